@@ -1,0 +1,5 @@
+"""`python -m metabodesk`."""
+
+from metabodesk.cli import main
+
+raise SystemExit(main())

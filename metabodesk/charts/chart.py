@@ -1,0 +1,167 @@
+"""A plot as plain data. The window and the report each have one renderer for all of it.
+
+Colours are `#rrggbb` or a role from `palette.ROLES`, which follows the light or dark theme.
+A layer with a `name` appears in the legend. One with `ids` is linked to the selection.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from metabodesk.core.arrays import Floats, Texts
+
+Shape = Literal["circle", "diamond", "square", "triangle", "cross"]
+Noun = Literal["sample", "feature"]
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    x: Floats
+    y: Floats
+    ids: Texts | None = None
+    of: Noun = "sample"
+    colour: str = "accent"
+    shape: Shape = "circle"
+    size: float = 7
+    opacity: float = 0.85
+    name: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """NaN breaks it, so one layer can hold many strokes."""
+
+    x: Floats
+    y: Floats
+    colour: str = "ink"
+    width: float = 1.5
+    dashed: bool = False
+    opacity: float = 1.0
+    name: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Area:
+    """A filled polygon: a confidence band, an ellipse, a violin."""
+
+    x: Floats
+    y: Floats
+    colour: str = "accent"
+    opacity: float = 0.15
+    name: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Bars:
+    """Rectangles. A bar has one id or, in a histogram, a tuple of all that it counts."""
+
+    x0: Floats
+    x1: Floats
+    y0: Floats
+    y1: Floats
+    ids: Texts | None = None
+    of: Noun = "feature"
+    colour: str = "accent"
+    opacity: float = 0.85
+    name: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """Cell (row, column) is centred on x = left + column, y = top + row. NaN is left clear."""
+
+    values: Floats
+    low: float
+    high: float
+    colours: tuple[str, ...]  # evenly spaced stops from low to high
+    row_ids: Texts | None = None
+    rows_of: Noun = "feature"
+    column_ids: Texts | None = None
+    columns_of: Noun = "sample"
+    left: float = 0
+    top: float = 0
+    name: str = ""  # titles a colour scale in the legend
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Texts beside points, most important first: one that would overlap another is left out."""
+
+    x: Floats
+    y: Floats
+    texts: tuple[str, ...]
+    colour: str = "ink"
+    centred: bool = False  # on the point, as in a confusion matrix
+
+
+@dataclass(frozen=True)
+class Span:
+    """A band over the whole height, such as a batch."""
+
+    start: float
+    end: float
+    label: str = ""
+    shaded: bool = True
+
+
+@dataclass(frozen=True)
+class Guide:
+    """A line across the plot. Dragging one with a `parameter` sets that in the view's method."""
+
+    axis: Literal["x", "y"]
+    value: float
+    label: str = ""
+    parameter: str = ""
+    to_parameter: Callable[[float], float] = float
+    while_dragging: Callable[[float], str] | None = None  # the label at a position: a live count
+    colour: str = "muted"
+
+
+Layer = Points | Line | Area | Bars | Image | Labels | Span | Guide
+
+
+@dataclass(frozen=True)
+class Axis:
+    label: str = ""
+    ticks: tuple[tuple[float, str], ...] | None = None  # None numbers it; () leaves it bare
+    limits: tuple[float, float] | None = None
+    inverted: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Facet:
+    x: Axis
+    y: Axis
+    layers: tuple[Layer, ...]
+    title: str = ""
+    weight: float = 1.0  # its row's share of the height, and its column's of the width
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A drop-down list in the panel's header. The view reads it back with `scene.choice`."""
+
+    name: str
+    options: tuple[str, ...]
+    current: str
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    facets: tuple[Facet, ...]  # row by row
+    caption: str = ""  # one line above the plot: what is shown, or the verdict on it
+    columns: int = 1
+    share_x: bool = False
+    share_y: bool = False
+    choices: tuple[Choice, ...] = ()
+
+    def legend(self) -> list[Points | Line | Area | Bars | Image]:
+        """The first layer of each name."""
+        named: dict[str, Points | Line | Area | Bars | Image] = {}
+        for facet in self.facets:
+            for layer in facet.layers:
+                if isinstance(layer, Points | Line | Area | Bars | Image) and layer.name:
+                    named.setdefault(layer.name, layer)
+        return list(named.values())

@@ -1,0 +1,59 @@
+"""How the user wants things coloured. It changes no number, so it is not part of the recipe."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.charts.palette import CATEGORIES, SEQUENTIAL
+from metabodesk.core.arrays import Mask
+from metabodesk.core.metadata import as_text
+from metabodesk.core.wording import natural_key
+
+
+@dataclass(frozen=True, eq=False)
+class Category:
+    name: str
+    colour: str
+    members: Mask
+
+
+@dataclass(frozen=True)
+class Look:
+    colour_by: str = "group"
+    colour_features_by: str = ""
+    order: dict[str, list[str]] = field(default_factory=dict)  # column: its levels
+    colours: dict[str, dict[str, str]] = field(default_factory=dict)  # column: level: colour
+
+    def categories(self, column: pd.Series[Any]) -> list[Category]:
+        """A column's levels in the user's order, or ranges where it holds many numbers.
+
+        Give it the whole column, so that a colour means the same in every panel.
+        """
+        name = str(column.name)
+        if pd.api.types.is_numeric_dtype(column) and column.nunique() > len(CATEGORIES):
+            return _ranges(column)
+        labels = np.array([as_text(cell) for cell in column.tolist()], dtype=object)
+        natural = sorted(set(labels) - {""}, key=natural_key)
+        colours = {level: CATEGORIES[i % len(CATEGORIES)] for i, level in enumerate(natural)}
+        chosen = [level for level in self.order.get(name, []) if level in colours]
+        colours |= self.colours.get(name, {})
+        return [
+            Category(level, colours[level], labels == level)
+            for level in dict.fromkeys([*chosen, *natural])
+        ]
+
+
+def _ranges(column: pd.Series[Any]) -> list[Category]:
+    numbers = column.to_numpy(float)
+    edges = np.nanquantile(numbers, np.linspace(0, 1, len(SEQUENTIAL) + 1))
+    place = np.where(np.isnan(numbers), -1, np.searchsorted(edges[1:-1], numbers))
+    return [
+        Category(f"{low:.4g}–{high:.4g}", SEQUENTIAL[index], place == index)
+        for index, (low, high) in enumerate(pairwise(edges))
+        if (place == index).any()
+    ]

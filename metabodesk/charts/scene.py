@@ -1,0 +1,120 @@
+"""All that a view may read, with helpers that mark samples and features alike in every plot."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.charts.chart import Choice, Points, Shape
+from metabodesk.charts.look import Category, Look
+from metabodesk.core.arrays import Floats, Mask
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.processed import Processed
+from metabodesk.core.result import Analysed
+from metabodesk.core.study import Study
+
+_TYPE_MARKS: dict[str, tuple[str, Shape, str]] = {
+    "qc": ("QC", "diamond", "ink"),
+    "reference": ("Reference", "square", "muted"),
+    "blank": ("Blank", "triangle", "faint"),
+}
+_MOST_CATEGORIES = 40  # past this, colour tells nothing and only costs time
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    processed: Processed  # ends with the step on show
+    look: Look = field(default_factory=Look)
+    feature: str | None = None  # the current ones
+    sample: str | None = None
+    choices: Mapping[str, str] = field(default_factory=dict)
+    analysed: Analysed | None = None  # the analysis behind the view, if it has one
+
+    @property
+    def study(self) -> Study:
+        return self.processed.study
+
+    def choice(self, name: str, options: Iterable[str], default: str = "") -> Choice:
+        """What the user picked from these options; at first `default`, or the first of them."""
+        known = tuple(options)
+        wanted = (self.choices.get(name), default)
+        return Choice(name, known, next((o for o in wanted if o and o in known), known[0]))
+
+    def feature_place(self) -> tuple[Study, int]:
+        """The latest study that has the current feature, which a filter may have removed."""
+        studies = [self.processed.source, *(stage.study for stage in self.processed.stages)]
+        for study in reversed(studies):
+            if self.feature in study.features.index:
+                return study, int(study.features.index.get_indexer(pd.Index([self.feature]))[0])
+        raise NotApplicable("Select a feature in any plot or table.")
+
+    def categories(self, study: Study, column: str) -> list[Category]:
+        """The levels of a sample column, with their colours, as masks over the study's rows."""
+        raw = self.processed.raw.samples
+        if column not in raw or not study.samples.index.isin(raw.index).all():
+            return self.look.categories(study.samples[column]) if column in study.samples else []
+        rows = raw.index.get_indexer(study.samples.index)
+        return [replace(c, members=c.members[rows]) for c in self.look.categories(raw[column])]
+
+    def sample_points(
+        self,
+        study: Study,
+        x: Floats,
+        y: Floats,
+        rows: Mask | None = None,
+        *,
+        colour_by: str | None = None,
+        size: float = 7,
+    ) -> tuple[Points, ...]:
+        """One mark for each of the study's `rows`: colour by column, shape by type."""
+        ids = study.samples.index.to_numpy(object)
+        shown = np.isfinite(x) & np.isfinite(y) & (True if rows is None else rows)
+        categories = self.categories(study, colour_by or self.look.colour_by)
+        if len(categories) > _MOST_CATEGORIES:
+            categories = []
+        samples = study.rows("sample")
+        marks: list[tuple[Mask, str, Shape, str]] = [
+            (c.members & samples, c.name, "circle", c.colour) for c in categories
+        ]
+        unlabelled = samples & ~np.any([c.members for c in categories], axis=0)
+        marks.append(
+            (unlabelled, "No label", "circle", "faint")
+            if categories
+            else (unlabelled, "Sample", "circle", "accent")
+        )
+        marks += [(study.rows(kind), *mark) for kind, mark in _TYPE_MARKS.items()]
+        marks.append((study.excluded, "Excluded", "cross", "muted"))
+        return tuple(
+            Points(x[at], y[at], ids[at], "sample", colour, shape, size, name=name)
+            for members, name, shape, colour in marks
+            if (at := members & shown).any()
+        )
+
+    def feature_points(
+        self,
+        ids: pd.Index[str],
+        x: Floats,
+        y: Floats,
+        categories: Iterable[Category] = (),
+        *,
+        size: float = 6,
+    ) -> tuple[Points, ...]:
+        """One mark a feature, coloured by the user's chosen annotation, else by `categories`."""
+        features, categories = self.study.features, list(categories)
+        if self.look.colour_features_by in features and ids.isin(features.index).all():
+            chosen = self.look.categories(features[self.look.colour_features_by])
+            if len(chosen) <= _MOST_CATEGORIES:
+                rows = features.index.get_indexer(ids)
+                categories = [replace(c, members=c.members[rows]) for c in chosen]
+        rest = np.ones(len(ids), bool) & ~np.any([c.members for c in categories], axis=0)
+        shown, names = np.isfinite(x) & np.isfinite(y), ids.to_numpy(object)
+        return tuple(
+            Points(
+                x[at], y[at], names[at], "feature", c.colour, size=size, opacity=0.7, name=c.name
+            )
+            for c in [Category("", "faint" if categories else "accent", rest), *categories]
+            if (at := c.members & shown).any()
+        )

@@ -1,0 +1,93 @@
+"""Declares views: what each takes, and where the window shows it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from functools import cache
+from typing import Any, Literal, TypeVar
+
+from metabodesk.charts.chart import Chart
+from metabodesk.charts.notes import Notes
+from metabodesk.charts.scene import Scene
+from metabodesk.core.analysis import Analysis
+from metabodesk.core.catalogue import modules_below
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.processed import Processed, Status
+
+T = TypeVar("T")
+Content = Chart | Notes
+
+
+class Workspace(Enum):
+    """Each has four panels: slots 0 and 1 above, 2 and 3 below. A panel lists its slot's views."""
+
+    OVERVIEW = "Overview"
+    STEP = "Step"  # the diagnostics of the step that is selected in the sidebar
+    QUALITY = "Quality"
+    STATISTICS = "Statistics"
+    MODELS = "Models"
+    CLUSTERS = "Clusters"
+    INSPECTOR = "Inspector"  # one panel, always in sight beside the grid
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    id: str
+    title: str
+    draw: Callable[[Scene, Any], Content]
+    takes: type
+    source: tuple[type[Analysis], ...]
+    places: Mapping[Workspace, int]
+    rank: int
+    follows: Literal["feature", "sample"] | None
+    in_report: bool
+
+    def input(self, scene: Scene) -> object | None:
+        """What `draw` takes, if the scene has it."""
+        if self.takes is Processed:
+            return scene.processed
+        if self.source:
+            return scene.analysed.result.diagnostic(self.takes) if scene.analysed else None
+        return scene.processed.stages[-1].result.diagnostic(self.takes)
+
+    def build(self, scene: Scene) -> Content:
+        """Raises MetaboDeskError, saying what is needed, where there is nothing to show."""
+        if (taken := self.input(scene)) is not None:
+            return self.draw(scene, taken)
+        if scene.analysed and scene.analysed.status is not Status.DONE:
+            raise NotApplicable(scene.analysed.result.outcome.removeprefix("Skipped. "))
+        raise NotApplicable("The current settings give no such result.")
+
+
+def view(
+    title: str,
+    *,
+    takes: type[T],
+    places: Mapping[Workspace, int],
+    source: tuple[type[Analysis], ...] = (),
+    rank: int = 50,
+    follows: Literal["feature", "sample"] | None = None,
+    in_report: bool = False,
+) -> Callable[[Callable[[Scene, T], Content]], View]:
+    """Make a function a view, whose id is the function's name.
+
+    It `takes` Processed itself, or a diagnostic: of an analysis in `source` or, without one, of
+    the step on show. `places` gives its slot in each workspace, where the lowest `rank` is shown
+    first. It is redrawn when the current feature or sample that it `follows` changes.
+    """
+    return lambda draw: View(
+        draw.__name__, title, draw, takes, source, places, rank, follows, in_report
+    )
+
+
+@cache
+def views() -> dict[str, View]:
+    found = {
+        member
+        for module in modules_below("metabodesk.charts.views")
+        for member in vars(module).values()
+        if isinstance(member, View)
+    }
+    return {member.id: member for member in sorted(found, key=lambda v: (v.rank, v.title, v.id))}

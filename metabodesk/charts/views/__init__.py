@@ -1,0 +1,1 @@
+"""One small function per plot. Every module below this package is found."""

@@ -1,0 +1,27 @@
+"""The command line. Each command is a module here with `main(arguments)`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from metabodesk.core.errors import MetaboDeskError
+
+COMMANDS = {
+    "run": "take a study through a recipe and write the results",
+    "simulate": "write a simulated study and its truth",
+    "plan": "lay out a run from a sample sheet",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    command = words.pop(0) if words and words[0] in COMMANDS else "window"
+    try:
+        return int(import_module(f"metabodesk.cli.{command}").main(words))
+    except MetaboDeskError as error:
+        print(f"metabodesk: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

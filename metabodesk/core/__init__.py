@@ -1,0 +1,1 @@
+"""The computation: no Qt, no plotting, no files."""

@@ -1,0 +1,1 @@
+"""What comes before the measurement: simulation, run order and power."""

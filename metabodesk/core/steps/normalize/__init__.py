@@ -1,0 +1,1 @@
+"""Steps that make injections comparable."""

@@ -1,0 +1,1 @@
+"""Steps that transform and scale values."""

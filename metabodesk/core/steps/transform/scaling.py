@@ -1,0 +1,68 @@
+"""Centring and scaling."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from metabodesk.core.arrays import Floats
+from metabodesk.core.context import Context
+from metabodesk.core.numerics import gappy
+from metabodesk.core.parameters import param
+from metabodesk.core.requirements import STUDY_SAMPLES, UNSCALED
+from metabodesk.core.step import Phase, Step, StepResult
+from metabodesk.core.study import Study
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scaling(Step[tuple[Floats, Floats]]):
+    """Centres each feature on the study samples and evens out its weight in models."""
+
+    kind: ClassVar = "scale"
+    title: ClassVar = "Scaling"
+    phase: ClassVar = Phase.SCALE
+    requires: ClassVar = (STUDY_SAMPLES, UNSCALED)
+    citations: ClassVar = ("van den Berg et al. (2006), BMC Genomics 7:142",)
+
+    method: Literal["center", "auto", "pareto", "range", "vast", "level"] = param(
+        "pareto", "Method", "Divide by nothing, SD, √SD, range, SD² / mean, or mean."
+    )
+
+    def factors(self, values: Floats) -> tuple[Floats, Floats]:
+        """Each column's centre and divisor. A constant column is only centred."""
+        mean, sd = gappy.mean(values), gappy.sd(values)
+        divisors: dict[str, Callable[[], Floats]] = {
+            "center": lambda: np.ones_like(sd),
+            "auto": lambda: sd,
+            "pareto": lambda: np.sqrt(sd),
+            "range": lambda: gappy.maximum(values) - gappy.minimum(values),
+            "vast": lambda: gappy.ratio(sd**2, np.abs(mean)),
+            "level": lambda: np.abs(mean),
+        }
+        divisor = divisors[self.method]()
+        return np.nan_to_num(mean), np.where(
+            (sd > 1e-12 * np.abs(mean)) & (divisor > 0), divisor, 1
+        )
+
+    def fit(self, study: Study, context: Context) -> tuple[Floats, Floats]:
+        return self.factors(study.values[study.study_rows])
+
+    def apply(self, study: Study, fit: tuple[Floats, Floats], context: Context) -> StepResult:
+        scaled = study.values - fit[0]
+        scaled /= fit[1]
+        return StepResult(
+            study=study.with_values(scaled, before_scaling=study.values),
+            outcome=self.method.capitalize(),
+        )
+
+    def sentence(self) -> str:
+        names = {
+            "center": "",
+            "auto": " and scaled to unit variance",
+            "pareto": " and Pareto-scaled",
+        }
+        how = names.get(self.method, f" and {self.method}-scaled")
+        return f"For multivariate analysis, features were mean-centred{how}."

@@ -1,0 +1,36 @@
+"""Small helpers for the sentences that users read."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+
+def count(number: float, noun: str, plural: str = "") -> str:
+    """`1 feature`, `2,488 features`."""
+    return f"{int(number):,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listing(names: Iterable[object], most: int = 5) -> str:
+    """`a, b and c`, or `a, b and 7 more` past `most` names."""
+    texts = [str(name) for name in names]
+    if len(texts) > most:
+        texts = [*texts[:most], f"{len(texts) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
+
+
+def suggestion(wrong: str, known: Iterable[str]) -> str:
+    """A sentence that offers the closest known name, or else lists them."""
+    names = list(known)
+    if close := difflib.get_close_matches(wrong, names, n=1):
+        return f"Did you mean '{close[0]}'?"
+    return f"Choose from {listing(names, 12)}." if names else "There are none."
+
+
+def natural_key(text: str) -> tuple[list[tuple[int, str]], str]:
+    """A sort key that puts 2 before 10."""
+    parts = re.split(r"([0-9]+)", text.casefold())
+    digits_by_length = [
+        (len(part.lstrip("0")), part.lstrip("0")) if place % 2 else (0, part)
+        for place, part in enumerate(parts)
+    ]
+    return digits_by_length, text

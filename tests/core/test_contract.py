@@ -1,0 +1,199 @@
+"""What every step and analysis must do, found by discovery.
+
+A method whose defaults are slow, or name nothing in the contract study, has a file
+`contract_settings/<kind>.toml` with the parameters to use here.
+"""
+
+import tomllib
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import metabodesk as md
+from metabodesk.charts.chart import Chart
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import views
+from metabodesk.core.catalogue import analysis_kinds, step_kinds
+from metabodesk.core.edits import Exclusion
+from metabodesk.core.errors import Cancelled, NotApplicable
+from metabodesk.core.parameters import parameters
+from tests.support import small_frames
+
+KINDS = step_kinds() | analysis_kinds()
+every_kind = pytest.mark.parametrize("kind", KINDS)
+every_step = pytest.mark.parametrize("kind", step_kinds())
+
+
+def method(kind):
+    path = Path(__file__).parent / "contract_settings" / f"{kind}.toml"
+    return KINDS[kind](**(tomllib.loads(path.read_text("utf-8")) if path.exists() else {}))
+
+
+def recipe(kind):
+    if kind in step_kinds():
+        return md.Recipe(steps=(method(kind),))
+    steps = tuple(KINDS[name]() for name in ("impute_knn", "log", "scale"))
+    return md.Recipe(steps=steps, analyses=(method(kind),))
+
+
+def study_of(values, sheet):
+    place = np.arange(values.shape[1])
+    features = pd.DataFrame(
+        {"mz": 100.0 + 7 * place, "rt": 1 + place / 4, "class": [f"c{j % 4}" for j in place]},
+        values.columns,
+    )
+    sheet = sheet.assign(subject=sheet.index.where(sheet["type"] == "sample"))
+    return md.Study.from_frames(values, sheet, features)
+
+
+@cache
+def first_run(kind):
+    study = study_of(*small_frames())
+    return study, md.run(study, recipe(kind))
+
+
+def assert_same(result, other, **tolerance):
+    assert result.tables.keys() == other.tables.keys()
+    pairs = [(result.study.to_frame(), other.study.to_frame())]
+    pairs += [(table, other.tables[name]) for name, table in result.tables.items()]
+    for ours, theirs in pairs:
+        if "seconds" in ours:
+            ours, theirs = ours.drop(columns="seconds"), theirs.drop(columns="seconds")
+        pd.testing.assert_frame_equal(ours, theirs, check_like=True, **tolerance)
+
+
+@every_kind
+def test_is_fully_declared(kind):
+    owner = KINDS[kind]
+    assert owner.title
+    assert not owner.__doc__.startswith(owner.__name__ + "(")  # the dataclass's stand-in
+    assert method(kind).sentence().endswith(".")
+    assert all(p.label and p.help.endswith(".") for p in parameters(owner).values())
+    assert md.Recipe.from_toml(recipe(kind).to_toml()) == recipe(kind)
+
+
+@every_kind
+def test_leaves_its_input_untouched(kind):
+    used, result = first_run(kind)
+    fresh = study_of(*small_frames())
+    pd.testing.assert_frame_equal(used.to_frame(), fresh.to_frame())
+    pd.testing.assert_frame_equal(used.samples, fresh.samples)
+    pd.testing.assert_frame_equal(used.features, fresh.features)
+    assert all(stage.result.outcome for stage in result.processed.stages)
+
+
+@every_kind
+def test_gives_the_same_result_twice_and_through_toml(kind):
+    study, result = first_run(kind)
+    again = md.run(study, md.Recipe.from_toml(recipe(kind).to_toml()))
+    assert_same(result, again, check_exact=True)
+
+
+@every_kind
+def test_does_not_depend_on_row_order(kind):
+    values, sheet = small_frames()
+    shuffled = study_of(values.sample(frac=1, random_state=1), sheet)
+    assert_same(first_run(kind)[1], md.run(shuffled, recipe(kind)), rtol=1e-6, atol=1e-7)
+
+
+@every_kind
+def test_can_be_cancelled(kind):
+    def cancel(task, fraction):
+        if task == KINDS[kind].title:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        md.run(first_run(kind)[0], recipe(kind), cancel)
+
+
+@every_step
+def test_an_excluded_injection_has_no_influence(kind):
+    values, sheet = small_frames()
+    names = ["qc06", "sample08"]
+    without = replace(recipe(kind), exclusions=tuple(Exclusion(sample=name) for name in names))
+    spoiled = values.copy()
+    spoiled.loc[names] *= np.random.default_rng(0).uniform(0.01, 100, values.shape[1])
+    results = [md.run(study_of(table, sheet), without) for table in (values, spoiled)]
+    assert_same(*results, rtol=1e-7, atol=1e-9)
+
+
+@every_step
+def test_a_blind_step_ignores_who_is_in_which_group(kind):
+    if method(kind).outcome_columns:
+        assert method(kind).refit_in_folds
+        return
+    values, sheet = small_frames()
+    # Neighbours trade labels, so the design stays as balanced as it was.
+    swapped = sheet["group"].map({"control": "treated", "treated": "control"})
+    relabelled = sheet.assign(group=swapped.where(sheet["batch"] == 1, sheet["group"]))
+    assert_same(first_run(kind)[1], md.run(study_of(values, relabelled), recipe(kind)), rtol=1e-9)
+
+
+def awkward_study(case):
+    values, sheet = small_frames()
+    if case == "odd features":
+        values["f00"], values["f01"] = 1000.0, np.nan
+        values.loc[sheet["type"] == "qc", "f02"] = np.nan
+        values.loc[sheet["batch"] == 2, "f03"] = np.nan
+        values.loc["sample04"] = np.nan
+    elif case == "constant":
+        values[:] = 1000.0
+    elif case == "all missing":
+        values[:] = np.nan
+    elif case == "one group":
+        sheet["group"] = sheet["group"].where(sheet["group"].isna(), "control")
+    elif case == "tiny":
+        values = values.iloc[1:4, :2]
+    elif case == "one cell":
+        values = values.iloc[2:3, :1]
+    elif case == "no sheet":
+        return md.Study.from_frames(values)
+    return study_of(values, sheet)
+
+
+@every_kind
+@pytest.mark.parametrize(
+    "case", ["odd features", "constant", "all missing", "one group", "tiny", "one cell", "no sheet"]
+)
+def test_awkward_data_gives_a_sane_result_or_a_message(kind, case):
+    study = awkward_study(case)
+    try:
+        result = md.run(study, recipe(kind))
+    except md.MetaboDeskError as error:
+        assert str(error).endswith((".", "?"))
+        return
+    assert not np.isinf(result.study.values).any()
+    left = set(study.features.index) - set(result.study.features.index)
+    assert left <= set(result.removed["id"])
+    for table in result.tables.values():
+        assert all(table[name].dropna().between(0, 1).all() for name in ("p", "q") if name in table)
+    draw_views(result)
+
+
+def draw_views(result):
+    """Builds each view of the result's last method, with each of its choices."""
+    analysed = result.analyses[0] if result.analyses else None
+    ids = {"feature": result.study.features.index[0], "sample": result.study.samples.index[0]}
+    scene = Scene(result.processed, analysed=analysed, **ids)
+    drawn = []
+    for view in views().values():
+        if bool(view.source) != bool(analysed) or view.input(scene) is None:
+            continue
+        try:
+            drawn.append(content := view.build(scene))
+            for choice in content.choices:
+                drawn.append(view.build(replace(scene, choices={choice.name: choice.options[-1]})))
+        except NotApplicable as error:
+            assert str(error).endswith((".", "?"))
+    return drawn
+
+
+@every_kind
+def test_has_something_to_show(kind):
+    drawn = draw_views(first_run(kind)[1])
+    assert drawn
+    assert all(content.facets for content in drawn if isinstance(content, Chart))
