@@ -2,16 +2,68 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.arrays import Floats, Mask
+from metabodesk.core.arrays import Floats, Ints, Mask
 from metabodesk.core.numerics import gappy
 from metabodesk.core.study import Study
 
 
-def measured_linear(study: Study, rows: Mask | slice) -> Floats:
+def measured_linear(study: Study, rows: Mask | Ints | slice) -> Floats:
     return np.where(study.measured(rows), study.linear(rows), np.nan)
+
+
+def measured_log2(study: Study, where: Any = ...) -> Floats:
+    return np.where(study.measured(where), study.log2(where), np.nan)
+
+
+def replicate_sets(study: Study) -> list[Ints]:
+    """The study samples that repeat one another: the same subject, group and time."""
+    rows = study.rows("sample") & (study.labels("subject") != "")
+    return _repeats(study, rows, ("subject", "group", "time"))
+
+
+def reference_sets(study: Study) -> list[Ints]:
+    """The injections of each reference material, told apart by subject, group or reference_id."""
+    return _repeats(study, study.rows("reference"), ("subject", "group", "reference_id"))
+
+
+def _repeats(study: Study, rows: Mask, columns: tuple[str, ...]) -> list[Ints]:
+    keys = list(zip(*map(study.labels, columns), strict=True))
+    sets: dict[tuple[str, ...], list[int]] = {}
+    for row in study.run_order[rows[study.run_order]]:
+        sets.setdefault(keys[row], []).append(row)
+    return [np.array(members) for members in sets.values() if len(members) > 1]
+
+
+def pooled_rsd(study: Study, sets: list[Ints], *, robust: bool = False) -> Floats:
+    """Each feature's RSD in percent within sets of repeats, pooled over the sets.
+
+    The MAD of two or three values is far too small, so with several sets the robust form comes
+    from the differences between pairs of repeats.
+    """
+    if not sets:
+        return np.full(len(study.features), np.nan)
+    if len(sets) == 1:
+        return gappy.rsd(measured_linear(study, sets[0]), robust=robust)
+    squares, free = np.zeros((2, len(study.features)))
+    differences = []
+    for rows in sets:
+        values = measured_linear(study, rows)
+        relative = gappy.ratio(values, gappy.mean(values))
+        squares += np.nansum((relative - 1) ** 2, axis=0)
+        free += np.maximum(gappy.count(relative) - 1, 0)
+        if robust:
+            # Half a set apart, since neighbours in the run share their drift.
+            differences.append(np.abs(relative - np.roll(relative, len(rows) // 2, axis=0)))
+    if robust:
+        spread = gappy.MAD_TO_SD * gappy.median(np.concatenate(differences)) / np.sqrt(2)
+    else:
+        spread = np.sqrt(gappy.ratio(squares, free))
+    return np.where(free >= 2, 100 * spread, np.nan)
 
 
 def feature_figures(study: Study) -> pd.DataFrame:
