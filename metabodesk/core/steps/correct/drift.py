@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats
+from metabodesk.core.arrays import Floats, Mask
 from metabodesk.core.figures import measured_linear
 from metabodesk.core.numerics import gappy
 from metabodesk.core.study import Study
+from metabodesk.core.wording import count, listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,10 +26,57 @@ class Drift:
     warnings: dict[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True, eq=False)
+class Corrected:
+    """A diagnostic of every correction, for the views that compare before with after."""
+
+    qcs: Mask  # the injections whose spread judges it; there may be none
+    rsd_before: Floats  # (features,) in those injections
+    rsd_after: Floats
+
+    @classmethod
+    def between(cls, before: Study, after: Study, served: Mask | None = None) -> Corrected:
+        """Judged on the study's QCs or, without any, on the injections that `served` as such."""
+        qcs = before.rows("qc")
+        if served is not None and not qcs.any():
+            qcs = served
+        return cls(qcs, *(gappy.rsd(measured_linear(study, qcs)) for study in (before, after)))
+
+    def outcome(self, without_qcs: str = "Corrected") -> str:
+        old, new = gappy.median(self.rsd_before), gappy.median(self.rsd_after)
+        return without_qcs if np.isnan(old) else f"QC RSD {old:.1f}% → {new:.1f}%"
+
+    @property
+    def warnings(self) -> dict[str, str]:
+        if not gappy.median(self.rsd_after) > 1.1 * gappy.median(self.rsd_before) + 0.05:
+            return {}
+        return {"made_worse": "The QCs agree less than before. Try another correction, or none."}
+
+
+def measured_logs(study: Study, where: Any = ...) -> Floats:
+    """A fresh array of log2 values, empty where they did not come from the instrument."""
+    return np.where(study.measured(where), study.log2(where), np.nan)
+
+
 def qc_rsd_change(before: Study, after: Study) -> str:
     """The outcome line: the median QC RSD on both sides of a correction."""
-    old, new = (
-        gappy.median(gappy.rsd(measured_linear(study, study.rows("qc"))))
-        for study in (before, after)
-    )
-    return "Corrected" if np.isnan(old) else f"QC RSD {old:.1f}% → {new:.1f}%"
+    return Corrected.between(before, after).outcome()
+
+
+def placement_warnings(study: Study, is_qc: Mask) -> dict[str, str]:
+    """Names the injections that a curve through the QCs does not reach."""
+    position = study.position
+    outside = np.zeros(len(position), bool)
+    for rows in study.batches.values():
+        qcs = position[rows[is_qc[rows]]]
+        first, last = gappy.minimum(qcs), gappy.maximum(qcs)
+        outside[rows] = (position[rows] < first) | (position[rows] > last)
+    cases = {
+        "outside_qcs": (outside, "outside the QCs got the nearest end of the curve"),
+        "no_order": (np.isnan(position), "without an order got only the batch's level"),
+    }
+    return {
+        name: f"{count(len(ids), 'injection')} {what}: {listing(ids, 3)}."
+        for name, (rows, what) in cases.items()
+        if (ids := sorted(study.samples.index[rows & study.active_rows]))
+    }

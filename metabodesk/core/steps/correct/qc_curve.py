@@ -14,7 +14,7 @@ from metabodesk.core.numerics import gappy
 from metabodesk.core.numerics.blocks import map_blocks
 from metabodesk.core.requirements import ORDER, QCS, UNSCALED
 from metabodesk.core.step import Phase, Step, StepResult
-from metabodesk.core.steps.correct.drift import Drift, qc_rsd_change
+from metabodesk.core.steps.correct.drift import Drift, placement_warnings, qc_rsd_change
 from metabodesk.core.study import Study
 from metabodesk.core.wording import count, listing
 
@@ -105,7 +105,7 @@ class QcCurve(Step[Drift]):
         return StepResult(
             study=corrected,
             outcome=qc_rsd_change(study, corrected),
-            warnings=fit.warnings | _placement_warnings(study),
+            warnings=fit.warnings | placement_warnings(study, study.rows("qc")),
             diagnostics=(fit,),
         )
 
@@ -124,22 +124,3 @@ def _fallback_warnings(usable: dict[str, Ints]) -> dict[str, str]:
             where = f" in batch {listing(batches)}" if len(usable) > 1 else ""
             warnings[name] = f"With too few usable QCs, {features} {what}{where}."
     return warnings
-
-
-def _placement_warnings(study: Study) -> dict[str, str]:
-    position, is_qc, active = study.position, study.rows("qc"), study.active_rows
-    outside = np.zeros(len(position), bool)
-    for rows in study.batches.values():
-        qcs = position[rows[is_qc[rows]]]
-        outside[rows] = (position[rows] < gappy.minimum(qcs)) | (
-            position[rows] > gappy.maximum(qcs)
-        )
-    cases = {
-        "outside_qcs": (outside, "Outside their batch's QCs, so given the nearest QC's level"),
-        "no_order": (np.isnan(position), "Without an order, so given their batch's QC median"),
-    }
-    return {
-        name: f"{what}: {listing(sorted(study.samples.index[rows & active]), 3)}."
-        for name, (rows, what) in cases.items()
-        if (rows & active).any()
-    }
