@@ -12,8 +12,8 @@ from metabodesk.core.numerics import gappy
 from metabodesk.core.study import Study
 
 
-def measured_linear(study: Study, rows: Mask | Ints | slice) -> Floats:
-    return np.where(study.measured(rows), study.linear(rows), np.nan)
+def measured_linear(study: Study, where: Any = ...) -> Floats:
+    return np.where(study.measured(where), study.linear(where), np.nan)
 
 
 def measured_log2(study: Study, where: Any = ...) -> Floats:
