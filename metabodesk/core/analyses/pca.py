@@ -9,34 +9,28 @@ import numpy as np
 import pandas as pd
 
 from metabodesk.core.analysis import Analysis, AnalysisContext, AnalysisResult
-from metabodesk.core.arrays import Floats
-from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics.association import adjusted_r2
+from metabodesk.core.numerics.principal import PcaModel, fit_pca
 from metabodesk.core.parameters import param
+from metabodesk.core.processed import Processed
 from metabodesk.core.study import Study
+from metabodesk.core.wording import listing
+
+__all__ = ["Associations", "Pca", "PcaModel", "label_warning"]
 
 
 @dataclass(frozen=True, eq=False)
-class PcaModel:
-    scores: Floats  # (injections, components), for every row of the study
-    loadings: Floats  # (features, components)
-    variance: Floats  # of each component's scores among the fitted samples
-    explained: Floats  # as a share of the total
-    fitted: int  # how many samples
+class Associations:
+    """The adjusted R² of each component (columns) on each sample column (rows)."""
+
+    table: pd.DataFrame
 
 
-def leading_loadings(centred: Floats, components: int) -> tuple[Floats, Floats]:
-    """Exact loadings and their sums of squares, from the smaller of the two Gram matrices."""
-    from scipy.linalg import eigh
-
-    wide = len(centred) < centred.shape[1]
-    gram = centred @ centred.T if wide else centred.T @ centred
-    squares, vectors = eigh(gram, subset_by_index=(len(gram) - components, len(gram) - 1))
-    real = np.flatnonzero(squares > 1e-12 * max(squares[-1], 1e-12))[::-1]
-    squares, vectors = squares[real], vectors[:, real]
-    loadings = centred.T @ vectors / np.sqrt(squares) if wide else vectors
-    largest = loadings[np.abs(loadings).round(9).argmax(0), np.arange(len(real))]
-    return loadings * np.sign(largest), squares
+def label_warning(processed: Processed) -> dict[str, str]:
+    """For results without cross-validation, which cannot undo a step's use of the labels."""
+    titles = [stage.title for stage in processed.done if stage.step and stage.step.outcome_columns]
+    text = f"{listing(titles)} read the labels, so groups can look apart here even if they are not."
+    return {"labels_read": text} if titles else {}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,33 +43,44 @@ class Pca(Analysis):
     components: int = param(5, "Components", "How many to compute, at most.", low=1, high=100)
 
     def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
-        rows = study.study_rows
-        if (fitted := int(rows.sum())) < 3:
-            raise NotApplicable("PCA needs at least three study samples.")
-        centred = np.nan_to_num(study.values - gappy.mean(study.values[rows]), copy=False)
-        most = min(self.components, fitted - 1, centred.shape[1])
-        loadings, squares = leading_loadings(centred[rows], most)
-        if not len(squares):
-            raise NotApplicable("PCA needs features that vary between study samples.")
-        explained = squares / np.einsum("ij,ij->i", centred, centred)[rows].sum()
-        model = PcaModel(centred @ loadings, loadings, squares / (fitted - 1), explained, fitted)
-        names = pd.Index([f"PC{number + 1}" for number in range(len(squares))])
+        model = fit_pca(study.values, study.study_rows, self.components, context.progress)
+        names = pd.Index([f"PC{number + 1}" for number in range(len(model.variance))])
+        samples, features, shown = study.samples.index, study.features.index, study.active_rows
         variance = {
             "variance": model.variance,
-            "explained": explained,
-            "cumulative": explained.cumsum(),
+            "explained": model.explained,
+            "cumulative": model.explained.cumsum(),
         }
+        distances = {
+            "t2": model.t2,
+            "t2_limit": model.t2_limit(),
+            "distance": model.distance,
+            "distance_limit": model.distance_limit(),
+        }
+        associations = _associations(study, model, names)
+        has_gaps = np.isnan(study.values.sum(1)[model.rows]).any()
+        filled = " Gaps were estimated by regularised iterative PCA." if has_gaps else ""
         return AnalysisResult(
             outcome=", ".join(
-                f"{n} {share:.0%}" for n, share in zip(names[:2], explained, strict=False)
+                f"{n} {share:.0%}" for n, share in zip(names[:2], model.explained, strict=False)
             ),
             tables={
-                "": pd.DataFrame(model.scores, study.samples.index, names)[study.active_rows],
-                "loadings": pd.DataFrame(loadings, study.features.index, names),
+                "": pd.DataFrame(model.scores, samples, names)[shown],
+                "loadings": pd.DataFrame(model.loadings, features, names),
                 "variance": pd.DataFrame(variance, names.rename("component")),
+                "distances": pd.DataFrame(distances, samples)[shown],
+                "associations": associations,
             },
-            diagnostics=(model,),
+            warnings=label_warning(context.processed),
+            diagnostics=(model, Associations(associations)),
+            sentence=self.sentence() + filled,
         )
 
     def sentence(self) -> str:
         return "Principal components were fitted to the study samples; QCs were projected in."
+
+
+def _associations(study: Study, model: PcaModel, names: pd.Index[str]) -> pd.DataFrame:
+    sheet = study.samples.assign(order=study.position)[model.rows]
+    shares = [adjusted_r2(model.scores[model.rows], sheet[name]) for name in sheet]
+    return pd.DataFrame(shares, sheet.columns.rename("column"), names).dropna(how="all")
