@@ -2,25 +2,64 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import pandas as pd
 
+from metabodesk.core.arrays import Floats
+from metabodesk.core.context import Progress, no_progress
+from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.figures import described_features, described_samples
 from metabodesk.core.result import Result
+from metabodesk.core.study import Study
+from metabodesk.io.output import FilePath, input_paths, refuse_inputs, write_text
+from metabodesk.io.table_writer import write_table
+
+RECIPE_FILE = "recipe.toml"
 
 
-def write_results(result: Result, folder: Path) -> None:
+def matrix_table(study: Study, values: Floats) -> pd.DataFrame:
+    """A table over the study's matrix, or one of its shape, without a copy."""
+    return pd.DataFrame(values, study.samples.index, study.features.index, copy=False)
+
+
+def result_files(result: Result) -> list[str]:
+    """The names that `write_results` writes."""
+    return [*(f"{name}.csv" for name in _tables(result)), RECIPE_FILE]
+
+
+def write_results(
+    result: Result,
+    folder: FilePath,
+    *,
+    inputs: Iterable[FilePath] = (),
+    progress: Progress = no_progress,
+) -> None:
+    """The CSV files and the recipe. Nothing is written if one would replace an input."""
+    folder = Path(folder)
+    protected = [*inputs, *input_paths(result.processed.source)]
+    refuse_inputs([folder / name for name in result_files(result)], protected)
+    for name, table in _tables(result).items():
+        write_table(table(), folder / f"{name}.csv", progress=progress)
+    write_text(result.recipe.to_toml(), folder / RECIPE_FILE)
+
+
+def _tables(result: Result) -> dict[str, Callable[[], pd.DataFrame]]:
+    """Each is made only when it is written, since two are as large as the study."""
     study = result.study
-    tables = {
-        "processed": study.to_frame(),
-        "normalized": pd.DataFrame(study.linear(), study.samples.index, study.features.index),
-        "samples": described_samples(study),
-        "features": described_features(study),
-        "removed": result.removed.set_index("id"),
-        **result.tables,
+    tables: dict[str, Callable[[], pd.DataFrame]] = {
+        "processed": lambda: matrix_table(study, study.values),
+        "normalized": lambda: matrix_table(study, study.linear()),
+        "samples": lambda: described_samples(study),
+        "features": lambda: described_features(study),
+        "removed": lambda: result.removed,
     }
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, table in tables.items():
-        table.to_csv(folder / f"{name}.csv", index=table.index.name is not None)
-    (folder / "recipe.toml").write_text(result.recipe.to_toml(), "utf-8")
+    for done in result.analyses:
+        for name, table in done.tables.items():
+            if name.lower() in map(str.lower, tables):
+                raise MetaboDeskError(
+                    f"Two analyses would both write {name}.csv. Give one another 'name'."
+                )
+            tables[name] = table.copy
+    return tables
