@@ -11,12 +11,12 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from os import PathLike
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import BinaryIO
 from uuid import uuid4
 
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.core.study import Study
+from metabodesk.core.study import Source, Study
 
 FilePath = str | PathLike[str]
 _ABANDONED_AFTER = 3600  # seconds
@@ -28,6 +28,11 @@ _REMEDIES = {
 
 def input_paths(study: Study) -> list[Path]:
     return [Path(source.path) for source in study.sources]
+
+
+def source_name(source: Source) -> str:
+    """The file's name alone, whichever system the path came from: Windows takes both slashes."""
+    return PureWindowsPath(source.path).name
 
 
 def refuse_inputs(outputs: Iterable[FilePath], inputs: Iterable[FilePath]) -> None:

@@ -1,0 +1,69 @@
+"""The methods paragraph: what really ran, with its parameters and its references."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+
+from metabodesk import __version__
+from metabodesk.core.method import Findings, Method
+from metabodesk.core.processed import Processed, Status
+from metabodesk.core.result import Result
+from metabodesk.core.wording import count, listing
+
+
+@dataclass(frozen=True)
+class MethodsText:
+    paragraph: str
+    references: tuple[str, ...]  # numbered
+
+    def __str__(self) -> str:
+        return "\n".join([self.paragraph, "", *self.references]).strip()
+
+
+def methods_text(result: Result) -> MethodsText:
+    processed, references = result.processed, list[str]()
+
+    def told(method: Method, findings: Findings) -> str:
+        text = findings.sentence or method.sentence()
+        references.extend(c for c in method.citations if c not in references)
+        numbers = ", ".join(str(references.index(c) + 1) for c in method.citations)
+        return f"{text.removesuffix('.')} [{numbers}]." if numbers else text
+
+    injections, features = processed.source.values.shape
+    sentences = [
+        f"The table of {count(features, 'feature')} in {count(injections, 'injection')} was "
+        f"processed with MetaboDesk {__version__}.",
+        *_by_hand(processed),
+        *(told(stage.step, stage.result) for stage in processed.done if stage.step),
+    ]
+    if processed.done or processed.recipe.exclusions:
+        study = processed.study
+        sentences.append(
+            f"This left {count(len(study.features), 'feature')} in "
+            f"{count(study.study_rows.sum(), 'study sample')}."
+        )
+    analyses = (told(a.analysis, a.result) for a in result.analyses if a.status is Status.DONE)
+    sentences += dict.fromkeys(analyses)
+    numbered = (f"[{n}] {text.removesuffix('.')}." for n, text in enumerate(references, 1))
+    return MethodsText(" ".join(sentences), tuple(numbered))
+
+
+def _by_hand(processed: Processed) -> list[str]:
+    recipe, sentences = processed.recipe, []
+    reasons: dict[str, Counter[str]] = {}
+    for exclusion in recipe.exclusions:
+        both = exclusion.sample and exclusion.feature
+        noun = "single value" if both else "injection" if exclusion.sample else "feature"
+        reasons.setdefault(noun, Counter())[exclusion.reason or "no reason given"] += 1
+    for noun, counted in reasons.items():
+        why = "; ".join(r if len(counted) == 1 else f"{r}: {n}" for r, n in counted.most_common(6))
+        verb = "was" if counted.total() == 1 else "were"
+        more = "; and other reasons" if len(counted) > 6 else ""
+        sentences.append(
+            f"On inspection, {count(counted.total(), noun)} {verb} excluded ({why}{more})."
+        )
+    if recipe.keeps:
+        names = listing(keep.sample or keep.feature for keep in recipe.keeps)
+        sentences.append(f"The filters were not applied to {names}.")
+    return sentences

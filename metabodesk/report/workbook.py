@@ -1,0 +1,114 @@
+"""One Excel workbook for the client."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from metabodesk import __version__
+from metabodesk.core.context import Progress, no_progress
+from metabodesk.core.figures import described_samples, feature_figures
+from metabodesk.core.processed import Status
+from metabodesk.core.result import Analysed, Result
+from metabodesk.core.step import Phase
+from metabodesk.core.study import Origin
+from metabodesk.core.wording import count, listing
+from metabodesk.io.history import now
+from metabodesk.io.output import FilePath, input_paths, source_name
+from metabodesk.io.xlsx_writer import workbook
+from metabodesk.report.document import sentence
+from metabodesk.report.methods_text import methods_text
+
+_TITLES = {"label": "Label", "mz": "m/z", "rt": "RT (min)", "class": "Class"}
+_FIGURES = {"qc_rsd": "QC RSD (%)", "d_ratio": "D-ratio (%)", "detected": "Detected (%)"}
+
+
+def write_workbook(
+    result: Result,
+    path: FilePath,
+    *,
+    inputs: Iterable[FilePath] = (),
+    progress: Progress = no_progress,
+) -> None:
+    """Features in rows, with their statistics and then their values; the samples; a read-me."""
+    study = result.study
+    # Groups stand together, and QCs after the study samples.
+    rows = np.lexsort((study.labels("group").astype(str), ~study.study_rows))
+    values = pd.DataFrame(study.linear()[rows].T, study.features.index, study.samples.index[rows])
+    imputed = study.origin[rows].T >= Origin.IMPUTED
+    table = pd.concat([_descriptions(result), values], axis=1).rename_axis("Feature")
+    with workbook(path, [*inputs, *input_paths(study)]) as book:
+        book.add_notes("Read me", _read_me(result, int(imputed.sum())))
+        book.add_table("Features", table, partial(progress, "Writing the workbook"), imputed, 2)
+        book.add_table("Samples", described_samples(study).iloc[rows])
+        book.add_table("Removed", result.removed)
+
+
+def _with_statistics(result: Result) -> list[Analysed]:
+    return [
+        done
+        for done in result.analyses
+        if done.status is Status.DONE
+        and not done.analysis.implicit
+        and (main := done.result.tables.get("")) is not None
+        and main.index.name == "feature"
+        and main.index.is_unique
+    ]
+
+
+def _descriptions(result: Result) -> pd.DataFrame:
+    features, figures = result.study.features, feature_figures(result.study)
+    first = [name for name in _TITLES if name in features]
+    parts = [features[first].rename(columns=_TITLES)]
+    parts.append(figures[[name for name in _FIGURES if name in figures]].rename(columns=_FIGURES))
+    for done in _with_statistics(result):
+        statistics = done.result.tables[""].drop(columns=first, errors="ignore")
+        parts.append(
+            statistics.reindex(features.index).add_prefix(f"{done.analysis.table_name()}: ")
+        )
+    return pd.concat([*parts, features.drop(columns=first)], axis=1)
+
+
+def _read_me(result: Result, imputed: int) -> Iterator[tuple[str, str]]:
+    study = result.study
+    changing = (Phase.CORRECT, Phase.NORMALIZE)
+    steps = [s.title for s in result.processed.done if s.step and s.step.phase in changing]
+    treatment = f"after these steps: {listing(steps, 20)}" if steps else "as imported"
+    yield "Made", f"{now()[:10]}, with MetaboDesk {__version__}"
+    yield (
+        "Features sheet",
+        f"One row for each of {count(len(study.features), 'feature')}: its description and "
+        f"statistics, then one column for each of {count(len(study.samples), 'injection')}. "
+        f"The values are intensities on the linear scale, {treatment}. They are not scaled.",
+    )
+    yield (
+        "Shaded, italic cells",
+        f"Imputed, not measured ({count(imputed, 'cell')}). An empty cell is missing.",
+    )
+    if study.rows("qc").any():
+        yield (
+            "QC RSD (%)",
+            "SD / mean of the QC injections' measured values. Lower is more precise.",
+        )
+        yield (
+            "D-ratio (%)",
+            "SD in the QCs / SD in the study samples. Under 50% is the usual limit.",
+        )
+    yield "Detected (%)", "The share of study samples with a measured value."
+    for done in _with_statistics(result):
+        told = [sentence(done.result.outcome), done.result.sentence or done.analysis.sentence()]
+        if "q" in done.result.tables[""]:
+            told.append("q is p adjusted for the number of features tested: judge by q.")
+        told += done.result.warnings.values()
+        yield f"{done.analysis.table_name()}: …", " ".join(told)
+    yield "Samples sheet", "What is known of each injection, in the order of the value columns."
+    yield "Removed sheet", "Each injection, feature or value that was left out, and why."
+    methods = methods_text(result)
+    yield "Methods", methods.paragraph
+    if methods.references:
+        yield "References", "\n".join(methods.references)
+    for source in study.sources:
+        yield "Source file", f"{source_name(source)}\nSHA-256 {source.sha256}"
