@@ -25,7 +25,7 @@ _RESERVED_NAMES = ("processed", "normalized", "samples", "features", "removed")
 class AnalysisContext(Context):
     """Adds the study's history, and the pipeline with which to try other recipes.
 
-    `processed.recipe` has no analyses: a result must not depend on its neighbours.
+    `processed.recipe` has no analyses: a result sees its neighbours only through `among`.
     """
 
     processed: Processed
@@ -58,6 +58,10 @@ class Analysis(Method):
 
     def table_name(self, suffix: str = "") -> str:
         return "_".join(filter(None, [self.name or self.kind, suffix]))
+
+    def among(self, analyses: tuple[Analysis, ...]) -> Self:
+        """This analysis as it runs beside these: one that examines the others takes them in."""
+        return self
 
     def preview(self) -> Self | None:
         """A quicker form that the window shows while this one finishes in the background."""

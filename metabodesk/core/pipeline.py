@@ -41,6 +41,7 @@ class Pipeline:
     def analyse(
         self, processed: Processed, analysis: Analysis, progress: Progress = no_progress
     ) -> Analysed:
+        analysis = analysis.among(processed.recipe.analyses)
         context = AnalysisContext(
             processed=replace(processed, recipe=replace(processed.recipe, analyses=())),
             pipeline=self,

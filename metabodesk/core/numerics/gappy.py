@@ -49,7 +49,7 @@ def maximum(values: Floats, axis: int = 0) -> Floats:
     return highest
 
 
-def quantile(values: Floats, share: float, axis: int = 0) -> Floats:
+def quantile(values: Floats, share: float | Floats, axis: int = 0) -> Floats:
     """With linear interpolation, as NumPy and R do by default."""
     if not values.shape[axis]:
         return mean(values, axis)
