@@ -2,27 +2,161 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from metabodesk.charts.look import Look
 from metabodesk.cli import COMMANDS
-from metabodesk.core.pipeline import run
+from metabodesk.cli.import_options import add_import_arguments, import_choices
+from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.pipeline import Pipeline
 from metabodesk.core.recipe import Recipe
+from metabodesk.core.result import Result
+from metabodesk.core.wording import count, listing, suggestion
+from metabodesk.io.exchange import LAYOUTS, write_layout
+from metabodesk.io.history import changes
+from metabodesk.io.output import input_paths, refuse_inputs, write_text
+from metabodesk.io.project import Project, is_project, load_project, read_manifest, save_project
 from metabodesk.io.reader import read
-from metabodesk.io.results import write_results
+from metabodesk.io.results import result_files, write_results
+from metabodesk.io.update.retarget import with_methods_of
+from metabodesk.report.workbook import write_workbook
+
+_PROJECT, _REPORT, _WORKBOOK = "project.mdesk", "report.html", "workbook.xlsx"
+_EXPORTS = ("workbook", "metaboanalyst", "w4m")
 
 
 def main(arguments: list[str]) -> int:
-    parser = ArgumentParser("metabodesk run", description=COMMANDS["run"])
-    parser.add_argument(
-        "files", nargs="+", type=Path, metavar="FILE", help="a table, then its sheets"
-    )
-    parser.add_argument("--recipe", metavar="PRESET_OR_FILE", default="standard")
-    parser.add_argument("--out", required=True, type=Path, metavar="DIR")
-    options = parser.parse_args(arguments)
-    is_preset = options.recipe in Recipe.preset_names()
-    recipe = Recipe.preset(options.recipe) if is_preset else Recipe.load(options.recipe)
-    result = run(read(*options.files), recipe)
-    write_results(result, options.out)
+    options = _parser().parse_args(arguments)
+    folder: Path = options.out
+    if folder.exists() and not folder.is_dir():
+        raise MetaboDeskError(f"{folder}: is a file. Give --out the name of a folder.")
+    project = _project(options)
+    inputs = [*options.files, *input_paths(project.study), *filter(None, [options.recipe])]
+    refuse_inputs([folder / _PROJECT], inputs)
+    _spare_saved_work(folder / _PROJECT)
+    pipeline = Pipeline()
+    result = pipeline.run(project.study, project.recipe)
+
+    writers = _writers(options, project, result, pipeline)
+    paths = [path for written, _ in writers for path in written]
+    refuse_inputs(paths, inputs)
+    for _, write in writers:
+        write()
     print(result.summary())
+    print(f"Wrote {count(len(paths), 'file')} to {folder}")
+    _mention_leftovers(folder, [*paths, *map(Path, inputs)])
     return 0
+
+
+def _parser() -> ArgumentParser:
+    parser = ArgumentParser("metabodesk run", description=COMMANDS["run"])
+    add = parser.add_argument
+    add("files", nargs="+", type=Path, metavar="FILE", help="a project, or a table and its sheets")
+    add(
+        "--recipe",
+        metavar="PRESET_OR_FILE",
+        help="a preset's name, a TOML file, or a project whose steps and analyses to use "
+        "(default: a project's own recipe, else standard)",
+    )
+    add("--out", required=True, type=Path, metavar="DIR", help="the folder for the results")
+    add("--no-report", action="store_true", help=f"do not write {_REPORT}")
+    add("--title", default="", help="the report's title (default: the first file's name)")
+    add(
+        "--export",
+        action="append",
+        choices=_EXPORTS,
+        default=[],
+        help="also write the client's workbook, or another program's layout; may be repeated",
+    )
+    add_import_arguments(parser)
+    return parser
+
+
+def _project(options: Namespace) -> Project:
+    """The recipe is read first, so that a slip in it shows before a long import."""
+    first, *sheets = options.files
+    recipe, choices = _recipe(options.recipe) if options.recipe else None, import_choices(options)
+    if not is_project(first):
+        project = Project(read(first, *sheets, **choices), Recipe())
+        recipe = recipe or Recipe.preset("standard")
+    elif sheets or choices:
+        raise MetaboDeskError(
+            f"{first}: is a project, which takes no sheets or import options. Leave them out."
+        )
+    else:
+        project = load_project(first)
+    if recipe is None:
+        return replace(project, layout={})
+    if is_project(options.recipe or ""):
+        recipe = with_methods_of(recipe, project.recipe)
+    log = project.log + changes(project.recipe, recipe)
+    return replace(project, recipe=recipe, log=log, layout={})
+
+
+def _recipe(name: str) -> Recipe:
+    if name in Recipe.preset_names():
+        return Recipe.preset(name)
+    if is_project(name):
+        return load_project(name).recipe
+    if not Path(name).suffix and not Path(name).exists():
+        raise MetaboDeskError(
+            f"There is no preset or file '{name}'. {suggestion(name, Recipe.preset_names())}"
+        )
+    return Recipe.load(name)
+
+
+def _spare_saved_work(path: Path) -> None:
+    """Only the window stores a layout, so a project with one holds somebody's later work."""
+    layout = None
+    with suppress(MetaboDeskError):
+        layout = read_manifest(path).get("layout")
+    if layout:
+        raise MetaboDeskError(
+            f"{path}: was saved from the window since it was written, and would be overwritten. "
+            "Move it, or choose another folder."
+        )
+
+
+def _writers(
+    options: Namespace, project: Project, result: Result, pipeline: Pipeline
+) -> list[tuple[list[Path], Callable[[], object]]]:
+    """Each job with the files that it writes, so that all can be checked before the first."""
+    folder: Path = options.out
+    tables = [folder / name for name in result_files(result)]
+    writers: list[tuple[list[Path], Callable[[], object]]] = [
+        (tables, partial(write_results, result, folder)),
+        ([folder / _PROJECT], partial(save_project, project, folder / _PROJECT)),
+    ]
+    for name in dict.fromkeys(options.export):
+        if name in LAYOUTS:
+            write = partial(write_layout, result.study, name, folder / name)
+            writers.append((LAYOUTS[name].paths(folder / name), write))
+        else:
+            path = folder / _WORKBOOK
+            writers.append(([path], partial(write_workbook, result, path)))
+    if not options.no_report:
+        path = folder / _REPORT
+        writers.append(([path], partial(_report, project, result, pipeline, options.title, path)))
+    return writers
+
+
+def _report(project: Project, result: Result, pipeline: Pipeline, title: str, path: Path) -> None:
+    from metabodesk.report.build import build_report
+    from metabodesk.report.html import report_html
+
+    look = Look(**project.look)
+    report = build_report(result, title=title, look=look, log=project.log, pipeline=pipeline)
+    write_text(report_html(report), path)
+
+
+def _mention_leftovers(folder: Path, known: list[Path]) -> None:
+    """An earlier run's tables would pass for this one's."""
+    ours = {path.resolve() for path in known}
+    found = (path for pattern in ("*.csv", _REPORT, _WORKBOOK) for path in folder.glob(pattern))
+    if others := sorted(path.name for path in found if path.resolve() not in ours):
+        print(f"Also there, but not from this run: {listing(others, 10)}")

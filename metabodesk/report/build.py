@@ -1,0 +1,145 @@
+"""Puts a report together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from metabodesk import __version__
+from metabodesk.charts.look import Look
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import View, Workspace, views
+from metabodesk.core.analysis import Analysis
+from metabodesk.core.context import Progress, no_progress
+from metabodesk.core.pipeline import Pipeline
+from metabodesk.core.processed import Processed, Status
+from metabodesk.core.result import Analysed, Result
+from metabodesk.core.study import Study
+from metabodesk.io.history import LogEntry, now
+from metabodesk.io.output import FilePath, input_paths, source_name, write_text
+from metabodesk.report.before_after import before_and_after, qc_precision
+from metabodesk.report.by_hand import by_hand_section
+from metabodesk.report.document import Heading, Paragraph, Report
+from metabodesk.report.findings import analysis_part
+from metabodesk.report.html import report_html
+from metabodesk.report.methods_text import methods_text
+from metabodesk.report.plates import Draft, Plate, laid_out, shown
+from metabodesk.report.processing import design_blocks, step_blocks
+from metabodesk.report.provenance import provenance_section
+from metabodesk.report.summary import summary_section
+
+
+def write_report(
+    result: Result, path: FilePath, *, title: str = "", progress: Progress = no_progress
+) -> None:
+    """One self-contained HTML file."""
+    report = build_report(result, title=title, progress=progress)
+    write_text(report_html(report), path, input_paths(result.study))
+
+
+def build_report(
+    result: Result,
+    *,
+    title: str = "",
+    look: Look | None = None,
+    log: Sequence[LogEntry] = (),
+    pipeline: Pipeline | None = None,
+    progress: Progress = no_progress,
+) -> Report:
+    """Give it the `pipeline` that made the result, so that nothing is computed twice."""
+    processed = result.processed
+    scene = Scene(processed, look or Look(), feature=processed.study.features.index[0])
+    author = _Author(result, scene, pipeline or Pipeline(), progress)
+    precision = qc_precision(processed)
+    quality = author.quality_analyses()
+    verdict = next((done for done in quality if done.analysis.kind == "quality"), None)
+    methods = methods_text(result)
+    drafts: list[Draft] = [
+        *summary_section(result, precision, verdict),
+        Heading("Design and quality"),
+        *design_blocks(processed),
+        *author.quality_views(quality),
+        Heading("Processing"),
+        *step_blocks(processed),
+        *before_and_after(scene, precision),
+        *author.step_views(),
+        *by_hand_section(result, author.pipeline, progress),
+        *author.results(),
+        Heading("Methods"),
+        Paragraph(methods.paragraph),
+        *(Paragraph(reference, "reference") for reference in methods.references),
+        *provenance_section(result, log),
+    ]
+    blocks = tuple(laid_out(drafts, partial(progress, "Drawing the report")))
+    byline = f"Data report of {now()[:10]}, made with MetaboDesk {__version__}"
+    return Report(title or study_name(processed.source), byline, blocks)
+
+
+def study_name(study: Study) -> str:
+    if not study.sources:
+        return "Study"
+    return Path(source_name(study.sources[0]).removesuffix(".gz")).stem
+
+
+def _report_views() -> list[View]:
+    return [view for view in views().values() if view.in_report]
+
+
+def _views_of(analysis: Analysis) -> list[View]:
+    return [view for view in _report_views() if isinstance(analysis, view.source)]
+
+
+def _quality_kinds() -> Iterable[type[Analysis]]:
+    """The analyses that the Quality workspace runs unasked, panel by panel."""
+    placed = [view for view in _report_views() if Workspace.QUALITY in view.places]
+    placed.sort(key=lambda view: view.places[Workspace.QUALITY])
+    return dict.fromkeys(kind for view in placed for kind in view.source if kind.implicit)
+
+
+@dataclass(frozen=True, eq=False)
+class _Author:
+    """Finds each report view a place: with the quality, with its step, or with its analysis."""
+
+    result: Result
+    scene: Scene
+    pipeline: Pipeline
+    progress: Progress
+
+    def quality_analyses(self) -> list[Analysed]:
+        found = []
+        for kind in _quality_kinds():
+            if own := [done for done in self.result.analyses if type(done.analysis) is kind]:
+                found += own
+            elif not kind.slow:
+                found.append(self.pipeline.analyse(self.result.processed, kind(), self.progress))
+        return found
+
+    def quality_views(self, analyses: list[Analysed]) -> Iterator[Draft]:
+        for done in analyses:
+            yield from shown(_views_of(done.analysis), replace(self.scene, analysed=done))
+        yield from shown((v for v in _report_views() if v.takes is Processed), self.scene)
+
+    def step_views(self) -> Iterator[Draft]:
+        processed = self.result.processed
+        diagnostic = [v for v in _report_views() if not v.source and v.takes is not Processed]
+        for index, stage in enumerate(processed.stages):
+            if stage.status is Status.DONE:
+                scene = replace(self.scene, processed=processed.up_to(index))
+                for draft in shown(diagnostic, scene):
+                    if isinstance(draft, Plate):
+                        draft = Plate(f"{stage.title}: {draft.title}", draft.chart)
+                    yield draft
+
+    def results(self) -> Iterator[Draft]:
+        asked = [
+            done
+            for done in self.result.analyses
+            if done.status is not Status.OFF and type(done.analysis) not in _quality_kinds()
+        ]
+        if asked:
+            yield Heading("Results")
+        for done in asked:
+            self.progress("Writing the report", 0.0)
+            yield from analysis_part(done, self.scene, _views_of(done.analysis))

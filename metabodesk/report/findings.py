@@ -1,0 +1,96 @@
+"""The report's part for one analysis."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pandas as pd
+
+from metabodesk.charts.notes import Note
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import View
+from metabodesk.core.analysis import Analysis
+from metabodesk.core.method import Findings
+from metabodesk.core.processed import Status
+from metabodesk.core.result import Analysed
+from metabodesk.core.study import Study
+from metabodesk.report.document import Block, Heading, Paragraph, Remarks, frame_table, sentence
+from metabodesk.report.plates import Draft, shown
+
+_TOP_ROWS = 10
+_MOST_COLUMNS = 8
+_RANKED_BY = {"p": True, "vip": False, "importance": False, "auc": False}  # column: ascending
+_LEADING = ("log2_fc", "statistic", "p", "q", "vip", "importance", "auc")
+_TITLES = {
+    "log2_fc": "log2 fold change",
+    "statistic": "Statistic",
+    "vip": "VIP",
+    "importance": "Importance",
+    "auc": "AUC",
+    "r2x": "R²X",
+    "r2y": "R²Y",
+    "q2": "Q²",
+}
+
+
+def analysis_title(analysis: Analysis) -> str:
+    return f"{analysis.title} ({analysis.name})" if analysis.name else analysis.title
+
+
+def hits(done: Analysed) -> pd.Index[str] | None:
+    """The features that pass the analysis's own limits, if it tests features."""
+    table = done.result.tables.get("")
+    if table is None or table.index.name != "feature" or "hit" not in table:
+        return None
+    return table.index[table["hit"].to_numpy(bool)].unique()
+
+
+def ranked_features(done: Analysed) -> pd.DataFrame | None:
+    """The main table with the strongest evidence first."""
+    table = done.result.tables.get("")
+    if table is not None and table.index.name == "feature":
+        for column, ascending in _RANKED_BY.items():
+            if column in table:
+                known = table.dropna(subset=column)
+                return known.sort_values(column, ascending=ascending, kind="stable")
+    return None
+
+
+def warnings_of(findings: Findings, prefix: str = "") -> tuple[Note, ...]:
+    return tuple(Note(prefix + text, "warn") for text in findings.warnings.values())
+
+
+def analysis_part(done: Analysed, scene: Scene, views: list[View]) -> Iterator[Draft]:
+    result = done.result
+    yield Heading(analysis_title(done.analysis), 3)
+    if done.status is not Status.DONE:
+        yield Paragraph(sentence(result.outcome))
+        return
+    yield Paragraph(f"{sentence(result.outcome)} {result.sentence or done.analysis.sentence()}")
+    if result.warnings:
+        yield Remarks(warnings_of(result))
+    if (summary := result.tables.get("summary")) is not None and len(summary) == 1:
+        yield frame_table(_presented(summary.dropna(axis=1)))
+    ranked = ranked_features(done)
+    if ranked is not None and len(ranked):
+        scene = replace(scene, feature=ranked.index[0])
+    yield from shown(views, replace(scene, analysed=done))
+    if ranked is not None and len(ranked):
+        yield from _top_features(ranked, scene.study)
+
+
+def _top_features(ranked: pd.DataFrame, study: Study) -> Iterator[Block]:
+    top = ranked.head(_TOP_ROWS)
+    table = _presented(top[[name for name in _LEADING if name in top]])
+    features = study.features.reindex(top.index)
+    table.insert(0, "Feature", features["label"].to_numpy())
+    if (features["label"] != top.index).any():
+        table.insert(1, "Id", top.index)
+    yield Paragraph(f"The leading {len(top)} of {len(ranked):,} features:", "lead")
+    yield frame_table(table)
+
+
+def _presented(table: pd.DataFrame) -> pd.DataFrame:
+    table = table.iloc[:, :_MOST_COLUMNS]
+    return table.rename(columns=lambda name: _TITLES.get(name, name.replace("_", " ")))

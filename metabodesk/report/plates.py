@@ -1,0 +1,90 @@
+"""Chooses the views that a report shows, and lays their pictures out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from metabodesk.charts.chart import Chart, Image, Span
+from metabodesk.charts.notes import Notes
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import View
+from metabodesk.core.errors import MetaboDeskError
+from metabodesk.report.document import Block, Figures, Picture, Remarks, sentence
+from metabodesk.report.figure import Size, compact_png
+
+PAGE_WIDTH = 180.0  # millimetres
+_DPI = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Plate:
+    """A chart that waits to be drawn."""
+
+    title: str
+    chart: Chart
+
+
+Draft = Block | Plate
+
+
+def shown(views: Iterable[View], scene: Scene) -> Iterator[Draft]:
+    """What these views have to show of the scene: their notes, then their charts."""
+    plates = []
+    for view in views:
+        try:
+            content = view.build(scene)
+        except MetaboDeskError:
+            continue
+        if isinstance(content, Notes):
+            yield Remarks(content.notes)
+        elif isinstance(content, Chart):
+            plates.append(Plate(view.title, content))
+    yield from plates
+
+
+def natural_size(chart: Chart) -> Size:
+    """Half the page for a simple plot; all of it for runs, heat maps and long rows of names."""
+    rows = -(-len(chart.facets) // max(chart.columns, 1))
+    layers = [layer for facet in chart.facets for layer in facet.layers]
+    across, down = (max(len(getattr(f, axis).ticks or ()) for f in chart.facets) for axis in "xy")
+    is_map = any(isinstance(layer, Image) and layer.values.size > 100 for layer in layers)
+    is_run = any(isinstance(layer, Span) for layer in layers) or any(
+        facet.x.label.startswith("Injection") for facet in chart.facets
+    )
+    if is_map:
+        return PAGE_WIDTH, min(max(110, 3.0 * down + 40), 200)
+    if is_run or chart.columns > 1 or across > 10 or down > 20:
+        return PAGE_WIDTH, min(max(30 + 32 * rows, 2.9 * down + 16, 0 if is_run else 72), 200)
+    return PAGE_WIDTH / 2, 72
+
+
+def laid_out(drafts: list[Draft], progress: Callable[[float], None]) -> Iterator[Block]:
+    """Draws and numbers the plates. Within a run of them, narrow ones are paired."""
+    number, waiting = 0, list[tuple[Plate, Size]]()
+    total = sum(isinstance(draft, Plate) for draft in drafts)
+
+    def row(plates: list[tuple[Plate, Size]]) -> Figures:
+        nonlocal number
+        pictures = []
+        for plate, size in plates:
+            progress(number / total)
+            number += 1
+            png = compact_png(plate.chart, size, _DPI)
+            pictures.append(Picture(png, size, number, plate.title, sentence(plate.chart.caption)))
+        plates.clear()
+        return Figures(tuple(pictures))
+
+    for draft in drafts:
+        if not isinstance(draft, Plate):
+            if waiting:
+                yield row(waiting)
+            yield draft
+        elif (size := natural_size(draft.chart))[0] == PAGE_WIDTH:
+            yield row([(draft, size)])
+        else:
+            waiting.append((draft, size))
+            if len(waiting) == 2:
+                yield row(waiting)
+    if waiting:
+        yield row(waiting)
