@@ -24,12 +24,13 @@ _SLIGHT_LOSS, _GRAVE_LOSS = 0.04, 0.5
 
 @dataclass(frozen=True)
 class Finding:
-    """`name` is stable, for code to test; `samples` are the ids that the sentence is about."""
+    """`name` is stable, for code to test; the ids are those that the sentence is about."""
 
     name: str
     level: Level
     sentence: str
     samples: tuple[str, ...] = ()
+    features: tuple[str, ...] = ()
 
 
 def check_design(study: Study, column: str = "group") -> tuple[Finding, ...]:
@@ -62,7 +63,7 @@ def _ids(study: Study, rows: Mask | Ints) -> tuple[str, ...]:
     return tuple(study.samples.index[rows])
 
 
-def _where(study: Study, batches: list[str]) -> str:
+def naming_batches(study: Study, batches: list[str]) -> str:
     if len(study.batches) == 1:
         return "the run"
     names = listing(name or "(none)" for name in batches)
@@ -93,11 +94,13 @@ def _qc_findings(study: Study) -> Iterator[Finding]:
     numbers = {name: qc[rows].sum() for name, rows in study.batches.items() if active[rows].any()}
     if bare := [name for name, number in numbers.items() if not number]:
         rows = active & np.isin(study.labels("batch"), bare)
-        sentence = f"There are no QCs in {_where(study, bare)}."
+        sentence = f"There are no QCs in {naming_batches(study, bare)}."
         yield Finding("batch_without_qcs", "bad", sentence, _ids(study, rows))
     if few := [name for name, number in numbers.items() if 0 < number < _FEWEST_QCS]:
         rows = qc & np.isin(study.labels("batch"), few)
-        sentence = f"Under {_FEWEST_QCS} QCs in {_where(study, few)}: too few to follow drift."
+        sentence = (
+            f"Under {_FEWEST_QCS} QCs in {naming_batches(study, few)}: too few to follow drift."
+        )
         yield Finding("few_qcs", "warn", sentence, _ids(study, rows))
     if sequences := {name: rows for name, rows in _sequences(study).items() if qc[rows].any()}:
         yield from _bracketing(study, sequences, every_batch=not bare)
@@ -105,7 +108,7 @@ def _qc_findings(study: Study) -> Iterator[Finding]:
     if (conditioning := conditioning_qcs(study)).any():
         opened = [name for name, rows in sequences.items() if conditioning[rows].any()]
         sentence = (
-            f"A series of QCs opens {_where(study, opened)}. "
+            f"A series of QCs opens {naming_batches(study, opened)}. "
             f"Those before the last two ({conditioning.sum()}) look like conditioning injections."
         )
         yield Finding("conditioning_qcs", "info", sentence, _ids(study, conditioning))
@@ -125,7 +128,7 @@ def _bracketing(study: Study, sequences: dict[str, Ints], every_batch: bool) -> 
             yield Finding("qcs_bracket", "good", f"{whole} starts and ends with a QC.")
         return
     ends = ", and none ".join(
-        f"{e} {_where(study, names)}" for e, names in open_ends.items() if names
+        f"{e} {naming_batches(study, names)}" for e, names in open_ends.items() if names
     )
     # A reference just outside the QCs is common practice, and no result rests on it.
     matters = (outside & study.study_rows).any()

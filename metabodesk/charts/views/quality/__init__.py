@@ -1,0 +1,1 @@
+"""The Quality workspace: the verdict, then injections, batches and features."""

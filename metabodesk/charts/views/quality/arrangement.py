@@ -1,0 +1,98 @@
+"""The x axis that the plots of injections share: the run's order, or side by side by group."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from metabodesk.charts.chart import Axis, Choice, Facet, Labels, Layer, Span
+from metabodesk.charts.look import Category
+from metabodesk.charts.marks import batch_spans
+from metabodesk.charts.scene import Scene
+from metabodesk.core.arrays import Floats, Mask
+from metabodesk.core.study import Study
+
+_MOST_GROUPS = 30
+_MOST_LABELS = 6
+_OTHER_TYPES = (
+    ("qc", "QC", "ink"),
+    ("reference", "Reference", "muted"),
+    ("blank", "Blank", "faint"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Arrangement:
+    x: Floats  # for each injection
+    axis: Axis
+    spans: tuple[Span, ...]
+    choices: tuple[Choice, ...]
+
+    def facet(self, y: Axis, layers: Iterable[Layer], title: str = "", last: bool = True) -> Facet:
+        """In a stack of facets, only the last has the axis and the names of the bands."""
+        if last:
+            return Facet(self.axis, y, (*self.spans, *layers), title)
+        bare = (replace(span, label="") for span in self.spans)
+        return Facet(replace(self.axis, label="", ticks=()), y, (*bare, *layers), title)
+
+
+def arrange(scene: Scene, study: Study) -> Arrangement:
+    choice = None
+    if not np.isnan(study.position).all():
+        choice = scene.choice("By", ["Order", "Group"])
+        if choice.current == "Order":
+            return replace(by_order(study), choices=(choice,))
+    x, spans, end = np.full(len(study.samples), np.nan), [], 0
+    for index, kind in enumerate(kinds_of_injection(scene, study)):
+        rows = study.run_order[kind.members[study.run_order]]
+        x[rows] = end + np.arange(len(rows))
+        spans.append(Span(end - 0.5, end + len(rows) - 0.5, kind.name, shaded=index % 2 == 1))
+        end += len(rows)
+    return Arrangement(x, Axis("Injections", ticks=()), tuple(spans), (choice,) if choice else ())
+
+
+def by_order(study: Study) -> Arrangement:
+    return Arrangement(study.position, Axis("Injection order"), batch_spans(study), ())
+
+
+def kinds_of_injection(scene: Scene, study: Study) -> list[Category]:
+    """The samples of each group, then QCs, references and blanks: every injection once."""
+    samples = study.types == "sample"
+    groups = scene.categories(study, scene.look.colour_by)
+    kinds = [replace(g, members=g.members & samples) for g in groups if len(groups) <= _MOST_GROUPS]
+    rest = samples & ~np.any([kind.members for kind in kinds], axis=0)
+    kinds.append(
+        Category("No label", "faint", rest) if kinds else Category("Sample", "accent", rest)
+    )
+    kinds += [Category(name, colour, study.types == kind) for kind, name, colour in _OTHER_TYPES]
+    return [kind for kind in kinds if kind.members.any()]
+
+
+def naming(study: Study, x: Floats, y: Floats, named: Mask, importance: Floats) -> Labels:
+    """The ids of the most important few of these injections."""
+    rows = np.flatnonzero(named & np.isfinite(x) & np.isfinite(y))
+    rows = rows[np.argsort(-importance[rows], kind="stable")[:_MOST_LABELS]]
+    return Labels(x[rows], y[rows], tuple(study.samples.index[rows]))
+
+
+def lanes(names: Iterable[str]) -> Axis:
+    """A y axis with one named row after another, from the top."""
+    ticks = tuple((float(place), name) for place, name in enumerate(names))
+    return Axis(ticks=ticks, limits=(-0.9, len(ticks) - 0.1), inverted=True)
+
+
+def ratio_ticks(log2_values: Floats) -> tuple[tuple[float, str], ...]:
+    """For an axis of log2 ratios, in round factors."""
+    low, high = np.nanmin(log2_values, initial=-0.5), np.nanmax(log2_values, initial=0.5)
+    factors = next(
+        (
+            steps
+            for span, steps in ((2, (1.25, 1.5, 2, 3)), (5, (2, 4, 8, 16)))
+            if high - low < span
+        ),
+        (4, 16, 64) if high - low < 9 else (10, 100, 1000, 10**4, 10**5),
+    )
+    below = ((-float(np.log2(f)), f"÷{f:g}") for f in factors)
+    return (*below, (0.0, "1"), *((float(np.log2(f)), f"×{f:g}") for f in factors))

@@ -1,0 +1,168 @@
+"""Batch effects: how large they are, of what kind, and whether any went unrecorded."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from metabodesk.charts.chart import Axis, Bars, Chart, Choice, Facet, Guide, Labels, Layer
+from metabodesk.charts.marks import histogram
+from metabodesk.charts.palette import CATEGORIES
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.views.quality.arrangement import by_order, lanes
+from metabodesk.core.analyses.quality.batch_effect import BatchEffect, BatchEffects, StageEffects
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.wording import count
+
+_PLACES = {Workspace.QUALITY: 2}
+_SOURCES = {
+    "batch": ("Batch", CATEGORIES[4]),
+    "order": ("Order", CATEGORIES[1]),
+    "confounded": ("Group or run", CATEGORIES[3]),
+    "group": ("Group", CATEGORIES[2]),
+}
+_CLASSES = {
+    "monotone": ("Monotone (order)", CATEGORIES[1]),
+    "block": ("Block (batch)", CATEGORIES[4]),
+    "mixed": ("Mixed", CATEGORIES[6]),
+    "none": ("None", "faint"),
+}
+_NARROWEST_LABELLED = 0.06
+
+
+def _stacked(
+    lane: int, parts: list[tuple[float, str, str, tuple[str, ...]]], whole: float, form: str
+) -> list[Layer]:
+    """One bar across, from parts of (size, name, colour, features)."""
+    layers: list[Layer] = []
+    start, y = np.zeros(1), np.full(1, float(lane))
+    for size, name, colour, features in (part for part in parts if part[0] > whole / 1000):
+        ids = np.fromiter([features], object) if features else None
+        layers.append(
+            Bars(start, start + size, y - 0.3, y + 0.3, ids, "feature", colour, 0.6, name)
+        )
+        if size > _NARROWEST_LABELLED * whole:
+            layers.append(Labels(start + size / 2, y, (form.format(size),), centred=True))
+        start = start + size
+    return layers
+
+
+def _stage(scene: Scene, effects: BatchEffects) -> tuple[StageEffects, tuple[Choice, ...]]:
+    choice = scene.choice("Values", effects.stages)
+    return effects.stages[choice.current], (choice,) if len(effects.stages) > 1 else ()
+
+
+@view(
+    "Variance explained",
+    takes=BatchEffects,
+    source=(BatchEffect,),
+    places=_PLACES,
+    rank=30,
+    in_report=True,
+)
+def variance_sources(scene: Scene, effects: BatchEffects) -> Chart:
+    layers: list[Layer] = []
+    for lane, stage in enumerate(effects.stages.values()):
+        parts = [(share, *_SOURCES[source], ()) for source, share in stage.shares.items()]
+        parts.append((100 - sum(stage.shares.values()), "Other", "faint", ()))
+        layers += _stacked(lane, list(parts), 100, "{:.0f}%")
+    axis = Axis(f"Variance in {effects.judged_on}, mean of the features (%)", limits=(0, 100))
+    shares = " → ".join(f"{stage.technical:.1f}%" for stage in effects.stages.values())
+    return Chart((Facet(axis, lanes(effects.stages), tuple(layers)),), f"Batch and order: {shares}")
+
+
+@view(
+    "Kinds of batch effect",
+    takes=BatchEffects,
+    source=(BatchEffect,),
+    places=_PLACES,
+    rank=31,
+    in_report=True,
+)
+def effect_classes(scene: Scene, effects: BatchEffects) -> Chart:
+    layers: list[Layer] = []
+    most = max(len(stage.table) for stage in effects.stages.values())
+    for lane, stage in enumerate(effects.stages.values()):
+        members = {
+            kind: tuple(stage.table.index[stage.table["class"] == kind]) for kind in _CLASSES
+        }
+        parts = [(float(len(ids)), *_CLASSES[kind], ids) for kind, ids in members.items()]
+        layers += _stacked(lane, parts, most, "{:,.0f}")
+    facet = Facet(Axis("Features", limits=(0, most)), lanes(effects.stages), tuple(layers))
+    return Chart((facet,), f"Effects in {effects.judged_on}, at a false discovery rate of 5%")
+
+
+@view(
+    "Order and batch p-values", takes=BatchEffects, source=(BatchEffect,), places=_PLACES, rank=32
+)
+def effect_p_values(scene: Scene, effects: BatchEffects) -> Chart:
+    (stage, choices), facets = _stage(scene, effects), []
+    edges, ids = np.linspace(0, 1, 21), stage.table.index.to_numpy(object)
+    for source in ("order", "batch"):
+        p = stage.table[f"p_{source}"].to_numpy(float)
+        if tested := int((~np.isnan(p)).sum()):
+            title, colour = _SOURCES[source]
+            layers = (histogram(p, edges, ids, colour=colour), Guide("y", tested / 20, "By chance"))
+            facets.append(Facet(Axis("p"), Axis("" if facets else "Features"), layers, title))
+    if not facets:
+        raise NotApplicable("No feature has enough values to test.")
+    caption = "Without an effect, the bars are level"
+    return Chart(tuple(facets), caption, len(facets), share_y=True, choices=choices)
+
+
+@view("Drift direction", takes=BatchEffects, source=(BatchEffect,), places=_PLACES, rank=33)
+def drift_slopes(scene: Scene, effects: BatchEffects) -> Chart:
+    stage, choices = _stage(scene, effects)
+    table = stage.table.dropna(subset="slope")
+    if table.empty:
+        raise NotApplicable("No injection order: choose its column in the Samples table.")
+    slope, ids = table["slope"].to_numpy(float), table.index.to_numpy(object)
+    trend = table["class"].isin(("monotone", "mixed")).to_numpy()
+    edges = np.linspace(-1, 1, 41) * max(np.quantile(np.abs(slope), 0.98), 0.01)
+    layers = [histogram(slope, edges, ids, colour="faint", name="All")]
+    for side, colour, name in ((slope < 0, "down", "Falling"), (slope > 0, "up", "Rising")):
+        layers.append(
+            histogram(slope[trend & side], edges, ids[trend & side], "feature", colour, name)
+        )
+    rising, falling = stage.slopes
+    caption = f"Significant trends: {rising:,} up and {falling:,} down"
+    caption += f", a ratio of {rising / falling:.2f}" if rising and falling else ""
+    axis = Axis("Change within a batch (log2 per 100 injections)")
+    return Chart(
+        (Facet(axis, Axis("Features"), (*layers, Guide("x", 0))),), caption, choices=choices
+    )
+
+
+@view(
+    "Residual PCA",
+    takes=BatchEffects,
+    source=(BatchEffect,),
+    places=_PLACES,
+    rank=34,
+    in_report=True,
+)
+def residual_components(scene: Scene, effects: BatchEffects) -> Chart:
+    (stage, choices), raw = _stage(scene, effects), scene.processed.raw
+    if not (pca := stage.residuals):
+        raise NotApplicable("Nothing is left once batch, order and group are taken out.")
+    scores = np.full((len(raw.samples), len(pca.explained)), np.nan)
+    scores[pca.rows] = pca.scores
+    axes = [Axis(f"PC{number + 1} ({share:.0%})") for number, share in enumerate(pca.explained)]
+    caption = "After batch, order and group"
+    if np.isnan(raw.position).all():
+        points = scene.sample_points(raw, scores[:, 0], scores[:, len(axes) > 1], size=6)
+        facet = Facet(axes[0], axes[len(axes) > 1], points)
+        return Chart((facet,), f"{caption}: clusters may be unrecorded batches", choices=choices)
+    places = [raw.position[[jump.before, jump.after[0]]].mean() for jump in pca.jumps]
+    guides = [Guide("x", place, colour="bad") for place in places]
+    shown = sorted({*range(len(axes))[:2], *(jump.component for jump in pca.jumps)})
+    facets = tuple(
+        by_order(raw).facet(
+            axes[number],
+            (*guides, *scene.sample_points(raw, raw.position, scores[:, number], size=5.5)),
+            last=number == shown[-1],
+        )
+        for number in shown
+    )
+    caption += f": {count(len(places), 'step')} found" if places else ": no unrecorded step found"
+    return Chart(facets, caption, share_x=True, choices=choices)

@@ -1,0 +1,193 @@
+"""The features' quality figures: their distributions, and where in the chromatogram they lie."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.charts.chart import Axis, Chart, Choice, Facet, Guide, Layer, Points
+from metabodesk.charts.marks import histogram
+from metabodesk.charts.palette import SEQUENTIAL
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import Workspace, view
+from metabodesk.core.analyses.quality.findings import USABLE_BLANK_RATIO, USABLE_D_RATIO, USABLE_RSD
+from metabodesk.core.analyses.quality.precision import FeatureQuality, Precision
+from metabodesk.core.errors import NotApplicable
+
+_PLACES = {Workspace.QUALITY: 3}
+_BARS = 40
+
+
+@dataclass(frozen=True)
+class Figure:
+    column: str
+    title: str
+    limit: float | None  # customary
+    classes: tuple[float, ...]  # the borders between colours on the map
+    unit: str = "%"
+    high_is_good: bool = False
+
+
+def _plain_and_robust(
+    column: str, title: str, limit: float, classes: tuple[float, ...]
+) -> list[Figure]:
+    robust = Figure(f"{column}_robust", f"{title}, robust", limit, classes)
+    return [Figure(column, title, limit, classes), robust]
+
+
+_RSD_CLASSES, _DETECTION_CLASSES = (5, 10, 20, 30, 50), (20, 50, 70, 90, 99)
+_QC_RSDS = _plain_and_robust("qc_rsd", "QC RSD", USABLE_RSD, _RSD_CLASSES)
+_REPEATS = [
+    *_plain_and_robust("reference_rsd", "Reference RSD", USABLE_RSD, _RSD_CLASSES),
+    *_plain_and_robust("replicate_rsd", "Replicate RSD", USABLE_RSD, _RSD_CLASSES),
+]
+_D_RATIOS = _plain_and_robust("d_ratio", "D-ratio", USABLE_D_RATIO, (10, 20, 35, 50, 100))
+_DETECTION = [
+    Figure("detected", "Detected in samples", None, _DETECTION_CLASSES, high_is_good=True),
+    Figure("qc_detected", "Detected in QCs", None, _DETECTION_CLASSES, high_is_good=True),
+]
+_BLANK = Figure("blank_ratio", "Blank ratio", USABLE_BLANK_RATIO, (1, 3, 10, 30, 100), "×", True)
+_DRIFT = Figure("drift", "Drift", None, (2, 5, 10, 20, 40))
+
+
+@view("QC RSD", takes=FeatureQuality, source=(Precision,), places=_PLACES, rank=10, in_report=True)
+def rsd_distribution(scene: Scene, quality: FeatureQuality) -> Chart:
+    return _distribution(scene, quality, _QC_RSDS, "three or more QC injections")
+
+
+@view(
+    "Reference and replicate RSD",
+    takes=FeatureQuality,
+    source=(Precision,),
+    places=_PLACES,
+    rank=11,
+    in_report=True,
+)
+def repeat_rsds(scene: Scene, quality: FeatureQuality) -> Chart:
+    needed = "reference injections, or a subject column that marks repeats"
+    return _distribution(scene, quality, _REPEATS, needed)
+
+
+@view("D-ratio", takes=FeatureQuality, source=(Precision,), places=_PLACES, rank=12, in_report=True)
+def d_ratios(scene: Scene, quality: FeatureQuality) -> Chart:
+    return _distribution(scene, quality, _D_RATIOS, "both QC injections and study samples")
+
+
+@view("Detection rate", takes=FeatureQuality, source=(Precision,), places=_PLACES, rank=13)
+def detection_rates(scene: Scene, quality: FeatureQuality) -> Chart:
+    return _distribution(scene, quality, _DETECTION, "study samples or QC injections")
+
+
+@view("Blank ratio", takes=FeatureQuality, source=(Precision,), places=_PLACES, rank=14)
+def blank_ratios(scene: Scene, quality: FeatureQuality) -> Chart:
+    return _distribution(scene, quality, [_BLANK], "study samples, and blanks that hold a feature")
+
+
+def _choose(
+    scene: Scene, quality: FeatureQuality, figures: list[Figure], name: str, needed: str
+) -> tuple[Figure, Choice]:
+    known = {figure.title: figure for figure in figures if figure.column in quality.raw}
+    if not known:
+        raise NotApplicable(f"This needs {needed}.")
+    choice = scene.choice(name, known)
+    return known[choice.current], choice
+
+
+def _stages(quality: FeatureQuality, figure: Figure) -> dict[str, pd.Series[float]]:
+    stages = {"Raw": quality.raw[figure.column].dropna()}
+    if figure.column in quality.latest and (
+        quality.processed is not None or len(quality.kept) < len(quality.raw)
+    ):
+        stages["Processed"] = quality.latest[figure.column].dropna()
+    return {name: values for name, values in stages.items() if len(values)}
+
+
+def _distribution(
+    scene: Scene, quality: FeatureQuality, figures: list[Figure], needed: str
+) -> Chart:
+    figure, choice = _choose(scene, quality, figures, "Show", needed)
+    stages, limit = _stages(quality, figure), figure.limit
+    if figure is _BLANK:
+        edges, ticks = (
+            np.linspace(-1, 4, _BARS + 1),
+            tuple((n, f"{10.0**n:g}") for n in range(-1, 5)),
+        )
+        axis, limit = (
+            Axis("Upper level in samples over the mean in blanks", ticks),
+            np.log10(USABLE_BLANK_RATIO),
+        )
+    else:
+        wanted = max(*(values.quantile(0.97) for values in stages.values()), 1.3 * (limit or 100))
+        end = (
+            next((end for end in (40, 60, 80, 100, 120, 160) if end >= wanted), 200)
+            if limit
+            else 100
+        )
+        edges = np.linspace(0, end, _BARS + 1)
+        beyond = any((values > end).any() for values in stages.values())
+        axis = Axis(f"{figure.title} (%)" + "; the last bar holds all above" * beyond)
+    layers: list[Layer] = []
+    for name, values in stages.items():
+        x = values.to_numpy(float)
+        x = np.log10(x.clip(0.01)) if figure is _BLANK else x
+        latest = name == list(stages)[-1]
+        colour, opacity = ("accent", 0.7) if latest else ("faint", 0.8)
+        ids, name = values.index.to_numpy(object), f"{name} ({len(values):,})"
+        layers.append(histogram(x, edges, ids, "feature", colour, name, opacity))
+    if limit:
+        layers.append(Guide("x", limit, f"{figure.limit:g}{figure.unit}"))
+    facet = Facet(axis, Axis("Features"), tuple(layers))
+    choices = (choice,) if len(choice.options) > 1 else ()
+    return Chart((facet,), _summary(figure, stages), choices=choices)
+
+
+def _summary(figure: Figure, stages: dict[str, pd.Series[float]]) -> str:
+    medians = " → ".join(f"{values.median():,.1f}{figure.unit}" for values in stages.values())
+    if (limit := figure.limit) is None:
+        return f"Median {medians}"
+    good = [(v >= limit if figure.high_is_good else v <= limit).sum() for v in stages.values()]
+    side = "at least" if figure.high_is_good else "within"
+    numbers = " → ".join(f"{number:,}" for number in good)
+    return f"Median {medians}; features {side} {limit:g}{figure.unit}: {numbers}"
+
+
+@view(
+    "m/z by RT map",
+    takes=FeatureQuality,
+    source=(Precision,),
+    places=_PLACES,
+    rank=20,
+    in_report=True,
+)
+def mz_rt_map(scene: Scene, quality: FeatureQuality) -> Chart:
+    peaks = scene.processed.raw.features.select_dtypes("number")
+    if not {"mz", "rt"} <= set(peaks.columns):
+        raise NotApplicable("This needs the feature columns mz and rt.")
+    figures = [*_QC_RSDS, *_REPEATS, *_D_RATIOS, *_DETECTION, _BLANK, _DRIFT]
+    figure, choice = _choose(scene, quality, figures, "Colour", "study samples or QC injections")
+    stages = _stages(quality, figure)
+    stage = scene.choice("Values", stages)
+    values = stages[stage.current].reindex(peaks.index).to_numpy(float)
+    x, y, ids = (
+        peaks["rt"].to_numpy(float),
+        peaks["mz"].to_numpy(float),
+        peaks.index.to_numpy(object),
+    )
+    borders, unit = figure.classes, figure.unit
+    names = [f"Under {borders[0]:g}{unit}", *(f"{a:g}–{b:g}{unit}" for a, b in pairwise(borders))]
+    place = np.where(np.isnan(values), -1, np.searchsorted(borders, values, side="right"))
+    classes = list(enumerate([*names, f"From {borders[-1]:g}{unit}"]))
+    # The worst are drawn last, in the brightest colour.
+    marks = zip(classes[::-1] if figure.high_is_good else classes, SEQUENTIAL, strict=True)
+    size = 6 if len(ids) < 2000 else 4
+    layers = tuple(
+        Points(x[at], y[at], ids[at], "feature", colour, size=size, opacity=0.8, name=name)
+        for (index, name), colour in [((-1, "No value"), "faint"), *marks]
+        if (at := (place == index) & np.isfinite(x + y)).any()
+    )
+    facet = Facet(Axis("Retention time (min)"), Axis("m/z"), layers)
+    choices = (choice, stage) if len(stages) > 1 else (choice,)
+    return Chart((facet,), f"{figure.title}, {stage.current.lower()}", choices=choices)

@@ -1,0 +1,71 @@
+"""A small drift plot for every feature, worst first."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from metabodesk.charts.chart import Axis, Facet, Points
+from metabodesk.charts.gallery import Gallery
+from metabodesk.charts.marks import batch_spans
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import Workspace, view
+from metabodesk.core.analyses.quality.precision import FeatureQuality, Precision
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.figures import measured_log2
+from metabodesk.core.numerics import gappy
+from metabodesk.core.requirements import ORDER
+
+_RANKINGS = {"Drift": "drift", "QC RSD": "qc_rsd", "D-ratio": "d_ratio"}
+
+
+@view(
+    "Drift gallery",
+    takes=FeatureQuality,
+    source=(Precision,),
+    places={Workspace.QUALITY: 2},
+    rank=25,
+)
+def drift_gallery(scene: Scene, quality: FeatureQuality) -> Gallery:
+    ORDER.check(scene.processed.raw)
+    stages = {"Raw": (scene.processed.raw, quality.raw)}
+    if quality.processed is not None:
+        stages["Processed"] = (scene.study, quality.processed)
+    stage = scene.choice("Values", stages)
+    study, table = stages[stage.current]
+    if not (rankings := [title for title, column in _RANKINGS.items() if column in table]):
+        raise NotApplicable("There are too few injections to rank features by.")
+    worst = scene.choice("Worst", rankings)
+    figure = table[_RANKINGS[worst.current]].sort_values(ascending=False, kind="stable")
+    columns, labels = study.features.index.get_indexer(figure.index), study.features["label"]
+
+    # Only the heights differ between tiles, so the marks are worked out once, by row number.
+    numbers = np.arange(len(study.samples), dtype=float)
+    shown = study.active_rows & ~np.isnan(study.position)
+    marks = [
+        (p, p.y.astype(int)) for p in scene.sample_points(study, study.position, numbers, shown)
+    ]
+    spans = batch_spans(study, labelled=False)
+    across = (float(gappy.minimum(study.position)) - 1, float(gappy.maximum(study.position)) + 1)
+
+    def tile(index: int) -> Facet:
+        logs = np.where(shown, measured_log2(study, np.s_[:, columns[index]]), np.nan)
+        low, high = np.nan_to_num([gappy.minimum(logs), gappy.maximum(logs)])
+        margin = max(0.06 * (high - low), 0.05)
+        points = []
+        for mark, rows in marks:
+            seen = rows[~np.isnan(logs[rows])]
+            size, opacity = (5, 1.0) if mark.shape == "diamond" else (3, 0.55)
+            x, y = study.position[seen], logs[seen]
+            points.append(
+                Points(x, y, None, "sample", mark.colour, mark.shape, size, opacity, mark.name)
+            )
+        value = "" if np.isnan(figure.iloc[index]) else f"{figure.iloc[index]:.0f}% · "
+        return Facet(
+            Axis(ticks=(), limits=across),
+            Axis(limits=(low - margin, high + margin)),
+            (*spans, *points),
+            f"{value}{labels.iloc[columns[index]]}",
+        )
+
+    caption = f"log2 intensity by order, for {len(figure):,} features; QCs are diamonds"
+    return Gallery(tuple(figure.index), tile, caption, (worst, stage)[: len(stages)])

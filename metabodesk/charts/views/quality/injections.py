@@ -1,0 +1,233 @@
+"""Each injection's raw figures, against the acceptance limits."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Image, Layer, Line, Points, Shape
+from metabodesk.charts.marks import strokes
+from metabodesk.charts.palette import SEQUENTIAL
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.views.quality.arrangement import (
+    arrange,
+    by_order,
+    kinds_of_injection,
+    lanes,
+    naming,
+    ratio_ticks,
+)
+from metabodesk.core.analyses.quality.acceptance import FAIL, PASS, STATUSES, WARN, Acceptance
+from metabodesk.core.analyses.quality.verdict import Quality
+from metabodesk.core.arrays import Floats, Mask
+from metabodesk.core.design import check_groups
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics import gappy
+from metabodesk.core.requirements import BLANKS, ORDER
+from metabodesk.core.standards import STANDARDS
+from metabodesk.core.wording import count
+
+_PLACES = {Workspace.QUALITY: 1}
+_GRADE_MARKS: dict[int, tuple[str, Shape, float]] = {
+    PASS: ("good", "circle", 3.5),
+    WARN: ("warn", "triangle", 8),
+    FAIL: ("bad", "square", 8),
+}
+_LOWEST_RATIO = 2.0**-10  # where an injection with no signal is drawn
+_ALL = "All together"
+
+
+def _figure(acceptance: Acceptance, name: str) -> Floats:
+    return acceptance.figures.table[name].to_numpy(float)
+
+
+def _flagged(acceptance: Acceptance, *parameters: str) -> Mask:
+    grades = [check.grade for check in acceptance.checks if check.parameter in parameters]
+    flagged: Mask = np.max([0 * acceptance.grade, *grades], axis=0) > PASS
+    return flagged
+
+
+def _limit(acceptance: Acceptance, parameter: str) -> list[Guide]:
+    value = getattr(acceptance.limits, parameter)
+    return [] if value is None else [Guide("y", value, "Limit", parameter, colour="bad")]
+
+
+@view("Total signal", takes=Acceptance, source=(Quality,), places=_PLACES, rank=10, in_report=True)
+def total_signal(scene: Scene, acceptance: Acceptance) -> Chart:
+    raw = scene.processed.raw
+    layout, total = arrange(scene, raw), _figure(acceptance, "total_signal")
+    ratio = gappy.ratio(total, gappy.median(total[raw.active_rows]))
+    if np.isnan(_figure(acceptance, "signal_ratio")).all():
+        raise NotApplicable("These values are not intensities, so they have no total signal.")
+    # Blanks lie far below, and have a plot of their own.
+    y = np.where(raw.types == "blank", np.nan, np.log2(ratio.clip(_LOWEST_RATIO)))
+    flagged = _flagged(acceptance, "max_signal_fold", "max_qc_signal")
+    layers = (
+        *scene.sample_points(raw, layout.x, y, size=6),
+        naming(raw, layout.x, y, flagged, np.abs(y)),
+    )
+    caption = "Raw total signal of each injection"
+    if not np.isnan(rsd := gappy.rsd(total[raw.rows("qc")])):
+        caption += f"; RSD in QCs {rsd:.1f}%"
+    facet = layout.facet(Axis("Against the run's median", ratio_ticks(y)), layers)
+    return Chart((facet,), caption, choices=layout.choices)
+
+
+@view(
+    "Missing values", takes=Acceptance, source=(Quality,), places=_PLACES, rank=12, in_report=True
+)
+def missing_values(scene: Scene, acceptance: Acceptance) -> Chart:
+    raw = scene.processed.raw
+    layout, missing = arrange(scene, raw), _figure(acceptance, "missing")
+    if not missing.any():
+        raise NotApplicable("No value is missing.")
+    layers = (
+        *scene.sample_points(raw, layout.x, missing, size=6),
+        naming(raw, layout.x, missing, _flagged(acceptance, "max_missing"), missing),
+    )
+    usual = np.nan_to_num(gappy.median(missing[raw.active_rows]))
+    caption = f"The typical injection lacks {usual:,.0f} of {count(len(raw.features), 'feature')}"
+    return Chart((layout.facet(Axis("Missing features"), layers),), caption, choices=layout.choices)
+
+
+@view(
+    "Pass, warn, fail", takes=Acceptance, source=(Quality,), places=_PLACES, rank=11, in_report=True
+)
+def acceptance(scene: Scene, acceptance: Acceptance) -> Chart:
+    raw, checks = scene.processed.raw, acceptance.checks
+    if not checks:
+        raise NotApplicable("No acceptance limit applies: set one under Run quality.")
+    layout, ids = arrange(scene, raw), raw.samples.index.to_numpy(object)
+    grades = np.where(np.isnan(layout.x), -1, [check.grade for check in checks])
+    marks = [
+        ((grades == grade) & ~raw.excluded, *mark, STATUSES[grade].capitalize())
+        for grade, mark in _GRADE_MARKS.items()
+    ]
+    marks.append(((grades >= PASS) & raw.excluded, "muted", "cross", 7, "Excluded"))
+    layers = []
+    for cells, colour, shape, size, name in marks:
+        lane, row = np.nonzero(cells)
+        if len(row):
+            x, y = layout.x[row], lane.astype(float)
+            layers.append(Points(x, y, ids[row], "sample", colour, shape, size, name=name))
+    facet = layout.facet(lanes(check.title for check in checks), layers)
+    return Chart((facet,), f"Raw values: {acceptance.tally(raw)}", choices=layout.choices)
+
+
+@view(
+    "Internal standards",
+    takes=Acceptance,
+    source=(Quality,),
+    places=_PLACES,
+    rank=30,
+    in_report=True,
+)
+def internal_standards(scene: Scene, acceptance: Acceptance) -> Chart:
+    raw, figures = scene.processed.raw, acceptance.figures
+    STANDARDS.check(raw)
+    labels, deviations = raw.features["label"].loc[figures.standards.columns], figures.standards
+    names = list(labels if labels.is_unique else labels.index)
+    layout, shown = arrange(scene, raw), scene.choice("Standard", [_ALL][: len(names) - 1] + names)
+    if shown.current == _ALL:
+        steady = deviations.to_numpy(float)[:, ~figures.erratic]
+        y, subject = gappy.median(steady, 1), f"Median of {count(steady.shape[1], 'standard')}"
+    else:
+        y, subject = deviations.to_numpy(float)[:, names.index(shown.current)], shown.current
+    if np.isnan(sd := float(gappy.robust_sd(y[raw.active_rows]))):
+        raise NotApplicable(f"{subject} was not found in most injections.")
+    layers: list[Layer] = [Guide("y", 0), Guide("y", 3 * sd, "+3 SD"), Guide("y", -3 * sd, "−3 SD")]
+    for guide in _limit(acceptance, "max_standard"):
+        layers += [replace(guide, value=side * guide.value, to_parameter=abs) for side in (1, -1)]
+    beyond = np.abs(y) > (acceptance.limits.max_standard or 3 * sd)
+    layers += [
+        *scene.sample_points(raw, layout.x, y, size=6),
+        naming(raw, layout.x, y, beyond, abs(y)),
+    ]
+    facet = layout.facet(Axis("From the batch's median (%)"), layers)
+    return Chart((facet,), f"{subject}: robust SD {sd:.1f}%", choices=(shown, *layout.choices))
+
+
+@view(
+    "QC correlation", takes=Acceptance, source=(Quality,), places=_PLACES, rank=35, in_report=True
+)
+def qc_correlation(scene: Scene, acceptance: Acceptance) -> Chart:
+    raw, table = scene.processed.raw, acceptance.figures.qc_correlation
+    kept = raw.samples.index[raw.rows("qc")]
+    table = table.loc[table.index.isin(kept), table.index.isin(kept)]
+    r, ids = table.to_numpy(float), table.index.to_numpy(object)
+    pairs = r[np.triu_indices(len(r), 1)]
+    if np.isnan(middle := gappy.median(pairs)):
+        raise NotApplicable("This needs two QC injections that share three or more features.")
+    # One failed QC must not wash out the differences among the rest.
+    low = min(max(float(gappy.minimum(pairs)), 1 - 4 * (1 - float(middle))), 0.999)
+    image = Image(r, np.floor(1000 * low) / 1000, 1, SEQUENTIAL, ids, "sample", ids, name="r")
+    batches = raw.labels("batch")[raw.samples.index.get_indexer(table.index)]
+    starts = np.flatnonzero(np.append(True, batches[1:] != batches[:-1]))
+    middles = (starts + np.append(starts[1:], len(r)) - 1) / 2
+    ticks = tuple(zip(middles.tolist(), batches[starts], strict=True)) if starts[-1] else ()
+    axis = Axis("QCs in run order" + ", by batch" * bool(ticks), ticks, (-0.5, len(r) - 0.5))
+    caption = f"Raw log intensities: median r {middle:.3f}, lowest {gappy.minimum(pairs):.3f}"
+    return Chart((Facet(axis, replace(axis, label="", inverted=True), (image,)),), caption)
+
+
+@view(
+    "Blanks and carry-over",
+    takes=Acceptance,
+    source=(Quality,),
+    places=_PLACES,
+    rank=36,
+    in_report=True,
+)
+def blanks(scene: Scene, acceptance: Acceptance) -> Chart:
+    raw = scene.processed.raw
+    BLANKS.check(raw)
+    rows = raw.run_order[raw.types[raw.run_order] == "blank"]
+    x, ids = np.arange(len(rows), dtype=float), raw.samples.index.to_numpy(object)[rows]
+    ticks = tuple(zip(x.tolist(), ids, strict=True)) if len(rows) <= 6 else ()
+    axis = Axis("Blanks in run order", ticks, (-0.6, len(rows) - 0.4))
+    facets, facts = [], []
+    for figure, parameter, title, unit in (
+        ("blank_level", "max_blank", "Level", "% of usual"),
+        ("carry_over", "max_carry_over", "Carry-over", "% of previous"),
+    ):
+        if np.isnan(y := _figure(acceptance, figure)[rows]).all():
+            continue
+        flagged, guides = _flagged(acceptance, parameter)[rows], _limit(acceptance, parameter)
+        layers: list[Layer] = [Line(*strokes(x, 0 * x, x, y), "faint"), *guides]
+        for these, colour in ((~flagged, "accent"), (flagged, "bad")):
+            these = these & ~np.isnan(y)
+            layers.append(Points(x[these], y[these], ids[these], "sample", colour, "triangle", 9))
+        top = max(float(gappy.maximum(y)), *(guide.value for guide in guides), 0.01)
+        facets.append(
+            Facet(axis, Axis(unit, limits=(-0.08 * top, 1.25 * top)), tuple(layers), title)
+        )
+        facts.append(f"{title.lower()} up to {gappy.maximum(y[raw.rows('blank')[rows]]):.2g}%")
+    if not facets:
+        raise NotApplicable("There are no measured injections to compare the blanks with.")
+    facets[:-1] = [replace(facet, x=replace(axis, label="", ticks=())) for facet in facets[:-1]]
+    return Chart(tuple(facets), f"Median feature: {', '.join(facts)}", share_x=True)
+
+
+@view("Run layout", takes=Acceptance, source=(Quality,), places=_PLACES, rank=40, in_report=True)
+def run_layout(scene: Scene, acceptance: Acceptance) -> Chart:
+    raw = scene.processed.raw
+    kinds = kinds_of_injection(scene, raw)
+    y = np.argmax([kind.members for kind in kinds], axis=0).astype(float)
+    if np.isnan(raw.position).all() and len(raw.batches) > 1:
+        return _groups_by_batch(scene, y, lanes(kind.name for kind in kinds))
+    ORDER.check(raw)
+    points = (replace(p, name="") for p in scene.sample_points(raw, raw.position, y, size=6))
+    facet = by_order(raw).facet(lanes(kind.name for kind in kinds), points)
+    return Chart((facet,), check_groups(raw)[0].sentence)
+
+
+def _groups_by_batch(scene: Scene, y: Floats, axis: Axis) -> Chart:
+    raw = scene.processed.raw
+    x = np.zeros(len(y))
+    for place, rows in enumerate(raw.batches.values()):
+        x[rows] = place + np.linspace(-0.35, 0.35, len(rows) + 2)[1:-1]
+    points = tuple(replace(p, name="") for p in scene.sample_points(raw, x, y, size=6))
+    ticks = tuple((float(place), name) for place, name in enumerate(raw.batches))
+    return Chart((Facet(Axis("Batch", ticks), axis, points),), check_groups(raw)[0].sentence)

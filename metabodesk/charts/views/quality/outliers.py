@@ -1,0 +1,74 @@
+"""Suggested outliers, and the evidence for each."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Layer
+from metabodesk.charts.marks import jitter
+from metabodesk.charts.notes import Note, Notes
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.views.quality.arrangement import lanes, naming
+from metabodesk.core.analyses.quality.outliers import Outliers, Suggestions
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics import gappy
+from metabodesk.core.wording import count
+
+_MOST_LISTED = 60
+
+
+def _caption(found: Suggestions) -> str:
+    if not found.reasons:
+        return "No injection stands out from the rest"
+    return f"{count(len(found.reasons), 'injection')} suggested; none is excluded unless you do it"
+
+
+@view(
+    "Suggested outliers",
+    takes=Suggestions,
+    source=(Outliers,),
+    places={Workspace.QUALITY: 1},
+    rank=15,
+    in_report=True,
+)
+def suggested_outliers(scene: Scene, found: Suggestions) -> Chart:
+    study = scene.study
+    tests = [each for each in found.evidence.values() if not np.isnan(each.excess).all()]
+    if not tests:
+        raise NotApplicable("There are too few injections to tell an outlier.")
+    # The root keeps one far outlier from squeezing the rest against the axis.
+    excess, offset = np.sqrt([test.excess for test in tests]), jitter(study.samples.index, 0.6)
+    layers: list[Layer] = [Guide("x", 1, colour="bad")]
+    for lane, x in enumerate(excess):
+        layers += scene.sample_points(study, x, lane + offset, size=5.5)
+    worst, lane_of_worst = gappy.maximum(excess), np.nan_to_num(excess).argmax(0)
+    suggested = study.samples.index.isin(list(found.reasons))
+    layers.append(naming(study, worst, lane_of_worst + offset, suggested, worst))
+    end = 1.25 * max(float(gappy.maximum(worst)), 1.1)
+    marked = (0, 0.5, 2, 4) if end < 2.5 else (0, 4, 10, 25, 50, 100)
+    ticks = ((1.0, "Limit"), *((float(np.sqrt(times)), f"{times:g}×") for times in marked))
+    axis = Axis("Against the limit", ticks, (-0.05, end))
+    return Chart(
+        (Facet(axis, lanes(test.title for test in tests), tuple(layers)),), _caption(found)
+    )
+
+
+@view(
+    "Outlier evidence",
+    takes=Suggestions,
+    source=(Outliers,),
+    places={Workspace.QUALITY: 3},
+    rank=60,
+    in_report=True,
+)
+def outlier_evidence(scene: Scene, found: Suggestions) -> Notes:
+    if not found.reasons:
+        raise NotApplicable("No injection stands out from the rest.")
+    notes = [
+        Note(f"{name}: {why}.", "warn", "suggested_outliers", (name,))
+        for name, why in list(found.reasons.items())[:_MOST_LISTED]
+    ]
+    if rest := tuple(found.reasons)[_MOST_LISTED:]:
+        notes.append(Note(f"The table of outliers has {len(rest):,} more.", samples=rest))
+    return Notes(tuple(notes), _caption(found))

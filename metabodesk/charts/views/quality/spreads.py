@@ -1,0 +1,66 @@
+"""One box for each injection: its intensities, and its relative log abundance."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from metabodesk.charts.chart import Axis, Bars, Chart, Guide, Layer, Line
+from metabodesk.charts.marks import boxes
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.views.quality.arrangement import arrange, kinds_of_injection
+from metabodesk.core.analyses.quality.verdict import Quality, StageSpreads
+from metabodesk.core.arrays import Floats
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics import gappy
+
+_PLACES = {Workspace.QUALITY: 1}
+_MOST_WHISKERS = 150  # more of them are a solid block
+
+
+@view("Intensity boxes", takes=StageSpreads, source=(Quality,), places=_PLACES, rank=20)
+def intensity_boxes(scene: Scene, spreads: StageSpreads) -> Chart:
+    numbers = {name: stage.intensity for name, stage in spreads.stages.items()}
+    return _chart(scene, numbers, "log2 intensity", "Measured intensities of each injection", ())
+
+
+@view(
+    "Relative log abundance",
+    takes=StageSpreads,
+    source=(Quality,),
+    places=_PLACES,
+    rank=21,
+    in_report=True,
+)
+def relative_log_abundance(scene: Scene, spreads: StageSpreads) -> Chart:
+    numbers = {name: stage.relative for name, stage in spreads.stages.items()}
+    caption = "Each feature against its median: boxes should be level and alike"
+    return _chart(scene, numbers, "log2 ratio", caption, (Guide("y", 0),))
+
+
+def _chart(
+    scene: Scene, numbers: dict[str, Floats], unit: str, caption: str, extra: tuple[Layer, ...]
+) -> Chart:
+    raw = scene.processed.raw
+    layout, ids = arrange(scene, raw), raw.samples.index.to_numpy(object)
+    width = 0.8 * float(np.nan_to_num(gappy.median(np.diff(np.unique(layout.x))), nan=1))
+    shown = scene.study.active_rows & ~np.isnan(layout.x) & ~np.isnan(numbers["Raw"][:, 2])
+    if not shown.any():
+        raise NotApplicable("There are no positive intensities to show.")
+    facets = []
+    for title, five in numbers.items():
+        if shown.sum() > _MOST_WHISKERS:
+            five = five[:, [1, 1, 2, 3, 3]]
+        layers = list(extra)
+        for kind in kinds_of_injection(scene, raw):
+            if (rows := kind.members & shown & ~np.isnan(five[:, 2])).any():
+                # The quartiles of five sorted numbers are the middle three.
+                for layer in boxes(layout.x[rows], five[rows], kind.colour, width, ids[rows]):
+                    if isinstance(layer, Bars):
+                        layer = replace(layer, name=kind.name, opacity=0.45)
+                    if isinstance(layer, Bars | Line):
+                        layers.append(layer)
+        facets.append(layout.facet(Axis(unit), layers, title, last=title == list(numbers)[-1]))
+    return Chart(tuple(facets), caption, share_x=True, share_y=True, choices=layout.choices)

@@ -1,0 +1,59 @@
+"""The verdict, with each sentence linked to its plot."""
+
+from __future__ import annotations
+
+from metabodesk.charts.notes import Note, Notes, Offer
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import Workspace, view
+from metabodesk.core.analyses.quality.verdict import Quality, Verdict
+from metabodesk.core.design import Finding
+from metabodesk.core.edits import Exclusion
+
+# Views, with the findings that they show. The rest, from the design check, show in the layout.
+_SHOWN_BY = {
+    "acceptance": ("limits_failed", "limits_close", "limits_passed"),
+    "blanks": ("blanks_failed", "blanks_close", "blanks_passed"),
+    "internal_standards": ("standards", "erratic_standards"),
+    "suggested_outliers": ("outliers", "no_outliers"),
+    "total_signal": ("conditioning_qcs",),
+    "intensity_boxes": ("not_intensities",),
+    "rsd_distribution": ("qc_rsd", "most_removed"),
+    "repeat_rsds": ("reference_rsd", "replicate_rsd"),
+    "d_ratios": ("d_ratio",),
+    "blank_ratios": ("background",),
+    "variance_sources": ("batch_effect",),
+    "residual_components": ("unrecorded_batch",),
+    "": ("not_acquired", "no_order", "no_qcs", "no_groups"),
+}
+_VIEW_OF = {name: shown for shown, names in _SHOWN_BY.items() for name in names}
+
+
+@view(
+    "Verdict",
+    takes=Verdict,
+    source=(Quality,),
+    places={Workspace.QUALITY: 0},
+    rank=0,
+    in_report=True,
+)
+def verdict(scene: Scene, found: Verdict) -> Notes:
+    notes = (
+        Note(
+            f.sentence,
+            f.level,
+            _VIEW_OF.get(f.name, "run_layout"),
+            f.samples,
+            f.features,
+            _offer(f),
+        )
+        for f in found.findings
+    )
+    return Notes(tuple(notes), found.headline)
+
+
+def _offer(finding: Finding) -> Offer | None:
+    """Outliers get none: they are looked at first, and then excluded like any selection."""
+    if finding.name != "conditioning_qcs":
+        return None
+    exclusions = [Exclusion(sample=name, reason="conditioning QC") for name in finding.samples]
+    return Offer("Exclude them", lambda recipe: recipe.excluding(exclusions))

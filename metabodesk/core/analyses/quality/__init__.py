@@ -1,0 +1,1 @@
+"""Run quality: the figures behind the verdict, and the verdict."""

@@ -1,0 +1,159 @@
+"""The sentences of the verdict that rest on measured values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from metabodesk.core.analyses.quality.acceptance import FAIL, WARN, Acceptance
+from metabodesk.core.analyses.quality.batch_effect import BatchEffects
+from metabodesk.core.analyses.quality.injections import is_centred
+from metabodesk.core.analyses.quality.outliers import Suggestions
+from metabodesk.core.analyses.quality.precision import FeatureQuality
+from metabodesk.core.design import Finding, Level
+from metabodesk.core.numerics import gappy
+from metabodesk.core.study import Study
+from metabodesk.core.wording import count, listing
+
+GOOD_RSD, USABLE_RSD, USABLE_D_RATIO, USABLE_BLANK_RATIO = 20.0, 30.0, 50.0, 3.0
+_SLIGHT_SHARE, _LARGE_SHARE = 10, 30  # percent of the variance
+_WORSE = 1.1
+
+
+def on_injections(raw: Study, acceptance: Acceptance) -> Iterator[Finding]:
+    if is_centred(raw):
+        sentence = "Many values are negative, so they are not raw intensities and say little of QC."
+        yield Finding("not_intensities", "warn", sentence)
+    if waiting := raw.not_acquired:
+        sentence = f"Not yet acquired: {count(len(waiting), 'injection')} of the sequence."
+        yield Finding("not_acquired", "info", sentence)
+    ids, reasons = raw.samples.index, acceptance.reasons()
+    for judged, noun, name in (
+        (raw.active_rows, "injection", "limits"),
+        (raw.rows("blank"), "blank", "blanks"),
+    ):
+        rows = raw.run_order[judged[raw.run_order]]
+        if not any((check.grade[rows] >= 0).any() for check in acceptance.checks):
+            continue
+        outcomes: list[tuple[int, str, Level, str]] = [
+            (FAIL, "failed", "bad" if noun == "injection" else "warn", "Beyond the limits"),
+            (WARN, "close", "info", "Close to a limit"),
+        ]
+        for grade, outcome, level, start in outcomes:
+            if len(found := rows[acceptance.grade[rows] == grade]):
+                which = listing(ids[found], 3)
+                which += f" ({reasons[found[0]]})" if len(found) == 1 else ""
+                sentence = f"{start}: {len(found):,} of {count(len(rows), noun)}, {which}."
+                yield Finding(f"{name}_{outcome}", level, sentence, tuple(ids[found]))
+        if not (acceptance.grade[rows] == FAIL).any():
+            sentence = f"No {noun} fails the acceptance limits."
+            yield Finding(f"{name}_passed", "good", sentence)
+
+
+def on_standards(raw: Study, acceptance: Acceptance) -> Iterator[Finding]:
+    figures = acceptance.figures
+    steady, erratic = (figures.standards.columns[on] for on in (~figures.erratic, figures.erratic))
+    if not np.isnan(scatter := gappy.median(figures.scatter[~figures.erratic])):
+        sentence = (
+            f"{count(len(steady), 'internal standard')} typically "
+            f"{'vary' if len(steady) > 1 else 'varies'} by {scatter:.0f}% within a batch."
+        )
+        level: Level = "good" if scatter <= GOOD_RSD else "warn"
+        yield Finding("standards", level, sentence, features=tuple(steady))
+    if len(erratic):
+        names = listing(raw.features["label"].loc[erratic], 2)
+        sentence = f"Too unsteady to judge injections by: {names}."
+        yield Finding("erratic_standards", "warn", sentence, features=tuple(erratic))
+
+
+def on_outliers(suggestions: Suggestions) -> Iterator[Finding]:
+    if reasons := suggestions.reasons:
+        which = listing(reasons, 3)
+        which += f" ({next(iter(reasons.values()))})" if len(reasons) == 1 else ""
+        sentence = f"{count(len(reasons), 'suggested outlier')}: {which}."
+        yield Finding("outliers", "warn", sentence, tuple(reasons))
+    elif any(not np.isnan(each.excess).all() for each in suggestions.evidence.values()):
+        yield Finding("no_outliers", "good", "No injection stands out from the rest.")
+
+
+def on_features(raw: Study, quality: FeatureQuality) -> Iterator[Finding]:
+    latest = quality.latest
+    repeats = {"qc": "QCs", "reference": "references", "replicate": "repeats of one subject"}
+    for name, rows in repeats.items():
+        before, after = quality.medians(f"{name}_rsd")
+        if np.isnan(after):
+            continue
+        sentence = f"Median RSD in {rows} is {after:.1f}%"
+        sentence += "" if quality.processed is None else f" (raw {before:.1f}%)"
+        rsd = latest[f"{name}_rsd"].dropna()
+        level: Level = "good" if after <= GOOD_RSD else "warn" if after <= USABLE_RSD else "bad"
+        if name == "replicate":  # these may differ for biological reasons
+            level = "good" if level == "good" else "info"
+        elif after > _WORSE * before:
+            sentence, level = f"{sentence}, worse than before processing", "warn"
+        if name == "qc":
+            kept = "kept features" if len(latest) < len(quality.raw) else "features"
+            share = (rsd <= USABLE_RSD).mean()
+            sentence += f"; {share:.0%} of {len(rsd):,} {kept} are within {USABLE_RSD:g}%"
+        poor = tuple(rsd.index[rsd > USABLE_RSD])
+        yield Finding(f"{name}_rsd", level, sentence + ".", features=poor)
+
+    if (lost := 1 - len(latest) / len(quality.raw)) > 0.5:
+        sentence = f"The filters remove {lost:.0%} of the features, so the rest look better."
+        gone = tuple(quality.raw.index.difference(quality.kept, sort=False))
+        yield Finding("most_removed", "warn", sentence, features=gone)
+    if (
+        "d_ratio" in latest
+        and raw.rows("sample").any()
+        and len(ratio := latest["d_ratio"].dropna())
+    ):
+        noisy = ratio > USABLE_D_RATIO
+        sentence = (
+            f"QCs typically vary {ratio.median():.0f}% as much as samples (the D-ratio); "
+            f"{1 - noisy.mean():.0%} of the features are within {USABLE_D_RATIO:g}%."
+        )
+        level = "good" if ratio.median() <= USABLE_D_RATIO else "warn"
+        yield Finding("d_ratio", level, sentence, features=tuple(ratio.index[noisy]))
+    if "blank_ratio" in quality.raw:
+        background = quality.raw.index[quality.raw["blank_ratio"] < USABLE_BLANK_RATIO]
+        if len(background):
+            left = len(background.intersection(quality.kept))
+            sentence = (
+                f"Under {USABLE_BLANK_RATIO:g} times the blanks' level: "
+                f"{count(len(background), 'feature')}, of which {left or 'none'} "
+                f"{'remains' if left < 2 else 'remain'} in the data."
+            )
+            level = "warn" if left > 0.05 * len(latest) else "info"
+            yield Finding("background", level, sentence, features=tuple(background))
+
+
+def on_batches(raw: Study, effects: BatchEffects) -> Iterator[Finding]:
+    stages = list(effects.stages.values())
+    before, after = stages[0].technical, stages[-1].technical
+    if (stages[-1].table["class"] == "").all():
+        return
+    causes = ["Batch"] * (len(raw.batches) > 1) + ["order"] * (not np.isnan(raw.position).all())
+    sentence = (
+        f"{listing(causes).capitalize()} {'explain' if causes[1:] else 'explains'} {after:.0f}% "
+        f"of the variance in {effects.judged_on}"
+    )
+    affected = stages[-1].table.index[~stages[-1].table["class"].isin(("none", ""))]
+    # In a small study, chance alone gives each feature a share.
+    slight = after <= _SLIGHT_SHARE or len(affected) <= 0.05 * len(stages[-1].table)
+    level: Level = "good" if slight else "warn" if after <= _LARGE_SHARE else "bad"
+    if stages[1:]:
+        sentence += f" (raw {before:.0f}%)."
+    else:
+        sentence += "." if slight else ". Add a correction step."
+    yield Finding("batch_effect", level, sentence, features=tuple(affected))
+
+    pca, ids = stages[0].residuals, raw.samples.index
+    if pca and pca.jumps:
+        places = listing((ids[jump.after[0]] for jump in pca.jumps), 3)
+        sentence = (
+            f"Many features jump at once before {places}. If the run was interrupted or the "
+            "instrument serviced there, start a new batch."
+        )
+        after_jump = tuple(ids[np.concatenate([jump.after for jump in pca.jumps])])
+        yield Finding("unrecorded_batch", "warn", sentence, after_jump)

@@ -1,0 +1,167 @@
+"""What is measured of each injection. Imputed cells never count."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.core.analyses.quality.peers import FEWEST_PEERS, peer_groups, typical
+from metabodesk.core.arrays import Floats, Ints, Mask
+from metabodesk.core.context import Context
+from metabodesk.core.figures import measured_linear, measured_log2, sample_figures
+from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics.blocks import map_blocks
+from metabodesk.core.standards import internal_standards
+from metabodesk.core.study import Study
+
+_BLOCK_CELLS = 2**18
+_STEADY = 30  # percent
+_STRONGEST = 0.1  # the share of features in which carry-over would show
+
+
+@dataclass(frozen=True, eq=False)
+class Spreads:
+    """Tukey's five numbers (whisker, quartiles, whisker) for each injection, on the log2 scale."""
+
+    intensity: Floats
+    relative: Floats  # to each feature's median: the relative log abundance
+
+
+@dataclass(frozen=True, eq=False)
+class InjectionFigures:
+    """Of the raw study, with a row for each of its injections."""
+
+    table: pd.DataFrame
+    standards: pd.DataFrame  # each internal standard, in percent over its level among the peers
+    scatter: Floats  # the robust SD of each of those
+    qc_correlation: pd.DataFrame  # the QCs against each other, in run order
+
+    @property
+    def erratic(self) -> Mask:
+        """The standards that are too unsteady to judge an injection by, if others are not."""
+        unsteady = ~(self.scatter <= _STEADY)
+        return unsteady & ~unsteady.all()
+
+
+def spreads_of(study: Study, context: Context) -> Spreads:
+    return context.cached(lambda: _spreads(study, context.progress), "spreads", study.token)
+
+
+def _spreads(study: Study, progress: Callable[[float], None]) -> Spreads:
+    injections, features = study.values.shape
+    active = study.active_rows
+
+    def medians(columns: slice) -> Floats:
+        return gappy.median(measured_log2(study, np.s_[:, columns])[active])
+
+    def boxes(rows: slice) -> Floats:
+        logs = measured_log2(study, rows)
+        return np.stack([_five_numbers(logs), _five_numbers(logs - level)])
+
+    level = np.concatenate(
+        map_blocks(medians, features, _BLOCK_CELLS // injections, lambda done: progress(done / 3))
+    )
+    parts = map_blocks(
+        boxes, injections, _BLOCK_CELLS // features, lambda done: progress((1 + 2 * done) / 3)
+    )
+    return Spreads(*np.concatenate(parts, axis=1))
+
+
+def _five_numbers(values: Floats) -> Floats:
+    low, middle, high = gappy.quantile(values[None], np.array([[0.25], [0.5], [0.75]]), axis=-1)
+    reach = 1.5 * (high - low)
+    near = (values >= (low - reach)[:, None]) & (values <= (high + reach)[:, None])
+    lowest = np.fmin.reduce(values, 1, where=near, initial=np.nan)
+    highest = np.fmax.reduce(values, 1, where=near, initial=np.nan)
+    return np.column_stack([np.fmin(lowest, low), low, middle, high, np.fmax(highest, high)])
+
+
+def figures_of(raw: Study, context: Context) -> InjectionFigures:
+    return context.cached(lambda: _injection_figures(raw), "injection figures", raw.token)
+
+
+def _injection_figures(study: Study) -> InjectionFigures:
+    table = sample_figures(study)
+    total = table["total_signal"].to_numpy(float)
+    if is_centred(study):
+        total = np.full(len(total), np.nan)
+    missing = 100 * table["missing"].to_numpy(float) / len(study.features)
+    table["signal_ratio"] = gappy.ratio(total, typical(study, total))
+    table["extra_missing"] = missing - typical(study, missing)
+    table["qc_correlation"] = _correlation_with_peers(study)
+    standard = internal_standards(study)
+    table["blank_level"], table["carry_over"] = _blank_figures(study.take_features(~standard))
+
+    # A standard that was not found is as far off as it can be.
+    levels = np.nan_to_num(measured_linear(study, np.s_[:, standard]))
+    deviations = 100 * (gappy.ratio(levels, typical(study, levels)) - 1)
+    qcs = study.run_order[study.types[study.run_order] == "qc"]
+    logs, ids = measured_log2(study, qcs), study.samples.index[qcs]
+    return InjectionFigures(
+        table,
+        pd.DataFrame(deviations, study.samples.index, study.features.index[standard]),
+        gappy.robust_sd(deviations[study.active_rows]),
+        pd.DataFrame(correlations(logs, logs), ids, ids),
+    )
+
+
+def is_centred(study: Study) -> bool:
+    """Whether so many values are negative that they cannot be intensities."""
+    return bool((study.linear() < 0).sum() > 0.2 * study.measured().sum())
+
+
+def correlations(these: Floats, those: Floats) -> Floats:
+    """Pearson's r of each row of `these` with each of `those`, over the columns that both have."""
+    a, b = (np.nan_to_num(rows - gappy.mean(rows, 1)[:, None]) for rows in (these, those))
+    has_a, has_b = ((~np.isnan(rows)).astype(float) for rows in (these, those))
+    number, sum_a, sum_b = has_a @ has_b.T, a @ has_b.T, has_a @ b.T
+    covariance = number * (a @ b.T) - sum_a * sum_b
+    variances = (number * (a**2 @ has_b.T) - sum_a**2) * (number * (has_a @ b.T**2) - sum_b**2)
+    r = gappy.ratio(covariance, np.sqrt(variances.clip(0))).clip(-1, 1)
+    return np.where(number > 2, r, np.nan)
+
+
+def _correlation_with_peers(study: Study) -> Floats:
+    found = np.full(len(study.samples), np.nan)
+    if study.rows("qc").sum() >= FEWEST_PEERS:
+        for rows, peers in peer_groups(study, "qc"):
+            middle = gappy.median(measured_log2(study, peers))
+            found[rows] = correlations(measured_log2(study, rows), middle[None])[:, 0]
+    return found
+
+
+def previous_injections(study: Study) -> Ints:
+    """The row injected just before each one in its batch, or -1 where that is not in the table."""
+    previous = np.full(len(study.samples), -1)
+    steps = np.diff(np.unique(study.position))
+    usual = gappy.median(steps)
+    for rows in study.batches.values():
+        adjacent = np.diff(study.position[rows]) < 1.5 * usual
+        previous[rows[1:][adjacent]] = rows[:-1][adjacent]
+    return previous
+
+
+def _blank_figures(study: Study) -> tuple[Floats, Floats]:
+    """In percent: of the usual signal, and of the injection before. Both are medians of features.
+
+    Background, as seen in the blanks that follow no sample, is no carry-over.
+    """
+    level, carry_over = np.full((2, len(study.samples)), np.nan)
+    blanks = np.flatnonzero(study.types == "blank")
+    if not len(blanks) or not len(study.features):
+        return level, carry_over
+    values = np.nan_to_num(measured_linear(study, blanks))
+    usual = gappy.median(measured_linear(study, study.active_rows))
+    level[blanks] = 100 * gappy.median(gappy.ratio(values, usual), axis=1)
+
+    previous = previous_injections(study)[blanks]
+    follows = (previous >= 0) & (study.types[previous] != "blank")
+    background = np.nan_to_num(gappy.median(values[~follows & ~study.excluded[blanks]]))
+    source = measured_linear(study, previous[follows]) - background
+    strong = source >= gappy.quantile(source, 1 - _STRONGEST, axis=1)[:, None]
+    carried = gappy.ratio(values[follows] - background, np.where(strong, source, np.nan))
+    carry_over[blanks[follows]] = 100 * gappy.median(carried, axis=1).clip(0)
+    return level, carry_over

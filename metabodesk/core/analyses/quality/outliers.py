@@ -1,0 +1,196 @@
+"""Injections that stand apart, each with its evidence. None is ever excluded here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.core.analyses.quality.acceptance import missing_in_words, signal_in_words
+from metabodesk.core.analyses.quality.injections import figures_of
+from metabodesk.core.analyses.quality.peers import FEWEST_PEERS, common_features
+from metabodesk.core.analysis import Analysis, AnalysisContext, AnalysisResult
+from metabodesk.core.arrays import Floats, Mask
+from metabodesk.core.context import Context
+from metabodesk.core.figures import measured_log2
+from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics.robust_pca import robust_distances
+from metabodesk.core.study import Study
+from metabodesk.core.wording import count
+
+_SMALLEST_DIFFERENCE = 10  # percent; less makes no outlier, however precise the rest are
+_MOST_FEATURES = 2000
+_MOST_COMPONENTS = 5
+_FEWEST_FOR_MODEL = 8
+_NEIGHBOURS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    name: str
+    title: str
+    value: Floats  # for each injection; NaN where it does not apply
+    excess: Floats  # over 1 is beyond the limit
+    words: Callable[[float], str]
+
+
+@dataclass(frozen=True, eq=False)
+class Suggestions:
+    evidence: dict[str, Evidence]
+    reasons: dict[str, str]  # by sample id, worst first; none of them is excluded yet
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outliers(Analysis):
+    """Suggests outliers by robust PCA, total signal, missing values and each QC's neighbours."""
+
+    kind: ClassVar = "outliers"
+    title: ClassVar = "Suggested outliers"
+    implicit: ClassVar = True
+    citations: ClassVar = ("Hubert M, Rousseeuw PJ, Vanden Branden K (2005) Technometrics 47:64",)
+
+    def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
+        found, ids = suggest_outliers(context), study.samples.index
+        reasons = [found.reasons.get(name, "") for name in ids]
+        table = pd.DataFrame(
+            {"suggested": ["yes" if reason else "" for reason in reasons], "evidence": reasons}
+            | {name: evidence.value for name, evidence in found.evidence.items()},
+            ids,
+        )
+        rest = ids[study.run_order[study.active_rows[study.run_order]]]
+        return AnalysisResult(
+            outcome=f"{count(len(found.reasons), 'injection')} suggested",
+            tables={"": table.loc[list(dict.fromkeys([*found.reasons, *rest]))]},
+            diagnostics=(found,),
+        )
+
+    def sentence(self) -> str:
+        return (
+            "Injections were screened for outliers by robust, cross-validated PCA (Hotelling's T² "
+            "and distance to the model), total signal, missing values and, for QCs, the "
+            "difference from neighbouring QCs."
+        )
+
+
+def suggest_outliers(context: AnalysisContext) -> Suggestions:
+    raw, study = context.processed.raw, context.processed.study
+
+    def compute() -> Suggestions:
+        evidence = [*_from_model(study, context), *_from_raw(raw, context)]
+        excess = np.nan_to_num([each.excess for each in evidence])
+        worst = np.where(study.active_rows, excess.max(0), 0)
+        rows = study.run_order[np.argsort(-worst[study.run_order], kind="stable")]
+        reasons = {
+            str(study.samples.index[row]): "; ".join(
+                evidence[i].words(evidence[i].value[row])
+                for i in np.argsort(-excess[:, row])
+                if excess[i, row] > 1
+            )
+            for row in rows[worst[rows] > 1]
+        }
+        return Suggestions({each.name: each for each in evidence}, reasons)
+
+    return context.cached(compute, "outliers", raw.token, study.token)
+
+
+def _from_model(study: Study, context: Context) -> Iterator[Evidence]:
+    """On processed values, since a dilute sample that normalization has mended is no outlier."""
+    from scipy.special import chdtri
+
+    fitted = study.rows("sample")
+    features = common_features(study, fitted, _MOST_FEATURES)
+    if fitted.sum() < _FEWEST_FOR_MODEL or len(features) < _FEWEST_FOR_MODEL:
+        return
+    components = min(_MOST_COMPONENTS, int(fitted.sum()) // 8, len(features) // 4)
+    samples = study.run_order[study.types[study.run_order] == "sample"]
+    t2, distance = np.full((2, len(fitted)), np.nan)
+    logs = measured_log2(study, np.ix_(samples, features))
+    t2[samples], distance[samples] = robust_distances(
+        logs, fitted[samples], components, context.progress
+    )
+    percent = 100 * np.log(2) * distance * gappy.median(gappy.robust_sd(logs[fitted[samples]]))
+    distance = gappy.ratio(distance, gappy.median(distance[fitted]))
+    # One false alarm in a hundred studies, if scores were normal.
+    normal_limit = np.sqrt(chdtri(components, 0.01 / fitted.sum()))
+    floor = max(normal_limit - gappy.median(np.sqrt(t2[fitted])), 1)
+    excess = _excess(study, np.sqrt(t2), fitted, floor, from_zero=True)
+    words = "extreme on the main components (T² {:.0f})".format
+    yield Evidence("t2", "Hotelling's T²", t2, excess, words)
+    excess = _excess(study, distance, fitted, 0.75, from_zero=True)
+    excess = np.minimum(excess, percent / _SMALLEST_DIFFERENCE)
+    words = "unlike the other samples ({:.1f} times the usual distance to the model)".format
+    yield Evidence("distance_to_model", "Distance to model", distance, excess, words)
+
+
+def _from_raw(raw: Study, context: Context) -> Iterator[Evidence]:
+    table = figures_of(raw, context).table
+    ratio, extra = (table[name].to_numpy(float) for name in ("signal_ratio", "extra_missing"))
+    signal, missing = np.full((2, len(ratio)), np.nan)
+    logs = np.log2(ratio.clip(2**-30))
+    for kind in ("sample", "qc", "reference"):
+        rows, peers = raw.types == kind, raw.rows(kind)
+        signal[rows] = np.fmax(*(_excess(raw, side * logs, peers, 1) for side in (1, -1)))[rows]
+        floor = max(10, 300 / len(raw.features))  # percent, and three features
+        missing[rows] = _excess(raw, extra, peers, floor)[rows]
+    yield Evidence("signal_ratio", "Total signal", ratio, signal, signal_in_words)
+    yield Evidence("extra_missing", "Missing", extra, missing, missing_in_words)
+
+    difference, qcs = _from_neighbours(raw), raw.rows("qc")
+    floor = max(_SMALLEST_DIFFERENCE, 1.5 * float(gappy.median(difference[qcs])))
+    excess = _excess(raw, difference, qcs, floor, from_zero=True)
+    words = "typically {:,.0f}% off its neighbouring QCs".format
+    yield Evidence("qc_difference", "Neighbouring QCs", difference, excess, words)
+
+
+def _excess(
+    study: Study, score: Floats, peers: Mask, floor: float, *, from_zero: bool = False
+) -> Floats:
+    """The score against its limit: four robust SDs, and at least `floor`, over the peers' median.
+
+    A distance (`from_zero`) gets five, since distances have a long tail.
+
+    A group or batch that is high as a whole is a finding, not a set of outliers, so its own median
+    counts where that is higher. Labels thus only ever spare an injection: picking out those unlike
+    their group would manufacture differences.
+    """
+    if peers.sum() <= FEWEST_PEERS:
+        return np.full(len(score), np.nan)
+    usual = np.full(len(score), gappy.median(score[peers]))
+    for column in ("group", "time", "batch"):
+        labels = study.labels(column)
+        for label in study.levels(column, peers):
+            if (members := peers & (labels == label)).sum() >= FEWEST_PEERS:
+                own = labels == label
+                usual[own] = np.fmax(usual[own], gappy.median(score[members]))
+    margin = np.fmax((5 if from_zero else 4) * gappy.robust_sd((score - usual)[peers]), floor)
+    if from_zero:  # its scatter grows with its size
+        overall = gappy.median(score[peers])
+        return gappy.ratio(score, usual + margin * np.fmax(gappy.ratio(usual, overall), 1))
+    return (score - usual).clip(0) / margin
+
+
+def _from_neighbours(raw: Study) -> Floats:
+    """Each QC's median difference, in percent, from the nearest QCs of its batch.
+
+    It is the least of the differences from those around it, those before it, those after it and
+    the line through the nearest two, so that neither a step nor steep drift makes a QC odd.
+    """
+    found, qcs = np.full(len(raw.samples), np.nan), raw.rows("qc")
+    features = common_features(raw, qcs, _MOST_FEATURES)
+    for batch in raw.batches.values():
+        rows = batch[raw.types[batch] == "qc"]
+        logs, usable = measured_log2(raw, np.ix_(rows, features)), np.flatnonzero(qcs[rows])
+        for place, row in enumerate(rows if len(usable) > FEWEST_PEERS else ()):
+            others = usable[usable != place]
+            around = others[np.argsort(np.abs(others - place), kind="stable")[:_NEIGHBOURS]]
+            sides = (others[others < place][-FEWEST_PEERS:], others[others > place][:FEWEST_PEERS])
+            expected = [
+                gappy.median(logs[near]) for near in (around, *sides) if len(near) >= FEWEST_PEERS
+            ]
+            a, b = around[:2]
+            expected.append(logs[a] + (logs[b] - logs[a]) * (place - a) / (b - a))
+            found[row] = gappy.minimum(gappy.median(np.abs(logs[place] - expected), axis=1))
+    return 100 * (np.exp2(found) - 1)

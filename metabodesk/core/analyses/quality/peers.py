@@ -1,0 +1,53 @@
+"""Whom an injection is compared with, and on which features."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from metabodesk.core.arrays import Floats, Ints, Mask
+from metabodesk.core.numerics import gappy
+from metabodesk.core.processed import Processed
+from metabodesk.core.step import Phase
+from metabodesk.core.study import Study
+
+FEWEST_PEERS = 3
+_CHANGING = (Phase.CORRECT, Phase.NORMALIZE)
+
+
+def peer_groups(study: Study, kind: str) -> Iterator[tuple[Ints, Mask]]:
+    """Each batch's injections of a type, excluded ones too, with those that set their standard.
+
+    That is the batch's own of that type or, where it has too few, the whole run's.
+    """
+    everyone = study.rows(kind)
+    for rows in study.batches.values():
+        peers = np.zeros_like(everyone)
+        peers[rows] = everyone[rows]
+        if len(judged := rows[study.types[rows] == kind]):
+            yield (
+                judged,
+                next((p for p in (peers, everyone) if p.sum() >= FEWEST_PEERS), study.active_rows),
+            )
+
+
+def typical(study: Study, values: Floats) -> Floats:
+    """For each injection, the median of `values` among its peers. Blanks have none."""
+    found = np.full(values.shape, np.nan)
+    for kind in ("sample", "qc", "reference"):
+        for rows, peers in peer_groups(study, kind):
+            found[rows] = gappy.median(values[peers])
+    return found
+
+
+def common_features(study: Study, rows: Mask, most: int) -> Ints:
+    """Up to `most` features, evenly spaced among those measured in half of these rows."""
+    common = np.flatnonzero(2 * study.measured(rows).sum(0) >= max(rows.sum(), 1))
+    return common[np.linspace(0, len(common) - 1, min(most, len(common))).astype(int)]
+
+
+def stages_shown(processed: Processed) -> dict[str, Study]:
+    """The raw study and, if a step has corrected or normalized it, the latest."""
+    changed = any(stage.step and stage.step.phase in _CHANGING for stage in processed.done)
+    return {"Raw": processed.raw} | ({"Processed": processed.study} if changed else {})

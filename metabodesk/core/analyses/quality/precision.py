@@ -1,0 +1,128 @@
+"""Each feature's precision, detection and blank ratio, before and after processing."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.core.analyses.quality.peers import stages_shown
+from metabodesk.core.analysis import Analysis, AnalysisContext, AnalysisResult
+from metabodesk.core.arrays import Floats
+from metabodesk.core.context import Context
+from metabodesk.core.figures import (
+    feature_figures,
+    measured_linear,
+    measured_log2,
+    pooled_rsd,
+    reference_sets,
+    replicate_sets,
+)
+from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics.blocks import map_blocks
+from metabodesk.core.steps.filter.blank import blank_ratio
+from metabodesk.core.study import Study
+from metabodesk.core.wording import count
+
+_BLOCK_CELLS = 2**20
+_FEWEST_FOR_DRIFT = 6
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureQuality:
+    """Figures in percent, but for the blank ratio. One that no feature has is left out."""
+
+    raw: pd.DataFrame  # every feature
+    processed: pd.DataFrame | None  # those that are kept; None if no step has changed a value
+    kept: pd.Index[str]
+
+    @property
+    def latest(self) -> pd.DataFrame:
+        return self.raw.loc[self.kept] if self.processed is None else self.processed
+
+    def medians(self, figure: str) -> tuple[float, float]:
+        """Before and after, both over the kept features, so that filtering earns nothing."""
+        before, after = (
+            float(gappy.median(table.reindex(columns=[figure]).to_numpy(float))[0])
+            for table in (self.raw.reindex(self.kept), self.latest)
+        )
+        return before, after
+
+
+@dataclass(frozen=True, kw_only=True)
+class Precision(Analysis):
+    """Each feature's RSD, D-ratio, detection rate, blank ratio and drift, raw and processed."""
+
+    kind: ClassVar = "precision"
+    title: ClassVar = "Feature quality"
+    implicit: ClassVar = True
+    citations: ClassVar = ("Broadhurst D et al. (2018) Metabolomics 14:72",)
+
+    def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
+        quality = feature_quality(context)
+        table = quality.raw.add_suffix("_raw")
+        if quality.processed is not None:
+            table = table.join(quality.processed)
+        table.insert(0, "kept", np.where(table.index.isin(quality.kept), "yes", "no"))
+        rsd = quality.medians("qc_rsd")[1]
+        outcome = count(len(table), "feature") if np.isnan(rsd) else f"Median QC RSD {rsd:.1f}%"
+        return AnalysisResult(outcome=outcome, tables={"": table}, diagnostics=(quality,))
+
+    def sentence(self) -> str:
+        return (
+            "Precision was assessed for each feature on measured values, as the relative standard "
+            "deviation (RSD) of repeated injections and as the D-ratio."
+        )
+
+
+def feature_quality(context: AnalysisContext) -> FeatureQuality:
+    studies = list(stages_shown(context.processed).values())
+    tables = [_figures(study, context.part(i, len(studies))) for i, study in enumerate(studies)]
+    # Normalization inflates a blank, so its ratio means something only on raw values.
+    processed = tables[1].drop(columns="blank_ratio", errors="ignore") if tables[1:] else None
+    kept = context.processed.study.features.index
+    return FeatureQuality(tables[0], processed, kept.intersection(tables[0].index, sort=False))
+
+
+def _figures(study: Study, context: Context) -> pd.DataFrame:
+    sets = {"reference": reference_sets(study), "replicate": replicate_sets(study)}
+    columns = np.arange(len(study.features))
+
+    def of_block(block: slice) -> pd.DataFrame:
+        part = study.take_features((columns >= block.start) & (columns < block.stop))
+        table = feature_figures(part)
+        qcs, samples = (measured_linear(part, rows) for rows in (part.rows("qc"), part.study_rows))
+        robust_ratio = 100 * gappy.ratio(gappy.robust_sd(qcs), gappy.robust_sd(samples))
+        table["d_ratio_robust"] = np.where(gappy.count(qcs) >= 3, robust_ratio, np.nan)
+        for name, members in sets.items():
+            table[f"{name}_rsd"] = pooled_rsd(part, members)
+            table[f"{name}_rsd_robust"] = pooled_rsd(part, members, robust=True)
+        if part.rows("blank").any() and part.study_rows.any():
+            table["blank_ratio"] = blank_ratio(part)
+        table["drift"] = _drift(part)
+        return table
+
+    def compute() -> pd.DataFrame:
+        size = _BLOCK_CELLS // len(study.samples)
+        blocks = map_blocks(of_block, len(columns), size, context.progress)
+        return pd.concat(blocks).dropna(axis=1, how="all")
+
+    return context.cached(compute, "feature quality", study.token)
+
+
+def _drift(study: Study) -> Floats:
+    """The part of the RSD that neighbours in the run share: drift and steps between batches.
+
+    It is the root of the lag-one autocovariance of the QCs' logs or, with few QCs, the samples'.
+    """
+    placed = ~np.isnan(study.position)
+    qcs = study.rows("qc") & placed
+    rows = qcs if qcs.sum() >= _FEWEST_FOR_DRIFT else study.study_rows & placed
+    logs = measured_log2(study, study.run_order[rows[study.run_order]])
+    # One failed injection is no drift.
+    logs = logs.clip(gappy.quantile(logs, 0.1), gappy.quantile(logs, 0.9))
+    logs -= gappy.mean(logs)
+    shared = 100 * np.log(2) * np.sqrt(gappy.mean(logs[1:] * logs[:-1]).clip(0))
+    return np.where(gappy.count(logs) >= _FEWEST_FOR_DRIFT, shared, np.nan)

@@ -1,0 +1,78 @@
+"""What is left when batch, order and group are taken out: a step in it is an unrecorded batch."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from metabodesk.core.arrays import Floats, Ints
+from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics.principal import leading_loadings
+
+_COMPONENTS = 3
+_SHORTEST_SIDE = 6
+_LEAST_T, _LEAST_JUMP = 7, 3  # the jump is in SDs of the scores around the fitted step
+_LEAST_SHARE = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class Jump:
+    component: int
+    before: int  # the study's row on the near side
+    after: Ints  # its rows from this step to the next, or to the end of the batch
+
+
+@dataclass(frozen=True, eq=False)
+class ResidualPca:
+    rows: Ints  # of the study, in run order
+    scores: Floats  # (rows, components)
+    explained: Floats
+    jumps: tuple[Jump, ...]  # in run order within each batch
+
+
+def residual_pca(residuals: Floats, rows: Ints, batch: Ints, order: Floats) -> ResidualPca | None:
+    """`residuals` is rows x features, in run order. None where nothing is left."""
+    spread = gappy.robust_sd(residuals)
+    # Clipped, so that single wild samples do not take up the components.
+    z = np.nan_to_num(gappy.ratio(residuals, np.where(spread > 1e-9, spread, 0))).clip(-3, 3)
+    z -= z.mean(0)
+    loadings, squares = leading_loadings(z, min(_COMPONENTS, *z.shape))
+    if not len(squares):
+        return None
+    scores, explained = z @ loadings, squares / (z**2).sum()
+    jumps = []
+    for code in np.unique(batch) if not np.isnan(order).any() else ():
+        members = np.flatnonzero(batch == code)
+        steps = _steps(scores[members][:, explained > _LEAST_SHARE])
+        for (place, component), (end, _) in pairwise([*steps, (len(members), 0)]):
+            jumps.append(Jump(component, int(rows[members[place - 1]]), rows[members[place:end]]))
+    return ResidualPca(rows, scores, explained, tuple(jumps))
+
+
+def _steps(scores: Floats, start: int = 0) -> list[tuple[int, int]]:
+    """Binary segmentation: the clearest step, and then those on either side of it."""
+    if not (found := _clearest_step(scores)):
+        return []
+    place, column = found
+    earlier, later = _steps(scores[:place], start), _steps(scores[place:], start + place)
+    return [*earlier, (start + place, column), *later]
+
+
+def _clearest_step(scores: Floats) -> tuple[int, int] | None:
+    """The place and column of a step that a smooth curve (a quintic) does not explain."""
+    size = len(scores)
+    if size < 2 * _SHORTEST_SIDE + 4 or not scores.size:
+        return None
+    curve = np.linalg.qr(np.vander(np.linspace(-1, 1, size), 6 if size > 40 else 4))[0]
+    left = scores - curve @ (curve.T @ scores)
+    places = np.arange(_SHORTEST_SIDE, size - _SHORTEST_SIDE + 1)
+    # With the curve projected out, a step's products with anything are cumulative sums.
+    overlap = left.cumsum(0)[places - 1]
+    length = (places - (curve.cumsum(0)[places - 1] ** 2).sum(1))[:, None]
+    noise = ((left**2).sum(0) - overlap**2 / length) / (size - curve.shape[1] - 1)
+    jump = np.nan_to_num(gappy.ratio(np.abs(overlap) / length, np.sqrt(noise.clip(0))))
+    t = np.where(jump > _LEAST_JUMP, jump * np.sqrt(length), 0)
+    place, column = np.unravel_index(t.argmax(), t.shape)
+    return (int(places[place]), int(column)) if t.max() > _LEAST_T else None

@@ -1,0 +1,101 @@
+"""The verdict on a run, in plain sentences."""
+
+from __future__ import annotations
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import ClassVar
+
+import pandas as pd
+
+from metabodesk.core.analyses.quality import findings
+from metabodesk.core.analyses.quality.acceptance import (
+    Limits,
+    acceptance_table,
+    judge,
+    reinjection_list,
+)
+from metabodesk.core.analyses.quality.batch_effect import BatchEffect
+from metabodesk.core.analyses.quality.injections import Spreads, figures_of, spreads_of
+from metabodesk.core.analyses.quality.outliers import suggest_outliers
+from metabodesk.core.analyses.quality.peers import stages_shown
+from metabodesk.core.analyses.quality.precision import feature_quality
+from metabodesk.core.analysis import Analysis, AnalysisContext, AnalysisResult
+from metabodesk.core.design import Finding, check_design
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.study import Study
+from metabodesk.core.wording import count, listing
+
+_WORST_FIRST = ("bad", "warn", "info", "good")
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    findings: tuple[Finding, ...]  # worst first
+
+    @property
+    def headline(self) -> str:
+        levels = Counter(finding.level for finding in self.findings)
+        parts = [count(levels["bad"], "problem")] * bool(levels["bad"])
+        parts += [f"{count(levels['warn'], 'point')} to check"] * bool(levels["warn"])
+        return listing(parts) or "No problems found"
+
+
+@dataclass(frozen=True, eq=False)
+class StageSpreads:
+    stages: dict[str, Spreads]  # "Raw" and perhaps "Processed"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Quality(Limits, Analysis):
+    """Judges the run, and each injection's raw values against your acceptance limits."""
+
+    kind: ClassVar = "quality"
+    title: ClassVar = "Run quality"
+    implicit: ClassVar = True
+
+    def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
+        raw, studies = context.processed.raw, stages_shown(context.processed)
+        acceptance = judge(raw, figures_of(raw, context), self)
+        found = [
+            *findings.on_injections(raw, acceptance),
+            *findings.on_features(raw, feature_quality(context.part(0, 5))),
+            *findings.on_outliers(suggest_outliers(context.part(1, 5))),
+            *findings.on_standards(raw, acceptance),
+        ]
+        with suppress(NotApplicable):  # the design check says what is lacking
+            found += findings.on_batches(raw, BatchEffect().effects(context.part(2, 5)))
+        found += check_design(raw)
+        verdict = Verdict(tuple(sorted(found, key=lambda f: _WORST_FIRST.index(f.level))))
+        spreads = {
+            name: spreads_of(stage, context.part(3 + index, 5))
+            for index, (name, stage) in enumerate(studies.items())
+        }
+        sentences = pd.DataFrame(
+            [(f.name, f.level, f.sentence, "; ".join(f.samples)) for f in verdict.findings],
+            columns=["finding", "level", "sentence", "samples"],
+        )
+        return AnalysisResult(
+            outcome=acceptance.tally(raw),
+            tables={
+                "": acceptance_table(raw, acceptance),
+                "verdict": sentences.set_index("finding"),
+                "reinject": reinjection_list(raw, acceptance),
+            },
+            warnings={f.name: f.sentence for f in verdict.findings if f.level == "bad"},
+            diagnostics=(verdict, acceptance, StageSpreads(spreads)),
+        )
+
+    def sentence(self) -> str:
+        limits = {
+            "total signal within {:g}-fold for samples": self.max_signal_fold,
+            "total signal within {:g}% for QCs": self.max_qc_signal,
+            "at most {:g}% more features missing": self.max_missing,
+            "QC correlation at least {:g}": self.min_qc_correlation,
+        }
+        stated = [text.format(limit) for text, limit in limits.items() if limit is not None]
+        return (
+            "Each injection's raw values were compared with the median of its type in its batch"
+            + (f" ({'; '.join(stated)})." if stated else ".")
+        )
