@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from enum import Enum, auto
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Self, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.metadata import as_text
@@ -113,6 +113,13 @@ class Parameter:
             raise ValueError(value)
         return value
 
+    def nearest(self, number: float) -> Any:
+        """The valid value closest to a dragged position, to three significant digits."""
+        number = float(f"{number:.3g}")
+        number = max(number, -math.inf if self.low is None else self.low)
+        number = min(number, math.inf if self.high is None else self.high)
+        return round(number) if self.type is int else number
+
     def written(self, value: Any) -> Any:
         """The value as TOML holds it."""
         return self.unset if value is None else list(value) if self.many else value
@@ -160,3 +167,18 @@ class Settings:
             except (ValueError, OverflowError):
                 message = f"'{name}' is {value!r}, but must be {parameter.expectation}."
                 raise MetaboDeskError(message) from None
+
+    def renaming(self, column: str, names: Mapping[str, str]) -> Self:
+        """With the levels that it picks from this sample column renamed."""
+        changes: dict[str, Any] = {}
+        for name, parameter in parameters(type(self)).items():
+            if (
+                parameter.picks is Picks.LEVEL
+                and getattr(self, parameter.of, parameter.of) == column
+            ):
+                value = getattr(self, name)
+                many = isinstance(value, tuple)
+                changes[name] = (
+                    [names.get(v, v) for v in value] if many else names.get(value, value)
+                )
+        return replace(self, **changes)

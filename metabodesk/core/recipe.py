@@ -10,7 +10,7 @@ from importlib.resources import files
 from itertools import count
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import tomli_w
 
@@ -21,11 +21,13 @@ from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.method import Method
 from metabodesk.core.parameters import Settings, parameters
 from metabodesk.core.step import Step
+from metabodesk.core.study import Study
 from metabodesk.core.wording import suggestion
 
 FORMAT = 1
 _PRESETS = files("metabodesk") / "resources" / "presets"
 _SWITCHES = {"optional": False, "enabled": True}
+Section = Literal["steps", "analyses"]
 S = TypeVar("S", bound=Settings)
 
 
@@ -107,9 +109,28 @@ class Recipe:
         cells = {(e.sample, e.feature, e.column): e for e in (*self.edits, *edits)}
         return replace(self, edits=tuple(cells.values()))
 
+    def renaming(self, study: Study, column: str, names: Mapping[str, str]) -> Recipe:
+        """With a sample column's levels renamed, also in the methods that name them."""
+        edits = [
+            Edit(sample=sample, column=column, value=names[level])
+            for sample, level in zip(study.samples.index, study.labels(column), strict=True)
+            if names.get(level, level) != level
+        ]
+        return replace(
+            self.editing(edits),
+            steps=tuple(step.renaming(column, names) for step in self.steps),
+            analyses=tuple(analysis.renaming(column, names) for analysis in self.analyses),
+        )
+
     def excluding(self, exclusions: Iterable[Exclusion]) -> Recipe:
         targets = {(e.sample, e.feature): e for e in (*self.exclusions, *exclusions)}
         return replace(self, exclusions=tuple(targets.values()))
+
+    def replacing(self, section: Section, index: int, *methods: Method) -> Recipe:
+        """With `methods` in the place of one step or analysis; with none, it is removed."""
+        old = getattr(self, section)
+        changed: dict[str, Any] = {section: (*old[:index], *methods, *old[index + 1 :])}
+        return replace(self, **changed)
 
     def adding(self, analysis: Analysis) -> Recipe:
         """With one more analysis, numbered if its name is taken."""

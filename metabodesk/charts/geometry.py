@@ -1,0 +1,138 @@
+"""Where a chart's marks are: their extent, and which of them lie under a click or in a lasso."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from metabodesk.charts.chart import Area, Bars, Facet, Guide, Image, Layer, Line, Noun, Points
+from metabodesk.core.arrays import Floats, Mask, Texts
+
+Hits = dict[Noun, list[str]]
+_REACH = 8  # pixels within which a point counts as under the pointer
+
+
+def limits(facets: Iterable[Facet], side: Literal["x", "y"]) -> tuple[float, float]:
+    """The range that shows all of these facets, with a margin except beside images."""
+    facets = list(facets)
+    if fixed := getattr(facets[0], side).limits:
+        return float(fixed[0]), float(fixed[1])
+    layers = [layer for facet in facets for layer in facet.layers]
+    values = np.concatenate([[], *(part for layer in layers for part in _extent(layer, side))])
+    if not len(values := values[np.isfinite(values)]):
+        return 0.0, 1.0
+    low, high = float(values.min()), float(values.max())
+    if any(isinstance(layer, Image) for layer in layers):
+        return low, high
+    margin = (0.03 if side == "x" else 0.08) * (high - low)
+    if margin <= 1e-10 * abs(high):
+        margin = 0.5 + 1e-3 * abs(high)
+    stands_on_zero = low == 0 < high and any(isinstance(layer, Bars) for layer in layers)
+    return low - margin * (not stands_on_zero), high + margin
+
+
+def _extent(layer: Layer, side: str) -> list[Floats]:
+    match layer:
+        case Points() | Line() | Area():
+            return [getattr(layer, side)]
+        case Bars():
+            return [getattr(layer, f"{side}0"), getattr(layer, f"{side}1")]
+        case Image():
+            start = layer.left if side == "x" else layer.top
+            return [start - 0.5 + np.array([0, layer.values.shape[side == "x"]])]
+        case Guide() if layer.axis == side:
+            return [np.array([layer.value])]
+    return []
+
+
+@dataclass(frozen=True, eq=False)
+class Linked:
+    """Marks that stand for samples or features, as boxes. A point is a box of no size."""
+
+    layer: Points | Bars | Image
+    of: Noun
+    ids: Texts
+    x0: Floats
+    x1: Floats
+    y0: Floats
+    y1: Floats
+
+    def named(self, marks: Mask) -> list[str]:
+        return [n for one in self.ids[marks] for n in (one if isinstance(one, tuple) else [one])]
+
+    def share_in(self, selected: Collection[str]) -> Floats:
+        """How much of each mark is selected: 0 or 1, but anything between for a histogram's bar."""
+        if len(self.ids) and isinstance(self.ids[0], tuple):
+            return np.array(
+                [sum(n in selected for n in ids) / max(len(ids), 1) for ids in self.ids]
+            )
+        return np.fromiter(map(selected.__contains__, self.ids), bool, len(self.ids)).astype(float)
+
+
+def linked_marks(facet: Facet) -> Iterator[Linked]:
+    for layer in facet.layers:
+        if isinstance(layer, Points) and layer.ids is not None:
+            yield Linked(layer, layer.of, layer.ids, layer.x, layer.x, layer.y, layer.y)
+        elif isinstance(layer, Bars) and layer.ids is not None:
+            yield Linked(layer, layer.of, layer.ids, layer.x0, layer.x1, layer.y0, layer.y1)
+        elif isinstance(layer, Image):
+            rows, columns = layer.values.shape
+            left, top = layer.left - 0.5, layer.top - 0.5
+            if layer.row_ids is not None:
+                x, y = np.full(rows, left), top + np.arange(rows)
+                yield Linked(layer, layer.rows_of, layer.row_ids, x, x + columns, y, y + 1)
+            if layer.column_ids is not None:
+                x, y = left + np.arange(columns), np.full(columns, top)
+                yield Linked(layer, layer.columns_of, layer.column_ids, x, x + 1, y, y + rows)
+
+
+def under(marks: Iterable[Linked], x: float, y: float, pixel: tuple[float, float]) -> Hits:
+    """The nearest point within reach, else the bars or image rows and columns at that place."""
+    nearest: Hits = {}
+    boxes: Hits = {}
+    least = float(_REACH)
+    for linked in marks:
+        across = np.abs(x - (linked.x0 + linked.x1) / 2) - np.abs(linked.x1 - linked.x0) / 2
+        along = np.abs(y - (linked.y0 + linked.y1) / 2) - np.abs(linked.y1 - linked.y0) / 2
+        distance = np.hypot(across.clip(0) / pixel[0], along.clip(0) / pixel[1])
+        closest = np.fmin.reduce(distance, initial=np.inf)
+        if isinstance(linked.layer, Points) and closest < least:
+            least, nearest = closest, {linked.of: linked.named(distance == closest)[-1:]}
+        elif not isinstance(linked.layer, Points) and closest <= 2:
+            boxes.setdefault(linked.of, []).extend(linked.named(distance == closest))
+    return nearest or boxes
+
+
+def within(marks: Iterable[Linked], outline: Floats) -> Hits:
+    """What a closed outline of shape (corners, 2) takes in."""
+    found: Hits = {}
+    (left, bottom), (right, top) = outline.min(0), outline.max(0)
+    for linked in marks:
+        if isinstance(linked.layer, Points):
+            inside = _inside(linked.x0, linked.y0, outline)
+        else:
+            inside = (np.fmax(linked.x0, linked.x1) > left) & (
+                np.fmin(linked.x0, linked.x1) < right
+            )
+            inside &= (np.fmax(linked.y0, linked.y1) > bottom) & (
+                np.fmin(linked.y0, linked.y1) < top
+            )
+        found.setdefault(linked.of, []).extend(linked.named(inside))
+    return found
+
+
+def _inside(x: Floats, y: Floats, outline: Floats) -> Mask:
+    """By the even-odd rule. Sorted by height, each edge meets only a slice of the points."""
+    order = np.argsort(y)
+    x, y = x[order], y[order]
+    odd = np.zeros(len(x), bool)
+    for (x0, y0), (x1, y1) in zip(outline, np.roll(outline, 1, 0), strict=True):
+        if y0 != y1:
+            met = slice(*np.searchsorted(y, sorted((y0, y1))))
+            odd[met] ^= x[met] < x0 + (y[met] - y0) * (x1 - x0) / (y1 - y0)
+    inside = np.empty_like(odd)
+    inside[order] = odd
+    return inside

@@ -1,0 +1,61 @@
+"""Starts the program's window."""
+
+from __future__ import annotations
+
+import gc
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QTimer
+from PySide6.QtWidgets import QApplication
+
+from metabodesk.gui.theme import apply_theme
+from metabodesk.gui.window import Window
+
+
+def application() -> QApplication:
+    existing = QApplication.instance()
+    app = existing if isinstance(existing, QApplication) else QApplication(sys.argv[:1])
+    app.setApplicationName("MetaboDesk")
+    apply_theme()
+    # Each call into Qt gives up the interpreter; by default a busy worker would then keep it 5 ms.
+    sys.setswitchinterval(0.0002)
+    return app
+
+
+def collect_garbage_from(owner: QObject) -> None:
+    """Only on this thread: a collection in a worker would destroy Qt objects there."""
+    gc.disable()
+    gc.freeze()  # the modules never become garbage, and are most of what a collection visits
+    timer = QTimer(owner, interval=1000)
+
+    def collect() -> None:
+        young, _, older = gc.get_count()
+        if young > 700:
+            gc.collect(2 if older >= 10 else 1)
+
+    timer.timeout.connect(collect)
+    timer.start()
+
+
+def start(files: Sequence[Path] = (), *, example: bool = False) -> Window:
+    app = application()
+    window = Window()
+    window.show()
+    app.processEvents()
+    window.assemble()
+    sys.excepthook = lambda kind, error, trace: window.report(error)
+    collect_garbage_from(window)
+    if files:
+        window.open_files(files)
+    elif example:
+        window.run("example")
+    return window
+
+
+def launch(files: Sequence[Path], *, example: bool) -> int:
+    window = start(files, example=example)
+    status = QApplication.exec()
+    window.worker.close()
+    return status

@@ -1,0 +1,132 @@
+"""The theme, the layout, and the names, order and colours of groups."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QColorDialog, QListWidget, QListWidgetItem
+
+from metabodesk.charts.look import Look
+from metabodesk.core.errors import MetaboDeskError
+from metabodesk.gui.commands import Command, always, has_results
+from metabodesk.gui.theme import apply_theme, is_dark, settings
+from metabodesk.gui.widgets import Picker, button, dialog, label, row
+
+if TYPE_CHECKING:
+    from metabodesk.gui.window import Window
+
+_LEVEL, _COLOUR = Qt.ItemDataRole.UserRole, Qt.ItemDataRole.DecorationRole
+
+
+def toggle_dark(window: Window) -> None:
+    settings().setValue("dark", not is_dark())
+    apply_theme()
+    window.document.changed.emit()
+
+
+def uses_rectangle(window: Window) -> bool:
+    return bool(settings().value("rectangle", False, bool))
+
+
+def reset_layout(window: Window) -> None:
+    for tab in window.desk.workspaces.values():
+        tab.reset_layout()
+
+
+def edit_groups(window: Window) -> None:
+    document = window.document
+    assert document.processed
+    raw, column, levels = document.processed.raw, document.look.colour_by, QListWidget()
+    categories = document.look.categories(raw.column(column))
+    if not {category.name for category in categories} <= set(raw.labels(column)):
+        raise MetaboDeskError(
+            f"'{column}' holds measurements, not groups. Colour by another column."
+        )
+    levels.setDragDropMode(QListWidget.DragDropMode.InternalMove)
+    for category in categories:
+        item = QListWidgetItem(category.name, levels)
+        item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
+        item.setData(_LEVEL, category.name)
+        item.setData(_COLOUR, QColor(category.colour))
+    levels.setCurrentRow(0)
+
+    def recolour() -> None:
+        item = levels.currentItem()
+        if item and (picked := QColorDialog.getColor(item.data(_COLOUR), levels)).isValid():
+            item.setData(_COLOUR, picked)
+
+    def apply() -> None:
+        items = [levels.item(index) for index in range(levels.count())]
+        names = {item.data(_LEVEL): item.text().strip() or item.data(_LEVEL) for item in items}
+        colours = {names[item.data(_LEVEL)]: item.data(_COLOUR).name() for item in items}
+        look: Look = document.look
+        document.edit(f"Rename levels of {column}", document.recipe.renaming(raw, column, names))
+        document.set_look(
+            replace(
+                look,
+                order=look.order | {column: list(colours)},
+                colours=look.colours | {column: colours},
+            )
+        )
+
+    hint = label("Drag to reorder, double-click to rename.", "muted")
+    dialog(
+        window,
+        f"Levels of {column}",
+        "Apply",
+        apply,
+        levels,
+        row(hint, None, button("Colour…", recolour)),
+    )
+
+
+def colour_features(window: Window) -> None:
+    document, picker = window.document, Picker()
+    assert document.processed
+    columns = ["", *document.processed.study.features.columns.drop("label")]
+    picker.offer(
+        [name or "(as each plot suggests)" for name in columns], document.look.colour_features_by
+    )
+
+    def apply() -> None:
+        document.set_look(replace(document.look, colour_features_by=columns[picker.currentIndex()]))
+
+    dialog(window, "Colour features by", "Apply", apply, picker)
+
+
+COMMANDS = (
+    Command(
+        "groups",
+        "Rename, Reorder or Recolour Groups…",
+        "View",
+        edit_groups,
+        60,
+        enabled=has_results,
+        popups=("panel",),
+    ),
+    Command(
+        "colour_features",
+        "Colour Features By…",
+        "View",
+        colour_features,
+        61,
+        enabled=has_results,
+        popups=("panel",),
+    ),
+    Command(
+        "rectangle",
+        "Select with a Rectangle",
+        "View",
+        lambda w: settings().setValue("rectangle", not uses_rectangle(w)),
+        62,
+        checked=uses_rectangle,
+        popups=("panel",),
+    ),
+    Command(
+        "dark", "Dark Theme", "View", toggle_dark, 70, enabled=always, checked=lambda w: is_dark()
+    ),
+    Command("reset_layout", "Reset Layout", "View", reset_layout, 71),
+)

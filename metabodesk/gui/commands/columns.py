@@ -1,0 +1,74 @@
+"""Adding metadata columns, and giving one a meaning."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QLineEdit
+
+from metabodesk.core.edits import Edit
+from metabodesk.core.errors import MetaboDeskError
+from metabodesk.gui.commands import Command, has_results
+from metabodesk.gui.widgets import Picker, dialog, label, row
+
+if TYPE_CHECKING:
+    from metabodesk.gui.window import Window
+
+_MEANINGS = ("group", "batch", "order", "subject", "time", "type")
+
+
+def use_column(window: Window) -> None:
+    assert window.document.processed
+    raw, source, meaning = window.document.processed.raw, Picker(), Picker()
+    source.offer(raw.samples.columns, window.desk.grid.clicked_column)
+    meaning.offer(_MEANINGS)
+
+    def apply() -> None:
+        name, role = source.currentText(), meaning.currentText()
+        copies = {role: name}
+        if role in raw.samples and not any(
+            raw.samples[role].equals(raw.samples[c]) for c in raw.samples if c != role
+        ):
+            copies[f"former {role}"] = role  # so that it can be chosen again
+        edits = [
+            Edit(sample=sample, column=target, value=value)
+            for target, origin in copies.items()
+            for sample, value in zip(raw.samples.index, raw.labels(origin), strict=True)
+        ]
+        if name != role:
+            window.document.edit_cells(f"Use {name} as {role}", edits)
+
+    dialog(
+        window, "Use a column", "Use", apply, row(label("Use"), source, label("as"), meaning, None)
+    )
+
+
+def add_column(window: Window) -> None:
+    assert window.document.processed
+    raw, name = window.document.processed.raw, QLineEdit(placeholderText="Name")
+    noun = "feature" if window.desk.grid.tab == "Features" else "sample"
+    table = raw.features if noun == "feature" else raw.samples
+
+    def apply() -> None:
+        if not (column := name.text().strip()) or column in table:
+            raise MetaboDeskError("A new column needs a name that is not taken.")
+        window.document.edit_cells(f"Add {column}", [Edit(column=column, **{noun: table.index[0]})])
+        window.desk.grid.show_tab(f"{noun.title()}s")
+
+    dialog(window, f"Add a {noun} column", "Add", apply, name)
+
+
+COMMANDS = (
+    Command(
+        "use_column",
+        "Use a Column as Group, Batch, Order…",
+        "Data",
+        use_column,
+        50,
+        enabled=has_results,
+        popups=("grid",),
+    ),
+    Command(
+        "add_column", "Add a Column…", "Data", add_column, 51, enabled=has_results, popups=("grid",)
+    ),
+)

@@ -1,0 +1,164 @@
+"""Undo, and what can be done with the selection."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QComboBox, QRadioButton
+
+from metabodesk.core.edits import Exclusion, Keep, Target
+from metabodesk.core.wording import count, listing
+from metabodesk.gui.commands import Command, has_selection
+from metabodesk.gui.widgets import dialog, label
+
+if TYPE_CHECKING:
+    from metabodesk.gui.window import Window
+
+_SAMPLE_REASONS = ("outlier in PCA", "failed injection", "sample preparation error", "mislabelled")
+_FEATURE_REASONS = ("poor peak shape", "contaminant", "poor integration", "redundant")
+
+
+def exclude(window: Window) -> None:
+    document, selection = window.document, window.selection
+    assert document.study
+    # Steps can make rows and columns of their own, such as class sums, which are not raw data.
+    samples = sorted(name for name in selection.samples if name in document.study.samples.index)
+    features = sorted(name for name in selection.features if name in document.study.features.index)
+    if not (samples or features):
+        window.tell(
+            "A step made these from others. Exclude those in the Samples or Features table."
+        )
+        return
+    counts = [
+        count(len(ids), noun)
+        for ids, noun in ((samples, "injection"), (features, "feature"))
+        if ids
+    ]
+    what = " and ".join(counts)
+    reason = QComboBox(editable=True)
+    reason.addItems(_SAMPLE_REASONS if samples else _FEATURE_REASONS)
+    reason.setCurrentText("")
+    whole, feature = QRadioButton("From the whole study", checked=True), selection.feature
+    can_mask = bool(samples and not features and feature in document.study.features.index)
+    name = str(document.study.features["label"].get(feature, ""))[:50].replace("&", "&&")
+    scopes = [whole, QRadioButton(f"Only the value of {name}")] if can_mask else []
+
+    def apply() -> None:
+        why, masked = reason.currentText().strip(), "" if whole.isChecked() else str(feature)
+        exclusions = [Exclusion(sample=name, feature=masked, reason=why) for name in samples]
+        exclusions += [Exclusion(feature=name, reason=why) for name in features]
+        done = f"Mask {count(len(samples), 'value')}" if masked else f"Exclude {what}"
+        document.edit(done, document.recipe.excluding(exclusions))
+        selection.select()
+
+    heading, names = (
+        label(f"Exclude {what}", "strong"),
+        label(listing([*samples, *features], 8), "muted", wrap=True),
+    )
+    dialog(
+        window,
+        "Exclude",
+        "Exclude",
+        apply,
+        heading,
+        names,
+        *scopes,
+        label("Reason, for the report"),
+        reason,
+    )
+    reason.setFocus()
+
+
+def restore(window: Window) -> None:
+    """Takes back the user's own exclusions, and overrules the filters."""
+    document, selection = window.document, window.selection
+    recipe = document.recipe
+
+    def is_selected(target: Target) -> bool:
+        return target.sample in selection.samples or target.feature in selection.features
+
+    keeps = list(recipe.keeps)
+    for stage in document.processed.done if document.processed else ():
+        keeps += filter(is_selected, (Keep(sample=name) for name in stage.result.removed_samples))
+        keeps += filter(is_selected, (Keep(feature=name) for name in stage.result.removed_features))
+    exclusions = tuple(e for e in recipe.exclusions if not is_selected(e))
+    document.edit(
+        "Restore", replace(recipe, exclusions=exclusions, keeps=tuple(dict.fromkeys(keeps)))
+    )
+
+
+def step_feature(window: Window, by: int) -> None:
+    """In the order of the table on show, if it lists features."""
+    if (processed := window.document.shown) is None:
+        return
+    cells = window.desk.grid.table.cells
+    ids = (
+        cells.sheet.ids[cells.rows]
+        if cells.sheet.noun == "feature"
+        else processed.study.features.index
+    )
+    if len(ids):
+        place = int(ids.get_indexer_for([window.selection.feature])[0])
+        window.selection.select(features=[ids[min(max(place + by, 0), len(ids) - 1)]])
+
+
+COMMANDS = (
+    Command(
+        "undo",
+        "Undo",
+        "Edit",
+        lambda w: w.document.undo(),
+        20,
+        "Ctrl+Z",
+        lambda w: bool(w.document.history),
+        toolbar="left",
+        icon="undo",
+    ),
+    Command(
+        "redo",
+        "Redo",
+        "Edit",
+        lambda w: w.document.redo(),
+        21,
+        "Ctrl+Y; Ctrl+Shift+Z",
+        lambda w: bool(w.document.undone),
+        toolbar="left",
+        icon="redo",
+    ),
+    Command(
+        "exclude",
+        "Exclude…",
+        "Edit",
+        exclude,
+        30,
+        "Del; Backspace",
+        has_selection,
+        toolbar="left",
+        icon="exclude",
+        popups=("panel", "grid"),
+    ),
+    Command(
+        "restore",
+        "Restore or Keep",
+        "Edit",
+        restore,
+        31,
+        "Ctrl+R",
+        has_selection,
+        popups=("panel", "grid"),
+    ),
+    Command(
+        "deselect",
+        "Clear Selection",
+        "Edit",
+        lambda w: w.selection.select(),
+        32,
+        "Esc",
+        has_selection,
+    ),
+    Command("copy", "Copy Table", "Edit", lambda w: w.desk.grid.copy(), 40, popups=("grid",)),
+    Command("find", "Find", "Edit", lambda w: w.toolbar.finder.setFocus(), 41, "Ctrl+F"),
+    Command("next", "Next Feature", "View", lambda w: step_feature(w, 1), 10, "Ctrl+Right"),
+    Command("previous", "Previous Feature", "View", lambda w: step_feature(w, -1), 11, "Ctrl+Left"),
+)

@@ -1,0 +1,1 @@
+"""The virtual tables of values, samples, features and results."""

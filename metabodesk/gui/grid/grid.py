@@ -1,0 +1,167 @@
+"""The grid's tabs and search box; it builds the sheet on show in the worker."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtWidgets import QApplication, QLineEdit, QTabBar, QWidget
+
+from metabodesk.core.analysis import Analysis
+from metabodesk.core.catalogue import analysis_kinds
+from metabodesk.core.edits import Edit
+from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.metadata import as_text
+from metabodesk.core.processed import Processed
+from metabodesk.gui.document import Document
+from metabodesk.gui.grid.sheets import (
+    Sheet,
+    features_sheet,
+    samples_sheet,
+    table_sheet,
+    values_sheet,
+)
+from metabodesk.gui.grid.table import Table
+from metabodesk.gui.selection import Selection
+from metabodesk.gui.widgets import ElidedLabel, Picker, Veil, column, row, styled
+from metabodesk.gui.worker import Lane
+from metabodesk.io.table_writer import clipboard_text
+
+TABS = ("Data", "Samples", "Features", "Results")
+_SHEETS = {"Data": values_sheet, "Samples": samples_sheet, "Features": features_sheet}
+_MOST_COPIED = 5_000_000
+
+
+class Grid(QWidget):
+    menu_wanted = Signal()
+
+    def __init__(self, document: Document, selection: Selection) -> None:
+        super().__init__()
+        self._document = document
+        self._built: object = None
+        self.clicked_column = ""  # the column under the last right click
+        self.tabs, self.table = QTabBar(), Table(selection)
+        self.search = QLineEdit(placeholderText="Filter", clearButtonEnabled=True, maximumWidth=150)
+        self.analyses, self.tables = Picker("quiet"), Picker("quiet")
+        self._hint = ElidedLabel("", "muted")
+        self.veil = Veil(self.table)
+        for name in TABS:
+            self.tabs.addTab(name)
+        self.tabs.setUsesScrollButtons(False)
+        header = row(self.tabs, self.analyses, self.tables, self._hint, self.search)
+        header.setStretchFactor(self._hint, 1)
+        header.setContentsMargins(0, 0, 4, 0)
+        self.setLayout(column(header, self.table, spacing=2))
+        styled(self, "surface")
+        self.tabs.currentChanged.connect(self.search.clear)
+        self.search.textChanged.connect(self.table.search)
+        for signal in (
+            self.tabs.currentChanged,
+            self.analyses.activated,
+            self.tables.activated,
+            document.changed,
+        ):
+            signal.connect(self._refresh)
+        document.activated.connect(self._list_results)
+        self.table.edited.connect(self._edit)
+        self.table.copy_wanted.connect(self.copy)
+        for part in (self.table, self.table.horizontalHeader()):
+            part.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+            part.customContextMenuRequested.connect(self._ask_for_menu)
+
+    @property
+    def tab(self) -> str:
+        return TABS[self.tabs.currentIndex()]
+
+    def show_tab(self, name: str) -> None:
+        self.tabs.setCurrentIndex(TABS.index(name))
+
+    def copy(self) -> None:
+        """The selected cells with their headers, or all that is listed."""
+        cells = self.table.cells
+        rows, columns = self.table.chosen()
+        if not len(rows):
+            rows, columns = cells.rows, cells.columns
+        if len(rows) * len(columns) > _MOST_COPIED:
+            raise MetaboDeskError(f"Up to {_MOST_COPIED:,} cells can be copied. Export the table.")
+        sheet = cells.sheet
+
+        def text(_: object) -> str:
+            frame = sheet.frame(rows, columns)
+            return as_text(frame.iat[0, 0]) if frame.size == 1 else clipboard_text(frame)
+
+        self._document.worker.submit("copy", text, QApplication.clipboard().setText, lane=Lane.DRAW)
+
+    def _list_results(self, current: Analysis | None = None) -> dict[str, Analysis]:
+        """The recipe's analyses, then the implicit ones."""
+        listed = {analysis.table_name(): analysis for analysis in self._document.recipe.analyses}
+        for kind in analysis_kinds().values():
+            if kind.implicit and not any(isinstance(other, kind) for other in listed.values()):
+                listed.setdefault(kind.kind, kind())
+        self.analyses.offer(
+            listed, current.table_name() if current else self.analyses.currentText()
+        )
+        return listed
+
+    def _refresh(self) -> None:
+        document = self._document
+        for picker in (self.analyses, self.tables):
+            picker.setVisible(self.tab == "Results")
+        processed = document.shown
+        if processed is None:
+            self._wait(document.waiting_text)
+        elif self.tab == "Results":
+            self._show_result(processed)
+        else:
+            self._hint.setText(_hint(self.tab, processed))
+            self._build((self.tab, processed.key), partial(_SHEETS[self.tab], processed))
+
+    def _show_result(self, processed: Processed) -> None:
+        analysis = self._list_results().get(self.analyses.currentText())
+        if (done := analysis and self._document.analysed(analysis)) is None:
+            self._wait(
+                self._document.waiting_text if analysis else "Add an analysis in the sidebar."
+            )
+            return
+        self._hint.setText(done.result.outcome)
+        self.tables.offer(done.tables, self.tables.currentText())
+        self.tables.setVisible(len(done.tables) > 1)
+        if (name := self.tables.currentText()) in done.tables:
+            self._build((name, done), partial(table_sheet, name, done.tables[name], processed.raw))
+        else:
+            self.table.present(Sheet())
+            self._wait(done.result.outcome)
+
+    def _wait(self, text: str) -> None:
+        self._document.worker.cancel(lambda job: job.key is self)
+        self._built = None
+        self._hint.setText("")
+        self.veil.cover(text)
+
+    def _build(self, basis: object, make: Callable[[], Sheet]) -> None:
+        if basis != self._built:
+            self._built = basis
+            self.veil.cover("Updating…")
+            self._document.worker.submit(self, lambda _: make(), self._present, lane=Lane.DRAW)
+        self.table.restyle()
+
+    def _present(self, sheet: Sheet) -> None:
+        self.table.present(sheet)
+        self.veil.hide()
+
+    def _edit(self, edits: list[Edit]) -> None:
+        self._document.edit_cells(f"Edit {edits[0].column}", edits)
+
+    def _ask_for_menu(self, place: QPoint) -> None:
+        index = self.table.columnAt(place.x())
+        self.clicked_column = self.table.cells.header(index) if index >= 0 else ""
+        self.menu_wanted.emit()
+
+
+def _hint(tab: str, processed: Processed) -> str:
+    study = processed.study
+    if tab != "Data":
+        return "Double-click to edit; right-click for more"
+    scaled = ", scaled" if study.before_scaling is not None else ""
+    return f"{study.scale.name.capitalize()}{scaled}. Amber is imputed, a dash is missing"

@@ -1,0 +1,111 @@
+"""Presents a Sheet to Qt through index arrays, so that sorting and searching copy nothing."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QModelIndex,
+    QObject,
+    QPersistentModelIndex,
+    Qt,
+    Signal,
+)
+
+from metabodesk.core.metadata import as_text
+from metabodesk.core.study import Origin
+from metabodesk.gui.grid.sheets import Sheet
+from metabodesk.gui.widgets import tooltip
+
+Index = QModelIndex | QPersistentModelIndex
+_ROOT = QModelIndex()
+_DISPLAY, _EDIT, _TOOLTIP = (
+    int(role)
+    for role in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.EditRole, Qt.ItemDataRole.ToolTipRole)
+)
+_READ_ONLY = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
+_EDITABLE = _READ_ONLY | Qt.ItemFlag.ItemIsEditable
+_ORIGINS = {
+    Origin.GAP_FILLED: "Gap-filled by the peak picker",
+    Origin.MASKED: "Masked by hand",
+    Origin.IMPUTED: "Imputed",
+    Origin.BELOW_LIMIT: "Imputed as below the detection limit",
+}
+
+
+def brief(value: Any) -> str:
+    """A cell for reading; copying and exporting keep every digit."""
+    if not isinstance(value, float) or value != value:
+        return as_text(value)
+    if 1e4 <= abs(value) < 1e12:
+        return f"{value:,.0f}"
+    if abs(value) >= 10:
+        return f"{value:.7g}" if round(value, 4) == value else f"{value:.5g}"
+    return f"{value:.4g}" if abs(value) >= 1e-3 or not value else f"{value:.2e}"
+
+
+class SheetModel(QAbstractTableModel):
+    cell_edited = Signal(int, str, str)  # row on screen, column name, text
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.sheet = Sheet()
+        self.rows, self.columns = self.sheet.matching("")
+        self.sorting: tuple[str, bool] | None = None  # header, descending
+        self.search = ""
+
+    def arrange(self, sheet: Sheet | None = None) -> None:
+        """Apply the search and the sorting, to a new sheet if one is given."""
+        self.beginResetModel()
+        self.sheet = sheet = sheet or self.sheet
+        self.rows, self.columns = sheet.matching(self.search)
+        if self.sorting and self.sorting[0] in sheet.headers:
+            index = sheet.headers.index(self.sorting[0])
+            self.rows = sheet.sorted_rows(self.rows, index, descending=self.sorting[1])
+        self.endResetModel()
+
+    def header(self, column: int) -> str:
+        return self.sheet.headers[self.columns[column]]
+
+    def cell(self, index: Index) -> tuple[Any, int]:
+        """The value and its Origin."""
+        row, column = self.rows[index.row()], self.columns[index.column()]
+        origin = self.sheet.matrix.origin[row, column] if self.sheet.matrix else 0
+        value = self.sheet.column(column)[row]
+        return value.item() if isinstance(value, np.generic) else value, int(origin)
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return len(self.rows)
+
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return len(self.columns)
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        editable = self.sheet.editable
+        return _EDITABLE if editable and self.header(index.column()) in editable else _READ_ONLY
+
+    def data(self, index: Index, role: int = _DISPLAY) -> str | None:
+        if role not in (_DISPLAY, _EDIT, _TOOLTIP):
+            return None
+        value, origin = self.cell(index)
+        if role == _TOOLTIP:
+            return tooltip("\n".join([as_text(value), _ORIGINS.get(Origin(origin), "")]).strip())
+        return brief(value) if role == _DISPLAY else as_text(value)
+
+    def setData(self, index: Index, value: Any, role: int = _EDIT) -> bool:
+        if value != self.data(index, _EDIT):
+            self.cell_edited.emit(index.row(), self.header(index.column()), str(value))
+        return True
+
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY
+    ) -> str | None:
+        if role not in (_DISPLAY, _TOOLTIP):
+            return None
+        across = orientation == Qt.Orientation.Horizontal
+        if not 0 <= section < len(self.columns if across else self.rows):
+            return None
+        text = self.header(section) if across else as_text(self.sheet.ids[int(self.rows[section])])
+        return text if role == _DISPLAY else tooltip(text)

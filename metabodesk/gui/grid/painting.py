@@ -1,0 +1,85 @@
+"""Paints cells and headers. Qt's own painters ask the model and the selection far too much."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import QRect, QSize, Qt
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import (
+    QHeaderView,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QWidget,
+)
+
+from metabodesk.core.study import Origin
+from metabodesk.gui.grid.model import Index, SheetModel, brief
+from metabodesk.gui.theme import colour
+
+_LEFT = int(Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft)
+_RIGHT = int(Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight)
+_SELECTED = QStyle.StateFlag.State_Selected
+
+
+def _write(painter: QPainter, box: QRect, text: str, align: int) -> None:
+    box = box.adjusted(6, 0, -6, 0)
+    painter.drawText(
+        box, align, painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, box.width())
+    )
+
+
+class CellPainter(QStyledItemDelegate):
+    def __init__(self, parent: QWidget, model: SheetModel) -> None:
+        super().__init__(parent)
+        self._model = model
+        self.lit: frozenset[str] = frozenset()  # the rows that are selected anywhere
+        self.restyle()
+
+    def restyle(self) -> None:
+        self._colours = {
+            role: colour(role) for role in ("ink", "faint", "warn", "accent", "shade", "tint")
+        }
+        self._colours |= {"lit": colour("highlight", 0.13), "imputed": colour("warn", 0.12)}
+        self._ids = self._model.sheet.ids.to_numpy(object)
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        model, box = self._model, option.rect
+        value, origin = model.cell(index)
+        row, text, ink, ground = model.rows[index.row()], brief(value), "ink", ""
+        if model.sheet.matrix and not text:
+            text, ink, ground = "masked" if origin == Origin.MASKED else "–", "faint", "shade"
+        elif origin >= Origin.IMPUTED:
+            ink, ground = "warn", "imputed"
+        elif origin == Origin.GAP_FILLED:
+            ink = "accent"
+        if _SELECTED in option.state:
+            ground = "tint"
+        elif self._ids[row] in self.lit:
+            ground = "lit"
+        if ground:
+            painter.fillRect(box, self._colours[ground])
+        painter.setPen(self._colours["faint" if model.sheet.dimmed[row] and ink == "ink" else ink])
+        _write(painter, box, text, _LEFT if isinstance(value, str) else _RIGHT)
+
+
+class Header(QHeaderView):
+    def __init__(self, orientation: Qt.Orientation, parent: QWidget, model: SheetModel) -> None:
+        super().__init__(orientation, parent)
+        self._model = model
+        self._across = orientation == Qt.Orientation.Horizontal
+        self.setSectionsClickable(True)
+        self.setMinimumSectionSize(12)
+
+    def sizeHint(self) -> QSize:
+        return QSize(self.minimumWidth(), self.fontMetrics().height() + 8)
+
+    def paintSection(self, painter: QPainter, box: QRect, section: int) -> None:
+        model, align = self._model, _LEFT
+        text = model.headerData(section, self.orientation()) or ""
+        if self._across and text:
+            align = _LEFT if model.sheet.column(model.columns[section]).dtype == object else _RIGHT
+            if model.sorting and model.sorting[0] == text:
+                text = f"{'▾' if model.sorting[1] else '▴'} {text}"
+        painter.fillRect(box, colour("shade"))
+        painter.setPen(colour("muted"))
+        _write(painter, box, text, align)

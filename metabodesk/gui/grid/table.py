@@ -1,0 +1,167 @@
+"""The table view, linked to the selection."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QScrollBar, QTableView
+
+from metabodesk.core.arrays import Ints
+from metabodesk.core.edits import Edit
+from metabodesk.core.metadata import as_text
+from metabodesk.gui.grid.model import SheetModel, brief
+from metabodesk.gui.grid.painting import CellPainter, Header
+from metabodesk.gui.grid.sheets import Sheet
+from metabodesk.gui.selection import Selection
+
+
+class Table(QTableView):
+    edited = Signal(object)  # a list of Edits
+    copy_wanted = Signal()
+
+    def __init__(self, selection: Selection) -> None:
+        super().__init__()
+        self._selection = selection
+        self._syncing = False
+        self.cells = SheetModel(self)
+        self._painter = CellPainter(self, self.cells)
+        self.setHorizontalHeader(Header(Qt.Orientation.Horizontal, self, self.cells))
+        self.setVerticalHeader(Header(Qt.Orientation.Vertical, self, self.cells))
+        self.setModel(self.cells)
+        self.setItemDelegate(self._painter)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
+        self.horizontalHeader().setDefaultSectionSize(118)
+        self.horizontalHeader().sectionPressed.disconnect()  # a click sorts, and selects nothing
+        self.horizontalHeader().sectionEntered.disconnect()
+        self.horizontalHeader().sectionClicked.connect(self.sort_by)
+        self.cells.cell_edited.connect(self._edit, Qt.ConnectionType.QueuedConnection)
+        selection.changed.connect(self._follow)
+
+    def present(self, sheet: Sheet) -> None:
+        old, current = self.cells.sheet, self.currentIndex()
+        place = self.verticalScrollBar().value(), self.horizontalScrollBar().value()
+        if sheet.name != old.name:
+            self.cells.sorting = (
+                ("p", False) if "p" in sheet.headers and not sheet.editable else None
+            )
+        self.cells.arrange(sheet)
+        self._painter.restyle()
+        if (sheet.name, sheet.headers) != (old.name, old.headers):
+            self._fit_sizes()
+        if sheet.name == old.name:
+            keep = QItemSelectionModel.SelectionFlag.NoUpdate
+            self.selectionModel().setCurrentIndex(
+                self.cells.index(current.row(), current.column()), keep
+            )
+            self.verticalScrollBar().setValue(place[0])
+            self.horizontalScrollBar().setValue(place[1])
+        self._light()
+
+    def restyle(self) -> None:
+        self._painter.restyle()
+        self.viewport().update()
+
+    def search(self, text: str) -> None:
+        self.cells.search = text
+        self.cells.arrange()
+
+    def sort_by(self, column: int) -> None:
+        """Ascending, then descending, then as it came."""
+        name, sorting = self.cells.header(column), self.cells.sorting
+        self.cells.sorting = {(name, False): (name, True), (name, True): None}.get(
+            sorting, (name, False)
+        )  # type: ignore[arg-type]
+        self.cells.arrange()
+
+    def chosen(self) -> tuple[Ints, Ints]:
+        """The sheet's rows and columns that hold selected cells, in the order on screen."""
+        rows, columns = (
+            np.zeros(len(self.cells.rows), bool),
+            np.zeros(len(self.cells.columns), bool),
+        )
+        selected = self.selectionModel().selection()
+        for block in map(selected.at, range(selected.count())):
+            rows[block.top() : block.bottom() + 1] = True
+            columns[block.left() : block.right() + 1] = True
+        return self.cells.rows[rows], self.cells.columns[columns]
+
+    def frame(self) -> pd.DataFrame:
+        """All that is listed, as searched and sorted."""
+        return self.cells.sheet.frame(self.cells.rows, self.cells.columns)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.matches(QKeySequence.StandardKey.Copy):
+            self.copy_wanted.emit()
+        else:
+            super().keyPressEvent(event)
+
+    def selectionChanged(self, selected: QItemSelection, deselected: QItemSelection) -> None:
+        self.viewport().update()  # Qt's own version works out regions cell by cell
+        sheet = self.cells.sheet
+        if self._syncing or not sheet.noun:
+            return
+        rows, columns = self.chosen()
+        ids = sheet.ids[rows].tolist()
+        self._syncing = True
+        if sheet.matrix and len(columns) == 1:
+            self._selection.feature = sheet.matrix.features.index[columns[0]]
+        self._selection.select(**{f"{sheet.noun}s": ids})
+        self._syncing = False
+
+    def _fit_sizes(self) -> None:
+        """From the first rows only."""
+        sheet, measure = self.cells.sheet, self.fontMetrics().horizontalAdvance
+        widest = max(
+            (measure(as_text(name)) for name in sheet.ids[:: len(sheet.ids) // 60 + 1]), default=0
+        )
+        self.verticalHeader().setFixedWidth(min(widest, 220) + 18)
+        self.verticalHeader().setVisible(sheet.ids.name is not None)
+        for place, index in enumerate([] if sheet.matrix else self.cells.columns[:60]):
+            cells = sheet.column(index)
+            texts = [brief(cell) for cell in cells[~pd.isna(cells)][:25].tolist()]
+            widest = max(map(measure, [f"▴ {sheet.headers[index]}", *texts]))
+            self.setColumnWidth(
+                place, min(widest, 520 if index == len(sheet.headers) - 1 else 240) + 18
+            )
+
+    def _light(self) -> None:
+        noun = self.cells.sheet.noun
+        self._painter.lit = self._selection.of(noun) if noun else frozenset()
+        self.viewport().update()
+
+    def _follow(self) -> None:
+        self._light()
+        sheet, selection = self.cells.sheet, self._selection
+        if self._syncing or not sheet.noun:
+            return
+        self._syncing = True
+        self.clearSelection()
+        self._syncing = False
+        if self._painter.lit:
+            _reveal(
+                self.verticalScrollBar(), sheet.ids, self.cells.rows, getattr(selection, sheet.noun)
+            )
+        if sheet.matrix and selection.features:
+            _reveal(
+                self.horizontalScrollBar(),
+                sheet.matrix.features.index,
+                self.cells.columns,
+                selection.feature,
+            )
+
+    def _edit(self, row: int, column: str, text: str) -> None:
+        """Typing in one of several selected rows fills them all."""
+        sheet, rows = self.cells.sheet, self.chosen()[0]
+        if self.cells.rows[row] not in rows:
+            rows = self.cells.rows[[row]]
+        self.edited.emit(
+            [Edit(column=column, value=text, **{str(sheet.noun): name}) for name in sheet.ids[rows]]
+        )
+
+
+def _reveal(bar: QScrollBar, ids: pd.Index[str], listed: Ints, name: str | None) -> None:
+    places = np.flatnonzero(np.isin(listed, ids.get_indexer_for([name])))
+    if len(places) and not bar.value() <= places[0] < bar.value() + bar.pageStep():
+        bar.setValue(int(places[0]) - bar.pageStep() // 2)

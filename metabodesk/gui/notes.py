@@ -1,0 +1,54 @@
+"""Shows Notes: sentences, each with what can be done about it."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QScrollArea, QWidget
+
+from metabodesk.charts.notes import Note, Notes
+from metabodesk.gui.selection import Selection
+from metabodesk.gui.widgets import button, column, holder, label, row, styled
+
+_SIGNS = {"good": "✓", "info": "•", "warn": "▲", "bad": "✕"}
+
+
+class NotesWidget(QScrollArea):
+    view_wanted = Signal(str)
+    offer_taken = Signal(object)
+
+    def __init__(self, selection: Selection) -> None:
+        super().__init__()
+        self._selection = selection
+        self.setWidgetResizable(True)
+        styled(self, "surface")
+
+    def present(self, notes: Notes) -> None:
+        caption = [label(notes.caption, "strong", wrap=True)] if notes.caption else []
+        if old := self.takeWidget():
+            old.deleteLater()  # not at once: one of its buttons may have caused this
+            old.setParent(self)
+            old.hide()
+        lines = column(*caption, *map(self._line, notes.notes), None, margin=9, spacing=4)
+        self.setWidget(holder(lines, "surface"))
+
+    def _line(self, note: Note) -> QWidget:
+        sign, text = label(_SIGNS[note.level], note.level), label(note.text, wrap=True)
+        sign.setFixedWidth(13)
+        text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        links = []
+        if note.view:
+            links.append(button("Show", partial(self.view_wanted.emit, note.view), "link"))
+        if note.samples or note.features:
+            select = partial(self._selection.select, note.samples, note.features)
+            links.append(button("Select", select, "link"))
+        body = column(text, spacing=0)
+        if note.offer:
+            take = button(note.offer.label, partial(self.offer_taken.emit, note.offer), "link")
+            body.addLayout(row(take, None))
+        line = row(sign, body, *links, spacing=4)
+        line.setStretchFactor(body, 1)
+        for part in (sign, *links):
+            line.setAlignment(part, Qt.AlignmentFlag.AlignTop)
+        return holder(line)

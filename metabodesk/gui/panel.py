@@ -1,0 +1,242 @@
+"""A panel shows one of its views of the document, and keeps it up to date."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from metabodesk.charts.chart import Chart, Choice, Noun
+from metabodesk.charts.describe import describe
+from metabodesk.charts.notes import Notes, Offer
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import Content, View
+from metabodesk.core.analysis import Analysis
+from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.parameters import parameters
+from metabodesk.core.processed import Processed, Status
+from metabodesk.gui.document import Document
+from metabodesk.gui.notes import NotesWidget
+from metabodesk.gui.plot.widget import ChartWidget
+from metabodesk.gui.selection import Selection
+from metabodesk.gui.theme import is_dark
+from metabodesk.gui.widgets import (
+    Picker,
+    Veil,
+    button,
+    clear,
+    column,
+    holder,
+    label,
+    row,
+    styled,
+    tool,
+)
+from metabodesk.gui.worker import Lane
+
+
+class Panel(QStackedWidget):
+    """Its `header` is a separate widget, so that a dock can use it as its title bar."""
+
+    menu_wanted = Signal(object)  # with the panel
+    view_wanted = Signal(str)
+    emptied = Signal(bool)  # whether it has no view for the step on show
+
+    def __init__(self, document: Document, selection: Selection, views: Sequence[View]) -> None:
+        super().__init__()
+        self.document, self.selection, self.views = document, selection, views
+        self.view = views[0]
+        self.wanted = ""  # the id of the view that the user picked
+        self.content: Content | None = None  # None while a message shows
+        self.message = label("", "muted", wrap=True)
+        self._choices: dict[str, str] = {}
+        self._pickers: dict[str, Picker] = {}
+        self._drawn: tuple[object, ...] = (None,)  # what the content was, or is being, built from
+        self._on_screen: tuple[object, ...] = (None,)
+        self._pages: dict[type, QWidget] = {}
+        self._titles, self._choice_row = Picker("title"), row(spacing=0)
+        self._titles.activated.connect(
+            lambda: self.choose(self._offered[self._titles.currentIndex()])
+        )
+        self._offered: list[View] = []
+        self.tools = row(tool("more", "More", partial(self.menu_wanted.emit, self)), spacing=0)
+        self.header = holder(
+            row(self._titles, self._choice_row, None, self.tools, margin=2), "surface"
+        )
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._offers = row()
+        self._message_page = holder(
+            column(None, self.message, row(None, self._offers, None), None, margin=12)
+        )
+        self.addWidget(self._message_page)
+        self.veil = Veil(styled(self, "surface"))
+        self.setMinimumSize(180, 90)
+        document.changed.connect(self.refresh)
+        document.opened.connect(self._choices.clear)
+        selection.changed.connect(self.refresh)
+
+    @property
+    def plot(self) -> ChartWidget:
+        if not isinstance(page := self._pages.get(Chart), ChartWidget):
+            page = self._pages[Chart] = ChartWidget(self.selection, self._describe)
+            page.guide_dragged.connect(self._set_parameter)
+            page.menu_wanted.connect(partial(self.menu_wanted.emit, self))
+            self.addWidget(page)
+        return page
+
+    def choose(self, view: View) -> None:
+        self.wanted = view.id
+        self.refresh()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        QTimer.singleShot(0, self, self.refresh)
+
+    def refresh(self) -> None:
+        document = self.document
+        if (processed := document.shown) is None:
+            self._wait()
+            return
+        self._offered = [view for view in self.views if self._has_input(view, processed)]
+        self.emptied.emit(not self._offered)
+        if not self._offered or not self.isVisible():
+            return
+        self.view = view = next((v for v in self._offered if v.id == self.wanted), self._offered[0])
+        self._titles.offer(v.title for v in self._offered)
+        self._titles.setCurrentIndex(self._offered.index(view))
+        analysed = None
+        if view.source:
+            if (analysis := document.analysis_for(view.source)) is None:
+                self._stop_drawing()
+                self._say("The recipe has no analysis for this view yet.", view.source)
+                return
+            if (analysed := document.analysed(analysis)) is None:
+                self._wait()
+                return
+        current = self.selection
+        scene = Scene(
+            processed, document.look, current.feature, current.sample, dict(self._choices), analysed
+        )
+        followed = getattr(scene, view.follows) if view.follows else None
+        basis = (
+            (view, processed.key, analysed),
+            (view, followed, scene.choices),
+            scene.look,
+            is_dark(),
+        )
+        if basis != self._drawn:
+            if basis[0] != self._on_screen[0]:
+                self.veil.cover("Updating…")
+            self._drawn = basis
+            work = partial(_build, view, scene)
+            document.worker.submit(self, lambda _: work(), self._present, self._fail, Lane.DRAW)
+
+    def _has_input(self, view: View, processed: Processed) -> bool:
+        """Views of an analysis that has not run yet stay listed, since choosing one starts it."""
+        analysis = self.document.analysis_for(view.source)
+        analysed = analysis and self.document.analysed(analysis, start=False)
+        if view.source and not (analysed and analysed.status is Status.DONE):
+            return True
+        return view.input(Scene(processed, analysed=analysed)) is not None
+
+    def _stop_drawing(self) -> None:
+        self.document.worker.cancel(lambda job: job.key is self)
+        self._drawn = (None,)
+
+    def _wait(self) -> None:
+        self._stop_drawing()
+        if self._on_screen[0] is None:
+            self.message.clear()
+            clear(self._offers)
+        self.veil.cover(self.document.waiting_text)
+
+    def _present(self, content: Content) -> None:
+        same_subject = self._drawn[1:2] == self._on_screen[1:2]
+        self.content, self._on_screen = content, self._drawn
+        if isinstance(content, Chart):
+            self.setCurrentWidget(self.plot)
+            self.plot.present(content, keep_zoom=same_subject)
+        else:
+            self._present_notes(content)
+        self._show_choices(content.choices)
+        self.veil.hide()
+
+    def _present_notes(self, notes: Notes) -> None:
+        if not isinstance(page := self._pages.get(Notes), NotesWidget):
+            page = self._pages[Notes] = NotesWidget(self.selection)
+            page.view_wanted.connect(self.view_wanted)
+            page.offer_taken.connect(self._take)
+            self.addWidget(page)
+        self.setCurrentWidget(page)
+        page.present(notes)
+
+    def _fail(self, error: Exception) -> None:
+        if isinstance(error, MetaboDeskError):
+            self._say(str(error))
+        else:
+            self._say("This view could not be drawn.")
+            self.document.worker.failed.emit(error)
+
+    def _say(self, text: str, kinds: Sequence[type[Analysis]] = ()) -> None:
+        self.content, self._on_screen = None, (None,)
+        self.message.setText(text)
+        clear(self._offers)
+        for kind in kinds:
+            self._offers.addWidget(
+                button(f"Add {kind.title}", partial(self.document.add_analysis, kind()))
+            )
+        self.setCurrentWidget(self._message_page)
+        # The user's own choice may be why there is nothing to show, so it must stay within reach.
+        if not self._choices.keys() & self._pickers.keys() or kinds:
+            self._show_choices(())
+        self.veil.hide()
+
+    def _show_choices(self, choices: Sequence[Choice]) -> None:
+        if [choice.name for choice in choices] != list(self._pickers):
+            clear(self._choice_row)
+            self._pickers = {choice.name: Picker("quiet") for choice in choices}
+            for name, picker in self._pickers.items():
+                picker.setToolTip(name)
+                picker.textActivated.connect(partial(self.set_choice, name))
+                self._choice_row.addWidget(picker)
+        for choice in choices:
+            self._pickers[choice.name].offer(choice.options, choice.current)
+
+    def set_choice(self, name: str, option: str) -> None:
+        self._choices[name] = option
+        self.refresh()
+
+    def _describe(self, noun: Noun, name: str) -> str:
+        processed = self.document.processed
+        return describe(processed.raw, noun, name) if processed else name
+
+    def _take(self, offer: Offer) -> None:
+        self.document.edit(offer.label, offer.change(self.document.recipe))
+
+    def _set_parameter(self, name: str, value: float) -> None:
+        """Sets it in the view's analysis, or else in the step on show."""
+        document, recipe = self.document, self.document.recipe
+        if (processed := document.shown) is None:
+            return
+        analysis = document.analysis_for(self.view.source)
+        place = len(processed.stages) - 2
+        parameter = parameters(type(analysis or recipe.steps[place]))[name]
+        change = {name: parameter.nearest(value)}
+        if analysis is None:
+            recipe = recipe.replacing("steps", place, replace(recipe.steps[place], **change))
+        elif analysis in recipe.analyses:
+            place = recipe.analyses.index(analysis)
+            recipe = recipe.replacing("analyses", place, replace(analysis, **change))
+        else:
+            recipe = recipe.adding(replace(analysis, **change))
+        self._drawn = (None,)  # a guide dragged out of bounds snaps back
+        document.edit(f"Set {parameter.label}", recipe)
+        self.refresh()
+
+
+def _build(view: View, scene: Scene) -> Content:
+    scene.processed.check()
+    return view.build(scene)

@@ -1,0 +1,1 @@
+"""One widget that draws any Chart, with hover, lasso and linked highlight."""

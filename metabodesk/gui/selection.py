@@ -1,0 +1,57 @@
+"""The one selection that every panel reads and sets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from metabodesk.charts.chart import Noun
+
+
+class Selection(QObject):
+    """The current sample and feature outlast it: the drift plot keeps its feature."""
+
+    changed = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.samples: frozenset[str] = frozenset()
+        self.features: frozenset[str] = frozenset()
+        self.sample: str | None = None
+        self.feature: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.samples) + len(self.features)
+
+    def of(self, noun: Noun) -> frozenset[str]:
+        return self.samples if noun == "sample" else self.features
+
+    def select(
+        self,
+        samples: Iterable[str] = (),
+        features: Iterable[str] = (),
+        modifiers: Qt.KeyboardModifier = Qt.KeyboardModifier.NoModifier,
+    ) -> None:
+        """Shift adds and Ctrl toggles. The first of each kind becomes the current one."""
+        samples, features = list(samples), list(features)
+        if modifiers & Qt.KeyboardModifier.ControlModifier:
+            self.samples ^= frozenset(samples)
+            self.features ^= frozenset(features)
+        elif modifiers & Qt.KeyboardModifier.ShiftModifier:
+            self.samples |= frozenset(samples)
+            self.features |= frozenset(features)
+        else:
+            self.samples, self.features = frozenset(samples), frozenset(features)
+        self.sample = next(iter(samples), self.sample)
+        self.feature = next(iter(features), self.feature)
+        self.changed.emit()
+
+    def look_at(self, feature: str) -> None:
+        """Make a feature current without selecting it."""
+        self.feature = feature
+        self.changed.emit()
+
+    def reset(self) -> None:
+        self.sample = self.feature = None
+        self.select()

@@ -1,0 +1,126 @@
+"""One step or analysis in the sidebar."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from metabodesk.core.method import Findings, Method
+from metabodesk.core.processed import Status
+from metabodesk.core.study import Study
+from metabodesk.gui.sidebar.form import Form
+from metabodesk.gui.widgets import (
+    ElidedLabel,
+    button,
+    clear,
+    column,
+    holder,
+    label,
+    row,
+    styled,
+    tool,
+    tooltip,
+)
+
+Tip = tuple[str, str, Callable[[], object]]  # text, the label of its fix, and the fix
+
+
+class Card(QWidget):
+    clicked = Signal()
+    edited = Signal(object, str)  # the new method, and what was done
+    moved = Signal(int)
+    removed = Signal()
+
+    def __init__(self, method: Method | None) -> None:
+        """Without a method, it stands for the raw data."""
+        super().__init__()
+        self.method = method
+        self.form: Form | None = None
+        self.switch = QCheckBox(toolTip="Switch on or off")
+        self.switch.setFixedWidth(16)
+        self.switch.clicked.connect(self._switch)
+        self._title, self._badge = ElidedLabel("Raw data", "strong"), label("", "warn")
+        self._brief, self.outcome = ElidedLabel(), label(wrap=True)
+        self._warnings = label("", "warn", wrap=True)
+        self._tips = column(spacing=0)
+        self._tools = holder(
+            row(
+                tool("up", "Move up", lambda: self.moved.emit(-1)),
+                tool("down", "Move down", lambda: self.moved.emit(1)),
+                tool("close", "Remove", self.removed.emit),
+                spacing=0,
+            )
+        )
+        heading = row(self.switch, self._title, self._badge, self._tools, spacing=4)
+        heading.setStretchFactor(self._title, 1)
+        self._lines = column(self._brief, self.outcome, self._warnings, self._tips, spacing=3)
+        self._lines.setContentsMargins(20 if method else 0, 0, 0, 0)
+        self._body = column(heading, self._lines, spacing=0)
+        self._body.setContentsMargins(7, 3, 6, 3)
+        self.setLayout(self._body)
+        self.switch.setVisible(method is not None)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+
+    def present(self, method: Method | None, study: Study | None, *, is_open: bool) -> None:
+        self.method = method
+        styled(self, "selected card" if is_open else "card")
+        self._is_open = is_open
+        self._tools.setVisible(is_open and method is not None)
+        if method is None:
+            return
+        self._title.setText(getattr(method, "name", "") or method.title)
+        self._title.setToolTip(tooltip(" ".join((inspect.getdoc(method) or "").split())))
+        self.switch.setChecked(method.enabled)
+        if is_open and self.form is None:
+            self.form = Form(method, study)
+            self.form.setCursor(Qt.CursorShape.ArrowCursor)
+            self.form.setContentsMargins(0, 4, 0, 2)
+            self.form.edited.connect(lambda changed, what: self.edited.emit(changed, f"Set {what}"))
+            self._body.addWidget(self.form)
+        if self.form:
+            self.form.setVisible(is_open and bool(self.form.fields))
+            if is_open:
+                self.form.present(method, study)
+
+    def tell(self, status: Status | None, findings: Findings | None, waiting: str) -> None:
+        """Without findings, the card is out of date and says what it is `waiting` for."""
+        whole = self._is_open or status is Status.FAILED
+        role = {Status.DONE: "muted", Status.FAILED: "bad"}.get(status or Status.OFF, "stale")
+        role = "muted" if status is Status.SKIPPED else role
+        for line in (self._brief, self.outcome):
+            styled(line, role).setText(findings.outcome if findings else waiting)
+        self._brief.setVisible(not whole)
+        self.outcome.setVisible(whole)
+        styled(self._title, "muted" if status in (Status.SKIPPED, Status.OFF) else "strong")
+        warnings = list(findings.warnings.values()) if findings else []
+        self._warnings.setText("\n".join(warnings))
+        self._warnings.setVisible(self._is_open and bool(warnings))
+        self._badge.setText(f"▲ {len(warnings)}")
+        self._badge.setToolTip(tooltip("\n".join(warnings)))
+        self._badge.setVisible(bool(warnings) and not self._is_open)
+
+    def advise(self, tips: Sequence[Tip]) -> None:
+        if not (tips or self._tips.count()):
+            return
+        clear(self._tips)
+        for text, fix_label, fix in tips:
+            self._tips.addWidget(label(text, "warn", wrap=True))
+            self._tips.addWidget(button(fix_label, fix, "link"))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if not (
+            self.form
+            and self.form.isVisible()
+            and self.form.geometry().contains(event.position().toPoint())
+        ):
+            self.clicked.emit()
+
+    def _switch(self, on: bool) -> None:
+        if self.method:
+            what = f"Switch {'on' if on else 'off'} {self.method.title}"
+            self.edited.emit(replace(self.method, enabled=on), what)

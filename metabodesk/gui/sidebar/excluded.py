@@ -1,0 +1,70 @@
+"""The list of what the user excluded or kept by hand, and of injections that a step set aside."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from metabodesk.core.edits import Exclusion, Keep, Target
+from metabodesk.gui.document import Document
+from metabodesk.gui.selection import Selection
+from metabodesk.gui.widgets import ElidedLabel, button, clear, column, holder, label, row
+
+_MOST_LISTED = 12
+
+
+class ExcludedList(QWidget):
+    def __init__(self, document: Document, selection: Selection) -> None:
+        super().__init__()
+        self._document, self._selection = document, selection
+        self._listed: list[tuple[Target, str]] = []
+        self._lines = column(spacing=3)
+        self.setLayout(self._lines)
+        document.changed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        recipe, processed = self._document.recipe, self._document.processed
+        listed: list[tuple[Target, str]] = [(e, e.reason) for e in reversed(recipe.exclusions)]
+        listed += [
+            (Target(sample=name), reason)
+            for stage in (processed.done if processed else ())
+            for name, reason in stage.result.removed_samples.items()
+            if name in stage.study.samples.index
+        ]
+        excluded = len(listed)
+        listed += [(keep, "kept by hand") for keep in recipe.keeps]
+        if listed == self._listed:
+            return
+        self._listed = listed
+        clear(self._lines)
+        if listed:
+            heading = label(f"EXCLUDED ({excluded:,})" if excluded else "KEPT BY HAND", "heading")
+            self._lines.addLayout(row(heading, None, button("Select", self._select, "link")))
+        for target, reason in listed[:_MOST_LISTED]:
+            name = ElidedLabel(": ".join(filter(None, (target.sample, target.feature))))
+            text = column(name, ElidedLabel(reason or "no reason given", "muted"), spacing=0)
+            verb = "Release" if isinstance(target, Keep) else "Restore"
+            line = row(text, button(verb, partial(self._restore, target), "link"), margin=4)
+            line.setStretchFactor(text, 1)
+            self._lines.addWidget(holder(line, "card"))
+        if (more := len(listed) - _MOST_LISTED) > 0:
+            hint = f"And {more:,} more: select them, then choose Edit, Restore."
+            self._lines.addWidget(label(hint, "muted", wrap=True))
+
+    def _select(self) -> None:
+        targets = [target for target, _ in self._listed]
+        self._selection.select(
+            [t.sample for t in targets if t.sample], [t.feature for t in targets if not t.sample]
+        )
+
+    def _restore(self, target: Target) -> None:
+        recipe = self._document.recipe
+        if isinstance(target, Exclusion):
+            recipe = replace(recipe, exclusions=tuple(e for e in recipe.exclusions if e != target))
+        elif isinstance(target, Keep):
+            recipe = replace(recipe, keeps=tuple(keep for keep in recipe.keeps if keep != target))
+        else:
+            recipe = replace(recipe, keeps=(*recipe.keeps, Keep(sample=target.sample)))
+        self._document.edit(f"Restore {target.sample or target.feature}", recipe)

@@ -1,0 +1,119 @@
+"""One editor for each type of parameter."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QListWidget, QListWidgetItem, QWidget
+
+from metabodesk.core.metadata import as_text
+from metabodesk.core.parameters import Parameter
+from metabodesk.gui.widgets import Picker, button, dialog, label
+
+Commit = Callable[[Any], None]
+Options = Callable[[], list[str]]
+_TYPING_PAUSE_MS = 700
+
+
+@dataclass(frozen=True)
+class Field:
+    widget: QWidget
+    show: Callable[[Any], None]
+
+
+def field_for(parameter: Parameter, commit: Commit, options: Options) -> Field:
+    if parameter.type is bool and not parameter.nullable:
+        box = QCheckBox(parameter.label)
+        box.clicked.connect(commit)
+        return Field(box, box.setChecked)
+    if parameter.picks or parameter.choices:
+        return (_many_of if parameter.many else _one_of)(parameter, commit, options)
+    return _typed(parameter, commit)
+
+
+def _one_of(parameter: Parameter, commit: Commit, options: Options) -> Field:
+    picker, values = Picker(), list[Any]()
+
+    def show(value: Any) -> None:
+        unset = [None] if parameter.nullable else [""] * (parameter.default == "")
+        values[:] = dict.fromkeys([*unset, *(parameter.choices or options()), value])
+        words = {None: parameter.unset, "": "(none)"}
+        texts = [words.get(option) or as_text(option) for option in values]
+        picker.offer(text.replace("_", " ") if parameter.choices else text for text in texts)
+        picker.setCurrentIndex(values.index(value))
+
+    picker.activated.connect(lambda index: commit(values[index]))
+    return Field(picker, show)
+
+
+def _many_of(parameter: Parameter, commit: Commit, options: Options) -> Field:
+    chosen: list[Any] = []
+
+    def show(value: Any) -> None:
+        chosen[:] = value or ()
+        text = ", ".join(map(as_text, chosen)) or "Choose…"
+        text = opener.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, 105)
+        opener.setText(text.replace("&", "&&"))
+
+    def choose() -> None:
+        listed = [as_text(option) for option in (*chosen, *(parameter.choices or options()))]
+        items = QListWidget()
+        items.setUniformItemSizes(True)
+        items.setDragDropMode(QListWidget.DragDropMode.InternalMove)
+        for place, text in enumerate(dict.fromkeys(listed)):
+            state = Qt.CheckState.Checked if place < len(chosen) else Qt.CheckState.Unchecked
+            QListWidgetItem(text, items).setCheckState(state)
+
+        def every() -> list[QListWidgetItem]:
+            return [items.item(index) for index in range(items.count())]
+
+        def narrow(text: str) -> None:
+            for item in every():
+                item.setHidden(text.casefold() not in item.text().casefold())
+
+        def accept() -> None:
+            commit([item.text() for item in every() if item.checkState() == Qt.CheckState.Checked])
+
+        search = QLineEdit(placeholderText="Search")
+        search.textChanged.connect(narrow)
+        hint = label(f"{parameter.help} Drag to reorder.", "muted", wrap=True)
+        dialog(opener, parameter.label, "Apply", accept, hint, search, items)
+
+    opener = button("", choose)
+    return Field(opener, show)
+
+
+def _typed(parameter: Parameter, commit: Commit) -> Field:
+    line = QLineEdit(placeholderText=parameter.unset if parameter.nullable else "")
+    pause = QTimer(line, singleShot=True, interval=_TYPING_PAUSE_MS)
+
+    def item(text: str) -> Any:
+        try:
+            return text if parameter.type is str else float(text.replace(",", "."))
+        except ValueError:
+            return text  # validation then says what is expected
+
+    def value() -> Any:
+        text = line.text().strip()
+        if parameter.many:
+            return [
+                item(part.strip()) for part in text.replace(";", ",").split(",") if part.strip()
+            ]
+        return None if parameter.nullable and not text else item(text)
+
+    def finish() -> None:
+        pause.stop()
+        if line.isModified():
+            commit(value())
+
+    def show(shown: Any) -> None:
+        if not pause.isActive() and shown != (tuple(value()) if parameter.many else value()):
+            line.setText(", ".join(map(as_text, shown or ())) if parameter.many else as_text(shown))
+
+    line.textEdited.connect(lambda: pause.start())
+    pause.timeout.connect(finish)
+    line.editingFinished.connect(finish)
+    return Field(line, show)

@@ -1,0 +1,196 @@
+"""Lists the recipe's steps and analyses, and edits the recipe for them."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtWidgets import QMenu, QPushButton, QScrollArea
+
+from metabodesk.core.advice import Advice, advise, insertion_index
+from metabodesk.core.catalogue import analysis_kinds, step_kinds
+from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.method import Method
+from metabodesk.core.recipe import Section
+from metabodesk.core.step import Phase, Step
+from metabodesk.gui.document import Document
+from metabodesk.gui.selection import Selection
+from metabodesk.gui.sidebar.card import Card
+from metabodesk.gui.sidebar.excluded import ExcludedList
+from metabodesk.gui.widgets import clear, column, holder, label, row, styled, tooltip
+
+
+class Sidebar(QScrollArea):
+    step_opened = Signal()
+
+    def __init__(self, document: Document, selection: Selection) -> None:
+        super().__init__()
+        self._document = document
+        self.cards: dict[Section, list[Card]] = {"steps": [], "analyses": []}
+        self._lists = {section: column(spacing=3) for section in self.cards}
+        self._open_analysis: int | None = None
+        self.raw_card = Card(None)
+        self.raw_card.clicked.connect(partial(self._toggle, "steps", -1))
+        self.step_menu, self.analysis_menu = QMenu(self), QMenu(self)
+        for phase in Phase:
+            kinds = [kind for kind in step_kinds().values() if kind.phase is phase]
+            _fill(self.step_menu.addMenu(phase.value), kinds, self.add_step)
+        _fill(self.analysis_menu, analysis_kinds().values(), self.add_analysis)
+        content = column(
+            row(label("RECIPE", "heading"), None, _menu_button("+ Add step", self.step_menu)),
+            self.raw_card,
+            self._lists["steps"],
+            row(
+                label("ANALYSES", "heading"),
+                None,
+                _menu_button("+ Add analysis", self.analysis_menu),
+            ),
+            self._lists["analyses"],
+            ExcludedList(document, selection),
+            None,
+            spacing=3,
+        )
+        content.setContentsMargins(6, 4, 1, 4)
+        self.setWidget(page := holder(content))
+        page.setObjectName("sidebar")
+        self.setWidgetResizable(True)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setMinimumWidth(240)
+        document.changed.connect(self._refresh)
+        document.opened.connect(self.close_cards)
+
+    def add_step(self, step: Step[Any]) -> None:
+        recipe = self._document.recipe
+        place = insertion_index(recipe.steps, step)
+        steps = (*recipe.steps[:place], step, *recipe.steps[place:])
+        self._document.edit(f"Add {step.title}", replace(recipe, steps=steps))
+        self.open_card("steps", place)
+
+    def add_analysis(self, analysis: Any) -> None:
+        self._document.add_analysis(analysis)
+        self.open_card("analyses", len(self._document.recipe.analyses) - 1)
+
+    def open_card(self, section: Section, index: int) -> None:
+        """Step -1 is the raw data."""
+        self._open_analysis = index if section == "analyses" else None
+        self._document.show_stage(index + 1 if section == "steps" else None)
+        if section == "steps":
+            self.step_opened.emit()
+        else:
+            self._document.activate(self._document.recipe.analyses[index])
+        card = self.cards[section][index] if index >= 0 else self.raw_card
+        QTimer.singleShot(30, card, partial(self.ensureWidgetVisible, card, 0, 8))
+
+    def close_cards(self) -> None:
+        self._open_analysis = None
+        self._document.show_stage(None)
+
+    def _is_open(self, section: Section, index: int) -> bool:
+        if section == "steps":
+            return self._document.shown_stage == index + 1
+        return self._open_analysis == index
+
+    def _toggle(self, section: Section, index: int) -> None:
+        if self._is_open(section, index):
+            self.close_cards()
+        else:
+            self.open_card(section, index)
+
+    def _refresh(self) -> None:
+        document = self._document
+        recipe, latest = document.recipe, document.processed
+        stages = latest.stages if latest and document.is_current else None
+        for section in self.cards:
+            self._make_cards(section, getattr(recipe, section))
+        advice = advise(recipe)
+        steps = zip([self.raw_card, *self.cards["steps"]], [None, *recipe.steps], strict=True)
+        for number, (card, step) in enumerate(steps):
+            going_in = (
+                latest and latest.stages[min(max(number - 1, 0), len(latest.stages) - 1)].study
+            )
+            card.present(step, going_in, is_open=self._is_open("steps", number - 1))
+            stage = stages[number] if stages else None
+            card.tell(stage and stage.status, stage and stage.result, document.waiting_text)
+            card.advise(
+                [
+                    (a.text, a.fix_label, partial(self._fix, a))
+                    for a in advice
+                    if a.index == number - 1
+                ]
+            )
+        for index, (card, analysis) in enumerate(
+            zip(self.cards["analyses"], recipe.analyses, strict=True)
+        ):
+            is_open = self._is_open("analyses", index)
+            card.present(analysis, latest and latest.study, is_open=is_open)
+            done = document.analysed(analysis, start=is_open)
+            idle = stages and not is_open and not document.is_running(analysis)
+            card.tell(
+                done and done.status,
+                done and done.result,
+                "Runs when shown" if idle else document.waiting_text,
+            )
+
+    def _make_cards(self, section: Section, methods: tuple[Method, ...]) -> None:
+        """Cards outlive edits to their parameters, so that a form keeps the keyboard."""
+        if [type(card.method) for card in self.cards[section]] == list(map(type, methods)):
+            return
+        clear(self._lists[section])
+        self.cards[section] = [Card(method) for method in methods]
+        for index, card in enumerate(self.cards[section]):
+            card.clicked.connect(partial(self._toggle, section, index))
+            card.edited.connect(partial(self._change, section, card))
+            card.moved.connect(partial(self._move, section, index))
+            card.removed.connect(partial(self._remove, section, index))
+            self._lists[section].addWidget(card)
+
+    def _change(self, section: Section, card: Card, method: Method, what: str) -> None:
+        if card not in self.cards[section]:
+            return  # a field that lost the keyboard while its card was being replaced
+        index = self.cards[section].index(card)
+        try:
+            self._document.edit(what, self._document.recipe.replacing(section, index, method))
+        except MetaboDeskError as error:
+            if card.form:
+                card.form.complain(str(error))
+        if self._is_open("analyses", index) and section == "analyses":
+            self._document.activate(self._document.recipe.analyses[index])
+
+    def _move(self, section: Section, index: int, by: int) -> None:
+        recipe = self._document.recipe
+        methods = getattr(recipe, section)
+        if 0 <= (other := index + by) < len(methods):
+            swapped = recipe.replacing(section, max(index, other))
+            pair = methods[max(index, other)], methods[min(index, other)]
+            self._document.edit(
+                f"Move {methods[index].title}", swapped.replacing(section, min(index, other), *pair)
+            )
+            self.open_card(section, other)
+
+    def _remove(self, section: Section, index: int) -> None:
+        recipe = self._document.recipe
+        self.close_cards()
+        self._document.edit(
+            f"Remove {getattr(recipe, section)[index].title}", recipe.replacing(section, index)
+        )
+
+    def _fix(self, advice: Advice) -> None:
+        self.close_cards()
+        self._document.edit(advice.fix_label, advice.fix(self._document.recipe))
+
+
+def _fill(menu: QMenu, kinds: Iterable[type[Method]], add: Callable[[Any], None]) -> None:
+    menu.setToolTipsVisible(True)
+    for kind in sorted(kinds, key=lambda kind: kind.title):
+        action = menu.addAction(kind.title, lambda kind=kind: add(kind()))
+        action.setToolTip(tooltip(" ".join((inspect.getdoc(kind) or "").split())))
+
+
+def _menu_button(text: str, menu: QMenu) -> QPushButton:
+    made = styled(QPushButton(text), "link")
+    made.setMenu(menu)
+    return made

@@ -1,0 +1,64 @@
+"""The status bar: sizes, the selection, and the running work with its Cancel."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QProgressBar, QStatusBar
+
+from metabodesk.core.wording import count
+from metabodesk.gui.document import Document
+from metabodesk.gui.selection import Selection
+from metabodesk.gui.widgets import button, label
+from metabodesk.gui.worker import Lane
+
+
+class StatusBar(QStatusBar):
+    def __init__(self, document: Document, selection: Selection) -> None:
+        super().__init__(sizeGripEnabled=False)
+        self._document, self._selection = document, selection
+        self.sizes, self._selected, self._task = label("", "muted"), label(), label("", "muted")
+        self._bar = QProgressBar(textVisible=False, maximumWidth=160)
+        self.cancel = button("Cancel", document.cancel, "link")
+        self.resume = button("Run again", document.resume, "link")
+        self.setContentsMargins(6, 0, 6, 0)
+        self.setMinimumHeight(self.cancel.sizeHint().height() + 6)
+        self.addWidget(self.sizes)
+        self.addWidget(self._selected)
+        for widget in (self._task, self._bar, self.cancel, self.resume):
+            self.addPermanentWidget(widget)
+        self._timer = QTimer(self, interval=100)
+        self._timer.timeout.connect(self._show_work)
+        document.worker.changed.connect(self._show_work)
+        document.changed.connect(self._show_sizes)
+        selection.changed.connect(self._show_selection)
+        self._show_work()
+
+    def _show_sizes(self) -> None:
+        if processed := self._document.shown:
+            study = processed.study
+            injections = study.active_rows if processed.recipe.steps else ~study.excluded
+            self.sizes.setText(
+                f"{count(injections.sum(), 'injection')} × {count(len(study.features), 'feature')}"
+            )
+        self._show_work()
+
+    def _show_selection(self) -> None:
+        kinds = ((self._selection.samples, "injection"), (self._selection.features, "feature"))
+        what = " and ".join(count(len(ids), noun) for ids, noun in kinds if ids)
+        self._selected.setText(what and f"   {what} selected. Delete excludes, Esc clears.")
+
+    def _show_work(self) -> None:
+        jobs = [job for job in self._document.worker.jobs if job.lane is not Lane.DRAW]
+        paused = self._document.paused
+        self._bar.setVisible(bool(jobs))
+        self.cancel.setVisible(any(job.lane is not Lane.SAVE for job in jobs))
+        self.resume.setVisible(paused)
+        if jobs:
+            job = min(jobs, key=lambda job: (not job.task, job.lane.value))
+            self._task.setText(job.task)
+            self._bar.setValue(round(100 * job.fraction))
+            if not self._timer.isActive():
+                self._timer.start()
+        else:
+            self._task.setText("Stopped: some results are out of date" if paused else "")
+            self._timer.stop()

@@ -1,0 +1,102 @@
+"""Runs work off the GUI thread. The latest request for a job wins."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from metabodesk.core.context import Progress
+from metabodesk.core.errors import Cancelled
+
+T = TypeVar("T")
+
+
+class Lane(Enum):
+    """Each lane is one thread, so that slow work never holds up quick work."""
+
+    INTERACTIVE = auto()
+    BACKGROUND = auto()
+    DRAW = auto()  # preparing charts and tables; shows no progress
+    SAVE = auto()  # never superseded or cancelled, and finished before the program ends
+
+
+@dataclass(eq=False)
+class Job:
+    key: Hashable
+    lane: Lane
+    done: Callable[[Any], object]
+    failed: Callable[[Exception], object]
+    task: str = ""
+    fraction: float = 0.0
+    cancelled: bool = False
+
+    def report(self, task: str, fraction: float) -> None:
+        if self.cancelled:
+            raise Cancelled
+        self.task, self.fraction = task, fraction
+
+
+class Worker(QObject):
+    changed = Signal()
+    failed = Signal(object)  # an exception that no caller asked to handle
+    _finished = Signal(object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._pools = {lane: ThreadPoolExecutor(1, f"metabodesk-{lane.name}") for lane in Lane}
+        # Held here until they end, so that the widgets they refer to are freed on this thread.
+        self._jobs: list[Job] = []
+        self._closed = False
+        self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def jobs(self) -> list[Job]:
+        """Those whose results are still awaited."""
+        return [job for job in self._jobs if not job.cancelled]
+
+    def submit(
+        self,
+        key: Hashable,
+        work: Callable[[Progress], T],
+        done: Callable[[T], object],
+        failed: Callable[[Exception], object] | None = None,
+        lane: Lane = Lane.INTERACTIVE,
+    ) -> None:
+        """`work` runs in the lane and must touch no widget; `done` or `failed` runs here."""
+        if self._closed:
+            return
+        self.cancel(lambda job: job.key == key)
+        self._jobs.append(job := Job(key, lane, done, failed or self.failed.emit))
+        self._pools[lane].submit(self._run, job, work)
+        self.changed.emit()
+
+    def cancel(self, which: Callable[[Job], bool]) -> None:
+        for job in self._jobs:
+            job.cancelled |= job.lane is not Lane.SAVE and which(job)
+
+    def close(self) -> None:
+        self._closed = True
+        self.cancel(lambda job: True)
+        for pool in self._pools.values():
+            pool.shutdown()
+
+    def _run(self, job: Job, work: Callable[[Progress], object]) -> None:
+        try:
+            job.report("", 0.0)
+            self._finished.emit((job, job.done, work(job.report)))
+        except Exception as error:
+            self._finished.emit((job, job.failed, error))
+
+    def _deliver(self, message: tuple[Job, Callable[[Any], object], object]) -> None:
+        job, receiver, outcome = message
+        self._jobs.remove(job)
+        try:
+            if not (job.cancelled or self._closed):
+                receiver(outcome)
+        finally:
+            self.changed.emit()

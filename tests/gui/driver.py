@@ -1,0 +1,61 @@
+"""Drives the real window as a user would."""
+
+import time
+
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QDialog
+
+from metabodesk.charts.chart import Points
+
+
+def settle(window, seconds=120):
+    """Wait until nothing is being computed or drawn."""
+    deadline, quiet = time.monotonic() + seconds, 0
+    while quiet < 3:
+        assert time.monotonic() < deadline, f"still busy with {window.worker.jobs}"
+        QApplication.processEvents()
+        time.sleep(0.002)
+        quiet = 0 if window.worker.jobs else quiet + 1
+
+
+def show(window, view):
+    """The panel with this view, up to date."""
+    settle(window)
+    panel = window.desk.show_view(view)
+    settle(window)
+    return panel
+
+
+def marks(panel, facet=0):
+    """Each linked point's id, with its place and its legend entry."""
+    return {
+        name: (x, y, layer.name)
+        for layer in panel.content.facets[facet].layers
+        if isinstance(layer, Points) and layer.ids is not None
+        for name, x, y in zip(layer.ids, layer.x, layer.y, strict=True)
+    }
+
+
+def pixel(panel, x, y, facet=0):
+    in_scene = panel.plot.boxes[facet].mapViewToScene(QPointF(x, y))
+    return panel.plot.canvas.mapFromScene(in_scene)
+
+
+def click(panel, point, modifiers=Qt.NoModifier):
+    QTest.mouseMove(panel.plot.canvas.viewport(), point)
+    QTest.mouseClick(panel.plot.canvas.viewport(), Qt.LeftButton, modifiers, point)
+
+
+def drag(panel, points, modifiers=Qt.NoModifier):
+    surface = panel.plot.canvas.viewport()
+    QTest.mouseMove(surface, points[0])
+    QTest.mousePress(surface, Qt.LeftButton, modifiers, points[0])
+    for point in points[1:]:
+        QTest.mouseMove(surface, point)
+    QTest.mouseRelease(surface, Qt.LeftButton, modifiers, points[-1])
+
+
+def open_dialog(window):
+    (found,) = (dialog for dialog in window.findChildren(QDialog) if dialog.isVisible())
+    return found
