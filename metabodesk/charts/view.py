@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any, Literal, TypeVar
 
 from metabodesk.charts.chart import Chart
+from metabodesk.charts.gallery import Gallery
 from metabodesk.charts.notes import Notes
 from metabodesk.charts.scene import Scene
 from metabodesk.core.analysis import Analysis
@@ -17,7 +18,7 @@ from metabodesk.core.errors import NotApplicable
 from metabodesk.core.processed import Processed, Status
 
 T = TypeVar("T")
-Content = Chart | Notes
+Content = Chart | Notes | Gallery
 
 
 class Workspace(Enum):

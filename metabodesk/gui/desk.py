@@ -32,7 +32,7 @@ class Desk(QSplitter):
             Grid(document, selection),
             QTabWidget(),
         )
-        self.workspaces = {
+        self.workspaces: dict[Workspace, WorkspaceTab] = {
             workspace: tab
             for workspace in Workspace
             if workspace is not Workspace.INSPECTOR
@@ -127,13 +127,9 @@ class Desk(QSplitter):
 
     def _leave_step(self, index: int) -> None:
         """Statistics and models are read as results, so their tabs open on the final data."""
-        if list(self.workspaces)[index] not in (
-            Workspace.STEP,
-            Workspace.OVERVIEW,
-            Workspace.QUALITY,
-        ):
-            if self._document.shown_stage is not None:
-                self.sidebar.close_cards()
+        exploring = (Workspace.OVERVIEW, Workspace.STEP, Workspace.QUALITY)
+        if list(self.workspaces)[index] not in exploring and not self._document.shows_final:
+            self.sidebar.close_cards()
 
     def _show_analysis(self, analysis: Analysis) -> None:
         own = [view for view in views().values() if isinstance(analysis, view.source)]
@@ -149,8 +145,7 @@ class Desk(QSplitter):
 
     def _refresh(self) -> None:
         document = self._document
-        partial_view = document.shown_stage not in (None, len(document.recipe.steps))
-        self._to_final.setVisible(partial_view)
+        self._to_final.setVisible(not document.shows_final)
         if (processed := document.shown) is None:
             return
         stage = processed.stages[-1]
@@ -162,7 +157,7 @@ class Desk(QSplitter):
 
 def _split(direction: Qt.Orientation, shares: dict[Any, int]) -> QSplitter:
     splitter = QSplitter(direction)
-    for index, (part, share) in enumerate(shares.items()):
+    for index, part in enumerate(shares):
         splitter.addWidget(part)
         splitter.setStretchFactor(index, 1)
     splitter.setSizes([1000 * share for share in shares.values()])

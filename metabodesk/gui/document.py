@@ -114,6 +114,10 @@ class Document(QObject):
         )
 
     @property
+    def shows_final(self) -> bool:
+        return self.shown_stage in (None, len(self.recipe.steps))
+
+    @property
     def waiting_text(self) -> str:
         return "Stopped: out of date" if self.paused else "Updating…"
 

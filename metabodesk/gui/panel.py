@@ -137,7 +137,7 @@ class Panel(QStackedWidget):
     def _has_input(self, view: View, processed: Processed) -> bool:
         """Views of an analysis that has not run yet stay listed, since choosing one starts it."""
         analysis = self.document.analysis_for(view.source)
-        analysed = analysis and self.document.analysed(analysis, start=False)
+        analysed = self.document.analysed(analysis, start=False) if analysis else None
         if view.source and not (analysed and analysed.status is Status.DONE):
             return True
         return view.input(Scene(processed, analysed=analysed)) is not None
@@ -159,7 +159,7 @@ class Panel(QStackedWidget):
         if isinstance(content, Chart):
             self.setCurrentWidget(self.plot)
             self.plot.present(content, keep_zoom=same_subject)
-        else:
+        elif isinstance(content, Notes):
             self._present_notes(content)
         self._show_choices(content.choices)
         self.veil.hide()

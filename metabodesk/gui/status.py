@@ -17,7 +17,8 @@ class StatusBar(QStatusBar):
         super().__init__(sizeGripEnabled=False)
         self._document, self._selection = document, selection
         self.sizes, self._selected, self._task = label("", "muted"), label(), label("", "muted")
-        self._bar = QProgressBar(textVisible=False, maximumWidth=160)
+        self._bar = QProgressBar(textVisible=False)
+        self._bar.setMaximumWidth(160)
         self.cancel = button("Cancel", document.cancel, "link")
         self.resume = button("Run again", document.resume, "link")
         self.setContentsMargins(6, 0, 6, 0)

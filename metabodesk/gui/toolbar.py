@@ -25,7 +25,8 @@ class Toolbar(QToolBar):
         self.colour_by.textActivated.connect(
             lambda name: document.set_look(replace(document.look, colour_by=name))
         )
-        self.finder = QLineEdit(placeholderText="Find a sample or feature", maximumWidth=280)
+        self.finder = QLineEdit(placeholderText="Find a sample or feature")
+        self.finder.setMaximumWidth(280)
         self._suggestions = QStringListModel(self)
         completer = QCompleter(self._suggestions, self)
         completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)

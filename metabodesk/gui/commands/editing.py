@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import pandas as pd
 from PySide6.QtWidgets import QComboBox, QRadioButton
 
 from metabodesk.core.edits import Exclusion, Keep, Target
@@ -39,7 +40,8 @@ def exclude(window: Window) -> None:
     reason = QComboBox(editable=True)
     reason.addItems(_SAMPLE_REASONS if samples else _FEATURE_REASONS)
     reason.setCurrentText("")
-    whole, feature = QRadioButton("From the whole study", checked=True), selection.feature
+    whole, feature = QRadioButton("From the whole study"), selection.feature
+    whole.setChecked(True)
     can_mask = bool(samples and not features and feature in document.study.features.index)
     name = str(document.study.features["label"].get(feature, ""))[:50].replace("&", "&&")
     scopes = [whole, QRadioButton(f"Only the value of {name}")] if can_mask else []
@@ -99,7 +101,7 @@ def step_feature(window: Window, by: int) -> None:
         else processed.study.features.index
     )
     if len(ids):
-        place = int(ids.get_indexer_for([window.selection.feature])[0])
+        place = int(ids.get_indexer_for(pd.Index([window.selection.feature]))[0])
         window.selection.select(features=[ids[min(max(place + by, 0), len(ids) - 1)]])
 
 

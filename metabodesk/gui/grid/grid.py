@@ -42,7 +42,8 @@ class Grid(QWidget):
         self._built: object = None
         self.clicked_column = ""  # the column under the last right click
         self.tabs, self.table = QTabBar(), Table(selection)
-        self.search = QLineEdit(placeholderText="Filter", clearButtonEnabled=True, maximumWidth=150)
+        self.search = QLineEdit(placeholderText="Filter", clearButtonEnabled=True)
+        self.search.setMaximumWidth(150)
         self.analyses, self.tables = Picker("quiet"), Picker("quiet")
         self._hint = ElidedLabel("", "muted")
         self.veil = Veil(self.table)
@@ -119,7 +120,7 @@ class Grid(QWidget):
 
     def _show_result(self, processed: Processed) -> None:
         analysis = self._list_results().get(self.analyses.currentText())
-        if (done := analysis and self._document.analysed(analysis)) is None:
+        if analysis is None or (done := self._document.analysed(analysis)) is None:
             self._wait(
                 self._document.waiting_text if analysis else "Add an analysis in the sidebar."
             )

@@ -67,7 +67,7 @@ class SheetModel(QAbstractTableModel):
         self.endResetModel()
 
     def header(self, column: int) -> str:
-        return self.sheet.headers[self.columns[column]]
+        return self.sheet.headers[int(self.columns[column])]
 
     def cell(self, index: Index) -> tuple[Any, int]:
         """The value and its Origin."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,7 +31,7 @@ class Sheet:
 
     @property
     def noun(self) -> Noun | None:
-        return cast(Noun, self.ids.name) if self.ids.name in ("sample", "feature") else None
+        return self.ids.name if self.ids.name in ("sample", "feature") else None
 
     def matching(self, text: str) -> tuple[Ints, Ints]:
         """The rows and columns that a search leaves."""
@@ -46,7 +46,7 @@ class Sheet:
 
         found = has(self.ids.tolist())
         if self.matrix is None:
-            for cells in map(self.column, columns):
+            for cells in map(self.column, range(len(columns))):
                 found |= cells.dtype == object and has(cells)
         elif (named := has(self.headers) | has(self.matrix.features.index.tolist())).any():
             return rows[found] if found.any() else rows, columns[named]

@@ -32,7 +32,9 @@ class Table(QTableView):
         self.setModel(self.cells)
         self.setItemDelegate(self._painter)
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
-        self.horizontalHeader().setDefaultSectionSize(118)
+        self.horizontalHeader().setDefaultSectionSize(
+            self.fontMetrics().horizontalAdvance("m/z 888.8888 @ 88.88") + 16
+        )
         self.horizontalHeader().sectionPressed.disconnect()  # a click sorts, and selects nothing
         self.horizontalHeader().sectionEntered.disconnect()
         self.horizontalHeader().sectionClicked.connect(self.sort_by)
@@ -70,9 +72,7 @@ class Table(QTableView):
     def sort_by(self, column: int) -> None:
         """Ascending, then descending, then as it came."""
         name, sorting = self.cells.header(column), self.cells.sorting
-        self.cells.sorting = {(name, False): (name, True), (name, True): None}.get(
-            sorting, (name, False)
-        )  # type: ignore[arg-type]
+        self.cells.sorting = None if sorting == (name, True) else (name, sorting == (name, False))
         self.cells.arrange()
 
     def chosen(self) -> tuple[Ints, Ints]:
@@ -107,7 +107,7 @@ class Table(QTableView):
         self._syncing = True
         if sheet.matrix and len(columns) == 1:
             self._selection.feature = sheet.matrix.features.index[columns[0]]
-        self._selection.select(**{f"{sheet.noun}s": ids})
+        self._selection.select(*((ids, ()) if sheet.noun == "sample" else ((), ids)))
         self._syncing = False
 
     def _fit_sizes(self) -> None:
@@ -162,6 +162,6 @@ class Table(QTableView):
 
 
 def _reveal(bar: QScrollBar, ids: pd.Index[str], listed: Ints, name: str | None) -> None:
-    places = np.flatnonzero(np.isin(listed, ids.get_indexer_for([name])))
+    places = np.flatnonzero(np.isin(listed, ids.get_indexer_for(pd.Index([name]))))
     if len(places) and not bar.value() <= places[0] < bar.value() + bar.pageStep():
         bar.setValue(int(places[0]) - bar.pageStep() // 2)

@@ -33,7 +33,7 @@ class Ticks(pg.AxisItem):  # type: ignore[misc]
         self.setStyle(showValues=axis.ticks != ())
         self.setTextPen(pen("muted"))
         if self._upright:
-            numbers = [f"{at:.10g}" for at in _round_values(*limits, 8)]
+            numbers = [_number(at) for at in _round_values(*limits, 8)]
             texts = [*numbers, "00.0"] if self._named is None else list(self._named.values())[:300]
             widest = max(map(self._metrics.horizontalAdvance, texts), default=-8)
             self.setWidth(min(widest, _WIDEST_TICK) + 10)
@@ -56,9 +56,16 @@ class Ticks(pg.AxisItem):  # type: ignore[misc]
 
     def tickStrings(self, values: list[float], *_: Any) -> list[str]:
         if self._named is None:
-            return [f"{value + 0.0:.10g}" for value in values]
+            return [_number(value) for value in values]
         elide = Qt.TextElideMode.ElideMiddle
         return [self._metrics.elidedText(self._named[at], elide, self._room) for at in values]
+
+
+def _number(value: float) -> str:
+    for size, prefix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= max(size, 1e4):
+            return f"{value / size:.10g}{prefix}"
+    return f"{value + 0.0:.10g}"
 
 
 def _round_values(low: float, high: float, most: float) -> list[float]:
@@ -90,7 +97,7 @@ class Title(QGraphicsWidget):
             self.setMaximumHeight(thickness)
         self.update()
 
-    def paint(self, painter: QPainter, *_: object) -> None:  # type: ignore[override]
+    def paint(self, painter: QPainter, *_: object) -> None:
         box = self.rect()
         if self._upright:
             painter.rotate(-90)

@@ -46,6 +46,7 @@ class PixelItem(pg.GraphicsObject):  # type: ignore[misc]
     def paint(self, painter: QPainter, *_: object) -> None:
         to_pixels = painter.transform()
         painter.resetTransform()
+        painter.setFont(self.getViewWidget().font())
 
         def place(x: Any, y: Any) -> Any:
             return x * to_pixels.m11() + to_pixels.dx(), y * to_pixels.m22() + to_pixels.dy()
@@ -78,7 +79,7 @@ class Marks(PixelItem):
         rows[:, 0], rows[:, 1] = x, y
         rows[:, 2:] = 0, 0, stamp.width(), stamp.height(), 1 / ratio, 1 / ratio, 0, 1
         if len(x):
-            painter.drawPixmapFragments(*self._fragments.drawargs(), stamp)  # type: ignore[call-overload]
+            painter.drawPixmapFragments(*self._fragments.drawargs(), stamp)  # type: ignore[call-arg]
 
 
 class Texts(PixelItem):
@@ -97,9 +98,9 @@ class Texts(PixelItem):
                 continue
             text = metrics.elidedText(whole, Qt.TextElideMode.ElideRight, 170)
             width, height = metrics.horizontalAdvance(text) + 2, metrics.height() - 2
-            sides = [(6, -height / 2), (-width - 6, -height / 2)]
-            if (x > frame.center().x()) == (x < frame.right() - width - 6):
-                sides = sides[:: 1 if x > frame.center().x() else -1]
+            sides = [(6.0, -height / 2), (-width - 6.0, -height / 2)]
+            if x < frame.center().x():  # outwards first, where there are fewer points
+                sides.reverse()
             sides += [(-width / 2, -height - 4), (-width / 2, 4)]
             for right, down in [(-width / 2, -height / 2)] if labels.centred else sides:
                 box = QRectF(x + right, y + down, width, height)

@@ -123,7 +123,7 @@ class ChartWidget(QWidget):
                     grid.addItem(part, top + r, left + c)
             cell.left.linkToView(cell.box)
             cell.bottom.linkToView(cell.box)
-            # The last row and column are the main ones where a chart has margins, as a heat map does.
+            # So the last facet of a row or column decides its share.
             grid.layout.setRowStretchFactor(top + 1, round(100 * facet.weight))
             grid.layout.setColumnStretchFactor(left + 2, round(100 * facet.weight))
             self._cells.append(cell)

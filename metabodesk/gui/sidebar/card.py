@@ -10,8 +10,9 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from metabodesk.core.method import Findings, Method
-from metabodesk.core.processed import Status
+from metabodesk.core.method import Method
+from metabodesk.core.processed import Stage, Status
+from metabodesk.core.result import Analysed
 from metabodesk.core.study import Study
 from metabodesk.gui.sidebar.form import Form
 from metabodesk.gui.widgets import (
@@ -41,7 +42,8 @@ class Card(QWidget):
         super().__init__()
         self.method = method
         self.form: Form | None = None
-        self.switch = QCheckBox(toolTip="Switch on or off")
+        self.switch = QCheckBox()
+        self.switch.setToolTip("Switch on or off")
         self.switch.setFixedWidth(16)
         self.switch.clicked.connect(self._switch)
         self._title, self._badge = ElidedLabel("Raw data", "strong"), label("", "warn")
@@ -87,11 +89,11 @@ class Card(QWidget):
             if is_open:
                 self.form.present(method, study)
 
-    def tell(self, status: Status | None, findings: Findings | None, waiting: str) -> None:
-        """Without findings, the card is out of date and says what it is `waiting` for."""
+    def tell(self, done: Stage | Analysed | None, waiting: str) -> None:
+        """Without a result, the card says what it is `waiting` for."""
+        status, findings = (done.status, done.result) if done else (Status.BLOCKED, None)
         whole = self._is_open or status is Status.FAILED
-        role = {Status.DONE: "muted", Status.FAILED: "bad"}.get(status or Status.OFF, "stale")
-        role = "muted" if status is Status.SKIPPED else role
+        role = {Status.BLOCKED: "stale", Status.FAILED: "bad"}.get(status, "muted")
         for line in (self._brief, self.outcome):
             styled(line, role).setText(findings.outcome if findings else waiting)
         self._brief.setVisible(not whole)

@@ -101,39 +101,40 @@ class Sidebar(QScrollArea):
             self.open_card(section, index)
 
     def _refresh(self) -> None:
-        document = self._document
-        recipe, latest = document.recipe, document.processed
-        stages = latest.stages if latest and document.is_current else None
         for section in self.cards:
-            self._make_cards(section, getattr(recipe, section))
-        advice = advise(recipe)
-        steps = zip([self.raw_card, *self.cards["steps"]], [None, *recipe.steps], strict=True)
-        for number, (card, step) in enumerate(steps):
-            going_in = (
-                latest and latest.stages[min(max(number - 1, 0), len(latest.stages) - 1)].study
-            )
-            card.present(step, going_in, is_open=self._is_open("steps", number - 1))
-            stage = stages[number] if stages else None
-            card.tell(stage and stage.status, stage and stage.result, document.waiting_text)
+            self._make_cards(section, getattr(self._document.recipe, section))
+        self._refresh_steps()
+        self._refresh_analyses()
+
+    def _refresh_steps(self) -> None:
+        document = self._document
+        stages, advice = (
+            document.processed.stages if document.processed else (),
+            advise(document.recipe),
+        )
+        steps = zip(
+            [self.raw_card, *self.cards["steps"]], [None, *document.recipe.steps], strict=True
+        )
+        for index, (card, step) in enumerate(steps, -1):
+            going_in = stages[min(max(index, 0), len(stages) - 1)].study if stages else None
+            card.present(step, going_in, is_open=self._is_open("steps", index))
+            card.tell(stages[index + 1] if document.is_current else None, document.waiting_text)
             card.advise(
-                [
-                    (a.text, a.fix_label, partial(self._fix, a))
-                    for a in advice
-                    if a.index == number - 1
-                ]
+                [(a.text, a.fix_label, partial(self._fix, a)) for a in advice if a.index == index]
             )
-        for index, (card, analysis) in enumerate(
-            zip(self.cards["analyses"], recipe.analyses, strict=True)
-        ):
-            is_open = self._is_open("analyses", index)
-            card.present(analysis, latest and latest.study, is_open=is_open)
+
+    def _refresh_analyses(self) -> None:
+        document = self._document
+        study = document.processed.study if document.processed else None
+        for index, analysis in enumerate(document.recipe.analyses):
+            card, is_open = self.cards["analyses"][index], self._is_open("analyses", index)
+            card.present(analysis, study, is_open=is_open)
+            if not document.shows_final:
+                card.tell(None, "An earlier step is on show")
+                continue
             done = document.analysed(analysis, start=is_open)
-            idle = stages and not is_open and not document.is_running(analysis)
-            card.tell(
-                done and done.status,
-                done and done.result,
-                "Runs when shown" if idle else document.waiting_text,
-            )
+            idle = document.is_current and not is_open and not document.is_running(analysis)
+            card.tell(done, "Runs when shown" if idle else document.waiting_text)
 
     def _make_cards(self, section: Section, methods: tuple[Method, ...]) -> None:
         """Cards outlive edits to their parameters, so that a form keeps the keyboard."""
@@ -186,7 +187,7 @@ class Sidebar(QScrollArea):
 def _fill(menu: QMenu, kinds: Iterable[type[Method]], add: Callable[[Any], None]) -> None:
     menu.setToolTipsVisible(True)
     for kind in sorted(kinds, key=lambda kind: kind.title):
-        action = menu.addAction(kind.title, lambda kind=kind: add(kind()))
+        action = menu.addAction(kind.title, partial(add, kind()))
         action.setToolTip(tooltip(" ".join((inspect.getdoc(kind) or "").split())))
 
 
