@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from io import BytesIO
 from itertools import groupby, pairwise
 from typing import Any
@@ -15,6 +16,7 @@ from metabodesk.core.metadata import as_text
 from metabodesk.io.formulas import guarded
 
 _BLOCK_CELLS = 200_000
+_TEXT_COST = 30  # a text cell takes as long as this many numbers
 
 
 def csv_blocks(
@@ -25,26 +27,32 @@ def csv_blocks(
 ) -> Iterator[bytes]:
     """UTF-8 lines: the header, then the rows. A named index comes first; an unnamed one is left
     out. Numbers have the fewest digits that read back exactly."""
-    names = [name for name in table.index.names if name is not None]
-    yield csv_line([*names, *table.columns], separator)
-    parts = [table.index.get_level_values(name).to_numpy(object)[:, None] for name in names]
-    start = 0
+    ids = id_columns(table)
+    yield csv_line([*(level.name for level in ids), *table.columns], separator)
+    parts = [_text_part(level, separator, missing) for level in ids]
+    start, cost = 0, _TEXT_COST * len(ids)
     for is_float, run in groupby(table.dtypes.tolist(), lambda dtype: dtype == np.float64):
-        stop = start + len(list(run))
-        parts.append(table.iloc[:, start:stop].to_numpy(float if is_float else object))
-        start = stop
-    # A text cell costs about thirty numbers.
-    cost = sum(part.shape[1] * (30 if part.dtype == object else 1) for part in parts)
-    rows = max(_BLOCK_CELLS // max(cost, 1), 1)
-    for first in range(0, len(table), rows):
+        columns = table.iloc[:, start : (start := start + len(list(run)))]
+        if is_float:
+            parts.append(partial(_number_lines, columns.to_numpy(), separator, missing))
+        else:
+            parts += [_text_part(column, separator, missing) for _, column in columns.items()]
+        cost += columns.shape[1] * (1 if is_float else _TEXT_COST)
+    step, mark = max(_BLOCK_CELLS // max(cost, 1), 1), separator.encode()
+    for first in range(0, len(table), step):
         progress(first / len(table))
-        pieces = [_lines(part[first : first + rows], separator, missing) for part in parts]
-        yield b"".join(separator.encode().join(row) + b"\n" for row in zip(*pieces, strict=True))
+        pieces = [part(slice(first, first + step)) for part in parts]
+        yield b"\n".join(map(mark.join, zip(*pieces, strict=True))) + b"\n"
 
 
-def csv_line(cells: Iterable[Any], separator: str = ",", missing: str = "") -> bytes:
-    line = separator.join([_cell(cell, separator) or missing for cell in cells])
-    return line.encode(errors="replace") + b"\n"
+def id_columns(table: pd.DataFrame) -> list[pd.Index[Any]]:
+    """The levels of the index that have a name."""
+    levels = map(table.index.get_level_values, range(table.index.nlevels))
+    return [level for level in levels if level.name is not None]
+
+
+def csv_line(cells: Iterable[Any], separator: str = ",") -> bytes:
+    return separator.join([_cell(cell, separator) for cell in cells]).encode() + b"\n"
 
 
 def _cell(value: Any, separator: str) -> str:
@@ -59,17 +67,22 @@ def _cell(value: Any, separator: str) -> str:
     return text
 
 
-def _lines(block: Any, separator: str, missing: str) -> list[bytes]:
-    if block.dtype == object:
-        return [csv_line(row, separator, missing)[:-1] for row in block.tolist()]
-    return _number_lines(block, separator, missing)
+def _text_part(column: Any, separator: str, missing: str) -> Callable[[slice], list[bytes]]:
+    def encoded(cells: Iterable[Any]) -> list[bytes]:
+        return [(_cell(cell, separator) or missing).encode() for cell in cells]
+
+    if isinstance(column.dtype, pd.CategoricalDtype):  # millions of rows, but few words
+        words = np.array(encoded([*column.dtype.categories, None]), object)
+        return lambda rows: list(words[column.array.codes[rows]])
+    cells = column.to_numpy(object)
+    return lambda rows: encoded(cells[rows])
 
 
-def _number_lines(block: Floats, separator: str, missing: str) -> list[bytes]:
+def _number_lines(matrix: Floats, separator: str, missing: str, rows: slice) -> list[bytes]:
     """Polars pays for each column, so it gets the block as one column, to be cut into rows."""
     import polars
 
-    buffer, mark = BytesIO(), separator.encode()
+    block, buffer, mark = matrix[rows], BytesIO(), separator.encode()
     column = polars.Series(block.ravel(), nan_to_null=True).to_frame()
     column.write_csv(buffer, include_header=False, line_terminator=separator, null_value=missing)
     text = buffer.getvalue().replace(b".0" + mark, mark)

@@ -178,7 +178,7 @@ def _table_json(table: pd.DataFrame) -> Iterator[str]:
     yield f'{{"ids": {json.dumps(table.index.tolist())},\n"columns": ['
     for place, (name, column) in enumerate(table.items()):
         kinds = (kind for kind, dtype in _COLUMN_TYPES.items() if column.dtype == dtype)
-        cells = column.to_numpy(object, na_value=None).tolist()
+        cells = np.where(column.isna(), np.array(None), column.to_numpy(object)).tolist()
         cells = [str(c) if isinstance(c, float) and math.isinf(c) else c for c in cells]
         entry = {"name": name, "type": next(kinds, "text"), "values": cells}
         yield ("," if place else "") + "\n" + json.dumps(entry, default=str)

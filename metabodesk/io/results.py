@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from metabodesk.core.arrays import Floats
@@ -12,7 +13,7 @@ from metabodesk.core.context import Progress, no_progress
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.figures import described_features, described_samples
 from metabodesk.core.result import Result
-from metabodesk.core.study import Study
+from metabodesk.core.study import Origin, Study
 from metabodesk.io.output import FilePath, input_paths, refuse_inputs, write_text
 from metabodesk.io.table_writer import write_table
 
@@ -55,11 +56,24 @@ def _tables(result: Result) -> dict[str, Callable[[], pd.DataFrame]]:
         "features": lambda: described_features(study),
         "removed": lambda: result.removed,
     }
+    if study.origin.max(initial=0) >= Origin.IMPUTED:
+        tables["imputed"] = lambda: _imputed_cells(study)
     for done in result.analyses:
         for name, table in done.tables.items():
             if name.lower() in map(str.lower, tables):
                 raise MetaboDeskError(
-                    f"Two analyses would both write {name}.csv. Give one another 'name'."
+                    f"Two tables would both be {name}.csv. Give the analysis another 'name'."
                 )
             tables[name] = table.copy
     return tables
+
+
+def _imputed_cells(study: Study) -> pd.DataFrame:
+    rows, columns = np.nonzero(study.origin >= Origin.IMPUTED)
+    is_low = study.origin[rows, columns] == Origin.BELOW_LIMIT
+    words = {
+        "sample": (rows, study.samples.index),
+        "feature": (columns, study.features.index),
+        "how": (is_low.astype(np.int8), pd.Index(["imputed", "below limit"])),
+    }
+    return pd.DataFrame({name: pd.Categorical.from_codes(*coded) for name, coded in words.items()})

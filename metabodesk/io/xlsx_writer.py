@@ -15,6 +15,7 @@ import pandas as pd
 from metabodesk.core.arrays import Mask
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.metadata import as_text
+from metabodesk.io.csv_writer import id_columns
 from metabodesk.io.output import FilePath, replacing
 
 _MOST_ROWS, _MOST_COLUMNS = 1_048_576, 16_384
@@ -40,7 +41,7 @@ class Workbook:
         frozen_columns: int = 1,
     ) -> None:
         """A named index comes first. `marked` shades cells, and covers the last columns."""
-        names = [level for level in table.index.names if level is not None]
+        names = [level.name for level in id_columns(table)]
         header = [as_text(title) for title in [*names, *table.columns]]
         if len(table) >= _MOST_ROWS or len(header) > _MOST_COLUMNS:
             raise MetaboDeskError(
@@ -57,7 +58,7 @@ class Workbook:
         for first in range(0, len(table), step):
             progress(first / len(table))
             block = table.iloc[first : first + step]
-            ids = [block.index.get_level_values(level).to_numpy(object) for level in names]
+            ids = [level.to_numpy(object) for level in id_columns(block)]
             styles = np.full((len(block), len(header)), None)
             if marked is not None:
                 styles[:, -marked.shape[1] :][marked[first : first + step]] = self._styles["marked"]

@@ -79,7 +79,7 @@ def _comparable(processed: Processed) -> tuple[Study, Study]:
 def _scores(scene: Scene) -> Chart:
     raw, final = _comparable(scene.processed)
     rows = final.active_rows
-    if rows.sum() < 4 or len(final.features) < 3:
+    if final.study_rows.sum() < 4 or len(final.features) < 3:
         raise MetaboDeskError("Too few values.")
     by_batch = len(final.levels("batch", rows)) > 1
     column = "batch" if by_batch else "order" if "order" in final.samples else scene.look.colour_by
@@ -87,7 +87,7 @@ def _scores(scene: Scene) -> Chart:
     facets = []
     for title, study in (("Before", raw), ("After", final)):
         logs = measured_log2(study, np.s_[:, ::stride])
-        model = fit_pca(np.where(np.isnan(logs), gappy.mean(logs[rows]), logs), rows, 2)
+        model = fit_pca(logs, final.study_rows, 2)
         if len(model.explained) < 2:
             raise MetaboDeskError("Only one component.")
         x, y = model.scores.T

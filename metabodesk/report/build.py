@@ -84,7 +84,9 @@ def study_name(study: Study) -> str:
 
 
 def _report_views() -> list[View]:
-    return [view for view in views().values() if view.in_report]
+    """In the order in which the window shows them."""
+    marked = (view for view in views().values() if view.in_report)
+    return sorted(marked, key=lambda view: list(view.places.values())[-1])
 
 
 def _views_of(analysis: Analysis) -> list[View]:

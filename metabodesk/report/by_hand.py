@@ -53,7 +53,7 @@ def _described(study: Study, target: Target) -> tuple[str, str]:
         return target.feature, "feature"
     if target.feature:
         return f"{target.feature} in {target.sample}", "single value"
-    known = study.samples.loc[target.sample].map(as_text)
+    known = {name: as_text(column[target.sample]) for name, column in study.samples.items()}
     kind = {"qc": "QC", "sample": "study sample"}.get(known["type"], known["type"])
     facts = [f"{name} {known[name]}" for name in ("group", "batch", "order") if known.get(name)]
     return target.sample, ", ".join([kind, *facts])

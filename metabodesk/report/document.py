@@ -101,7 +101,8 @@ def cell_text(value: Any) -> str:
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if isinstance(value, int | float | np.number) and not np.isnan(value):
-        whole = 100 <= abs(value) < 1e9 or (abs(value) < 100 and value == int(value))
+        value = float(value)
+        whole = 100 <= abs(value) < 1e9 or (abs(value) < 100 and value.is_integer())
         text = (
             f"{value:,.0f}" if whole else f"{value:#.3g}" if abs(value) >= 1e-3 else f"{value:.1e}"
         )

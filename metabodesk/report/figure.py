@@ -54,19 +54,14 @@ def render(chart: Chart, size: Size, format: str, dpi: int = 300, caption: bool 
         return file.getvalue()
 
 
-def compact_png(chart: Chart, size: Size, dpi: int) -> bytes:
-    """In 256 colours, which takes a third of the bytes."""
+def quick_png(chart: Chart, size: Size, dpi: int) -> bytes:
+    """For the report's many figures: without transparency, and compressed less hard."""
     with _style():
-        canvas = FigureCanvasAgg(_figure(chart, size, dpi, caption=False))
-        canvas.draw()  # type: ignore[no-untyped-call]
-        pixels = Picture.fromarray(np.asarray(canvas.buffer_rgba()))  # type: ignore[no-untyped-call]
+        canvas: Any = _figure(chart, size, dpi, caption=False).canvas
+        canvas.draw()
+        pixels = Picture.fromarray(np.asarray(canvas.buffer_rgba()))
     file = BytesIO()
-    palette = pixels.convert("RGB").quantize(256, Picture.Quantize.FASTOCTREE)
-    # The quantizer averages white with its neighbours, which would show as a tinted background.
-    colours = np.reshape(palette.getpalette() or [], (-1, 3))
-    colours[colours.min(axis=1) >= 250] = 255
-    palette.putpalette(colours.ravel().tolist())
-    palette.save(file, "png")
+    pixels.convert("RGB").save(file, "png", compress_level=4)
     return file.getvalue()
 
 
@@ -151,7 +146,7 @@ def _draw_facet(axes: Axes, facet: Facet, room: tuple[float, float]) -> None:
             drawn.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
             continue
         ticks, angle = fitting_ticks(axis.ticks, length, name == "x")
-        slant = {"rotation": angle, "ha": "right", "rotation_mode": "anchor"} if angle else {}
+        slant: Any = {"rotation": angle, "ha": "right", "rotation_mode": "anchor"} if angle else {}
         drawn.set_ticks([at for at, _ in ticks], [text for _, text in ticks], **slant)
         if not ticks and not axis.label:
             axes.spines["bottom" if name == "x" else "left"].set_visible(False)

@@ -95,7 +95,7 @@ def _draw_bars(axes: Axes, bars: Bars, depth: float) -> None:
     x0, x1, y0, y1 = np.broadcast_arrays(bars.x0, bars.x1, bars.y0, bars.y1)
     corners = np.stack([x0, y0, x1, y0, x1, y1, x0, y1], axis=1).reshape(-1, 4, 2)
     corners = corners[np.isfinite(corners).all(axis=(1, 2))]
-    collection = PolyCollection(corners, zorder=depth, **_fill_style(bars))  # type: ignore[arg-type]
+    collection = PolyCollection(corners, zorder=depth, **_fill_style(bars))
     if not np.any(y0):
         collection.sticky_edges.y.append(0)
     elif not np.any(x0):
@@ -112,7 +112,8 @@ def _draw_image(axes: Axes, image: Image, depth: float) -> None:
     drawn = axes.imshow(
         _pooled(_pooled(image.values).T).T,
         cmap=scale.get_cmap(),
-        norm=scale.norm,
+        vmin=image.low,
+        vmax=image.high,
         origin="lower",
         aspect="auto",
         interpolation="nearest" if max(rows, columns) <= 400 else "antialiased",

@@ -11,10 +11,10 @@ from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import View
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.report.document import Block, Figures, Picture, Remarks, sentence
-from metabodesk.report.figure import Size, compact_png
+from metabodesk.report.figure import Size, quick_png
 
 PAGE_WIDTH = 180.0  # millimetres
-_DPI = 200
+_DPI = 180
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ def laid_out(drafts: list[Draft], progress: Callable[[float], None]) -> Iterator
         for plate, size in plates:
             progress(number / total)
             number += 1
-            png = compact_png(plate.chart, size, _DPI)
+            png = quick_png(plate.chart, size, _DPI)
             pictures.append(Picture(png, size, number, plate.title, sentence(plate.chart.caption)))
         plates.clear()
         return Figures(tuple(pictures))

@@ -76,6 +76,8 @@ def _account(stage: Stage) -> str:
     if not stage.step:
         parts = ((result.removed_samples, "injection"), (result.removed_features, "feature"))
         return sentence(listing(count(len(names), noun) for names, noun in parts if names))
+    if stage.status is Status.SKIPPED:  # after the colon comes advice, which is for the analyst
+        return sentence(result.outcome.partition(": ")[0])
     text = sentence(result.outcome)
     if removed := result.removed_features:
         name, reason = next(iter(removed.items()))

@@ -89,6 +89,6 @@ def _changed_columns(old: pd.DataFrame, new: pd.DataFrame) -> Iterator[str]:
         if column not in old:
             yield f"New: the sample column '{column}'."
             continue
-        before, after = (table.loc[shared, column].map(as_text) for table in (old, new))
+        before, after = (table[column].loc[shared].map(as_text) for table in (old, new))
         if len(differing := shared[before.to_numpy(object) != after.to_numpy(object)]):
             yield f"Changed: '{column}' of {listing(differing)}."
