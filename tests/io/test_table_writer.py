@@ -64,7 +64,7 @@ def test_names_stay_text_in_a_workbook(tmp_path):
     table = pd.DataFrame({"=x": -1.5, "gap": np.nan}, pd.Index(names, name="id"))
     write_table(table, path := tmp_path / "t.xlsx")
     rows = (
-        CalamineWorkbook.from_path(path, load_merged_cells=False).get_sheet_by_index(0).to_python()
+        CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
     )
     assert rows == [["id", "=x", "gap"], *([name, -1.5, ""] for name in names)]
     assert not re.search(b"<f[ >]", zipfile.ZipFile(path).read("xl/worksheets/sheet1.xml"))
@@ -73,7 +73,7 @@ def test_names_stay_text_in_a_workbook(tmp_path):
 def test_sheets_get_names_that_excel_accepts(tmp_path):
     names = ["a/b", "a?b", "x" * 40, "x" * 41]
     write_sheets(dict.fromkeys(names, pd.DataFrame({"a": [1]})), tmp_path / "t.xlsx")
-    found = CalamineWorkbook.from_path(tmp_path / "t.xlsx", load_merged_cells=False).sheet_names
+    found = CalamineWorkbook.from_path(tmp_path / "t.xlsx").sheet_names
     assert found == ["a_b", "a_b 2", "x" * 31, "x" * 27 + " 2"]
 
 
