@@ -1,66 +1,89 @@
-"""Fills gaps from the most similar injections."""
+"""Fills gaps from the most similar injections or features."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats
+from metabodesk.core.arrays import Floats, Ints, Mask
 from metabodesk.core.context import Context
-from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics.blocks import map_blocks
 from metabodesk.core.parameters import param
-from metabodesk.core.requirements import UNSCALED
-from metabodesk.core.step import Phase, Step, StepResult
-from metabodesk.core.study import Origin, Study
+from metabodesk.core.steps.impute.base import Imputer
+from metabodesk.core.steps.impute.table import GappyTable
+
+_BLOCK_ROWS = 256
 
 
 @dataclass(frozen=True, kw_only=True)
-class ImputeKnn(Step[tuple[Floats, Floats]]):
-    """Fills each gap with the mean of the nearest injections that have the feature."""
+class ImputeKnn(Imputer):
+    """Takes every gap to be missed at random, and fills it from its nearest neighbours."""
 
     kind: ClassVar = "impute_knn"
     title: ClassVar = "KNN imputation"
-    phase: ClassVar = Phase.IMPUTE
-    requires: ClassVar = (UNSCALED,)
+    citations: ClassVar = ("Troyanskaya et al. (2001), Bioinformatics 17:520",)
 
     neighbours: int = param(5, "Neighbours", "How many are averaged.", low=1, high=100)
+    by: Literal["sample", "feature"] = param(
+        "sample", "Neighbours are", "Similar injections, or features that vary alike."
+    )
 
-    def fit(self, study: Study, context: Context) -> tuple[Floats, Floats]:
-        logs = study.log2(study.active_rows)
-        spread = gappy.sd(logs)
-        return gappy.mean(logs), np.where(spread > 1e-12, spread, 1)
+    def fill(self, table: GappyTable, context: Context) -> tuple[Floats, bool]:
+        scaled, seen, fitted = table.scaled, table.seen, slice(table.fitted)
+        rows, columns, everything = table.gap_rows, table.gap_columns, slice(None)
+        if self.by == "sample":
+            means = self._means(scaled, seen, rows, columns, fitted, everything, context)
+        else:
+            means = self._means(scaled.T, seen.T, columns, rows, everything, fitted, context)
+        return table.to_linear(means), False
 
-    def apply(self, study: Study, fit: tuple[Floats, Floats], context: Context) -> StepResult:
-        centre, spread = fit
-        gaps = np.isnan(study.values) & (study.types != "blank")[:, None] & ~np.isnan(centre)
-        scaled = (study.log2() - centre) / spread
-        donors = study.run_order[study.active_rows[study.run_order]]
-        seen, filled = (~np.isnan(scaled)).astype(float), np.nan_to_num(scaled)
-        squares = filled**2 @ seen.T
-        distance = gappy.ratio(squares + squares.T - 2 * filled @ filled.T, seen @ seen.T)
-        nearest = donors[np.argsort(distance[:, donors].round(10), axis=1, kind="stable")]
-        rows, columns = np.nonzero(gaps)
-        total, found, waiting = np.zeros(len(rows)), np.zeros(len(rows)), np.arange(len(rows))
-        for rank in range(len(donors)):
-            context.progress(1 - len(waiting) / max(len(rows), 1))
-            cells = nearest[rows[waiting], rank], columns[waiting]
-            total[waiting] += filled[cells]
-            found[waiting] += seen[cells]
-            if not len(waiting := waiting[found[waiting] < self.neighbours]):
-                break
-        values, origin = study.values.copy(), study.origin.copy()
-        logs = total / found * spread[columns] + centre[columns]
-        values[gaps], origin[gaps] = study.scale.from_linear(np.exp2(logs)), Origin.IMPUTED
-        share = gaps[donors].sum() / max(gaps[donors].size, 1)
-        return StepResult(
-            study=study.with_values(values, origin=origin),
-            outcome=f"{share:.1%} imputed" if share else "No gaps",
-        )
+    def _means(
+        self,
+        points: Floats,
+        seen: Mask,
+        rows: Ints,
+        columns: Ints,
+        donors: slice,
+        dimensions: slice,
+        context: Context,
+    ) -> Floats:
+        """For each gap, the mean of the nearest donor rows that have its column.
+
+        Distance is the mean squared difference over those `dimensions` that both rows have.
+        """
+        values, present = points[:, dimensions], seen[:, dimensions].astype(np.float32)
+        squares = values**2
+        wanted = np.minimum(seen[donors].sum(0), self.neighbours)
+        means = np.zeros(len(rows))
+        by_row = np.argsort(rows, kind="stable")
+        starts = np.searchsorted(rows[by_row], np.arange(len(points) + 1))
+
+        def fill_block(block: slice) -> None:
+            if not len(gaps := by_row[starts[block.start] : starts[block.stop]]):
+                return
+            distance = squares[block] @ present[donors].T + present[block] @ squares[donors].T
+            distance -= 2 * (values[block] @ values[donors].T)
+            shared = present[block] @ present[donors].T
+            distance = np.where(shared > 0, distance / np.maximum(shared, 1), np.inf)
+            nearest = np.argsort(distance, axis=1)
+            row, column = rows[gaps] - block.start, columns[gaps]
+            total, lacking = np.zeros(len(gaps)), wanted[column]
+            waiting, rank = np.flatnonzero(lacking), 0
+            while len(waiting):
+                cells = nearest[row[waiting], rank], column[waiting]
+                total[waiting] += points[cells]
+                lacking[waiting] -= seen[cells]
+                waiting, rank = waiting[lacking[waiting] > 0], rank + 1
+            means[gaps] = total / np.maximum(wanted[column], 1)
+
+        map_blocks(fill_block, len(points), _BLOCK_ROWS, context.progress)
+        return means
 
     def sentence(self) -> str:
+        noun = "injections" if self.by == "sample" else "features"
         return (
-            f"Missing values were imputed from the {self.neighbours} nearest injections, on "
+            f"Missing values were imputed from the {self.neighbours} nearest {noun}, on "
             "autoscaled log intensities."
         )

@@ -1,0 +1,124 @@
+"""Fills each gap according to its likely cause."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from metabodesk.core.arrays import Floats, Ints, Mask
+from metabodesk.core.context import Context
+from metabodesk.core.steps.impute.base import Imputer
+from metabodesk.core.steps.impute.calibration import Sums
+from metabodesk.core.steps.impute.causes import Causes, Gaps
+from metabodesk.core.steps.impute.prediction import predict_cells
+from metabodesk.core.steps.impute.table import GappyTable
+
+_ROUNDS = (4, 2, 2)  # of weighing the causes, after each prediction
+_LEVEL_BATCHES = 0.25  # the most that QCs may differ between batches, in standard deviations
+_REACH = 5.0  # in standard deviations: a wilder value predicts others as if it stood here
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImputeAuto(Imputer):
+    """Weighs for each gap whether the value was below the detection limit or missed at random.
+
+    It never reads the groups. Tests use the gaps that it judges low, and pass over the others.
+    """
+
+    kind: ClassVar = "impute_auto"
+    title: ClassVar = "Imputation"
+
+    def fill(self, table: GappyTable, context: Context) -> tuple[Floats, Mask]:
+        columns = table.gap_columns
+        order = np.argsort(columns.astype(np.min_scalar_type(columns.max())), kind="stable")
+        rows = table.gap_rows[order]
+        cells = rows * len(table.count) + columns[order]
+        sizes = np.bincount(columns, minlength=len(table.count))
+        gappy, complete = np.flatnonzero(sizes), (sizes == 0) & (table.count > 0)
+        never_low = (table.masked | _lost_with_a_batch(table))[order]
+        gap_share = np.bincount(rows, minlength=len(table.rows)) / len(table.count)
+        telling = _telling_rows(gap_share, table.fitted)[rows] & ~never_low
+        gaps = Gaps(sizes[gappy], telling.astype(np.float32))
+        limit = table.to_scaled(table.lowest)[gappy]
+        half_limit = table.to_scaled(table.share_of_lowest(0.5))[gappy]
+        causes = Causes(gaps, table.count[gappy], limit, half_limit, table.count[complete])
+
+        # To start with, the gaps that an injection has more than the fullest ones count as low.
+        surplus = 1 - np.quantile(gap_share[: table.fitted], 0.1) / (gap_share + 1e-9)
+        expected = surplus.clip(0)[rows] * gaps.spread(limit - 0.5) * ~never_low
+        filled = table.scaled.clip(-_REACH, _REACH)
+        for number, rounds in enumerate(_ROUNDS):
+            filled.put(cells, expected.clip(-_REACH, _REACH))
+            progress = context.part(number, len(_ROUNDS)).progress
+            predicted = predict_cells(filled, table.fitted, progress)
+            at_gaps = predicted.take(cells)
+            predicted.put(cells, 0)
+            observed = _sums(table, predicted[: table.fitted], gappy)
+            expected, low = causes.weigh(observed, at_gaps, rounds)
+            if never_low.any():
+                expected[never_low] = gaps.along(observed.line(), at_gaps)[never_low]
+
+        values, below = np.empty(len(order)), np.empty(len(order), bool)
+        values[order], below[order] = _for_tests(gaps, expected, low * ~never_low, causes.absent)
+        return table.to_linear(values), below
+
+    def sentence(self) -> str:
+        return (
+            "Missing values were imputed, blind to groups, from a ridge regression of each "
+            "feature's autoscaled log intensities on all other features. For each gap, a censored "
+            "mixture model weighed whether it was missed at random, below the feature's lowest "
+            "value, or absent (half of that value)."
+        )
+
+
+def _for_tests(gaps: Gaps, expected: Floats, low: Floats, absent: Mask) -> tuple[Floats, Mask]:
+    """Marks the gaps that tests may use, and gives those of one feature the same value.
+
+    A prediction echoes any chance difference between groups. If it chose freely which gaps count,
+    or how low each is, that difference would count twice.
+    """
+    mostly_low = gaps.total(low * gaps.telling) > 0.75 * gaps.total(gaps.telling)
+    below = (low > 0.3) & (gaps.spread(mostly_low | absent) > 0)
+    weight = below * gaps.telling
+    level = gaps.total(weight * expected) / np.maximum(gaps.total(weight), 1)
+    return np.where(below, gaps.spread(level), expected), below
+
+
+def _telling_rows(gap_share: Floats, fitted: int) -> Mask:
+    """A nearly empty injection says nothing about any one feature's limit."""
+    telling = 1 - gap_share >= np.median(1 - gap_share[:fitted]) / 4
+    telling[fitted:] = False
+    return telling
+
+
+def _lost_with_a_batch(table: GappyTable) -> Mask:
+    """The gaps of a feature that a whole batch lacks, QCs and all, but that is otherwise complete.
+
+    The same pool shows it in other batches. Once batches are level, it belongs at their level.
+    """
+    study, seen, scaled = table.study, table.seen[: table.fitted], table.scaled[: table.fitted]
+    batch = np.unique(study.labels("batch")[table.rows], return_inverse=True)[1]
+    fitted_batch, qcs = batch[: table.fitted], study.rows("qc")[table.rows[: table.fitted]]
+    lost = np.zeros((batch.max() + 1, seen.shape[1]), bool)
+    offsets = []
+    for index in np.unique(fitted_batch[qcs]):
+        lost[index] = ~seen[fitted_batch == index].any(0)
+        offsets.append(scaled[qcs & (fitted_batch == index)].mean(0))
+    if not lost.any() or np.median(np.std(offsets, axis=0)) > _LEVEL_BATCHES:
+        return np.zeros(len(table.gap_rows), bool)
+    elsewhere = table.fitted - np.bincount(fitted_batch, minlength=len(lost)) @ lost
+    usual_gaps = (1 - np.median(table.count) / table.fitted) * elsewhere
+    lost &= (elsewhere - table.count <= usual_gaps + 3 * np.sqrt(usual_gaps)) & seen[qcs].any(0)
+    at_gaps: Mask = lost[batch[table.gap_rows], table.gap_columns]
+    return at_gaps
+
+
+def _sums(table: GappyTable, predicted: Floats, features: Ints) -> Sums:
+    """Over the observed cells: both tables are 0 in the gaps."""
+    scaled = table.scaled[: table.fitted]
+    pairs = ((predicted, predicted), (scaled, predicted), (scaled, scaled))
+    tt, xt, xx = (np.einsum("ij,ij->j", *pair)[features].astype(float) for pair in pairs)
+    t = predicted.sum(0)[features].astype(float)
+    return Sums(table.count[features], t, tt, 0 * t, xt, xx)

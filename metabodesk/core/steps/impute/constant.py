@@ -1,0 +1,73 @@
+"""Fills all of a feature's gaps with one value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+from metabodesk.core.arrays import Floats
+from metabodesk.core.context import Context
+from metabodesk.core.numerics import gappy
+from metabodesk.core.parameters import param
+from metabodesk.core.steps.impute.base import Imputer
+from metabodesk.core.steps.impute.table import GappyTable
+from metabodesk.core.steps.intensities import by_feature
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImputeMin(Imputer):
+    """Takes every gap to be below the detection limit, at a fraction of the feature's minimum."""
+
+    kind: ClassVar = "impute_min"
+    title: ClassVar = "Minimum imputation"
+
+    fraction: float = param(
+        0.5, "Fraction", "Of the feature's lowest intensity.", low=0.001, high=1
+    )
+
+    def fill(self, table: GappyTable, context: Context) -> tuple[Floats, bool]:
+        return table.share_of_lowest(self.fraction)[table.gap_columns], True
+
+    def sentence(self) -> str:
+        return (
+            f"Missing values were replaced by {self.fraction:g} times the feature's lowest "
+            "intensity."
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImputeMean(Imputer):
+    """Takes every gap to be missed at random, and fills it with the feature's mean."""
+
+    kind: ClassVar = "impute_mean"
+    title: ClassVar = "Mean imputation"
+
+    def fill(self, table: GappyTable, context: Context) -> tuple[Floats, bool]:
+        return _summary_at_gaps(gappy.mean, table, context), False
+
+    def sentence(self) -> str:
+        return "Missing values were replaced by the feature's mean."
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImputeMedian(Imputer):
+    """Takes every gap to be missed at random, and fills it with the feature's median."""
+
+    kind: ClassVar = "impute_median"
+    title: ClassVar = "Median imputation"
+
+    def fill(self, table: GappyTable, context: Context) -> tuple[Floats, bool]:
+        return _summary_at_gaps(gappy.median, table, context), False
+
+    def sentence(self) -> str:
+        return "Missing values were replaced by the feature's median."
+
+
+def _summary_at_gaps(
+    summarise: Callable[[Floats], Floats], table: GappyTable, context: Context
+) -> Floats:
+    """The summary is taken on the scale that the study is on."""
+    study, rows = table.study, table.rows[: table.fitted]
+    summary = by_feature(lambda block: summarise(study.values[rows, block]), study, context)
+    return study.scale.to_linear(summary)[table.gap_columns]

@@ -1,0 +1,69 @@
+"""What preprocessing steps need to know of a table that is not all positive intensities."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from metabodesk.core.arrays import Floats
+from metabodesk.core.context import Context
+from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics.blocks import map_blocks
+from metabodesk.core.requirements import Requirement
+from metabodesk.core.scale import LOG2, Scale
+from metabodesk.core.study import Study
+
+_BLOCK_CELLS = 250_000
+
+
+def by_feature(work: Callable[[slice], Floats], study: Study, context: Context) -> Floats:
+    """`work` on blocks of columns, joined along its last axis. No copy of the matrix is made."""
+    rows, columns = study.values.shape
+    size = max(_BLOCK_CELLS // rows, 16)
+    return np.concatenate(map_blocks(work, columns, size, context.progress), axis=-1)
+
+
+def by_injection(work: Callable[[slice], Floats], study: Study, context: Context) -> Floats:
+    """Likewise on blocks of rows."""
+    rows, columns = study.values.shape
+    size = _BLOCK_CELLS // columns
+    return np.concatenate(map_blocks(work, rows, size, context.progress), axis=-1)
+
+
+def lowest_intensity(study: Study) -> float:
+    """Among the injections that count; NaN where they hold nothing."""
+    lowest = gappy.minimum(gappy.minimum(study.unscaled, axis=1)[study.active_rows])
+    return float(study.scale.to_linear(np.array([lowest]))[0])
+
+
+def glog_offset(study: Study) -> float:
+    """Where the generalised log bends: at the noise floor, which negative values reveal."""
+    values = study.linear(study.active_rows)
+    positive, negative = values[values > 0], values[values < 0]
+    floor = float(np.quantile(positive, 0.01)) if len(positive) else 0.0
+    noise = gappy.MAD_TO_SD * float(np.median(-negative)) if len(negative) else 0.0
+    return max(floor, 2 * noise) or 1.0
+
+
+def logarithmic_scale(study: Study) -> Scale:
+    """Log2, or its generalised form where some value has no logarithm."""
+    if study.scale.kind == "glog":
+        return Scale("glog", 2.0, study.scale.offset)
+    return Scale("glog", 2.0, glog_offset(study)) if lowest_intensity(study) <= 0 else LOG2
+
+
+def _holds_intensities(study: Study) -> bool:
+    """Noise around a baseline dips below zero too, but carries little of the total."""
+    if not lowest_intensity(study) < 0:
+        return True
+    values = study.linear(study.active_rows)
+    return bool(-values.sum(where=values < 0) < 0.05 * values.sum(where=values > 0))
+
+
+INTENSITIES = Requirement(
+    "intensities",
+    _holds_intensities,
+    "Many values are negative, so these are not intensities. If they are logarithms, say so "
+    "when you open the table.",
+)
