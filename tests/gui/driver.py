@@ -59,3 +59,15 @@ def drag(panel, points, modifiers=Qt.NoModifier):
 def open_dialog(window):
     (found,) = (dialog for dialog in window.findChildren(QDialog) if dialog.isVisible())
     return found
+
+
+def open_files(window, files):
+    """As by dropping them, and accepting what the import dialog proposes."""
+    window.open_files(list(files))
+    settle(window)
+    for dialog in window.findChildren(QDialog):
+        if dialog.isVisible():
+            QTest.keyClick(dialog, Qt.Key_Return)
+    window.activateWindow()
+    settle(window)
+    assert window.document.study is not None, window.message.text()

@@ -152,7 +152,10 @@ class Grid(QWidget):
         self.veil.hide()
 
     def _edit(self, edits: list[Edit]) -> None:
-        self._document.edit_cells(f"Edit {edits[0].column}", edits)
+        try:
+            self._document.edit_cells(f"Edit {edits[0].column}", edits)
+        except MetaboDeskError as error:
+            self._document.worker.failed.emit(error)
 
     def _ask_for_menu(self, place: QPoint) -> None:
         index = self.table.columnAt(place.x())

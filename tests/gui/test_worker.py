@@ -1,0 +1,91 @@
+"""The window while something is being computed."""
+
+import threading
+import time
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
+from metabodesk.core.step import Phase, Step, StepResult
+from metabodesk.gui import errors
+from metabodesk.gui.worker import Lane
+from tests.gui.driver import marks, settle, show
+
+
+@pytest.fixture
+def held(desk, qtbot):
+    """Adds a step that runs until it is released or cancelled."""
+    started, release = threading.Event(), threading.Event()
+
+    @dataclass(frozen=True, kw_only=True)
+    class Held(Step):
+        kind: ClassVar = "held"
+        title: ClassVar = "Held"
+        phase: ClassVar = Phase.FILTER
+
+        def fit(self, study, context):
+            started.set()
+            while not release.wait(0.005):
+                context.progress(0.5)
+
+        def apply(self, study, fit, context):
+            if getattr(release, "crash", False):
+                raise ZeroDivisionError("planted")
+            return StepResult(study=study.with_values(study.values * 2), outcome="Doubled")
+
+        def sentence(self):
+            return "It waited."
+
+    recipe = desk.document.recipe
+    desk.document.edit("Hold", replace(recipe, steps=(*recipe.steps, Held())))
+    qtbot.waitUntil(started.is_set)
+    yield release
+    release.set()
+
+
+def test_cancel_leaves_the_old_result_marked_until_it_is_run_again(desk, held):
+    scores = desk.desk.show_view("pca_scores")
+    old = marks(scores)["sample03"][0]
+    QTest.mouseClick(desk.status.cancel, Qt.LeftButton)
+    settle(desk)
+    assert scores.veil.isVisible() and desk.desk.grid.veil.isVisible()
+    held.set()
+    QTest.mouseClick(desk.status.resume, Qt.LeftButton)
+    settle(desk)
+    assert not scores.veil.isVisible()
+    assert marks(scores)["sample03"][0] == pytest.approx(2 * old)
+
+
+def test_the_latest_recipe_wins(desk, held):
+    desk.run("undo")
+    held.set()
+    assert not show(desk, "pca_scores").veil.isVisible()
+    assert desk.document.processed.stages[-1].step.kind == "scale"
+
+
+def test_closing_stops_the_computation_and_finishes_a_save(desk, held):
+    saved = []
+    desk.worker.submit(
+        "save", lambda _: (time.sleep(0.05), saved.append(True)), print, lane=Lane.SAVE
+    )
+    desk.guards.clear()
+    assert desk.close()
+    assert saved and not held.is_set()
+
+
+def test_an_unexpected_error_is_told_and_logged_and_loses_nothing(
+    desk, held, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(errors, "user_log_path", lambda *_, **__: tmp_path)
+    held.crash = True
+    held.set()
+    settle(desk)
+    assert isinstance(desk.errors.pop(), ZeroDivisionError)
+    assert "planted" in desk.message.text() and "errors.log" in desk.message.text()
+    assert "Traceback" in (tmp_path / "errors.log").read_text()
+    assert desk.desk.show_view("pca_scores").veil.isVisible()
+    desk.run("undo")
+    assert not show(desk, "pca_scores").veil.isVisible()
