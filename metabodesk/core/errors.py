@@ -11,3 +11,7 @@ class NotApplicable(MetaboDeskError):
 
 class Cancelled(Exception):
     """Raised by a progress callback to stop the work that called it."""
+
+
+class NotEnoughMemory(MetaboDeskError):
+    """A job would not fit. Unlike other refusals, this may pass when it is tried again."""

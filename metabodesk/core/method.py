@@ -30,6 +30,10 @@ class Method(Settings, ABC):
         for requirement in self.requires:
             requirement.check(study)
 
+    def memory_needed(self, study: Study) -> float:
+        """About the most bytes that it allocates. Methods with square matrices say more."""
+        return 3.0 * study.values.nbytes
+
     @abstractmethod
     def sentence(self) -> str:
         """What was done, in the past tense, for a paper's methods section."""

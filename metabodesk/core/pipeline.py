@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 from metabodesk.core.analysis import Analysis, AnalysisContext, AnalysisResult
 from metabodesk.core.cache import Cache, fingerprint
 from metabodesk.core.context import Context, Progress, no_progress
 from metabodesk.core.edits import apply_edits
-from metabodesk.core.errors import MetaboDeskError, NotApplicable
+from metabodesk.core.errors import MetaboDeskError, NotApplicable, NotEnoughMemory
+from metabodesk.core.memory import park, require_memory
 from metabodesk.core.method import Method
 from metabodesk.core.processed import Processed, Stage, Status
 from metabodesk.core.recipe import Recipe
@@ -27,15 +30,22 @@ class Pipeline:
 
     def __init__(self, cache: Cache | None = None) -> None:
         self.cache = cache or Cache()
+        # A stage that is still in use somewhere costs nothing to keep, whatever the budget.
+        self._in_use = WeakValueDictionary[str, Stage]()
 
     def process(self, study: Study, recipe: Recipe, progress: Progress = no_progress) -> Processed:
         key = fingerprint(study.token, recipe.seed, recipe.edits, recipe.exclusions, recipe.keeps)
-        stages = [self.cache.get(key, partial(_raw_stage, study, recipe, key))]
+        stages = [self._reuse(key, partial(_raw_stage, study, recipe, key))]
         for index, step in enumerate(recipe.steps):
             context = Context(**self._surroundings(recipe, step, progress))
             context = context.part(index, len(recipe.steps))
             key = fingerprint(stages[-1].key, step)
-            stages.append(self.cache.get(key, partial(_stage, step, stages[-1], context, key)))
+            stages.append(self._reuse(key, partial(_stage, step, stages[-1], context, key)))
+            earlier, latest = stages[-2].study, stages[-1].study
+            if not any(
+                earlier.values is used for used in (study.values, latest.values, latest.unscaled)
+            ):
+                park(earlier)
         return Processed(study, recipe, tuple(stages))
 
     def analyse(
@@ -63,6 +73,10 @@ class Pipeline:
                 )
         return Result(processed, tuple(analyses))
 
+    def _reuse(self, key: str, compute: Callable[[], Stage]) -> Stage:
+        stage = self._in_use[key] = self._in_use.get(key) or self.cache.get(key, compute)
+        return stage
+
     def _surroundings(self, recipe: Recipe, method: Method, progress: Progress) -> dict[str, Any]:
         return {
             "seed": recipe.seed,
@@ -79,6 +93,8 @@ def run(study: Study, recipe: Recipe | None = None, progress: Progress = no_prog
 
 
 def _refusal(method: Method, error: MetaboDeskError) -> tuple[Status, str]:
+    if isinstance(error, NotEnoughMemory):
+        raise error  # so that it is not cached
     if method.optional and isinstance(error, NotApplicable):
         return Status.SKIPPED, f"Skipped. {error}"
     return Status.FAILED, str(error)
@@ -101,6 +117,7 @@ def _stage(step: Step[Any], previous: Stage, context: Context, key: str) -> Stag
     elif not step.enabled:
         status, why = Status.OFF, _SWITCHED_OFF
     else:
+        require_memory(step.memory_needed(previous.study), step.title)
         try:
             return Stage(step, Status.DONE, step.run(previous.study, context), key)
         except MetaboDeskError as error:
@@ -114,6 +131,7 @@ def _analysed(analysis: Analysis, context: AnalysisContext) -> Analysed:
     elif not analysis.enabled:
         status, why = Status.OFF, _SWITCHED_OFF
     else:
+        require_memory(analysis.memory_needed(context.processed.study), analysis.title)
         try:
             analysis.check(context.processed.study)
             context.progress(0.0)

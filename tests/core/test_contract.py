@@ -177,7 +177,8 @@ def test_awkward_data_gives_a_sane_result_or_a_message(kind, case):
 def draw_views(result):
     """Builds each view of the result's last method, with each of its choices."""
     analysed = result.analyses[0] if result.analyses else None
-    ids = {"feature": result.study.features.index[0], "sample": result.study.samples.index[0]}
+    study = result.processed.study
+    ids = {"feature": study.features.index[0], "sample": study.samples.index[0]}
     scene = Scene(result.processed, analysed=analysed, **ids)
     drawn = []
     for view in views().values():

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import metabodesk as md
+from metabodesk.core import memory
 from metabodesk.core.cache import Cache
 from metabodesk.core.catalogue import step_kinds
 from metabodesk.core.edits import Edit, Exclusion, Keep
@@ -133,3 +134,21 @@ def test_men_excrete_more_testosterone_glucuronide():
     hit = md.run(real_study("sacurine")).tables["compare"].loc["Testosterone glucuronide"]
     assert hit["q"] < 1e-4
     assert hit["log2_fc"] > 0  # Male / Female
+
+
+def test_large_intermediate_results_move_to_disk_unchanged(monkeypatch):
+    in_memory = md.run(small_study())
+    monkeypatch.setattr(memory, "PARKED_FROM_BYTES", 0)
+    parked = md.run(small_study())
+    assert any(isinstance(stage.study.values.base, np.memmap) for stage in parked.processed.stages)
+    for ours, theirs in zip(parked.processed.stages, in_memory.processed.stages, strict=True):
+        np.testing.assert_array_equal(ours.study.values, theirs.study.values)
+
+
+def test_a_job_that_cannot_fit_is_refused_and_can_be_tried_again(monkeypatch):
+    pipeline, study, recipe = Pipeline(), small_study(), md.Recipe(steps=(step("log"),))
+    with monkeypatch.context() as patch:
+        patch.setattr(step_kinds()["log"], "memory_needed", lambda *_: 1e15)
+        with pytest.raises(md.MetaboDeskError, match="GB of memory"):
+            pipeline.run(study, recipe)
+    assert pipeline.run(study, recipe).study.scale.name == "log2"

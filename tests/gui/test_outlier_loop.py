@@ -137,7 +137,7 @@ def test_the_window_and_the_command_line_give_the_same_numbers(window, tmp_path,
         shown |= document.analysed(analysis).tables
     for table in {"processed", "pca", "compare"} & set(shown):
         numbers = shown[table].select_dtypes("number")
-        written = pd.read_csv(tmp_path / f"{table}.csv", index_col=0, float_precision="round_trip")
+        written = pd.read_csv(tmp_path / f"{table}.csv", index_col=0)
         if table == "compare":
             written = written[numbers.columns]
         np.testing.assert_array_equal(written.to_numpy(float), numbers.to_numpy(float))

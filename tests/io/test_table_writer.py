@@ -63,9 +63,7 @@ def test_names_stay_text_in_a_workbook(tmp_path):
     names = [*NAMES, "{=SUM(1)}", "007", "https://example.org", "<r>a & b</r>"]
     table = pd.DataFrame({"=x": -1.5, "gap": np.nan}, pd.Index(names, name="id"))
     write_table(table, path := tmp_path / "t.xlsx")
-    rows = (
-        CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
-    )
+    rows = CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
     assert rows == [["id", "=x", "gap"], *([name, -1.5, ""] for name in names)]
     assert not re.search(b"<f[ >]", zipfile.ZipFile(path).read("xl/worksheets/sheet1.xml"))
 

@@ -99,19 +99,21 @@ def values_sheet(processed: Processed) -> Sheet:
 def samples_sheet(processed: Processed) -> Sheet:
     raw, study = processed.raw, processed.study
     added = study.samples.drop(columns=raw.samples.columns, errors="ignore")
-    table = raw.samples.join(added).join(sample_figures(raw), rsuffix="_raw")
+    table = raw.samples.join(added).join(sample_figures(raw), suffixes=("", "_raw"))
     return _with_removals("sample", table, processed, raw.samples.columns)
 
 
 def features_sheet(processed: Processed) -> Sheet:
     """Removed features stay listed, with the reason and their figures when they left."""
     raw, study = processed.raw, processed.study
-    table = study.features.join(feature_figures(study), rsuffix="_now")
+    table = study.features.join(feature_figures(study), suffixes=("", "_now"))
     studies = [processed.source, *(stage.study for stage in processed.stages[:-1])]
     for earlier in reversed(studies):
         if (gone := ~earlier.features.index.isin(table.index)).any():
             left = earlier.take_features(gone)
-            table = pd.concat([table, left.features.join(feature_figures(left), rsuffix="_now")])
+            table = pd.concat(
+                [table, left.features.join(feature_figures(left), suffixes=("", "_now"))]
+            )
     return _with_removals("feature", table, processed, raw.features.columns)
 
 
@@ -122,7 +124,7 @@ def _with_removals(noun: Noun, table: pd.DataFrame, processed: Processed, own: A
         for name, why in getattr(stage.result, f"removed_{noun}s").items()
     }
     if reasons:
-        table = table.join(pd.Series(reasons, name="removed"), rsuffix="_because")
+        table = table.join(pd.Series(reasons, name="removed"), suffixes=("", "_because"))
     dimmed = table.index.isin(list(reasons))
     return table_sheet(
         f"{noun}s", table.rename_axis(noun), processed.raw, dimmed=dimmed, editable=frozenset(own)
