@@ -1,79 +1,119 @@
-"""Weighted cubic smoothing splines for many features at once.
+"""Cubic smoothing splines for many gappy features at once.
 
 A smoothing spline is the posterior mean of an integrated random walk (Wahba 1978). One
 information filter from each side therefore gives the fit, and every leave-one-out prediction,
-in time linear in the knots. A gap is a weight of zero.
+in time linear in the knots. The filter's precision depends only on where the gaps are, so
+features with the same gaps share it.
 """
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from metabodesk.core.arrays import Floats
+from metabodesk.core.arrays import Floats, Ints, Mask
+from metabodesk.core.numerics.left_out import best_setting, ends, picked
 
 _TINY = 1e-9  # prior precision, which keeps a knot with too few neighbours solvable
 
 
-def _information_from_left(x: Floats, y: Floats, weight: Floats, roughness: Floats) -> Floats:
+@dataclass(frozen=True, eq=False)
+class Smooth:
+    """A curve's level and slope at each knot, and each knot's level as the others predict it.
+
+    All are (knots, features). Without its first or last value, a curve is held flat there.
+    """
+
+    level: Floats
+    slope: Floats
+    left_out: Floats
+
+    def at(self, x: Floats, points: Floats) -> Floats:
+        """The cubic through the knots x, (points, features), held flat outside them."""
+        points = np.clip(points, x[0], x[-1])
+        left = np.clip(np.searchsorted(x, points, side="right") - 1, 0, len(x) - 2)
+        gap = x[left + 1] - x[left]
+        t = np.divide(points - x[left], gap, out=np.zeros_like(gap), where=gap > 0)
+        row, basis = np.arange(len(t)), np.zeros((len(t), 2, len(x)))
+        basis[row, 0, left] = (1 + 2 * t) * (1 - t) ** 2
+        basis[row, 0, left + 1] = t**2 * (3 - 2 * t)
+        basis[row, 1, left] = gap * t * (1 - t) ** 2
+        basis[row, 1, left + 1] = gap * t**2 * (t - 1)
+        curve: Floats = basis.reshape(len(t), -1) @ np.vstack([self.level, self.slope])
+        return curve
+
+
+def smoothing_spline(x: Floats, values: Floats, roughness: Floats) -> Smooth:
+    """For each column, the spline whose roughness does best in leave-one-out validation.
+
+    x is sorted, and each column has three or more values. Roughness is the inverse of the
+    penalty on curvature: 0 gives a straight line.
+    """
+    seen, features = ~np.isnan(values), np.arange(values.shape[1])
+    y = np.where(seen, values, 0)
+    weight, pattern = _gap_patterns(seen)
+    left = _information_from_left(x, y, weight, pattern, roughness)
+    mirrored = _information_from_left(-x[::-1], y[::-1], weight[::-1], pattern, roughness)
+    right = [part[:, ::-1] for part in mirrored]
+    a, c = left[0] + right[0] + _TINY, left[2] + right[2] + _TINY
+    b, u, v = left[1] - right[1], left[3] + right[3], left[4] - right[4]
+
+    det = a * c - b * b
+    predicted = (c / det).take(pattern, -1) * u - (b / det).take(pattern, -1) * v
+    best, own = best_setting(predicted, values)
+    left_out = picked(predicted, own)
+    for (end, inner), side in zip(ends(seen), (right, left), strict=True):
+        # Without the end, its neighbour hears from one side only.
+        setting = own[end, features]
+        precision = [part[setting, inner, pattern] for part in side[:3]]
+        heard = [part[setting, inner, features] for part in side[3:]]
+        left_out[end, features] = _posterior(precision, heard, 1.0, y[inner, features])[0]
+
+    precision = [part[best, :, pattern].T for part in (a, b, c)]
+    return Smooth(*_posterior(precision, [picked(u, best), picked(v, best)], seen, y), left_out)
+
+
+def _gap_patterns(seen: Mask) -> tuple[Floats, Ints]:
+    """The distinct columns as weights, and which of them each column is."""
+    packed = np.ascontiguousarray(np.packbits(seen, axis=0).T)
+    keys = packed.view(f"V{packed.shape[1]}").ravel()
+    _, first, pattern = np.unique(keys, return_index=True, return_inverse=True)
+    return np.ascontiguousarray(seen[:, first], float), pattern
+
+
+def _information_from_left(
+    x: Floats, y: Floats, weight: Floats, pattern: Ints, roughness: Floats
+) -> list[Floats]:
     """What the earlier knots say of each knot's level and slope.
 
-    Shape (5, knots, *roughness.shape): the precision [[a, b], [b, c]] and its product (u, v)
-    with the mean.
+    The precision [[a, b], [b, c]], each (settings, knots, patterns), and its product (u, v)
+    with the mean, each (settings, knots, features).
     """
-    known = np.zeros((5, len(x), *np.broadcast_shapes(roughness.shape, weight.shape[1:])))
+    known = [np.zeros((len(roughness), *like.shape)) for like in (weight, weight, weight, y, y)]
+    roughness = roughness[:, None]
     for knot, gap in enumerate(np.diff(x)):
-        a, b, c, u, v = known[:, knot]
-        a, u = a + weight[knot], u + weight[knot] * y[knot]
+        a, b, c, u, v = (part[:, knot] for part in known)
+        a, u = a + weight[knot], u + y[knot]
         shifted = b - gap * a
         b, c, v = shifted, c - gap * (b + shifted), v - gap * u
         q11, q12, q22 = roughness * (gap**3 / 3), roughness * (gap**2 / 2), roughness * gap
-        det = a * c - b * b
-        shared = b * q12 + 1
-        m11, m22 = a * q11 + shared, c * q22 + shared
-        m12, m21 = a * q12 + b * q22, b * q11 + c * q12
-        shrink = 1 / (m11 * m22 - m12 * m21)
-        moved = (a + det * q22, b - det * q12, c + det * q11, m22 * u - m12 * v, m11 * v - m21 * u)
-        for part, value in enumerate(moved):
-            np.multiply(value, shrink, out=known[part, knot + 1])
+        det, shared = a * c - b * b, b * q12 + 1
+        m = np.array([a * q11 + shared, a * q12 + b * q22, b * q11 + c * q12, c * q22 + shared])
+        shrink = 1 / (m[0] * m[3] - m[1] * m[2])
+        for part, moved in zip(known, (a + det * q22, b - det * q12, c + det * q11), strict=False):
+            np.multiply(moved, shrink, out=part[:, knot + 1])
+        m11, m12, m21, m22 = (m * shrink).take(pattern, -1)
+        np.subtract(m22 * u, m12 * v, out=known[3][:, knot + 1])
+        np.subtract(m11 * v, m21 * u, out=known[4][:, knot + 1])
     return known
 
 
-def _information_from_others(x: Floats, y: Floats, weight: Floats, roughness: Floats) -> Floats:
-    known = _information_from_left(x, y, weight, roughness)
-    mirrored = _information_from_left(-x[::-1], y[::-1], weight[::-1], roughness)[:, ::-1]
-    for part, sign in enumerate((1, -1, 1, 1, -1)):
-        (np.add if sign > 0 else np.subtract)(known[part], mirrored[part], out=known[part])
-    known[[0, 2]] += _TINY
-    return known
-
-
-def left_out(x: Floats, y: Floats, weight: Floats, roughness: Floats) -> Floats:
-    """Each knot's value predicted from the others.
-
-    x is sorted, with shape (knots,). y and weight are (knots, ..., features) without NaN, and
-    roughness, the inverse of the curvature penalty, broadcasts against (..., features).
-    """
-    a, b, c, u, v = _information_from_others(x, y, weight, roughness)
-    predicted: Floats = (c * u - b * v) / (a * c - b * b)
-    return predicted
-
-
-def fit(x: Floats, y: Floats, weight: Floats, roughness: Floats) -> tuple[Floats, Floats]:
-    """The spline's level and slope at each knot. Shapes as for `left_out`."""
-    a, b, c, u, v = _information_from_others(x, y, weight, roughness)
-    a, u = a + weight, u + weight * y
+def _posterior(
+    precision: list[Floats], heard: list[Floats], weight: Mask | float, y: Floats
+) -> tuple[Floats, Floats]:
+    """Level and slope, once a knot's own value joins what the others say."""
+    (a, b, c), (u, v) = precision, heard
+    a, c, u = a + weight, c + _TINY, u + y
     det = a * c - b * b
     return (c * u - b * v) / det, (a * v - b * u) / det
-
-
-def evaluate(x: Floats, level: Floats, slope: Floats, at: Floats) -> Floats:
-    """The spline at the points `at`, (points, features), held flat outside the knots."""
-    at = np.clip(at, x[0], x[-1])
-    left = np.clip(np.searchsorted(x, at, side="right") - 1, 0, len(x) - 2)
-    gap = (x[left + 1] - x[left])[:, None]
-    t = np.divide((at - x[left])[:, None], gap, out=np.zeros_like(gap), where=gap > 0)
-    curve: Floats = (1 + 2 * t) * (1 - t) ** 2 * level[left]
-    curve += t**2 * (3 - 2 * t) * level[left + 1]
-    curve += gap * t * (1 - t) ** 2 * slope[left]
-    curve += gap * t**2 * (t - 1) * slope[left + 1]
-    return curve

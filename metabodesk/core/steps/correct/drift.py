@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +12,7 @@ from metabodesk.core.arrays import Floats, Mask
 from metabodesk.core.figures import measured_linear
 from metabodesk.core.numerics import gappy
 from metabodesk.core.study import Study
-from metabodesk.core.wording import count, listing
+from metabodesk.core.wording import count, listing, natural_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +62,16 @@ def measured_logs(study: Study, where: Any = ...) -> Floats:
 def qc_rsd_change(before: Study, after: Study) -> str:
     """The outcome line: the median QC RSD on both sides of a correction."""
     return Corrected.between(before, after).outcome()
+
+
+def in_batches(study: Study, names: Iterable[str]) -> str:
+    """` in batches 2 and 3`, or nothing where the study is one batch."""
+    shown = sorted((name or "(none)" for name in names), key=natural_key)
+    if len(study.batches) == 1:
+        return ""
+    if len(shown) == len(study.batches):
+        return " across the batches"
+    return f" in batch{'es' * (len(shown) > 1)} {listing(shown, 4)}"
 
 
 def placement_warnings(study: Study, is_qc: Mask) -> dict[str, str]:

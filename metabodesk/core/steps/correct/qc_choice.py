@@ -9,11 +9,11 @@ import numpy as np
 
 from metabodesk.core.arrays import Floats, Ints, Mask
 from metabodesk.core.errors import NotApplicable
+from metabodesk.core.figures import measured_log2
 from metabodesk.core.numerics import gappy
 from metabodesk.core.parameters import Picks, param
 from metabodesk.core.requirements import QCS
 from metabodesk.core.step import Fit, Phase, Step
-from metabodesk.core.steps.correct.drift import measured_logs
 from metabodesk.core.study import Study
 from metabodesk.core.wording import count, listing
 
@@ -77,10 +77,10 @@ class UsesQcs(Step[Fit]):
 
     def qc_values(self, study: Study) -> QcValues:
         rows = self.qc_rows(study)
-        qcs = QcValues(rows, measured_logs(study, rows), {})
+        qcs = QcValues(rows, measured_log2(study, rows), {})
         samples = study.study_rows & ~rows
         if self.material == "surrogate":
-            gap = gappy.median(qcs.logs) - gappy.median(measured_logs(study, samples))
+            gap = gappy.median(qcs.logs) - gappy.median(measured_log2(study, samples))
             if (unlike := np.abs(gap) > np.log2(_UNLIKE_FOLD)).any():
                 qcs.logs[:, unlike] = np.nan
                 qcs.warnings["unlike_surrogate"] = (
@@ -127,7 +127,7 @@ def _drop_contradicted(study: Study, qcs: QcValues, samples: Mask) -> None:
         level = gappy.median(qcs.logs) if level is None else level
         few = few[(np.abs(qcs.logs[np.ix_(own, few)] - level[few]) > _SUSPECT).any(0)]
         values = qcs.logs[np.ix_(own, few)]
-        logs = measured_logs(study, np.ix_(samples, few))
+        logs = measured_log2(study, np.ix_(samples, few))
         elsewhere = gappy.median(logs[batch[samples] != name])
         shift = np.nan_to_num(gappy.median(logs[batch[samples] == name]) - elsewhere)
         other_qcs = gappy.median(np.delete(qcs.logs[:, few], own, 0))

@@ -1,0 +1,127 @@
+"""What a correction did, whichever method it was."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from metabodesk.charts.chart import Area, Axis, Bars, Chart, Facet, Guide, Labels, Layer, Line
+from metabodesk.charts.look import Category
+from metabodesk.charts.marks import batch_spans, boxes
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import Workspace, view
+from metabodesk.core.arrays import Floats
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.figures import measured_linear, measured_log2
+from metabodesk.core.numerics import gappy
+from metabodesk.core.requirements import BATCHES
+from metabodesk.core.steps.correct.drift import Corrected
+from metabodesk.core.study import Study
+
+_NOTABLE = 1.1  # a change in RSD by less than this factor counts as none
+_PERCENTS = (0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000)
+_MOST_FEATURES = 2000  # enough for quantiles across features
+_MOST_TICKS = 15
+
+
+def run_axis(study: Study) -> tuple[Floats, Axis]:
+    """Each injection's place: its order or, without one, its row."""
+    if np.isnan(study.position).all():
+        return np.arange(1.0, len(study.samples) + 1), Axis("Row in the table")
+    return study.position, Axis("Injection order")
+
+
+def _sides(scene: Scene) -> tuple[Study, Study]:
+    return scene.processed.before(scene.processed.stages[-1]), scene.study
+
+
+def _some_features(study: Study) -> slice:
+    return slice(None, None, -(-len(study.features) // _MOST_FEATURES))
+
+
+@view("RSD before and after", takes=Corrected, places={Workspace.STEP: 0}, rank=20, in_report=True)
+def correction_rsd(scene: Scene, change: Corrected) -> Chart:
+    study = scene.study
+    sets = {"QCs": change.qcs, "References": study.rows("reference"), "Samples": study.rows("sample")}
+    if not (sets := {name: rows for name, rows in sets.items() if rows.sum() >= 3}):
+        raise NotApplicable("An RSD needs three QCs, references or study samples.")
+    among = scene.choice("In", sets)
+    old, new = change.rsd_before, change.rsd_after
+    if among.current != "QCs":
+        old, new = (gappy.rsd(measured_linear(s, sets[among.current])) for s in _sides(scene))
+    if not (known := (old > 0) & (new > 0)).any():
+        raise NotApplicable(f"No feature varies in three or more {among.current}.")
+    x, y = (np.log10(np.where(known, rsd.clip(0.1), np.nan)) for rsd in (old, new))
+    lower, higher = known & (new * _NOTABLE < old), known & (new > old * _NOTABLE)
+    sides = [
+        Category(f"{lower.sum():,} lower", "down", lower),
+        Category(f"{higher.sum():,} higher", "up", higher),
+    ]
+    ends = np.array([np.nanmin([x, y]) - 0.05, np.nanmax([x, y]) + 0.05])
+    worst = [f for f in np.argsort(x - y)[:3] if new[f] > 1.5 * old[f] > 0]
+    layers: tuple[Layer, ...] = (
+        Line(ends, ends, "muted", 1, dashed=True, name="No change"),
+        *scene.feature_points(study.features.index, x, y, sides, size=5),
+        Labels(x[worst], y[worst], tuple(study.features["label"].iloc[worst])),
+    )
+    marks = _PERCENTS if np.ptp(ends) > 1.5 else (1, 2, 3, 5, 10, 20, 30, 50, 100, 200)
+    ticks = tuple((float(np.log10(mark)), f"{mark:g}") for mark in marks)
+    across, up = (Axis(f"RSD {when} (%)", ticks) for when in ("before", "after"))
+    caption = f"{among.current}: median RSD {gappy.median(old):.1f}% → {gappy.median(new):.1f}%"
+    return Chart((Facet(across, up, layers),), caption, choices=(among,))
+
+
+@view("Size of the correction", takes=Corrected, places={Workspace.STEP: 1}, rank=30)
+def correction_size(scene: Scene, change: Corrected) -> Chart:
+    before, after = _sides(scene)
+    cells = np.s_[:, _some_features(after)]
+    moved = measured_log2(after, cells) - measured_log2(before, cells)
+    low, middle, high = (gappy.quantile(moved, share, axis=1) for share in (0.1, 0.5, 0.9))
+    x, axis = run_axis(after)
+    shown = (after.types != "blank") & ~np.isnan(x + middle)
+    bands = []
+    for rows in after.batches.values():
+        rows = rows[(shown & ~after.excluded)[rows]]
+        rows = rows[np.argsort(x[rows], kind="stable")]
+        if len(rows) > 1:
+            outline = np.append(x[rows], x[rows][::-1]), np.append(low[rows], high[rows][::-1])
+            bands.append(Area(*outline, name="80% of features"))
+    layers: tuple[Layer, ...] = (
+        *batch_spans(after),
+        *bands,
+        Guide("y", 0),
+        *scene.sample_points(after, x, middle, shown, size=5),
+    )
+    typical = 100 * (np.exp2(gappy.median(np.abs(moved[after.active_rows]).ravel())) - 1)
+    caption = f"Median over features; a typical value moved by {np.nan_to_num(typical):.0f}%"
+    return Chart((Facet(axis, Axis("log2 after / before"), layers),), caption)
+
+
+@view("Batch means", takes=Corrected, places={Workspace.STEP: 1}, rank=40)
+def correction_batch_means(scene: Scene, change: Corrected) -> Chart:
+    study = scene.study
+    BATCHES.check(study)
+    sets = {"Samples": study.study_rows, "QCs": change.qcs}
+    if not (sets := {name: rows for name, rows in sets.items() if rows.any()}):
+        raise NotApplicable("There are neither study samples nor QCs.")
+    among = scene.choice("In", sets)
+    members = {name: rows[sets[among.current][rows]] for name, rows in study.batches.items()}
+    members = {name: rows for name, rows in members.items() if len(rows)}
+    x = np.arange(float(len(members)))
+    layers: list[Layer] = [Guide("y", 0)]
+    typical = []
+    for side, title, colour, shift in zip(
+        _sides(scene), ("Before", "After"), ("muted", "accent"), (-0.19, 0.19), strict=True
+    ):
+        logs = measured_log2(side, np.s_[:, _some_features(side)])
+        means = np.array([gappy.mean(logs[rows]) for rows in members.values()])
+        means -= gappy.mean(means)
+        box, *lines = boxes(x + shift, means, colour, width=0.32)
+        layers += [replace(box, name=title) if isinstance(box, Bars) else box, *lines]
+        typical.append(np.nan_to_num(100 * (np.exp2(gappy.median(np.abs(means).ravel())) - 1)))
+    ticks = tuple((float(place), name or "(none)") for place, name in enumerate(members))
+    axis = Axis("Batch", ticks[:: -(-len(ticks) // _MOST_TICKS)], (-0.6, len(ticks) - 0.4))
+    caption = "Over features; a batch is typically {:.1f}% → {:.1f}% off".format(*typical)
+    facet = Facet(axis, Axis("log2 batch mean / overall"), tuple(layers))
+    return Chart((facet,), caption, choices=(among,))

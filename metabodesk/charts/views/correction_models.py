@@ -1,0 +1,77 @@
+"""The inner workings of ComBat, SVA and EigenMS."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Layer, Line
+from metabodesk.charts.marks import batch_spans
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.views.correction import run_axis
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics.association import adjusted_r2
+from metabodesk.core.steps.correct.combat import CombatFit
+from metabodesk.core.steps.correct.hidden_trends import Trends
+from metabodesk.core.wording import count
+
+_WORTH_NAMING = 0.1  # a share of a trend's variance
+
+
+@view("ComBat's estimates", takes=CombatFit, places={Workspace.STEP: 1}, rank=45)
+def combat_estimates(scene: Scene, fit: CombatFit) -> Chart:
+    names = [name or "(none)" for name in fit.design.names]
+    batch = scene.choice("Batch", names)
+    index, features = names.index(batch.current), scene.study.features.index
+    observed = fit.observed[index]
+    if np.isnan(observed).all():
+        raise NotApplicable(f"No feature was corrected in batch {batch.current}.")
+    ends = np.array([np.nanmin(observed), np.nanmax(observed)])
+    diagonal = Line(ends, ends, "muted", 1, dashed=True, name="No shrinkage")
+    shifts = (diagonal, *scene.feature_points(features, observed, fit.shift[index], size=4))
+    across = Axis("Observed shift (log2)")
+    facets = [Facet(across, Axis("Removed shift (log2)"), shifts)]
+    if not fit.mean_only:
+        points = scene.feature_points(features, observed, fit.spread[index], size=4)
+        facets.append(Facet(across, Axis("Spread divided by"), (Guide("y", 1), *points)))
+    return Chart(tuple(facets), "One point a feature", columns=len(facets), choices=(batch,))
+
+
+@view("Trends removed", takes=Trends, places={Workspace.STEP: 1}, rank=10, in_report=True)
+def trend_scores(scene: Scene, trends: Trends) -> Chart:
+    if trends.scores.columns.empty:
+        raise NotApplicable("No trend was removed, so the values are unchanged.")
+    study = scene.study
+    shown = scene.choice("Trend", trends.scores.columns)
+    scores = trends.scores[shown.current].to_numpy()
+    x, axis = run_axis(study)
+    points = scene.sample_points(study, x, scores, study.types != "blank", size=6)
+    facet = Facet(axis, Axis(f"{shown.current} (SD)"), (*batch_spans(study), Guide("y", 0), *points))
+
+    rows = study.study_rows
+    sheet = scene.processed.before(scene.processed.stages[-1]).samples[rows]
+    shares = {name: adjusted_r2(scores[rows, None], sheet[name])[0] for name in sheet}
+    notable = sorted((n for n in shares if shares[n] >= _WORTH_NAMING), key=lambda n: -shares[n])
+    follows = ", ".join(f"{name} (R² {shares[name]:.2f})" for name in notable[:3])
+    caption = f"{shown.current} follows {follows or 'no sample column'}"
+    return Chart((facet,), caption, choices=(shown,))
+
+
+@view("Number of trends", takes=Trends, places={Workspace.STEP: 0}, rank=10)
+def trend_count(scene: Scene, trends: Trends) -> Chart:
+    found = trends.scores.shape[1]
+    shown = min(max(found + 5, 10), len(trends.explained))
+    x, share = np.arange(1.0, shown + 1), 100 * trends.explained[:shown]
+    layers: list[Layer] = [
+        Bars(x[at] - 0.4, x[at] + 0.4, 0 * x[at], share[at], colour=colour, name=name)
+        for at, colour, name in ((x <= found, "accent", "Removed"), (x > found, "faint", "Kept"))
+        if at.any()
+    ]
+    if len(trends.by_chance):
+        limit = 100 * trends.by_chance[:shown]
+        layers.append(Line(x, limit, "bad", dashed=True, name="Limit by chance"))
+    ticks = tuple((float(place), f"{place:.0f}") for place in x[:: -(-shown // 15)])
+    facet = Facet(Axis("Component", ticks), Axis("Variance within groups (%)"), tuple(layers))
+    removed = np.nansum(share[:found])
+    caption = f"{count(found, 'component')}: {removed:.0f}% of the variance within groups"
+    return Chart((facet,), caption)

@@ -1,0 +1,151 @@
+"""What SVA and EigenMS share: count the trends, score each injection on them, and subtract."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.core.arrays import Floats, Ints
+from metabodesk.core.context import Context
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.figures import measured_log2
+from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics.blocks import map_blocks
+from metabodesk.core.numerics.linear_model import Basis, residuals
+from metabodesk.core.numerics.surrogates import count_trends, variance_shares
+from metabodesk.core.parameters import Picks, param
+from metabodesk.core.removed_terms import RemovedTerms
+from metabodesk.core.step import StepResult
+from metabodesk.core.steps.correct.drift import Corrected
+from metabodesk.core.steps.correct.protected import PROTECT_HELP, FromSamples
+from metabodesk.core.study import Study
+from metabodesk.core.wording import count, listing
+
+_SEEN_TO_DEFINE = 0.5  # the share of samples that a feature needs, to help define the trends
+_FEWEST_FEATURES = 3
+_DF_TO_SPARE = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Trends:
+    """Also a diagnostic."""
+
+    scores: pd.DataFrame  # (injections, trends), with unit variance in the fitted samples
+    effects: Floats  # (trends, features), in log2
+    explained: Floats  # each component's share of the residual variance
+    by_chance: Floats  # the share that it had to exceed; empty where the user set the number
+    warnings: dict[str, str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class HiddenTrends(FromSamples[Trends]):
+    noun: ClassVar[str]
+    prefix: ClassVar[str]  # of each trend's name
+    alpha: ClassVar[float]
+
+    protect: tuple[str, ...] = param(("group",), "Protect", PROTECT_HELP, picks=Picks.SAMPLE_COLUMN)
+    trends: int | None = param(
+        None,
+        "Trends",
+        "How many to remove; auto keeps those that stand out from shuffled data.",
+        low=0,
+        high=100,
+        unset="auto",
+    )
+
+    @abstractmethod
+    def scores(
+        self, centred: Floats, left: Floats, rows: Ints, known: Floats, trends: int, context: Context
+    ) -> Floats:
+        """(injections, trends), of unit length in the fitted `rows`.
+
+        `centred` is (injections, features), and `left` the residuals of its `rows` from the
+        orthonormal columns `known`. Gaps are zero in both.
+        """
+
+    def fit(self, study: Study, context: Context) -> Trends:
+        protected = self.protected(study)
+        rows, warnings = protected.rows, dict(protected.warnings)
+        design = np.column_stack([np.ones(len(protected.terms)), protected.terms])
+        known, logs = Basis(design[rows]), measured_log2(study)
+        fitted = logs[rows]
+        defining = gappy.count(fitted) >= _SEEN_TO_DEFINE * len(rows)
+        defining &= gappy.maximum(fitted) > gappy.minimum(fitted)
+        most = min(len(rows) - known.rank - _DF_TO_SPARE, int(defining.sum()) - 1)
+        self._check_room(known.rank, int(defining.sum()), most)
+        centred = logs[:, defining] - gappy.mean(fitted)[defining]
+        del logs
+
+        left = np.nan_to_num(residuals(design[rows], centred[rows]))
+        explained = variance_shares(left, lambda _: context.progress(0.0))
+        wanted, by_chance = self.trends, np.empty(0)
+        if wanted is None:
+            progress = context.part(0, 3).progress
+            wanted, by_chance = count_trends(
+                left, explained, known.columns, self.alpha, context.rng(), progress
+            )
+        np.nan_to_num(centred, copy=False)
+        scores = np.empty((len(design), 0))
+        if wanted := min(wanted, most):
+            scores = self.scores(centred, left, rows, known.columns, wanted, context.part(1, 3))
+            scores *= np.sqrt(len(rows) - 1)
+        # Blanks hold no sample, and so have no place on a trend.
+        scores[study.types == "blank"] = 0
+        effects, sparse = _effects(fitted, design[rows], scores[rows], context.part(2, 3))
+        if sparse:
+            warnings["too_sparse"] = f"Too many gaps, so not corrected: {count(sparse, 'feature')}."
+        names = [f"{self.prefix}{number + 1}" for number in range(scores.shape[1])]
+        table = pd.DataFrame(scores, study.samples.index, names)
+        return Trends(table, effects, explained, by_chance, warnings)
+
+    def _check_room(self, terms: int, features: int, most: int) -> None:
+        if terms < 2:
+            raise NotApplicable(
+                "Nothing is protected, so the differences of interest would be removed too. "
+                "Choose a column with two or more groups."
+            )
+        if features < _FEWEST_FEATURES:
+            raise NotApplicable(
+                f"Fewer than {_FEWEST_FEATURES} features vary and are seen in half of the samples."
+            )
+        if most < 1:
+            raise NotApplicable(f"Too few study samples for each value of {listing(self.protect)}.")
+        if self.trends is not None and self.trends > most:
+            raise NotApplicable(f"This study has room for {count(most, self.noun)} at most.")
+
+    def apply(self, study: Study, fit: Trends, context: Context) -> StepResult:
+        found = fit.scores.shape[1]
+        corrected = study.divided_by(fit.scores.to_numpy() @ fit.effects) if found else study
+        change = Corrected.between(study, corrected)
+        how = "" if self.trends is not None else "; the number was chosen by permutation"
+        return StepResult(
+            study=corrected,
+            outcome=f"{count(found, self.noun)} removed" if found else f"No {self.noun} found",
+            warnings=change.warnings | fit.warnings,
+            diagnostics=(fit, change, RemovedTerms(fit.scores)),
+            sentence=replace(self, trends=found).sentence().removesuffix(".") + f"{how}.",
+        )
+
+    def amount(self) -> str:
+        """For the methods text."""
+        return f"the significant {self.noun}s" if self.trends is None else count(self.trends, self.noun)
+
+
+def _effects(logs: Floats, design: Floats, scores: Floats, context: Context) -> tuple[Floats, int]:
+    """Each feature's slopes on the trends, beside the design; and how many had too few values."""
+    trends = scores.shape[1]
+    effects, basis = np.zeros((trends, logs.shape[1])), Basis(np.hstack([scores, design]))
+    needed = min(max(trends, _DF_TO_SPARE), len(logs) - basis.rank)
+
+    def fit_block(block: slice) -> int:
+        solution = basis.solve(logs[:, block])
+        enough = solution.df >= needed
+        effects[:, block] = basis.to_terms[:trends] @ solution.coefficients.T * enough
+        return int((~enough & solution.seen.any(0)).sum())
+
+    features = logs.shape[1] if trends else 0
+    return effects, sum(map_blocks(fit_block, features, basis.block_size, context.progress))

@@ -1,0 +1,79 @@
+"""What the corrections that learn from study samples share: the differences that they spare."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.core.arrays import Floats, Ints
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics.linear_model import Basis, indicators
+from metabodesk.core.requirements import STUDY_SAMPLES, UNSCALED, Requirement
+from metabodesk.core.step import Fit, Phase, Step
+from metabodesk.core.study import Study
+from metabodesk.core.wording import count, listing
+
+PROTECT_HELP = "Sample columns whose differences must stay, such as the group."
+_MOST_NUMBERED_LEVELS = 6  # a column of more distinct numbers is a quantity, not a set of codes
+
+
+@dataclass(frozen=True, eq=False)
+class Protected:
+    rows: Ints  # the study samples that enter the fit, in run order
+    terms: Floats  # (injections, terms), centred; every other injection counts as average
+    warnings: dict[str, str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FromSamples(Step[Fit]):
+    """Fitted on study samples alone, so that the QCs remain an independent judge."""
+
+    phase: ClassVar = Phase.CORRECT
+    requires: ClassVar[tuple[Requirement, ...]] = (STUDY_SAMPLES, UNSCALED)
+
+    protect: tuple[str, ...] = ()
+
+    @property
+    def outcome_columns(self) -> tuple[str, ...]:
+        return self.protect
+
+    def protected(self, study: Study) -> Protected:
+        labelled = study.study_rows.copy()
+        for name in self.protect:
+            labelled &= study.column(name).notna().to_numpy()
+        rows = study.run_order[labelled[study.run_order]]
+        if not len(rows):
+            raise NotApplicable(f"No study sample has a value for {listing(self.protect)}.")
+        coded = np.hstack(
+            [np.empty((len(rows), 0)), *(_coded(study, n, rows) for n in self.protect)]
+        )
+        terms = np.zeros((len(labelled), coded.shape[1]))
+        terms[rows] = coded - coded.mean(0)
+        warnings = {}
+        if unlabelled := (study.study_rows & ~labelled).sum():
+            warnings["unlabelled"] = (
+                f"Corrected, but left out of the fit: {count(unlabelled, 'sample')} without "
+                f"{' or '.join(self.protect)}."
+            )
+        if study.scale.kind != "log" and (not_positive := (study.linear() <= 0)[rows].sum()):
+            warnings["not_positive"] = (
+                f"Left out of the fit: {count(not_positive, 'value')} at or below zero."
+            )
+        return Protected(rows, terms, warnings)
+
+    def protect_phrase(self) -> str:
+        return f", protecting {listing(self.protect)}" if self.protect else ""
+
+
+def rank(*parts: Floats) -> int:
+    return Basis(np.hstack(parts)).rank
+
+
+def _coded(study: Study, name: str, rows: Ints) -> Floats:
+    column = study.column(name).iloc[rows]
+    if pd.api.types.is_numeric_dtype(column) and column.nunique() > _MOST_NUMBERED_LEVELS:
+        return column.to_numpy(float)[:, None]
+    return indicators(study.labels(name)[rows])[:, 1:]

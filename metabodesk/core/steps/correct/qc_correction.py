@@ -1,0 +1,123 @@
+"""Correction by what each batch's QCs predict. Subclasses supply only the prediction."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from metabodesk.core.arrays import Floats, Ints, Mask
+from metabodesk.core.context import Context
+from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics.left_out import median_of_others
+from metabodesk.core.requirements import UNSCALED, Requirement
+from metabodesk.core.step import StepResult
+from metabodesk.core.steps.correct.drift import Corrected, Drift, in_batches
+from metabodesk.core.steps.correct.qc_choice import QcValues, UsesQcs
+from metabodesk.core.steps.correct.qc_outliers import without_outliers
+from metabodesk.core.study import Study
+from metabodesk.core.wording import count, listing
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    rows: Ints  # in run order
+    is_qc: Mask  # among those rows
+    qcs: Floats  # (QCs, features): log2 departures from the run's level, without outliers
+
+
+@dataclass(frozen=True, kw_only=True)
+class QcCorrection(UsesQcs[Drift]):
+    requires: ClassVar[tuple[Requirement, ...]] = (UNSCALED,)
+    reads_samples: ClassVar[bool] = False
+    # Each way of stepping down, from the lowest: its name, the QCs that it stays under, its words.
+    fallbacks: ClassVar[tuple[tuple[str, int, str], ...]] = ()
+
+    @abstractmethod
+    def predict(self, study: Study, batch: Batch, context: Context) -> Floats:
+        """Each injection's departure, (rows, features); a QC's comes from the other QCs.
+
+        Cells that are left NaN get the QCs' median.
+        """
+
+    def check(self, study: Study) -> None:
+        self.check_qcs(study)
+        super().check(study)
+
+    def fit(self, study: Study, context: Context) -> Drift:
+        qcs = self.qc_values(study)
+        layout = (study.position, study.labels("batch"), study.run_order)
+        drift, usable, ignored = context.cached(
+            lambda: self._fit(study, qcs, context),
+            *(self, qcs.logs, qcs.rows, *layout, self.reads_samples and study.token),
+        )
+        warnings = qcs.warnings | self._fallback_warnings(study, qcs.rows, usable)
+        if failed := sorted(study.samples.index[ignored]):
+            warnings["outlying_qcs"] = (
+                f"Far from the neighbouring QCs, so not used: {listing(failed, 3)}. "
+                "Consider excluding."
+            )
+        return replace(drift, warnings=warnings)
+
+    def _fit(self, study: Study, qcs: QcValues, context: Context) -> tuple[Drift, Ints, Mask]:
+        """The drift, each batch's number of usable values, and the QCs with hardly any."""
+        level = np.nan_to_num(gappy.median(qcs.logs))
+        members = list(study.batches.values())
+        measured = [qcs.of(rows) - level for rows in members]
+        cleaned = without_outliers(measured)
+        curve = np.empty((len(qcs.rows), len(level)))
+        ignored = np.zeros(len(qcs.rows), bool)
+        for index, (rows, raw, clean) in enumerate(zip(members, measured, cleaned, strict=True)):
+            if not len(clean):
+                curve[rows] = level
+                continue
+            batch = Batch(rows, qcs.rows[rows], clean)
+            departure = self.predict(study, batch, context.part(index, len(members)))
+            _fill_with_median(departure, batch)
+            departure += level
+            curve[rows] = departure
+            ignored[rows[batch.is_qc]] = gappy.count(clean, 1) < gappy.count(raw, 1) / 2
+        return Drift(curve, level), np.array([gappy.count(clean) for clean in cleaned]), ignored
+
+    def apply(self, study: Study, fit: Drift, context: Context) -> StepResult:
+        corrected = study.divided_by(fit.curve - fit.level)
+        change = Corrected.between(study, corrected, self.qc_rows(study))
+        return StepResult(
+            study=corrected,
+            outcome=change.outcome(),
+            warnings=change.warnings | fit.warnings,
+            diagnostics=(fit, change),
+        )
+
+    def _fallback_warnings(self, study: Study, is_qc: Mask, usable: Ints) -> dict[str, str]:
+        names, active = np.array(list(study.batches), object), study.active_rows
+        members = [rows[active[rows]] for rows in study.batches.values()]
+        has_qcs = np.array([is_qc[rows].any() for rows in members])
+        warnings = {}
+        if len(bare := names[~has_qcs & [len(rows) > 0 for rows in members]]):
+            warnings["batch_without_qcs"] = f"No QCs, so no correction{in_batches(study, bare)}."
+        # A feature that a batch lacks altogether needs no correction there.
+        unreported = np.repeat(has_qcs[:, None], usable.shape[1], axis=1)
+        for index, rows in enumerate(members):
+            lacking = np.flatnonzero(usable[index] == 0)
+            unreported[index, lacking] &= study.measured(np.ix_(rows, lacking)).any(0)
+        for name, under, what in (("uncorrected", 1, "no correction"), *self.fallbacks):
+            if (hit := unreported & (usable < under)).any():
+                cause = f"Under {under} usable QCs" if under > 1 else "No usable QC"
+                features = count(hit.any(0).sum(), "feature")
+                where = in_batches(study, names[hit.any(1)])
+                warnings[name] = f"{cause}, so {what} for {features}{where}."
+            unreported &= ~hit
+        return warnings
+
+
+def _fill_with_median(departure: Floats, batch: Batch) -> None:
+    """A lone QC has no other to be corrected by, and stays as it is."""
+    if not len(wanted := np.flatnonzero(np.isnan(departure).any(0))):
+        return
+    qcs, predicted = batch.qcs[:, wanted], departure[:, wanted]
+    median = np.tile(np.nan_to_num(gappy.median(qcs)), (len(departure), 1))
+    median[batch.is_qc] = np.nan_to_num(median_of_others(qcs))
+    departure[:, wanted] = np.where(np.isnan(predicted), median, predicted)
