@@ -43,7 +43,11 @@ def _some_features(study: Study) -> slice:
 @view("RSD before and after", takes=Corrected, places={Workspace.STEP: 0}, rank=20, in_report=True)
 def correction_rsd(scene: Scene, change: Corrected) -> Chart:
     study = scene.study
-    sets = {"QCs": change.qcs, "References": study.rows("reference"), "Samples": study.rows("sample")}
+    sets = {
+        "QCs": change.qcs,
+        "References": study.rows("reference"),
+        "Samples": study.rows("sample"),
+    }
     if not (sets := {name: rows for name, rows in sets.items() if rows.sum() >= 3}):
         raise NotApplicable("An RSD needs three QCs, references or study samples.")
     among = scene.choice("In", sets)

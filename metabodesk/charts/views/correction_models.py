@@ -28,9 +28,9 @@ def combat_estimates(scene: Scene, fit: CombatFit) -> Chart:
         raise NotApplicable(f"No feature was corrected in batch {batch.current}.")
     ends = np.array([np.nanmin(observed), np.nanmax(observed)])
     diagonal = Line(ends, ends, "muted", 1, dashed=True, name="No shrinkage")
-    shifts = (diagonal, *scene.feature_points(features, observed, fit.shift[index], size=4))
+    shifts = scene.feature_points(features, observed, fit.shift[index], size=4)
     across = Axis("Observed shift (log2)")
-    facets = [Facet(across, Axis("Removed shift (log2)"), shifts)]
+    facets = [Facet(across, Axis("Removed shift (log2)"), (diagonal, *shifts))]
     if not fit.mean_only:
         points = scene.feature_points(features, observed, fit.spread[index], size=4)
         facets.append(Facet(across, Axis("Spread divided by"), (Guide("y", 1), *points)))
@@ -46,7 +46,9 @@ def trend_scores(scene: Scene, trends: Trends) -> Chart:
     scores = trends.scores[shown.current].to_numpy()
     x, axis = run_axis(study)
     points = scene.sample_points(study, x, scores, study.types != "blank", size=6)
-    facet = Facet(axis, Axis(f"{shown.current} (SD)"), (*batch_spans(study), Guide("y", 0), *points))
+    facet = Facet(
+        axis, Axis(f"{shown.current} (SD)"), (*batch_spans(study), Guide("y", 0), *points)
+    )
 
     rows = study.study_rows
     sheet = scene.processed.before(scene.processed.stages[-1]).samples[rows]

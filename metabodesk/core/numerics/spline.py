@@ -90,7 +90,8 @@ def _information_from_left(
     The precision [[a, b], [b, c]], each (settings, knots, patterns), and its product (u, v)
     with the mean, each (settings, knots, features).
     """
-    known = [np.zeros((len(roughness), *like.shape)) for like in (weight, weight, weight, y, y)]
+    shapes = [weight.shape] * 3 + [y.shape] * 2
+    known: list[Floats] = [np.zeros((len(roughness), *shape)) for shape in shapes]
     roughness = roughness[:, None]
     for knot, gap in enumerate(np.diff(x)):
         a, b, c, u, v = (part[:, knot] for part in known)

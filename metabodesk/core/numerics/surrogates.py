@@ -116,7 +116,7 @@ def local_fdr(p: Floats) -> Floats:
     offsets = (edges[1] - edges[0]) * np.arange(1 - len(grid), len(grid)) / width
     bell = np.exp(-0.5 * np.minimum(offsets**2, 100))
     density = np.interp(z, grid, np.convolve(counts, bell, "valid")) / (len(z) * width)
-    rate = np.minimum(null_share * np.exp(-0.5 * z**2) / density, 1)
+    rate: Floats = np.minimum(null_share * np.exp(-0.5 * z**2) / density, 1)
     order = np.argsort(p)
     rate[order] = np.maximum.accumulate(rate[order])
     return rate

@@ -5,11 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
-
 from metabodesk.core.arrays import Floats, Ints
 from metabodesk.core.context import Context
-from metabodesk.core.numerics.linear_model import residuals
 from metabodesk.core.numerics.surrogates import projector
 from metabodesk.core.steps.correct.hidden_trends import HiddenTrends
 
@@ -31,7 +28,13 @@ class EigenMs(HiddenTrends):
         return True
 
     def scores(
-        self, centred: Floats, left: Floats, rows: Ints, known: Floats, trends: int, context: Context
+        self,
+        centred: Floats,
+        left: Floats,
+        rows: Ints,
+        known: Floats,
+        trends: int,
+        context: Context,
     ) -> Floats:
         onto_trends = projector(left, trends, context.progress)
         scores = centred @ onto_trends

@@ -59,7 +59,13 @@ class HiddenTrends(FromSamples[Trends]):
 
     @abstractmethod
     def scores(
-        self, centred: Floats, left: Floats, rows: Ints, known: Floats, trends: int, context: Context
+        self,
+        centred: Floats,
+        left: Floats,
+        rows: Ints,
+        known: Floats,
+        trends: int,
+        context: Context,
     ) -> Floats:
         """(injections, trends), of unit length in the fitted `rows`.
 
@@ -82,14 +88,15 @@ class HiddenTrends(FromSamples[Trends]):
 
         left = np.nan_to_num(residuals(design[rows], centred[rows]))
         explained = variance_shares(left, lambda _: context.progress(0.0))
-        wanted, by_chance = self.trends, np.empty(0)
+        wanted = self.trends
+        by_chance: Floats = np.empty(0)
         if wanted is None:
             progress = context.part(0, 3).progress
             wanted, by_chance = count_trends(
                 left, explained, known.columns, self.alpha, context.rng(), progress
             )
         np.nan_to_num(centred, copy=False)
-        scores = np.empty((len(design), 0))
+        scores: Floats = np.empty((len(design), 0))
         if wanted := min(wanted, most):
             scores = self.scores(centred, left, rows, known.columns, wanted, context.part(1, 3))
             scores *= np.sqrt(len(rows) - 1)
@@ -132,7 +139,11 @@ class HiddenTrends(FromSamples[Trends]):
 
     def amount(self) -> str:
         """For the methods text."""
-        return f"the significant {self.noun}s" if self.trends is None else count(self.trends, self.noun)
+        return (
+            f"the significant {self.noun}s"
+            if self.trends is None
+            else count(self.trends, self.noun)
+        )
 
 
 def _effects(logs: Floats, design: Floats, scores: Floats, context: Context) -> tuple[Floats, int]:

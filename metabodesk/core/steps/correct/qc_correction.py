@@ -65,7 +65,7 @@ class QcCorrection(UsesQcs[Drift]):
         """The drift, each batch's number of usable values, and the QCs with hardly any."""
         level = np.nan_to_num(gappy.median(qcs.logs))
         members = list(study.batches.values())
-        measured = [qcs.of(rows) - level for rows in members]
+        measured: list[Floats] = [qcs.of(rows) - level for rows in members]
         cleaned = without_outliers(measured)
         curve = np.empty((len(qcs.rows), len(level)))
         ignored = np.zeros(len(qcs.rows), bool)

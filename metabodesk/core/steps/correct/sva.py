@@ -9,7 +9,6 @@ import numpy as np
 
 from metabodesk.core.arrays import Floats, Ints
 from metabodesk.core.context import Context
-from metabodesk.core.numerics.linear_model import Basis
 from metabodesk.core.numerics.surrogates import reweighted_projector
 from metabodesk.core.step import StepResult
 from metabodesk.core.steps.correct.hidden_trends import HiddenTrends, Trends
@@ -28,7 +27,13 @@ class Sva(HiddenTrends):
     alpha: ClassVar = 0.1
 
     def scores(
-        self, centred: Floats, left: Floats, rows: Ints, known: Floats, trends: int, context: Context
+        self,
+        centred: Floats,
+        left: Floats,
+        rows: Ints,
+        known: Floats,
+        trends: int,
+        context: Context,
     ) -> Floats:
         # The result is a weighting of features, so scoring an injection takes no label.
         return centred @ reweighted_projector(centred[rows], known, trends, context.progress)
