@@ -1,55 +1,192 @@
-"""The current feature's values by group."""
+"""The current feature's values by group, by subject and over time."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
-from metabodesk.charts.chart import Axis, Chart, Facet, Layer
+from metabodesk.charts.chart import Area, Axis, Chart, Facet, Layer, Line, Points
 from metabodesk.charts.look import Category
 from metabodesk.charts.marks import boxes, jitter
 from metabodesk.charts.scene import Scene
+from metabodesk.charts.subjects import joined, subject_means
 from metabodesk.charts.view import Workspace, view
+from metabodesk.core.analyses.univariate.cohort import codes
+from metabodesk.core.arrays import Floats, Ints
+from metabodesk.core.errors import NotApplicable
 from metabodesk.core.figures import feature_figures
+from metabodesk.core.levels import reference_first, time_column
+from metabodesk.core.numerics import gappy
 from metabodesk.core.processed import Processed
 from metabodesk.core.study import Study
 
 _MOST_BOXES = 30
+_PLACES = {Workspace.INSPECTOR: 0, Workspace.STATISTICS: 1}
+
+
+@dataclass(frozen=True, eq=False)
+class _Feature:
+    study: Study  # of this feature alone
+    y: Floats
+    axis: Axis
+
+    @classmethod
+    def current(cls, scene: Scene) -> _Feature:
+        study, column = scene.feature_place()
+        study = study.take_features(np.arange(len(study.features)) == column)
+        if ((linear := study.linear()[:, 0]) <= 0).any():
+            return cls(study, linear, Axis("Intensity"))
+        return cls(study, study.log2()[:, 0], Axis("log2 intensity"))
+
+    @property
+    def counted(self) -> Floats:
+        """The values that boxes and lines stand on: measured, and not excluded."""
+        return np.where(self.study.measured()[:, 0] & ~self.study.excluded, self.y, np.nan)
+
+    @property
+    def subjects(self) -> Ints:
+        """A sample without a subject is its own."""
+        named = self.study.labels("subject")
+        return np.where(named == "", -1 - np.arange(len(named)), codes(named))
+
+    def chart(self, scene: Scene, x: Floats, across: Axis, beneath: Iterable[Layer]) -> Chart:
+        measured = self.study.measured()[:, 0]
+        real, imputed = (
+            scene.sample_points(self.study, x, self.y, rows, size=5)
+            for rows in (measured, ~measured)
+        )
+        points: list[Points] = [replace(layer, name="") for layer in real]
+        points += [replace(layer, colour="faint", name="Imputed") for layer in imputed]
+        return Chart((Facet(across, self.axis, (*beneath, *points)),), _facts(self.study))
 
 
 @view("Box plot", takes=Processed, places={Workspace.INSPECTOR: 0}, rank=10, follows="feature")
 def box_plot(scene: Scene, processed: Processed) -> Chart:
-    study, column = scene.feature_place()
-    study = study.take_features(np.arange(len(study.features)) == column)
-    logs, measured = study.log2()[:, 0], study.measured()[:, 0]
-    groups = _groups(scene, study)
-    x = np.full(len(logs), np.nan)
+    return _by_group(scene, _box)
+
+
+@view("Violin plot", takes=Processed, places=_PLACES, rank=20, follows="feature")
+def violin_plot(scene: Scene, processed: Processed) -> Chart:
+    return _by_group(scene, _violin)
+
+
+@view("Paired plot", takes=Processed, places=_PLACES, rank=30, follows="feature")
+def paired_plot(scene: Scene, processed: Processed) -> Chart:
+    feature = _Feature.current(scene)
+    study = feature.study
+    for column in (scene.look.colour_by, "group"):
+        groups = _sample_groups(scene, study, column)
+        if column not in scene.look.order:
+            order = reference_first(group.name for group in groups)
+            groups.sort(key=lambda group: order.index(group.name))
+        x = _places(study, groups)
+        visits = np.unique(np.array([x, feature.subjects])[:, ~np.isnan(x)], axis=1)[1]
+        if len(set(visits)) < len(visits):
+            line = Line(*joined(*subject_means(x, feature.counted, feature.subjects)), "muted", 1)
+            return feature.chart(scene, x, _named_axis(group.name for group in groups), [line])
+    raise NotApplicable(
+        "No subject is in two groups: fill in the subject column, and colour by the column in "
+        "which its samples differ."
+    )
+
+
+@view("Trajectories", takes=Processed, places=_PLACES, rank=40, follows="feature")
+def trajectories(scene: Scene, processed: Processed) -> Chart:
+    feature = _Feature.current(scene)
+    study, column = feature.study, time_column(feature.study)
+    if not column or not (times := reference_first(study.levels(column))):
+        raise NotApplicable("No time points: add a column named time to the Samples table.")
+    labels = study.labels(column)
+    if pd.api.types.is_numeric_dtype(study.samples[column]):
+        places, across = np.array(times, float), Axis(column)
+    else:
+        places, across = np.arange(float(len(times))), replace(_named_axis(times), label=column)
+    x = np.full(len(labels), np.nan)
+    for time, place in zip(times, places, strict=True):
+        x[(labels == time) & (study.types == "sample")] = place
     layers: list[Layer] = []
+    by = "group" if scene.look.colour_by == column else scene.look.colour_by
+    for group in _sample_groups(scene, study, by):
+        y = np.where(group.members, feature.counted, np.nan)
+        if np.isnan(x[group.members]).all():
+            layers += _band(group, subject_means(np.zeros(len(y)), y, feature.subjects)[1], places)
+            continue
+        each_x, each_y, subjects = subject_means(x, y, feature.subjects)
+        layers.append(Line(*joined(each_x, each_y, subjects), group.colour, 1, opacity=0.35))
+        mean_x, mean_y, _ = subject_means(each_x, each_y, np.zeros_like(subjects))
+        layers.append(Line(mean_x, mean_y, group.colour, 2.5, name=group.name))
+    return feature.chart(scene, x, across, layers)
+
+
+def _band(group: Category, values: Floats, places: Floats) -> list[Layer]:
+    """A group without times lies behind all of them."""
+    if len(values) < 2:
+        return []
+    margin = 0.04 * (np.ptp(places) or 1)
+    ends = np.array([places.min() - margin, places.max() + margin])
+    heights = values.mean() + values.std(ddof=1) * np.array([-1, -1, 1, 1])
+    return [
+        Area(ends[[0, 1, 1, 0]], heights, group.colour, name=f"{group.name}, mean ± SD"),
+        Line(ends, np.full(2, values.mean()), group.colour, 1, dashed=True),
+    ]
+
+
+def _by_group(scene: Scene, shape: Callable[[float, Floats, str], Iterable[Layer]]) -> Chart:
+    feature = _Feature.current(scene)
+    study, counted = feature.study, feature.counted
+    groups = _sample_groups(scene, study, scene.look.colour_by)
+    for kind, name in (("qc", "QC"), ("reference", "Ref."), ("blank", "Blank")):
+        if (members := (study.types == kind) & study.measured()[:, 0]).any():
+            groups.append(Category(name, "muted", members))
+    layers = [
+        layer
+        for place, group in enumerate(groups)
+        for layer in shape(float(place), counted[group.members & ~np.isnan(counted)], group.colour)
+    ]
+    x = _places(study, groups) + jitter(study.samples.index)
+    return feature.chart(scene, x, _named_axis(group.name for group in groups), layers)
+
+
+def _box(place: float, values: Floats, colour: str, width: float = 0.6) -> tuple[Layer, ...]:
+    return boxes(np.array([place]), values[None], colour, width) if len(values) else ()
+
+
+def _violin(place: float, values: Floats, colour: str) -> tuple[Layer, ...]:
+    """A Gaussian density over the range of the values, with Silverman's bandwidth."""
+    if len(set(values)) < 4:
+        return _box(place, values, colour)
+    spread = float(values.std(ddof=1))
+    bandwidth = 0.9 * min(spread, float(gappy.robust_sd(values)) or spread) * len(values) ** -0.2
+    y = np.linspace(values.min(), values.max(), 80)
+    density = np.exp(-0.5 * ((y[:, None] - values) / bandwidth) ** 2).sum(1)
+    half = 0.42 * density / density.max()
+    outline = Area(place + np.r_[half, -half[::-1]], np.r_[y, y[::-1]], colour, 0.25)
+    return outline, *_box(place, values, colour, 0.12)
+
+
+def _sample_groups(scene: Scene, study: Study, column: str) -> list[Category]:
+    samples = study.types == "sample"
+    groups = [replace(c, members=c.members & samples) for c in scene.categories(study, column)]
+    groups = [group for group in groups if group.members.any()]
+    if not 0 < len(groups) <= _MOST_BOXES:
+        return [Category("Samples", "accent", samples)] if samples.any() else []
+    unlabelled = samples & ~np.any([group.members for group in groups], axis=0)
+    return [*groups, Category("No label", "faint", unlabelled)] if unlabelled.any() else groups
+
+
+def _places(study: Study, groups: list[Category]) -> Floats:
+    x = np.full(len(study.samples), np.nan)
     for place, group in enumerate(groups):
         x[group.members] = place
-        counted = logs[group.members & measured & ~study.excluded]
-        layers += boxes(np.array([float(place)]), counted[None], group.colour)
-    x += jitter(study.samples.index)
-    layers += [replace(p, name="") for p in scene.sample_points(study, x, logs, measured, size=5)]
-    imputed = scene.sample_points(study, x, logs, ~measured, size=5)
-    layers += [replace(points, colour="faint", name="Imputed") for points in imputed]
-    ticks = tuple((float(place), group.name) for place, group in enumerate(groups))
-    axis = Axis(ticks=ticks, limits=(-0.6, len(groups) - 0.4))
-    return Chart((Facet(axis, Axis("log2 intensity"), tuple(layers)),), _facts(study))
+    return x
 
 
-def _groups(scene: Scene, study: Study) -> list[Category]:
-    samples = study.types == "sample"
-    groups = [
-        replace(category, members=category.members & samples)
-        for category in scene.categories(study, scene.look.colour_by)
-    ]
-    if not 0 < len(groups) <= _MOST_BOXES:
-        groups = [Category("Samples", "accent", samples)]
-    for kind, name in (("qc", "QC"), ("reference", "Ref."), ("blank", "Blank")):
-        groups.append(Category(name, "muted", (study.types == kind) & study.measured()[:, 0]))
-    return [group for group in groups if group.members.any()]
+def _named_axis(names: Iterable[str]) -> Axis:
+    ticks = tuple((float(place), name) for place, name in enumerate(names))
+    return Axis(ticks=ticks, limits=(-0.6, len(ticks) - 0.4))
 
 
 def _facts(study: Study) -> str:

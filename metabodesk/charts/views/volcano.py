@@ -1,46 +1,119 @@
-"""Change against evidence."""
+"""Change against evidence, and the spread of all p-values."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Labels, Layer
+from metabodesk.charts.comparisons import TESTS, chosen_contrast, minus_log10, short_labels
 from metabodesk.charts.look import Category
+from metabodesk.charts.marks import histogram
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.core.analyses.compare import Compare, Comparison
+from metabodesk.core.analyses.univariate.findings import Comparison, Contrast
+from metabodesk.core.wording import count
+
+_BINS = 20
 
 
 @view(
     "Volcano",
     takes=Comparison,
-    source=(Compare,),
+    source=TESTS,
     places={Workspace.OVERVIEW: 2, Workspace.STATISTICS: 0},
     rank=10,
     in_report=True,
 )
 def volcano(scene: Scene, comparison: Comparison) -> Chart:
-    table, q_limit, fold_limit = comparison.table, comparison.q_limit, comparison.fold_limit
-    x, q = table["log2_fc"].to_numpy(), table["q"].to_numpy()
-    y = -np.log10(q.clip(1e-300))
-    hit = (q <= q_limit) & (np.abs(x) >= fold_limit)
-    up, down = hit & (x > 0), hit & (x < 0)
+    contrast, choices = chosen_contrast(scene, comparison)
+    table, hits = contrast.table, contrast.hits
+    x, y = table[contrast.effect].to_numpy(), minus_log10(table["q"])
+    up, down = hits & (x > 0), hits & (x < 0)
+    words = ("positive", "negative") if contrast.layout.groups is None else ("higher", "lower")
     sides = [
-        Category(f"{up.sum()} higher", "up", up),
-        Category(f"{down.sum()} lower", "down", down),
+        Category(f"{up.sum():,} {words[0]}", "up", up),
+        Category(f"{down.sum():,} {words[1]}", "down", down),
     ]
-    top = [row for row in np.argsort(-y)[:8] if hit[row]]
+    top = [row for row in contrast.strongest()[:8] if hits[row] and np.isfinite(x[row])]
     layers: tuple[Layer, ...] = (
         *scene.feature_points(table.index, x, y, sides),
+        *_guides(comparison, contrast),
+        Labels(x[top], y[top], short_labels(scene, table.index[top])),
+    )
+    tested = table["p"].count()
+    caption = f"{contrast.name}: {count(hits.sum(), 'hit')} among {count(tested, 'feature')}"
+    if contrast is comparison.main:
+        caption += f" ({comparison.test.short})"
+    if untested := len(table) - tested:
+        caption += f"; {untested:,} not testable"
+    return Chart((Facet(Axis(contrast.axis), Axis("−log10 q"), layers),), caption, choices=choices)
+
+
+def _guides(comparison: Comparison, contrast: Contrast) -> list[Guide]:
+    q, size = (
+        contrast.table["q"].to_numpy(),
+        contrast.table[contrast.effect].abs().fillna(0).to_numpy(),
+    )
+    q_limit, fold_limit = comparison.q_limit, comparison.fold_limit
+
+    def to_q(at: float) -> float:
+        return float(f"{10 ** -max(at, 0):.2g}")
+
+    def to_fold(at: float) -> float:
+        return round(abs(at), 2)
+
+    def hits(highest_q: float, least_size: float) -> str:
+        return count(((q <= highest_q) & (size >= least_size)).sum(), "hit")
+
+    return [
         Guide(
             "y",
-            -np.log10(max(q_limit, 1e-300)),
+            float(minus_log10(q_limit)),
             f"q = {q_limit:.2g}",
             "q_limit",
-            lambda at: 10 ** -max(at, 0),
+            to_q,
+            lambda at: f"q = {to_q(at):.2g}: {hits(to_q(at), fold_limit)}",
         ),
-        *(Guide("x", side * fold_limit, "", "fold_limit", abs) for side in (-1, 1)),
-        Labels(x[top], y[top], tuple(scene.study.features["label"].iloc[top])),
+        *(
+            Guide(
+                "x",
+                at,
+                "",
+                "fold_limit",
+                to_fold,
+                lambda at: f"±{to_fold(at):g}: {hits(q_limit, to_fold(at))}",
+            )
+            for at in sorted({fold_limit, -fold_limit})
+        ),
+    ]
+
+
+@view(
+    "P-value histogram",
+    takes=Comparison,
+    source=TESTS,
+    places={Workspace.STATISTICS: 3},
+    rank=10,
+    in_report=True,
+)
+def p_histogram(scene: Scene, comparison: Comparison) -> Chart:
+    contrast, choices = chosen_contrast(scene, comparison)
+    p, ids = contrast.table["p"].to_numpy(), contrast.table.index.to_numpy(object)
+    bars = histogram(p, np.linspace(0, 1, _BINS + 1), ids)
+    tested = bars.y1.sum()
+    flat = tested / _BINS
+    chance = 3 * np.sqrt(flat)
+    if bars.y1[0] > flat + chance:
+        reading = "The peak near 0 points to real effects"
+        if contrast.null_share < 1:
+            reading += f", in about {1 - contrast.null_share:.0%} of features"
+    elif bars.y1[_BINS // 2 :].sum() > tested / 2 + 1.5 * np.sqrt(tested) and not contrast.pair:
+        reading = "Large p-values abound: a covariate may be missing, or the test is conservative"
+    else:
+        reading = "No more small p-values than chance gives"
+    layers = (bars, Guide("y", flat, "if nothing differed"))
+    return Chart(
+        (Facet(Axis(f"p, {contrast.name}", limits=(0, 1)), Axis("Features"), layers),),
+        reading,
+        choices=choices,
     )
-    axis = Axis(f"log2 fold change, {comparison.direction}")
-    return Chart((Facet(axis, Axis("−log10 q"), layers),))

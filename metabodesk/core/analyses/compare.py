@@ -1,79 +1,201 @@
-"""Compares two groups, feature by feature."""
+"""Compares groups, feature by feature."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
 import numpy as np
-import pandas as pd
 
-from metabodesk.core.analysis import Analysis, AnalysisContext, AnalysisResult
-from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics import gappy
+from metabodesk.core.analyses.univariate.base import Univariate
+from metabodesk.core.analyses.univariate.cohort import Cohort
+from metabodesk.core.analyses.univariate.findings import Contrast
+from metabodesk.core.analyses.univariate.group_tests import Approach, GroupTest
+from metabodesk.core.analyses.univariate.grouping import Grouping
+from metabodesk.core.analyses.univariate.times import per_time_point, time_point_parameter
+from metabodesk.core.analysis import AnalysisResult
+from metabodesk.core.arrays import Texts
+from metabodesk.core.context import Context
+from metabodesk.core.errors import MetaboDeskError, NotApplicable
 from metabodesk.core.parameters import Picks, param
-from metabodesk.core.study import Origin, Study
-from metabodesk.core.wording import count
+from metabodesk.core.wording import count, listing
 
-
-@dataclass(frozen=True, eq=False)
-class Comparison:
-    table: pd.DataFrame
-    direction: str  # "treated / control"
-    q_limit: float
-    fold_limit: float
+Test = Literal[
+    "auto",
+    "welch",
+    "student",
+    "moderated",
+    "mann_whitney",
+    "paired",
+    "wilcoxon",
+    "one_sample",
+    "bayes",
+    "anova",
+    "welch_anova",
+    "kruskal",
+]
+_APPROACHES: dict[Test, Approach] = {
+    "auto": Approach(),
+    "welch": Approach(),
+    "student": Approach("pooled"),
+    "moderated": Approach("moderated"),
+    "mann_whitney": Approach(ranked=True),
+    "paired": Approach("pooled"),
+    "wilcoxon": Approach(ranked=True),
+    "one_sample": Approach("pooled"),
+    "bayes": Approach("pooled"),
+    "anova": Approach("pooled", statistic="F"),
+    "welch_anova": Approach(statistic="F"),
+    "kruskal": Approach(ranked=True, statistic="F"),
+}
+_FEWEST_FOR_WELCH_ANOVA = 20  # in smaller groups, its small p-values are too small
+_MOST_GROUPS = 60
 
 
 @dataclass(frozen=True, kw_only=True)
-class Compare(Analysis):
-    """Tests each feature for a difference between groups."""
+class Compare(Univariate):
+    """Tests each feature for a difference between two or more groups.
+
+    Repeats of a subject are averaged, subjects seen in both groups are paired, and a time course
+    is compared per time point.
+    """
 
     kind: ClassVar = "compare"
     title: ClassVar = "Compare groups"
 
     column: str = param("group", "Column", "Holds the groups.", picks=Picks.SAMPLE_COLUMN)
-    groups: tuple[str, ...] = param((), "Groups", "The reference comes first.", picks=Picks.LEVEL)
-    test: Literal["welch"] = param("welch", "Test", "The statistical test.")
-    q_limit: float = param(0.05, "Highest q", "A hit's false discovery rate.", low=0, high=1)
-    fold_limit: float = param(0.0, "Least |log2 FC|", "A hit's least change.", low=0)
+    groups: tuple[str, ...] = param(
+        (), "Groups", "The reference first; by default all, a control first.", picks=Picks.LEVEL
+    )
+    test: Test = param(  # noqa: RUF009
+        "auto", "Test", "With auto, Welch's test for two groups and an ANOVA for more."
+    )
+    at: str = time_point_parameter()
+    expected: float = param(
+        1.0,
+        "Expected",
+        "The intensity or ratio to test against, before any logarithm.",
+        low=1e-12,
+        when={"test": ("one_sample",)},
+    )
+    prior_width: float = param(
+        0.5**0.5,
+        "Prior width",
+        "The scale of the Cauchy prior on Cohen's d.",
+        low=0.05,
+        high=5,
+        when={"test": ("bayes",)},
+    )
 
-    def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
-        from scipy.special import stdtr
+    def examine(self, cohort: Cohort, context: Context) -> AnalysisResult:
+        warnings: dict[str, str] = {}
+        labels, names = self._groups(cohort, warnings)
+        points = per_time_point(
+            cohort.only(np.isin(labels, names)),
+            labels,
+            self.at,
+            lambda part: len(part.with_two_subjects(labels, names)) >= min(len(names), 2),
+        )
+        contrasts: list[Contrast] = []
+        for place, (suffix, part) in enumerate(points.items()):
+            grouping = self._grouping(part, labels, names, warnings if place == 0 else {})
+            test = GroupTest(grouping, self._approach(grouping), context.part(place, len(points)))
+            contrasts.append(test.main(self, suffix))
+            if place == 0:
+                contrasts += test.post_hoc(self, suffix)
+                design, procedure = grouping.design, test.procedure
+                sentences = self._sentences(grouping, procedure.long + suffix)
+        if len(points) > 1:
+            sentences.append(f"Each of {len(points)} time points was tested on its own.")
+        return self.result(cohort, contrasts, design, procedure, sentences, warnings)
 
-        groups = self.groups or tuple(study.levels(self.column))
-        members = [study.study_rows & (study.labels(self.column) == name) for name in groups[:2]]
-        if len(members) < 2 or min(rows.sum() for rows in members) < 2:
-            raise NotApplicable(f"The column '{self.column}' needs two groups of two samples.")
-        usable = [study.origin[rows] != Origin.IMPUTED for rows in members]
-        a, b = (
-            np.where(ok, study.unscaled[r], np.nan) for r, ok in zip(members, usable, strict=True)
+    def _groups(self, cohort: Cohort, warnings: dict[str, str]) -> tuple[Texts, list[str]]:
+        labels = cohort.study.labels(self.column)
+        if self.test == "one_sample" and len(self.groups) != 1:
+            if self.groups:
+                raise MetaboDeskError("A one-sample test takes one group, or none for all samples.")
+            labels, names = np.full(len(labels), "samples", object), ["samples"]
+        else:
+            if self.column == "group" and not cohort.study.levels("group"):
+                raise NotApplicable("No groups: choose the column that holds them.")
+            names = cohort.levels(self.column, self.groups)
+            names = names[:1] if self.test == "one_sample" else names
+        needed = 1 if self.test == "one_sample" else 2
+        if len(names) < needed:
+            raise NotApplicable(f"The column '{self.column}' has fewer than two groups to compare.")
+        usable = cohort.with_two_subjects(labels, names)
+        small = [name for name in names if name not in usable]
+        if len(usable) < needed or set(small) & set(self.groups):
+            repeated = any(((labels == name) & cohort.rows).sum() > 1 for name in small)
+            raise NotApplicable(
+                f"A comparison needs two independent subjects a group, and there is only one in "
+                f"{listing(small, 3)}. "
+                + (
+                    "To compare repeated measurements of single subjects, set Subject to off."
+                    if repeated
+                    else "Choose other groups or, for a number, a linear model."
+                )
+            )
+        if len(usable) > _MOST_GROUPS:
+            raise NotApplicable(
+                f"The column '{self.column}' has {len(usable)} groups. Choose up to "
+                f"{_MOST_GROUPS} of them or, for a number, a linear model."
+            )
+        if unlabelled := (cohort.rows & (labels == "")).sum():
+            warnings["unlabelled"] = f"Left out, without a group: {count(unlabelled, 'sample')}."
+        return labels, names
+
+    def _grouping(
+        self, cohort: Cohort, labels: Texts, names: list[str], warnings: dict[str, str]
+    ) -> Grouping:
+        usable = cohort.with_two_subjects(labels, names)
+        if small := [name for name in names if name not in usable]:
+            warnings["small_groups"] = f"Left out, with under two subjects: {listing(small)}."
+        grouping = Grouping(cohort, self.column, labels, usable)
+        if self.test in ("paired", "wilcoxon"):
+            visits = np.bincount(grouping.subjects)
+            if (visits > 1).sum() < 2:
+                raise NotApplicable(
+                    "A paired test needs subjects that were measured in both groups. Name them in "
+                    "a subject column, or choose welch or mann_whitney."
+                )
+            if len(usable) == 2 and (alone := (visits == 1).sum()):
+                warnings["unpaired"] = (
+                    f"Left out, seen in one group only: {count(alone, 'subject')}. The test auto "
+                    "keeps them."
+                )
+                grouping = grouping.complete_pairs()
+        if self.test == "bayes" and (len(usable) > 2 or grouping.pairing == "mixed"):
+            raise NotApplicable(
+                "A Bayes factor needs two groups that are independent or wholly paired. "
+                "Choose two such groups, or another test."
+            )
+        return grouping
+
+    def _approach(self, grouping: Grouping) -> Approach:
+        sizes = np.bincount(grouping.groups)
+        if self.test == "auto" and len(sizes) > 2 and sizes.min() < _FEWEST_FOR_WELCH_ANOVA:
+            return _APPROACHES["anova"]
+        width = self.prior_width if self.test == "bayes" else None
+        return replace(_APPROACHES[self.test], prior_width=width, expected=self.expected)
+
+    def _sentences(self, grouping: Grouping, test: str) -> list[str]:
+        sizes, scale = np.bincount(grouping.groups), grouping.cohort.study.scale.name
+        who = listing(
+            (f"{n} (n = {size})" for n, size in zip(grouping.names, sizes, strict=True)), 12
         )
-        log_a, log_b = (
-            np.where(ok, study.log2(r), np.nan) for r, ok in zip(members, usable, strict=True)
-        )
-        error_a, error_b = (gappy.ratio(gappy.variance(x), gappy.count(x)) for x in (a, b))
-        t = gappy.ratio(gappy.mean(b) - gappy.mean(a), np.sqrt(error_a + error_b))
-        df = gappy.ratio(
-            (error_a + error_b) ** 2,
-            gappy.ratio(error_a**2, gappy.count(a) - 1)
-            + gappy.ratio(error_b**2, gappy.count(b) - 1),
-        )
-        p = 2 * stdtr(df, -np.abs(t))
-        ranked = np.argsort(p)[: gappy.count(p)]
-        q = np.full_like(p, np.nan)
-        steps = p[ranked] * len(ranked) / np.arange(1, len(ranked) + 1)
-        q[ranked] = np.minimum.accumulate(steps[::-1])[::-1]
-        change = gappy.mean(log_b) - gappy.mean(log_a)
-        table = pd.DataFrame(
-            {"log2_fc": change, "statistic": t, "p": p, "q": q}, study.features.index
-        )
-        direction = f"{groups[1]} / {groups[0]}"
-        hits = ((q <= self.q_limit) & (np.abs(change) >= self.fold_limit)).sum()
-        return AnalysisResult(
-            outcome=f"{direction}: {count(hits, 'hit')}",
-            tables={"": table},
-            diagnostics=(Comparison(table, direction, self.q_limit, self.fold_limit),),
-        )
+        against = f" with {self.expected:g}" if len(sizes) == 1 else ""
+        sentences = [
+            f"Each feature of {who} was compared{against} by {test}, on the {scale} scale."
+        ]
+        if self.test == "bayes":
+            sentences.append(
+                f"JZS Bayes factors used a Cauchy prior of width {self.prior_width:.3g} (Rouder et "
+                "al. 2009)."
+            )
+        if self.test == "moderated" and grouping.pairing != "mixed":
+            sentences.append("Variances were moderated by empirical Bayes (Smyth 2004).")
+        return [*sentences, "Fold changes are ratios of geometric means."]
 
     def sentence(self) -> str:
-        return "Groups were compared by Welch's t-test, with Benjamini-Hochberg adjustment."
+        return f"The groups in '{self.column}' were compared feature by feature."

@@ -125,6 +125,8 @@ class Basis:
     def solve(self, values: Floats) -> Solution:
         seen = ~np.isnan(values)
         filled, weights = np.where(seen, values, 0), seen.astype(float)
+        inverse: Floats
+        null: Floats
         if seen.all():
             inverse = np.tile(np.eye(self.rank), (values.shape[1], 1, 1))
             null = np.zeros(inverse.shape)

@@ -23,13 +23,13 @@ _FEWEST_FOR_PI0 = 100  # with fewer, the top twentieth of the range holds a hand
 
 def adjust(p: Floats, method: Adjustment = "bh") -> Floats:
     """The adjusted values of a vector of p, as R's `p.adjust` and `qvalue` give them."""
+    if method == "holm":
+        return holm(p)
     tested = np.flatnonzero(~np.isnan(p))
     ranked = tested[np.argsort(p[tested])]
     tests, rank = len(ranked), np.arange(1, len(ranked) + 1)
     if method == "bonferroni":
         adjusted = p[ranked] * tests
-    elif method == "holm":
-        adjusted = np.maximum.accumulate(p[ranked] * rank[::-1])
     else:
         adjusted = np.minimum.accumulate((p[ranked] * tests / rank)[::-1])[::-1]
         if method == "by":
@@ -39,6 +39,16 @@ def adjust(p: Floats, method: Adjustment = "bh") -> Floats:
     q = np.full(len(p), np.nan)
     q[ranked] = np.minimum(adjusted, 1)
     return q
+
+
+def holm(p: Floats) -> Floats:
+    """Holm's adjustment along the first axis, so that each column can be a family."""
+    order = np.argsort(p, axis=0)
+    ordered = np.take_along_axis(p, order, 0)
+    remaining = (~np.isnan(ordered))[::-1].cumsum(0)[::-1]
+    adjusted = np.empty(p.shape)
+    np.put_along_axis(adjusted, order, np.maximum.accumulate(ordered * remaining), 0)
+    return np.minimum(adjusted, 1)
 
 
 def null_share(p: Floats) -> float:

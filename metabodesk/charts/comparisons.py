@@ -1,0 +1,50 @@
+"""What the views of feature-by-feature tests share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.charts.chart import Choice
+from metabodesk.charts.scene import Scene
+from metabodesk.core.analyses.compare import Compare
+from metabodesk.core.analyses.correlate import Correlate
+from metabodesk.core.analyses.linear_model import LinearModel
+from metabodesk.core.analyses.time_course import TimeCourse
+from metabodesk.core.analyses.univariate.findings import Comparison, Contrast, Layout
+from metabodesk.core.arrays import Floats
+from metabodesk.core.study import Study
+
+T = TypeVar("T")
+TESTS = (Compare, LinearModel, Correlate, TimeCourse)
+
+
+def chosen(scene: Scene, name: str, options: Mapping[str, T]) -> tuple[T, tuple[Choice, ...]]:
+    """What the user picked, and the list to offer if there is more than one."""
+    choice = scene.choice(name, options)
+    return options[choice.current], (choice,) if len(options) > 1 else ()
+
+
+def chosen_contrast(scene: Scene, comparison: Comparison) -> tuple[Contrast, tuple[Choice, ...]]:
+    return chosen(scene, "Contrast", {contrast.name: contrast for contrast in comparison.contrasts})
+
+
+def minus_log10(p: pd.Series[float] | Floats | float) -> Floats:
+    heights: Floats = np.abs(np.log10(np.maximum(np.asarray(p, float), 1e-300)))
+    return heights
+
+
+def short_labels(scene: Scene, ids: Iterable[str], most: int = 24) -> tuple[str, ...]:
+    ids = pd.Index(list(ids))
+    labels = scene.processed.raw.features["label"].reindex(ids).fillna(ids.to_series())
+    return tuple(text if len(text) <= most else text[: most - 1] + "…" for text in labels)
+
+
+def group_colours(scene: Scene, study: Study, layout: Layout) -> list[str]:
+    """The colour that each of the layout's groups has in every other plot."""
+    categories = scene.categories(study, layout.column)
+    rows = [layout.units.first[layout.groups == group][0] for group in range(len(layout.names))]
+    return [next((c.colour for c in categories if c.members[row]), "accent") for row in rows]

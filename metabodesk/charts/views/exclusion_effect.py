@@ -1,0 +1,94 @@
+"""What excluding changed, and which hits one sample carries."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Labels, Layer, Line
+from metabodesk.charts.comparisons import chosen, minus_log10, short_labels
+from metabodesk.charts.look import Category
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import Workspace, view
+from metabodesk.core.analyses.exclusion_effect import ExclusionEffect, ExclusionEffects, HitChanges
+from metabodesk.core.arrays import Floats
+from metabodesk.core.wording import count
+
+
+@view(
+    "What did my exclusions change?",
+    takes=ExclusionEffects,
+    source=(ExclusionEffect,),
+    places={Workspace.STATISTICS: 3},
+    rank=20,
+    in_report=True,
+)
+def exclusion_changes(scene: Scene, effects: ExclusionEffects) -> Chart:
+    changes, choices = chosen(scene, "Analysis", effects.by_analysis)
+    has_hits = not np.isnan(changes.p_limit)
+    facets = [_fragile(scene, changes)] if has_hits else []
+    if not facets or (changes.excluded and not changes.refusal):
+        facets.insert(0, _gained_and_lost(scene, changes))
+    caption = f"{changes.summary} {_fragile_summary(changes)}"
+    return Chart(tuple(facets), caption, len(facets), choices=choices)
+
+
+def _fragile_summary(changes: HitChanges) -> str:
+    samples = changes.table["hangs_on"]
+    if not changes.fragile:
+        return "No hit hangs on a single sample."
+    most = samples[samples != ""].value_counts()
+    verb = "hangs" if changes.fragile == 1 else "hang"
+    culprit = f", {most.iloc[0]} of them on {most.index[0]}" if most.iloc[0] > 2 else ""
+    return f"{count(changes.fragile, 'hit')} {verb} on a single sample{culprit}."
+
+
+def _gained_and_lost(scene: Scene, changes: HitChanges) -> Facet:
+    table = changes.table
+    # A feature that was not tested on one side lies on that side's axis.
+    x, y = (minus_log10(table[name].fillna(1)) for name in ("q_nothing_excluded", "q"))
+    colours = {"kept": "accent", "lost": "warn", "gained": "highlight"}
+    categories = [
+        Category(
+            f"{changes.number(status):,} {status}", colour, (table["status"] == status).to_numpy()
+        )
+        for status, colour in colours.items()
+    ]
+    moved = np.where(table["status"].isin(["gained", "lost"]), np.abs(y - x), 0)
+    limit = float(minus_log10(changes.q_limit))
+    layers = (
+        Guide("x", limit),
+        Guide("y", limit),
+        *_against(scene, table.index, x, y, categories, moved),
+    )
+    return Facet(Axis("−log10 q, nothing excluded"), Axis("−log10 q, now"), layers)
+
+
+def _fragile(scene: Scene, changes: HitChanges) -> Facet:
+    table = changes.table.dropna(subset="p_without_it")
+    x, y = minus_log10(table["p"]), minus_log10(table["p_without_it"])
+    fragile = (table["hangs_on"] != "").to_numpy()
+    categories = [Category("", "accent", ~fragile), Category("On one sample", "bad", fragile)]
+    layers = (
+        Guide("y", float(minus_log10(changes.p_limit)), "hit"),
+        *_against(scene, table.index, x, y, categories, np.where(fragile, x - y, 0)),
+    )
+    return Facet(Axis("−log10 p of each hit"), Axis("Without its key sample"), layers)
+
+
+def _against(
+    scene: Scene,
+    ids: pd.Index[str],
+    x: Floats,
+    y: Floats,
+    categories: list[Category],
+    moved: Floats,
+) -> tuple[Layer, ...]:
+    """Points about the diagonal; those that `moved` the most are named."""
+    top = [row for row in np.argsort(-moved)[:4] if moved[row] > 0]
+    diagonal = np.array([0, max(x.max(initial=1), y.max(initial=1))])
+    return (
+        Line(diagonal, diagonal, "faint", 1),
+        *scene.feature_points(ids, x, y, categories),
+        Labels(x[top], y[top], short_labels(scene, ids[top], 18)),
+    )

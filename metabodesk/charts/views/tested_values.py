@@ -1,0 +1,116 @@
+"""The current feature's values exactly as a test saw them, with its verdict."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from metabodesk.charts.chart import Axis, Chart, Facet, Labels, Layer, Line, Points
+from metabodesk.charts.comparisons import TESTS, chosen_contrast, group_colours, short_labels
+from metabodesk.charts.letters import letters
+from metabodesk.charts.marks import boxes, jitter
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.subjects import joined
+from metabodesk.charts.view import Workspace, view
+from metabodesk.core.analyses.univariate.findings import Comparison, Contrast, Layout
+from metabodesk.core.arrays import Floats
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics import gappy
+from metabodesk.core.study import Origin, Study
+
+
+@view(
+    "Tested values",
+    takes=Comparison,
+    source=TESTS,
+    places={Workspace.STATISTICS: 1, Workspace.INSPECTOR: 0},
+    rank=15,
+    follows="feature",
+    in_report=True,
+)
+def tested_values(scene: Scene, comparison: Comparison) -> Chart:
+    contrast, choices = chosen_contrast(scene, comparison)
+    layout, study = contrast.layout, comparison.cohort.study
+    feature = scene.feature or comparison.main.table.index[comparison.main.strongest()[0]]
+    if feature not in study.features.index:
+        raise NotApplicable("This feature was removed before the test. Select another.")
+    study = study.take_features(study.features.index == feature)
+    y = layout.units.values(study)[:, 0]
+    layers: list[Layer] = []
+    if layout.groups is None:
+        x, across = np.asarray(layout.numbers), Axis(layout.column)
+        layers += _trend(x, y)
+    else:
+        x = layout.groups + jitter(comparison.cohort.subjects[layout.units.first])
+        across = Axis(ticks=tuple(enumerate(layout.names)), limits=(-0.6, len(layout.names) - 0.4))
+        for group, colour in enumerate(group_colours(scene, study, layout)):
+            layers += boxes(np.array([float(group)]), y[layout.groups == group][None], colour)
+        layers += _letters(comparison, layout, feature, y)
+    if layout.subjects.max() + 1 < len(y):
+        layers.append(Line(*joined(x, y, layout.subjects), "faint", 1, opacity=0.7))
+    layers += _points(scene, study, layout, x, y)
+    up = Axis("Intensity" if study.scale.kind == "linear" else f"{study.scale.name} intensity")
+    lettered = any(isinstance(layer, Labels) for layer in layers)
+    caption = " · ".join([*short_labels(scene, [feature], 30), *_verdict(contrast, feature)])
+    caption += " · groups that share a letter do not differ" * lettered
+    return Chart((Facet(across, up, tuple(layers)),), caption, choices=choices)
+
+
+def _points(scene: Scene, study: Study, layout: Layout, x: Floats, y: Floats) -> list[Points]:
+    """Every injection, and the subjects' means where it was those that were tested."""
+    units, origin = layout.units, study.origin[:, 0]
+    across = np.full(len(origin), np.nan)
+    across[units.rows] = x.repeat(units.sizes)
+    colour_by = None if layout.groups is None else layout.column
+    measured, imputed = (
+        scene.sample_points(
+            study,
+            across,
+            study.unscaled[:, 0],
+            rows,
+            colour_by=colour_by,
+            size=4 if units.averaged else 6,
+        )
+        for rows in (study.measured()[:, 0], origin == Origin.BELOW_LIMIT)
+    )
+    layers = [replace(points, name="") if colour_by else points for points in measured]
+    layers += [replace(points, colour="faint", name="Below the limit") for points in imputed]
+    if units.averaged:
+        known = ~np.isnan(y)
+        layers.append(Points(x[known], y[known], None, colour="ink", size=6, name="Subject's mean"))
+    return layers
+
+
+def _trend(x: Floats, y: Floats) -> list[Line]:
+    x, y = x[~np.isnan(y)], y[~np.isnan(y)]
+    if len(set(x)) < 2:
+        return []
+    ends = np.array([x.min(), x.max()])
+    return [Line(ends, np.polynomial.Polynomial.fit(x, y, 1)(ends), "muted")]
+
+
+def _letters(comparison: Comparison, layout: Layout, feature: str, y: Floats) -> list[Labels]:
+    tests = {c.pair: c for c in comparison.contrasts if c.pair and c.layout is layout}
+    p = {pair: contrast.table["p"][feature] for pair, contrast in tests.items()}
+    tested = {group for pair, value in p.items() if not np.isnan(value) for group in pair}
+    # A letter would claim that a pair is alike where it was not tested at all.
+    if not tested or any(np.isnan(p.get(pair, np.nan)) for pair in combinations(sorted(tested), 2)):
+        return []
+    highest_first = sorted(tested, key=lambda group: -gappy.mean(y[layout.groups == group]))
+    found = letters(highest_first, [pair for pair, value in p.items() if value < 0.05])
+    top, bottom = gappy.maximum(y), gappy.minimum(y)
+    x, height = np.array(list(found), float), np.full(len(found), top + 0.1 * (top - bottom))
+    return [Labels(x, height, tuple(found.values()), centred=True)]
+
+
+def _verdict(contrast: Contrast, feature: str) -> list[str]:
+    row = contrast.table.loc[feature]
+    forms = {"log2_fc": "log2 FC {:.2f}", "r": "r = {:.2f}", "p": "p = {:.2g}", "q": "q = {:.2g}"}
+    if "largest" in row:
+        del forms["log2_fc"]
+    facts = [
+        form.format(row[key]) for key, form in forms.items() if np.isfinite(row.get(key, np.nan))
+    ]
+    return [*facts, *filter(None, [str(row["note"])])]

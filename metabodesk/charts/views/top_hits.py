@@ -1,0 +1,103 @@
+"""The strongest features side by side."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from metabodesk.charts.chart import Axis, Bars, Chart, Choice, Facet, Guide, Image, Layer, Line
+from metabodesk.charts.comparisons import (
+    TESTS,
+    chosen,
+    chosen_contrast,
+    group_colours,
+    short_labels,
+)
+from metabodesk.charts.look import Category
+from metabodesk.charts.marks import strokes
+from metabodesk.charts.palette import DIVERGING
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import Workspace, view
+from metabodesk.core.analyses.univariate.findings import Comparison, Contrast
+from metabodesk.core.arrays import Ints
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics import gappy
+from metabodesk.core.wording import count
+
+
+def _top(scene: Scene, contrast: Contrast) -> tuple[Ints, Axis, str, Choice]:
+    """The features' places, by effect; the axis that names them; a caption; the list."""
+    choice = scene.choice("Top", ("10", "25", "50", "100"))
+    hits = int(contrast.hits.sum())
+    top = contrast.strongest()[: min(int(choice.current), hits or len(contrast.hits))]
+    if not len(top):
+        raise NotApplicable("No feature could be tested for this contrast.")
+    top = top[np.argsort(-contrast.table[contrast.effect].to_numpy()[top], kind="stable")]
+    ticks = tuple(enumerate(short_labels(scene, contrast.table.index[top], 20)))
+    if not hits:
+        caption = f"No hits: these {len(top)} have the smallest p, which chance can give"
+    else:
+        caption = (
+            f"The strongest {len(top)} of {hits:,} hits" if hits > len(top) else count(hits, "hit")
+        )
+    return top, Axis(ticks=ticks, inverted=True), caption, choice
+
+
+@view(
+    "Heat map of top hits",
+    takes=Comparison,
+    source=TESTS,
+    places={Workspace.STATISTICS: 2},
+    rank=10,
+    in_report=True,
+)
+def top_hits_heat_map(scene: Scene, comparison: Comparison) -> Chart:
+    contrast, choices = chosen_contrast(scene, comparison)
+    top, names, caption, choice = _top(scene, contrast)
+    layout, study = contrast.layout, comparison.cohort.study
+    kept = np.isin(np.arange(len(study.features)), top)
+    values = layout.units.values(study.take_features(kept))[:, top.argsort().argsort()]
+    key = layout.numbers if layout.groups is None else layout.groups
+    order = np.argsort(np.asarray(key), kind="stable")
+    scores = gappy.ratio(values - gappy.mean(values), gappy.sd(values))[order].T
+    ids = study.samples.index.to_numpy(object)[layout.units.first[order]]
+    features = contrast.table.index.to_numpy(object)[top]
+    layers: list[Layer] = [Image(scores, -2.5, 2.5, DIVERGING, features, "feature", ids, name="z")]
+    if layout.groups is None:
+        places = np.linspace(0, len(order) - 1, 5).round().astype(int)
+        ticks = tuple((float(at), f"{np.asarray(key)[order[at]]:.3g}") for at in places)
+        across = Axis(f"Samples by {layout.column}", ticks)
+    else:
+        edges = np.cumulative_sum(np.bincount(layout.groups), include_initial=True) - 0.5
+        strip = len(top) - 0.5 + len(top) * np.array([[0.01], [0.05]])
+        for group, colour in enumerate(group_colours(scene, study, layout)):
+            layers.append(
+                Bars(edges[[group]], edges[[group + 1]], strip[0], strip[1], colour=colour)
+            )
+        across = Axis(ticks=tuple(zip((edges[1:] + edges[:-1]) / 2, layout.names, strict=True)))
+    return Chart((Facet(across, names, tuple(layers)),), caption, choices=(*choices, choice))
+
+
+@view(
+    "Effects with intervals",
+    takes=Comparison,
+    source=TESTS,
+    places={Workspace.STATISTICS: 2},
+    rank=20,
+)
+def effect_intervals(scene: Scene, comparison: Comparison) -> Chart:
+    with_intervals = {c.name: c for c in comparison.contrasts if f"{c.effect}_low" in c.table}
+    if not with_intervals:
+        raise NotApplicable("Intervals need a fold change between two groups, or a slope.")
+    contrast, choices = chosen(scene, "Contrast", with_intervals)
+    top, names, caption, choice = _top(scene, contrast)
+    table, y = contrast.table.iloc[top], np.arange(float(len(top)))
+    x, low, high = (table[contrast.effect + end].to_numpy() for end in ("", "_low", "_high"))
+    hits = contrast.hits[top]
+    sides = [Category("", "up", hits & (x > 0)), Category("", "down", hits & (x < 0))]
+    layers: tuple[Layer, ...] = (
+        Guide("x", 0),
+        Line(*strokes(low, y, high, y), "muted"),
+        *scene.feature_points(table.index, x, y, sides, size=8),
+    )
+    facet = Facet(Axis(contrast.axis), names, layers)
+    return Chart((facet,), f"{caption}, with 95% intervals", choices=(*choices, choice))

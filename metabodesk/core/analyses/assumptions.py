@@ -1,0 +1,82 @@
+"""Checks normality and equal variances across all features."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.core.analyses.univariate.findings import Comparison
+from metabodesk.core.analyses.univariate.review import Review, keyed_tables
+from metabodesk.core.analysis import AnalysisContext, AnalysisResult
+from metabodesk.core.context import Context
+from metabodesk.core.numerics.assumptions import brown_forsythe, shapiro_wilk
+from metabodesk.core.numerics.linear_model import residuals
+from metabodesk.core.study import Study
+
+
+@dataclass(frozen=True, eq=False)
+class Checked:
+    comparison: Comparison
+    table: pd.DataFrame  # `normality_p`, and `equal_variance_p` where there are groups
+
+    def failing(self, column: str) -> float:
+        """The share of features with p < 0.05: by chance alone it is 5%. NaN if unchecked."""
+        return (
+            float((self.table[column].dropna() < 0.05).mean()) if column in self.table else np.nan
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class CheckedAssumptions:
+    by_analysis: dict[str, Checked]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assumptions(Review):
+    """Tests each feature's residuals for normality, and its groups for equal variances."""
+
+    kind: ClassVar = "assumptions"
+    title: ClassVar = "Test assumptions"
+    citations: ClassVar = (
+        "Shapiro SS, Wilk MB (1965) Biometrika 52:591",
+        "Brown MB, Forsythe AB (1974) J Am Stat Assoc 69:364",
+    )
+
+    def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
+        found = {
+            analysis.table_name(): _checked(comparison, context)
+            for analysis, comparison in self.comparisons(context).items()
+        }
+        first = next(iter(found.values()))
+        shares = {"not normal": "normality_p", "unequal variances": "equal_variance_p"}
+        said = [
+            f"{share:.0%} {words}"
+            for words, column in shares.items()
+            if not np.isnan(share := first.failing(column))
+        ]
+        return AnalysisResult(
+            outcome=", ".join(said) or "Too few values to check",
+            tables=keyed_tables({name: checked.table for name, checked in found.items()}),
+            diagnostics=(CheckedAssumptions(found),),
+        )
+
+    def sentence(self) -> str:
+        return (
+            "Residuals were checked by the Shapiro-Wilk test, and group variances by the "
+            "Brown-Forsythe test."
+        )
+
+
+def _checked(comparison: Comparison, context: Context) -> Checked:
+    layout, design = comparison.main.layout, comparison.design
+    values = layout.units.values(comparison.cohort.study, context.progress)
+    normality = shapiro_wilk(residuals(design.matrix, design.response(values), context.progress))
+    columns = {"shapiro_w": normality.statistic, "normality_p": normality.p}
+    if layout.groups is not None and len(layout.names) > 1 and not design.paired:
+        context.progress(0.5)
+        equality = brown_forsythe(values, layout.groups)
+        columns |= {"brown_forsythe_f": equality.statistic, "equal_variance_p": equality.p}
+    return Checked(comparison, pd.DataFrame(columns, comparison.main.table.index))

@@ -1,0 +1,1 @@
+"""What the feature-by-feature analyses share: who is compared, the tests, and the tables."""

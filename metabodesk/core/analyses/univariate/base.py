@@ -1,0 +1,272 @@
+"""The parameters, tables and wording that every feature-by-feature analysis has."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.core.analyses.univariate.cohort import Cohort, Counts
+from metabodesk.core.analyses.univariate.findings import (
+    Comparison,
+    Contrast,
+    Design,
+    Layout,
+    Procedure,
+)
+from metabodesk.core.analyses.univariate.removed import removed_by_corrections
+from metabodesk.core.analysis import Analysis, AnalysisContext, AnalysisResult
+from metabodesk.core.arrays import Floats, Mask, Texts
+from metabodesk.core.context import Context
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.levels import time_column
+from metabodesk.core.numerics.inference import Estimate, Evidence
+from metabodesk.core.numerics.multiple_testing import (
+    ADJUSTMENT_NAMES,
+    Adjustment,
+    adjust,
+    null_share,
+)
+from metabodesk.core.parameters import Picks, param
+from metabodesk.core.requirements import STUDY_SAMPLES
+from metabodesk.core.study import Study
+from metabodesk.core.wording import count, listing
+
+Columns = dict[str, Any]
+_MOSTLY_IMPUTED = "mostly below the detection limit"
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    """A difference between groups, or a slope: on the study's scale, and as log2."""
+
+    name: str  # "treated / control"
+    tested: Estimate
+    log2: Estimate
+
+
+@dataclass(frozen=True, kw_only=True)
+class Univariate(Analysis):
+    citations: ClassVar = ("Benjamini Y, Hochberg Y (1995) J R Stat Soc B 57:289",)
+    requires: ClassVar = (STUDY_SAMPLES,)
+
+    adjustment: Adjustment = param(  # noqa: RUF009
+        "bh",
+        "Multiple testing",
+        "Benjamini-Hochberg (bh), Benjamini-Yekutieli (by), Holm, Bonferroni or Storey's q.",
+        advanced=True,
+    )
+    q_limit: float = param(
+        0.05, "Highest q", "A hit's adjusted p is at most this.", low=0, high=1, advanced=True
+    )
+    fold_limit: float = param(
+        0.0, "Least effect", "A hit's least |log2 fold change|, or |r|.", low=0, advanced=True
+    )
+    subject: str | None = param(
+        "subject",
+        "Subject",
+        "Marks repeats of one subject; with off, every injection counts as independent.",
+        picks=Picks.SAMPLE_COLUMN,
+        advanced=True,
+    )
+    time: str | None = param(
+        "time",
+        "Time",
+        "Repeats are never averaged across it; a column such as timepoint is found by itself.",
+        picks=Picks.SAMPLE_COLUMN,
+        advanced=True,
+    )
+    subset_column: str | None = param(
+        None,
+        "Subset by",
+        "Restricts the analysis to some of the samples.",
+        picks=Picks.SAMPLE_COLUMN,
+        advanced=True,
+    )
+    subset: tuple[str, ...] = param(
+        (),
+        "Subset",
+        "The values that a sample must have in that column.",
+        picks=Picks.LEVEL,
+        of="subset_column",
+        advanced=True,
+    )
+
+    def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
+        return self.examine(self._cohort(context), context)
+
+    @abstractmethod
+    def examine(self, cohort: Cohort, context: Context) -> AnalysisResult:
+        """The result, with a Comparison among its diagnostics."""
+
+    def _cohort(self, context: AnalysisContext) -> Cohort:
+        study = context.processed.study
+        time = time_column(study) if self.time == "time" else self.time
+        subject = (
+            None if self.subject == "subject" and "subject" not in study.samples else self.subject
+        )
+        for name in filter(None, (subject, time)):
+            study.column(name)
+        cohort = Cohort(removed_by_corrections(context), study.study_rows, subject, time)
+        if not self.subset:
+            return cohort
+        if not self.subset_column:
+            raise NotApplicable("'subset' needs 'subset_column', the column that holds its values.")
+        cohort.levels(self.subset_column, self.subset)
+        return cohort.only(np.isin(study.labels(self.subset_column), self.subset))
+
+    def contrast(
+        self,
+        name: str,
+        study: Study,
+        layout: Layout,
+        evidence: Evidence,
+        effects: Columns,
+        axis: str,
+        *,
+        details: Columns | None = None,
+        reasons: Mapping[str, Mask] | None = None,
+        flags: Mapping[str, Mask] | None = None,
+        pair: tuple[int, int] | None = None,
+    ) -> Contrast:
+        """The first of `effects` is the one that is plotted. Features with one of the `reasons`
+        are not tested; `flags` only earn them a note."""
+        notes: Texts = np.full(len(evidence.p), "", object)
+        for flag, flagged in (flags or {}).items():
+            notes[flagged] = flag
+        untested = np.isnan(evidence.p)
+        notes[untested] = "not tested: its values do not vary, or cannot carry the model"
+        for reason, affected in (reasons or {}).items():
+            notes[affected] = f"not tested: {reason}"
+            untested |= affected
+        found = {
+            "statistic": evidence.statistic,
+            "df_effect": evidence.df_effect,
+            "df": evidence.df,
+            "p": evidence.p,
+        }
+        tests = {key: np.where(untested, np.nan, x) for key, x in found.items() if x is not None}
+        q = adjust(tests["p"], self.adjustment)
+        effect = next(iter(effects))
+        hits = (q <= self.q_limit) & ~(np.nan_to_num(np.abs(effects[effect])) < self.fold_limit)
+        if effect == "log2_fc" and _mostly_without_logarithm(effects, untested):
+            effect, axis = "difference", axis.replace("log2 fold change", "Difference")
+            hits = (q <= self.q_limit) & (np.abs(effects[effect]) >= self.fold_limit)
+        columns = effects | tests | {"q": q} | (details or {}) | {"note": notes}
+        table = pd.DataFrame(columns, study.features.index)
+        return Contrast(name, table, effect, axis, hits, layout, null_share(tests["p"]), pair)
+
+    def result(
+        self,
+        cohort: Cohort,
+        contrasts: Sequence[Contrast],
+        design: Design,
+        test: Procedure,
+        sentences: Sequence[str],
+        warnings: dict[str, str],
+    ) -> AnalysisResult:
+        """`sentences` begin the methods text."""
+        main, study = contrasts[0], cohort.study
+        tested = int(main.table["p"].notna().sum())
+        if not tested:
+            raise NotApplicable(
+                f"No feature can be tested for {main.name}: "
+                f"{main.table['note'].mode()[0].removeprefix('not tested: ')}."
+            )
+        tables = {"": main.table}
+        if len(contrasts) > 1:
+            columns = {
+                f"{contrast.name}: {column}": contrast.table[column].to_numpy()
+                for contrast in contrasts[1:]
+                for column in (contrast.effect, "p", "q")
+            }
+            tables["contrasts"] = pd.DataFrame(columns, study.features.index)
+        if doubtful := (main.hits & main.table["note"].str.startswith(_MOSTLY_IMPUTED)).sum():
+            warnings["mostly_imputed"] = (
+                f"For {count(doubtful, 'hit')}, most of a group's values are imputed as below the "
+                "detection limit, so the size of the change is a guess. See the column 'note'."
+            )
+        if (
+            "log2_fc" in main.table
+            and (undefined := (main.table["log2_fc"].isna() & main.table["p"].notna()).sum())
+            and study.scale.kind != "log"
+        ):
+            warnings["no_fold_change"] = (
+                f"Zero or negative values leave {count(undefined, 'feature')} without a fold "
+                "change. See the column 'difference'."
+            )
+        comparison = Comparison(
+            tuple(contrasts), design, cohort, test, self.q_limit, self.fold_limit
+        )
+        return AnalysisResult(
+            outcome=f"{main.name}: {count(main.hits.sum(), 'hit')} of {tested:,} ({test.short})",
+            tables=tables,
+            warnings=warnings,
+            diagnostics=(comparison,),
+            sentence=" ".join([*sentences, *self._closing_sentences(cohort, main, tested)]),
+        )
+
+    def _closing_sentences(self, cohort: Cohort, main: Contrast, tested: int) -> list[str]:
+        said = []
+        if self.subset:
+            said.append(f"Only samples with {self.subset_column} {listing(self.subset)} were used.")
+        if main.layout.units.averaged:
+            said.append("Repeated measurements of a subject were averaged first.")
+        if cohort.removed.steps:
+            said.append(f"The model included {cohort.removed.phrase}.")
+        if not cohort.study.measured()[main.layout.units.rows].all():
+            said.append(
+                "Gaps and imputed values were left out, except those imputed as below the "
+                "detection limit."
+            )
+        pi0 = f" (pi0 = {main.null_share:.2f})" if self.adjustment == "storey" else ""
+        least = f" and |{main.effect}| ≥ {self.fold_limit:g}" if self.fold_limit else ""
+        said.append(
+            f"P-values of the {count(tested, 'testable feature')} were adjusted by "
+            f"{ADJUSTMENT_NAMES[self.adjustment]}{pi0}; hits had q ≤ {self.q_limit:g}{least}."
+        )
+        return said
+
+
+def _mostly_without_logarithm(effects: Columns, untested: Mask) -> bool:
+    lacking = np.isnan(effects["log2_fc"][~untested])
+    return "difference" in effects and bool(2 * lacking.sum() > len(lacking))
+
+
+def change_columns(study: Study, changes: Sequence[Change]) -> Columns:
+    """One change with its 95% interval or, of several, each feature's largest."""
+    if len(changes) == 1:
+        low, high = changes[0].log2.interval()
+        columns: Columns = {
+            "log2_fc": changes[0].log2.value,
+            "log2_fc_low": low,
+            "log2_fc_high": high,
+        }
+        difference = changes[0].tested.value
+    else:
+        differences = np.array([change.tested.value for change in changes])
+        folds = np.array([change.log2.value for change in changes])
+        sizes = np.where(np.isnan(folds).all(0), differences, folds)
+        largest = np.nan_to_num(np.abs(sizes), nan=-1).argmax(0), np.arange(sizes.shape[1])
+        difference = differences[largest]
+        names = np.array([change.name for change in changes], object)[largest[0]]
+        columns = {"log2_fc": folds[largest], "largest": np.where(np.isnan(difference), "", names)}
+    return columns if study.scale.kind == "log" else columns | {"difference": difference}
+
+
+def too_few(counts: Counts, names: Sequence[str], among: Sequence[int]) -> dict[str, Mask]:
+    """The features that lack two subjects in each of two of these groups, by reason."""
+    if len(among) > 2:
+        enough = (counts.used[:, among] >= 2).sum(1)
+        return {"fewer than two groups have two values": enough < 2}
+    return {f"fewer than two values in {names[g]}": counts.used[:, g] < 2 for g in among}
+
+
+def mostly_imputed(counts: Counts, names: Sequence[str], among: Sequence[int]) -> dict[str, Mask]:
+    mostly: Floats = counts.used - 2 * counts.measured
+    flags = {f"{_MOSTLY_IMPUTED} in {names[g]}": mostly[:, g] > 0 for g in among}
+    return flags | {_MOSTLY_IMPUTED: (mostly[:, among] > 0).sum(1) >= min(2, len(among))}

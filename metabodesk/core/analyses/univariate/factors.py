@@ -1,0 +1,129 @@
+"""Sample columns as terms of a linear model."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.core.analyses.univariate.cohort import Cohort, Units, codes
+from metabodesk.core.analyses.univariate.findings import Layout
+from metabodesk.core.arrays import Floats, Mask, Texts
+from metabodesk.core.study import Study
+
+
+def holds_numbers(study: Study, column: str) -> bool:
+    """A column with two values marks groups, whether or not they are written as numbers."""
+    return pd.api.types.is_numeric_dtype(study.column(column)) and len(study.levels(column)) > 2
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """A column of groups, coded by indicators, or of numbers, coded as 1 and the centred value."""
+
+    column: str
+    labels: Texts  # by row of the study
+    levels: tuple[str, ...]  # none for numbers
+    numbers: Floats | None = None
+
+    @classmethod
+    def of(cls, cohort: Cohort, column: str, numeric: bool, chosen: Sequence[str] = ()) -> Factor:
+        labels = cohort.study.labels(column)
+        if numeric:
+            return cls(column, labels, (), cohort.study.numbers(column))
+        return cls(column, labels, tuple(cohort.levels(column, chosen)))
+
+    def only(self, levels: Sequence[str]) -> Factor:
+        return replace(self, levels=tuple(levels))
+
+    @property
+    def known(self) -> Mask:
+        return (
+            np.isin(self.labels, self.levels) if self.numbers is None else np.isfinite(self.numbers)
+        )
+
+    def coded(self, units: Units) -> Floats:
+        if self.numbers is None:
+            return np.eye(len(self.levels))[codes(self.labels[units.first], self.levels)]
+        numbers = units.mean(self.numbers[units.rows])
+        return np.column_stack([np.ones(len(units)), numbers - numbers.mean()])
+
+    @property
+    def average(self) -> Floats:
+        """Weights on the coding that give every group an equal say, or the mean number."""
+        return (
+            np.full(len(self.levels), 1 / len(self.levels)) if self.levels else np.array([1.0, 0])
+        )
+
+    def change(self, first: int, second: int) -> tuple[str, Floats]:
+        each = np.eye(len(self.levels))
+        return f"{self.levels[second]} / {self.levels[first]}", each[second] - each[first]
+
+    @property
+    def changes(self) -> dict[str, Floats]:
+        """Each group against the reference, or the slope."""
+        if not self.levels:
+            return {f"per unit of {self.column}": np.array([0, 1.0])}
+        return dict(self.change(0, other) for other in range(1, len(self.levels)))
+
+    @property
+    def title(self) -> str:
+        return next(iter(self.changes)) if len(self.levels) == 2 else self.column
+
+    def layout(self, cohort: Cohort, units: Units) -> Layout:
+        subjects = codes(cohort.subjects[units.first])
+        if self.numbers is not None:
+            numbers = units.mean(self.numbers[units.rows])
+            return Layout(units, subjects, self.column, numbers=numbers)
+        groups = codes(self.labels[units.first], self.levels)
+        return Layout(units, subjects, self.column, groups, self.levels)
+
+
+@dataclass(frozen=True, eq=False)
+class Crossed:
+    """Two factors, each combination with a mean of its own if they interact, or else added."""
+
+    first: Factor
+    second: Factor
+    interact: bool
+
+    def coded(self, units: Units) -> Floats:
+        a, b = self.first.coded(units), self.second.coded(units)
+        if self.interact:
+            return (a[:, :, None] * b[:, None, :]).reshape(len(units), -1)
+        return np.hstack([a, b])
+
+    def weights(self, on_first: Floats, on_second: Floats) -> Floats:
+        if self.interact:
+            return np.kron(on_first, on_second)
+        constant = on_first.sum() if self.first.levels else on_first[0]
+        return np.concatenate([on_first * on_second.sum().round(9), on_second * round(constant, 9)])
+
+    @property
+    def interaction(self) -> dict[str, Floats]:
+        return {
+            f"({a}) in ({b})": self.weights(on_first, on_second)
+            for a, on_first in self.first.changes.items()
+            for b, on_second in self.second.changes.items()
+        }
+
+    def layout(self, cohort: Cohort, units: Units) -> Layout:
+        """The combinations that occur, those of one level of the second factor side by side."""
+        first, second = self.first.layout(cohort, units), self.second.layout(cohort, units)
+        if first.groups is None or second.groups is None:
+            return first
+        cells, groups = np.unique(
+            second.groups * len(first.names) + first.groups, return_inverse=True
+        )
+        names = [self.cell(*reversed(divmod(cell, len(first.names)))) for cell in cells]
+        return Layout(units, first.subjects, first.column, groups, tuple(names))
+
+    def cell(self, first: int, second: int) -> str:
+        return f"{self.first.levels[first]}, {self.second.levels[second]}"
+
+    def empty_cells(self, layout: Layout) -> list[str]:
+        every = product(range(len(self.first.levels)), range(len(self.second.levels)))
+        return [name for cell in every if (name := self.cell(*cell)) not in layout.names]

@@ -1,0 +1,76 @@
+"""Finds the hits that one sample carries."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from metabodesk.core.analyses.univariate.base import Univariate
+from metabodesk.core.analyses.univariate.findings import Comparison
+from metabodesk.core.arrays import Floats, Ints
+from metabodesk.core.context import Context
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics.linear_model import Basis, indicators, residuals
+
+_TRIED = 3
+
+
+def weakest_link(
+    analysis: Univariate, comparison: Comparison, context: Context
+) -> tuple[Ints, Floats]:
+    """For each feature, the unit whose removal raises its p the most, and that p; hits only.
+
+    The analysis itself is repeated without each hit's likeliest few. All hits lose theirs in the
+    same run, since one feature's values have next to no say in another's test.
+    """
+    main, cohort = comparison.main, comparison.cohort
+    unit, worst = np.full(len(main.hits), -1), np.full(len(main.hits), np.nan)
+    if not len(hits := np.flatnonzero(main.hits)):
+        return unit, worst
+    study, units = cohort.study, main.layout.units
+    owner = np.arange(len(units)).repeat(units.sizes)
+    suspects = _suspects(comparison, units.values(study.take_features(main.hits)))
+    for place, suspect in enumerate(suspects):
+        rows, columns = np.nonzero(owner[:, None] == suspect)
+        values = study.unscaled.copy()
+        values[units.rows[rows], hits[columns]] = np.nan
+        without = replace(cohort.removed, study=study.with_values(values, before_scaling=None))
+        p = np.ones(len(hits))
+        with suppress(NotApplicable):  # nothing can be tested any more
+            result = analysis.examine(
+                replace(cohort, removed=without), context.part(place, len(suspects))
+            )
+            p = result.tables[""]["p"].fillna(1).to_numpy()[hits]
+        worse = ~(p <= worst[hits])
+        unit[hits[worse]], worst[hits[worse]] = suspect[worse], p[worse]
+    return unit, worst
+
+
+def _suspects(comparison: Comparison, values: Floats) -> Ints:
+    """(tries, features): the units whose removal lowers the nearest plain F statistic the most."""
+    design, subjects = comparison.design, comparison.main.layout.subjects
+    response, full = design.response(values), design.matrix
+    _, _, directions = np.linalg.svd(design.hypothesis)
+    reduced = full @ directions[len(design.hypothesis) :].T
+    models = [(full, reduced)]
+    if not design.paired and subjects.max() + 1 < len(subjects):
+        # An effect within subjects rests on other samples than one between them.
+        each = indicators(subjects)
+        response = np.hstack([response, residuals(each, response)])
+        models.append((residuals(each, full).round(12), residuals(each, reduced).round(12)))
+    found = []
+    for (wide, narrow), part in zip(models, np.hsplit(response, len(models)), strict=True):
+        remaining = gappy.ratio(_squares_without(narrow, part), _squares_without(wide, part))
+        found.append(np.argsort(remaining.round(9), axis=0, kind="stable")[:_TRIED])
+    return np.vstack(found)
+
+
+def _squares_without(matrix: Floats, response: Floats) -> Floats:
+    """The residual sum of squares when each row in turn is left out."""
+    leverage = (Basis(matrix).columns ** 2).sum(1, keepdims=True)
+    squares = residuals(matrix, response) ** 2
+    left: Floats = np.nansum(squares, 0) - squares / np.maximum(1 - leverage, 1e-6)
+    return left

@@ -1,0 +1,251 @@
+"""Runs the test that was asked for, in the form that the groups' design needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Literal
+
+import numpy as np
+
+from metabodesk.core.analyses.univariate.base import (
+    Change,
+    Columns,
+    Univariate,
+    change_columns,
+    mostly_imputed,
+    too_few,
+)
+from metabodesk.core.analyses.univariate.cohort import OnBothScales
+from metabodesk.core.analyses.univariate.estimable import check_design
+from metabodesk.core.analyses.univariate.findings import Contrast, Procedure
+from metabodesk.core.analyses.univariate.grouping import (
+    MIXED_MODEL,
+    Estimated,
+    Fitted,
+    Grouping,
+    Variances,
+)
+from metabodesk.core.arrays import Floats, Mask
+from metabodesk.core.context import Context
+from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics.bayes_factor import log10_bayes_factor
+from metabodesk.core.numerics.group_means import Pooled, Welch, moments
+from metabodesk.core.numerics.inference import Evidence
+from metabodesk.core.numerics.multiple_testing import holm
+from metabodesk.core.numerics.ranks import RankedGroups, auc, ranks, signed_rank
+from metabodesk.core.numerics.studentized_range import tukey_test
+
+MOST_FOR_ALL_PAIRS = 12
+
+
+def pairs_of(groups: int) -> list[tuple[int, int]]:
+    """All pairs or, among very many groups, those with the reference."""
+    every = combinations(range(groups), 2)
+    return [pair for pair in every if groups <= MOST_FOR_ALL_PAIRS or pair[0] == 0]
+
+
+@dataclass(frozen=True)
+class Approach:
+    variances: Variances = "own"
+    ranked: bool = False
+    statistic: Literal["t", "F"] = "t"  # of two groups
+    prior_width: float | None = None  # asks for a Bayes factor
+    expected: float = 1.0  # the intensity that a single group is tested against
+
+
+class GroupTest:
+    def __init__(self, grouping: Grouping, method: Approach, context: Context) -> None:
+        self.grouping, self.method, self.study = grouping, method, grouping.cohort.study
+        self.k, self.progress = len(grouping.names), context.part(2, 3).progress
+        self._check_design()
+        self.values = values = grouping.units.values(self.study, context.part(0, 3).progress)
+        self.counts = grouping.cohort.counts(grouping.units, grouping.groups, values)
+        fitting = context.part(1, 3).progress
+        self.moments = moments(values, grouping.groups, fitting)
+        log2_expected = 0.0
+        if self.k == 1:
+            values -= self.study.scale.from_linear(np.array([method.expected]))
+            log2_expected = np.log2(method.expected)
+        self.models = OnBothScales.of(
+            self.study,
+            grouping.units,
+            grouping.model(values, method.variances, fitting, self.moments),
+            lambda logs: grouping.model(logs - log2_expected, method.variances, fitting),
+        )
+        self.model = self.models.tested
+        # The classical rank tests have no place for covariates or for partial pairing.
+        self.classical = not grouping.terms.size and grouping.pairing != "mixed"
+        self.ranked = None
+        if method.ranked and not self.classical:
+            self.model = grouping.model(ranks(values, fitting), "pooled", fitting)
+        elif method.ranked and grouping.pairing == "independent":
+            self.ranked = RankedGroups(moments(ranks(values, fitting), grouping.groups, fitting))
+
+    def _check_design(self) -> None:
+        grouping, design = self.grouping, self.grouping.design
+        if grouping.terms.size:
+            split = design.matrix.shape[1] - grouping.terms.shape[1]
+            check_design(
+                f"'{grouping.column}'",
+                design.matrix[:, :split],
+                design.hypothesis[:, :split],
+                {grouping.cohort.removed.phrase: design.matrix[:, split:]},
+                grouping.subjects if grouping.pairing == "mixed" else None,
+            )
+
+    @property
+    def procedure(self) -> Procedure:
+        own = isinstance(self.model, Welch | Estimated) and not self.method.ranked
+        return Procedure(*self._names(), self.method.ranked, own)
+
+    def _names(self) -> tuple[str, str]:
+        method, pairing, many = self.method, self.grouping.pairing, self.k > 2
+        if method.ranked and self.classical:
+            if pairing != "independent":
+                return "Wilcoxon", "the Wilcoxon signed-rank test"
+            if many:
+                return "Kruskal-Wallis", "the Kruskal-Wallis test, then Dunn's test (Holm-adjusted)"
+            if method.statistic == "F":
+                return "Kruskal-Wallis", "the Kruskal-Wallis test"
+            return "Mann-Whitney", "the Mann-Whitney U test"
+        moderation = "moderated " if method.variances == "moderated" else ""
+        if pairing == "mixed":
+            short, long = MIXED_MODEL.short, MIXED_MODEL.long
+        elif pairing != "independent":
+            form = moderation + ("paired" if pairing == "paired" else "one-sample")
+            short, long = f"{form} t", f"a {form} t-test"
+        elif isinstance(self.model, Welch) and (many or method.statistic == "F"):
+            short, long = "Welch's ANOVA", "Welch's analysis of variance"
+        elif many or method.statistic == "F":
+            short, long = f"{moderation}ANOVA", f"{moderation}analysis of variance"
+        elif moderation:
+            short, long = "moderated t", "the moderated t-test"
+        else:
+            short = "Welch" if method.variances == "own" and not method.ranked else "Student"
+            long = f"{short}'s t-test"
+        if method.ranked:
+            short, long = f"{short} on ranks", f"{long}, applied to ranks"
+        if many:
+            after = "the Games-Howell" if isinstance(self.model, Welch) else "Tukey's"
+            long += f", then {after} test"
+        return short, long
+
+    def change(self, first: int, second: int) -> Change:
+        names, models = self.grouping.names, self.models
+        if self.k == 1:
+            name = f"{names[0]} / {self.method.expected:g}"
+        else:
+            name = f"{names[second]} / {names[first]}"
+        log2 = models.logs.difference(first, second).times(models.to_log2)
+        return Change(name, models.tested.difference(first, second), log2)
+
+    def main(self, owner: Univariate, suffix: str = "") -> Contrast:
+        """Two groups' difference, one group's mean, or whether any of several groups differ."""
+        names, everyone = self.grouping.names, range(self.k)
+        changes = [self.change(0, other) for other in range(1, max(self.k, 2))]
+        if self.k > 2:
+            evidence = self.ranked.kruskal_wallis() if self.ranked else self.model.overall()
+            name, axis = f"{self.k} groups", f"Largest log2 fold change against {names[0]}"
+        else:
+            evidence = self._two_group_evidence()
+            name, axis = changes[0].name, f"log2 fold change, {changes[0].name}"
+        details = self._effect_sizes()
+        if self.method.prior_width:
+            details = self._bayes_factor(self.method.prior_width) | details
+        details |= {f"mean_{names[g]}": self.moments.mean[:, g] for g in everyone}
+        details |= {f"n_{names[g]}": self.counts.measured[:, g].astype(int) for g in everyone}
+        return owner.contrast(
+            name + suffix,
+            self.study,
+            self.grouping.layout,
+            evidence,
+            change_columns(self.study, changes),
+            axis + suffix,
+            details=details,
+            reasons=self._reasons(everyone),
+            flags=mostly_imputed(self.counts, names, everyone),
+        )
+
+    def post_hoc(self, owner: Univariate, suffix: str = "") -> list[Contrast]:
+        """Each pair of three or more groups; its p allows for the other pairs."""
+        pairs = pairs_of(self.k) if self.k > 2 else []
+        contrasts: list[Contrast] = []
+        for pair, evidence in zip(pairs, self._pair_evidence(pairs), strict=True):
+            self.progress(len(contrasts) / len(pairs))
+            change = self.change(*pair)
+            contrasts.append(
+                owner.contrast(
+                    change.name + suffix,
+                    self.study,
+                    self.grouping.layout,
+                    evidence,
+                    change_columns(self.study, [change]),
+                    f"log2 fold change, {change.name}{suffix}",
+                    reasons=self._reasons(pair),
+                    flags=mostly_imputed(self.counts, self.grouping.names, pair),
+                    pair=pair,
+                )
+            )
+        return contrasts
+
+    def _two_group_evidence(self) -> Evidence:
+        as_f = self.method.statistic == "F" and self.grouping.pairing == "independent"
+        if self.ranked:
+            return self.ranked.kruskal_wallis() if as_f else self.ranked.mann_whitney()
+        if self.method.ranked and self.classical:
+            return signed_rank(self.grouping.design.response(self.values), self.progress)
+        return self.model.overall() if as_f else self.model.difference(0, 1).t_test()
+
+    def _pair_evidence(self, pairs: list[tuple[int, int]]) -> Iterator[Evidence]:
+        if self.ranked and pairs:
+            tests = [self.ranked.dunn(*pair) for pair in pairs]
+            adjusted = holm(np.array([test.p for test in tests]))
+            yield from (replace(test, p=p) for test, p in zip(tests, adjusted, strict=True))
+            return
+        least = 2 if isinstance(self.model, Welch) else 1
+        groups = (self.counts.used >= least).sum(1)
+        yield from (tukey_test(self.model.difference(*pair), groups) for pair in pairs)
+
+    def _reasons(self, among: Sequence[int]) -> dict[str, Mask]:
+        reasons = {
+            "its values do not vary": self.moments.between + self.moments.squares.sum(1) == 0
+        }
+        if self.grouping.pairing == "paired":
+            pairs = gappy.count(self.grouping.design.response(self.values))
+            reasons["fewer than two complete pairs"] = pairs < 2
+        return reasons | too_few(self.counts, self.grouping.names, among)
+
+    def _effect_sizes(self) -> Columns:
+        """Cohen's d and the AUC; for several groups, eta squared. Neither is adjusted."""
+        groups = self.moments
+        if self.k > 2:
+            return {
+                "effect_size": gappy.ratio(groups.between, groups.between + groups.squares.sum(1))
+            }
+        if self.grouping.pairing in ("paired", "single"):
+            differences = self.grouping.design.response(self.values)
+            groups = moments(differences, np.zeros(len(differences), int))
+            shift: Floats = groups.mean[:, 0]
+        else:
+            shift = groups.mean[:, 1] - groups.mean[:, 0]
+        sizes: Columns = {"effect_size": gappy.ratio(shift, np.sqrt(Pooled.of(groups).variance))}
+        if self.k == 2:
+            sizes["auc"] = auc(self.values, self.grouping.groups == 1, self.progress)
+        if self.grouping.pairing == "paired":
+            sizes["pairs"] = groups.count[:, 0].astype(int)
+        return sizes
+
+    def _bayes_factor(self, width: float) -> Columns:
+        assert isinstance(self.model, Pooled | Fitted)
+        variance = (
+            self.model.variance if isinstance(self.model, Pooled) else self.model.fit.variance
+        )
+        estimate = self.model.difference(0, 1)
+        size = gappy.ratio(variance, estimate.error**2)
+        test = estimate.t_test()
+        log10 = log10_bayes_factor(
+            test.statistic, np.where(size > 0, estimate.df, np.nan), size, width
+        )
+        return {"bayes_factor": 10 ** np.minimum(log10, 300), "log10_bayes_factor": log10}

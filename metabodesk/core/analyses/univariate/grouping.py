@@ -1,0 +1,135 @@
+"""Groups of subjects, and the model of their means that the design calls for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, TypeVar
+
+import numpy as np
+
+from metabodesk.core.analyses.univariate.cohort import Cohort, codes
+from metabodesk.core.analyses.univariate.findings import Design, Layout, Procedure, pair_differences
+from metabodesk.core.arrays import Floats, Ints, Texts
+from metabodesk.core.numerics.group_means import Moments, Pooled, Welch, moments
+from metabodesk.core.numerics.inference import Estimate, Evidence
+from metabodesk.core.numerics.linear_model import (
+    LinearFit,
+    Report,
+    fit_linear,
+    indicators,
+    welch_contrast,
+)
+from metabodesk.core.numerics.mixed_model import fit_mixed
+from metabodesk.core.numerics.moderation import moderate
+
+Variances = Literal["own", "pooled", "moderated"]
+Pairing = Literal["independent", "paired", "mixed", "single"]
+MIXED_MODEL = Procedure(
+    "mixed model",
+    "a linear model with a random subject intercept (REML, Satterthwaite's degrees of freedom)",
+)
+F = TypeVar("F", LinearFit, Pooled)
+
+
+def moderated(fit: F) -> F:
+    variance, df = moderate(fit.variance, fit.df)
+    return replace(fit, variance=variance, df=df)
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """Group means within a linear model: each row of `coding` gives one from its terms."""
+
+    fit: LinearFit
+    coding: Floats
+
+    def difference(self, first: int, second: int) -> Estimate:
+        return self.fit.contrast(self.coding[second] - self.coding[first])
+
+    def overall(self) -> Evidence:
+        return self.fit.joint(self.coding[1:] - self.coding[0])
+
+
+@dataclass(frozen=True, eq=False)
+class Estimated:
+    """Two groups, of which nothing is kept but their difference."""
+
+    estimate: Estimate
+
+    def difference(self, first: int, second: int) -> Estimate:
+        return self.estimate
+
+    def overall(self) -> Evidence:
+        return self.estimate.t_test()
+
+
+GroupModel = Pooled | Welch | Fitted | Estimated
+
+
+class Grouping:
+    """Units sorted by group and then by subject, so that two paired groups line up."""
+
+    def __init__(self, cohort: Cohort, column: str, labels: Texts, names: Sequence[str]) -> None:
+        self.cohort = cohort = cohort.only(np.isin(labels, names))
+        self.column, self.labels, self.names = column, labels, tuple(names)
+        place = np.zeros(len(labels), int)
+        place[cohort.rows] = codes(labels[cohort.rows], names)
+        self.units = cohort.units(place)
+        self.groups: Ints = place[self.units.first]
+        self.subjects = codes(cohort.subjects[self.units.first])
+        self.terms = cohort.terms(self.units)
+
+    @property
+    def pairing(self) -> Pairing:
+        visits = np.bincount(self.subjects)
+        if len(self.names) == 1:
+            return "single"
+        if visits.max() == 1:
+            return "independent"
+        return "paired" if len(self.names) == 2 and visits.min() == 2 else "mixed"
+
+    def complete_pairs(self) -> Grouping:
+        twice = self.units.first[np.bincount(self.subjects)[self.subjects] == 2]
+        subjects = self.cohort.subjects
+        cohort = self.cohort.only(np.isin(subjects, subjects[twice]))
+        return Grouping(cohort, self.column, self.labels, self.names)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.units, self.subjects, self.column, self.groups, self.names)
+
+    @cached_property
+    def design(self) -> Design:
+        if self.pairing in ("paired", "single"):
+            terms = pair_differences(self.terms) if self.pairing == "paired" else self.terms
+            matrix = np.column_stack([np.ones(len(terms)), terms])
+            return Design(matrix, np.eye(1, matrix.shape[1]), self.pairing == "paired")
+        matrix = np.column_stack([indicators(self.groups), self.terms])
+        means = np.eye(len(self.names), matrix.shape[1])
+        return Design(matrix, means[1:] - means[0])
+
+    def model(
+        self, values: Floats, variances: Variances, progress: Report, known: Moments | None = None
+    ) -> GroupModel:
+        """`known` are the moments of `values`, where the caller has them already."""
+        matrix, k = self.design.matrix, len(self.names)
+        if self.pairing == "mixed":
+            return Fitted(fit_mixed(matrix, values, self.subjects, k, progress), np.eye(k))
+        if self.pairing != "independent":
+            fit, coding = (
+                fit_linear(matrix, self.design.response(values), 1, progress),
+                np.eye(2, 1, -1),
+            )
+        elif not self.terms.size:
+            groups = known or moments(values, self.groups, progress)
+            if variances == "own":
+                return Welch(groups)
+            return moderated(Pooled.of(groups)) if variances == "moderated" else Pooled.of(groups)
+        elif variances == "own" and k == 2:
+            weights = np.array([-1.0, 1.0])
+            return Estimated(welch_contrast(matrix, values, weights, self.groups, progress))
+        else:
+            fit, coding = fit_linear(matrix, values, k, progress), np.eye(k)
+        return Fitted(moderated(fit) if variances == "moderated" else fit, coding)
