@@ -110,7 +110,7 @@ def local_fdr(p: Floats) -> Floats:
     null_share = min(float((p >= 0.8).mean()) / 0.2, 1)
     z = ndtri(p.clip(1e-8, 1 - 1e-8))
     sd, quartiles = z.std(ddof=1), np.quantile(z, [0.25, 0.75])
-    width = 1.5 * 0.9 * (min(sd, np.ptp(quartiles) / 1.34) or sd or 1) * len(z) ** -0.2
+    width = 1.5 * 0.9 * max(min(sd, np.ptp(quartiles) / 1.34) or sd, 1e-3) * len(z) ** -0.2
     counts, edges = np.histogram(z, 1024, (z.min() - width, z.max() + width))
     grid = (edges[1:] + edges[:-1]) / 2
     offsets = (edges[1] - edges[0]) * np.arange(1 - len(grid), len(grid)) / width

@@ -26,6 +26,7 @@ _SUSPECT = 2.0  # in log2
 class QcValues:
     rows: Mask  # the injections that serve as QCs
     logs: Floats  # (QCs, features) in the table's row order; empty where not to be used
+    unlike: Mask  # the features that a surrogate material does not represent
     warnings: dict[str, str]
 
     def of(self, rows: Ints) -> Floats:
@@ -77,12 +78,12 @@ class UsesQcs(Step[Fit]):
 
     def qc_values(self, study: Study) -> QcValues:
         rows = self.qc_rows(study)
-        qcs = QcValues(rows, measured_log2(study, rows), {})
+        qcs = QcValues(rows, measured_log2(study, rows), np.zeros(len(study.features), bool), {})
         samples = study.study_rows & ~rows
         if self.material == "surrogate":
             gap = gappy.median(qcs.logs) - gappy.median(measured_log2(study, samples))
             if (unlike := np.abs(gap) > np.log2(_UNLIKE_FOLD)).any():
-                qcs.logs[:, unlike] = np.nan
+                qcs.logs[:, unlike], qcs.unlike[:] = np.nan, unlike
                 qcs.warnings["unlike_surrogate"] = (
                     f"The QCs were not used for {count(unlike.sum(), 'feature')} whose level in "
                     f"them is over {_UNLIKE_FOLD}-fold from that in the samples."

@@ -53,7 +53,7 @@ class QcCorrection(UsesQcs[Drift]):
             lambda: self._fit(study, qcs, context),
             *(self, qcs.logs, qcs.rows, *layout, self.reads_samples and study.token),
         )
-        warnings = qcs.warnings | self._fallback_warnings(study, qcs.rows, usable)
+        warnings = qcs.warnings | self._fallback_warnings(study, qcs, usable)
         if failed := sorted(study.samples.index[ignored]):
             warnings["outlying_qcs"] = (
                 f"Far from the neighbouring QCs, so not used: {listing(failed, 3)}. "
@@ -65,7 +65,8 @@ class QcCorrection(UsesQcs[Drift]):
         """The drift, each batch's number of usable values, and the QCs with hardly any."""
         level = np.nan_to_num(gappy.median(qcs.logs))
         members = list(study.batches.values())
-        measured: list[Floats] = [qcs.of(rows) - level for rows in members]
+        # Rounded, so that linear and logged input break the solvers' ties alike.
+        measured: list[Floats] = [(qcs.of(rows) - level).round(9) for rows in members]
         cleaned = without_outliers(measured)
         curve = np.empty((len(qcs.rows), len(level)))
         ignored = np.zeros(len(qcs.rows), bool)
@@ -91,15 +92,15 @@ class QcCorrection(UsesQcs[Drift]):
             diagnostics=(fit, change),
         )
 
-    def _fallback_warnings(self, study: Study, is_qc: Mask, usable: Ints) -> dict[str, str]:
+    def _fallback_warnings(self, study: Study, qcs: QcValues, usable: Ints) -> dict[str, str]:
         names, active = np.array(list(study.batches), object), study.active_rows
         members = [rows[active[rows]] for rows in study.batches.values()]
-        has_qcs = np.array([is_qc[rows].any() for rows in members])
+        has_qcs = np.array([qcs.rows[rows].any() for rows in members])
         warnings = {}
         if len(bare := names[~has_qcs & [len(rows) > 0 for rows in members]]):
             warnings["batch_without_qcs"] = f"No QCs, so no correction{in_batches(study, bare)}."
         # A feature that a batch lacks altogether needs no correction there.
-        unreported = np.repeat(has_qcs[:, None], usable.shape[1], axis=1)
+        unreported = has_qcs[:, None] & ~qcs.unlike
         for index, rows in enumerate(members):
             lacking = np.flatnonzero(usable[index] == 0)
             unreported[index, lacking] &= study.measured(np.ix_(rows, lacking)).any(0)
