@@ -1,0 +1,168 @@
+"""The frame of a plain table, before it is known which side the samples are on."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from metabodesk.core.arrays import Ints
+from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.wording import count
+from metabodesk.io.reading.cells import HEAD, Grid
+from metabodesk.io.reading.choices import Choices, remedy
+from metabodesk.io.reading.numbers import ABSENT, EMPTY, NUMBER, TEXT
+from metabodesk.io.reading.sheets import header_row
+from metabodesk.io.reading.table import no_intensities
+from metabodesk.io.reading.vocabulary import FEATURE_WORDS, SAMPLE_IDS, SAMPLE_WORDS, key
+
+_TOTALS = ("total", "sum", "mean", "average", "grandtotal", "totals")
+
+
+@dataclass(frozen=True)
+class Frame:
+    header: int  # the row that names the columns
+    corner: int  # the column that names the rows
+    rows: Ints  # all but the header
+    columns: Ints  # all but the corner's
+    is_cornered: bool  # there are label rows above the header, and annotations left of the corner
+    tiers: tuple[int, ...] = ()  # rows of unnamed labels above the header
+    notices: tuple[str, ...] = ()
+
+
+def find_frame(grid: Grid, choices: Choices) -> Frame:
+    if len(grid.used_rows) < 2 or len(grid.used_columns) < 2:
+        raise no_intensities(grid.name)
+    top = _top(grid, choices)
+    left = int(
+        grid.used_columns[
+            (
+                grid.kinds[grid.used_rows[grid.used_rows >= top][:HEAD]][:, grid.used_columns]
+                > EMPTY
+            ).any(axis=0)
+        ][0]
+    )
+    header, corner, above, tiers = top, left, [], []
+    if not choices.header_row and (found := _below_labels(grid, top, left)):
+        header, start = found
+        above = grid.used_rows[(grid.used_rows >= top) & (grid.used_rows < header)].tolist()
+        if _names_rows(grid, above, header, start):
+            corner = start
+        else:
+            above, tiers = [], above
+    elif not choices.header_row and (tier := _sparse_tier(grid, top, left)) is not None:
+        tiers = [tier]
+    body, notices = _without_footer(grid, grid.rows_after(header), left)
+    if not len(body):
+        raise no_intensities(grid.name)
+    if not above and not choices.header_row:
+        _check_has_header(grid, header, int(body[0]), left)
+    in_use = grid.kinds[header : body[-1] + 1].max(axis=0) > EMPTY
+    in_use[corner] = False
+    rows = np.concatenate([np.array(above, int), body])
+    return Frame(header, corner, rows, np.flatnonzero(in_use), bool(above), tuple(tiers), notices)
+
+
+def _top(grid: Grid, choices: Choices) -> int:
+    if not choices.header_row:
+        top = header_row(grid)
+        # Label rows can be much shorter than a header that has many annotations.
+        for row in grid.used_rows[grid.used_rows < top][::-1].tolist():
+            filled = np.flatnonzero(grid.kinds[row] > EMPTY)
+            if (
+                filled[0] == grid.used_columns[0]
+                or len(filled) < 3
+                or not _is_label(grid.text(row, filled[0]))
+            ):
+                break
+            top = row
+        return top
+    if choices.header_row - 1 not in grid.used_rows[:-1]:
+        raise MetaboDeskError(
+            f"{grid.name} has no header in row {choices.header_row}. "
+            f"Choose another {remedy('header_row')}."
+        )
+    return choices.header_row - 1
+
+
+def _is_label(text: str) -> bool:
+    word = key(text)
+    return word in SAMPLE_WORDS or word in FEATURE_WORDS or word in SAMPLE_IDS or "_" in text
+
+
+def _below_labels(grid: Grid, top: int, left: int) -> tuple[int, int] | None:
+    """The header, and the column where the rows above it start, if the top left is empty."""
+    rows = grid.used_rows[grid.used_rows >= top][:HEAD]
+    starts = (grid.kinds[rows] > EMPTY).argmax(axis=1)
+    depth = int((starts != starts[0]).argmax())
+    if starts[0] == left or not depth or starts[depth] > starts[0]:
+        return None
+    header, start = int(rows[depth]), int(starts[0])
+    kinds = grid.kinds[header]
+    if NUMBER in kinds[left:start] or depth + 1 == len(rows):
+        return None
+    # R leaves the corner of a plain header empty too; what follows that is data, or labels.
+    if depth == 1 and (kinds[:start] > EMPTY).sum() == 1:
+        names = [text for text in grid.row(header)[start:] if text]
+        is_data = (kinds == NUMBER).sum() >= (kinds[start + 1 :] == TEXT).sum()
+        is_label = key(grid.text(header, left)) in SAMPLE_WORDS
+        if is_data or is_label or len(set(names)) < 0.7 * len(names):
+            return None
+    return header, start
+
+
+def _names_rows(grid: Grid, above: list[int], header: int, start: int) -> bool:
+    """Whether the rows above the header begin with their own names, or with a sample's label."""
+    body = grid.kinds[grid.rows_after(header), start]
+    if (body == TEXT).sum() >= (body == NUMBER).sum():
+        return True
+    rows = [grid.row(row)[start:] for row in above]
+    if any(row[0] in row[1:] for row in rows):
+        return False
+    known = (key(row[0]) in SAMPLE_WORDS or key(row[0]) in SAMPLE_IDS for row in rows)
+    return any(known) or key(grid.text(header, start)) in FEATURE_WORDS
+
+
+def _sparse_tier(grid: Grid, header: int, left: int) -> int | None:
+    """A row of merged cells right above the header, each over the columns of one group."""
+    filled = np.flatnonzero(grid.kinds[header - 1] > EMPTY) if header else ()
+    return header - 1 if len(filled) > 1 and filled[0] > left else None
+
+
+def _without_footer(grid: Grid, rows: Ints, left: int) -> tuple[Ints, tuple[str, ...]]:
+    """Leaves out remarks and totals under the table."""
+    end = len(rows)
+    while end > 1:
+        row, text = rows[end - 1], grid.text(rows[end - 1], left)
+        is_alone = NUMBER not in grid.kinds[row] and (grid.kinds[row] > EMPTY).sum() <= 2
+        is_apart = any(np.diff(rows[max(end - 6, 0) : end]) > 1) and np.median(np.diff(rows)) == 1
+        is_prose = text.startswith(("#", "*")) or ": " in text or len(text.split()) > 3
+        is_remark = is_alone and (is_apart or is_prose or grid.kinds[row, left + 1] == ABSENT)
+        if not (is_remark or key(text) in _TOTALS):
+            break
+        end -= 1
+    if end == len(rows):
+        return rows, ()
+    notice = (
+        f"Left out {count(len(rows) - end, 'row')} of remarks or totals under the table, from "
+        f"row {rows[end] + 1} ('{grid.text(rows[end], left)[:40]}')."
+    )
+    return rows[:end], (notice,)
+
+
+def _check_has_header(grid: Grid, header: int, first: int, left: int) -> None:
+    """Names may be numbers; but a header that looks just like the row below it is data."""
+    kinds, texts = grid.kinds[header], [grid.text(row, left) for row in (header, first)]
+    if TEXT in kinds[left + 1 :] or not texts[0]:
+        return
+    stems = {re.sub(r"[0-9.,]", "", text) for text in texts}
+    above, below = grid.numbers[[header, first], left + 1 :]
+    is_counted = np.all(np.isnan(above) | (above == above.round())) and np.nansum(below % 1) > 0
+    if len(stems) == 1 and not is_counted:
+        raise grid.error(
+            header,
+            left,
+            "the table starts with numbers, where a header is expected. Add a row of names, or "
+            f"confirm that this is one {remedy('header_row')}.",
+        )

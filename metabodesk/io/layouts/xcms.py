@@ -1,0 +1,42 @@
+"""XCMS: peakTable, diffreport, and featureDefinitions beside featureValues; CAMERA's too."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from metabodesk.io.layouts.base import Layout, Request, trailing_samples
+from metabodesk.io.reading.table import Table
+from metabodesk.io.reading.vocabulary import best, key
+
+_ANNOTATION = re.compile(
+    r"ms_level|peakidx|isotopes|adduct|pcgroup|metlin|anova|maxint|featureidx|feature_?group|"
+    r"(mean|sd)[0-9]|.*_(mean|sd)",
+    re.IGNORECASE,
+)
+
+
+def _read(request: Request) -> Table | None:
+    grid = request.grid
+    if (header := grid.find_row("mzmin", "rtmin", "npeaks")) is None:
+        return None
+    keys, rows, headers = grid.keys(header), grid.rows_after(header), grid.row(header)
+    # A class's column counts its samples that have a peak, so together they cannot pass npeaks.
+    start, left = keys["npeaks"] + 1, grid.numbers[rows, keys["npeaks"]]
+    for column in grid.used_columns[grid.used_columns >= start].tolist():
+        counts = grid.numbers[rows, column]
+        if not (counts.any() and np.all((counts == counts.round()) & (counts <= left))):
+            break
+        start, left = column + 1, left - counts
+    first = int(grid.used_columns[0])
+    ids = best(keys, ("name", "featureid", "rownames"))
+    if ids is None and not re.match("mz|rt", key(headers[first])):
+        ids = first
+    block = trailing_samples(grid, header, start, _ANNOTATION.fullmatch, ids)
+    # XCMS Online, which adds `updown`, writes minutes.
+    return replace(request.cut(block), rt_unit="minutes" if "updown" in keys else "seconds")
+
+
+XCMS = Layout("xcms", "XCMS", _read)

@@ -1,0 +1,144 @@
+"""Delimited text to tab-separated UTF-8 lines, one for each row that a spreadsheet would show."""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+
+from metabodesk.core.errors import MetaboDeskError
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_BREAKS = str.maketrans("\t\r\n", "   ")
+_QUOTED = re.compile(rb'"[^"]*"')
+_LONGEST_CELL = 1 << 26
+
+
+def tab_line(cells: Iterable[str]) -> bytes:
+    cells = list(cells)
+    line = "\t".join(cells)
+    if line.count("\t") >= len(cells) or "\n" in line or "\r" in line:
+        line = "\t".join(cell.replace("\r\n", " ").translate(_BREAKS) for cell in cells)
+    return line.encode()
+
+
+def text_lines(name: str, chunks: list[bytes], progress: Callable[[float], None]) -> list[bytes]:
+    """Empties `chunks` as it goes, so that a large file is never held twice."""
+    encoding = _encoding(name, chunks)
+    decoder = codecs.getincrementaldecoder(encoding)()
+    lines: list[bytes] = []
+    rest, total = b"", len(chunks)
+    while chunks:
+        progress(1 - len(chunks) / total)
+        chunk = chunks.pop(0)
+        try:
+            text = chunk if encoding == "utf_8" else decoder.decode(chunk, not chunks).encode()
+        except UnicodeError:
+            raise not_text(name) from None
+        if b"\0" in text:
+            raise not_text(name)
+        text = rest + text
+        # The last line waits for the next chunk, which may even hold the rest of its line end.
+        found = text.splitlines() if b"\r" in text else text.removesuffix(b"\n").split(b"\n")
+        ending = text[-2:] if text.endswith(b"\r\n") else text[-1:] * (text[-1:] in b"\r\n")
+        rest = b"".join(found[-1:]) + ending
+        lines += found[:-1]
+    lines.append(rest.rstrip(b"\r\n\x1a"))
+    lines[0] = lines[0].removeprefix(codecs.BOM_UTF8)
+    return lines
+
+
+def _encoding(name: str, chunks: list[bytes]) -> str:
+    """UTF-8 goes to the parser as it is; the first chunk that is not tells what it is."""
+    decoder = codecs.getincrementaldecoder("utf_8")()
+    for chunk in chunks:
+        try:
+            if b"\0" in chunk:
+                break
+            if not chunk.isascii() or decoder.getstate()[0]:
+                decoder.decode(chunk, chunk is chunks[-1])
+        except UnicodeError:
+            break
+    else:
+        return "utf_8"
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(chunk, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    if match is None:
+        raise not_text(name)
+    return match.encoding
+
+
+def not_text(name: str) -> MetaboDeskError:
+    return MetaboDeskError(
+        f"{name} is not a table: it is a binary file, or text in an unknown encoding. "
+        "Export the feature table as CSV (UTF-8) or xlsx."
+    )
+
+
+def find_separator(lines: list[bytes]) -> str:
+    """The one that most lines hold, and hold equally often. The extension often lies."""
+    if declared := re.fullmatch(rb'"?sep=(\t|[;,|])"?[\t;,]*', lines[0], re.IGNORECASE):
+        lines[0] = b""
+        return declared[1].decode()
+    head = [_QUOTED.sub(b"", line) for line in islice(filter(bytes.strip, lines), 20)]
+
+    def score(separator: str) -> int:
+        counts = Counter(filter(None, (line.count(separator.encode()) for line in head)))
+        return counts.total() + max(counts.values(), default=0)
+
+    best = max("\t;,|", key=score)
+    if score(best) < len(head) and score(" ") == 2 * len(head) > 2:
+        return " "  # R's write.table
+    return best
+
+
+def separate(
+    name: str, lines: list[bytes], separator: str, progress: Callable[[float], None]
+) -> list[bytes]:
+    """Undoes the quoting and puts tabs between the cells. Empties `lines` as it goes."""
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+    mark, total = separator.encode(), len(lines)
+    lines.reverse()
+
+    def following(taken: list[bytes]) -> Iterator[bytes]:
+        while lines:
+            taken.append(lines.pop())
+            yield taken[-1]
+
+    def tabbed(text: bytes) -> bytes:
+        return text if mark == b"\t" else text.replace(b"\t", b" ").replace(mark, b"\t")
+
+    def unquoted(texts: Iterable[bytes], strict: bool) -> bytes:
+        decoded = (text.decode(errors="replace") + "\n" for text in texts)
+        reader = csv.reader(decoded, delimiter=separator, skipinitialspace=True, strict=strict)
+        return tab_line(next(reader))
+
+    rows: list[bytes] = []
+    while lines:
+        line = lines.pop()
+        if not len(rows) % 64:
+            progress(len(rows) / total)
+        if (last_quote := line.rfind(b'"')) < 0:
+            rows.append(tabbed(line))
+            continue
+        taken: list[bytes] = []
+        try:
+            if line.count(b'"', 0, last_quote + 1) % 2:  # a cell may go on in the next line
+                rows.append(unquoted(chain([line], following(taken)), strict=True))
+            else:  # mostly only the names are quoted, and the numbers need no such care
+                end = line.find(mark, last_quote) % (len(line) + 1)
+                rows.append(unquoted([line[:end]], strict=False) + tabbed(line[end:]))
+        except csv.Error:
+            if mark == b"\t":  # tab-separated formats mostly have no quoting, and free text
+                lines += reversed(taken)
+                rows.append(line)
+                continue
+            raise MetaboDeskError(
+                f'{name}, row {len(rows) + 1}: a quotation mark (") is opened and not closed. '
+                "Close it or remove it."
+            ) from None
+    return rows

@@ -1,0 +1,165 @@
+"""A file as its grids of cells: one for text, one for each sheet of a workbook."""
+
+from __future__ import annotations
+
+import gzip
+import hashlib
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import BinaryIO
+
+from metabodesk.core.context import Progress
+from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.study import Source
+from metabodesk.core.wording import suggestion
+from metabodesk.io.reading import delimited
+from metabodesk.io.reading.cells import Grid
+from metabodesk.io.reading.choices import Choices, FilePath
+from metabodesk.io.reading.limits import check_memory, check_unpacking
+from metabodesk.io.reading.numbers import Notation, find_notation
+from metabodesk.io.reading.vocabulary import key
+from metabodesk.io.reading.workbook import SIGNATURES, Workbook
+
+_CHUNK = 1 << 22
+
+
+class Contents:
+    """What a file holds, read once. The import dialog keeps it while the user tries choices."""
+
+    def __init__(self, path: FilePath, progress: Progress) -> None:
+        path = Path(path)
+        self.name = path.name
+        self.workbook: Workbook | None = None
+        self._lines: dict[str, list[bytes]] = {}
+        self._grids: dict[str, Grid] = {}
+        self._separator = "\t"
+        self.xml = b""
+        with _opened(path) as file:
+            chunks, digest = _read(self.name, file, self._part(progress, 0.0, 0.15))
+        self.source = Source(str(path.absolute()), digest)
+        if chunks and chunks[0].startswith(SIGNATURES):
+            self.workbook = Workbook(self.name, b"".join(chunks), self._part(progress, 0.15, 0.3))
+            return
+        lines = delimited.text_lines(self.name, chunks, self._part(progress, 0.15, 0.2))
+        self._separator = delimited.find_separator(lines)
+        self.xml = b"\n".join(lines) if lines[0].startswith(b"<") else b""
+        if not self.is_xml:
+            advance = self._part(progress, 0.2, 0.3)
+            self._lines[""] = delimited.separate(self.name, lines, self._separator, advance)
+
+    @property
+    def is_xml(self) -> bool:
+        return self.xml.rstrip().endswith(b">")
+
+    def grid(self, sheet: str, choices: Choices, progress: Progress) -> Grid:
+        if self.is_xml:
+            raise MetaboDeskError(
+                f"{self.name} is XML or HTML, such as raw data or a worklist, and holds no table. "
+                "Open the feature table from the peak picker, with any worklist after it."
+            )
+        if self.workbook and sheet not in self._lines:
+            self._lines[sheet] = self.workbook.lines(sheet, self._part(progress, 0.3, 0.8))
+        notation = self._notation(self._lines[sheet], choices)
+        if sheet not in self._grids or self._grids[sheet].notation != notation:
+            name = f"{self.name}, sheet '{sheet}'" if sheet else self.name
+            advance = self._part(progress, 0.8 if self.workbook else 0.3, 0.95)
+            self._grids[sheet] = Grid.parse(name, list(self._lines[sheet]), notation, advance)
+        return self._grids[sheet]
+
+    def _notation(self, lines: list[bytes], choices: Choices) -> Notation:
+        if choices.decimal:
+            found = Notation(comma=choices.decimal == "comma")
+        else:
+            found = find_notation(lines, self._separator)
+        missing = tuple(word.strip() for word in choices.missing)
+        return replace(found, missing=missing, native=self.workbook is not None)
+
+    def _part(self, progress: Progress, start: float, end: float) -> Callable[[float], None]:
+        return lambda fraction: progress(f"Reading {self.name}", start + fraction * (end - start))
+
+
+@dataclass(frozen=True)
+class Book:
+    """A file's contents under one set of choices."""
+
+    contents: Contents
+    choices: Choices
+    progress: Progress
+
+    @property
+    def name(self) -> str:
+        return self.contents.name
+
+    @property
+    def sheets(self) -> list[str]:
+        """A text file has one sheet, without a name."""
+        return self.contents.workbook.sheets if self.contents.workbook else [""]
+
+    @property
+    def visible_sheets(self) -> list[str]:
+        hidden = self.contents.workbook.hidden if self.contents.workbook else ()
+        return [sheet for sheet in self.sheets if sheet not in hidden] or self.sheets
+
+    def find_sheet(self, name: str) -> str | None:
+        if name in self.sheets:
+            return name
+        return next((sheet for sheet in self.sheets if sheet and key(sheet) == key(name)), None)
+
+    def grid(self, sheet: str) -> Grid:
+        if (found := self.find_sheet(sheet)) is None:
+            advice = suggestion(sheet, filter(None, self.sheets))
+            raise MetaboDeskError(f"{self.name} has no sheet '{sheet}'. {advice}")
+        return self.contents.grid(found, self.choices, self.progress)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[BinaryIO]:
+    if path.name.startswith(("~$", ".~lock.")):
+        raise MetaboDeskError(
+            f"{path.name} is the lock that a spreadsheet program puts on an open file. "
+            "Open the file itself."
+        )
+    try:
+        if path.exists() and not path.is_file():
+            raise MetaboDeskError(f"{path} is a folder or a device. Name the table's own file.")
+        with path.open("rb") as file:
+            yield file
+    except FileNotFoundError:
+        raise MetaboDeskError(f"{path} does not exist. Check its name and folder.") from None
+    except PermissionError:
+        raise MetaboDeskError(
+            f"{path.name} is locked or may not be read. If it is open in Excel, close it there."
+        ) from None
+    except (gzip.BadGzipFile, zlib.error, EOFError):
+        raise MetaboDeskError(f"{path.name} is damaged or cut short. Copy it again.") from None
+    except OSError as error:
+        raise MetaboDeskError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def _read(name: str, file: BinaryIO, progress: Callable[[float], None]) -> tuple[list[bytes], str]:
+    """The unpacked bytes in chunks, and the checksum of the file as it is stored."""
+    size, digest = file.seek(0, 2), hashlib.sha256()
+    check_memory(name, size)
+    file.seek(0)
+    is_packed = file.read(2) == b"\x1f\x8b"
+    file.seek(0)
+    while is_packed and (chunk := file.read(_CHUNK)):
+        digest.update(chunk)
+        progress(0.0)
+    file.seek(0)
+    stream = gzip.GzipFile(fileobj=file) if is_packed else file
+    chunks: list[bytes] = []
+    while chunk := stream.read(_CHUNK):
+        if not chunks and b"\0" * 8 in chunk and not chunk.startswith(SIGNATURES):
+            raise delimited.not_text(name)  # at once, however large it is
+        chunks.append(chunk)
+        if is_packed:
+            check_unpacking(name, file.tell(), len(chunks) * _CHUNK)
+            check_memory(name, len(chunks) * _CHUNK)
+        else:
+            digest.update(chunk)
+        progress(min(file.tell() / max(size, 1), 1.0))
+    return chunks, digest.hexdigest()

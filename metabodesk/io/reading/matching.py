@@ -1,0 +1,87 @@
+"""Pairs the names in a table with those in a sheet."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from unicodedata import normalize
+
+_EXTENSION = re.compile(
+    r"(\.(mzml|mzxml|mzdata|mz5|mgf|raw|d|wiff2?|scan|cdf|netcdf|nc|abf|ibf|lcd|qgd|dia|peg|gz))+"
+    r"( peak (area|height))?$",
+    re.IGNORECASE,
+)
+
+
+def base_name(path: str) -> str:
+    return re.split(r"[\\/]", path.rstrip("\\/"))[-1]
+
+
+def without_extension(name: str) -> str:
+    """Only known extensions go, since names have dots of their own."""
+    return _EXTENSION.sub("", name).strip()
+
+
+def _stem(name: str) -> str:
+    """A slash may be part of a name, as in `WT/KO`; it marks a folder where a file follows."""
+    is_path = "\\" in name or name.startswith("/") or _EXTENSION.search(name.rstrip("/"))
+    return without_extension(base_name(name) if is_path else name)
+
+
+def _folded(name: str) -> str:
+    return " ".join(normalize("NFKC", _stem(name)).casefold().split())
+
+
+def _as_r_writes(name: str) -> str:
+    name = re.sub(r"[^\w.]", ".", _folded(name))
+    return name if name[:1].isalpha() else "x" + name
+
+
+def _unpadded(name: str) -> str:
+    """Excel turns 007 into 7."""
+    return re.sub(r"(?<![0-9.])0+(?=[0-9])", "", _folded(name))
+
+
+def _last_part(name: str) -> str:
+    return _folded(base_name(name))
+
+
+Spelling = Callable[[str], str]
+_TIERS: tuple[tuple[Spelling, Spelling], ...] = (
+    (without_extension, without_extension),
+    (_stem, _stem),
+    (_folded, _folded),
+    (_last_part, _folded),
+    (_folded, _last_part),
+    (_as_r_writes, _folded),
+    (_folded, _as_r_writes),
+    (_unpadded, _unpadded),
+)
+
+
+def match_names(names: Sequence[str], others: Sequence[str]) -> dict[str, str]:
+    """Each of `names` that has a partner among `others`: exact ones first, then ever looser ones.
+
+    A loose match counts only where it could not be any other name, on either side.
+    """
+    left, right = set(names) - {""}, set(others) - {""}
+    pairs = {name: name for name in left & right}
+    left, right = left - pairs.keys(), right - pairs.keys()
+    for ours, theirs in _TIERS:
+        if not left or not right:
+            break
+        candidates = _grouped(right, theirs)
+        for spelling, group in _grouped(left, ours).items():
+            if len(group) == 1 and len(partners := candidates.get(spelling, ())) == 1:
+                pairs[group[0]] = partners[0]
+                left.remove(group[0])
+                right.remove(partners[0])
+    return pairs
+
+
+def _grouped(names: set[str], spell: Spelling) -> dict[str, list[str]]:
+    groups = defaultdict(list)
+    for name in names:
+        groups[spell(name)].append(name)
+    return groups

@@ -1,0 +1,170 @@
+"""The words that labs use in headers and for kinds of injection."""
+
+from __future__ import annotations
+
+import re
+
+_NOT_LETTERS = re.compile(r"[\W_]+")
+_WRAPPER = re.compile(
+    r"attribute_(.+)|(?:factor value|characteristics|parameter value) ?\[(.+)\]", re.IGNORECASE
+)
+
+
+def key(header: str) -> str:
+    """A header without case, spaces and punctuation: `Injection Order` is `injectionorder`."""
+    return _NOT_LETTERS.sub("", header.casefold())
+
+
+def bare(header: str) -> str:
+    """Without GNPS's `ATTRIBUTE_` and ISA-Tab's `Factor Value[...]`."""
+    wrapped = _WRAPPER.fullmatch(header)
+    return (wrapped[1] or wrapped[2]) if wrapped else header
+
+
+def _keys(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+# In each list the better word comes first.
+SAMPLE_IDS = _keys(
+    "filename samplefilename datafile datafilename rawfile file sampleid sample samples samplename "
+    "samplenames parentsamplename injectionid injectionname replicatename clientidentifier"
+)
+FEATURE_IDS = _keys(
+    "featureid feature features rowid alignmentid variable variableid variablemetadata peakid "
+    "chemid compid compoundid metaboliteid peak peaks"
+)
+ANY_IDS = _keys("id ids identifier rownames")
+ROW_NUMBERS = _keys("no nr idx index row rownumber unnamed0 number")
+
+SAMPLE_SPELLINGS = {
+    "type": _keys("type sampletype filetype injectiontype runtype samplerole role qctype"),
+    "batch": _keys(
+        "batch batchid batchno batchnr batchnumber batchname batches correctionbatch "
+        "analyticalbatch runbatch"
+    ),
+    "order": _keys(
+        "order injectionorder runorder injorder acquisitionorder analyticalorder analysisorder "
+        "injectionnumber injectionno injno injectionindex injectionsequence runindex runnumber "
+        "sequenceorder sampleorder injection"
+    ),
+    "group": _keys(
+        "group class groups classes samplegroup sampleclass groupname classname groupid classid"
+    ),
+    "subject": _keys("subject subjectid"),
+    "time": _keys("time"),
+}
+# These serve where nothing better is found, and keep their own name too: a recipe may use it.
+STAND_INS = {
+    "batch": _keys("plate plateid plateno platenumber platebarcode runday"),
+    "group": _keys(
+        "groupdesc groupdescription experimentalgroup studygroup treatmentgroup condition "
+        "phenotype treatment diagnosis label labels factor groupnumber"
+    ),
+    "subject": _keys(
+        "patient patientid participant participantid individual individualid donor donorid "
+        "animal animalid mouseid"
+    ),
+    "time": _keys("timepoint timepoints visit"),
+}
+ACQUISITION_TIMES = _keys(
+    "acquiredtime acquisitiontime acquisitiondatetime acqdatetime acqtime acquired injectiontime "
+    "injectiondatetime runstartdate runtime starttime starttimestamp timestamp datetime "
+    "acquisitiondate acqdate injectiondate analysistime analysisdate rundate measurementtime"
+)
+COVARIATES = _keys(
+    "age ageyears sex gender bmi weight weightg weightkg weightmg bodyweight sampleweight height "
+    "dose day week replicate rep volume injectionvolume injvol dilution dilutionfactor amount "
+    "sampleamount osmolality specificgravity cellcount well vial position pair block site cohort "
+    "outcome status genotype disease case smoker smoking qc"
+)
+SAMPLE_WORDS = frozenset(
+    ACQUISITION_TIMES + COVARIATES + sum([*SAMPLE_SPELLINGS.values(), *STAND_INS.values()], ())
+)
+
+FEATURE_SPELLINGS = {
+    "mz": _keys(
+        "mz rowmz mzmed averagemz mzmeas masstocharge expmasstocharge precursormz pepmass meanmz "
+        "medianmz mzmean mzvalue bucketmz moverz moverzquant quantmass quantmz referencemz mass"
+    ),
+    "rt": _keys(
+        "rt rtmin rtinmin rtminutes rtmins retentiontimemin retentiontimeminutes averagertmin "
+        "averagert rowretentiontime retentiontime rettime rtmed rts rtsec rtseconds "
+        "retentiontimes retentiontimesec retentiontimeseconds retentiontimeinseconds meanrt"
+    ),
+    "name": _keys(
+        "name metabolitename compoundname metaboliteidentification chemicalname biochemical "
+        "moleculename lipidname featurename metabolite metabolites compound compounds molecule "
+        "lipid analyte rowidentitymainid rowidentity annotation identification"
+    ),
+    "confidence": _keys(
+        "confidence confidencelevel reliability msilevel identificationlevel annotationlevel "
+        "idlevel schymanskilevel"
+    ),
+    "internal_standard": _keys("internalstandard"),
+}
+FEATURE_FIGURES = _keys(
+    "mzmin mzmax rtmax npeaks ri retentionindex ccs charge mw calcmw molecularweight neutralmass "
+    "neutralmassda exactmass monoisotopicmass mmeas ppm score formula molecularformula adduct "
+    "adducts isotopes pcgroup hmdb hmdbid kegg keggid cas pubchem pubchemid chebi inchikey smiles "
+    "fill snaverage mode ionmode polarity"
+)
+SUMMARIES = _keys(
+    "mean average avg median sd stdev std rsd cv qcrsd rsdqc qccv cvqc total sum min max "
+    "maxintensity pvalue qvalue padj fdr foldchange fc log2fc vip"
+)
+REMARKS = _keys("comment comments note notes remark remarks description")
+FEATURE_WORDS = frozenset(FEATURE_FIGURES + sum(FEATURE_SPELLINGS.values(), ()))
+
+_QC = r"(?:pool(?:ed)?|t|study|intrastudy)?qcs?(?:pool(?:ed)?|sample)?|qualitycontrol(?:sample)?"
+_BLANK = (
+    r"(?:process(?:ing)?|procedur(?:al|e)|extraction|solvent|method|instrument|reagent|system|"
+    r"double|matrix|media|field)?(?:blanks?|blk)(?:sample)?"
+)
+_CLEAR_TYPES = {"qc": rf"{_QC}|(?:study)?pool(?:ed)?(?:sample)?", "blank": _BLANK}
+_DECLARED_TYPES = {
+    "reference": (
+        r"ref(?:erence)?(?:material|sample)?|.*reference.*|validat(?:e|ion).*|standards?|std.*|"
+        r"cal(?:ibra.*)?|nist.*|srm.*|ltr|sst|sys(?:tem)?(?:suitability|qc)|condition.*|"
+        r"equilibrat.*|[cde]qc|qccond.*|dilut.*"
+    ),
+    "blank": r".*blank.*|wash|solvent",
+    "qc": r"qc.*|.*qc|sr|.*qualitycontrol.*|.*pool.*",
+    "sample": r"(?:study|biological|experimental)?samples?|unknown|unk|subject|study|assay",
+}
+
+
+def clear_type(word: str) -> str | None:
+    """`qc` or `blank` for a word that can mean nothing else, in whatever column it stands."""
+    return _first_match(key(word), _CLEAR_TYPES)
+
+
+def declared_type(word: str) -> str | None:
+    """The type that a word means in a column of types."""
+    return clear_type(word) or _first_match(key(word).rstrip("0123456789"), _DECLARED_TYPES)
+
+
+def type_in_name(name: str) -> str | None:
+    """The type in a name such as `QC_03`, `Blank1` or `neg_PooledQC-2.raw`."""
+    words = [word.casefold() for word in re.findall(r"[^\W\d_]+", name)]
+    # A pool of cases or of controls is a study sample.
+    found = {
+        clear_type(w) for place, w in enumerate(words) if "pool" not in w or "qc" in w or not place
+    }
+    if "blank" in found:
+        return "blank"
+    # System checks and dilutions are called QC too, but a drift must not be fitted to them.
+    if "qc" in found or any(word.endswith("qc") for word in words):
+        special = r"(?:auto|sys|[cde])qc|cond(?:itioning)?|dil(?:ution)?|sst"
+        if any(re.fullmatch(special, word) for word in words):
+            return "reference"
+    return "qc" if "qc" in found else None
+
+
+def _first_match(word: str, patterns: dict[str, str]) -> str | None:
+    return next((name for name, pattern in patterns.items() if re.fullmatch(pattern, word)), None)
+
+
+def best(keys: dict[str, int], words: tuple[str, ...]) -> int | None:
+    """The place of the first of `words` that is among `keys`."""
+    return next((keys[word] for word in words if word in keys), None)
