@@ -86,8 +86,12 @@ def sample_figures(study: Study) -> pd.DataFrame:
 
 def described_features(study: Study) -> pd.DataFrame:
     """The feature table with its figures; a user's column of the same name gets `_input`."""
-    return study.features.join(feature_figures(study), lsuffix="_input")
+    return _beside(study.features, feature_figures(study))
 
 
 def described_samples(study: Study) -> pd.DataFrame:
-    return study.samples.join(sample_figures(study), lsuffix="_input")
+    return _beside(study.samples, sample_figures(study))
+
+
+def _beside(table: pd.DataFrame, figures: pd.DataFrame) -> pd.DataFrame:
+    return table.rename(columns={name: f"{name}_input" for name in figures}).join(figures)

@@ -96,7 +96,8 @@ def effect_classes(scene: Scene, effects: BatchEffects) -> Chart:
     "Order and batch p-values", takes=BatchEffects, source=(BatchEffect,), places=_PLACES, rank=32
 )
 def effect_p_values(scene: Scene, effects: BatchEffects) -> Chart:
-    (stage, choices), facets = _stage(scene, effects), []
+    stage, choices = _stage(scene, effects)
+    facets: list[Facet] = []
     edges, ids = np.linspace(0, 1, 21), stage.table.index.to_numpy(object)
     for source in ("order", "batch"):
         p = stage.table[f"p_{source}"].to_numpy(float)

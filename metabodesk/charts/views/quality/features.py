@@ -120,7 +120,7 @@ def _distribution(
             np.log10(USABLE_BLANK_RATIO),
         )
     else:
-        wanted = max(*(values.quantile(0.97) for values in stages.values()), 1.3 * (limit or 100))
+        wanted = max([1.3 * (limit or 100), *(float(v.quantile(0.97)) for v in stages.values())])
         end = (
             next((end for end in (40, 60, 80, 100, 120, 160) if end >= wanted), 200)
             if limit

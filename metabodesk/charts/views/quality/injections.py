@@ -64,7 +64,7 @@ def total_signal(scene: Scene, acceptance: Acceptance) -> Chart:
     # Blanks lie far below, and have a plot of their own.
     y = np.where(raw.types == "blank", np.nan, np.log2(ratio.clip(_LOWEST_RATIO)))
     flagged = _flagged(acceptance, "max_signal_fold", "max_qc_signal")
-    layers = (
+    layers: tuple[Layer, ...] = (
         *scene.sample_points(raw, layout.x, y, size=6),
         naming(raw, layout.x, y, flagged, np.abs(y)),
     )
@@ -83,7 +83,7 @@ def missing_values(scene: Scene, acceptance: Acceptance) -> Chart:
     layout, missing = arrange(scene, raw), _figure(acceptance, "missing")
     if not missing.any():
         raise NotApplicable("No value is missing.")
-    layers = (
+    layers: tuple[Layer, ...] = (
         *scene.sample_points(raw, layout.x, missing, size=6),
         naming(raw, layout.x, missing, _flagged(acceptance, "max_missing"), missing),
     )

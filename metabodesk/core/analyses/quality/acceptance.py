@@ -210,6 +210,6 @@ def reinjection_list(study: Study, acceptance: Acceptance) -> pd.DataFrame:
     """
     wanted = np.isin(study.types, ("sample", "reference")) | study.rows("qc")
     failed = (acceptance.grade == FAIL) & wanted
-    reasons = pd.DataFrame({"reasons": acceptance.reasons()}, study.samples.index)
-    table = reasons.join(study.samples, rsuffix="_input")
-    return table.iloc[study.run_order[failed[study.run_order]]]
+    table = study.samples.rename(columns={"reasons": "reasons_input"})
+    table.insert(0, "reasons", acceptance.reasons())
+    return table.take(study.run_order[failed[study.run_order]])

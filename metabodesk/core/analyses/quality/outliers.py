@@ -169,7 +169,7 @@ def _excess(
     if from_zero:  # its scatter grows with its size
         overall = gappy.median(score[peers])
         return gappy.ratio(score, usual + margin * np.fmax(gappy.ratio(usual, overall), 1))
-    return (score - usual).clip(0) / margin
+    return gappy.ratio((score - usual).clip(0), margin)
 
 
 def _from_neighbours(raw: Study) -> Floats:
@@ -193,4 +193,5 @@ def _from_neighbours(raw: Study) -> Floats:
             a, b = around[:2]
             expected.append(logs[a] + (logs[b] - logs[a]) * (place - a) / (b - a))
             found[row] = gappy.minimum(gappy.median(np.abs(logs[place] - expected), axis=1))
-    return 100 * (np.exp2(found) - 1)
+    percent: Floats = 100 * (np.exp2(found) - 1)
+    return percent

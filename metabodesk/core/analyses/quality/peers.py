@@ -44,7 +44,7 @@ def typical(study: Study, values: Floats) -> Floats:
 def common_features(study: Study, rows: Mask, most: int) -> Ints:
     """Up to `most` features, evenly spaced among those measured in half of these rows."""
     common = np.flatnonzero(2 * study.measured(rows).sum(0) >= max(rows.sum(), 1))
-    return common[np.linspace(0, len(common) - 1, min(most, len(common))).astype(int)]
+    return common.take(np.linspace(0, len(common) - 1, min(most, len(common))).astype(int))
 
 
 def stages_shown(processed: Processed) -> dict[str, Study]:
