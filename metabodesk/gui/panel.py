@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from metabodesk.charts.chart import Chart, Choice, Noun
 from metabodesk.charts.describe import describe
+from metabodesk.charts.gallery import Gallery
 from metabodesk.charts.notes import Notes, Offer
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Content, View
@@ -20,6 +21,7 @@ from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.parameters import parameters
 from metabodesk.core.processed import Processed, Status
 from metabodesk.gui.document import Document
+from metabodesk.gui.gallery import GalleryWidget
 from metabodesk.gui.notes import NotesWidget
 from metabodesk.gui.plot.widget import ChartWidget
 from metabodesk.gui.selection import Selection
@@ -44,6 +46,7 @@ class Panel(QStackedWidget):
 
     menu_wanted = Signal(object)  # with the panel
     view_wanted = Signal(str)
+    step_wanted = Signal(int)  # through the features
     emptied = Signal(bool)  # whether it has no view for the step on show
 
     def __init__(self, document: Document, selection: Selection, views: Sequence[View]) -> None:
@@ -87,6 +90,25 @@ class Panel(QStackedWidget):
             page.menu_wanted.connect(partial(self.menu_wanted.emit, self))
             self.addWidget(page)
         return page
+
+    @property
+    def gallery(self) -> GalleryWidget:
+        if not isinstance(page := self._pages.get(Gallery), GalleryWidget):
+            page = self._pages[Gallery] = GalleryWidget(self.selection, self._describe)
+            page.menu_wanted.connect(partial(self.menu_wanted.emit, self))
+            self.addWidget(page)
+        return page
+
+    @property
+    def chart(self) -> Chart | None:
+        """What is on show, if it can be exported as a figure."""
+        if isinstance(self.content, Gallery):
+            return self.gallery.page()
+        return self.content if isinstance(self.content, Chart) else None
+
+    def step(self, by: int) -> None:
+        """Arrow keys go through a gallery in its own order."""
+        (self.gallery.step if isinstance(self.content, Gallery) else self.step_wanted.emit)(by)
 
     def choose(self, view: View) -> None:
         self.wanted = view.id
@@ -161,6 +183,9 @@ class Panel(QStackedWidget):
             self.plot.present(content, keep_zoom=same_subject)
         elif isinstance(content, Notes):
             self._present_notes(content)
+        else:
+            self.setCurrentWidget(self.gallery)
+            self.gallery.present(content, keep_place=same_subject)
         self._show_choices(content.choices)
         self.veil.hide()
 

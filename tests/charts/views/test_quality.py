@@ -64,8 +64,8 @@ def test_taking_the_offer_excludes_conditioning_qcs_and_settles_the_note():
 @pytest.mark.parametrize("name", ["total_signal", "relative_log_abundance"])
 def test_injections_stand_by_order_or_by_group(name):
     logs, sheet = clean_run()
-    for by, column in (("Order", "order"), ("Group", "group")):
-        marks = layers(draw(name, logs, sheet, By=by), Points | Bars)
+    for by, column in (("By order", "order"), ("By group", "group")):
+        marks = layers(draw(name, logs, sheet, Arrange=by), Points | Bars)
         x = pd.concat(pd.Series(m.x if isinstance(m, Points) else m.x0, m.ids) for m in marks)
         assert len(x) == len(sheet)
         assert sheet[column][x.sort_values().index].dropna().is_monotonic_increasing

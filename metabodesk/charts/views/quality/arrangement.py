@@ -16,6 +16,12 @@ from metabodesk.core.study import Study
 
 _MOST_GROUPS = 30
 _MOST_LABELS = 6
+_PERCENT_TICKS: dict[float, tuple[float, ...]] = {  # by the span that they suit, in log2
+    0.8: (60, 70, 80, 90, 100, 110, 125, 150),
+    2.2: (25, 35, 50, 70, 100, 140, 200, 300),
+    5.5: (3, 6, 12, 25, 50, 100, 200, 400, 800),
+    np.inf: (0.1, 1, 10, 100, 1000, 10_000),
+}
 _OTHER_TYPES = (
     ("qc", "QC", "ink"),
     ("reference", "Reference", "muted"),
@@ -41,8 +47,8 @@ class Arrangement:
 def arrange(scene: Scene, study: Study) -> Arrangement:
     choice = None
     if not np.isnan(study.position).all():
-        choice = scene.choice("By", ["Order", "Group"])
-        if choice.current == "Order":
+        choice = scene.choice("Arrange", ["By order", "By group"])
+        if choice.current == "By order":
             return replace(by_order(study), choices=(choice,))
     x, spans, end = np.full(len(study.samples), np.nan), [], 0
     for index, kind in enumerate(kinds_of_injection(scene, study)):
@@ -80,19 +86,11 @@ def naming(study: Study, x: Floats, y: Floats, named: Mask, importance: Floats) 
 def lanes(names: Iterable[str]) -> Axis:
     """A y axis with one named row after another, from the top."""
     ticks = tuple((float(place), name) for place, name in enumerate(names))
-    return Axis(ticks=ticks, limits=(-0.9, len(ticks) - 0.1), inverted=True)
+    return Axis(ticks=ticks, limits=(-0.7, len(ticks) - 0.25 + len(ticks) / 12), inverted=True)
 
 
 def ratio_ticks(log2_values: Floats) -> tuple[tuple[float, str], ...]:
-    """For an axis of log2 ratios, in round factors."""
-    low, high = np.nanmin(log2_values, initial=-0.5), np.nanmax(log2_values, initial=0.5)
-    factors = next(
-        (
-            steps
-            for span, steps in ((2, (1.25, 1.5, 2, 3)), (5, (2, 4, 8, 16)))
-            if high - low < span
-        ),
-        (4, 16, 64) if high - low < 9 else (10, 100, 1000, 10**4, 10**5),
-    )
-    below = ((-float(np.log2(f)), f"÷{f:g}") for f in factors)
-    return (*below, (0.0, "1"), *((float(np.log2(f)), f"×{f:g}") for f in factors))
+    """Round percentages, for an axis of log2 ratios."""
+    span = np.nanmax(log2_values, initial=0) - np.nanmin(log2_values, initial=0)
+    percents = next(ticks for widest, ticks in _PERCENT_TICKS.items() if span < widest)
+    return tuple((float(np.log2(percent / 100)), f"{percent:g}") for percent in percents)

@@ -89,7 +89,7 @@ def effect_classes(scene: Scene, effects: BatchEffects) -> Chart:
         parts = [(float(len(ids)), *_CLASSES[kind], ids) for kind, ids in members.items()]
         layers += _stacked(lane, parts, most, "{:,.0f}")
     facet = Facet(Axis("Features", limits=(0, most)), lanes(effects.stages), tuple(layers))
-    return Chart((facet,), f"Effects in {effects.judged_on}, at a false discovery rate of 5%")
+    return Chart((facet,), f"In {effects.judged_on}, at 5% FDR")
 
 
 @view(
@@ -114,12 +114,11 @@ def effect_p_values(scene: Scene, effects: BatchEffects) -> Chart:
 @view("Drift direction", takes=BatchEffects, source=(BatchEffect,), places=_PLACES, rank=33)
 def drift_slopes(scene: Scene, effects: BatchEffects) -> Chart:
     stage, choices = _stage(scene, effects)
-    table = stage.table.dropna(subset="slope")
-    if table.empty:
+    table, trend = stage.table, stage.sloping
+    if table["slope"].isna().all():
         raise NotApplicable("No injection order: choose its column in the Samples table.")
     slope, ids = table["slope"].to_numpy(float), table.index.to_numpy(object)
-    trend = table["class"].isin(("monotone", "mixed")).to_numpy()
-    edges = np.linspace(-1, 1, 41) * max(np.quantile(np.abs(slope), 0.98), 0.01)
+    edges = np.linspace(-1, 1, 41) * max(np.nanquantile(np.abs(slope), 0.98), 0.01)
     layers = [histogram(slope, edges, ids, colour="faint", name="All")]
     for side, colour, name in ((slope < 0, "down", "Falling"), (slope > 0, "up", "Rising")):
         layers.append(

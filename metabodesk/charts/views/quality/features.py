@@ -25,7 +25,7 @@ _BARS = 40
 class Figure:
     column: str
     title: str
-    limit: float | None  # customary
+    limit: float  # customary
     classes: tuple[float, ...]  # the borders between colours on the map
     unit: str = "%"
     high_is_good: bool = False
@@ -46,11 +46,11 @@ _REPEATS = [
 ]
 _D_RATIOS = _plain_and_robust("d_ratio", "D-ratio", USABLE_D_RATIO, (10, 20, 35, 50, 100))
 _DETECTION = [
-    Figure("detected", "Detected in samples", None, _DETECTION_CLASSES, high_is_good=True),
-    Figure("qc_detected", "Detected in QCs", None, _DETECTION_CLASSES, high_is_good=True),
+    Figure("detected", "Detected in samples", 80, _DETECTION_CLASSES, high_is_good=True),
+    Figure("qc_detected", "Detected in QCs", 80, _DETECTION_CLASSES, high_is_good=True),
 ]
 _BLANK = Figure("blank_ratio", "Blank ratio", USABLE_BLANK_RATIO, (1, 3, 10, 30, 100), "×", True)
-_DRIFT = Figure("drift", "Drift", None, (2, 5, 10, 20, 40))
+_DRIFT = Figure("drift", "Drift", 10, (2, 5, 10, 20, 40))
 
 
 @view("QC RSD", takes=FeatureQuality, source=(Precision,), places=_PLACES, rank=10, in_report=True)
@@ -89,7 +89,8 @@ def blank_ratios(scene: Scene, quality: FeatureQuality) -> Chart:
 def _choose(
     scene: Scene, quality: FeatureQuality, figures: list[Figure], name: str, needed: str
 ) -> tuple[Figure, Choice]:
-    known = {figure.title: figure for figure in figures if figure.column in quality.raw}
+    names = ["Plain", "Robust"] if figures in (_QC_RSDS, _D_RATIOS) else [f.title for f in figures]
+    known = {name: f for name, f in zip(names, figures, strict=True) if f.column in quality.raw}
     if not known:
         raise NotApplicable(f"This needs {needed}.")
     choice = scene.choice(name, known)
@@ -120,12 +121,9 @@ def _distribution(
             np.log10(USABLE_BLANK_RATIO),
         )
     else:
-        wanted = max([1.3 * (limit or 100), *(float(v.quantile(0.97)) for v in stages.values())])
-        end = (
-            next((end for end in (40, 60, 80, 100, 120, 160) if end >= wanted), 200)
-            if limit
-            else 100
-        )
+        wanted = max([1.3 * limit, *(float(values.quantile(0.97)) for values in stages.values())])
+        end = next((end for end in (40, 60, 80, 100, 120, 160) if end >= wanted), 200)
+        end = 100 if figure in _DETECTION else end
         edges = np.linspace(0, end, _BARS + 1)
         beyond = any((values > end).any() for values in stages.values())
         axis = Axis(f"{figure.title} (%)" + "; the last bar holds all above" * beyond)
@@ -137,21 +135,20 @@ def _distribution(
         colour, opacity = ("accent", 0.7) if latest else ("faint", 0.8)
         ids, name = values.index.to_numpy(object), f"{name} ({len(values):,})"
         layers.append(histogram(x, edges, ids, "feature", colour, name, opacity))
-    if limit:
-        layers.append(Guide("x", limit, f"{figure.limit:g}{figure.unit}"))
+    layers.append(Guide("x", limit, f"{figure.limit:g}{figure.unit}"))
     facet = Facet(axis, Axis("Features"), tuple(layers))
     choices = (choice,) if len(choice.options) > 1 else ()
     return Chart((facet,), _summary(figure, stages), choices=choices)
 
 
 def _summary(figure: Figure, stages: dict[str, pd.Series[float]]) -> str:
-    medians = " → ".join(f"{values.median():,.1f}{figure.unit}" for values in stages.values())
-    if (limit := figure.limit) is None:
-        return f"Median {medians}"
+    """Medians are of the kept features on both sides, so that filtering earns nothing."""
+    kept, limit, unit = list(stages.values())[-1].index, figure.limit, figure.unit
+    medians = " → ".join(f"{v[v.index.isin(kept)].median():,.1f}{unit}" for v in stages.values())
     good = [(v >= limit if figure.high_is_good else v <= limit).sum() for v in stages.values()]
-    side = "at least" if figure.high_is_good else "within"
     numbers = " → ".join(f"{number:,}" for number in good)
-    return f"Median {medians}; features {side} {limit:g}{figure.unit}: {numbers}"
+    whose = " of kept" if len(kept) < len(stages["Raw"]) else ""
+    return f"Median{whose} {medians}; {'≥' if figure.high_is_good else '≤'} {limit:g}{unit}: {numbers}"
 
 
 @view(

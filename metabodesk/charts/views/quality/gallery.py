@@ -15,7 +15,7 @@ from metabodesk.core.figures import measured_log2
 from metabodesk.core.numerics import gappy
 from metabodesk.core.requirements import ORDER
 
-_RANKINGS = {"Drift": "drift", "QC RSD": "qc_rsd", "D-ratio": "d_ratio"}
+_RANKINGS = {"Worst drift": "drift", "Worst QC RSD": "qc_rsd", "Worst D-ratio": "d_ratio"}
 
 
 @view(

@@ -36,7 +36,7 @@ _GRADE_MARKS: dict[int, tuple[str, Shape, float]] = {
     FAIL: ("bad", "square", 8),
 }
 _LOWEST_RATIO = 2.0**-10  # where an injection with no signal is drawn
-_ALL = "All together"
+_ALL = "All standards"
 
 
 def _figure(acceptance: Acceptance, name: str) -> Floats:
@@ -68,10 +68,10 @@ def total_signal(scene: Scene, acceptance: Acceptance) -> Chart:
         *scene.sample_points(raw, layout.x, y, size=6),
         naming(raw, layout.x, y, flagged, np.abs(y)),
     )
-    caption = "Raw total signal of each injection"
+    caption = "Raw values"
     if not np.isnan(rsd := gappy.rsd(total[raw.rows("qc")])):
         caption += f"; RSD in QCs {rsd:.1f}%"
-    facet = layout.facet(Axis("Against the run's median", ratio_ticks(y)), layers)
+    facet = layout.facet(Axis("% of run median", ratio_ticks(y)), layers)
     return Chart((facet,), caption, choices=layout.choices)
 
 
@@ -137,7 +137,7 @@ def internal_standards(scene: Scene, acceptance: Acceptance) -> Chart:
         y, subject = deviations.to_numpy(float)[:, names.index(shown.current)], shown.current
     if np.isnan(sd := float(gappy.robust_sd(y[raw.active_rows]))):
         raise NotApplicable(f"{subject} was not found in most injections.")
-    layers: list[Layer] = [Guide("y", 0), Guide("y", 3 * sd, "+3 SD"), Guide("y", -3 * sd, "−3 SD")]
+    layers: list[Layer] = [Guide("y", 0), Guide("y", 3 * sd, "3 SD"), Guide("y", -3 * sd)]
     for guide in _limit(acceptance, "max_standard"):
         layers += [replace(guide, value=side * guide.value, to_parameter=abs) for side in (1, -1)]
     beyond = np.abs(y) > (acceptance.limits.max_standard or 3 * sd)
@@ -145,7 +145,7 @@ def internal_standards(scene: Scene, acceptance: Acceptance) -> Chart:
         *scene.sample_points(raw, layout.x, y, size=6),
         naming(raw, layout.x, y, beyond, abs(y)),
     ]
-    facet = layout.facet(Axis("From the batch's median (%)"), layers)
+    facet = layout.facet(Axis("% off batch median"), layers)
     return Chart((facet,), f"{subject}: robust SD {sd:.1f}%", choices=(shown, *layout.choices))
 
 

@@ -23,7 +23,7 @@ _MOST_WHISKERS = 150  # more of them are a solid block
 @view("Intensity boxes", takes=StageSpreads, source=(Quality,), places=_PLACES, rank=20)
 def intensity_boxes(scene: Scene, spreads: StageSpreads) -> Chart:
     numbers = {name: stage.intensity for name, stage in spreads.stages.items()}
-    return _chart(scene, numbers, "log2 intensity", "Measured intensities of each injection", ())
+    return _chart(scene, numbers, "log2 intensity", "Measured values", ())
 
 
 @view(
@@ -36,7 +36,7 @@ def intensity_boxes(scene: Scene, spreads: StageSpreads) -> Chart:
 )
 def relative_log_abundance(scene: Scene, spreads: StageSpreads) -> Chart:
     numbers = {name: stage.relative for name, stage in spreads.stages.items()}
-    caption = "Each feature against its median: boxes should be level and alike"
+    caption = "Boxes should be level and alike"
     return _chart(scene, numbers, "log2 ratio", caption, (Guide("y", 0),))
 
 
@@ -49,6 +49,10 @@ def _chart(
     shown = scene.study.active_rows & ~np.isnan(layout.x) & ~np.isnan(numbers["Raw"][:, 2])
     if not shown.any():
         raise NotApplicable("There are no positive intensities to show.")
+    choices = layout.choices
+    if len(numbers) > 1:
+        choices = (stage := scene.choice("Stages", ["Raw and processed", *numbers]), *choices)
+        numbers = {stage.current: numbers[stage.current]} if stage.current in numbers else numbers
     facets = []
     for title, five in numbers.items():
         if shown.sum() > _MOST_WHISKERS:
@@ -62,5 +66,5 @@ def _chart(
                         layer = replace(layer, name=kind.name, opacity=0.45)
                     if isinstance(layer, Bars | Line):
                         layers.append(layer)
-        facets.append(layout.facet(Axis(unit), layers, title, last=title == list(numbers)[-1]))
-    return Chart(tuple(facets), caption, share_x=True, share_y=True, choices=layout.choices)
+        facets.append(layout.facet(Axis(unit), layers, title * (len(numbers) > 1), last=title == list(numbers)[-1]))
+    return Chart(tuple(facets), caption, share_x=True, share_y=True, choices=choices)

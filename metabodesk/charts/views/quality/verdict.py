@@ -15,6 +15,7 @@ _SHOWN_BY = {
     "blanks": ("blanks_failed", "blanks_close", "blanks_passed"),
     "internal_standards": ("standards", "erratic_standards"),
     "suggested_outliers": ("outliers", "no_outliers"),
+    "qc_correlation": ("odd_batch",),
     "total_signal": ("conditioning_qcs",),
     "intensity_boxes": ("not_intensities",),
     "rsd_distribution": ("qc_rsd", "most_removed"),

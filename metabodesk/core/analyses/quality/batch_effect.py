@@ -11,7 +11,7 @@ import pandas as pd
 from metabodesk.core.analyses.quality.peers import common_features, stages_shown
 from metabodesk.core.analyses.quality.residuals import ResidualPca, residual_pca
 from metabodesk.core.analysis import Analysis, AnalysisContext, AnalysisResult
-from metabodesk.core.arrays import Floats, Ints
+from metabodesk.core.arrays import Floats, Ints, Mask
 from metabodesk.core.context import Context
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.figures import measured_log2
@@ -47,9 +47,14 @@ class StageEffects:
         return self.shares["batch"] + self.shares["order"]
 
     @property
+    def sloping(self) -> Mask:
+        """The features with a significant trend within batches."""
+        return self.table["q_order"].to_numpy(float) < _FALSE_DISCOVERIES
+
+    @property
     def slopes(self) -> tuple[int, int]:
-        """How many features with a significant trend rise, and how many fall."""
-        slopes = self.table["slope"][self.table["class"].isin(("monotone", "mixed"))]
+        """How many of those rise, and how many fall."""
+        slopes = self.table["slope"][self.sloping]
         return int((slopes > 0).sum()), int((slopes < 0).sum())
 
 

@@ -11,7 +11,7 @@ from metabodesk.core.analyses.quality.batch_effect import BatchEffects
 from metabodesk.core.analyses.quality.injections import is_centred
 from metabodesk.core.analyses.quality.outliers import Suggestions
 from metabodesk.core.analyses.quality.precision import FeatureQuality
-from metabodesk.core.design import Finding, Level
+from metabodesk.core.design import Finding, Level, naming_batches
 from metabodesk.core.numerics import gappy
 from metabodesk.core.study import Study
 from metabodesk.core.wording import count, listing
@@ -19,6 +19,7 @@ from metabodesk.core.wording import count, listing
 GOOD_RSD, USABLE_RSD, USABLE_D_RATIO, USABLE_BLANK_RATIO = 20.0, 30.0, 50.0, 3.0
 _SLIGHT_SHARE, _LARGE_SHARE = 10, 30  # percent of the variance
 _WORSE = 1.1
+_FEWEST_BATCHES = 4  # to tell which one is odd
 
 
 def on_injections(raw: Study, acceptance: Acceptance) -> Iterator[Finding]:
@@ -37,17 +38,17 @@ def on_injections(raw: Study, acceptance: Acceptance) -> Iterator[Finding]:
         if not any((check.grade[rows] >= 0).any() for check in acceptance.checks):
             continue
         outcomes: list[tuple[int, str, Level, str]] = [
-            (FAIL, "failed", "bad" if noun == "injection" else "warn", "Beyond the limits"),
-            (WARN, "close", "info", "Close to a limit"),
+            (FAIL, "failed", "bad" if noun == "injection" else "warn", "failed the limits"),
+            (WARN, "close", "info", "passed with a warning"),
         ]
-        for grade, outcome, level, start in outcomes:
+        for grade, outcome, level, verb in outcomes:
             if len(found := rows[acceptance.grade[rows] == grade]):
                 which = listing(ids[found], 3)
                 which += f" ({reasons[found[0]]})" if len(found) == 1 else ""
-                sentence = f"{start}: {len(found):,} of {count(len(rows), noun)}, {which}."
+                sentence = f"{len(found):,} of {count(len(rows), noun)} {verb}: {which}."
                 yield Finding(f"{name}_{outcome}", level, sentence, tuple(ids[found]))
         if not (acceptance.grade[rows] == FAIL).any():
-            sentence = f"No {noun} fails the acceptance limits."
+            sentence = f"No {noun} failed the acceptance limits."
             yield Finding(f"{name}_passed", "good", sentence)
 
 
@@ -63,8 +64,31 @@ def on_standards(raw: Study, acceptance: Acceptance) -> Iterator[Finding]:
         yield Finding("standards", level, sentence, features=tuple(steady))
     if len(erratic):
         names = listing(raw.features["label"].loc[erratic], 2)
-        sentence = f"Too unsteady to judge injections by: {names}."
+        sentence = f"Left out of the limits, as too unsteady a standard: {names}."
         yield Finding("erratic_standards", "warn", sentence, features=tuple(erratic))
+
+
+def on_odd_batches(raw: Study, acceptance: Acceptance) -> Iterator[Finding]:
+    """The limits compare within batches, so they pass a batch that went wrong as a whole."""
+    table = acceptance.figures.qc_correlation
+    rows = raw.samples.index.get_indexer(table.index)
+    batch, r = np.where(raw.excluded, None, raw.labels("batch"))[rows], table.to_numpy(float)
+    names = [name for name in raw.batches if (batch == name).any()]
+    if len(names) < _FEWEST_BATCHES:
+        return
+    others = [(batch != name) & ~raw.excluded[rows] for name in names]
+    apart = 1 - np.array(
+        [gappy.median(r[batch == n][:, o].ravel()) for n, o in zip(names, others, strict=True)]
+    )
+    usual = gappy.median(apart)
+    odd = apart > np.fmax(usual + 4 * gappy.robust_sd(apart), np.fmax(1.5 * usual, usual + 0.02))
+    if found := [name for name, is_odd in zip(names, odd, strict=True) if is_odd]:
+        sentence = (
+            f"In raw values, the QCs of {naming_batches(raw, found)} are unlike the others "
+            f"(r {1 - apart[odd].max():.2f}, where {1 - usual:.2f} is usual)."
+        )
+        members = raw.active_rows & np.isin(raw.labels("batch"), found)
+        yield Finding("odd_batch", "warn", sentence, tuple(raw.samples.index[members]))
 
 
 def on_outliers(suggestions: Suggestions) -> Iterator[Finding]:
@@ -85,7 +109,9 @@ def on_features(raw: Study, quality: FeatureQuality) -> Iterator[Finding]:
         if np.isnan(after):
             continue
         sentence = f"Median RSD in {rows} is {after:.1f}%"
-        sentence += "" if quality.processed is None else f" (raw {before:.1f}%)"
+        if quality.processed is not None:
+            same = " for the same features" if len(latest) < len(quality.raw) else ""
+            sentence += f" (raw {before:.1f}%{same * (name == 'qc')})"
         rsd = latest[f"{name}_rsd"].dropna()
         level: Level = "good" if after <= GOOD_RSD else "warn" if after <= USABLE_RSD else "bad"
         if name == "replicate":  # these may differ for biological reasons
@@ -93,9 +119,8 @@ def on_features(raw: Study, quality: FeatureQuality) -> Iterator[Finding]:
         elif after > _WORSE * before:
             sentence, level = f"{sentence}, worse than before processing", "warn"
         if name == "qc":
-            kept = "kept features" if len(latest) < len(quality.raw) else "features"
-            share = (rsd <= USABLE_RSD).mean()
-            sentence += f"; {share:.0%} of {len(rsd):,} {kept} are within {USABLE_RSD:g}%"
+            good = (rsd <= USABLE_RSD).sum()
+            sentence += f"; {good:,} of {count(len(quality.raw), 'feature')} are within {USABLE_RSD:g}%"
         poor = tuple(rsd.index[rsd > USABLE_RSD])
         yield Finding(f"{name}_rsd", level, sentence + ".", features=poor)
 

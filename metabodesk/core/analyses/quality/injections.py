@@ -86,12 +86,12 @@ def figures_of(raw: Study, context: Context) -> InjectionFigures:
 def _injection_figures(study: Study) -> InjectionFigures:
     table = sample_figures(study)
     total = table["total_signal"].to_numpy(float)
-    if is_centred(study):
-        total = np.full(len(total), np.nan)
     missing = 100 * table["missing"].to_numpy(float) / len(study.features)
     table["signal_ratio"] = gappy.ratio(total, typical(study, total))
     table["extra_missing"] = missing - typical(study, missing)
     table["qc_correlation"] = _correlation_with_peers(study)
+    if is_centred(study):
+        table[["signal_ratio", "qc_correlation"]] = np.nan
     standard = internal_standards(study)
     table["blank_level"], table["carry_over"] = _blank_figures(study.take_features(~standard))
 

@@ -53,15 +53,21 @@ def residual_pca(residuals: Floats, rows: Ints, batch: Ints, order: Floats) -> R
 
 def _steps(scores: Floats, start: int = 0) -> list[tuple[int, int]]:
     """Binary segmentation: the clearest step, and then those on either side of it."""
-    if not (found := _clearest_step(scores)):
+    size = len(scores)
+    # Two steps can hide each other in the whole stretch, but not in each of its parts.
+    parts = [(0, size)] + [(i * size // 6, (i + 2) * size // 6) for i in range(5)]
+    for first, end in parts:
+        if found := _clearest_step(scores[first:end]):
+            place, column = first + found[0], found[1]
+            break
+    else:
         return []
-    place, column = found
     earlier, later = _steps(scores[:place], start), _steps(scores[place:], start + place)
     return [*earlier, (start + place, column), *later]
 
 
 def _clearest_step(scores: Floats) -> tuple[int, int] | None:
-    """The place and column of a step that a smooth curve (a quintic) does not explain."""
+    """The place and column of a step that a smooth curve (a low polynomial) does not explain."""
     size = len(scores)
     if size < 2 * _SHORTEST_SIDE + 4 or not scores.size:
         return None

@@ -62,6 +62,7 @@ class Quality(Limits, Analysis):
             *findings.on_injections(raw, acceptance),
             *findings.on_features(raw, feature_quality(context.part(0, 5))),
             *findings.on_outliers(suggest_outliers(context.part(1, 5))),
+            *findings.on_odd_batches(raw, acceptance),
             *findings.on_standards(raw, acceptance),
         ]
         with suppress(NotApplicable):  # the design check says what is lacking

@@ -85,5 +85,5 @@ def test_an_excluded_outlier_is_not_suggested_again():
     assert not suggested(analyse(logs, sheet, Outliers(), exclusions=(Exclusion(sample="s3"),)))
 
 
-def test_finds_the_sample_that_the_authors_of_sacurine_discarded():
+def test_finds_the_nearly_empty_urine_sample_in_sacurine():
     assert "HU_neg_096_b2" in suggested(run(real_study("sacurine"), Outliers()))

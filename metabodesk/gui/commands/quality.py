@@ -1,0 +1,103 @@
+"""Internal standards, acceptance limits and the re-injection list."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QFileDialog
+
+from metabodesk.core.analyses.quality.verdict import Quality
+from metabodesk.core.context import Progress
+from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.processed import Status
+from metabodesk.core.standards import marking
+from metabodesk.core.wording import count
+from metabodesk.gui.commands import Command, has_results, has_study
+from metabodesk.gui.worker import Lane
+from metabodesk.io.output import input_paths
+from metabodesk.io.table_writer import write_table
+
+if TYPE_CHECKING:
+    from metabodesk.gui.window import Window
+
+
+def _selected_features(window: Window) -> list[str]:
+    """Those of the raw study: steps can make features of their own."""
+    study = window.document.study
+    return sorted(name for name in window.selection.features if study and name in study.features.index)
+
+
+def _has_features(window: Window) -> bool:
+    return has_study(window) and bool(window.selection.features)
+
+
+def mark_standards(window: Window, standard: bool) -> None:
+    features = _selected_features(window)
+    what = f"{'Mark' if standard else 'Unmark'} {count(len(features), 'internal standard')}"
+    window.document.edit_cells(what, marking(features, standard=standard))
+
+
+def edit_limits(window: Window) -> None:
+    """Limits belong to the recipe, so that a preset carries them to the next run."""
+    document = window.document
+    if (analysis := document.analysis_for([Quality])) not in document.recipe.analyses:
+        document.add_analysis(Quality())
+        analysis = document.recipe.analyses[-1]
+    window.desk.sidebar.open_card("analyses", document.recipe.analyses.index(analysis))
+
+
+def export_reinjections(window: Window) -> None:
+    document = window.document
+    processed, analysis = document.processed, document.analysis_for([Quality])
+    assert processed and analysis
+    name = f"{document.title} re-injections.csv"
+    kinds = "CSV (*.csv);;Excel (*.xlsx);;Tab-separated (*.tsv)"
+    if not (path := QFileDialog.getSaveFileName(window, "Export Re-injection List", name, kinds)[0]):
+        return
+
+    def work(progress: Progress) -> int:
+        # Only raw values are judged, so a step that cannot run must not stand in the way.
+        done = document.pipeline.analyse(processed.up_to(0), analysis, progress)
+        if done.status is not Status.DONE:
+            raise MetaboDeskError(f"{Quality.title} gave no list: {done.result.outcome}.")
+        table = done.result.tables["reinject"]
+        write_table(table, path, inputs=input_paths(processed.source), progress=progress)
+        return len(table)
+
+    def written(failed: int) -> None:
+        what = count(failed, "failed injection") if failed else "no injection, since none failed"
+        window.tell(f"{Path(path).name} lists {what}.", "good")
+
+    window.worker.submit(("re-injections", path), work, written, lane=Lane.SAVE)
+
+
+COMMANDS = (
+    Command(
+        "mark_standard",
+        "Mark as Internal Standard",
+        "Data",
+        partial(mark_standards, standard=True),
+        60,
+        enabled=_has_features,
+        popups=("panel", "grid"),
+    ),
+    Command(
+        "unmark_standard",
+        "Not an Internal Standard",
+        "Data",
+        partial(mark_standards, standard=False),
+        61,
+        enabled=_has_features,
+    ),
+    Command("acceptance_limits", "Acceptance Limits", "Data", edit_limits, 62),
+    Command(
+        "export_reinjections",
+        "Re-injection List…",
+        "File/Export",
+        export_reinjections,
+        60,
+        enabled=has_results,
+    ),
+)
