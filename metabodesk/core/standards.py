@@ -20,7 +20,8 @@ _NAMED_LIKE_ONE = re.compile(
     (?<![A-Za-z0-9]) (?: (?i: istd | internal[ _.-]?standard ) | i?IS ) [0-9]* (?![A-Za-z0-9])
     # Deuterated, as in alanine-d4, PC 33:1(d7) and d4-alanine; not Cer(d18:1) or vitamin D3.
     | (?: (?<=[A-Za-z0-9)]) [-_] | [(\[] ) d[1-9][0-9]? (?![A-Za-z0-9:]) (?![._][0-9])
-    | (?<=[a-z]{3}) (?<!(?i:vitamin)) (?<!solvin|landin|tectin|triene) -D[1-9][0-9]? (?![A-Za-z0-9:])
+    | (?<=[a-z]{3}) (?<!(?i:vitamin)) (?<!solvin|landin|tectin|triene)
+      -D[1-9][0-9]? (?![A-Za-z0-9:])
     | ^[dD][1-9][0-9]? - (?=[A-Za-z]{2}|[DL]-)
     # Labelled with several heavy atoms; a lone 13C usually names a natural isotope peak.
     | (?<![A-Za-z0-9.:]) (?: U-13C | 13C(?:[2-9]|[1-9][0-9]) | 15N[1-9] | 2H[2-9] ) (?![0-9]*[a-z:])

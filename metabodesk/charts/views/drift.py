@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import numpy as np
-import pandas as pd
 
 from metabodesk.charts.chart import Axis, Chart, Facet, Layer, Line
 from metabodesk.charts.marks import batch_spans
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.core.arrays import Floats
-from metabodesk.core.figures import sample_figures
+from metabodesk.core.figures import measured_log2, sample_figures
 from metabodesk.core.numerics import gappy
 from metabodesk.core.processed import Processed
 from metabodesk.core.requirements import ORDER
@@ -36,13 +35,8 @@ def drift(scene: Scene, processed: Processed) -> Chart:
         facets, caption = _feature_facets(scene)
     else:
         facets, caption = _injection_facets(scene, shown.current), f"{shown.current} per injection"
-    return Chart(facets, caption, share_x=True, share_y=shown.current == _FEATURE, choices=(shown,))
-
-
-def feature_logs(study: Study, feature: str) -> Floats:
-    """One feature's measured log2 values."""
-    cells = np.s_[:, study.features.index.get_loc(feature)]
-    return np.where(study.measured(cells), study.log2(cells), np.nan)
+    # Side by side, since a panel is wide and low, and drift is read from the height.
+    return Chart(facets, caption, len(facets), share_x=True, share_y=True, choices=(shown,))
 
 
 def fitted_curve(study: Study, curve: Floats) -> Line:
@@ -52,73 +46,62 @@ def fitted_curve(study: Study, curve: Floats) -> Line:
         np.concatenate([np.append(values[rows], np.nan) for rows in strokes])
         for values in (study.position, curve)
     )
-    return Line(x, y, "bad", 1.8, name="Fitted drift")
+    return Line(x, y, "bad", 1.6, name="Fitted drift")
 
 
 def _feature_facets(scene: Scene) -> tuple[tuple[Facet, ...], str]:
     processed = scene.processed
     after, column = scene.feature_place()
     feature = str(after.features.index[column])
-    stages = [stage for stage in processed.done if feature in stage.study.features.index]
-    changing = [s for s in stages if s.step and s.step.phase in (Phase.CORRECT, Phase.NORMALIZE)]
     caption = str(after.features["label"].iloc[column])
     if feature not in scene.study.features.index:
         caption += " (removed)"
+    changing = [
+        stage
+        for stage in processed.done
+        if stage.step
+        and stage.step.phase in (Phase.CORRECT, Phase.NORMALIZE)
+        and feature in stage.study.features.index
+    ]
     if not changing:
-        return (_feature_facet(scene, after, feature, "Raw", last=True),), caption
-    before, curve = processed.before(changing[0]), []
-    if found := changing[0].result.diagnostic(Drift):
+        return (_feature_facet(scene, after, feature, "Uncorrected"),), caption
+    # A curve belongs on the values that it was fitted to, which a normalization may precede.
+    stage = next((stage for stage in changing if stage.result.diagnostic(Drift)), changing[0])
+    before, curve = processed.before(stage), []
+    if found := stage.result.diagnostic(Drift):
         curve = [fitted_curve(before, found.curve[:, before.features.index.get_loc(feature)])]
     return (
-        _feature_facet(scene, before, feature, "Before", *curve, last=False),
-        _feature_facet(scene, after, feature, "After", last=True),
+        _feature_facet(scene, before, feature, "Before", *curve),
+        _feature_facet(scene, after, feature, "After"),
     ), caption
 
 
-def _feature_facet(
-    scene: Scene, study: Study, feature: str, title: str, *extra: Layer, last: bool
-) -> Facet:
-    logs = feature_logs(study, feature)
-    if not np.isnan(rsd := gappy.rsd(np.exp2(logs[study.rows("qc")]))):
-        title += f" · QC RSD {rsd:.1f}%"
-    # Blanks lie far below, and would squeeze the drift into a sliver.
-    logs[study.types == "blank"] = np.nan
-    return _facet(scene, study, logs, "log2 intensity", title, extra, last)
+def _feature_facet(scene: Scene, study: Study, feature: str, title: str, *extra: Layer) -> Facet:
+    logs = measured_log2(study, np.s_[:, study.features.index.get_loc(feature)])
+    return _intensity_facet(scene, study, logs, "log2 intensity", title, *extra)
 
 
 def _injection_facets(scene: Scene, shown: str) -> tuple[Facet, ...]:
     raw = scene.processed.raw
     if shown == _MISSING:
-        missing = sample_figures(raw)["missing"].to_numpy(float)
-        return (_facet(scene, raw, missing, "Missing features", "", (), True),)
+        return (_facet(scene, raw, (~raw.measured()).sum(1).astype(float), "Missing features", ""),)
     studies = {"Before": raw, "After": scene.study} if scene.processed.done else {"Raw": raw}
+    totals = (sample_figures(study)["total_signal"].to_numpy(float) for study in studies.values())
     return tuple(
-        _facet(
-            scene,
-            study,
-            _log_total(sample_figures(study)),
-            "log2 total",
-            title,
-            (),
-            title != "Before",
-        )
-        for title, study in studies.items()
+        _intensity_facet(scene, study, LOG2.from_linear(total), "log2 total", title)
+        for (title, study), total in zip(studies.items(), totals, strict=True)
     )
 
 
-def _log_total(figures: pd.DataFrame) -> Floats:
-    return LOG2.from_linear(figures["total_signal"].to_numpy(float))
-
-
-def _facet(
-    scene: Scene,
-    study: Study,
-    y: Floats,
-    unit: str,
-    title: str,
-    extra: tuple[Layer, ...],
-    last: bool,
+def _intensity_facet(
+    scene: Scene, study: Study, logs: Floats, unit: str, title: str, *extra: Layer
 ) -> Facet:
-    points = scene.sample_points(study, study.position, y, size=5.5)
-    layers = (*batch_spans(study, labelled=last), *points, *extra)
-    return Facet(Axis("Injection order") if last else Axis(ticks=()), Axis(unit), layers, title)
+    if not np.isnan(rsd := gappy.rsd(np.exp2(logs[study.rows("qc")]))):
+        title += f" · QC RSD {rsd:.1f}%"
+    # Blanks lie far below, and would squeeze the drift into a sliver.
+    return _facet(scene, study, np.where(study.types == "blank", np.nan, logs), unit, title, *extra)
+
+
+def _facet(scene: Scene, study: Study, y: Floats, unit: str, title: str, *extra: Layer) -> Facet:
+    points = scene.sample_points(study, study.position, y, size=5 if len(y) < 250 else 4)
+    return Facet(Axis("Injection order"), Axis(unit), (*batch_spans(study), *points, *extra), title)

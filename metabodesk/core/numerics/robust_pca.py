@@ -23,14 +23,15 @@ _CLIP = 6  # robust SDs: a few wild features, such as a drug, do not make a samp
 
 def robust_distances(
     values: Floats, fitted: Mask, components: int, progress: Callable[[float], None]
-) -> tuple[Floats, Floats]:
-    """Hotelling's T² and the root mean square residual of every row. Gaps are passed over."""
+) -> tuple[Floats, Floats, Floats]:
+    """For every row: Hotelling's T², the root mean square of its scaled residuals, and their
+    robust SD in the units of `values`. Gaps are passed over."""
     spread = gappy.robust_sd(values[fitted])
     z = gappy.ratio(values - gappy.median(values[fitted]), spread).clip(-_CLIP, _CLIP)
     seen = ~np.isnan(z)
     z[~seen] = 0
     oddness = gappy.ratio((z**2).sum(1), seen.sum(1))
-    t2, distance = np.full((2, len(z)), np.nan)
+    t2, distance, size = np.full((3, len(z)), np.nan)
     # Dealing the rows out by rank makes the folds alike, whatever order the rows came in.
     fold = np.argsort(np.lexsort((oddness, ~fitted))) % _FOLDS
     for sweep in range(2):
@@ -49,8 +50,10 @@ def robust_distances(
             residuals = (centred - scores @ loadings.T) * seen[test]
             t2[test] = (scores**2 * (len(train) - 1) / squares).sum(1)
             distance[test] = np.sqrt(gappy.ratio((residuals**2).sum(1), seen[test].sum(1)))
+            sizes = np.where(seen[test], np.abs(residuals) * spread, np.nan)
+            size[test] = gappy.MAD_TO_SD * gappy.median(sizes, axis=1)
         oddness = np.fmax(_relative(np.sqrt(t2), fitted) / 2, _relative(distance, fitted))
-    return np.where(seen.any(1), t2, np.nan), distance
+    return np.where(seen.any(1), t2, np.nan), distance, size
 
 
 def _relative(values: Floats, rows: Mask) -> Floats:

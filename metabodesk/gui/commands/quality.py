@@ -26,7 +26,9 @@ if TYPE_CHECKING:
 def _selected_features(window: Window) -> list[str]:
     """Those of the raw study: steps can make features of their own."""
     study = window.document.study
-    return sorted(name for name in window.selection.features if study and name in study.features.index)
+    return sorted(
+        name for name in window.selection.features if study and name in study.features.index
+    )
 
 
 def _has_features(window: Window) -> bool:
@@ -54,7 +56,9 @@ def export_reinjections(window: Window) -> None:
     assert processed and analysis
     name = f"{document.title} re-injections.csv"
     kinds = "CSV (*.csv);;Excel (*.xlsx);;Tab-separated (*.tsv)"
-    if not (path := QFileDialog.getSaveFileName(window, "Export Re-injection List", name, kinds)[0]):
+    if not (
+        path := QFileDialog.getSaveFileName(window, "Export Re-injection List", name, kinds)[0]
+    ):
         return
 
     def work(progress: Progress) -> int:

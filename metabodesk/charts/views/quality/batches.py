@@ -145,24 +145,28 @@ def residual_components(scene: Scene, effects: BatchEffects) -> Chart:
     (stage, choices), raw = _stage(scene, effects), scene.processed.raw
     if not (pca := stage.residuals):
         raise NotApplicable("Nothing is left once batch, order and group are taken out.")
-    scores = np.full((len(raw.samples), len(pca.explained)), np.nan)
-    scores[pca.rows] = pca.scores
-    axes = [Axis(f"PC{number + 1} ({share:.0%})") for number, share in enumerate(pca.explained)]
-    caption = "After batch, order and group"
+    shown = {
+        f"PC{i + 1} ({share:.0%})": pca.scores[:, i] for i, share in enumerate(pca.explained[:2])
+    }
+    if pca.jumps:
+        mixtures = sorted({jump.mixture for jump in pca.jumps})
+        shown = {f"PC mix {i + 1}": pca.slow[:, i] for i in mixtures}
+    axes, scores = [Axis(name) for name in shown], np.full((len(shown), len(raw.samples)), np.nan)
+    scores[:, pca.rows] = list(shown.values())
     if np.isnan(raw.position).all():
-        points = scene.sample_points(raw, scores[:, 0], scores[:, len(axes) > 1], size=6)
-        facet = Facet(axes[0], axes[len(axes) > 1], points)
-        return Chart((facet,), f"{caption}: clusters may be unrecorded batches", choices=choices)
+        facet = Facet(axes[0], axes[-1], scene.sample_points(raw, scores[0], scores[-1], size=6))
+        return Chart((facet,), "Clusters may be unrecorded batches", choices=choices)
     places = [raw.position[[jump.before, jump.after[0]]].mean() for jump in pca.jumps]
     guides = [Guide("x", place, colour="bad") for place in places]
-    shown = sorted({*range(len(axes))[:2], *(jump.component for jump in pca.jumps)})
     facets = tuple(
         by_order(raw).facet(
-            axes[number],
-            (*guides, *scene.sample_points(raw, raw.position, scores[:, number], size=5.5)),
-            last=number == shown[-1],
+            axis,
+            (*guides, *scene.sample_points(raw, raw.position, y, size=5)),
+            last=axis is axes[-1],
         )
-        for number in shown
+        for axis, y in zip(axes, scores, strict=True)
     )
-    caption += f": {count(len(places), 'step')} found" if places else ": no unrecorded step found"
-    return Chart(facets, caption, share_x=True, choices=choices)
+    found = count(len(places), "step") if places else "no step"
+    return Chart(
+        facets, f"After batch, order and group: {found} found", share_x=True, choices=choices
+    )

@@ -148,7 +148,9 @@ def _summary(figure: Figure, stages: dict[str, pd.Series[float]]) -> str:
     good = [(v >= limit if figure.high_is_good else v <= limit).sum() for v in stages.values()]
     numbers = " → ".join(f"{number:,}" for number in good)
     whose = " of kept" if len(kept) < len(stages["Raw"]) else ""
-    return f"Median{whose} {medians}; {'≥' if figure.high_is_good else '≤'} {limit:g}{unit}: {numbers}"
+    return (
+        f"Median{whose} {medians}; {'≥' if figure.high_is_good else '≤'} {limit:g}{unit}: {numbers}"
+    )
 
 
 @view(

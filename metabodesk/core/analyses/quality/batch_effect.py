@@ -47,6 +47,10 @@ class StageEffects:
         return self.shares["batch"] + self.shares["order"]
 
     @property
+    def technical_by_feature(self) -> pd.Series[float]:
+        return self.table["variance_batch"] + self.table["variance_order"]
+
+    @property
     def sloping(self) -> Mask:
         """The features with a significant trend within batches."""
         return self.table["q_order"].to_numpy(float) < _FALSE_DISCOVERIES

@@ -52,6 +52,12 @@ def on_injections(raw: Study, acceptance: Acceptance) -> Iterator[Finding]:
             yield Finding(f"{name}_passed", "good", sentence)
 
 
+def on_set_aside(raw: Study, processed: Study) -> Iterator[Finding]:
+    if aside := tuple(raw.samples.index[processed.excluded & ~raw.excluded]):
+        sentence = f"The recipe sets {count(len(aside), 'injection')} aside: {listing(aside, 3)}."
+        yield Finding("set_aside", "info", sentence, aside)
+
+
 def on_standards(raw: Study, acceptance: Acceptance) -> Iterator[Finding]:
     figures = acceptance.figures
     steady, erratic = (figures.standards.columns[on] for on in (~figures.erratic, figures.erratic))
@@ -115,12 +121,16 @@ def on_features(raw: Study, quality: FeatureQuality) -> Iterator[Finding]:
         rsd = latest[f"{name}_rsd"].dropna()
         level: Level = "good" if after <= GOOD_RSD else "warn" if after <= USABLE_RSD else "bad"
         if name == "replicate":  # these may differ for biological reasons
+            if level == "bad":
+                sentence += ". If they are time points, choose the time column"
             level = "good" if level == "good" else "info"
         elif after > _WORSE * before:
             sentence, level = f"{sentence}, worse than before processing", "warn"
         if name == "qc":
             good = (rsd <= USABLE_RSD).sum()
-            sentence += f"; {good:,} of {count(len(quality.raw), 'feature')} are within {USABLE_RSD:g}%"
+            sentence += (
+                f"; {good:,} of {count(len(quality.raw), 'feature')} are within {USABLE_RSD:g}%"
+            )
         poor = tuple(rsd.index[rsd > USABLE_RSD])
         yield Finding(f"{name}_rsd", level, sentence + ".", features=poor)
 
@@ -172,6 +182,16 @@ def on_batches(raw: Study, effects: BatchEffects) -> Iterator[Finding]:
     else:
         sentence += "." if slight else ". Add a correction step."
     yield Finding("batch_effect", level, sentence, features=tuple(affected))
+
+    # Where QCs do not behave like samples, a correction writes their changes into the samples.
+    gain = (stages[-1].technical_by_feature - stages[0].technical_by_feature).dropna()
+    if len(harmed := gain.index[gain > _LARGE_SHARE]) > 0.02 * len(gain):
+        sentence = (
+            f"Processing made the batch effect much worse in {count(len(harmed), 'feature')}. "
+            "Their QCs may not behave like the samples."
+        )
+        worst_first = tuple(gain[harmed].sort_values(ascending=False, kind="stable").index)
+        yield Finding("made_worse", "warn", sentence, features=worst_first)
 
     pca, ids = stages[0].residuals, raw.samples.index
     if pca and pca.jumps:

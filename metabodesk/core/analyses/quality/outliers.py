@@ -106,22 +106,21 @@ def _from_model(study: Study, context: Context) -> Iterator[Evidence]:
         return
     components = min(_MOST_COMPONENTS, int(fitted.sum()) // 8, len(features) // 4)
     samples = study.run_order[study.types[study.run_order] == "sample"]
-    t2, distance = np.full((2, len(fitted)), np.nan)
+    t2, distance, size = np.full((3, len(fitted)), np.nan)
     logs = measured_log2(study, np.ix_(samples, features))
-    t2[samples], distance[samples] = robust_distances(
+    t2[samples], distance[samples], size[samples] = robust_distances(
         logs, fitted[samples], components, context.progress
     )
-    percent = 100 * np.log(2) * distance * gappy.median(gappy.robust_sd(logs[fitted[samples]]))
     distance = gappy.ratio(distance, gappy.median(distance[fitted]))
     # One false alarm in a hundred studies, if scores were normal.
     normal_limit = np.sqrt(chdtri(components, 0.01 / fitted.sum()))
     floor = max(normal_limit - gappy.median(np.sqrt(t2[fitted])), 1)
     excess = _excess(study, np.sqrt(t2), fitted, floor, from_zero=True)
-    words = "extreme on the main components (T² {:.0f})".format
+    words = "extreme on the main components, with T² {:.0f}".format
     yield Evidence("t2", "Hotelling's T²", t2, excess, words)
     excess = _excess(study, distance, fitted, 0.75, from_zero=True)
-    excess = np.minimum(excess, percent / _SMALLEST_DIFFERENCE)
-    words = "unlike the other samples ({:.1f} times the usual distance to the model)".format
+    excess = np.minimum(excess, 100 * np.log(2) * size / _SMALLEST_DIFFERENCE)
+    words = "{:.1f} times as far from the model as the usual sample".format
     yield Evidence("distance_to_model", "Distance to model", distance, excess, words)
 
 

@@ -11,15 +11,15 @@ from metabodesk.core.arrays import Floats, Ints
 from metabodesk.core.numerics import gappy
 from metabodesk.core.numerics.principal import leading_loadings
 
-_COMPONENTS = 3
+_COMPONENTS, _MIXTURES = 10, 3
 _SHORTEST_SIDE = 6
 _LEAST_T, _LEAST_JUMP = 7, 3  # the jump is in SDs of the scores around the fitted step
-_LEAST_SHARE = 0.03
+_LEAST_SHARE = 0.02  # of the residual variance
 
 
 @dataclass(frozen=True, eq=False)
 class Jump:
-    component: int
+    mixture: int  # the one that shows it
     before: int  # the study's row on the near side
     after: Ints  # its rows from this step to the next, or to the end of the batch
 
@@ -29,6 +29,7 @@ class ResidualPca:
     rows: Ints  # of the study, in run order
     scores: Floats  # (rows, components)
     explained: Floats
+    slow: Floats  # (rows, mixtures of the components)
     jumps: tuple[Jump, ...]  # in run order within each batch
 
 
@@ -38,17 +39,31 @@ def residual_pca(residuals: Floats, rows: Ints, batch: Ints, order: Floats) -> R
     # Clipped, so that single wild samples do not take up the components.
     z = np.nan_to_num(gappy.ratio(residuals, np.where(spread > 1e-9, spread, 0))).clip(-3, 3)
     z -= z.mean(0)
-    loadings, squares = leading_loadings(z, min(_COMPONENTS, *z.shape))
+    loadings, squares = leading_loadings(z, min(_COMPONENTS, max(len(z) // 8, 2), z.shape[1]))
     if not len(squares):
         return None
     scores, explained = z @ loadings, squares / (z**2).sum()
+    slow = _slow_mixtures(scores, explained)
     jumps = []
     for code in np.unique(batch) if not np.isnan(order).any() else ():
         members = np.flatnonzero(batch == code)
-        steps = _steps(scores[members][:, explained > _LEAST_SHARE])
-        for (place, component), (end, _) in pairwise([*steps, (len(members), 0)]):
-            jumps.append(Jump(component, int(rows[members[place - 1]]), rows[members[place:end]]))
-    return ResidualPca(rows, scores, explained, tuple(jumps))
+        steps = _steps(slow[members])
+        for (place, mixture), (end, _) in pairwise([*steps, (len(members), 0)]):
+            jumps.append(Jump(mixture, int(rows[members[place - 1]]), rows[members[place:end]]))
+    return ResidualPca(rows, scores, explained, slow, tuple(jumps))
+
+
+def _slow_mixtures(scores: Floats, explained: Floats) -> Floats:
+    """Rotates the components so that neighbours in the run are most alike on the first.
+
+    These maximum autocorrelation factors free a step from the biology that it is mixed with.
+    """
+    white = scores / scores.std(0)
+    changes = np.diff(white, axis=0)
+    weights = np.linalg.eigh(changes.T @ changes)[1][:, :_MIXTURES]
+    weights *= np.sign(weights[np.abs(weights).argmax(0), np.arange(weights.shape[1])])
+    slow: Floats = white @ weights[:, explained @ weights**2 > _LEAST_SHARE]
+    return slow
 
 
 def _steps(scores: Floats, start: int = 0) -> list[tuple[int, int]]:

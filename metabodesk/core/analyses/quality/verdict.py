@@ -60,6 +60,7 @@ class Quality(Limits, Analysis):
         acceptance = judge(raw, figures_of(raw, context), self)
         found = [
             *findings.on_injections(raw, acceptance),
+            *findings.on_set_aside(raw, study),
             *findings.on_features(raw, feature_quality(context.part(0, 5))),
             *findings.on_outliers(suggest_outliers(context.part(1, 5))),
             *findings.on_odd_batches(raw, acceptance),

@@ -53,3 +53,19 @@ def test_says_what_it_needs():
     logs, sheet = clean_run()
     with pytest.raises(md.MetaboDeskError, match="No injection order or batch"):
         analyse(logs, sheet[["type"]], BatchEffect())
+
+
+def test_a_batch_that_went_wrong_as_a_whole_is_named():
+    logs, sheet = clean_run(stretches=3, batches=5)
+    rng = np.random.default_rng(1)
+    for batch, size in enumerate([0.2, 0.2, 1.0, 0.2, 0.2], 1):
+        logs[sheet["batch"] == batch] += rng.normal(0, size, 150)
+    verdict = analyse(logs, sheet, Quality()).tables["quality_verdict"]
+    assert "the QCs of batch 3 are unlike" in verdict.loc["odd_batch", "sentence"]
+
+
+def test_features_that_a_correction_harmed_are_pointed_out():
+    logs, sheet = clean_run()
+    logs.loc[(sheet["type"] == "qc") & (sheet["batch"] == 2), logs.columns[:10]] -= 2
+    verdict = analyse(logs, sheet, step_kinds()["qc_rsc"](), Quality()).tables["quality_verdict"]
+    assert "worse in 10 features" in verdict.loc["made_worse", "sentence"]
