@@ -1,0 +1,51 @@
+"""The jobs that have a peer and a target, through the API."""
+
+from dataclasses import replace
+
+import metabodesk as md
+from metabodesk.core.catalogue import analysis_kinds, step_kinds
+from metabodesk.io.table_writer import write_table
+from tests.benchmarks import peers
+from tests.benchmarks.inputs import write_files
+from tests.benchmarks.peers import in_r, seconds
+from tests.support import run
+
+KINDS = step_kinds() | analysis_kinds()
+
+
+def rows(study, folder):
+    """Each job: its name, the least times faster, and functions that time ours and the peer."""
+    standard = md.Recipe.preset("standard")
+    scaled = md.run(study, replace(standard, analyses=())).processed.study
+    logged, files = run(study, KINDS["log"]()).processed.study, write_files(study, folder)
+    frame = scaled.to_frame()
+
+    def ours(kind, on=study, **settings):
+        return lambda: seconds(lambda: run(on, KINDS[kind](**settings)), 5)
+
+    def theirs(job):
+        return lambda: in_r(job, study, folder)
+
+    one_validation = {"components": 3, "folds": 7, "repeats": 1, "permutations": 1000}
+    return [
+        ("qc_rsc", 25, ours("qc_rsc"), theirs("spline")),
+        ("auto_correct", 6, ours("auto_correct"), theirs("spline")),
+        ("qc_rlsc", 50, ours("qc_rlsc"), theirs("loess")),
+        ("qc_svr", 15, ours("qc_svr"), theirs("svr")),
+        ("qc_rfsc", 10, ours("qc_rfsc"), theirs("forest")),
+        ("serrf", 5, ours("serrf"), theirs("serrf")),
+        ("impute_knn", 4, ours("impute_knn"), lambda: peers.fastest_knn(study, folder)),
+        ("impute_auto", 4, ours("impute_auto"), lambda: peers.fastest_knn(study, folder)),
+        ("combat", 8, ours("combat", logged), theirs("combat")),
+        ("compare", 2, ours("compare", logged, test="moderated"), theirs("limma")),
+        ("pca", 1, ours("pca", scaled), lambda: peers.randomized_pca(scaled)),
+        ("plsda", 100, ours("plsda", scaled, **one_validation), lambda: peers.ikpls_permutations(scaled)),
+        ("read CSV", 1, lambda: seconds(lambda: md.read(*files)), lambda: peers.pandas_read(files[0])),
+        (
+            "write CSV",
+            10,
+            lambda: seconds(lambda: write_table(frame, folder / "ours.csv")),
+            lambda: peers.pandas_write(frame, folder / "theirs.csv"),
+        ),
+        ("standard", 5, lambda: seconds(lambda: md.run(study, standard)), theirs("standard")),
+    ]
