@@ -11,15 +11,27 @@ if TYPE_CHECKING:
     from metabodesk.core.recipe import Recipe as Recipe
     from metabodesk.core.result import Result as Result
     from metabodesk.core.study import Study as Study
+    from metabodesk.io.project import Project as Project
+    from metabodesk.io.project import load_project as load_project
+    from metabodesk.io.project import save_project as save_project
     from metabodesk.io.reader import read as read
+    from metabodesk.io.results import write_results as write_results
+    from metabodesk.report.build import write_report as write_report
+    from metabodesk.report.workbook import write_workbook as write_workbook
 
 _HOMES = {
     "MetaboDeskError": "core.errors",
+    "Project": "io.project",
     "Recipe": "core.recipe",
     "Result": "core.result",
     "Study": "core.study",
+    "load_project": "io.project",
     "read": "io.reader",
     "run": "core.pipeline",
+    "save_project": "io.project",
+    "write_report": "report.build",
+    "write_results": "io.results",
+    "write_workbook": "report.workbook",
 }
 
 

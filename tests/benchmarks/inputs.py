@@ -42,7 +42,11 @@ def simulated(size, seed):
         [f"S{row:05d}" for row in range(n)],
     )
     features = pd.DataFrame(
-        {"mz": rng.uniform(80, 1200, p), "rt": rng.uniform(0.5, 20, p), "class": rng.choice(list("ABCDE"), p)},
+        {
+            "mz": rng.uniform(80, 1200, p),
+            "rt": rng.uniform(0.5, 20, p),
+            "class": rng.choice(list("ABCDE"), p),
+        },
         [f"F{column:05d}" for column in range(p)],
     )
     return md.Study.from_arrays(np.exp2(logs).round(2), samples, features)

@@ -65,7 +65,9 @@ def ikpls_permutations(scaled):
     folds = np.arange(len(y)) % 7
 
     def once():
-        PLS(algorithm=1).cross_validate(x, y, 3, folds, lambda a, b: ((a - b) ** 2).sum(), n_jobs=1, verbose=0)
+        PLS(algorithm=1).cross_validate(
+            x, y, 3, folds, lambda a, b: ((a - b) ** 2).sum(), n_jobs=1, verbose=0
+        )
 
     return 1000 * seconds(once, 5)
 

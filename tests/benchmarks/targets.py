@@ -39,8 +39,18 @@ def rows(study, folder):
         ("combat", 8, ours("combat", logged), theirs("combat")),
         ("compare", 2, ours("compare", logged, test="moderated"), theirs("limma")),
         ("pca", 1, ours("pca", scaled), lambda: peers.randomized_pca(scaled)),
-        ("plsda", 100, ours("plsda", scaled, **one_validation), lambda: peers.ikpls_permutations(scaled)),
-        ("read CSV", 1, lambda: seconds(lambda: md.read(*files)), lambda: peers.pandas_read(files[0])),
+        (
+            "plsda",
+            100,
+            ours("plsda", scaled, **one_validation),
+            lambda: peers.ikpls_permutations(scaled),
+        ),
+        (
+            "read CSV",
+            1,
+            lambda: seconds(lambda: md.read(*files)),
+            lambda: peers.pandas_read(files[0]),
+        ),
         (
             "write CSV",
             10,

@@ -30,7 +30,10 @@ IMPORT_QT = "import os, PySide6.QtWidgets, pyqtgraph; os._exit(0)"
 
 def start_up():
     """Seconds until the window appears, and those that importing its toolkits takes."""
-    return [seconds(lambda code=code: subprocess.run([sys.executable, "-c", code], check=True), 5) for code in (APPEAR, IMPORT_QT)]
+    return [
+        seconds(lambda code=code: subprocess.run([sys.executable, "-c", code], check=True), 5)
+        for code in (APPEAR, IMPORT_QT)
+    ]
 
 
 @contextmanager
@@ -109,7 +112,9 @@ def interactions(window):
         settle(window)
         found[f"scroll {tab}"] = until_drawn(window, scroll)
         found[f"sort {tab}"] = until_drawn(window, lambda: grid.table.sort_by(int(rng.integers(5))))
-        found[f"select all {tab}"] = until_drawn(window, lambda: (grid.table.clearSelection(), grid.table.selectAll()))
+        found[f"select all {tab}"] = until_drawn(
+            window, lambda: (grid.table.clearSelection(), grid.table.selectAll())
+        )
     window.selection.select()
     grid.show_tab("Data")
     return found
@@ -136,8 +141,16 @@ def responsiveness(files, folder):
     ours, toolkits = start_up()
     yield "window appears (limit: 1.5 x importing Qt)", ours, 1.5 * toolkits
     with new_window(folder) as window:
-        yield "stall: import and standard", longest_stall(window, lambda: open_files(window, files))[1], 0.1
+        yield (
+            "stall: import and standard",
+            longest_stall(window, lambda: open_files(window, files))[1],
+            0.1,
+        )
         for name, taken in interactions(window).items():
             yield name, taken, 0.05
-        yield "stall: exclude a QC", longest_stall(window, lambda: exclude_one(window, "qc"))[1], 0.1
+        yield (
+            "stall: exclude a QC",
+            longest_stall(window, lambda: exclude_one(window, "qc"))[1],
+            0.1,
+        )
         yield "cancel", cancel_delay(window), 1.0

@@ -1,0 +1,126 @@
+"""Every step, analysis, view, reader and writer, to find what is slowest."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import metabodesk as md
+from metabodesk.charts.view import views
+from metabodesk.core.advice import insertion_index
+from metabodesk.core.catalogue import analysis_kinds, step_kinds
+from metabodesk.io.exchange import LAYOUTS, write_layout
+from metabodesk.io.project import Project, load_project, save_project
+from metabodesk.io.table_writer import write_table
+from metabodesk.report.build import build_report
+from metabodesk.report.html import report_html
+from metabodesk.report.workbook import write_workbook
+from tests.benchmarks import window as gui
+from tests.benchmarks.inputs import write_files
+from tests.benchmarks.peers import seconds
+from tests.gui.driver import settle
+from tests.support import run
+
+STANDARD = md.Recipe.preset("standard")
+# For methods that have to be told what to work on.
+SETTINGS = {}
+
+
+def methods():
+    for kind, owner in (step_kinds() | analysis_kinds()).items():
+        yield kind, owner(**SETTINGS.get(kind, {}))
+
+
+def recipe_for(kind, method):
+    """A step follows what precedes it in `standard`, in place of its like; an analysis, all."""
+    if kind in analysis_kinds():
+        return replace(STANDARD, analyses=(method,))
+    earlier = STANDARD.steps[: insertion_index(STANDARD.steps, method)]
+    return md.Recipe(steps=(*(step for step in earlier if step.phase is not method.phase), method))
+
+
+def command_line(files, folder, *options):
+    command = [sys.executable, "-m", "metabodesk", "run", *files, "--out", folder / "out", *options]
+    return seconds(
+        lambda: subprocess.run(list(map(str, command)), check=True, capture_output=True), 1
+    )
+
+
+def each_method(study, folder, wanted):
+    """Seconds for the method alone (API), for its recipe from files to files (command line), and
+    from adding it until it is drawn (window), with the longest stall and its slowest view."""
+    files = write_files(study, folder)
+    with gui.new_window(folder) as window:
+        document = window.document
+        for kind, method in filter(lambda pair: wanted(pair[0]), methods()):
+            recipe, is_step = recipe_for(kind, method), kind in step_kinds()
+            before = (
+                replace(recipe, steps=recipe.steps[:-1])
+                if is_step
+                else replace(recipe, analyses=())
+            )
+            window.guards.clear()
+            window.open_study(study, before, "Benchmark")
+            settle(window)
+            going_in = document.processed.study
+            try:
+                api = (
+                    seconds(lambda: run(going_in, method), 1)
+                    if is_step
+                    else _analysis_alone(study, before, method)
+                )  # noqa: B023
+            except md.MetaboDeskError as error:
+                print(f"{kind} does not apply: {error}")
+                continue
+
+            def add(
+                recipe=recipe, card=("steps", len(recipe.steps) - 1) if is_step else ("analyses", 0)
+            ):
+                document.edit("Add", recipe)
+                window.desk.sidebar.open_card(*card)
+
+            drawn, stall = gui.longest_stall(window, add)
+            slowest, view = max(_views(window, method), default=(0, ""))
+            (folder / "in.toml").write_text(recipe.to_toml(), "utf-8")
+            command = command_line(files, folder, "--recipe", folder / "in.toml", "--no-report")
+            yield kind, api, command, drawn, stall, slowest, view
+
+
+def _analysis_alone(study, before, analysis):
+    from metabodesk.core.pipeline import Pipeline
+
+    pipeline = Pipeline()
+    pipeline.run(study, before)
+    return seconds(lambda: pipeline.run(study, replace(before, analyses=(analysis,))), 1)
+
+
+def _views(window, method):
+    offered = {view.id for panel in window.desk.panels for view in panel.offered}
+    for view in views().values():
+        own = isinstance(method, view.source) if view.source else view.id in offered
+        if own and view.id in offered:
+            yield (
+                gui.until_drawn(window, lambda view=view: window.desk.show_view(view.id), 1),
+                view.id,
+            )
+
+
+def each_file(study, folder):
+    result, files = md.run(study), write_files(study, folder)
+    frame, project = study.to_frame(), folder / "study.mdesk"
+    jobs = {
+        "write CSV, features in rows": lambda: write_table(frame.T, folder / "turned.csv"),
+        "read CSV, features in rows": lambda: md.read(folder / "turned.csv", files[1]),
+        "write xlsx": lambda: write_table(frame.T, folder / "table.xlsx"),
+        "read xlsx": lambda: md.read(folder / "table.xlsx", files[1]),
+        "save project": lambda: save_project(Project(study, STANDARD), project),
+        "open project": lambda: load_project(project),
+        "client workbook": lambda: write_workbook(result, folder / "client.xlsx"),
+        "report": lambda: report_html(build_report(result)),
+    }
+    for name, layout in LAYOUTS.items():
+        jobs[f"write {name}"] = lambda name=name: write_layout(result.study, name, folder / name)
+        jobs[f"read {name}"] = lambda paths=layout.paths(folder / name): md.read(*paths)  # noqa: B008
+    for name, job in jobs.items():
+        yield name, seconds(job, 1)
+    yield "metabodesk run --no-report", command_line(files, folder, "--no-report")
+    yield "metabodesk run", command_line(files, folder)
