@@ -15,10 +15,18 @@ def now() -> str:
     return datetime.now().astimezone().isoformat(timespec="seconds")
 
 
+def to_the_minute(time: str) -> str:
+    return time[:16].replace("T", " ")
+
+
 @dataclass(frozen=True)
 class LogEntry:
     text: str
     time: str = field(default_factory=now)
+
+    @property
+    def when(self) -> str:
+        return to_the_minute(self.time)
 
 
 def changes(old: Recipe, new: Recipe) -> tuple[LogEntry, ...]:

@@ -110,6 +110,10 @@ def cell_text(value: Any) -> str:
     return as_text(value)
 
 
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1].rstrip() + "…"
+
+
 def sentence(text: str) -> str:
     """With its full stop."""
     return text if not text or text.endswith((".", "?", "!")) else text + "."

@@ -26,8 +26,9 @@ from PIL import Image as Picture
 from metabodesk.charts.chart import Axis, Chart, Facet, Image
 from metabodesk.charts.palette import resolve
 from metabodesk.core.errors import MetaboDeskError
+from metabodesk.report.document import shortened
 from metabodesk.report.layers import SMALL, colour_scale, draw_layer, legend_key
-from metabodesk.report.lettering import fitting_ticks, place_texts, shortened
+from metabodesk.report.lettering import fitting_ticks, place_texts
 
 FORMATS = ("png", "svg", "pdf")
 Size = tuple[float, float]  # width and height in millimetres

@@ -12,15 +12,12 @@ from matplotlib.transforms import Bbox
 
 from metabodesk.charts.chart import Guide, Labels, Layer, Span
 from metabodesk.charts.palette import resolve
+from metabodesk.report.document import shortened
 from metabodesk.report.layers import SMALL
 
 _LETTER_WIDTH = 0.56 * SMALL  # points, on average
 _CORNERS = ((1, 1), (-1, 1), (1, -1), (-1, -1))
 Ticks = Sequence[tuple[float, str]]
-
-
-def shortened(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1].rstrip() + "…"
 
 
 def place_texts(axes: Axes, layers: Sequence[Layer]) -> None:

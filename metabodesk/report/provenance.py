@@ -12,8 +12,7 @@ from metabodesk import __version__
 from metabodesk.core.result import Result
 from metabodesk.io.history import LogEntry
 from metabodesk.io.output import source_name
-from metabodesk.report.document import Block, Heading, Listing, Paragraph, text_table
-from metabodesk.report.lettering import shortened
+from metabodesk.report.document import Block, Heading, Listing, Paragraph, shortened, text_table
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "polars", "matplotlib")
 _MOST_ENTRIES, _LONGEST_ENTRY = 200, 400
@@ -39,8 +38,7 @@ def provenance_section(result: Result, log: Sequence[LogEntry]) -> Iterator[Bloc
         if len(log) > _MOST_ENTRIES:
             yield Paragraph(f"The last {_MOST_ENTRIES} entries; the project holds all.", "lead")
         entries = [
-            (entry.time[:16].replace("T", " "), shortened(entry.text, _LONGEST_ENTRY))
-            for entry in log[-_MOST_ENTRIES:]
+            (entry.when, shortened(entry.text, _LONGEST_ENTRY)) for entry in log[-_MOST_ENTRIES:]
         ]
         yield text_table(("When", "What"), entries, widths=(18, 82))
     yield Listing("The recipe, with every parameter", recipe)

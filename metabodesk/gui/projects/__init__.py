@@ -1,19 +1,3 @@
-"""Projects in the window."""
+"""Projects in the window: saving, recovery, updates and exports."""
 
-from __future__ import annotations
-
-from pathlib import Path
-from typing import TYPE_CHECKING
-
-from metabodesk.io.project import load_project
-
-if TYPE_CHECKING:
-    from metabodesk.gui.window import Window
-
-
-def open_project(window: Window, path: Path) -> None:
-    window.worker.submit(
-        "open",
-        lambda progress: load_project(path, progress),
-        lambda project: window.open_study(project.study, project.recipe, path.stem, files=[path]),
-    )
+from metabodesk.gui.projects.session import open_project as open_project

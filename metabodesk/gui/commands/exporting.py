@@ -1,0 +1,208 @@
+"""Everything that leaves the window as a file."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QApplication, QCheckBox, QFileDialog, QLineEdit
+
+from metabodesk.core.context import Progress
+from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.result import Result
+from metabodesk.gui.commands import Command, has_results
+from metabodesk.gui.projects.asking import ask_where, last_folder, may_replace
+from metabodesk.gui.projects.figure_export import copy_figure, export_figure
+from metabodesk.gui.projects.session import session
+from metabodesk.gui.widgets import Picker, dialog, label
+from metabodesk.gui.worker import Lane
+from metabodesk.io.exchange import LAYOUTS, write_layout
+from metabodesk.io.output import refuse_inputs, replacing, write_text
+from metabodesk.io.results import result_files, write_results
+from metabodesk.io.script import replay_script
+from metabodesk.io.table_writer import write_table
+from metabodesk.report.methods_text import methods_text
+from metabodesk.report.workbook import write_workbook
+
+if TYPE_CHECKING:
+    from metabodesk.gui.window import Window
+
+_REPORT_KINDS = {".html": "Web page", ".pdf": "PDF document"}
+
+
+def _whole_result(window: Window) -> Callable[[Progress], Result]:
+    """To be called in a worker, where it finishes whatever the window has not yet shown."""
+    project, pipeline = session(window).project(), window.document.pipeline
+
+    def compute(progress: Progress) -> Result:
+        processed = pipeline.process(project.study, project.recipe, progress)
+        processed.check()
+        analyses = (pipeline.analyse(processed, a, progress) for a in project.recipe.analyses)
+        return Result(processed, tuple(analyses))
+
+    return compute
+
+
+def _write(
+    window: Window,
+    path: Path,
+    work: Callable[[Progress], object],
+    then: Callable[[], object] = lambda: None,
+) -> None:
+    def written(_: object) -> None:
+        window.tell(f"Wrote {path}", "good")
+        then()
+
+    refuse_inputs([path], session(window).inputs)
+    window.worker.submit(path, work, written, lane=Lane.BACKGROUND)
+
+
+def export_report(window: Window) -> None:
+    title, kind, opens = QLineEdit(session(window).name), Picker(), QCheckBox("Open it when done")
+    kind.offer(_REPORT_KINDS.values())
+    opens.setChecked(True)
+
+    def start() -> None:
+        ending = list(_REPORT_KINDS)[kind.currentIndex()]
+        kinds = {ending: _REPORT_KINDS[ending]} | _REPORT_KINDS
+        if path := ask_where(window, "Report", f"{session(window).name} report", kinds):
+            url = QUrl.fromLocalFile(path)
+            then = partial(QDesktopServices.openUrl, url) if opens.isChecked() else lambda: None
+            _write(window, path, report_job(window, title.text(), path), then)
+
+    dialog(window, "Report", "Save…", start, label("Title"), title, kind, opens)
+
+
+def report_job(window: Window, title: str, path: Path) -> Callable[[Progress], None]:
+    result, document, log = _whole_result(window), window.document, session(window).log
+    look, pipeline = document.look, document.pipeline
+
+    def write(progress: Progress) -> None:
+        from metabodesk.gui.projects.pdf import report_pdf
+        from metabodesk.report.build import build_report
+        from metabodesk.report.html import report_html
+
+        report = build_report(
+            result(progress), title=title, look=look, log=log, pipeline=pipeline, progress=progress
+        )
+        with replacing(path) as file:
+            if path.suffix.lower() == ".pdf":
+                file.write(report_pdf(report, partial(progress, "Setting the pages")))
+            else:
+                file.write(report_html(report).encode())
+
+    return write
+
+
+def export_workbook(window: Window) -> None:
+    result, name = _whole_result(window), f"{session(window).name} results"
+    if path := ask_where(window, "Workbook", name, {".xlsx": "Excel workbook"}):
+        _write(window, path, lambda go: write_workbook(result(go), path, progress=go))
+
+
+def export_table(window: Window) -> None:
+    table = window.desk.grid.table
+    sheet, rows, columns = table.cells.sheet, table.cells.rows, table.cells.columns
+    if not len(rows) or not window.desk.grid.veil.isHidden():
+        raise MetaboDeskError("The table has no rows, or is not up to date yet.")
+    kinds = {".xlsx": "Excel workbook", ".csv": "Comma-separated text"}
+    if path := ask_where(window, "Export the table", f"{session(window).name} {sheet.name}", kinds):
+        _write(window, path, lambda go: write_table(sheet.frame(rows, columns), path, progress=go))
+
+
+def export_data(window: Window) -> None:
+    processed = window.document.processed
+    assert processed
+    step, layout = Picker(), Picker()
+    titles = [f"After {n}. {stage.title}" for n, stage in enumerate(processed.stages[1:], 1)]
+    step.offer(["Raw data", *titles])
+    step.setCurrentIndex(len((window.document.shown or processed).stages) - 1)
+    layout.offer(known.title for known in LAYOUTS.values())
+    linear = QCheckBox("As intensities: without the logarithm and the scaling")
+    linear.setChecked(True)
+
+    def start() -> None:
+        chosen, kind = processed.up_to(step.currentIndex()), list(LAYOUTS)[layout.currentIndex()]
+        chosen.check()
+        ending = Path(LAYOUTS[kind].paths("data")[0]).suffix
+        name = f"{session(window).name} {kind}"
+        if (path := ask_where(window, "Export the data", name, {ending: "Text"})) is None:
+            return
+        paths = LAYOUTS[kind].paths(path.with_suffix(""))
+        refuse_inputs(paths, session(window).inputs)
+        if may_replace(window, (other for other in paths if other != path)):
+            write = partial(write_layout, stem=path.with_suffix(""), linear=linear.isChecked())
+            _write(window, paths[0], lambda go: write(Result(chosen, ()).study, kind, progress=go))
+
+    note = label("Excluded injections are left out, and after any step so are blanks.", "muted")
+    dialog(window, "Export the data", "Save…", start, step, layout, linear, note)
+
+
+def export_results(window: Window) -> None:
+    inputs = session(window).inputs
+    if not (name := QFileDialog.getExistingDirectory(window, "All tables", str(last_folder()))):
+        return
+
+    def computed(result: Result) -> None:
+        paths = [Path(name, file) for file in result_files(result)]
+        refuse_inputs(paths, inputs)
+        if may_replace(window, paths):
+            _write(window, Path(name), lambda go: write_results(result, name, progress=go))
+
+    window.worker.submit(name, _whole_result(window), computed, lane=Lane.BACKGROUND)
+
+
+def export_recipe(window: Window) -> None:
+    text, name = window.document.recipe.to_toml(), f"{session(window).name} recipe"
+    if path := ask_where(window, "Export the recipe", name, {".toml": "Recipe"}):
+        _write(window, path, lambda _: write_text(text, path))
+
+
+def export_script(window: Window) -> None:
+    """The script reads the project, which must therefore be saved."""
+    own = session(window)
+    if (own.home.path is None or own.is_modified) and not own.save_and_wait():
+        return
+    path = ask_where(window, "Export a script", own.name, {".py": "Python script"})
+    if path and own.home.path:
+        text = replay_script(window.document.recipe, own.home.path, path)
+        _write(window, path, lambda _: write_text(text, path))
+
+
+def copy_methods(window: Window) -> None:
+    def computed(result: Result) -> None:
+        QApplication.clipboard().setText(str(methods_text(result)))
+        window.tell("The methods paragraph and its references are on the clipboard.", "good")
+
+    window.worker.submit("methods", _whole_result(window), computed, lane=Lane.BACKGROUND)
+
+
+_EXPORT = "File/Export"
+COMMANDS = (
+    Command(
+        "report", "Report…", "File", export_report, 40, "Ctrl+P", toolbar="right", icon="report"
+    ),
+    Command("export_workbook", "Workbook for the Client…", _EXPORT, export_workbook, 41),
+    Command("export_results", "All Tables as CSV…", _EXPORT, export_results, 42),
+    Command("export_data", "Data at Any Step…", _EXPORT, export_data, 43, enabled=has_results),
+    Command(
+        "export_figure", "Export Figure…", _EXPORT, export_figure, 44, "Ctrl+E", popups=("panel",)
+    ),
+    Command("copy_figure", "Copy Figure", "", copy_figure, 45, popups=("panel",)),
+    Command(
+        "export_table",
+        "Export Table…",
+        _EXPORT,
+        export_table,
+        46,
+        enabled=has_results,
+        popups=("grid",),
+    ),
+    Command("export_recipe", "Recipe…", _EXPORT, export_recipe, 47),
+    Command("export_script", "Python Script…", _EXPORT, export_script, 48),
+    Command("copy_methods", "Copy the Methods Paragraph", _EXPORT, copy_methods, 49),
+)

@@ -1,0 +1,54 @@
+"""The Help menu, and the program's icon."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QUrl, qVersion
+from PySide6.QtWidgets import QApplication
+
+from metabodesk.gui.commands import Command, always
+from metabodesk.gui.theme import icon
+from metabodesk.gui.widgets import dialog, label
+from metabodesk.report.provenance import software
+
+if TYPE_CHECKING:
+    from metabodesk.gui.window import Window
+
+
+def install(window: Window) -> None:
+    QApplication.setWindowIcon(icon("metabodesk"))
+    QApplication.setDesktopFileName("metabodesk")
+
+
+def show_manual(window: Window, page: str) -> None:
+    from metabodesk.gui.manual import Manual
+
+    manual = window.findChild(Manual) or Manual(window)
+    manual.show()
+    manual.follow(QUrl(page))
+    manual.raise_()
+    manual.activateWindow()
+
+
+def _about(window: Window) -> None:
+    versions = f"{software()}, with Qt {qVersion()}."
+    dialog(
+        window,
+        "About MetaboDesk",
+        "Copy",
+        lambda: QApplication.clipboard().setText(versions),
+        label("MetaboDesk", "display"),
+        label(versions, wrap=True),
+        label(
+            "Qt is used under the LGPL 3. MetaboDesk never uses the network.", "muted", wrap=True
+        ),
+    )
+
+
+COMMANDS = (
+    Command("manual", "Manual", "Help", partial(show_manual, page="tutorial.md"), 10, "F1", always),
+    Command("methods", "Methods", "Help", partial(show_manual, page="methods.md"), 11, "", always),
+    Command("about", "About MetaboDesk", "Help", _about, 20, enabled=always),
+)

@@ -1,0 +1,128 @@
+"""New data for the open study, and another study's recipe for it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QDialogButtonBox, QFileDialog, QPlainTextEdit
+
+from metabodesk.core.context import Progress
+from metabodesk.core.recipe import Recipe
+from metabodesk.core.study import Study
+from metabodesk.core.wording import listing
+from metabodesk.gui.commands import Command
+from metabodesk.gui.errors import explain
+from metabodesk.gui.projects.asking import last_folder
+from metabodesk.gui.projects.session import session
+from metabodesk.gui.sidebar.form import Form
+from metabodesk.gui.widgets import dialog, label
+from metabodesk.io.output import source_name
+from metabodesk.io.project import is_project, load_project
+from metabodesk.io.reader import read
+from metabodesk.io.update.append import append_batch
+from metabodesk.io.update.matching import Tolerances
+from metabodesk.io.update.replace import replace_table
+from metabodesk.io.update.retarget import Update, with_methods_of
+
+if TYPE_CHECKING:
+    from metabodesk.gui.window import Window
+
+Merge = Callable[[Study, Recipe, Study, Tolerances], Update]
+
+
+def _choose_data(window: Window, verb: str, merge: Merge) -> None:
+    names, _ = QFileDialog.getOpenFileNames(
+        window, "The new table, with its sheets", str(last_folder())
+    )
+    if names:
+        window.worker.submit(
+            "open",
+            lambda go: read(*names, progress=go),
+            partial(review_update, window, verb, merge),
+        )
+
+
+def review_update(window: Window, verb: str, merge: Merge, new: Study) -> None:
+    """Lists what would change, and changes nothing until the user agrees."""
+    old, recipe = window.document.study, window.document.recipe
+    assert old
+    form, changes = Form(Tolerances()), QPlainTextEdit(readOnly=True)
+    changes.setMinimumSize(600, 240)
+    latest: list[Update] = []
+    what = f"{verb}: {listing(map(source_name, new.sources)) or 'new data'}."
+    note = label("Undo cannot take this back, but the saved project stays as it is until you save.")
+    opened = dialog(
+        window,
+        "Update data",
+        verb,
+        lambda: session(window).update(latest[-1], what),
+        changes,
+        form,
+        note,
+    )
+    buttons = opened.findChild(QDialogButtonBox)
+    assert buttons
+    agree = next(button for button in buttons.buttons() if button.text() == verb)
+
+    def compared(update: Update) -> None:
+        latest[:] = [update]
+        changes.setPlainText("\n\n".join(update.changes))
+        agree.setEnabled(True)
+
+    def compare() -> None:
+        tolerances = form.settings
+        assert isinstance(tolerances, Tolerances)
+        agree.setEnabled(False)
+        changes.setPlainText("Comparing…")
+        window.worker.submit(
+            form,
+            lambda _: merge(old, recipe, new, tolerances),
+            compared,
+            lambda error: changes.setPlainText(explain(error)),
+        )
+
+    form.edited.connect(compare)
+    opened.finished.connect(lambda: window.worker.cancel(lambda job: job.key is form))
+    compare()
+
+
+def apply_recipe(window: Window) -> None:
+    kinds = "A recipe or a project (*.toml *.mdesk)"
+    name, _ = QFileDialog.getOpenFileName(window, "Apply a recipe", str(last_folder()), kinds)
+
+    def load(progress: Progress) -> Recipe:
+        return load_project(name, progress).recipe if is_project(name) else Recipe.load(name)
+
+    def loaded(other: Recipe) -> None:
+        document = window.document
+        document.edit(f"Apply {Path(name).name}", with_methods_of(other, document.recipe))
+        if other.exclusions or other.edits or other.keeps:
+            window.tell(
+                "Its steps and analyses are applied. Its exclusions and edits belong to its own "
+                "study, and were left out."
+            )
+
+    if name:
+        window.worker.submit("recipe", load, loaded)
+
+
+COMMANDS = (
+    Command(
+        "replace_table",
+        "Replace the Table…",
+        "File/Update Data",
+        partial(_choose_data, verb="Replace the table", merge=replace_table),
+        30,
+    ),
+    Command(
+        "append_batch",
+        "Append a Batch…",
+        "File/Update Data",
+        partial(_choose_data, verb="Append the batch", merge=append_batch),
+        31,
+    ),
+    Command("apply_recipe", "Apply a Recipe…", "File", apply_recipe, 32),
+)

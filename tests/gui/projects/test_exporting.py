@@ -1,0 +1,106 @@
+import re
+import runpy
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QApplication, QMessageBox
+
+import metabodesk as md
+from metabodesk.core.edits import Exclusion
+from metabodesk.core.study import Source
+from metabodesk.gui.projects.pdf import report_pdf
+from metabodesk.report.document import Heading, Report, text_table
+from tests.gui.driver import open_dialog, settle, show
+from tests.support import small_study
+
+RECIPE = md.Recipe.from_toml('[[step]]\nkind = "log"\n[[analysis]]\nkind = "compare"')
+
+
+@pytest.fixture
+def desk(window, tmp_path):
+    (source := tmp_path / "input.csv").write_text("precious")
+    study = replace(small_study(), sources=(Source(str(source), "0"),))
+    window.open_study(study, RECIPE, "Small")
+    settle(window)
+    return window
+
+
+def export(window, command, *, through_dialog=False):
+    window.run(command)
+    settle(window)
+    if through_dialog:
+        open_dialog(window).accept()
+        settle(window)
+
+
+def test_a_panel_is_saved_at_its_size_and_copied(desk, typing, tmp_path):
+    desk.panel = show(desk, "volcano")
+    path = typing(tmp_path / "figure.png")
+    export(desk, "export_figure", through_dialog=True)
+    assert Image.open(path).size == pytest.approx((120 / 25.4 * 300, 90 / 25.4 * 300), abs=1)
+    export(desk, "copy_figure")
+    assert QApplication.clipboard().image().width() == Image.open(path).width
+
+
+def test_the_table_on_show_is_exported_but_never_over_an_input(desk, typing, tmp_path):
+    desk.desk.grid.show_tab("Results")
+    settle(desk)
+    path = typing(tmp_path / "table.csv")
+    export(desk, "export_table")
+    expected = md.run(small_study(), RECIPE).tables["compare"]["p"]
+    np.testing.assert_allclose(pd.read_csv(path, index_col=0)["p"][expected.index], expected)
+    source = typing(tmp_path / "input.csv")
+    export(desk, "export_table")
+    assert "one of the input files" in desk.message.text()
+    assert source.read_text() == "precious"
+
+
+def test_the_data_leaves_as_it_stands_at_the_step_on_show(desk, typing, tmp_path):
+    desk.document.show_stage(0)
+    path = typing(tmp_path / "raw.csv")
+    export(desk, "export_data", through_dialog=True)
+    found = pd.read_csv(path, index_col=0, float_precision="round_trip")
+    np.testing.assert_array_equal(found, small_study().values)
+
+
+def test_tables_in_a_folder_are_replaced_only_on_a_yes(desk, typing, answers, tmp_path):
+    (old := typing(tmp_path) / "compare.csv").write_text("old")
+    answers += [QMessageBox.No, QMessageBox.Yes]
+    export(desk, "export_results")
+    assert old.read_text() == "old"
+    export(desk, "export_results")
+    assert old.read_text().startswith("feature,")
+
+
+def test_the_exported_script_replays_the_recipe(desk, typing, tmp_path, monkeypatch):
+    reason = "it's '''odd''' \\n \"very\" {so}"
+    recipe = RECIPE.excluding([Exclusion(sample="sample03", reason=reason)])
+    desk.document.edit("Exclude", recipe)
+    typing(tmp_path / "study")
+    export(desk, "export_script")
+    monkeypatch.setattr(sys, "argv", ["study.py"])
+    replayed = runpy.run_path(str(tmp_path / "study.py"))["result"]
+    assert replayed.recipe == recipe
+    written = pd.read_csv(tmp_path / "study_results" / "processed.csv", index_col=0)
+    assert "sample03" not in written.index
+    np.testing.assert_allclose(written, np.log2(small_study().to_frame().loc[written.index]))
+
+
+def test_the_report_is_written_as_pdf_and_opened(desk, typing, tmp_path, monkeypatch):
+    monkeypatch.setattr(QDesktopServices, "openUrl", (opened := []).append)
+    path = typing(tmp_path / "report.pdf")
+    export(desk, "report", through_dialog=True)
+    assert path.read_bytes().startswith(b"%PDF")
+    assert b"/Subtype /Image" in path.read_bytes()
+    assert [url.fileName() for url in opened] == ["report.pdf"]
+
+
+def test_a_long_table_runs_over_pages(qapp):
+    table = text_table(["Number"], [[number] for number in range(200)])
+    pdf = report_pdf(Report("Long", "", (Heading("Rows"), table)), lambda fraction: None)
+    assert 4 <= len(re.findall(rb"/Type /Page\b", pdf)) <= 6
