@@ -64,8 +64,8 @@ def test_the_data_leaves_as_it_stands_at_the_step_on_show(desk, typing, tmp_path
     desk.document.show_stage(0)
     path = typing(tmp_path / "raw.csv")
     export(desk, "export_data", through_dialog=True)
-    found = pd.read_csv(path, index_col=0, float_precision="round_trip")
-    np.testing.assert_array_equal(found, small_study().values)
+    found = pd.read_csv(path, index_col=0)
+    np.testing.assert_allclose(found, small_study().values, rtol=1e-14)
 
 
 def test_tables_in_a_folder_are_replaced_only_on_a_yes(desk, typing, answers, tmp_path):

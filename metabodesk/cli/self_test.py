@@ -1,0 +1,174 @@
+"""`metabodesk --self-test`: does this installation import, process, draw and export?"""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from metabodesk.charts.chart import Chart
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import views
+from metabodesk.core.catalogue import analysis_kinds, step_kinds
+from metabodesk.core.context import no_progress
+from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.pipeline import Pipeline
+from metabodesk.core.planning.example import example_study
+from metabodesk.core.processed import Status
+from metabodesk.core.recipe import Recipe
+from metabodesk.core.wording import count
+from metabodesk.io.project import Project, load_project, save_project
+from metabodesk.io.reader import read
+from metabodesk.io.results import write_results
+from metabodesk.io.table_writer import write_table
+from metabodesk.report.provenance import software
+from metabodesk.report.workbook import write_workbook
+
+_WINDOW_SECONDS = 120
+
+
+def main(arguments: list[str]) -> int:
+    print(software())
+    failures = 0
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        for name, check in SelfTest(Path(scratch, "Prüfung 测试")).checks().items():
+            try:
+                print(f"ok      {name}: {check()}", flush=True)
+            except Exception:
+                failures += 1
+                print(f"FAILED  {name}\n{traceback.format_exc()}", flush=True)
+    print(f"{count(failures, 'check')} failed." if failures else "The self-test passed.")
+    return 1 if failures else 0
+
+
+def _expect(holds: object, otherwise: str) -> None:
+    if not holds:
+        raise RuntimeError(otherwise)
+
+
+class SelfTest:
+    """Libraries load only when first needed, so each check really uses its own."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.study = folder, example_study(72, 60, 2)
+        self.pipeline, self.recipe = Pipeline(), Recipe.preset("standard")
+
+    def checks(self) -> dict[str, Callable[[], str]]:
+        return {
+            "import": self.importing,
+            "processing": self.processing,
+            "methods": self.methods,
+            "figures": self.figures,
+            "exports": self.exports,
+            "window": self.window,
+        }
+
+    def importing(self) -> str:
+        for ending in ("csv", "xlsx"):
+            table, sheet = self.folder / f"table.{ending}", self.folder / f"samples.{ending}"
+            write_table(self.study.to_frame(), table)
+            write_table(self.study.samples, sheet)
+            again = read(table, sheet)
+            same = np.allclose(again.values, self.study.values, rtol=1e-14, equal_nan=True)
+            _expect(
+                same and (again.types == self.study.types).all(), f"{table.name} came back changed"
+            )
+        return "CSV and xlsx read back as written"
+
+    def processing(self) -> str:
+        result = self.pipeline.run(self.study, self.recipe)
+        save_project(Project(self.study, self.recipe), self.folder / "study.mdesk")
+        project = load_project(self.folder / "study.mdesk")
+        again = Pipeline().run(project.study, project.recipe)
+        _expect(np.isfinite(result.study.values).all(), "the standard recipe left gaps")
+        _expect(np.array_equal(result.study.values, again.study.values), "the project differs")
+        return "a saved project gives the same numbers"
+
+    def methods(self) -> str:
+        """With their defaults. One may well refuse this study, but none may break."""
+        processed, ran = self.pipeline.process(self.study, self.recipe), 0
+        for step in step_kinds().values():
+            alone = self.pipeline.process(self.study, Recipe(steps=(step(),)))
+            ran += alone.stages[-1].status is Status.DONE
+        for kind in analysis_kinds().values():
+            done = self.pipeline.analyse(processed, kind().preview() or kind())
+            ran += done.status is Status.DONE
+            scene = Scene(processed, analysed=done, feature=processed.study.features.index[0])
+            for view in (view for view in views().values() if kind in view.source):
+                with suppress(MetaboDeskError):
+                    view.build(scene)
+        known = len(step_kinds()) + len(analysis_kinds())
+        _expect(ran > known / 2, f"only {ran} of {known} methods ran")
+        return f"{ran} of {known} apply to the test study, and ran; {len(views())} views found"
+
+    def figures(self) -> str:
+        from metabodesk.report.figure import render
+
+        result = self.pipeline.run(self.study, self.recipe)
+        chart = views()["drift"].build(
+            Scene(result.processed, feature=result.study.features.index[0])
+        )
+        assert isinstance(chart, Chart)
+        for ending, start in (("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")):
+            _expect(render(chart, (120, 90), ending, 100).startswith(start), f"no {ending}")
+        return "PNG, SVG and PDF"
+
+    def exports(self) -> str:
+        from metabodesk.report.build import write_report
+
+        result = self.pipeline.run(self.study, self.recipe)
+        write_results(result, self.folder / "results")
+        write_workbook(result, self.folder / "results" / "workbook.xlsx")
+        write_report(result, report := self.folder / "results" / "report.html")
+        _expect(b"data:image/png" in report.read_bytes(), "the report has no figures")
+        return count(len(list(report.parent.iterdir())), "file")
+
+    def window(self) -> str:
+        """Unseen, and with settings of its own."""
+        if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):
+            os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+        from PySide6.QtCore import QSettings, Qt
+
+        from metabodesk.gui.app import application
+        from metabodesk.gui.commands.exporting import report_job
+        from metabodesk.gui.manual import Manual
+        from metabodesk.gui.theme import icon
+        from metabodesk.gui.window import Window
+
+        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(self.folder))
+        app, window, errors = application(), Window(), list[Exception]()
+        window.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
+        window.assemble()
+        window.worker.failed.connect(errors.append)
+        gc.disable()  # a collection in a worker would destroy Qt objects there
+        try:
+            window.show()
+            window.open_study(self.study, self.recipe, "Self-test")
+            panels = [panel for panel in window.desk.panels if panel.isVisible()]
+            deadline = time.monotonic() + _WINDOW_SECONDS
+            while not (errors or all(panel.content for panel in panels)):
+                _expect(time.monotonic() < deadline, "the panels stayed empty")
+                app.processEvents()
+                time.sleep(0.005)
+            if errors:
+                raise errors[0]
+            _expect(panels and not window.grab().isNull(), "nothing was painted")
+            _expect(not icon("metabodesk").pixmap(32).isNull(), "SVG icons cannot be drawn")
+            _expect(pages := Manual(window).contents.count(), "the manual is empty")
+            report_job(window, "", pdf := self.folder / "report.pdf")(no_progress)
+            _expect(pdf.read_bytes().startswith(b"%PDF"), "the report is no PDF")
+        finally:
+            window.close()
+            gc.enable()
+        commands = len(window.menus.commands)
+        return (
+            f"{len(panels)} panels drawn, {commands} commands, {pages} manual pages, a PDF report"
+        )

@@ -1,0 +1,16 @@
+"""Where the frozen programs start."""
+
+import os
+import sys
+from multiprocessing import freeze_support
+
+freeze_support()
+for name in ("stdout", "stderr"):
+    if (stream := getattr(sys, name)) is None:  # a Windows program without a console
+        setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: PTH123, SIM115
+    else:
+        stream.reconfigure(errors="replace")
+
+from metabodesk.cli import main  # noqa: E402
+
+sys.exit(main())

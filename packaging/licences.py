@@ -1,0 +1,53 @@
+"""Gathers the licence texts of everything that a frozen build carries."""
+
+import re
+import shutil
+import sysconfig
+import tomllib
+from importlib.metadata import Distribution, distribution
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+HERE = Path(__file__).parent
+_LICENCE_FILE = re.compile(r"licen[cs]e|copying|copyright|notice", re.IGNORECASE)
+_INTRODUCTION = """\
+MetaboDesk is built on the software below. Each has its licence texts in the folder of its name.
+
+Qt, PySide6 and Shiboken6 are used unchanged under the GNU Lesser General Public License 3
+(LGPL-3.txt, which builds on GPL-3.txt). They are separate files in _internal/PySide6 and
+_internal/shiboken6, which you may replace. Their source code is at https://download.qt.io.
+
+"""
+
+
+def dependencies() -> list[Distribution]:
+    """Those in pyproject.toml, and theirs in turn."""
+    project = tomllib.loads((HERE.parent / "pyproject.toml").read_text("utf-8"))["project"]
+    waiting, found = [*project["dependencies"]], {}
+    while waiting:
+        wanted = Requirement(waiting.pop())
+        if wanted.marker is None or wanted.marker.evaluate({"extra": ""}):
+            installed = distribution(wanted.name)
+            if found.setdefault(installed.name.lower(), installed) is installed:
+                waiting += installed.requires or []
+    return [found[name] for name in sorted(found)]
+
+
+def write_licences(folder: Path) -> None:
+    shutil.copytree(HERE / "licences", folder, dirs_exist_ok=True)
+    python = (Path(sysconfig.get_path(place), "LICENSE.txt") for place in ("stdlib", "data"))
+    python = [*python, Path(sysconfig.get_config_var("installed_base"), "LICENSE.txt")]
+    (folder / "Python").mkdir(exist_ok=True)
+    shutil.copy(next(path for path in python if path.exists()), folder / "Python")
+    lines = [f"Python {sysconfig.get_python_version()}: PSF-2.0"]
+    for package in [*dependencies(), distribution("pyinstaller")]:
+        for file in package.files or ():
+            if _LICENCE_FILE.search(file.name) and file.suffix not in (".py", ".pyc", ".pyi"):
+                target = folder / package.name / "-".join(file.parts[1:][-3:] or file.parts)
+                target.parent.mkdir(exist_ok=True)
+                shutil.copy(file.locate(), target)
+        named = package.metadata.get("License-Expression") or package.metadata.get("License", "")
+        terms = named if 0 < len(named) < 80 and "\n" not in named else "see its folder"
+        lines.append(f"{package.name} {package.version}: {terms}")
+    (folder / "README.txt").write_text(_INTRODUCTION + "\n".join(lines) + "\n", "utf-8")
