@@ -55,11 +55,7 @@ def _last_size() -> FigureSize:
 
 def _chart(panel: Panel | None) -> Chart | None:
     """None for a panel of sentences, or one that is out of date."""
-    if panel is None or panel.content is None or not panel.veil.isHidden():
-        return None
-    page = panel.currentWidget()
-    content = page.page() if hasattr(page, "page") else panel.content  # a gallery's tiles in sight
-    return content if isinstance(content, Chart) else None
+    return panel.chart if panel and panel.veil.isHidden() else None
 
 
 def copy_figure(window: Window, chart: Chart | None = None) -> None:
