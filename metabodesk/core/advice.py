@@ -13,6 +13,7 @@ from metabodesk.core.step import Phase, Step
 # A kind stands at its own entry, else at that of its phase.
 _USUAL_ORDER: tuple[str | Phase, ...] = (
     "filter_samples",
+    "select_samples",
     "filter_metadata",
     "filter_blank",
     "filter_missing",

@@ -8,10 +8,11 @@ import numpy as np
 
 from metabodesk.core.arrays import Floats
 from metabodesk.core.context import Context
+from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import gappy
 from metabodesk.core.numerics.blocks import map_blocks
 from metabodesk.core.requirements import Requirement
-from metabodesk.core.scale import LOG2, Scale
+from metabodesk.core.scale import LINEAR, LOG2, Scale
 from metabodesk.core.study import Study
 
 _BLOCK_CELLS = 250_000
@@ -29,6 +30,11 @@ def by_injection(work: Callable[[slice], Floats], study: Study, context: Context
     rows, columns = study.values.shape
     size = _BLOCK_CELLS // columns
     return np.concatenate(map_blocks(work, rows, size, context.progress), axis=-1)
+
+
+def check_linear(study: Study) -> None:
+    if study.scale != LINEAR:
+        raise NotApplicable(f"The values are already on the {study.scale.name} scale.")
 
 
 def lowest_intensity(study: Study) -> float:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal
 
-import numpy as np
 import pandas as pd
 
 from metabodesk.core.arrays import Floats, Mask
 from metabodesk.core.context import Context
-from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.standards import internal_standards
 from metabodesk.core.step import Phase, Step, StepResult
 from metabodesk.core.study import Study
 from metabodesk.core.wording import count
@@ -18,7 +19,7 @@ from metabodesk.core.wording import count
 
 @dataclass(frozen=True, eq=False)
 class Criterion:
-    """One figure per feature against a limit. A feature whose figure is unknown passes."""
+    """One figure for each feature or injection, against a limit. An unknown figure passes."""
 
     name: str
     unit: str
@@ -26,50 +27,60 @@ class Criterion:
     figures: Floats
     limit: float
     keeps: Literal["above", "below"]
-    parameter: str = ""  # the step's parameter that is this limit
+    parameter: str  # the step's parameter that sets the limit
+    to_parameter: Callable[[float], float] = float
+    logarithmic: bool = False  # best seen on such an axis
 
-    @property
-    def fails(self) -> Mask:
-        return self.figures < self.limit if self.keeps == "above" else self.figures > self.limit
+    def fails(self, limit: float | None = None) -> Mask:
+        """At its own limit, or at another. A figure that is on the limit passes."""
+        limit = self.limit if limit is None else limit
+        excess = limit - self.figures if self.keeps == "above" else self.figures - limit
+        return excess > 1e-12 * abs(limit)
 
     def reasons(self) -> dict[str, str]:
-        side = "under" if self.keeps == "above" else "over"
+        fails, side = self.fails(), "under" if self.keeps == "above" else "over"
         return {
-            name: f"{self.name} {figure:.3g}{self.unit} is {side} {self.limit:.3g}{self.unit}"
-            for name, figure in zip(self.ids[self.fails], self.figures[self.fails], strict=True)
+            name: f"{self.name} is {figure:.4g}{self.unit}, {side} {self.limit:.4g}{self.unit}"
+            for name, figure in zip(self.ids[fails].tolist(), self.figures[fails], strict=True)
         }
 
 
 @dataclass(frozen=True, eq=False)
 class Judgement:
-    criteria: tuple[Criterion, ...]
+    criteria: tuple[Criterion, ...] = ()
     warnings: dict[str, str] = field(default_factory=dict)
-    flags: dict[str, str] = field(default_factory=dict)  # notes on features that stay
+    reasons: dict[str, str] = field(default_factory=dict)  # to remove what no figure condemns
+    notes: dict[str, dict[str, str]] = field(default_factory=dict)  # new feature columns, by id
 
 
 @dataclass(frozen=True, kw_only=True)
 class FeatureFilter(Step[Judgement]):
     phase: ClassVar = Phase.FILTER
+    spares_standards: ClassVar[bool] = False  # where an internal standard fails by its nature
 
     def apply(self, study: Study, fit: Judgement, context: Context) -> StepResult:
-        removed = {
-            name: reason
-            for criterion in reversed(fit.criteria)
-            for name, reason in criterion.reasons().items()
-            if name not in context.kept_features
-        }
-        if len(removed) == len(study.features):
-            raise MetaboDeskError(
-                f"No feature passes (for one, {next(iter(removed.values()))}). "
+        reasons = dict(fit.reasons)
+        for criterion in reversed(fit.criteria):
+            reasons |= criterion.reasons()
+        fails = study.features.index.isin(list(reasons))
+        leaves = fails & ~study.features.index.isin(list(context.kept_features))
+        if self.spares_standards and leaves.any():
+            leaves[leaves] = ~internal_standards(replace(study, features=study.features[leaves]))
+        removed = {name: reasons[name] for name in study.features.index[leaves].tolist()}
+        if leaves.all():
+            raise NotApplicable(
+                f"No feature would pass (for one, {next(iter(removed.values()))}). "
                 "Loosen the limit or switch this step off."
             )
-        if fit.flags:
-            flags = study.features.index.map(lambda name: fit.flags.get(name, np.nan))
-            features = study.features.assign(flag=flags.astype("str"))
-            study = study.with_values(study.values, features=features)
+        outcome = f"{count(len(removed), 'feature')} removed" if removed else "None removed"
+        if spared := int(fails.sum()) - len(removed):
+            outcome += f", {spared:,} spared"
+        if fit.notes:
+            columns = {name: pd.Series(texts, dtype="str") for name, texts in fit.notes.items()}
+            study = replace(study, features=study.features.assign(**columns))
         return StepResult(
-            study=study.take_features(~study.features.index.isin(list(removed))),
-            outcome=f"{count(len(removed), 'feature')} removed" if removed else "All features pass",
+            study=study.take_features(~leaves),
+            outcome=outcome,
             removed_features=removed,
             warnings=fit.warnings,
             diagnostics=(fit,),

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats
+from metabodesk.core.arrays import Floats, Mask
 from metabodesk.core.context import Context
 from metabodesk.core.figures import measured_linear
 from metabodesk.core.numerics import gappy
@@ -15,42 +15,55 @@ from metabodesk.core.parameters import param
 from metabodesk.core.requirements import BLANKS, STUDY_SAMPLES
 from metabodesk.core.steps.filter.base import Criterion, FeatureFilter, Judgement
 from metabodesk.core.steps.filter.missing import smallest_group
-from metabodesk.core.study import Study
+from metabodesk.core.steps.intensities import INTENSITIES, by_feature
+from metabodesk.core.study import Origin, Study
 
 
-def blank_ratio(study: Study) -> Floats:
+def blank_ratio(study: Study, context: Context | None = None) -> Floats:
     """Each feature's upper level in study samples over its level in blanks; NaN if they lack it."""
-    samples = np.nan_to_num(measured_linear(study, study.study_rows))
+    samples, blanks = study.study_rows, study.rows("blank")
     # A marker of the smallest group alone must reach the quantile.
-    share = max(0.9, 1 - (smallest_group(study) or len(samples)) / (2 * len(samples)))
-    blanks = np.nan_to_num(measured_linear(study, study.rows("blank")))
-    return gappy.ratio(gappy.quantile(samples, share), gappy.mean(blanks))
+    share = max(0.9, 1 - (smallest_group(study) or samples.sum()) / (2 * samples.sum()))
+
+    def signal(rows: Mask, block: slice) -> Floats:
+        """A gap is no signal, unless the user made it."""
+        values = measured_linear(study, (rows, block))
+        values[np.isnan(values) & (study.origin[rows, block] != Origin.MASKED)] = 0
+        return values
+
+    def ratio(block: slice) -> Floats:
+        upper = gappy.quantile(signal(samples, block), share)
+        return gappy.ratio(upper, gappy.mean(signal(blanks, block)))
+
+    return by_feature(ratio, study, context or Context())
 
 
 @dataclass(frozen=True, kw_only=True)
 class FilterBlank(FeatureFilter):
-    """Keeps a feature that is well above its level in blanks, or that the blanks lack."""
+    """Keeps a feature that is well above its level in blanks, or that the blanks lack.
+
+    Internal standards are spared.
+    """
 
     kind: ClassVar = "filter_blank"
     title: ClassVar = "Blank filter"
-    requires: ClassVar = (BLANKS, STUDY_SAMPLES)
+    requires: ClassVar = (BLANKS, STUDY_SAMPLES, INTENSITIES)
+    spares_standards: ClassVar = True
 
     min_ratio: float = param(
-        3.0, "Least ratio", "Upper level in study samples over the mean in blanks.", low=0
+        3.0, "Least ratio", "Upper level in study samples over the mean in blanks.", low=0, unit="×"
     )
 
     def fit(self, study: Study, context: Context) -> Judgement:
-        ratio, ids = blank_ratio(study), study.features.index
-        return Judgement(
-            (
-                Criterion(
-                    "sample to blank ratio", "", ids, ratio, self.min_ratio, "above", "min_ratio"
-                ),
-            )
+        ratio, ids = blank_ratio(study, context), study.features.index
+        criterion = Criterion(
+            "ratio to blanks", "", ids, ratio, self.min_ratio, "above", "min_ratio", float, True
         )
+        return Judgement((criterion,))
 
     def sentence(self) -> str:
         return (
-            f"Features whose upper level in study samples was under {self.min_ratio:g} times "
-            "their mean in blanks were removed."
+            "Features whose upper level in study samples (the 90th percentile, or higher where a "
+            f"group is that small) was under {self.min_ratio:g} times their mean in blanks were "
+            "removed."
         )

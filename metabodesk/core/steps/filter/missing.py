@@ -3,50 +3,140 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal
 
+import numpy as np
+
+from metabodesk.core.arrays import Floats, Mask
 from metabodesk.core.context import Context
-from metabodesk.core.parameters import param
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.parameters import Picks, param
 from metabodesk.core.requirements import STUDY_SAMPLES
+from metabodesk.core.step import StepResult
 from metabodesk.core.steps.filter.base import Criterion, FeatureFilter, Judgement
-from metabodesk.core.study import Study
+from metabodesk.core.study import Origin, Study
+
+_BEFORE_FILLING = "detected_before_filling"  # a share, from tools that do not mark the cells
 
 
-def smallest_group(study: Study) -> int | None:
+def smallest_group(study: Study, column: str = "group") -> int | None:
     """The size of the smallest group, or None where there are not two groups."""
-    sizes = Counter(label for label in study.labels("group")[study.study_rows] if label)
+    sizes = Counter(label for label in study.labels(column)[study.study_rows] if label)
     return min(sizes.values()) if len(sizes) > 1 else None
 
 
 @dataclass(frozen=True, kw_only=True)
-class FilterMissing(FeatureFilter):
-    """Keeps a feature seen in enough study samples, whichever group they are in."""
+class DetectionFilter(FeatureFilter):
+    count_gap_filled: bool = param(
+        True,
+        "Count gap-filled",
+        "Whether a value that the peak picker filled in counts as a detection.",
+        advanced=True,
+    )
+
+    def detected(self, study: Study, rows: Mask) -> Floats:
+        """The percentage of these rows in which each feature was detected. A zero was not."""
+        found = study.origin <= (Origin.GAP_FILLED if self.count_gap_filled else Origin.MEASURED)
+        found &= ~np.isnan(study.unscaled)
+        if study.scale.kind != "log":
+            found &= study.unscaled != study.scale.from_linear(np.zeros(1))
+        seen = found[rows].sum(0)
+        if not self.count_gap_filled and _BEFORE_FILLING in study.features.select_dtypes("number"):
+            # Which injections had the peak is unknown, so the feature gets the benefit of doubt.
+            really = study.features[_BEFORE_FILLING].to_numpy(float) * len(study.samples)
+            seen = np.fmin(seen, really.round())
+        percent: Floats = 100 * seen / rows.sum()
+        return percent
+
+    def gap_filled_sentence(self) -> str:
+        return "" if self.count_gap_filled else " Gap-filled values did not count as detected."
+
+
+@dataclass(frozen=True, kw_only=True)
+class FilterMissing(DetectionFilter):
+    """Keeps a feature that is detected in enough study samples.
+
+    The blind rule asks for a share of the smallest group's size, in any samples whatever. It keeps
+    all that the rule `any group` keeps, and cannot make noise look like a difference.
+    """
 
     kind: ClassVar = "filter_missing"
     title: ClassVar = "Missing filter"
     requires: ClassVar = (STUDY_SAMPLES,)
 
+    rule: Literal["blind", "any_group", "all_groups", "overall"] = param(
+        "blind", "Rule", "Where the share must be reached. Group-wise rules read the labels."
+    )
     min_share: float = param(
-        0.8, "Share of a group", "Of the smallest group's size.", low=0, high=1
+        0.8, "Least share", "Of a group's size, or overall of all study samples.", low=0, high=1
     )
     min_overall: float = param(
-        0.2, "Without groups", "Share of all study samples, if there are no groups.", low=0, high=1
+        0.2,
+        "Without groups",
+        "Share of all study samples, if there are no groups.",
+        low=0,
+        high=1,
+        when={"rule": ("blind",)},
+    )
+    column: str = param(
+        "group",
+        "Groups",
+        "The sample column that holds the groups.",
+        picks=Picks.SAMPLE_COLUMN,
+        when={"rule": ("blind", "any_group", "all_groups")},
+        advanced=True,
     )
 
+    @property
+    def outcome_columns(self) -> tuple[str, ...]:
+        return (self.column,) if self.rule in ("any_group", "all_groups") else ()
+
+    def check(self, study: Study) -> None:
+        super().check(study)
+        if self.column != "group" and self.rule != "overall":
+            study.column(self.column)
+
     def fit(self, study: Study, context: Context) -> Judgement:
-        seen = study.measured(study.study_rows).sum(0)
-        size, parameter = smallest_group(study), "min_share"
-        if size is None:
-            size, parameter = int(study.study_rows.sum()), "min_overall"
-        limit = getattr(self, parameter)
-        ids = study.features.index
+        rows, parameter, percent = study.study_rows, "min_share", 100.0
+        if self.outcome_columns:
+            name, detected = self._by_group(study)
+        else:
+            name, detected = "detection in study samples", self.detected(study, rows)
+        if self.rule == "blind":
+            if size := smallest_group(study, self.column):
+                percent *= size / rows.sum()
+            else:
+                parameter = "min_overall"
+        ids, limit = study.features.index, getattr(self, parameter) * percent
         return Judgement(
-            (Criterion("detected share", "", ids, seen / size, limit, "above", parameter),)
+            (Criterion(name, "%", ids, detected, limit, "above", parameter, lambda x: x / percent),)
         )
 
+    def _by_group(self, study: Study) -> tuple[str, Floats]:
+        if not (levels := study.levels(self.column)):
+            raise NotApplicable(
+                f"No groups in the column '{self.column}'. Fill it in, or choose the rule overall."
+            )
+        labels = study.labels(self.column)
+        detected = [self.detected(study, study.study_rows & (labels == level)) for level in levels]
+        if self.rule == "any_group":
+            return "detection in its best group", np.max(detected, axis=0)
+        return "detection in its worst group", np.min(detected, axis=0)
+
+    def apply(self, study: Study, fit: Judgement, context: Context) -> StepResult:
+        result = super().apply(study, fit, context)
+        if fit.criteria[0].parameter == "min_overall":
+            overall = replace(self, rule="overall", min_share=self.min_overall)
+            return replace(result, sentence=overall.sentence())
+        return result
+
     def sentence(self) -> str:
-        return (
-            f"Features were kept if detected in at least {self.min_share:g} times as many study "
-            f"samples as the smallest group has (without groups, in {self.min_overall:.0%})."
-        )
+        share = f"{100 * self.min_share:.3g}%"
+        where = {
+            "blind": f"as many study samples as {share} of the smallest group, whichever they were",
+            "any_group": f"{share} of the study samples of any one group",
+            "all_groups": f"{share} of the study samples of every group",
+            "overall": f"{share} of the study samples",
+        }[self.rule]
+        return f"Features were kept if detected in at least {where}.{self.gap_filled_sentence()}"

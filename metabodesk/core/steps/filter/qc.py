@@ -3,44 +3,120 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
+from metabodesk.core.arrays import Floats, Mask
 from metabodesk.core.context import Context
-from metabodesk.core.figures import measured_linear
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.figures import measured_linear, pooled_rsd, replicate_sets
 from metabodesk.core.numerics import gappy
 from metabodesk.core.parameters import param
-from metabodesk.core.requirements import QCS
-from metabodesk.core.steps.filter.base import Criterion, FeatureFilter, Judgement
+from metabodesk.core.requirements import QCS, STUDY_SAMPLES
+from metabodesk.core.steps.filter.base import Criterion, Judgement
+from metabodesk.core.steps.filter.missing import DetectionFilter
+from metabodesk.core.steps.intensities import INTENSITIES, by_feature
 from metabodesk.core.study import Study
 from metabodesk.core.wording import count
 
 
 @dataclass(frozen=True, kw_only=True)
-class FilterQc(FeatureFilter):
-    """Removes features that vary too much between QC injections."""
+class FilterQc(DetectionFilter):
+    """Removes features that vary too much between QC injections.
+
+    One that is too rare in the QCs to judge is kept and flagged, since a marker of one group
+    often is. Internal standards are spared.
+    """
 
     kind: ClassVar = "filter_qc"
     title: ClassVar = "QC filter"
-    requires: ClassVar = (QCS,)
+    requires: ClassVar = (INTENSITIES,)
+    citations: ClassVar = ("Broadhurst D et al. (2018) Metabolomics 14:72",)
+    spares_standards: ClassVar = True
 
-    max_rsd: float = param(30.0, "Highest RSD", "20% is the strict LC-MS setting.", low=0, unit="%")
-    robust: bool = param(
-        True, "Robust RSD", "Use 1.4826 MAD / median, which one bad QC cannot spoil."
+    max_rsd: float | None = param(
+        30.0, "Highest RSD", "20% is the strict LC-MS setting.", low=0, unit="%"
+    )
+    robust: bool = param(True, "Robust", "Use medians and MADs, which one bad QC cannot spoil.")
+    max_d_ratio: float | None = param(
+        None,
+        "Highest D-ratio",
+        "Spread in QCs over that in samples; 50% is usual.",
+        low=0,
+        unit="%",
+    )
+    min_detection: float | None = param(
+        None,
+        "Least detection",
+        "Share of the QCs that must have the feature; 67% is usual.",
+        low=0,
+        high=100,
+        unit="%",
+        when={"repeats": ("qcs",)},
+    )
+    repeats: Literal["qcs", "replicates"] = param(
+        "qcs", "Judge by", "Replicates are study samples of the same subject, group and time."
     )
 
+    def check(self, study: Study) -> None:
+        super().check(study)
+        if self.max_d_ratio is not None:
+            STUDY_SAMPLES.check(study)
+        if self.repeats == "replicates":
+            if not replicate_sets(study):
+                raise NotApplicable(
+                    "No technical replicates: give them the same subject in the Samples table."
+                )
+            return
+        QCS.check(study)
+        if study.rows("qc").sum() < 3:
+            raise NotApplicable("An RSD needs at least three QC injections.")
+
     def fit(self, study: Study, context: Context) -> Judgement:
-        rsd = gappy.rsd(measured_linear(study, study.rows("qc")), robust=self.robust)
-        ids = study.features.index
-        flags = dict.fromkeys(ids[np.isnan(rsd)], "precision unknown")
-        warning = f"Too rare in the QCs to judge, and kept: {count(len(flags), 'feature')}."
+        ids, qcs, by_qcs = study.features.index, study.rows("qc"), self.repeats == "qcs"
+        sets = [np.flatnonzero(qcs)] if by_qcs else replicate_sets(study)
+        rsd, noun = pooled_rsd(study, sets, robust=self.robust), "QC" if by_qcs else "replicate"
+        criteria = []
+        if (limit := self.max_rsd) is not None:
+            criteria.append(Criterion(f"{noun} RSD", "%", ids, rsd, limit, "below", "max_rsd"))
+        if (limit := self.max_d_ratio) is not None:
+            ratio = self._d_ratio(study, rsd, qcs if by_qcs else study.study_rows, context)
+            criteria.append(Criterion("D-ratio", "%", ids, ratio, limit, "below", "max_d_ratio"))
+        if by_qcs and (limit := self.min_detection) is not None:
+            seen = self.detected(study, qcs).round()  # so that two of three reach 67%
+            criteria.append(
+                Criterion("detection in QCs", "%", ids, seen, limit, "above", "min_detection")
+            )
+        unknown = np.isnan(rsd) & ~np.any([criterion.fails() for criterion in criteria], axis=0)
+        if not unknown.any():
+            return Judgement(tuple(criteria))
+        warning = f"Too rare in the {noun}s to judge, and kept: {count(unknown.sum(), 'feature')}."
         return Judgement(
-            (Criterion("QC RSD", "%", ids, rsd, self.max_rsd, "below", "max_rsd"),),
-            {"precision_unknown": warning} if flags else {},
-            flags,
+            tuple(criteria),
+            {"precision_unknown": warning},
+            notes={"qc_flag": dict.fromkeys(ids[unknown], "precision unknown")},
         )
 
+    def _d_ratio(self, study: Study, rsd: Floats, repeats: Mask, context: Context) -> Floats:
+        centre, spread = (gappy.median, gappy.robust_sd) if self.robust else (gappy.mean, gappy.sd)
+
+        def ratio(block: slice) -> Floats:
+            technical = rsd[block] * centre(measured_linear(study, (repeats, block)))
+            return gappy.ratio(technical, spread(measured_linear(study, (study.study_rows, block))))
+
+        return by_feature(ratio, study, context)
+
     def sentence(self) -> str:
-        form = "robust RSD (1.4826 MAD / median)" if self.robust else "RSD"
-        return f"Features with a {form} over {self.max_rsd:g}% in the QCs were removed."
+        where = "QCs" if self.repeats == "qcs" else "technical replicates"
+        form = "robust (MAD-based) " if self.robust else ""
+        faults = []
+        if self.max_rsd is not None:
+            faults.append(f"with a {form}relative SD over {self.max_rsd:g}% in the {where}")
+        if self.max_d_ratio is not None:
+            faults.append(f"with a {form}D-ratio over {self.max_d_ratio:g}%")
+        if self.min_detection is not None and self.repeats == "qcs":
+            faults.append(f"detected in under {self.min_detection:g}% of the QCs")
+        if not faults:
+            return f"No limit was set on precision in the {where}."
+        return f"Features {', or '.join(faults)} were removed.{self.gap_filled_sentence()}"

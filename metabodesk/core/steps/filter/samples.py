@@ -10,48 +10,86 @@ import numpy as np
 from metabodesk.core.arrays import Floats
 from metabodesk.core.context import Context
 from metabodesk.core.errors import NotApplicable
+from metabodesk.core.figures import measured_log2
 from metabodesk.core.numerics import gappy
 from metabodesk.core.parameters import param
 from metabodesk.core.step import Phase, Step, StepResult
+from metabodesk.core.steps.filter.base import Criterion
+from metabodesk.core.steps.intensities import INTENSITIES, by_feature, by_injection
 from metabodesk.core.study import Study
 from metabodesk.core.wording import count, listing
 
 
+@dataclass(frozen=True, eq=False)
+class InjectionCheck:
+    drop: Criterion
+    gaps: Criterion
+
+
 @dataclass(frozen=True, kw_only=True)
-class FilterSamples(Step[Floats]):
-    """Sets aside an injection whose typical intensity is far below the run's."""
+class FilterSamples(Step[InjectionCheck]):
+    """Sets aside an injection whose typical intensity is far below the run's.
+
+    Normalization would otherwise scale its noise up. It stays in sight, and can be restored.
+    """
 
     kind: ClassVar = "filter_samples"
     title: ClassVar = "Failed injections"
     phase: ClassVar = Phase.FILTER
+    requires: ClassVar = (INTENSITIES,)
 
     max_drop: float = param(
         30.0, "Times too low", "How far below the run an injection may be.", low=1, unit="×"
     )
+    max_missing: float | None = param(
+        None, "Most missing", "Share of the features that it may lack.", low=0, high=100, unit="%"
+    )
 
-    def fit(self, study: Study, context: Context) -> Floats:
-        typical = gappy.median(study.log2(study.active_rows))
-        if np.isnan(typical).all():
+    def fit(self, study: Study, context: Context) -> InjectionCheck:
+        active = study.active_rows
+        logs = np.empty(study.values.shape, np.float32)  # sorts twice as fast
+
+        def typical_of(block: slice) -> Floats:
+            logs[:, block] = measured_log2(study, (slice(None), block))
+            return gappy.median(logs[active, block])
+
+        typical = by_feature(typical_of, study, context.part(0, 2)).astype(np.float32)
+        if not (known := gappy.count(typical)):
             raise NotApplicable("There are no positive intensities to judge injections by.")
-        return typical
 
-    def apply(self, study: Study, fit: Floats, context: Context) -> StepResult:
-        drop = np.exp2(gappy.median(fit - study.log2(), axis=1))
+        def figures_of(block: slice) -> Floats:
+            drops = typical - logs[block]
+            return np.stack([gappy.median(drops, axis=1), gappy.count(drops, axis=1)])
+
+        log_drop, found = by_injection(figures_of, study, context.part(1, 2))
+        drop = np.where(found > 0, np.exp2(log_drop.clip(max=1000)), np.inf)
+        ids, gaps = study.samples.index, 100 * (1 - found / known)
+        most = 100.0 if self.max_missing is None else self.max_missing
+        return InjectionCheck(
+            Criterion("drop below the run", "×", ids, drop, self.max_drop, "below", "max_drop"),
+            Criterion("missing share", "%", ids, gaps, most, "below", "max_missing"),
+        )
+
+    def apply(self, study: Study, fit: InjectionCheck, context: Context) -> StepResult:
         ids = study.samples.index
-        failed = ~(drop <= self.max_drop) & study.active_rows & ~ids.isin(context.kept_samples)
-        removed = {
-            name: "no signal" if np.isnan(times) else f"signal {times:,.0f} times below the run's"
-            for name, times in zip(ids[failed], drop[failed], strict=True)
-        }
+        reasons = fit.gaps.reasons() | fit.drop.reasons()
+        reasons |= dict.fromkeys(ids[np.isinf(fit.drop.figures)], "no signal")
+        failed = ids.isin(list(reasons)) & study.active_rows & ~ids.isin(context.kept_samples)
+        if not (study.active_rows & ~failed).any():
+            raise NotApplicable("No injection would pass. Loosen the limits.")
+        removed = {name: reasons[name] for name in ids[failed]}
         return StepResult(
-            study=study.excluding(failed),
+            study=study.excluding(failed) if removed else study,
             outcome=f"{count(len(removed), 'injection')} set aside" if removed else "None failed",
             removed_samples=removed,
             warnings={"failed_injections": f"Set aside: {listing(removed)}."} if removed else {},
+            diagnostics=(fit,),
         )
 
     def sentence(self) -> str:
+        gaps = self.max_missing
+        also = "" if gaps is None else f", or that lacked over {gaps:g}% of the features,"
         return (
             f"Injections whose typical intensity was over {self.max_drop:g} times below that of "
-            "the run were set aside."
+            f"the run{also} were set aside."
         )

@@ -23,7 +23,7 @@ class ImputeKnn(Imputer):
 
     kind: ClassVar = "impute_knn"
     title: ClassVar = "KNN imputation"
-    citations: ClassVar = ("Troyanskaya et al. (2001), Bioinformatics 17:520",)
+    citations: ClassVar = ("Troyanskaya O et al. (2001) Bioinformatics 17:520",)
 
     neighbours: int = param(5, "Neighbours", "How many are averaged.", low=1, high=100)
     by: Literal["sample", "feature"] = param(

@@ -14,18 +14,27 @@ from metabodesk.core.numerics import gappy
 from metabodesk.core.parameters import param
 from metabodesk.core.requirements import STUDY_SAMPLES, UNSCALED
 from metabodesk.core.step import Phase, Step, StepResult
+from metabodesk.core.steps.intensities import by_feature
 from metabodesk.core.study import Study
+
+
+@dataclass(frozen=True, eq=False)
+class Scaled:
+    divisors: Floats
 
 
 @dataclass(frozen=True, kw_only=True)
 class Scaling(Step[tuple[Floats, Floats]]):
-    """Centres each feature on the study samples and evens out its weight in models."""
+    """Centres each feature on the study samples and evens out its weight in models.
+
+    Univariate tests and fold changes read the unscaled values. A constant feature is only centred.
+    """
 
     kind: ClassVar = "scale"
     title: ClassVar = "Scaling"
     phase: ClassVar = Phase.SCALE
     requires: ClassVar = (STUDY_SAMPLES, UNSCALED)
-    citations: ClassVar = ("van den Berg et al. (2006), BMC Genomics 7:142",)
+    citations: ClassVar = ("van den Berg RA et al. (2006) BMC Genomics 7:142",)
 
     method: Literal["center", "auto", "pareto", "range", "vast", "level"] = param(
         "pareto", "Method", "Divide by nothing, SD, √SD, range, SD² / mean, or mean."
@@ -48,14 +57,19 @@ class Scaling(Step[tuple[Floats, Floats]]):
         )
 
     def fit(self, study: Study, context: Context) -> tuple[Floats, Floats]:
-        return self.factors(study.values[study.study_rows])
+        rows = study.study_rows
+        centre, divisor = by_feature(
+            lambda block: np.stack(self.factors(study.values[rows, block])), study, context
+        )
+        return centre, divisor
 
     def apply(self, study: Study, fit: tuple[Floats, Floats], context: Context) -> StepResult:
         scaled = study.values - fit[0]
         scaled /= fit[1]
         return StepResult(
             study=study.with_values(scaled, before_scaling=study.values),
-            outcome=self.method.capitalize(),
+            outcome="Centred" if self.method == "center" else self.method.capitalize(),
+            diagnostics=(Scaled(fit[1]),),
         )
 
     def sentence(self) -> str:

@@ -1,0 +1,76 @@
+"""Removes the features that vary least, or are weakest."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from metabodesk.core.arrays import Floats
+from metabodesk.core.context import Context
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.figures import measured_linear
+from metabodesk.core.numerics import gappy
+from metabodesk.core.parameters import param
+from metabodesk.core.requirements import STUDY_SAMPLES
+from metabodesk.core.steps.filter.base import Criterion, FeatureFilter, Judgement
+from metabodesk.core.steps.intensities import by_feature, logarithmic_scale
+from metabodesk.core.study import Study
+
+_NAMES = {"iqr": "IQR of log2 values", "sd": "SD of log2 values", "intensity": "median intensity"}
+_LEAST_DETECTED = 0.8  # with more gaps, they may be the feature's variation
+
+
+@dataclass(frozen=True, kw_only=True)
+class FilterVariance(FeatureFilter):
+    """Removes the features that vary least among study samples, or that are weakest.
+
+    Spread is not judged where over a fifth of the values are missing. Internal standards are
+    spared.
+    """
+
+    kind: ClassVar = "filter_variance"
+    title: ClassVar = "Variance filter"
+    requires: ClassVar = (STUDY_SAMPLES,)
+    spares_standards: ClassVar = True
+
+    measure: Literal["iqr", "sd", "intensity"] = param(
+        "iqr", "Measure", "Interquartile range or SD of log values, or median intensity."
+    )
+    lowest: float = param(
+        10.0, "Remove lowest", "Share of the features that goes.", low=0, high=99, unit="%"
+    )
+
+    def fit(self, study: Study, context: Context) -> Judgement:
+        rows, scale = study.study_rows, logarithmic_scale(study)
+
+        def figures_of(block: slice) -> Floats:
+            linear = measured_linear(study, (rows, block))
+            if self.measure == "intensity":
+                return gappy.median(linear)
+            logs = scale.from_linear(linear)
+            if self.measure == "sd":
+                spread = gappy.sd(logs)
+            else:
+                spread = gappy.quantile(logs, 0.75) - gappy.quantile(logs, 0.25)
+            return np.where(gappy.count(logs) >= _LEAST_DETECTED * len(logs), spread, np.nan)
+
+        figures = by_feature(figures_of, study, context)
+        if not len(ordered := np.sort(figures[~np.isnan(figures)])):
+            raise NotApplicable("No feature has enough values in study samples to be judged.")
+        limit = float(ordered[int(len(ordered) * self.lowest / 100 + 1e-9)])
+        if self.lowest and self.measure != "intensity":
+            limit = max(limit, 1e-9)  # constant features go, however many tie
+        criterion = Criterion(
+            *(_NAMES[self.measure], "", study.features.index, figures, limit, "above", "lowest"),
+            to_parameter=lambda figure: 100 * float(np.mean(ordered < figure)),
+            logarithmic=self.measure == "intensity",
+        )
+        return Judgement((criterion,))
+
+    def sentence(self) -> str:
+        return (
+            f"The {self.lowest:g}% of features with the lowest {_NAMES[self.measure]} in study "
+            "samples were removed."
+        )

@@ -1,0 +1,135 @@
+"""What normalizations share: each tells by how much it divided every injection."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Literal, TypeVar
+
+import numpy as np
+
+from metabodesk.core.arrays import Floats, Mask
+from metabodesk.core.context import Context
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.figures import measured_linear
+from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics.linear_model import fit_linear, indicators
+from metabodesk.core.parameters import param
+from metabodesk.core.requirements import UNSCALED, Requirement
+from metabodesk.core.step import Phase, Step, StepResult
+from metabodesk.core.steps.intensities import INTENSITIES, by_feature, by_injection
+from metabodesk.core.study import Study
+from metabodesk.core.wording import listing
+
+Fit = TypeVar("Fit")
+EXTREME = 5.0  # times above or below the usual factor
+
+
+@dataclass(frozen=True, eq=False)
+class Factors:
+    """What each injection was divided by, relative to the usual; a typical one where it varies."""
+
+    log2: Floats  # NaN for blanks, and where none could be found
+    group_ratio: float  # between the highest and the lowest group's
+    group_p: float
+
+    @classmethod
+    def of(cls, study: Study, log2_factors: Floats) -> Factors:
+        logs = np.where(study.types == "blank", np.nan, log2_factors)
+        logs -= gappy.median(logs[study.active_rows])
+        labels = study.labels("group")
+        rows = study.study_rows & (labels != "") & ~np.isnan(logs)
+        if not 1 < len(set(labels[rows])) < rows.sum():
+            return cls(logs, np.nan, np.nan)
+        design = indicators(labels[rows])
+        fit = fit_linear(design, logs[rows, None])
+        differences = np.diff(np.eye(design.shape[1]), axis=0)
+        ratio = float(np.exp2(np.ptp(fit.coefficients)))
+        return cls(logs, ratio, float(fit.joint(differences).p[0]))
+
+    def warnings(self, study: Study) -> dict[str, str]:
+        ids, found = study.samples.index, {}
+        if len(unknown := ids[study.active_rows & np.isnan(self.log2)]):
+            found["no_factor"] = (
+                f"No factor could be found for {listing(unknown)}: left as they are."
+            )
+        if len(extreme := ids[study.active_rows & (np.abs(self.log2) > np.log2(EXTREME))]):
+            found["extreme_factor"] = (
+                f"Rescaled over {EXTREME:g}-fold: {listing(extreme)}. Check these injections."
+            )
+        if self.group_p < 0.01 and self.group_ratio > 1.1:
+            found["factors_differ"] = (
+                f"Factors differ {self.group_ratio:.2f}-fold between groups (p = "
+                f"{self.group_p:.1g}), which shifts every fold change by as much."
+            )
+        return found
+
+
+@dataclass(frozen=True, kw_only=True)
+class Normalization(Step[Fit]):
+    """Blanks pass through unchanged."""
+
+    phase: ClassVar = Phase.NORMALIZE
+    requires: ClassVar[tuple[Requirement, ...]] = (UNSCALED, INTENSITIES)
+
+    def result(self, after: Study, log2_factors: Floats) -> StepResult:
+        factors = Factors.of(after, log2_factors)
+        if np.isnan(shown := np.exp2(factors.log2[after.active_rows])).all():
+            raise NotApplicable("There are no positive intensities to normalize by.")
+        return StepResult(
+            study=after,
+            outcome=f"Factors {gappy.minimum(shown):.2f} to {gappy.maximum(shown):.2f}",
+            warnings=factors.warnings(after),
+            diagnostics=(factors,),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Division(Normalization[Floats]):
+    """Divides each injection by one number. An injection's own may be found in `fit`."""
+
+    @abstractmethod
+    def fit(self, study: Study, context: Context) -> Floats:
+        """Each injection's divisor."""
+
+    def apply(self, study: Study, fit: Floats, context: Context) -> StepResult:
+        logs = np.log2(np.where((fit > 0) & (study.types != "blank"), fit, np.nan))
+        return self.result(study.divided_by(np.nan_to_num(logs)[:, None]), logs)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgainstReference(Normalization[Fit]):
+    reference: Literal["qcs", "samples"] = param(
+        "qcs", "Reference", "The median spectrum of these. Without QCs, of the study samples."
+    )
+
+    def reference_rows(self, study: Study) -> Mask:
+        qcs = study.rows("qc")
+        wanted = self.reference == "qcs" or not study.study_rows.any()
+        return qcs if wanted and qcs.any() else study.study_rows
+
+    def spectrum(self, study: Study, context: Context) -> Floats:
+        rows = self.reference_rows(study)
+        return by_feature(lambda block: gappy.median(positive(study, rows, block)), study, context)
+
+    def against(self, study: Study | None = None) -> str:
+        by_qcs = self.reference == "qcs"
+        if study is not None:
+            by_qcs = bool(study.rows("qc")[self.reference_rows(study)].any())
+        return f"against the median spectrum of the {'QCs' if by_qcs else 'study samples'}"
+
+
+def positive(study: Study, rows: Mask | slice, columns: slice = slice(None)) -> Floats:
+    """Measured intensities, with zeros as gaps."""
+    values = measured_linear(study, (rows, columns))
+    values[values <= 0] = np.nan
+    return values
+
+
+def typical_factors(before: Study, after: Study, context: Context) -> Floats:
+    """Log2 of the median ratio in each injection, for a step that has no single factor."""
+
+    def median_ratio(block: slice) -> Floats:
+        return gappy.median(positive(before, block) / positive(after, block), axis=1)
+
+    return np.log2(by_injection(median_ratio, before, context))
