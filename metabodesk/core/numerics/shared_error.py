@@ -1,0 +1,164 @@
+"""The error that an injection's features share, told apart from biology by a factor model.
+
+    QC     = technical factors @ L.T                            + noise of its own
+    sample = technical factors @ L.T + biological factors @ V.T + noise of its own
+
+Only the QCs can say which factors are technical; the samples, being many, sharpen L and show
+which of its directions biology also moves in. Arrays are float32.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from metabodesk.core.arrays import Floats
+
+_RANK = 32
+_MOST_FACTORS = 16  # of each kind
+_ROUNDS = 15
+_NOISE_EDGE = 1.5  # a QC component must be this many times the typical one
+_TECHNICAL_PRIOR, _BIOLOGICAL_PRIOR = 2.0, 1.0  # the pull of loadings to 0, in observations
+_LEAST_OWN = 0.03  # share of a feature's variance that no factor may claim
+_TINY = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """A covariance of features, as its leading components plus a diagonal."""
+
+    components: Floats  # (features, rank), the largest first, each scaled by its SD
+    variance: Floats  # (features,), in total
+    count: int  # of observations
+
+    @classmethod
+    def of(cls, centred: Floats, count: int, tick: Callable[[], None]) -> Spread:
+        """By subspace iteration, which takes time in proportion to the matrix."""
+        rank = min(_RANK, *centred.shape)
+        width = min(rank + 8, *centred.shape)
+        rows = np.random.default_rng(0).standard_normal((len(centred), width), np.float32)
+        for _ in range(1 if width == len(centred) else 3):
+            tick()
+            rows = np.linalg.qr(centred @ (centred.T @ rows))[0]
+        reduced = centred.T @ rows
+        turn = np.linalg.eigh((reduced.T @ reduced).astype(float))[1][:, ::-1][:, :rank]
+        variance = np.einsum("ij,ij->j", centred, centred) / count
+        return cls(reduced @ (turn / count**0.5).astype(np.float32), variance, count)
+
+    def scaled(self, by: Floats) -> Spread:
+        return Spread(self.components * by[:, None], self.variance * by**2, self.count)
+
+    def leading(self, most: int, edge: float) -> Floats:
+        """Loadings of the components that exceed `edge` times the typical one, less that much."""
+        strength = (self.components**2).sum(0)
+        middle = min(self.count, len(self.variance)) // 2
+        if middle < len(strength):
+            typical = strength[middle]
+        else:
+            rest = min(self.count, len(self.variance)) - len(strength)
+            typical = max(self.variance.sum() - strength.sum(), 0) / rest
+        excess = (strength - edge * typical)[:most]
+        real = int((excess > _TINY).sum())
+        loadings: Floats = self.components[:, :real] * np.sqrt(excess[:real] / strength[:real])
+        return loadings
+
+
+class _Side:
+    """The QCs' or the samples' half of the model: their spread, and each feature's own noise."""
+
+    def __init__(self, spread: Spread, explained: Floats) -> None:
+        self.spread = spread
+        self.variance = spread.variance + _TINY
+        self.own = np.maximum(self.variance - explained, 0.2 * self.variance)
+        self._rest = np.maximum(spread.variance - _row_dots(*[spread.components] * 2), 0)[:, None]
+
+    def weights(self, loadings: Floats) -> tuple[Floats, Floats]:
+        """What turns an injection into its expected scores, and their remaining covariance."""
+        weighted = loadings / self.own[:, None]
+        precision = np.eye(loadings.shape[1]) + loadings.T @ weighted
+        doubt = np.linalg.inv(precision).astype(np.float32)
+        return weighted @ doubt, doubt
+
+    def moments(self, loadings: Floats) -> tuple[Floats, Floats]:
+        """Expected products of features with scores, and of scores with scores."""
+        weights, doubt = self.weights(loadings)
+        components = self.spread.components
+        cross = components @ (components.T @ weights) + self._rest * weights
+        return cross, weights.T @ cross + doubt
+
+    def update(self, loadings: Floats, cross: Floats, square: Floats) -> None:
+        explained = _row_dots(loadings, 2 * cross - loadings @ square)
+        self.own = np.maximum(self.variance - explained, _LEAST_OWN * self.variance)
+
+    def pull(self, loadings: Floats) -> Floats:
+        """A ridge for each factor, strong for a weak one, so that needless factors fade away."""
+        usual = (1 / self.variance) @ loadings**2 / len(loadings)
+        ridge: Floats = np.mean(self.own / self.variance) / (usual + _TINY)
+        return ridge
+
+
+@dataclass(frozen=True, eq=False)
+class SharedError:
+    loadings: Floats  # (features, factors), the technical ones first
+    weights: Floats  # likewise
+    technical: int
+
+    def predict(self, centred: Floats) -> Floats:
+        """Each value's technical error, as told by the other features of its injection.
+
+        Leaving the feature itself out keeps a difference in it from being shrunk.
+        """
+        k = self.technical
+        own_say = _row_dots(self.weights[:, :k], self.loadings[:, :k])
+        own_say /= np.maximum(1 - _row_dots(self.weights, self.loadings), 0.01)
+        back = self.loadings * own_say[:, None]
+        back[:, :k] += self.loadings[:, :k]
+        error: Floats = (centred @ self.weights) @ back.T - centred * own_say
+        return error
+
+
+def fit_shared_error(qcs: Spread, technical: Floats, samples: Spread) -> SharedError:
+    """By expectation-maximisation, starting from the `technical` loadings."""
+    from scipy.linalg import eigh
+
+    k = technical.shape[1]
+    biological = 0.7 * samples.leading(min(_MOST_FACTORS, samples.count // 4), 1)
+    loadings = np.hstack([technical, biological])
+    qc, sample = _Side(qcs, _row_dots(technical, technical)), _Side(samples, samples.variance / 2)
+    for _ in range(_ROUNDS):
+        qc_cross, qc_square = qc.moments(loadings[:, :k])
+        cross, square = sample.moments(loadings)
+
+        # Feature j solves (from_samples + trust[j] * from_qcs) @ loadings[j] = target[j];
+        # one basis makes both matrices diagonal, for all features.
+        from_samples = samples.count * square.astype(float)
+        from_samples[k:, k:] += np.diag(_BIOLOGICAL_PRIOR * sample.pull(loadings[:, k:]))
+        from_qcs = np.zeros_like(from_samples)
+        from_qcs[:k, :k] = qcs.count * qc_square
+        from_qcs[:k, :k] += np.diag(_TECHNICAL_PRIOR * qc.pull(loadings[:, :k]))
+        trust = (sample.own / qc.own)[:, None]
+        target = samples.count * cross
+        target[:, :k] += qcs.count * trust * qc_cross
+        ratios, basis = eigh(from_qcs, from_samples + _TINY * np.eye(len(square)))
+        ratios, basis = ratios.clip(0).astype(np.float32), basis.astype(np.float32)
+        loadings = (target @ basis / (1 + trust * ratios)) @ basis.T
+
+        qc.update(loadings[:, :k], qc_cross, qc_square)
+        sample.update(loadings, cross, square)
+        sample.own = np.maximum(sample.own, qc.own)
+        # The QCs alone set how large the technical factors are.
+        size = np.linalg.cholesky(qc_square + _TINY * np.eye(k))
+        loadings[:, :k] = loadings[:, :k] @ size.astype(np.float32)
+    return SharedError(loadings, sample.weights(loadings)[0], k)
+
+
+def technical_start(qcs: Spread) -> Floats:
+    """First loadings of the technical factors. There may be none."""
+    return qcs.leading(min(_MOST_FACTORS, qcs.count // 2, len(qcs.variance) // 4), _NOISE_EDGE)
+
+
+def _row_dots(left: Floats, right: Floats) -> Floats:
+    dots: Floats = np.einsum("ij,ij->i", left, right)
+    return dots

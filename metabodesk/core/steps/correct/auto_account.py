@@ -1,0 +1,129 @@
+"""What `auto_correct` did, in words."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from metabodesk.core.arrays import Ints, Mask
+from metabodesk.core.steps.correct.auto_model import FEWEST_QCS, FOLDS
+from metabodesk.core.steps.correct.drift import in_batches, placement_warnings
+from metabodesk.core.steps.correct.qc_choice import QcValues
+from metabodesk.core.study import Study
+from metabodesk.core.wording import count, listing
+
+
+@dataclass(frozen=True)
+class Stages:
+    qcs: int
+    factors: int  # of error that an injection's features share
+    from_samples: bool
+    veto: str  # why the samples had no say in the drift
+
+    @property
+    def from_qcs(self) -> bool:
+        return self.qcs >= FEWEST_QCS
+
+    @property
+    def did_anything(self) -> bool:
+        return self.from_qcs or self.from_samples
+
+    def sentence(self) -> str:
+        if not self.did_anything:
+            return "No correction for drift or batch effects was made."
+        source = f"{self.qcs} QC injections" if self.from_qcs else "the study samples"
+        text = (
+            "Batch effects and drift were corrected per feature with MetaboDesk's automatic "
+            f"correction: a robust Gaussian process on the log intensities of {source}, with an "
+            "empirical Bayes prior shared by all features."
+        )
+        if self.factors:
+            text += (
+                " Error shared by the features of an injection was predicted by a factor model of "
+                f"QCs and samples ({count(self.factors, 'technical factor')}) and removed."
+            )
+        if self.from_qcs and self.from_samples:
+            text += (
+                " As groups were evenly spread over the run, the study samples refined the drift "
+                "within the uncertainty of the QCs, without their labels."
+            )
+        if self.from_qcs:
+            folds = min(FOLDS, self.qcs)
+            text += f" Each QC was corrected by a fit that did not include it ({folds}-fold)."
+        return text
+
+
+@dataclass(frozen=True, eq=False)
+class Account:
+    """A diagnostic: the stages that ran, and where they had to step down."""
+
+    stages: Stages
+    warnings: dict[str, str]
+
+    @classmethod
+    def of(
+        cls,
+        study: Study,
+        stages: Stages,
+        qcs: QcValues,
+        usable: Ints,
+        measured: Mask,
+        levelled: Mask,
+        outlying: Ints,
+    ) -> Account:
+        """`usable` counts QC values; it and the two masks are (batches, features)."""
+        has_order = not np.isnan(study.position).all()
+        warnings = dict(qcs.warnings)
+        if not stages.from_qcs:
+            cause = "Too few QCs" if stages.qcs else "No QCs"
+            if stages.from_samples:
+                warnings["no_qcs"] = f"{cause}, so the drift was learnt from the study samples."
+            elif has_order or len(study.batches) > 1:
+                warnings["not_corrected"] = (
+                    f"{cause}, so nothing was corrected. {stages.veto}".strip()
+                )
+            return cls(stages, warnings)
+        warnings |= _fallbacks(study, qcs.rows, usable, measured, levelled)
+        if has_order:
+            warnings |= placement_warnings(study, qcs.rows)
+        else:
+            warnings["no_order"] = "No injection order, so drift within batches was not followed."
+        if failed := sorted(study.samples.index[outlying]):
+            warnings["outlying_qcs"] = (
+                f"Far from the neighbouring QCs, so not used: {listing(failed, 3)}. "
+                "Consider excluding."
+            )
+        return cls(stages, warnings)
+
+
+def _fallbacks(
+    study: Study, is_qc: Mask, usable: Ints, measured: Mask, levelled: Mask
+) -> dict[str, str]:
+    names = np.array(list(study.batches), object)
+    qcs = np.array([is_qc[rows].sum() for rows in study.batches.values()])[:, None]
+    bare, lacking = measured & (qcs == 0), measured & (qcs > 0) & (usable == 0)
+    by_samples = levelled.any(1, keepdims=True)
+    cases = {
+        "batch_without_qcs": (bare & ~by_samples, "No QCs, so the level was left as it is{where}."),
+        "batch_from_samples": (bare & by_samples, "No QCs, so the samples set the level{where}."),
+        "few_qcs": (
+            measured & (qcs > 0) & (qcs < FEWEST_QCS),
+            "Only one or two QCs, so little more than the level was corrected{where}.",
+        ),
+        "uncorrected": (
+            lacking & ~levelled,
+            "Too rare in the QCs to set the level: {features}{where}.",
+        ),
+        "features_from_samples": (
+            lacking & levelled,
+            "Too rare in the QCs, so the samples set the level: {features}{where}.",
+        ),
+    }
+    return {
+        name: text.format(
+            features=count(hit.any(0).sum(), "feature"), where=in_batches(study, names[hit.any(1)])
+        )
+        for name, (hit, text) in cases.items()
+        if hit.any()
+    }
