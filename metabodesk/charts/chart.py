@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Literal
 
 from metabodesk.core.arrays import Floats, Texts
@@ -137,6 +138,16 @@ class Facet:
     layers: tuple[Layer, ...]
     title: str = ""
     weight: float = 1.0  # its row's share of the height, and its column's of the width
+
+    def back_to_front(self) -> list[Layer]:
+        """The layers as they are drawn: a large group first, so that it buries no small one."""
+
+        def size_of_group(layer: Layer) -> int:
+            is_group = isinstance(layer, Points) and (layer.of, layer.shape) == ("sample", "circle")
+            return len(layer.x) if isinstance(layer, Points) and is_group and layer.name else 0
+
+        runs = groupby(self.layers, lambda layer: size_of_group(layer) > 0)
+        return [layer for _, run in runs for layer in sorted(run, key=size_of_group, reverse=True)]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from metabodesk.charts.chart import Area, Bars, Facet, Guide, Image, Layer, Line, Noun, Points
+from metabodesk.charts.chart import Area, Bars, Facet, Guide, Image, Layer, Line, Noun, Points, Span
 from metabodesk.core.arrays import Floats, Mask, Texts
 
 Hits = dict[Noun, list[str]]
@@ -30,6 +30,8 @@ def limits(facets: Iterable[Facet], side: Literal["x", "y"]) -> tuple[float, flo
     margin = (0.03 if side == "x" else 0.08) * (high - low)
     if margin <= 1e-10 * abs(high):
         margin = 0.5 + 1e-3 * abs(high)
+    if side == "y" and any(isinstance(layer, Span) and layer.label for layer in layers):
+        return low - 3.5 * margin, high + margin  # the labels go below the marks
     stands_on_zero = low == 0 < high and any(isinstance(layer, Bars) for layer in layers)
     return low - margin * (not stands_on_zero), high + margin
 
@@ -69,7 +71,9 @@ class Linked:
             return np.array(
                 [sum(n in selected for n in ids) / max(len(ids), 1) for ids in self.ids]
             )
-        return np.fromiter(map(selected.__contains__, self.ids), bool, len(self.ids)).astype(float)
+        if len(selected) == 1:
+            return np.asarray(self.ids == next(iter(selected)), float)
+        return np.fromiter(map(selected.__contains__, self.ids), float, len(self.ids))
 
 
 def linked_marks(facet: Facet) -> Iterator[Linked]:

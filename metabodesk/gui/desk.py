@@ -57,13 +57,14 @@ class Desk(QSplitter):
         self.setStretchFactor(1, 1)
         self.setSizes([260, 1100])
         for panel in self.panels:
+            panel.step_wanted.connect(self.step_wanted)
             panel.view_wanted.connect(self.show_view)
             panel.menu_wanted.connect(self.panel_menu_wanted)
             for keys, by in (("Right; Down", 1), ("Left; Up", -1)):
                 arrows = QShortcut(panel)
                 arrows.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
                 arrows.setKeys(QKeySequence.listFromString(keys))
-                arrows.activated.connect(partial(self.step_wanted.emit, by))
+                arrows.activated.connect(partial(panel.step, by))
         self.tabs.currentChanged.connect(self._make_room)
         self.tabs.tabBarClicked.connect(self._leave_step)
         self.sidebar.step_opened.connect(self._show_step)

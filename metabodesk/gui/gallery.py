@@ -4,15 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap, QResizeEvent
+from PySide6.QtGui import (
+    QHelpEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPixmap,
+    QResizeEvent,
+    QTransform,
+)
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
-from metabodesk.charts.chart import Chart, Facet, Noun, Points, Span
+from metabodesk.charts.chart import Chart, Facet, Noun
 from metabodesk.charts.gallery import Gallery
-from metabodesk.gui.plot.items import Band, Marks, pen
+from metabodesk.gui.plot.painting import Frame, paint_layer, pen
 from metabodesk.gui.selection import Selection
 from metabodesk.gui.theme import colour
 from metabodesk.gui.widgets import tooltip
@@ -136,16 +143,12 @@ def _paint_tile(painter: QPainter, tile: Facet, box: QRectF) -> None:
     (left, right), (low, high), metrics = tile.x.limits, tile.y.limits, painter.fontMetrics()
     heading = QRectF(4, 1, box.width() - 8, metrics.height())
     frame = box.adjusted(3, heading.bottom() + 1, -3, -2)
-
-    def place(x: Any, y: Any) -> Any:
-        across, up = (x - left) / (right - left), (y - low) / (high - low)
-        return frame.left() + across * frame.width(), frame.bottom() - up * frame.height()
-
+    across, up = frame.width() / (right - left), -frame.height() / (high - low)
+    to_pixels = QTransform(
+        across, 0, 0, up, frame.left() - across * left, frame.bottom() - up * low
+    )
     painter.setPen(colour("ink"))
     title = metrics.elidedText(tile.title, Qt.TextElideMode.ElideRight, int(heading.width()))
     painter.drawText(heading, Qt.AlignmentFlag.AlignLeft, title)
     for layer in tile.layers:
-        if isinstance(layer, Span):
-            Band(layer).draw(painter, place, frame)
-        elif isinstance(layer, Points):
-            Marks(layer).draw(painter, place, frame)
+        paint_layer(painter, layer, Frame(frame, to_pixels))

@@ -63,9 +63,9 @@ class Panel(QStackedWidget):
         self._pages: dict[type, QWidget] = {}
         self._titles, self._choice_row = Picker("title"), row(spacing=0)
         self._titles.activated.connect(
-            lambda: self.choose(self._offered[self._titles.currentIndex()])
+            lambda: self.choose(self.offered[self._titles.currentIndex()])
         )
-        self._offered: list[View] = []
+        self.offered: list[View] = []
         self.tools = row(tool("more", "More", partial(self.menu_wanted.emit, self)), spacing=0)
         self.header = holder(
             row(self._titles, self._choice_row, None, self.tools, margin=2), "surface"
@@ -122,13 +122,13 @@ class Panel(QStackedWidget):
         if (processed := document.shown) is None:
             self._wait()
             return
-        self._offered = [view for view in self.views if self._has_input(view, processed)]
-        self.emptied.emit(not self._offered)
-        if not self._offered or not self.isVisible():
+        self.offered = [view for view in self.views if self._has_input(view, processed)]
+        self.emptied.emit(not self.offered)
+        if not self.offered or not self.isVisible():
             return
-        self.view = view = next((v for v in self._offered if v.id == self.wanted), self._offered[0])
-        self._titles.offer(v.title for v in self._offered)
-        self._titles.setCurrentIndex(self._offered.index(view))
+        self.view = view = next((v for v in self.offered if v.id == self.wanted), self.offered[0])
+        self._titles.offer(v.title for v in self.offered)
+        self._titles.setCurrentIndex(self.offered.index(view))
         analysed = None
         if view.source:
             if (analysis := document.analysis_for(view.source)) is None:

@@ -67,7 +67,7 @@ def each_method(study, folder, wanted):
                     seconds(lambda: run(going_in, method), 1)
                     if is_step
                     else _analysis_alone(study, before, method)
-                )  # noqa: B023
+                )
             except md.MetaboDeskError as error:
                 print(f"{kind} does not apply: {error}")
                 continue

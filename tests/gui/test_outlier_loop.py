@@ -11,7 +11,6 @@ import metabodesk as md
 from metabodesk.charts.chart import Guide
 from metabodesk.cli import main
 from metabodesk.core.edits import Exclusion
-from metabodesk.gui.plot.items import Marks
 from tests.gui.driver import click, drag, marks, open_dialog, open_files, pixel, settle, show
 from tests.support import REAL_STUDIES, small_frames, study_files
 
@@ -23,13 +22,8 @@ def lasso(panel, name, facet=0, modifiers=Qt.NoModifier):
 
 
 def ringed(panel):
-    rings = [item for item in panel.plot.boxes[0].allChildren() if isinstance(item, Marks)]
-    return [
-        xy
-        for r in rings
-        if r.points.colour == "highlight"
-        for xy in zip(r.points.x, r.points.y, strict=True)
-    ]
+    rings = panel.plot.boxes[0].highlights.layers
+    return [xy for r in rings if r.colour == "highlight" for xy in zip(r.x, r.y, strict=True)]
 
 
 def press_delete(window, panel, reason, *, only_the_value=False):

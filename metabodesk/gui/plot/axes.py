@@ -12,7 +12,7 @@ from PySide6.QtGui import QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QGraphicsWidget
 
 from metabodesk.charts.chart import Axis
-from metabodesk.gui.plot.items import pen
+from metabodesk.gui.plot.painting import pen
 from metabodesk.gui.theme import colour
 
 _WIDEST_TICK = 150

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, Qt, Signal
-from PySide6.QtGui import QBrush
 
-from metabodesk.charts.chart import Bars, Facet, Guide, Image, Points
+from metabodesk.charts.chart import Area, Bars, Facet, Guide, Image, Layer, Line, Points
 from metabodesk.charts.geometry import Hits, Linked, linked_marks, under, within
 from metabodesk.gui.plot.guide import guide_items
-from metabodesk.gui.plot.items import Marks, Rectangles, item_for, pen, polygon
+from metabodesk.gui.plot.items import LayersItem
+from metabodesk.gui.plot.painting import Rings
 from metabodesk.gui.selection import Selection
-from metabodesk.gui.theme import colour, settings
+from metabodesk.gui.theme import settings
 
 
 class FacetBox(pg.ViewBox):  # type: ignore[misc]
@@ -29,15 +29,20 @@ class FacetBox(pg.ViewBox):  # type: ignore[misc]
         super().__init__(enableMenu=False)
         self.disableAutoRange()
         self.linked: list[Linked] = []
-        self._items: dict[str, list[Any]] = {"layers": [], "highlight": [], "lasso": []}
+        self._guides: list[Any] = []
         self._path: list[tuple[float, float]] = []
+        self._base, self.highlights, self._lasso = LayersItem(-1), LayersItem(10), LayersItem(20)
+        for item in (self._base, self.highlights, self._lasso):
+            self.addItem(item, ignoreBounds=True)
 
     def present(self, facet: Facet) -> None:
-        items: list[Any] = []
-        for layer in facet.layers:
-            is_guide = isinstance(layer, Guide)
-            items += guide_items(layer, self.guide_dragged.emit) if is_guide else [item_for(layer)]  # type: ignore[arg-type]
-        self._replace("layers", items)
+        self._base.present(facet.back_to_front())
+        for item in self._guides:
+            self.removeItem(item)
+        guides = (layer for layer in facet.layers if isinstance(layer, Guide))
+        self._guides = [item for g in guides for item in guide_items(g, self.guide_dragged.emit)]
+        for item in self._guides:
+            self.addItem(item, ignoreBounds=True)
         self.linked = list(linked_marks(facet))
         self.invertX(facet.x.inverted)
         self.invertY(facet.y.inverted)
@@ -50,19 +55,11 @@ class FacetBox(pg.ViewBox):  # type: ignore[misc]
                 chosen = frozenset([selection.feature or ""])
             if chosen and (at := (share := linked.share_in(chosen)) > 0).any():
                 items.append(_highlight(linked, at, share[at], faint=not selection.of(linked.of)))
-        self._replace("highlight", items, height=10)
+        self.highlights.present(items)
 
     def hits_at(self, scene_point: QPointF) -> Hits:
         point = self.mapSceneToView(scene_point)
         return under(self.linked, point.x(), point.y(), self.viewPixelSize())
-
-    def _replace(self, group: str, items: list[Any], height: int = 0) -> None:
-        for item in self._items[group]:
-            self.removeItem(item)
-        self._items[group] = items
-        for item in items:
-            self.addItem(item, ignoreBounds=True)
-            item.setZValue(item.zValue() + height)
 
     def mouseClickEvent(self, event: Any) -> None:
         event.accept()
@@ -93,17 +90,16 @@ class FacetBox(pg.ViewBox):  # type: ignore[misc]
                 [outline[[0, 0, -2, -2, 0], 0], outline[[0, -2, -2, 0, 0], 1]]
             )
         if event.isFinish():
-            self._replace("lasso", [])
+            self._lasso.present([])
             self.picked.emit(within(self.linked, outline), event.modifiers())
         else:
-            fill = QBrush(colour("highlight", 0.08))
-            self._replace("lasso", [polygon(*outline.T, pen("highlight"), fill)], height=20)  # type: ignore[call-arg]
+            x, y = outline.T
+            self._lasso.present([Area(x, y, "highlight", 0.08), Line(x, y, "highlight", 1)])
 
 
-def _highlight(linked: Linked, at: Any, share: Any, *, faint: bool) -> Any:
+def _highlight(linked: Linked, at: Any, share: Any, *, faint: bool) -> Layer:
     x0, x1, y0, y1 = linked.x0[at], linked.x1[at], linked.y0[at], linked.y1[at]
     if isinstance(linked.layer, Points):
-        ring = Points(x0, y0, colour="ink" if faint else "highlight", size=linked.layer.size + 5)
-        return Marks(ring, ring=True)
+        return Rings(x0, y0, colour="ink" if faint else "highlight", size=linked.layer.size + 5)
     opacity = 0.3 if isinstance(linked.layer, Image) else 0.8
-    return Rectangles(Bars(x0, x1, y0, y0 + (y1 - y0) * share, colour="highlight", opacity=opacity))
+    return Bars(x0, x1, y0, y0 + (y1 - y0) * share, colour="highlight", opacity=opacity)

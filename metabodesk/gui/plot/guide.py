@@ -10,7 +10,8 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter
 
 from metabodesk.charts.chart import Guide
-from metabodesk.gui.plot.items import PixelItem, pen
+from metabodesk.gui.plot.items import PixelItem
+from metabodesk.gui.plot.painting import Frame, pen
 from metabodesk.gui.theme import colour
 
 
@@ -20,7 +21,7 @@ class _GuideLabel(PixelItem):
         self._guide, self._line = guide, line
         line.sigDragged.connect(lambda: self.update())
 
-    def draw(self, painter: QPainter, place: Any, frame: QRectF) -> None:
+    def draw(self, painter: QPainter, frame: Frame) -> None:
         guide, at = self._guide, self._line.value()
         text = guide.label
         if self._line.moving:
@@ -33,14 +34,17 @@ class _GuideLabel(PixelItem):
             painter.fontMetrics().horizontalAdvance(text) + 6,
             painter.fontMetrics().height(),
         )
-        x, y = place(at, at)
+        x, y = frame.place(at, at)
         if guide.axis == "x":
             box = QRectF(
-                x + 2 if x + width < frame.right() else x - width - 2, frame.top(), width, height
+                x + 2 if x + width < frame.box.right() else x - width - 2,
+                frame.box.top(),
+                width,
+                height,
             )
         else:
-            top = y - height - 1 if y - height > frame.top() else y + 1
-            box = QRectF(frame.right() - width, top, width, height)
+            top = y - height - 1 if y - height > frame.box.top() else y + 1
+            box = QRectF(frame.box.right() - width, top, width, height)
         if text:
             painter.fillRect(box, colour("paper", 0.7))
             painter.setPen(colour(guide.colour))

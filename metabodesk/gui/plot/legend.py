@@ -9,7 +9,7 @@ from PySide6.QtGui import QLinearGradient, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from metabodesk.charts.chart import Area, Bars, Chart, Image, Line, Points
-from metabodesk.gui.plot.items import pen, sprite
+from metabodesk.gui.plot.painting import pen, sprite
 from metabodesk.gui.theme import colour
 from metabodesk.gui.widgets import tooltip
 
