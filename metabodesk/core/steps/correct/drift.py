@@ -70,7 +70,7 @@ def in_batches(study: Study, names: Iterable[str]) -> str:
     if len(study.batches) == 1:
         return ""
     if len(shown) == len(study.batches):
-        return " across the batches"
+        return " in one batch or more"
     return f" in batch{'es' * (len(shown) > 1)} {listing(shown, 4)}"
 
 

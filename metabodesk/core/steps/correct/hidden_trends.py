@@ -73,6 +73,9 @@ class HiddenTrends(FromSamples[Trends]):
         orthonormal columns `known`. Gaps are zero in both.
         """
 
+    def memory_needed(self, study: Study) -> float:
+        return 7.0 * study.values.nbytes
+
     def fit(self, study: Study, context: Context) -> Trends:
         protected = self.protected(study)
         rows, warnings = protected.rows, dict(protected.warnings)

@@ -58,6 +58,10 @@ class FromSamples(Step[Fit]):
                 f"Corrected, but left out of the fit: {count(unlabelled, 'sample')} without "
                 f"{' or '.join(self.protect)}."
             )
+        if not study.rows("sample").any():
+            warnings["fitted_to_references"] = (
+                "Without study samples the references were fitted, so their RSD flatters it."
+            )
         if study.scale.kind != "log" and (not_positive := (study.linear() <= 0)[rows].sum()):
             warnings["not_positive"] = (
                 f"Left out of the fit: {count(not_positive, 'value')} at or below zero."

@@ -56,8 +56,7 @@ class QcCorrection(UsesQcs[Drift]):
         warnings = qcs.warnings | self._fallback_warnings(study, qcs, usable)
         if failed := sorted(study.samples.index[ignored]):
             warnings["outlying_qcs"] = (
-                f"Far from the neighbouring QCs, so not used: {listing(failed, 3)}. "
-                "Consider excluding."
+                f"Mostly far from the neighbouring QCs, so hardly used: {listing(failed, 3)}."
             )
         return replace(drift, warnings=warnings)
 

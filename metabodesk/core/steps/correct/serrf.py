@@ -12,6 +12,7 @@ from metabodesk.core.context import Context
 from metabodesk.core.figures import measured_log2
 from metabodesk.core.numerics import gappy
 from metabodesk.core.numerics.blocks import map_blocks
+from metabodesk.core.numerics.ranks import ranks
 from metabodesk.core.parameters import param
 from metabodesk.core.steps.correct.qc_correction import Batch, QcCorrection
 from metabodesk.core.study import Study
@@ -132,11 +133,9 @@ def _autoscaled(logs: Floats, centre: Floats, spread: Floats) -> Floats:
 
 def _unit_ranks(values: Floats) -> Floats:
     """Each column's centred ranks at unit length, as a row; a gap has the middle rank."""
-    from scipy.stats import rankdata
-
-    ranks = rankdata(np.nan_to_num(values, nan=np.inf), axis=0) + 0 * values
-    ranks = np.nan_to_num(ranks - gappy.mean(ranks))
-    unit = np.nan_to_num(gappy.ratio(ranks, np.linalg.norm(ranks, axis=0)))
+    ranked = ranks(values)
+    ranked = np.nan_to_num(ranked - gappy.mean(ranked))
+    unit = np.nan_to_num(gappy.ratio(ranked, np.linalg.norm(ranked, axis=0)))
     return np.ascontiguousarray(unit.T, np.float32)
 
 
