@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from metabodesk.charts.chart import Area, Axis, Bars, Chart, Facet, Guide, Labels, Layer, Line
+from metabodesk.charts.chart import Area, Axis, Bars, Chart, Facet, Guide, Layer, Line
 from metabodesk.charts.look import Category
 from metabodesk.charts.marks import batch_spans, boxes
 from metabodesk.charts.scene import Scene
@@ -63,11 +63,9 @@ def correction_rsd(scene: Scene, change: Corrected) -> Chart:
         Category(f"{higher.sum():,} higher", "up", higher),
     ]
     ends = np.array([np.nanmin([x, y]) - 0.05, np.nanmax([x, y]) + 0.05])
-    worst = [f for f in np.argsort(x - y)[:3] if new[f] > 1.5 * old[f] > 0]
     layers: tuple[Layer, ...] = (
         Line(ends, ends, "muted", 1, dashed=True, name="No change"),
         *scene.feature_points(study.features.index, x, y, sides, size=5),
-        Labels(x[worst], y[worst], tuple(study.features["label"].iloc[worst])),
     )
     marks = _PERCENTS if np.ptp(ends) > 1.5 else (1, 2, 3, 5, 10, 20, 30, 50, 100, 200)
     ticks = tuple((float(np.log10(mark)), f"{mark:g}") for mark in marks)
@@ -126,6 +124,6 @@ def correction_batch_means(scene: Scene, change: Corrected) -> Chart:
         typical.append(np.nan_to_num(100 * (np.exp2(gappy.median(np.abs(means).ravel())) - 1)))
     ticks = tuple((float(place), name or "(none)") for place, name in enumerate(members))
     axis = Axis("Batch", ticks[:: -(-len(ticks) // _MOST_TICKS)], (-0.6, len(ticks) - 0.4))
-    caption = "Over features; a batch is typically {:.1f}% → {:.1f}% off".format(*typical)
+    caption = "Typical offset of a feature's batch mean: {:.1f}% → {:.1f}%".format(*typical)
     facet = Facet(axis, Axis("log2 batch mean / overall"), tuple(layers))
     return Chart((facet,), caption, choices=(among,))

@@ -20,12 +20,12 @@ _WORTH_NAMING = 0.1  # a share of a trend's variance
 
 @view("ComBat's estimates", takes=CombatFit, places={Workspace.STEP: 1}, rank=45)
 def combat_estimates(scene: Scene, fit: CombatFit) -> Chart:
-    names = [name or "(none)" for name in fit.design.names]
+    names = [f"Batch {name or '(none)'}" for name in fit.design.names]
     batch = scene.choice("Batch", names)
     index, features = names.index(batch.current), scene.study.features.index
     observed = fit.observed[index]
     if np.isnan(observed).all():
-        raise NotApplicable(f"No feature was corrected in batch {batch.current}.")
+        raise NotApplicable("No feature was corrected in this batch.")
     ends = np.array([np.nanmin(observed), np.nanmax(observed)])
     diagonal = Line(ends, ends, "muted", 1, dashed=True, name="No shrinkage")
     shifts = scene.feature_points(features, observed, fit.shift[index], size=4)

@@ -30,17 +30,19 @@ class Smooth:
     left_out: Floats
 
     def at(self, x: Floats, points: Floats) -> Floats:
-        """The cubic through the knots x, (points, features), held flat outside them."""
+        """The cubic through the knots x at sorted points, held flat outside the knots."""
         points = np.clip(points, x[0], x[-1])
         left = np.clip(np.searchsorted(x, points, side="right") - 1, 0, len(x) - 2)
         gap = x[left + 1] - x[left]
         t = np.divide(points - x[left], gap, out=np.zeros_like(gap), where=gap > 0)
-        row, basis = np.arange(len(t)), np.zeros((len(t), 2, len(x)))
-        basis[row, 0, left] = (1 + 2 * t) * (1 - t) ** 2
-        basis[row, 0, left + 1] = t**2 * (3 - 2 * t)
-        basis[row, 1, left] = gap * t * (1 - t) ** 2
-        basis[row, 1, left + 1] = gap * t**2 * (t - 1)
-        curve: Floats = basis.reshape(len(t), -1) @ np.vstack([self.level, self.slope])
+        on_level = np.column_stack([(1 + 2 * t) * (1 - t) ** 2, t**2 * (3 - 2 * t)])
+        on_slope = np.column_stack([t * (1 - t) ** 2, t**2 * (t - 1)]) * gap[:, None]
+        weights = np.stack([on_level, on_slope], axis=2).reshape(len(t), 4)
+        state = np.stack([self.level, self.slope], axis=1).reshape(2 * len(x), -1)
+        curve = np.empty((len(t), state.shape[1]))
+        knots, starts = np.unique(left, return_index=True)
+        for knot, start, stop in zip(knots, starts, [*starts[1:], len(t)], strict=True):
+            np.matmul(weights[start:stop], state[2 * knot : 2 * knot + 4], out=curve[start:stop])
         return curve
 
 

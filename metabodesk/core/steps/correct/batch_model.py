@@ -13,6 +13,7 @@ from metabodesk.core.context import Context
 from metabodesk.core.design import check_groups
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.figures import measured_log2
+from metabodesk.core.levels import time_column
 from metabodesk.core.numerics import gappy
 from metabodesk.core.numerics.blocks import map_blocks
 from metabodesk.core.numerics.linear_model import Basis, indicators
@@ -134,6 +135,14 @@ class BatchModel(FromSamples[Fit]):
             if finding.name in harmful and "group" not in self.protect:
                 warnings[finding.name] = (
                     f"{finding.sentence} Part of their difference is removed too: protect 'group'."
+                )
+        time = time_column(study)
+        if time and time not in self.protect:
+            names = {finding.name for finding in check_groups(study, time)}
+            if names & {"groups_nested", *harmful}:
+                warnings["time_uneven"] = (
+                    f"'{time}' is spread unevenly over the run, so its effect is removed too, "
+                    "in part or whole. Protect it, or correct by QCs."
                 )
         return warnings
 

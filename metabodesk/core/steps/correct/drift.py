@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -54,24 +53,14 @@ class Corrected:
         return {"made_worse": "The QCs agree less than before. Try another correction, or none."}
 
 
-def measured_logs(study: Study, where: Any = ...) -> Floats:
-    """A fresh array of log2 values, empty where they did not come from the instrument."""
-    return np.where(study.measured(where), study.log2(where), np.nan)
-
-
-def qc_rsd_change(before: Study, after: Study) -> str:
-    """The outcome line: the median QC RSD on both sides of a correction."""
-    return Corrected.between(before, after).outcome()
-
-
 def in_batches(study: Study, names: Iterable[str]) -> str:
     """` in batches 2 and 3`, or nothing where the study is one batch."""
     shown = sorted((name or "(none)" for name in names), key=natural_key)
     if len(study.batches) == 1:
         return ""
-    if len(shown) == len(study.batches):
-        return " in one batch or more"
-    return f" in batch{'es' * (len(shown) > 1)} {listing(shown, 4)}"
+    if len(shown) > 3:
+        return f" in {len(shown)} batches"
+    return f" in batch{'es' * (len(shown) > 1)} {listing(shown)}"
 
 
 def placement_warnings(study: Study, is_qc: Mask) -> dict[str, str]:
@@ -83,11 +72,11 @@ def placement_warnings(study: Study, is_qc: Mask) -> dict[str, str]:
         first, last = gappy.minimum(qcs), gappy.maximum(qcs)
         outside[rows] = (position[rows] < first) | (position[rows] > last)
     cases = {
-        "outside_qcs": (outside, "outside the QCs got the nearest end of the curve"),
+        "outside_qcs": (outside, "outside the QCs got the curve's end value"),
         "no_order": (np.isnan(position), "without an order got only the batch's level"),
     }
     return {
-        name: f"{count(len(ids), 'injection')} {what}: {listing(ids, 3)}."
+        name: f"{count(len(ids), 'injection')} {what}: {listing(ids, 2)}."
         for name, (rows, what) in cases.items()
         if (ids := sorted(study.samples.index[rows & study.active_rows]))
     }

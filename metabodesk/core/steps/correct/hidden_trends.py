@@ -13,6 +13,7 @@ from metabodesk.core.arrays import Floats, Ints
 from metabodesk.core.context import Context
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.figures import measured_log2
+from metabodesk.core.levels import time_column
 from metabodesk.core.numerics import gappy
 from metabodesk.core.numerics.blocks import map_blocks
 from metabodesk.core.numerics.linear_model import Basis, residuals
@@ -79,6 +80,11 @@ class HiddenTrends(FromSamples[Trends]):
     def fit(self, study: Study, context: Context) -> Trends:
         protected = self.protected(study)
         rows, warnings = protected.rows, dict(protected.warnings)
+        time = time_column(study)
+        if time and time not in self.protect and len(study.levels(time)) > 1:
+            warnings["time_not_protected"] = (
+                f"Changes over '{time}' can be taken for trends and removed: protect it too."
+            )
         design = np.column_stack([np.ones(len(protected.terms)), protected.terms])
         known, logs = Basis(design[rows]), measured_log2(study)
         fitted = logs[rows]
@@ -89,8 +95,9 @@ class HiddenTrends(FromSamples[Trends]):
         centred = logs[:, defining] - gappy.mean(fitted)[defining]
         del logs
 
-        left = np.nan_to_num(residuals(design[rows], centred[rows]))
-        explained = variance_shares(left, lambda _: context.progress(0.0))
+        standing = context.part(0, 100).progress
+        left = np.nan_to_num(residuals(design[rows], centred[rows], standing))
+        explained = variance_shares(left, standing)
         wanted = self.trends
         by_chance: Floats = np.empty(0)
         if wanted is None:

@@ -27,8 +27,8 @@ _QCS_FOR_LINE = 3
 class QcCurve(QcCorrection):
     requires: ClassVar = (ORDER, UNSCALED)
     fallbacks: ClassVar = (
-        ("median_fallback", _QCS_FOR_LINE, "only their median"),
-        ("line_fallback", _QCS_FOR_CURVE, "a straight line"),
+        ("median_fallback", _QCS_FOR_LINE, "their median"),
+        ("line_fallback", _QCS_FOR_CURVE, "a line"),
     )
 
     @abstractmethod
@@ -41,7 +41,7 @@ class QcCurve(QcCorrection):
 
     def block_size(self, qcs: int) -> int:
         """How many features to take at once: little enough work for Cancel to act."""
-        return max(min(1500, 40_000 // qcs), 128)
+        return max(min(3000, 60_000 // qcs), 128)
 
     def fit(self, study: Study, context: Context) -> Drift:
         drift = super().fit(study, context)

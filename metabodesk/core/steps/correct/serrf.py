@@ -43,7 +43,7 @@ class Serrf(QcCorrection):
     title: ClassVar = "SERRF"
     citations: ClassVar = ("Fan S et al. (2019) Analytical Chemistry 91:3590",)
     reads_samples: ClassVar = True
-    fallbacks: ClassVar = (("median_fallback", _FEWEST, "only their median"),)
+    fallbacks: ClassVar = (("median_fallback", _FEWEST, "their median"),)
 
     predictors: int = param(
         10, "Predictors", "How many correlated features predict each one.", low=1, high=50

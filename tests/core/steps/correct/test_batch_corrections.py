@@ -192,3 +192,16 @@ def test_combat_shifts_blanks_without_stretching_them():
 def test_an_unknown_reference_batch_is_explained():
     with pytest.raises(NotApplicable, match=r"batch '7'\. Choose from 1 and 2"):
         correct("combat", *simulated(), reference="7")
+
+
+@pytest.mark.parametrize("kind", WITHOUT_QCS)
+def test_a_time_course_that_would_be_erased_is_pointed_out(kind):
+    logs, sheet = simulated()
+    warnings = correct(kind, logs, sheet.assign(time=sheet["batch"]))[1].warnings
+    assert any("'time'" in warning for warning in warnings.values())
+
+
+def test_references_that_stand_in_for_samples_are_no_judge():
+    logs, sheet = simulated()
+    result = correct("combat", logs, sheet.replace({"type": {"sample": "reference"}}))[1]
+    assert "fitted_to_references" in result.warnings
