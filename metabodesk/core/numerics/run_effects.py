@@ -51,15 +51,12 @@ class RunEffects:
     order: Floats  # beside group and batch
     group: Floats  # beside batch and order
     confounded: Floats  # what group explains no better than batch and order do
-    residuals: Floats  # (rows, features)
 
 
 def run_effects(values: Floats, batch: Ints, order: Floats, group: Ints) -> RunEffects:
     """`values` is rows x features. `batch` and `group` are codes from 0; `order` has no gaps."""
-    span = max(float(np.ptp(order)), 1.0)
-    indicators = group[:, None] == np.arange(1, group.max() + 1)
-    design = np.column_stack([indicators, (order - order.mean()) / span])
-    groups, trend = range(indicators.shape[1]), [indicators.shape[1]]
+    design = _design(order, group)
+    groups, trend = range(design.shape[1] - 1), [design.shape[1] - 1]
     pooled, within = _Regression(values, design, 0 * batch), _Regression(values, design, batch)
 
     total = pooled.fit()
@@ -72,7 +69,7 @@ def run_effects(values: Floats, batch: Ints, order: Floats, group: Ints) -> RunE
 
     group_share = share(by_batch_order, full)
     return RunEffects(
-        slope=np.where(full.free < by_group_batch.free, within.coefficients[:, -1] / span, np.nan),
+        slope=np.where(full.free < by_group_batch.free, within.coefficients[:, -1], np.nan),
         p_order=by_group_batch.p_value(full),
         p_batch=by_group_order.p_value(full),
         p_trend=by_group.p_value(by_group_order),
@@ -80,8 +77,20 @@ def run_effects(values: Floats, batch: Ints, order: Floats, group: Ints) -> RunE
         order=share(by_group_batch, full).clip(0, 1),
         group=group_share.clip(0, 1),
         confounded=(share(total, by_group) - group_share.clip(0)).clip(0, 1),
-        residuals=within.residuals(),
     )
+
+
+def run_residuals(values: Floats, batch: Ints, order: Floats, group: Ints) -> Floats:
+    """What the full model of `run_effects` leaves."""
+    design = _design(order, group)
+    regression = _Regression(values, design, batch)
+    regression.add(range(design.shape[1]))
+    return regression.residuals()
+
+
+def _design(order: Floats, group: Ints) -> Floats:
+    """Indicators of all groups but the first, and then the order."""
+    return np.column_stack([group[:, None] == np.arange(1, group.max() + 1), order - order.mean()])
 
 
 class _Regression:
@@ -91,7 +100,8 @@ class _Regression:
         self._design, self._terms = design, design.shape[1]
         self._strata = [np.flatnonzero(strata == code) for code in np.unique(strata)]
         self._centred = self._centre(values)
-        seen, filled = (~np.isnan(values)).astype(float), np.nan_to_num(self._centred)
+        gaps = np.isnan(values)
+        seen, filled = (~gaps).astype(float), np.where(gaps, 0, self._centred)
         pairs = (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)
         products = (seen.T @ pairs).reshape(-1, self._terms, self._terms)
         self._size = np.einsum("fii->fi", products).copy()
@@ -103,13 +113,16 @@ class _Regression:
         # [X'X | X'y], reduced by Gauss-Jordan steps as terms are added.
         self._system = np.concatenate([products, (filled.T @ design)[:, :, None]], axis=2)
         self._squares = np.einsum("if,if->f", filled, filled)
-        self._rounding = 1e-20 * np.nansum(values**2, axis=0) + 1e-12 * self._squares
+        self._rounding = 1e-20 * len(values) + 1e-12 * self._squares
         self._used = np.zeros(self._size.shape, bool)
 
     def _centre(self, values: Floats) -> Floats:
+        if len(self._strata) == 1:
+            return values - gappy.mean(values)
         centred = np.empty_like(values)
         for rows in self._strata:
-            centred[rows] = values[rows] - gappy.mean(values[rows])
+            block = values[rows]
+            centred[rows] = block - gappy.mean(block)
         return centred
 
     def copy(self) -> _Regression:

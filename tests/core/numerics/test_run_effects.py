@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from statsmodels.formula.api import ols
 
-from metabodesk.core.numerics.run_effects import run_effects
+from metabodesk.core.numerics.run_effects import run_effects, run_residuals
 
 
 def test_agrees_with_ordinary_regression_on_each_features_observed_rows():
@@ -13,6 +13,7 @@ def test_agrees_with_ordinary_regression_on_each_features_observed_rows():
     values[rng.random(values.shape) < 0.15] = np.nan
     values[batch == 0, 2] = np.nan
     found = run_effects(values, batch, order, group)
+    residuals = run_residuals(values, batch, order, group)
     for j, y in enumerate(values.T):
         data = pd.DataFrame({"y": y, "b": batch, "o": order, "g": group}).dropna()
         full, no_order, no_batch, no_group, only_group = (
@@ -26,7 +27,7 @@ def test_agrees_with_ordinary_regression_on_each_features_observed_rows():
         assert found.group[j] == pytest.approx(full.rsquared_adj - no_group.rsquared_adj)
         gain = no_order.rsquared_adj - only_group.rsquared_adj
         assert found.batch[j] == pytest.approx(max(gain, 0))
-        np.testing.assert_allclose(found.residuals[data.index, j], full.resid, atol=1e-9)
+        np.testing.assert_allclose(residuals[data.index, j], full.resid, atol=1e-9)
 
 
 def test_a_group_that_is_a_batch_is_credited_to_neither():

@@ -44,14 +44,16 @@ class Arrangement:
         return Facet(replace(self.axis, label="", ticks=()), y, (*bare, *layers), title)
 
 
-def arrange(scene: Scene, study: Study) -> Arrangement:
+def arrange(scene: Scene, study: Study, *, blanks: bool = False) -> Arrangement:
     choice = None
     if not np.isnan(study.position).all():
         choice = scene.choice("Arrange", ["By order", "By group"])
         if choice.current == "By order":
             return replace(by_order(study), choices=(choice,))
     x, spans, end = np.full(len(study.samples), np.nan), [], 0
-    for index, kind in enumerate(kinds_of_injection(scene, study)):
+    kinds = kinds_of_injection(scene, study)
+    shown = [kind for kind in kinds if blanks or study.types[kind.members][0] != "blank"]
+    for index, kind in enumerate(shown):
         rows = study.run_order[kind.members[study.run_order]]
         x[rows] = end + np.arange(len(rows))
         spans.append(Span(end - 0.5, end + len(rows) - 0.5, kind.name, shaded=index % 2 == 1))

@@ -138,7 +138,10 @@ def _distribution(
     layers.append(Guide("x", limit, f"{figure.limit:g}{figure.unit}"))
     facet = Facet(axis, Axis("Features"), tuple(layers))
     choices = (choice,) if len(choice.options) > 1 else ()
-    return Chart((facet,), _summary(figure, stages), choices=choices)
+    caption = _summary(figure, stages)
+    if figure is _BLANK:
+        caption += f"; {len(quality.raw) - len(stages['Raw']):,} more are not in the blanks"
+    return Chart((facet,), caption, choices=choices)
 
 
 def _summary(figure: Figure, stages: dict[str, pd.Series[float]]) -> str:

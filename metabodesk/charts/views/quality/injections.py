@@ -80,7 +80,7 @@ def total_signal(scene: Scene, acceptance: Acceptance) -> Chart:
 )
 def missing_values(scene: Scene, acceptance: Acceptance) -> Chart:
     raw = scene.processed.raw
-    layout, missing = arrange(scene, raw), _figure(acceptance, "missing")
+    layout, missing = arrange(scene, raw, blanks=True), _figure(acceptance, "missing")
     if not missing.any():
         raise NotApplicable("No value is missing.")
     layers: tuple[Layer, ...] = (
@@ -99,7 +99,7 @@ def acceptance(scene: Scene, acceptance: Acceptance) -> Chart:
     raw, checks = scene.processed.raw, acceptance.checks
     if not checks:
         raise NotApplicable("No acceptance limit applies: set one under Run quality.")
-    layout, ids = arrange(scene, raw), raw.samples.index.to_numpy(object)
+    layout, ids = arrange(scene, raw, blanks=True), raw.samples.index.to_numpy(object)
     grades = np.where(np.isnan(layout.x), -1, [check.grade for check in checks])
     marks = [
         ((grades == grade) & ~raw.excluded, *mark, STATUSES[grade].capitalize())
@@ -203,11 +203,13 @@ def blanks(scene: Scene, acceptance: Acceptance) -> Chart:
         facets.append(
             Facet(axis, Axis(unit, limits=(-0.08 * top, 1.25 * top)), tuple(layers), title)
         )
-        facts.append(f"{title.lower()} up to {gappy.maximum(y[raw.rows('blank')[rows]]):.2g}%")
+        facts.append(f"{title.lower()} up to {gappy.maximum(y):.1f}%")
     if not facets:
         raise NotApplicable("There are no measured injections to compare the blanks with.")
     facets[:-1] = [replace(facet, x=replace(axis, label="", ticks=())) for facet in facets[:-1]]
-    return Chart(tuple(facets), f"Median feature: {', '.join(facts)}", share_x=True)
+    found = 1 - _figure(acceptance, "missing")[rows].min() / len(raw.features)
+    caption = f"Up to {found:.0%} of the features are found. Medians: {', '.join(facts)}"
+    return Chart(tuple(facets), caption, share_x=True)
 
 
 @view("Run layout", takes=Acceptance, source=(Quality,), places=_PLACES, rank=40, in_report=True)

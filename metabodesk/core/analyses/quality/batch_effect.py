@@ -18,7 +18,7 @@ from metabodesk.core.figures import measured_log2
 from metabodesk.core.numerics import gappy
 from metabodesk.core.numerics.blocks import map_blocks
 from metabodesk.core.numerics.multiple_testing import adjust
-from metabodesk.core.numerics.run_effects import run_effects
+from metabodesk.core.numerics.run_effects import run_effects, run_residuals
 from metabodesk.core.parameters import param
 from metabodesk.core.study import Study
 
@@ -134,8 +134,7 @@ def _stage_effects(study: Study, on_qcs: bool, context: Context) -> StageEffects
     design = (batch, np.nan_to_num(study.position[rows]), _groups(study, rows))
 
     def of_block(columns: slice) -> dict[str, Floats]:
-        found = vars(run_effects(measured_log2(study, np.s_[:, columns])[rows], *design))
-        return {name: values for name, values in found.items() if name != "residuals"}
+        return vars(run_effects(measured_log2(study, (rows, columns)), *design))
 
     def compute() -> StageEffects:
         size = _BLOCK_CELLS // len(study.samples)
@@ -143,7 +142,8 @@ def _stage_effects(study: Study, on_qcs: bool, context: Context) -> StageEffects
         found = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
         pca = None
         if len(common := common_features(study, used, _PCA_FEATURES)):
-            residuals = run_effects(measured_log2(study, np.ix_(rows, common)), *design).residuals
+            residuals = run_residuals(measured_log2(study, np.ix_(rows, common)), *design)
+            context.progress(1.0)
             pca = residual_pca(residuals, rows, batch, study.position[rows])
         return StageEffects(_table(found).set_axis(study.features.index), pca)
 

@@ -8,7 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.analyses.quality.peers import FEWEST_PEERS, peer_groups, typical
+from metabodesk.core.analyses.quality.peers import (
+    FEWEST_PEERS,
+    common_features,
+    peer_groups,
+    typical,
+)
 from metabodesk.core.arrays import Floats, Ints, Mask
 from metabodesk.core.context import Context
 from metabodesk.core.figures import measured_linear, measured_log2, sample_figures
@@ -18,6 +23,7 @@ from metabodesk.core.standards import internal_standards
 from metabodesk.core.study import Study
 
 _BLOCK_CELLS = 2**18
+_MOST_FEATURES = 2000  # for a median over features
 _STEADY = 30  # percent
 _STRONGEST = 0.1  # the share of features in which carry-over would show
 
@@ -80,10 +86,12 @@ def _five_numbers(values: Floats) -> Floats:
 
 
 def figures_of(raw: Study, context: Context) -> InjectionFigures:
-    return context.cached(lambda: _injection_figures(raw), "injection figures", raw.token)
+    return context.cached(
+        lambda: _injection_figures(raw, context.progress), "injection figures", raw.token
+    )
 
 
-def _injection_figures(study: Study) -> InjectionFigures:
+def _injection_figures(study: Study, progress: Callable[[float], None]) -> InjectionFigures:
     table = sample_figures(study)
     total = table["total_signal"].to_numpy(float)
     missing = 100 * table["missing"].to_numpy(float) / len(study.features)
@@ -92,12 +100,14 @@ def _injection_figures(study: Study) -> InjectionFigures:
     table["qc_correlation"] = _correlation_with_peers(study)
     if is_centred(study):
         table[["signal_ratio", "qc_correlation"]] = np.nan
+    progress(0.4)
     standard = internal_standards(study)
     table["blank_level"], table["carry_over"] = _blank_figures(study.take_features(~standard))
 
     # A standard that was not found is as far off as it can be.
     levels = np.nan_to_num(measured_linear(study, np.s_[:, standard]))
     deviations = 100 * (gappy.ratio(levels, typical(study, levels)) - 1)
+    progress(0.7)
     qcs = study.run_order[study.types[study.run_order] == "qc"]
     logs, ids = measured_log2(study, qcs), study.samples.index[qcs]
     return InjectionFigures(
@@ -154,8 +164,9 @@ def _blank_figures(study: Study) -> tuple[Floats, Floats]:
     if not len(blanks) or not len(study.features):
         return level, carry_over
     values = np.nan_to_num(measured_linear(study, blanks))
-    usual = gappy.median(measured_linear(study, study.active_rows))
-    level[blanks] = 100 * gappy.median(gappy.ratio(values, usual), axis=1)
+    common = common_features(study, study.active_rows, _MOST_FEATURES)
+    usual = gappy.median(measured_linear(study, np.ix_(study.active_rows, common)))
+    level[blanks] = 100 * gappy.median(gappy.ratio(values[:, common], usual), axis=1)
 
     previous = previous_injections(study)[blanks]
     follows = (previous >= 0) & (study.types[previous] != "blank")

@@ -79,7 +79,7 @@ def suggest_outliers(context: AnalysisContext) -> Suggestions:
     raw, study = context.processed.raw, context.processed.study
 
     def compute() -> Suggestions:
-        evidence = [*_from_model(study, context), *_from_raw(raw, context)]
+        evidence = [*_from_model(study, context.part(0, 2)), *_from_raw(raw, context.part(1, 2))]
         excess = np.nan_to_num([each.excess for each in evidence])
         worst = np.where(study.active_rows, excess.max(0), 0)
         rows = study.run_order[np.argsort(-worst[study.run_order], kind="stable")]
@@ -137,7 +137,7 @@ def _from_raw(raw: Study, context: Context) -> Iterator[Evidence]:
     yield Evidence("signal_ratio", "Total signal", ratio, signal, signal_in_words)
     yield Evidence("extra_missing", "Missing", extra, missing, missing_in_words)
 
-    difference, qcs = _from_neighbours(raw), raw.rows("qc")
+    difference, qcs = _from_neighbours(raw, context), raw.rows("qc")
     floor = max(_SMALLEST_DIFFERENCE, 1.5 * float(gappy.median(difference[qcs])))
     excess = _excess(raw, difference, qcs, floor, from_zero=True)
     words = "typically {:,.0f}% off its neighbouring QCs".format
@@ -159,11 +159,10 @@ def _excess(
         return np.full(len(score), np.nan)
     usual = np.full(len(score), gappy.median(score[peers]))
     for column in ("group", "time", "batch"):
-        labels = study.labels(column)
-        for label in study.levels(column, peers):
-            if (members := peers & (labels == label)).sum() >= FEWEST_PEERS:
-                own = labels == label
-                usual[own] = np.fmax(usual[own], gappy.median(score[members]))
+        if column in study.samples:
+            alike = pd.Series(np.where(peers, score, np.nan)).groupby(study.samples[column].array)
+            own = alike.transform("median").where(alike.transform("count") >= FEWEST_PEERS)
+            usual = np.fmax(usual, own.to_numpy(float))
     margin = np.fmax((5 if from_zero else 4) * gappy.robust_sd((score - usual)[peers]), floor)
     if from_zero:  # its scatter grows with its size
         overall = gappy.median(score[peers])
@@ -171,7 +170,7 @@ def _excess(
     return gappy.ratio((score - usual).clip(0), margin)
 
 
-def _from_neighbours(raw: Study) -> Floats:
+def _from_neighbours(raw: Study, context: Context) -> Floats:
     """Each QC's median difference, in percent, from the nearest QCs of its batch.
 
     It is the least of the differences from those around it, those before it, those after it and
@@ -179,18 +178,33 @@ def _from_neighbours(raw: Study) -> Floats:
     """
     found, qcs = np.full(len(raw.samples), np.nan), raw.rows("qc")
     features = common_features(raw, qcs, _MOST_FEATURES)
-    for batch in raw.batches.values():
+    for index, batch in enumerate(raw.batches.values()):
+        context.progress(index / len(raw.batches))
         rows = batch[raw.types[batch] == "qc"]
-        logs, usable = measured_log2(raw, np.ix_(rows, features)), np.flatnonzero(qcs[rows])
-        for place, row in enumerate(rows if len(usable) > FEWEST_PEERS else ()):
-            others = usable[usable != place]
-            around = others[np.argsort(np.abs(others - place), kind="stable")[:_NEIGHBOURS]]
-            sides = (others[others < place][-FEWEST_PEERS:], others[others > place][:FEWEST_PEERS])
-            expected = [
-                gappy.median(logs[near]) for near in (around, *sides) if len(near) >= FEWEST_PEERS
-            ]
-            a, b = around[:2]
-            expected.append(logs[a] + (logs[b] - logs[a]) * (place - a) / (b - a))
-            found[row] = gappy.minimum(gappy.median(np.abs(logs[place] - expected), axis=1))
+        if qcs[rows].sum() > FEWEST_PEERS:
+            logs = measured_log2(raw, np.ix_(rows, features))
+            differences = (np.abs(logs - guess) for guess in _expected(logs, qcs[rows]))
+            found[rows] = gappy.minimum(np.array([gappy.median(d, axis=1) for d in differences]))
     percent: Floats = 100 * (np.exp2(found) - 1)
     return percent
+
+
+def _expected(logs: Floats, usable: Mask) -> Iterator[Floats]:
+    """Four predictions of each row from the other usable rows; NaN where one cannot be made."""
+    place, known = np.arange(len(logs)), np.flatnonzero(usable)
+    steps = np.arange(_NEIGHBOURS)
+    # Beyond either end lies a row that is infinitely far away, and empty.
+    places = np.append(known, np.inf)
+    values = np.vstack([logs[known], np.full(logs.shape[1], np.nan)])
+    before = (np.searchsorted(known, place)[:, None] - 1 - steps).clip(-1)
+    after = (np.searchsorted(known, place, "right")[:, None] + steps).clip(max=len(known))
+    both = np.hstack([before, after])
+    by_distance = np.argsort(np.abs(places[both] - place[:, None]), axis=1, kind="stable")
+    around = np.take_along_axis(both, by_distance[:, :_NEIGHBOURS], axis=1)
+    yield gappy.median(values[around], axis=1)
+    for side in (before[:, :FEWEST_PEERS], after[:, :FEWEST_PEERS]):
+        complete = np.isfinite(places[side]).all(1, keepdims=True)
+        yield np.where(complete, gappy.median(values[side], axis=1), np.nan)
+    a, b = around[:, 0], around[:, 1]
+    along = (place - places[a]) / (places[b] - places[a])
+    yield values[a] + (values[b] - values[a]) * along[:, None]

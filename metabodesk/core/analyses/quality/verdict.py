@@ -57,21 +57,21 @@ class Quality(Limits, Analysis):
 
     def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
         raw, studies = context.processed.raw, stages_shown(context.processed)
-        acceptance = judge(raw, figures_of(raw, context), self)
+        acceptance = judge(raw, figures_of(raw, context.part(0, 6)), self)
         found = [
             *findings.on_injections(raw, acceptance),
             *findings.on_set_aside(raw, study),
-            *findings.on_features(raw, feature_quality(context.part(0, 5))),
-            *findings.on_outliers(suggest_outliers(context.part(1, 5))),
+            *findings.on_features(raw, feature_quality(context.part(1, 6))),
+            *findings.on_outliers(suggest_outliers(context.part(2, 6))),
             *findings.on_odd_batches(raw, acceptance),
             *findings.on_standards(raw, acceptance),
         ]
         with suppress(NotApplicable):  # the design check says what is lacking
-            found += findings.on_batches(raw, BatchEffect().effects(context.part(2, 5)))
+            found += findings.on_batches(raw, BatchEffect().effects(context.part(3, 6)))
         found += check_design(raw)
         verdict = Verdict(tuple(sorted(found, key=lambda f: _WORST_FIRST.index(f.level))))
         spreads = {
-            name: spreads_of(stage, context.part(3 + index, 5))
+            name: spreads_of(stage, context.part(4 + index, 6))
             for index, (name, stage) in enumerate(studies.items())
         }
         sentences = pd.DataFrame(
