@@ -34,9 +34,10 @@ class Toolbar(QToolBar):
         self.finder.setCompleter(completer)
         self.finder.textEdited.connect(self._suggest)
         self.finder.returnPressed.connect(lambda: self._find(self.finder.text()))
+        by_menu = sorted(menus.commands, key=lambda command: command.menu != "File")
         space = QWidget()
         space.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-        self.addActions([menus.actions[c.id] for c in menus.commands if c.toolbar == "left"])
+        self.addActions([menus.actions[c.id] for c in by_menu if c.toolbar == "left"])
         self.addSeparator()
         for widget in (
             label("Colour by ", "muted"),

@@ -16,7 +16,7 @@ from metabodesk.core.edits import Exclusion
 from metabodesk.gui.app import start
 from metabodesk.gui.worker import Lane
 from tests.benchmarks.peers import seconds
-from tests.gui.driver import drag, open_files, settle
+from tests.gui.driver import drag, open_files, save_as, settle
 
 APPEAR = """
 import os
@@ -153,4 +153,6 @@ def responsiveness(files, folder):
             longest_stall(window, lambda: exclude_one(window, "qc"))[1],
             0.1,
         )
+        project = folder / "window.mdesk"
+        yield "stall: save", longest_stall(window, lambda: save_as(window, project))[1], 0.1
         yield "cancel", cancel_delay(window), 1.0

@@ -1,12 +1,14 @@
 """Drives the real window as a user would."""
 
 import time
+from unittest.mock import patch
 
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog
 
 from metabodesk.charts.chart import Points
+from metabodesk.gui.projects.session import session
 
 
 def settle(window, seconds=120):
@@ -71,3 +73,8 @@ def open_files(window, files):
     window.activateWindow()
     settle(window)
     assert window.document.study is not None, window.message.text()
+
+
+def save_as(window, path):
+    with patch("metabodesk.gui.projects.session.ask_where", return_value=path):
+        session(window).save(ask_name=True)

@@ -1,0 +1,190 @@
+"""A restless user: seeded random actions on the real window, often in mid-computation.
+
+METABODESK_ACTIONS sets how many there are in each run, and METABODESK_SEED the first seed.
+"""
+
+import gc
+import os
+import random
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+from PySide6.QtCore import QEvent, QPoint, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QDialog, QPushButton
+
+import metabodesk as md
+from metabodesk.charts.chart import Chart
+from metabodesk.charts.view import Workspace, views
+from metabodesk.core.catalogue import analysis_kinds, step_kinds
+from metabodesk.core.edits import Edit
+from metabodesk.core.pipeline import Pipeline
+from metabodesk.gui.grid.grid import TABS
+from metabodesk.io.project import load_project
+from tests.core.test_contract import study_of
+from tests.gui.driver import click, drag, marks, save_as, settle, show
+from tests.random_recipes import random_method, with_random_change
+from tests.support import small_frames
+
+ACTIONS = int(os.environ.get("METABODESK_ACTIONS", 150))
+SEED = int(os.environ.get("METABODESK_SEED", 0))
+COMMANDS = ["undo", "undo", "redo", "exclude", "restore", "deselect", "next", "previous", "copy"]
+COMMANDS += ["use_column", "groups", "colour_features", "reset_layout", "rectangle"]
+
+
+class User:
+    """Each method whose name starts with `do_` is one kind of action."""
+
+    def __init__(self, window, rng, folder):
+        self.window, self.rng, self.folder = window, rng, folder
+        self.document, self.desk, self.sidebar = window.document, window.desk, window.desk.sidebar
+        self.actions = [getattr(self, name) for name in dir(self) if name.startswith("do_")]
+        self.open()
+
+    def open(self):
+        self.window.guards.clear()
+        study = study_of(*small_frames(self.rng.randrange(9)))
+        self.window.open_study(study, md.Recipe.preset("standard"), "Study")
+
+    def act(self):
+        with suppress(md.MetaboDeskError):
+            self.rng.choice(self.actions)()
+        for dialog in self.window.findChildren(QDialog):
+            if dialog.isVisible():
+                dialog.done(self.rng.random() < 0.8)
+        QTest.qWait(self.rng.choice([0, 0, 1, 10, 30]))
+        QApplication.sendPostedEvents(None, QEvent.DeferredDelete)
+
+    def card(self):
+        return self.rng.choice(
+            [self.sidebar.raw_card, *self.sidebar.cards["steps"], *self.sidebar.cards["analyses"]]
+        )
+
+    def panel(self):
+        return self.rng.choice(
+            [panel for panel in self.desk.panels if panel.isVisible()] or self.desk.panels
+        )
+
+    def do_open_or_save(self):
+        if self.rng.random() < 0.25:
+            self.open()
+        else:
+            save_as(self.window, self.folder / "study.mdesk")
+
+    def do_add(self):
+        if self.rng.random() < 0.5:
+            self.sidebar.add_step(random_method(self.rng, step_kinds(), self.document.study))
+        else:
+            self.sidebar.add_analysis(
+                random_method(self.rng, analysis_kinds(), self.document.study)
+            )
+
+    def do_click_a_card(self):
+        QTest.mouseClick(self.card(), Qt.LeftButton, pos=QPoint(100, 8))
+
+    def do_change_a_card(self):
+        if (card := self.card()).method:
+            changed = with_random_change(self.rng, card.method, self.document.study)
+            self.rng.choice(
+                [
+                    lambda: card.edited.emit(changed, "Change"),
+                    lambda: card.moved.emit(self.rng.choice([-1, 1])),
+                    card.removed.emit,
+                    card.switch.click,
+                ]
+            )()
+
+    def do_command(self):
+        self.window.run(self.rng.choice(COMMANDS))
+
+    def do_cancel_or_resume(self):
+        (self.window.status.resume if self.document.paused else self.window.status.cancel).click()
+
+    def do_look_elsewhere(self):
+        self.desk.show_view(self.rng.choice(sorted(views())))
+        settle(self.window)
+
+    def do_use_a_panel(self):
+        panel = self.panel()
+        if panel.content and panel.content.choices:
+            choice = self.rng.choice(panel.content.choices)
+            panel.set_choice(choice.name, self.rng.choice(choice.options))
+        elif links := [
+            b for b in panel.findChildren(QPushButton) if b.text() in ("Show", "Select")
+        ]:
+            self.rng.choice(links).click()
+
+    def do_select_and_perhaps_exclude(self):
+        if isinstance((panel := self.panel()).content, Chart):
+            size = panel.plot.canvas.size()
+            points = [
+                QPoint(self.rng.randrange(size.width()), self.rng.randrange(size.height()))
+                for _ in range(3)
+            ]
+            (drag(panel, points) if self.rng.random() < 0.6 else click(panel, points[0]))
+            if len(self.window.selection) < 6:
+                self.window.run("exclude")
+
+    def do_use_the_grid(self):
+        grid = self.desk.grid
+        grid.show_tab(self.rng.choice(TABS))
+        grid.search.setText(self.rng.choice(["", "", "qc", "1", "zzz"]))
+        if columns := grid.table.cells.columnCount():
+            grid.table.sort_by(self.rng.randrange(columns))
+            grid.table.selectRow(self.rng.randrange(9))
+
+    def do_edit_the_sheet(self):
+        column = self.rng.choice(["group", "type", "batch", "order", "note"])
+        value = self.rng.choice(["", "qc", "3", "<b>$x$"])
+        name = self.rng.choice(self.document.study.samples.index)
+        self.document.edit_cells("Edit", [Edit(sample=name, column=column, value=value)])
+
+    def do_rearrange(self):
+        tab = self.desk.workspaces[self.desk.workspace]
+        tab.toggle_maximised(self.rng.choice(list(tab.panels)))
+        column = self.rng.choice(self.document.study.samples.columns)
+        self.document.set_look(replace(self.document.look, colour_by=column))
+
+
+def memory_at_rest(user):
+    user.open()
+    settle(user.window)
+    gc.collect()
+    return psutil.Process().memory_info().rss
+
+
+@pytest.mark.parametrize("seed", [SEED, SEED + 1])
+def test_what_is_shown_in_the_end_equals_a_fresh_run(window, tmp_path, seed):
+    user, document, held = User(window, random.Random(seed), tmp_path), window.document, []
+    for number in range(ACTIONS):
+        user.act()
+        if number % 200 == 199:
+            held.append(memory_at_rest(user))
+    # Libraries load as they are first used, so only the later part can show a leak.
+    assert len(held) < 10 or held[-1] < 1.15 * held[len(held) // 2], held
+
+    user.sidebar.close_cards()
+    document.resume()
+    window.desk.show_workspace(Workspace.OVERVIEW)
+    window.desk.grid.show_tab("Data")
+    window.desk.grid.search.clear()
+    save_as(window, tmp_path / "last.mdesk")
+    settle(window)
+    saved = load_project(tmp_path / "last.mdesk")
+    assert saved.recipe == document.recipe
+    pipeline = Pipeline()
+    fresh = pipeline.process(saved.study, saved.recipe)
+    pd.testing.assert_frame_equal(
+        window.desk.grid.table.frame(), fresh.study.to_frame(), check_like=True
+    )
+    scores = show(window, "pca_scores")
+    if isinstance(scores.content, Chart):
+        table = pipeline.analyse(fresh, document.analysis_for(scores.view.source)).result.tables[""]
+        across = table[scores.content.choices[0].current]
+        np.testing.assert_allclose([marks(scores)[name][0] for name in across.index], across)
+
+    document.edit("Close in mid-run", replace(document.recipe, seed=1))
