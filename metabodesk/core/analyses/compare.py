@@ -35,7 +35,7 @@ Test = Literal[
     "kruskal",
 ]
 _APPROACHES: dict[Test, Approach] = {
-    "auto": Approach(),
+    "auto": Approach("guarded"),
     "welch": Approach(),
     "student": Approach("pooled"),
     "moderated": Approach("moderated"),
@@ -48,7 +48,7 @@ _APPROACHES: dict[Test, Approach] = {
     "welch_anova": Approach(statistic="F"),
     "kruskal": Approach(ranked=True, statistic="F"),
 }
-_FEWEST_FOR_WELCH_ANOVA = 20  # in smaller groups, its small p-values are too small
+_FEWEST_FOR_WELCH_ANOVA = 10  # in smaller groups, its small p-values are too small
 _MOST_GROUPS = 60
 
 

@@ -128,7 +128,7 @@ class _Likelihood:
             * (side.squares / np.where(best.squares > 0, best.squares, 1))[:, None, None]
             for side in (before, after)
         )
-        steepness = 2 * _NUDGE * np.sqrt(np.where(curvature > 1e-5, curvature, np.inf))
+        steepness = 2 * _NUDGE * np.sqrt(np.maximum(curvature, 1e-5))
         # Without variation both between and within subjects, the two cannot be told apart.
         separable = (self.subjects_vary & (at < _LOG_RATIOS[-1] - 0.1)) | (self.sizes.max() == 1)
         best = replace(best, df=np.where(separable, best.df, 0))

@@ -185,7 +185,7 @@ class Univariate(Analysis):
                 for column in (contrast.effect, "p", "q")
             }
             tables["contrasts"] = pd.DataFrame(columns, study.features.index)
-        if doubtful := (main.hits & main.table["note"].str.startswith(_MOSTLY_IMPUTED)).sum():
+        if doubtful := main.table["note"][main.hits].str.startswith(_MOSTLY_IMPUTED).sum():
             warnings["mostly_imputed"] = (
                 f"For {count(doubtful, 'hit')}, most of a group's values are imputed as below the "
                 "detection limit, so the size of the change is a guess. See the column 'note'."
@@ -218,7 +218,7 @@ class Univariate(Analysis):
             said.append("Repeated measurements of a subject were averaged first.")
         if cohort.removed.steps:
             said.append(f"The model included {cohort.removed.phrase}.")
-        if not cohort.study.measured()[main.layout.units.rows].all():
+        if not all(cohort.study.measured(row).all() for row in main.layout.units.rows):
             said.append(
                 "Gaps and imputed values were left out, except those imputed as below the "
                 "detection limit."

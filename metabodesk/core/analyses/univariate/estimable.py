@@ -45,9 +45,10 @@ def check_design(
             rest = [kept for kept in at_fault if kept != other]
             if not is_estimable(with_terms(rest), hypothesis):
                 at_fault = rest
+        rivals = f" from {listing(at_fault)}" if at_fault else ""
         raise NotApplicable(
-            f"The effect of {name} cannot be told apart from {listing(at_fault)}: the samples "
-            "that differ in one also differ in the other. Leave one of them out."
+            f"{name} cannot be told apart{rivals}: the samples that differ in one also differ in "
+            "the other. Leave one of them out."
         )
     if subjects is not None and subjects.max() < rank:
         each = np.eye(subjects.max() + 1)[subjects]

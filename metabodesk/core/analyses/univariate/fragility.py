@@ -13,9 +13,8 @@ from metabodesk.core.arrays import Floats, Ints
 from metabodesk.core.context import Context
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics.group_means import moments
 from metabodesk.core.numerics.linear_model import Basis, indicators, residuals
-
-_TRIED = 3
 
 
 def weakest_link(
@@ -51,7 +50,10 @@ def weakest_link(
 
 def _suspects(comparison: Comparison, values: Floats) -> Ints:
     """(tries, features): the units whose removal lowers the nearest plain F statistic the most."""
-    design, subjects = comparison.design, comparison.main.layout.subjects
+    design, layout = comparison.design, comparison.main.layout
+    subjects = layout.subjects
+    if comparison.test.own_variances and len(layout.names) == 2 and design.matrix.shape[1] == 2:
+        return _welch_suspects(values, np.asarray(layout.groups))
     response, full = design.response(values), design.matrix
     _, _, directions = np.linalg.svd(design.hypothesis)
     reduced = full @ directions[len(design.hypothesis) :].T
@@ -64,8 +66,27 @@ def _suspects(comparison: Comparison, values: Floats) -> Ints:
     found = []
     for (wide, narrow), part in zip(models, np.hsplit(response, len(models)), strict=True):
         remaining = gappy.ratio(_squares_without(narrow, part), _squares_without(wide, part))
-        found.append(np.argsort(remaining.round(9), axis=0, kind="stable")[:_TRIED])
+        found.append(_lowest(remaining, 3))
     return np.vstack(found)
+
+
+def _welch_suspects(values: Floats, groups: Ints) -> Ints:
+    """From each group, the units whose removal lowers Welch's t the most."""
+    both = moments(values, groups)
+    of_means = gappy.ratio(both.squares, both.count * (both.count - 1))
+    found = []
+    for own, other in ((0, 1), (1, 0)):
+        rows, left = np.flatnonzero(groups == own), both.count[:, own] - 1
+        apart = values[rows] - both.mean[:, own]
+        difference = both.mean[:, own] - apart / left - both.mean[:, other]
+        squares = both.squares[:, own] - apart**2 * (left + 1) / left
+        variance = squares / (left * np.maximum(left - 1, 1e-9)) + of_means[:, other]
+        found.append(rows[_lowest(gappy.ratio(difference**2, variance), 2)])
+    return np.vstack(found)
+
+
+def _lowest(statistics: Floats, tries: int) -> Ints:
+    return np.argsort(statistics.round(9), axis=0, kind="stable")[:tries]
 
 
 def _squares_without(matrix: Floats, response: Floats) -> Floats:

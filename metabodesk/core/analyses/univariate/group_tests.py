@@ -21,10 +21,12 @@ from metabodesk.core.analyses.univariate.cohort import OnBothScales
 from metabodesk.core.analyses.univariate.estimable import check_design
 from metabodesk.core.analyses.univariate.findings import Contrast, Procedure
 from metabodesk.core.analyses.univariate.grouping import (
+    HANDFUL,
     MIXED_MODEL,
     Estimated,
     Fitted,
     Grouping,
+    Guarded,
     Variances,
 )
 from metabodesk.core.arrays import Floats, Mask
@@ -97,8 +99,17 @@ class GroupTest:
 
     @property
     def procedure(self) -> Procedure:
-        own = isinstance(self.model, Welch | Estimated) and not self.method.ranked
-        return Procedure(*self._names(), self.method.ranked, own)
+        short, long = self._names()
+        if isinstance(self.model, Guarded):
+            long += (
+                f" (with the pooled variance where that was more cautious and a group had at most "
+                f"{HANDFUL} values, under half as many as another)"
+            )
+        return Procedure(short, long, self.method.ranked, self._own_variances)
+
+    @property
+    def _own_variances(self) -> bool:
+        return isinstance(self.model, Welch | Estimated | Guarded) and not self.method.ranked
 
     def _names(self) -> tuple[str, str]:
         method, pairing, many = self.method, self.grouping.pairing, self.k > 2
@@ -116,19 +127,19 @@ class GroupTest:
         elif pairing != "independent":
             form = moderation + ("paired" if pairing == "paired" else "one-sample")
             short, long = f"{form} t", f"a {form} t-test"
-        elif isinstance(self.model, Welch) and (many or method.statistic == "F"):
+        elif self._own_variances and (many or method.statistic == "F"):
             short, long = "Welch's ANOVA", "Welch's analysis of variance"
         elif many or method.statistic == "F":
             short, long = f"{moderation}ANOVA", f"{moderation}analysis of variance"
         elif moderation:
             short, long = "moderated t", "the moderated t-test"
         else:
-            short = "Welch" if method.variances == "own" and not method.ranked else "Student"
+            short = "Welch" if self._own_variances else "Student"
             long = f"{short}'s t-test"
         if method.ranked:
             short, long = f"{short} on ranks", f"{long}, applied to ranks"
         if many:
-            after = "the Games-Howell" if isinstance(self.model, Welch) else "Tukey's"
+            after = "the Games-Howell" if self._own_variances else "Tukey's"
             long += f", then {after} test"
         return short, long
 
@@ -204,7 +215,7 @@ class GroupTest:
             adjusted = holm(np.array([test.p for test in tests]))
             yield from (replace(test, p=p) for test, p in zip(tests, adjusted, strict=True))
             return
-        least = 2 if isinstance(self.model, Welch) else 1
+        least = 2 if self._own_variances else 1
         groups = (self.counts.used >= least).sum(1)
         yield from (tukey_test(self.model.difference(*pair), groups) for pair in pairs)
 

@@ -11,7 +11,8 @@ import numpy as np
 
 from metabodesk.core.analyses.univariate.cohort import Cohort, codes
 from metabodesk.core.analyses.univariate.findings import Design, Layout, Procedure, pair_differences
-from metabodesk.core.arrays import Floats, Ints, Texts
+from metabodesk.core.arrays import Floats, Ints, Mask, Texts
+from metabodesk.core.numerics import gappy
 from metabodesk.core.numerics.group_means import Moments, Pooled, Welch, moments
 from metabodesk.core.numerics.inference import Estimate, Evidence
 from metabodesk.core.numerics.linear_model import (
@@ -24,12 +25,14 @@ from metabodesk.core.numerics.linear_model import (
 from metabodesk.core.numerics.mixed_model import fit_mixed
 from metabodesk.core.numerics.moderation import moderate
 
-Variances = Literal["own", "pooled", "moderated"]
+Variances = Literal["own", "guarded", "pooled", "moderated"]
 Pairing = Literal["independent", "paired", "mixed", "single"]
 MIXED_MODEL = Procedure(
     "mixed model",
     "a linear model with a random subject intercept (REML, Satterthwaite's degrees of freedom)",
 )
+HANDFUL = 5
+R = TypeVar("R", Estimate, Evidence)
 F = TypeVar("F", LinearFit, Pooled)
 
 
@@ -65,7 +68,42 @@ class Estimated:
         return self.estimate.t_test()
 
 
-GroupModel = Pooled | Welch | Fitted | Estimated
+@dataclass(frozen=True, eq=False)
+class Guarded:
+    """Welch's test, except where it would trust a variance that rests on a handful of values.
+
+    Against a much larger group, such a variance is now and then tiny by chance, and p-values
+    near 0.001 come several times too often. Those features get the more cautious of Welch's
+    test and the pooled one.
+    """
+
+    own: Welch | Estimated
+    pooled: GroupModel
+    count: Floats  # (features, groups)
+
+    def lopsided(self, among: list[int] | slice = slice(None)) -> Mask:
+        sizes = np.where(self.count[:, among] > 1, self.count[:, among], np.nan)
+        fewest = gappy.minimum(sizes, 1)
+        return (fewest <= HANDFUL) & (gappy.maximum(sizes, 1) > 2 * fewest)
+
+    def difference(self, first: int, second: int) -> Estimate:
+        own, pooled = self.own.difference(first, second), self.pooled.difference(first, second)
+        cautious = pooled.t_test().p > own.t_test().p
+        return _either(self.lopsided([first, second]) & cautious, pooled, own)
+
+    def overall(self) -> Evidence:
+        own, pooled = self.own.overall(), self.pooled.overall()
+        return _either(self.lopsided() & (pooled.p > own.p), pooled, own)
+
+
+def _either(condition: Mask, chosen: R, otherwise: R) -> R:
+    parts = {
+        name: np.where(condition, vars(chosen)[name], x) for name, x in vars(otherwise).items()
+    }
+    return type(otherwise)(**parts)
+
+
+GroupModel = Pooled | Welch | Fitted | Estimated | Guarded
 
 
 class Grouping:
@@ -115,6 +153,12 @@ class Grouping:
     ) -> GroupModel:
         """`known` are the moments of `values`, where the caller has them already."""
         matrix, k = self.design.matrix, len(self.names)
+        if variances == "guarded":
+            known = known or moments(values, self.groups, progress)
+            if not isinstance(own := self.model(values, "own", progress, known), Welch | Estimated):
+                return own
+            guarded = Guarded(own, self.model(values, "pooled", progress, known), known.count)
+            return guarded if guarded.lopsided().any() else own
         if self.pairing == "mixed":
             return Fitted(fit_mixed(matrix, values, self.subjects, k, progress), np.eye(k))
         if self.pairing != "independent":

@@ -1,0 +1,143 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from metabodesk.charts.chart import Area, Guide, Image, Labels, Line, Points
+from metabodesk.charts.letters import letters
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import views
+from metabodesk.core.analyses.assumptions import Assumptions
+from metabodesk.core.analyses.compare import Compare
+from metabodesk.core.analyses.exclusion_effect import ExclusionEffect
+from metabodesk.core.analyses.linear_model import LinearModel
+from metabodesk.core.analyses.time_course import TimeCourse
+from metabodesk.core.edits import Exclusion
+from metabodesk.core.errors import NotApplicable
+from tests.core.analyses.univariate.simulation import log_study, noise
+from tests.support import run
+
+GROUP = np.repeat(["a", "b", "c"], 8)
+
+
+def scene_of(study, *analyses, **recipe):
+    result = run(study, *analyses, **recipe)
+    return Scene(result.processed, feature="f0", analysed=result.analyses[-1] if analyses else None)
+
+
+def layers(view, scene, kind):
+    chart = views()[view].build(scene)
+    return [layer for facet in chart.facets for layer in facet.layers if isinstance(layer, kind)]
+
+
+@pytest.fixture(scope="module")
+def three_groups():
+    return scene_of(
+        log_study(noise(24) + np.outer(GROUP == "c", [6, -6, *[0] * 6]), group=GROUP), Compare()
+    )
+
+
+@pytest.fixture(scope="module")
+def course():
+    subject, time = np.r_[0:4, 0:4, 4:10], np.r_[[1] * 4, [5] * 4, [np.nan] * 6]
+    return log_study(
+        noise(14), group=np.where(subject < 4, "ill", "control"), subject=subject, time=time
+    )
+
+
+def test_the_volcano_offers_every_pair_and_its_guides_set_the_limits(three_groups):
+    assert views()["volcano"].build(three_groups).choices[0].options == (
+        "3 groups",
+        "b / a",
+        "c / a",
+        "c / b",
+    )
+    pair = replace(three_groups, choices={"Contrast": "c / b"})
+    named = {p.name: list(p.ids) for p in layers("volcano", pair, Points) if p.name}
+    assert named == {"1 higher": ["f0"], "1 lower": ["f1"]}
+    q, fold = layers("volcano", pair, Guide)
+    assert (q.parameter, q.to_parameter(2), fold.to_parameter(-1.5)) == ("q_limit", 0.01, 1.5)
+    assert q.while_dragging(2) == "q = 0.01: 2 hits"
+
+
+def test_groups_that_differ_get_different_letters(three_groups):
+    (found,) = layers("tested_values", three_groups, Labels)
+    assert dict(zip(found.x, found.texts, strict=True)) == {0: "b", 1: "b", 2: "a"}
+    assert letters([2, 1, 0], [(0, 2)]) == {2: "a", 1: "ab", 0: "b"}
+
+
+def test_the_heat_map_shows_the_hits_under_their_own_ids(three_groups):
+    (image,) = layers("top_hits_heat_map", three_groups, Image)
+    values = three_groups.study.to_frame().loc[image.column_ids, image.row_ids]
+    assert list(image.row_ids) == ["f0", "f1"]
+    assert image.values == pytest.approx(((values - values.mean()) / values.std()).T.to_numpy())
+
+
+@pytest.mark.parametrize("view", ["box_plot", "violin_plot", "tested_values"])
+def test_every_sample_is_a_point_at_its_value(three_groups, view):
+    drawn = {
+        i: y for p in layers(view, three_groups, Points) for i, y in zip(p.ids, p.y, strict=True)
+    }
+    assert drawn == three_groups.study.to_frame()["f0"].to_dict()
+
+
+def test_controls_without_a_time_are_a_band_behind_the_trajectories(course):
+    (band,) = layers("trajectories", scene_of(course), Area)
+    controls = course.values[8:, 0]
+    assert (band.y.mean(), np.ptp(band.y)) == pytest.approx(
+        (controls.mean(), 2 * controls.std(ddof=1))
+    )
+    subjects = next(
+        line for line in layers("trajectories", scene_of(course), Line) if line.opacity < 1
+    )
+    assert subjects.y[:3] == pytest.approx([*course.values[[0, 4], 0], np.nan], nan_ok=True)
+
+
+def test_the_paired_plot_joins_each_subject_or_says_what_it_needs(three_groups):
+    study = log_study(noise(6), group=np.repeat(["pre", "post"], 3), subject=[1, 2, 3, 1, 2, 3])
+    (line,) = layers("paired_plot", scene_of(study), Line)
+    assert line.y[:2] == pytest.approx(study.values[[0, 3], 0])
+    with pytest.raises(NotApplicable, match="No subject is in two groups"):
+        views()["paired_plot"].build(three_groups)
+
+
+@pytest.mark.parametrize("analysis", [TimeCourse(), Compare(), LinearModel(column="time")])
+def test_every_contrast_can_be_drawn(course, analysis):
+    scene = scene_of(course, analysis)
+    for name in (
+        views()["volcano"].build(scene).choices[0].options
+        if analysis.kind != "linear_model"
+        else [""]
+    ):
+        for view in (
+            "volcano",
+            "p_histogram",
+            "top_hits_heat_map",
+            "effect_intervals",
+            "tested_values",
+        ):
+            assert views()[view].build(replace(scene, choices={"Contrast": name})).caption
+
+
+def test_the_exclusion_view_counts_what_changed():
+    values = noise(16) + np.outer(np.arange(16) // 8, [5, 5, *[0] * 6])
+    values[0, 0] += 60
+    study = log_study(values, group=GROUP[:16])
+    scene = scene_of(study, ExclusionEffect(), exclusions=(Exclusion(sample="s000"),))
+    assert (
+        views()["exclusion_changes"]
+        .build(scene)
+        .caption.startswith("Excluding 1 injection: 1 hit gained, 0 lost, 1 kept.")
+    )
+
+
+def test_unequal_variances_in_unequal_groups_earn_advice_only_for_students_test():
+    values = noise(50) * np.repeat([5, 1], [10, 40])[:, None]
+    study = log_study(values, group=np.repeat([0, 1], [10, 40]))
+    for test, level in (("student", "warn"), ("welch", "good")):
+        notes = (
+            views()["assumption_advice"]
+            .build(scene_of(study, Compare(test=test), Assumptions()))
+            .notes
+        )
+        assert notes[1].level == level
