@@ -53,6 +53,13 @@ class Judgement:
     notes: dict[str, dict[str, str]] = field(default_factory=dict)  # new feature columns, by id
 
 
+@dataclass(frozen=True, eq=False)
+class Limits:
+    """The diagnostic of a filter that has any."""
+
+    criteria: tuple[Criterion, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class FeatureFilter(Step[Judgement]):
     phase: ClassVar = Phase.FILTER
@@ -83,5 +90,5 @@ class FeatureFilter(Step[Judgement]):
             outcome=outcome,
             removed_features=removed,
             warnings=fit.warnings,
-            diagnostics=(fit,),
+            diagnostics=(fit, Limits(fit.criteria)) if fit.criteria else (fit,),
         )

@@ -15,6 +15,7 @@ from metabodesk.core.parameters import Picks, param
 from metabodesk.core.requirements import STUDY_SAMPLES
 from metabodesk.core.step import StepResult
 from metabodesk.core.steps.filter.base import Criterion, FeatureFilter, Judgement
+from metabodesk.core.steps.impute.base import gap_warnings
 from metabodesk.core.study import Origin, Study
 
 _BEFORE_FILLING = "detected_before_filling"  # a share, from tools that do not mark the cells
@@ -35,18 +36,22 @@ class DetectionFilter(FeatureFilter):
         advanced=True,
     )
 
-    def detected(self, study: Study, rows: Mask) -> Floats:
-        """The percentage of these rows in which each feature was detected. A zero was not."""
-        found = study.origin <= (Origin.GAP_FILLED if self.count_gap_filled else Origin.MEASURED)
+    def found(self, study: Study) -> Mask:
+        """The cells in which a feature was detected. In a zero it was not."""
+        found: Mask = study.origin <= (Origin.GAP_FILLED if self.count_gap_filled else Origin.MEASURED)
         found &= ~np.isnan(study.unscaled)
         if study.scale.kind != "log":
             found &= study.unscaled != study.scale.from_linear(np.zeros(1))
-        seen = found[rows].sum(0)
+        return found
+
+    def percent(self, study: Study, found: Mask) -> Floats:
+        """Each feature's detection in some rows of `found`."""
+        seen = found.sum(0)
         if not self.count_gap_filled and _BEFORE_FILLING in study.features.select_dtypes("number"):
             # Which injections had the peak is unknown, so the feature gets the benefit of doubt.
             really = study.features[_BEFORE_FILLING].to_numpy(float) * len(study.samples)
             seen = np.fmin(seen, really.round())
-        percent: Floats = 100 * seen / rows.sum()
+        percent: Floats = 100 * seen / len(found)
         return percent
 
     def gap_filled_sentence(self) -> str:
@@ -99,10 +104,11 @@ class FilterMissing(DetectionFilter):
 
     def fit(self, study: Study, context: Context) -> Judgement:
         rows, parameter, percent = study.study_rows, "min_share", 100.0
+        found = self.found(study)
+        overall = self.percent(study, found[rows])
+        name, detected = "detection in study samples", overall
         if self.outcome_columns:
-            name, detected = self._by_group(study)
-        else:
-            name, detected = "detection in study samples", self.detected(study, rows)
+            name, detected = self._by_group(study, found)
         if self.rule == "blind":
             if size := smallest_group(study, self.column):
                 percent *= size / rows.sum()
@@ -110,16 +116,17 @@ class FilterMissing(DetectionFilter):
                 parameter = "min_overall"
         ids, limit = study.features.index, getattr(self, parameter) * percent
         return Judgement(
-            (Criterion(name, "%", ids, detected, limit, "above", parameter, lambda x: x / percent),)
+            (Criterion(name, "%", ids, detected, limit, "above", parameter, lambda x: x / percent),),
+            gap_warnings(1 - float(overall.mean()) / 100),
         )
 
-    def _by_group(self, study: Study) -> tuple[str, Floats]:
+    def _by_group(self, study: Study, found: Mask) -> tuple[str, Floats]:
         if not (levels := study.levels(self.column)):
             raise NotApplicable(
                 f"No groups in the column '{self.column}'. Fill it in, or choose the rule overall."
             )
-        labels = study.labels(self.column)
-        detected = [self.detected(study, study.study_rows & (labels == level)) for level in levels]
+        labels = np.where(study.study_rows, study.labels(self.column), "")
+        detected = [self.percent(study, found[labels == level]) for level in levels]
         if self.rule == "any_group":
             return "detection in its best group", np.max(detected, axis=0)
         return "detection in its worst group", np.min(detected, axis=0)

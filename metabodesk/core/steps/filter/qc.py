@@ -84,7 +84,7 @@ class FilterQc(DetectionFilter):
             ratio = self._d_ratio(study, rsd, qcs if by_qcs else study.study_rows, context)
             criteria.append(Criterion("D-ratio", "%", ids, ratio, limit, "below", "max_d_ratio"))
         if by_qcs and (limit := self.min_detection) is not None:
-            seen = self.detected(study, qcs).round()  # so that two of three reach 67%
+            seen = self.percent(study, self.found(study)[qcs]).round()  # two of three are 67%
             criteria.append(
                 Criterion("detection in QCs", "%", ids, seen, limit, "above", "min_detection")
             )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -84,7 +84,8 @@ class NormalizeVsn(Normalization[Calibration]):
         linear = study.values + np.nan_to_num(fit.shift)[:, None]
         linear /= np.nan_to_num(fit.factor, nan=1)[:, None]
         after = study.with_values(fit.scale.from_linear(linear), scale=fit.scale)
-        return self.result(after, np.log2(fit.factor))
+        result = self.result(after, np.log2(fit.factor))
+        return replace(result, diagnostics=(*result.diagnostics, fit.scale))
 
     def sentence(self) -> str:
         return (

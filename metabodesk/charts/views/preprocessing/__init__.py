@@ -1,0 +1,1 @@
+"""The pictures that justify each filter, imputation, normalization and transformation."""

@@ -1,0 +1,125 @@
+"""The values of the study samples before and after a transformation or scaling."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from metabodesk.charts.chart import Axis, Chart, Facet, Line, Points
+from metabodesk.charts.marks import histogram
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.views.preprocessing.shared import every_nth, going_in, mean_log2
+from metabodesk.core.arrays import Floats
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics.assumptions import shapiro_wilk
+from metabodesk.core.scale import Scale
+from metabodesk.core.steps.transform.scaling import Scaled
+
+_MOST_FEATURES = 2000
+_MOST_TESTED = 5000  # rows, as far as the test's p-value is valid
+
+
+def _sides(scene: Scene, most: int = _MOST_FEATURES) -> dict[str, Floats]:
+    """Measured values only: imputed ones would shape the picture."""
+    study = scene.study
+    cells = study.study_rows, every_nth(len(study.features), most)
+    measured = study.measured(cells)
+    sides = {"Before": going_in(scene), "After": study}
+    values = {name: np.where(measured, s.values[cells], np.nan) for name, s in sides.items()}
+    if not all((gappy.sd(side) > 0).any() for side in values.values()):
+        raise NotApplicable("No feature varies between study samples.")
+    return values
+
+
+def _normality(sides: dict[str, Floats]) -> str:
+    tests = [shapiro_wilk(v[every_nth(len(v), _MOST_TESTED)]).p for v in sides.values()]
+    if np.isnan(tests).all():
+        return "Too few study samples to test for normality"
+    before, after = ((p >= 0.05).sum() / max(gappy.count(p), 1) for p in tests)
+    return f"Features that pass Shapiro–Wilk (p ≥ 0.05): {before:.0%} before, {after:.0%} after"
+
+
+def _histograms(sides: dict[str, Floats], units: tuple[str, str]) -> tuple[Facet, ...]:
+    facets = []
+    for (title, values), unit in zip(sides.items(), units, strict=True):
+        known = values[~np.isnan(values)]
+        low, high = np.quantile(known, [0.001, 0.99])
+        size = int(np.log10(max(abs(low), abs(high), 1))) // 3 * 3
+        edges = np.linspace(low, high if high > low else low + 1, 41) / 10**size
+        bars = histogram(known / 10**size, edges, colour=_colour(title))
+        x = Axis(f"{unit} (× 1e{size})" if size else unit)
+        facets.append(Facet(x, Axis("" if facets else "Values", ticks=()), (bars,), title))
+    return tuple(facets)
+
+
+def _colour(title: str) -> str:
+    return "accent" if title == "After" else "muted"
+
+
+@view("Histogram", takes=Scale, places={Workspace.STEP: 0}, rank=12, in_report=True)
+def transform_histogram(scene: Scene, scale: Scale) -> Chart:
+    sides = _sides(scene)
+    facets = _histograms(sides, ("Intensity", f"{scale.name} intensity"))
+    return Chart(facets, _normality(sides), columns=2)
+
+
+@view("Q-Q plot", takes=Scale, places={Workspace.STEP: 0}, rank=13)
+def transform_qq(scene: Scene, scale: Scale) -> Chart:
+    from scipy.special import ndtr
+
+    sides, facets = _sides(scene), []
+    normal = np.linspace(-3, 3, 61)
+    for title, values in sides.items():
+        scaled = gappy.ratio(values - gappy.mean(values), gappy.sd(values))
+        seen = np.quantile(scaled[~np.isnan(scaled)], ndtr(normal))
+        layers = (
+            Line(normal, normal, "faint", dashed=True),
+            Points(normal, seen, colour=_colour(title), size=4),
+        )
+        y = Axis("" if facets else "Autoscaled values")
+        facets.append(Facet(Axis("Normal quantile"), y, layers, title))
+    return Chart(tuple(facets), _normality(sides), columns=2, share_y=True)
+
+
+@view("Mean against SD", takes=Scale, places={Workspace.STEP: 1}, rank=12)
+def transform_spread(scene: Scene, scale: Scale) -> Chart:
+    ids, facets, trends = scene.study.features.index, [], []
+    for title, values in _sides(scene, len(ids)).items():
+        sd = gappy.sd(values)
+        order = np.argsort(np.where(np.isnan(sd), np.nan, gappy.mean(values)))[: gappy.count(sd)]
+        rank = np.full(len(ids), np.nan)
+        rank[order] = np.linspace(0, 100, len(order))
+        parts = np.array_split(order, min(10, len(order)))
+        x, y = np.array([(rank[part].mean(), np.median(sd[part])) for part in parts]).T
+        usual = float(np.median(sd[sd > 0]))
+        top = 1.6 * max(y.max() / usual, 2)
+        points = scene.feature_points(ids, rank, np.minimum(sd / usual, top), size=4)
+        axes = Axis("Rank of the mean (%)"), Axis("" if facets else "SD / median SD")
+        facets.append(Facet(*axes, (*points, Line(x, y / usual, "ink", 2)), title))
+        trends.append(f"{y[-1] / y[0]:,.{0 if y[-1] > 10 * y[0] else 2}f}×" if y[0] else "unknown")
+    caption = "SD of the strongest features over the weakest: {} before, {} after".format(*trends)
+    return Chart(tuple(facets), caption, columns=2)
+
+
+@view("Histogram", takes=Scaled, places={Workspace.STEP: 1}, rank=12)
+def scaling_histogram(scene: Scene, scaled: Scaled) -> Chart:
+    facets = _histograms(_sides(scene), ("Value", "Scaled value"))
+    return Chart(facets, "Measured values of the study samples", columns=2)
+
+
+@view("Weight in models", takes=Scaled, places={Workspace.STEP: 0}, rank=10)
+def scaling_weights(scene: Scene, scaled: Scaled) -> Chart:
+    before, facets, leading = going_in(scene), [], []
+    level, variance = mean_log2(before), gappy.variance(before.values[before.study_rows])
+    if not np.nansum(variance) > 0:
+        raise NotApplicable("No feature varies between study samples.")
+    for title, weight in (("Before", variance), ("After", variance / scaled.divisors**2)):
+        weight = weight / gappy.mean(weight)
+        points = scene.feature_points(before.features.index, level, weight.round(9), size=4)
+        y = Axis("" if facets else "Variance / mean variance")
+        facets.append(Facet(Axis("Mean log2 intensity"), y, points, title))
+        ordered = np.sort(weight[~np.isnan(weight)])
+        leading.append(ordered[-max(len(ordered) // 10, 1) :].sum() / ordered.sum())
+    caption = "The top tenth of features holds {:.0%} of the variance before, {:.0%} after"
+    return Chart(tuple(facets), caption.format(*leading), columns=2, share_y=True)

@@ -1,0 +1,53 @@
+"""What a normalization did to each injection."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Layer, Line
+from metabodesk.charts.marks import strokes
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.views.preprocessing.shared import every_nth, going_in
+from metabodesk.charts.views.quality.arrangement import arrange, naming, ratio_ticks
+from metabodesk.core.figures import measured_log2
+from metabodesk.core.numerics import gappy
+from metabodesk.core.steps.normalize.base import EXTREME, Factors
+
+_MOST_FEATURES = 2000
+
+
+@view("Factors", takes=Factors, places={Workspace.STEP: 0}, rank=10, in_report=True)
+def normalization_factors(scene: Scene, factors: Factors) -> Chart:
+    study, y, extreme = scene.study, factors.log2, float(np.log2(EXTREME))
+    layout = arrange(scene, study)
+    layers: list[Layer] = [
+        Guide("y", 0),
+        *(Guide("y", side * extreme, colour="warn") for side in (-1, 1) if any(side * y > extreme)),
+        *scene.sample_points(study, layout.x, y, size=5.5),
+        naming(study, layout.x, y, np.abs(y) > extreme, np.abs(y)),
+    ]
+    caption = "What each injection was divided by"
+    if not np.isnan(factors.group_p):
+        caption += f"; groups differ {factors.group_ratio:.2f}-fold (p = {factors.group_p:.2g})"
+    axis = Axis("% of the median", ratio_ticks(y))
+    return Chart((layout.facet(axis, layers),), caption, choices=layout.choices)
+
+
+@view("Before and after", takes=Factors, places={Workspace.STEP: 1}, rank=10)
+def normalization_spreads(scene: Scene, factors: Factors) -> Chart:
+    layout, facets, scatter = arrange(scene, scene.study), [], []
+    for title, study in (("Before", going_in(scene)), ("After", scene.study)):
+        logs = measured_log2(study, (slice(None), every_nth(len(study.features), _MOST_FEATURES)))
+        logs -= gappy.median(logs[study.active_rows])
+        logs[~study.active_rows] = np.nan
+        low, middle, high = (gappy.quantile(logs, share, axis=1) for share in (0.25, 0.5, 0.75))
+        layers = (
+            Line(*strokes(layout.x, low, layout.x, high), "faint", 1),
+            *scene.sample_points(study, layout.x, middle, size=4),
+        )
+        y = Axis() if facets else Axis("log2 ratio to the median")
+        facets.append(layout.facet(y, layers, title))
+        scatter.append(np.nan_to_num(gappy.median(gappy.rsd(np.exp2(logs[study.study_rows])))))
+    caption = "Quartiles of each injection. Median RSD of samples {:.0f}% → {:.0f}%".format(*scatter)
+    return Chart(tuple(facets), caption, columns=2, share_y=True, choices=layout.choices)

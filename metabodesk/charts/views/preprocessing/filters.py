@@ -1,0 +1,180 @@
+"""What a filter judged, with its limit to drag."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from metabodesk.charts.chart import Axis, Chart, Choice, Facet, Guide, Labels, Layer, Points
+from metabodesk.charts.marks import histogram
+from metabodesk.charts.notes import Note, Notes, Offer
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.views.preprocessing.shared import (
+    capitalised,
+    decade_ticks,
+    going_in,
+    mean_log2,
+)
+from metabodesk.charts.views.quality.arrangement import arrange, naming
+from metabodesk.core.arrays import Floats, Mask
+from metabodesk.core.edits import Keep
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics import gappy
+from metabodesk.core.recipe import Recipe
+from metabodesk.core.steps.filter.base import Criterion, Judgement, Limits
+from metabodesk.core.steps.filter.samples import InjectionCheck
+from metabodesk.core.wording import count
+
+_BARS = 50
+_MOST_LISTED = 40
+
+
+@dataclass(frozen=True, eq=False)
+class _Shown:
+    """A criterion on its axis. Far outliers sit at the ends."""
+
+    criterion: Criterion
+    places: Floats
+    edges: Floats
+    axis: Axis
+
+    @classmethod
+    def of(cls, criterion: Criterion) -> _Shown:
+        places, limit = _placed(criterion, criterion.figures), _placed(criterion, criterion.limit)
+        if not len(known := places[np.isfinite(places)]):
+            raise NotApplicable(f"No feature's {criterion.name} could be worked out.")
+        lower, upper = np.quantile(known, [0.1, 0.9])
+        reach = 1.5 * (upper - lower) or np.inf
+        low = min(max(known.min(), lower - reach), limit)
+        high = max(min(known.max(), upper + reach), limit)
+        width = max((high - low) / _BARS, min(np.diff(np.unique(known)), default=0)) or 1
+        # The limit is an edge, so that no bar is partly removed.
+        steps = np.arange(np.floor((low - limit) / width), np.floor((high - limit) / width) + 2)
+        edges = limit + width * (steps - 1e-6)
+        unit = f" ({criterion.unit})" if criterion.unit else ""
+        ticks = decade_ticks(edges[0], edges[-1]) if criterion.logarithmic else None
+        axis = Axis(capitalised(criterion.name) + unit, ticks)
+        return cls(criterion, places.clip(edges[0], edges[-1]), edges, axis)
+
+
+def _placed(criterion: Criterion, figures: Floats | float) -> Floats:
+    return np.log10(np.maximum(figures, 1e-3)) if criterion.logarithmic else np.asarray(figures)
+
+
+def _guide(criterion: Criterion, axis: str, counted: Mask, noun: str) -> Guide:
+    def figure(place: float) -> float:
+        return 10 ** min(place, 300) if criterion.logarithmic else place
+
+    def label(place: float) -> str:
+        going = (criterion.fails(figure(place)) & counted).sum()
+        return f"{figure(place):.3g}{criterion.unit}: {count(going, noun)} out"
+
+    place = float(_placed(criterion, criterion.limit))
+    return Guide(
+        "x" if axis == "x" else "y",
+        place,
+        label(place),
+        criterion.parameter,
+        lambda at: criterion.to_parameter(figure(at)),
+        label,
+        "ink",
+    )
+
+
+def _chosen(scene: Scene, limits: Limits) -> tuple[_Shown, list[Guide], Mask, tuple[Choice, ...]]:
+    """The criterion on show, its guides, and the features that left for any reason."""
+    choice = scene.choice("Criterion", dict.fromkeys(capitalised(c.name) for c in limits.criteria))
+    criteria = [c for c in limits.criteria if capitalised(c.name) == choice.current]
+    removed = criteria[0].ids.isin(list(scene.processed.stages[-1].result.removed_features))
+    spared = np.any([c.fails() for c in criteria], axis=0) & ~removed
+    guides = [_guide(criterion, "x", ~spared, "feature") for criterion in criteria]
+    return _Shown.of(criteria[0]), guides, removed, (choice,) * (len(choice.options) > 1)
+
+
+@view("Filter limit", takes=Limits, places={Workspace.STEP: 0}, rank=10, in_report=True)
+def filter_limit(scene: Scene, limits: Limits) -> Chart:
+    shown, guides, removed, choices = _chosen(scene, limits)
+    ids, edges = shown.criterion.ids.to_numpy(object), shown.edges
+    kept = histogram(shown.places[~removed], edges, ids[~removed], name="Kept")
+    gone = histogram(shown.places[removed], edges, ids[removed], colour="up", name="Removed")
+    gone = replace(gone, y0=kept.y1, y1=kept.y1 + gone.y1)
+    layers: list[Layer] = [kept, gone, *guides]
+    height, (second, tallest) = Axis("Features"), np.sort(np.append(gone.y1, 0))[-2:]
+    if tallest > 5 * max(second, 4):  # such as the complete features, which would flatten the rest
+        top, bar = 2.5 * max(second, 4), int(gone.y1.argmax())
+        height = Axis("Features", limits=(0, top))
+        layers.append(Labels(edges[bar : bar + 1], np.array([0.7 * top]), (f"{tallest:,.0f} ↑",)))
+    caption = f"{removed.sum():,} of {count(len(ids), 'feature')} removed"
+    if unknown := np.isnan(shown.places).sum():
+        caption += f"; {unknown:,} have no {shown.criterion.name}"
+    return Chart((Facet(shown.axis, height, tuple(layers)),), caption, choices=choices)
+
+
+@view("Kept and removed", takes=Limits, places={Workspace.STEP: 1}, rank=10)
+def filter_scatter(scene: Scene, limits: Limits) -> Chart:
+    shown, guides, removed, choices = _chosen(scene, limits)
+    level, ids = mean_log2(going_in(scene)), shown.criterion.ids.to_numpy(object)
+    placed = np.isfinite(level) & np.isfinite(shown.places)
+    points = [
+        Points(shown.places[at], level[at], ids[at], "feature", colour, size=5, opacity=0.6, name=n)
+        for members, colour, n in ((~removed, "accent", "Kept"), (removed, "up", "Removed"))
+        if (at := members & placed).any()
+    ]
+    layers = (*points, *(replace(guide, label="") for guide in guides))
+    return Chart(
+        (Facet(shown.axis, Axis("Mean log2 intensity"), layers),),
+        "To keep a removed feature, select it and choose Restore or Keep",
+        choices=choices,
+    )
+
+
+@view("Removed features", takes=Judgement, places={Workspace.STEP: 1}, rank=20)
+def removed_features(scene: Scene, judgement: Judgement) -> Notes:
+    reasons = scene.processed.stages[-1].result.removed_features
+    labels = going_in(scene).features["label"]
+    notes = [
+        Note(f"{labels[name]}: {why}", features=(name,), offer=Offer("Keep", partial(_keep, name)))
+        for name, why in list(reasons.items())[:_MOST_LISTED]
+    ]
+    if rest := tuple(reasons)[_MOST_LISTED:]:
+        notes.append(Note(f"{len(rest):,} more are listed in the Features table.", features=rest))
+    return Notes(tuple(notes) or (Note("No feature was removed.", "good"),))
+
+
+def _keep(feature: str, recipe: Recipe) -> Recipe:
+    return replace(recipe, keeps=(*recipe.keeps, Keep(feature=feature)))
+
+
+@view("Signal of injections", takes=InjectionCheck, places={Workspace.STEP: 0}, rank=10)
+def injection_drop(scene: Scene, check: InjectionCheck) -> Chart:
+    criterion = replace(check.drop, logarithmic=True)
+    places = _placed(criterion, criterion.figures)
+    limit = float(_placed(criterion, criterion.limit))
+    places[np.isinf(places)] = max(places[np.isfinite(places)].max(), limit) + 0.5
+    counted = places[going_in(scene).types != "blank"]
+    low, high = min(counted.min(), 0) - 0.15, max(counted.max(), limit) + 0.3
+    axis = Axis("Times below the run", decade_ticks(low, high), (low, high), inverted=True)
+    caption = "Each injection's median ratio to the run's typical spectrum"
+    return _injections(scene, criterion, places, axis, caption)
+
+
+@view("Gaps of injections", takes=InjectionCheck, places={Workspace.STEP: 1}, rank=10)
+def injection_gaps(scene: Scene, check: InjectionCheck) -> Chart:
+    median = gappy.median(check.gaps.figures[going_in(scene).active_rows])
+    caption = f"The median injection lacks {median:.1f}% of the features"
+    axis = Axis("Missing (%)", limits=(-3, 115))
+    return _injections(scene, check.gaps, check.gaps.figures, axis, caption)
+
+
+def _injections(scene: Scene, criterion: Criterion, y: Floats, axis: Axis, caption: str) -> Chart:
+    study, judged = scene.study, going_in(scene).active_rows
+    layout = arrange(scene, study)
+    layers = (
+        *scene.sample_points(study, layout.x, y, study.types != "blank", size=5.5),
+        naming(study, layout.x, y, judged & criterion.fails(), y),
+        _guide(criterion, "y", judged, "injection"),
+    )
+    return Chart((layout.facet(axis, layers),), caption, choices=layout.choices)

@@ -1,0 +1,185 @@
+"""Where the gaps are, and what was put in them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Image, Labels, Layer, Line
+from metabodesk.charts.look import Category
+from metabodesk.charts.marks import histogram, strokes
+from metabodesk.charts.notes import Note, Notes, Offer
+from metabodesk.charts.palette import CATEGORIES, resolve
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.views.preprocessing.shared import every_nth, going_in, mean_log2
+from metabodesk.charts.views.quality.arrangement import kinds_of_injection, lanes
+from metabodesk.core.analyses.compare_imputation import (
+    PATTERNS,
+    CompareImputation,
+    ImputationErrors,
+)
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics import gappy
+from metabodesk.core.processed import Processed
+from metabodesk.core.steps.impute.base import Imputation, gap_warnings
+from metabodesk.core.steps.intensities import logarithmic_scale
+from metabodesk.core.study import Origin, Study
+
+_LOW, _RANDOM = CATEGORIES[4], CATEGORIES[0]
+_MOST_MAP_ROWS = 150  # a panel has no more pixels
+_MOST_FEATURES = 2000
+
+
+@view("Map of gaps", takes=Processed, places={Workspace.QUALITY: 1}, rank=14, in_report=True)
+def gap_map(scene: Scene, processed: Processed) -> Chart:
+    return _map(scene, processed.raw)
+
+
+@view("Map of gaps", takes=Imputation, places={Workspace.STEP: 0}, rank=11)
+def imputed_map(scene: Scene, imputation: Imputation) -> Chart:
+    return _map(scene, going_in(scene))
+
+
+@view("Gaps by intensity", takes=Processed, places={Workspace.QUALITY: 3}, rank=15)
+def gaps_by_intensity(scene: Scene, processed: Processed) -> Chart:
+    return _by_intensity(scene, processed.raw, [])
+
+
+@view("Gaps by intensity", takes=Imputation, places={Workspace.STEP: 1}, rank=10)
+def imputed_by_intensity(scene: Scene, imputation: Imputation) -> Chart:
+    origin = scene.study.origin[scene.study.active_rows]
+    low, other = ((origin == kind).sum(0) for kind in (Origin.BELOW_LIMIT, Origin.IMPUTED))
+    causes = [
+        Category("Below the limit", _LOW, low > other),
+        Category("Random or unsure", _RANDOM, (other >= low) & (other > 0)),
+    ]
+    return _by_intensity(scene, going_in(scene), causes)
+
+
+def _by_intensity(scene: Scene, study: Study, causes: list[Category]) -> Chart:
+    level, missing = mean_log2(study), 100 * (~study.measured(study.active_rows)).mean(0)
+    if not missing.any() or np.isnan(level).all():
+        raise NotApplicable("There are no gaps, or no positive intensities.")
+    order = np.argsort(level)[: gappy.count(level)]
+    parts = np.array_split(order, min(10, len(order)))
+    x, y = np.array([(np.median(level[part]), missing[part].mean()) for part in parts]).T
+    points = scene.feature_points(study.features.index, level, missing, causes, size=5)
+    layers = (*points, Line(x, y, "ink", 2, name="Mean"))
+    return Chart(
+        (Facet(Axis("Mean log2 intensity"), Axis("Missing (%)"), layers),),
+        f"The weakest features lack {y[0]:.1f}% of their values, the strongest {y[-1]:.1f}%",
+    )
+
+
+def _map(scene: Scene, study: Study) -> Chart:
+    """Features with gaps from the weakest up, in bands where there are many."""
+    gaps = ~study.measured()
+    features = np.flatnonzero(gaps[study.active_rows].any(0))
+    if not len(features):
+        raise NotApplicable("There are no gaps.")
+    features = features[np.argsort(np.nan_to_num(mean_log2(study)[features], nan=-np.inf))]
+    choice = scene.choice("Arrange", ["By order", "By group"])
+    rows = study.run_order[study.active_rows[study.run_order]]
+    if choice.current == "By group":
+        kinds = kinds_of_injection(scene, study)
+        sections = {kind.name: rows[kind.members[rows]] for kind in kinds}
+    else:
+        sections = {name: at[study.active_rows[at]] for name, at in study.batches.items()}
+    sections = {name: at for name, at in sections.items() if len(at)}
+    rows, sizes = np.concatenate(list(sections.values())), np.array([*map(len, sections.values())])
+    starts = np.linspace(0, len(features), min(len(features), _MOST_MAP_ROWS) + 1).astype(int)
+    banded = np.add.reduceat(gaps[rows][:, features], starts[:-1], axis=1, dtype=np.float32)
+    shares = 100 * banded.T / np.diff(starts)[:, None]
+    one_each = len(shares) == len(features)
+    image = Image(
+        np.where(shares > 0, shares, np.nan),
+        0,
+        100,
+        (resolve("faint"), _LOW, _LOW),
+        study.features.index.to_numpy(object)[features] if one_each else None,
+        column_ids=study.samples.index.to_numpy(object)[rows],
+        name="" if one_each else "Missing (%)",
+    )
+    borders = sizes.cumsum()[:-1] - 0.5
+    lines = strokes(borders, 0 * borders - 0.5, borders, 0 * borders + len(shares) - 0.5)
+    ticks = tuple(zip((sizes.cumsum() - (sizes + 1) / 2).tolist(), sections, strict=True))
+    batched = choice.current == "By order" and len(sections) > 1
+    x = Axis("Batch, in run order" if batched else "Injections", ticks)
+    share = float(gaps[study.active_rows].mean())
+    caption = f"{share:.1%} missing, in {len(features):,} of {gaps.shape[1]:,} features"
+    return Chart(
+        (Facet(x, Axis("Weak → strong", ticks=()), (image, Line(*lines, "muted", 1))),),
+        caption + (": check the peak picking" if gap_warnings(share) else ""),
+        choices=(choice,),
+    )
+
+
+@view("Imputed values", takes=Imputation, places={Workspace.STEP: 0}, rank=10, in_report=True)
+def imputed_values(scene: Scene, imputation: Imputation) -> Chart:
+    study = scene.study
+    cells = study.active_rows, every_nth(len(study.features), _MOST_FEATURES)
+    logs = logarithmic_scale(going_in(scene)).from_linear(study.linear(cells))
+    measured, origin = study.measured(cells), study.origin[cells]
+    known = np.where(measured, logs, np.nan)
+    scaled = gappy.ratio(logs - gappy.mean(known), gappy.sd(known))
+    if np.isnan(scaled[~measured]).all():
+        raise NotApplicable("No gaps were filled in features that vary.")
+    edges = np.linspace(-8, 4, 61)
+    filled = (~measured & ~np.isnan(scaled)).sum()
+    layers: list[Layer] = []
+    for members, total, colour, name in (
+        (measured, (measured & ~np.isnan(scaled)).sum(), "faint", "Measured"),
+        (origin == Origin.IMPUTED, filled, _RANDOM, "Random or unsure"),
+        (origin == Origin.BELOW_LIMIT, filled, _LOW, "Below the limit"),
+    ):
+        if members.any():
+            bars = histogram(scaled[members], edges, colour=colour, name=name, opacity=0.65)
+            layers.append(replace(bars, y1=100 * bars.y1 / total))
+    return Chart(
+        (Facet(Axis("Standard deviations from the feature's mean"), Axis("Share (%)"), (*layers,)),),
+        f"{imputation.share:.1%} of values are imputed; tests use only those below the limit",
+    )
+
+
+@view("Which method?", takes=Imputation, places={Workspace.STEP: 1}, rank=20)
+def which_imputation(scene: Scene, imputation: Imputation) -> Notes:
+    text = "Hide known values of this study, and see how well each method brings them back."
+    offer = Offer(
+        "Compare",
+        lambda recipe: (
+            recipe
+            if any(isinstance(analysis, CompareImputation) for analysis in recipe.analyses)
+            else recipe.adding(CompareImputation())
+        ),
+    )
+    where = Note("The result appears in the Quality workspace.", view="imputation_errors")
+    return Notes((Note(text, offer=offer), where))
+
+
+@view(
+    "Imputation methods",
+    takes=ImputationErrors,
+    source=(CompareImputation,),
+    places={Workspace.QUALITY: 3},
+    rank=60,
+    in_report=True,
+)
+def imputation_errors(scene: Scene, found: ImputationErrors) -> Chart:
+    kinds, facets = found.errors.index.tolist(), []
+    y = np.arange(len(kinds), dtype=float)
+    axis = lanes(kind.removeprefix("impute_") + " •" * (kind == found.in_use) for kind in kinds)
+    for pattern, title in PATTERNS.items():
+        errors = found.errors[pattern].to_numpy(float)
+        best = errors == errors.min()
+        layers: list[Layer] = [
+            Bars(0 * y[at], errors[at], y[at] - 0.35, y[at] + 0.35, colour=colour)
+            for at, colour in ((best, "accent"), (~best, "faint"))
+        ]
+        texts = tuple(f"{error:.2f}" for error in errors)
+        layers.append(Labels(errors + 0.2 * errors.max(), y, texts, centred=True))
+        x = Axis(ticks=(), limits=(0, 1.45 * errors.max() or 1))
+        facets.append(Facet(x, replace(axis, ticks=()) if facets else axis, tuple(layers), title))
+    caption = "Error on hidden values, in standard deviations" + " (• is in use)" * bool(found.in_use)
+    return Chart(tuple(facets), caption, columns=len(facets))

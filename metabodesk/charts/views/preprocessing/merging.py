@@ -1,0 +1,83 @@
+"""What was merged with what."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Line, Points
+from metabodesk.charts.marks import strokes
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.views.preprocessing.shared import going_in, mean_log2
+from metabodesk.charts.views.quality.arrangement import arrange, lanes, naming
+from metabodesk.core.figures import measured_log2
+from metabodesk.core.numerics import gappy
+from metabodesk.core.steps.filter.duplicates import Duplicates
+from metabodesk.core.steps.filter.merging import Classes, Replicates
+from metabodesk.core.wording import count
+
+_MOST_CLASSES = 10
+_PLACE = {Workspace.STEP: 0}
+
+
+@view("Duplicates", takes=Duplicates, places=_PLACE, rank=10)
+def duplicate_links(scene: Scene, duplicates: Duplicates) -> Chart:
+    before = going_in(scene)
+    features, ids = before.features, before.features.index.to_numpy(object)
+    if {"mz", "rt"} <= set(features.select_dtypes("number")):
+        x, y = features["rt"].to_numpy(float), features["mz"].to_numpy(float)
+        axes = Axis("Retention time (min)"), Axis("m/z")
+    else:
+        x, y = np.arange(1.0, len(ids) + 1), mean_log2(before)
+        axes = Axis("Place in the table"), Axis("Mean log2 intensity")
+    pairs = [pair for pair in duplicates.pairs if pair[1] not in scene.study.features.index]
+    kept, gone = (features.index.get_indexer(pd.Index([p[i] for p in pairs])) for i in (0, 1))
+    sets = (
+        (np.setdiff1d(np.arange(len(ids)), [*kept, *gone]), "faint", "Unique"),
+        (np.unique(kept), "accent", "Kept"),
+        (gone, "up", "Alias"),
+    )
+    layers = (
+        Line(*strokes(x[kept], y[kept], x[gone], y[gone]), "muted", 1, opacity=0.5),
+        *(Points(x[at], y[at], ids[at], "feature", c, size=5, name=name) for at, c, name in sets),
+    )
+    caption = f"{count(len(gone), 'alias', 'aliases')} of {count(len(set(kept)), 'feature')}"
+    return Chart((Facet(*axes, layers),), caption)
+
+
+@view("Agreement of replicates", takes=Replicates, places=_PLACE, rank=10)
+def replicate_agreement(scene: Scene, replicates: Replicates) -> Chart:
+    before = going_in(scene)
+    apart = np.full(len(before.samples), np.nan)
+    for rows in replicates.sets:
+        logs = measured_log2(before, rows)
+        deviations = np.where(gappy.count(logs) > 1, np.abs(logs - gappy.median(logs)), np.nan)
+        apart[rows] = 100 * (np.exp2(gappy.median(deviations, axis=1)) - 1)
+    layout, usual = arrange(scene, before), float(np.nan_to_num(gappy.median(apart)))
+    layers = (
+        *scene.sample_points(before, layout.x, apart, size=5.5),
+        naming(before, layout.x, apart, apart > 2 * usual, apart),
+        Guide("y", usual),
+    )
+    return Chart(
+        (layout.facet(Axis("Deviation (%)"), layers),),
+        f"An injection typically lies {usual:.1f}% from the median of its replicates",
+        choices=layout.choices,
+    )
+
+
+@view("Classes", takes=Classes, places=_PLACE, rank=10)
+def class_shares(scene: Scene, classes: Classes) -> Chart:
+    study, names = scene.study, list(classes.members)
+    totals = np.nansum(study.linear((study.active_rows, slice(len(names)))), axis=0)
+    shares = np.nan_to_num(gappy.ratio(100 * totals, totals.sum()))
+    largest = np.argsort(-shares, kind="stable")[:_MOST_CLASSES]
+    y, ids = np.arange(len(largest), dtype=float), study.features.index.to_numpy(object)
+    bars = Bars(0 * y, shares[largest], y - 0.35, y + 0.35, ids[largest])
+    labels = (f"{names[at][:24]} ({len(classes.members[names[at]])})" for at in largest)
+    which = f"The {len(largest)} largest of {len(names)}" if len(names) > len(largest) else "All"
+    return Chart(
+        (Facet(Axis("Share of the summed signal (%)"), lanes(labels), (bars,)),),
+        f"{which} classes, with the number of features in each",
+    )

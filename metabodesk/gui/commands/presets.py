@@ -1,0 +1,101 @@
+"""Using a preset, and saving the recipe as one."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QCheckBox, QDialog, QDialogButtonBox, QLineEdit
+
+from metabodesk.core.errors import MetaboDeskError
+from metabodesk.gui.commands import Command, always
+from metabodesk.gui.widgets import Picker, dialog, label, styled
+from metabodesk.io.presets import find_recipe, preset_folder, preset_names, preset_path, save_preset
+
+if TYPE_CHECKING:
+    from metabodesk.gui.window import Window
+
+
+def use_preset(window: Window) -> None:
+    document, names, contents = window.document, Picker(), label(wrap=True)
+    names.offer(preset_names(), "standard")
+    analyses = QCheckBox("Replace my analyses too")
+    analyses.setChecked(not document.recipe.analyses)
+
+    def apply() -> None:
+        preset = find_recipe(names.currentText())
+        recipe = replace(document.recipe, steps=preset.steps)
+        if analyses.isChecked():
+            recipe = replace(recipe, analyses=preset.analyses)
+        document.edit(f"Use the preset {names.currentText()}", recipe)
+
+    def describe() -> None:
+        try:
+            titles = [step.title for step in find_recipe(names.currentText()).steps]
+        except MetaboDeskError as error:
+            styled(contents, "bad").setText(str(error))
+            _allow(opened, False)
+        else:
+            styled(contents, "").setText(" → ".join(titles) or "No steps")
+            _allow(opened, True)
+        opened.adjustSize()
+
+    remark = label("Your exclusions and edits stay as they are.", "muted")
+    opened = dialog(window, "Use a Preset", "Use", apply, names, contents, analyses, remark)
+    names.currentTextChanged.connect(lambda: describe())
+    describe()
+
+
+def save_as_preset(window: Window) -> None:
+    name, remark = QLineEdit(placeholderText="Name"), label(role="muted", wrap=True)
+
+    def save() -> None:
+        try:
+            path = save_preset(name.text().strip(), window.document.recipe)
+        except MetaboDeskError as error:
+            window.report(error)
+        else:
+            window.tell(f"Saved as {path}. To share it, pass that file on.", "good")
+
+    def check() -> None:
+        try:
+            taken = preset_path(name.text().strip()).exists()
+        except MetaboDeskError as error:
+            styled(remark, "muted").setText(str(error))
+            _allow(opened, False)
+        else:
+            text = "This replaces your preset of that name." if taken else ""
+            styled(remark, "warn").setText(text)
+            _allow(opened, True)
+
+    heading = label("Keeps the steps and analyses, without exclusions and edits.")
+    opened = dialog(window, "Save as Preset", "Save", save, heading, name, remark)
+    name.textChanged.connect(lambda: check())
+    check()
+    name.setFocus()
+
+
+def show_folder(window: Window) -> None:
+    folder = preset_folder()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise MetaboDeskError(f"{folder}: cannot be made ({error.strerror}).") from error
+    QDesktopServices.openUrl(QUrl.fromLocalFile(folder))
+
+
+def _allow(opened: QDialog, allowed: bool) -> None:
+    for box in opened.findChildren(QDialogButtonBox):
+        for button in box.buttons():
+            if box.buttonRole(button) == QDialogButtonBox.ButtonRole.AcceptRole:
+                button.setEnabled(allowed)
+
+
+_MENU = "File/Presets"
+COMMANDS = (
+    Command("use_preset", "Use a Preset…", _MENU, use_preset, 33),
+    Command("save_preset", "Save as Preset…", _MENU, save_as_preset, 34),
+    Command("preset_folder", "Show the Folder", _MENU, show_folder, 35, enabled=always),
+)
