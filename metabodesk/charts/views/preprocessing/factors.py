@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Layer, Line
+from metabodesk.charts.chart import Axis, Chart, Guide, Layer, Line
 from metabodesk.charts.marks import strokes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
@@ -49,5 +49,7 @@ def normalization_spreads(scene: Scene, factors: Factors) -> Chart:
         y = Axis() if facets else Axis("log2 ratio to the median")
         facets.append(layout.facet(y, layers, title))
         scatter.append(np.nan_to_num(gappy.median(gappy.rsd(np.exp2(logs[study.study_rows])))))
-    caption = "Quartiles of each injection. Median RSD of samples {:.0f}% → {:.0f}%".format(*scatter)
+    caption = "Quartiles of each injection. Median RSD of samples {:.0f}% → {:.0f}%".format(
+        *scatter
+    )
     return Chart(tuple(facets), caption, columns=2, share_y=True, choices=layout.choices)

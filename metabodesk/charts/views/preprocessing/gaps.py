@@ -138,7 +138,11 @@ def imputed_values(scene: Scene, imputation: Imputation) -> Chart:
             bars = histogram(scaled[members], edges, colour=colour, name=name, opacity=0.65)
             layers.append(replace(bars, y1=100 * bars.y1 / total))
     return Chart(
-        (Facet(Axis("Standard deviations from the feature's mean"), Axis("Share (%)"), (*layers,)),),
+        (
+            Facet(
+                Axis("Standard deviations from the feature's mean"), Axis("Share (%)"), (*layers,)
+            ),
+        ),
         f"{imputation.share:.1%} of values are imputed; tests use only those below the limit",
     )
 
@@ -181,5 +185,7 @@ def imputation_errors(scene: Scene, found: ImputationErrors) -> Chart:
         layers.append(Labels(errors + 0.2 * errors.max(), y, texts, centred=True))
         x = Axis(ticks=(), limits=(0, 1.45 * errors.max() or 1))
         facets.append(Facet(x, replace(axis, ticks=()) if facets else axis, tuple(layers), title))
-    caption = "Error on hidden values, in standard deviations" + " (• is in use)" * bool(found.in_use)
+    caption = "Error on hidden values, in standard deviations" + " (• is in use)" * bool(
+        found.in_use
+    )
     return Chart(tuple(facets), caption, columns=len(facets))

@@ -38,7 +38,9 @@ class DetectionFilter(FeatureFilter):
 
     def found(self, study: Study) -> Mask:
         """The cells in which a feature was detected. In a zero it was not."""
-        found: Mask = study.origin <= (Origin.GAP_FILLED if self.count_gap_filled else Origin.MEASURED)
+        found: Mask = study.origin <= (
+            Origin.GAP_FILLED if self.count_gap_filled else Origin.MEASURED
+        )
         found &= ~np.isnan(study.unscaled)
         if study.scale.kind != "log":
             found &= study.unscaled != study.scale.from_linear(np.zeros(1))
@@ -116,7 +118,11 @@ class FilterMissing(DetectionFilter):
                 parameter = "min_overall"
         ids, limit = study.features.index, getattr(self, parameter) * percent
         return Judgement(
-            (Criterion(name, "%", ids, detected, limit, "above", parameter, lambda x: x / percent),),
+            (
+                Criterion(
+                    name, "%", ids, detected, limit, "above", parameter, lambda x: x / percent
+                ),
+            ),
             gap_warnings(1 - float(overall.mean()) / 100),
         )
 
