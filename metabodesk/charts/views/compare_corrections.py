@@ -1,0 +1,171 @@
+"""The corrections side by side."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Labels, Layer, Line, Points
+from metabodesk.charts.notes import Note, Notes, Offer
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import Workspace, view
+from metabodesk.core.analyses.corrections.candidates import NONE
+from metabodesk.core.analyses.corrections.compare_corrections import CompareCorrections
+from metabodesk.core.analyses.corrections.measures import PLANTED_FOLD
+from metabodesk.core.analyses.corrections.ranking import LEAST_KEPT, RSDS, Ranking
+from metabodesk.core.arrays import Floats
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.wording import listing
+
+_SOURCE = (CompareCorrections,)
+# label: column, unit, reading
+_MEASURES = {
+    "Left-out QC RSD": ("qc_rsd", "%", "Lower is better"),
+    "Reference RSD": ("reference_rsd", "%", "Lower is better"),
+    "Replicate RSD": ("replicate_rsd", "%", "Lower is better"),
+    "D-ratio": ("d_ratio", "%", "Lower is better"),
+    "Features under 20%": ("under_20", "%", "By QC RSD; higher is better"),
+    "Features under 30%": ("under_30", "%", "By QC RSD; higher is better"),
+    "Batch variance left": ("batch_variance", "%", "In the study samples; lower is better"),
+    "Planted effect kept": ("effect_kept", "%", "100% is right"),
+    "Spike recovery": ("spike_recovery", "%", "100% is right"),
+    "Hits gained": ("hits_gained", "", "Against no correction; never a ground for the choice"),
+    "Hits lost": ("hits_lost", "", "Against no correction; never a ground for the choice"),
+    "Time": ("seconds", " s", "For the features that were tried"),
+}
+_RSD_LABELS = {label: column for label, (column, _, _) in _MEASURES.items() if column in RSDS}
+
+
+@view(
+    "Best correction",
+    takes=Ranking,
+    source=_SOURCE,
+    places={Workspace.QUALITY: 0},
+    rank=70,
+    in_report=True,
+)
+def best_correction(scene: Scene, ranking: Ranking) -> Notes:
+    table, titles = ranking.table, {n: c.title for n, c in ranking.candidates.items()}
+    if not (best := ranking.recommended):
+        notes = [Note(ranking.reason, "warn")]
+    elif best == ranking.current:
+        notes = [Note(f"Keep the recipe: {titles[best]}. {ranking.reason}", "good")]
+    else:
+        label = "Remove the correction" if best == NONE else "Use it"
+        offer = Offer(label, ranking.candidates[best].put_in)
+        notes = [Note(f"Recommended: {titles[best]}. {ranking.reason}", "good", offer=offer)]
+    for objection, rows in table[table["objection"] != ""].groupby("objection", sort=False):
+        text = f"Ruled out for {objection}: {listing(rows['title'], 12)}."
+        notes.append(
+            Note(text, "warn" if ranking.current in rows.index else "info", "kept_and_error")
+        )
+    for why in dict.fromkeys(ranking.refusals.values()):
+        refused = [titles[name] for name, text in ranking.refusals.items() if text == why]
+        notes.append(Note(f"Not tried: {listing(refused, 12)}. {why}"))
+    if not ranking.real_groups:
+        notes.append(Note("With no groups given, the effect was planted in every other sample."))
+    notes += [
+        Note(text) for text in (scene.analysed.result.warnings if scene.analysed else {}).values()
+    ]
+    return Notes(tuple(notes))
+
+
+def _roles(ranking: Ranking) -> list[tuple[str, str, np.typing.NDArray[np.bool_]]]:
+    """Legend entry, colour and rows of each standing that a method can have."""
+    names = ranking.table.index
+    best, barred = names == ranking.recommended, (ranking.table["objection"] != "").to_numpy()
+    roles = [
+        ("Recommended", "good", best),
+        ("Sound", "accent", ~best & ~barred & (names != NONE)),
+        ("Ruled out", "warn", barred),
+        ("", "muted", ~best & (names == NONE)),
+    ]
+    return [role for role in roles if role[2].any()]
+
+
+def _known(table: pd.DataFrame, labels: list[str]) -> list[str]:
+    return [label for label in labels if table[_MEASURES[label][0]].notna().any()]
+
+
+@view(
+    "Corrections compared",
+    takes=Ranking,
+    source=_SOURCE,
+    places={Workspace.QUALITY: 1},
+    rank=70,
+    in_report=True,
+)
+def corrections_compared(scene: Scene, ranking: Ranking) -> Chart:
+    table = ranking.table
+    shown = scene.choice("Measure", _known(table, list(_MEASURES)))
+    column, unit, reading = _MEASURES[shown.current]
+    values, y = table[column].to_numpy(float), np.arange(float(len(table)))
+    known = ~np.isnan(values)
+    layers: list[Layer] = [
+        Bars(0 * y[at], values[at], y[at] - 0.36, y[at] + 0.36, colour=colour, name=name)
+        for name, colour, rows in _roles(ranking)
+        if (at := rows & known).any()
+    ]
+    texts = tuple(f"{value:.1f}{unit}" if unit else f"{value:,.0f}" for value in values[known])
+    reach = max(float(values[known].max()), 1.0)
+    layers.append(Labels(values[known].clip(0) + 0.07 * reach, y[known], texts, centred=True))
+    across = Axis(limits=(min(float(values[known].min()), 0), 1.16 * reach), ticks=())
+    ticks = tuple(zip(y.tolist(), table["title"], strict=True))
+    down = Axis(ticks=ticks, limits=(-0.6, len(y) - 0.4), inverted=True)
+    caption = f"{shown.current}. {reading}"
+    return Chart((Facet(across, down, tuple(layers)),), caption, choices=(shown,))
+
+
+@view(
+    "Error and effect kept", takes=Ranking, source=_SOURCE, places={Workspace.QUALITY: 2}, rank=70
+)
+def kept_and_error(scene: Scene, ranking: Ranking) -> Chart:
+    table = ranking.table
+    by_repeats = table["error"].notna().any()
+    x = table["error" if by_repeats else "batch_variance"].to_numpy(float)
+    y = table["effect_kept"].to_numpy(float)
+    if not (known := ~np.isnan(x + y)).any():
+        raise NotApplicable("This needs study samples, and repeats or batches to judge by.")
+    layers: list[Layer] = [Guide("y", LEAST_KEPT, "Least to keep")]
+    layers += [
+        Points(x[at], y[at], colour=colour, size=9, name=name)
+        for name, colour, rows in _roles(ranking)
+        if (at := rows & known).any()
+    ]
+    layers.append(Labels(x[known], y[known], tuple(table["title"][known])))
+    across = Axis("Error in repeats (% of uncorrected)" if by_repeats else "Batch variance (%)")
+    up = Axis("Effect kept (%)", limits=(min(y[known].min(), 92) - 2, max(y[known].max(), 100) + 3))
+    caption = (
+        f"Best at the top left: little error, and all of a planted {PLANTED_FOLD:g}-fold effect"
+    )
+    return Chart((Facet(across, up, tuple(layers)),), caption)
+
+
+@view("RSD by correction", takes=Ranking, source=_SOURCE, places={Workspace.QUALITY: 3}, rank=70)
+def rsd_by_correction(scene: Scene, ranking: Ranking) -> Chart:
+    table = ranking.table
+    if not (labels := _known(table, list(_RSD_LABELS))):
+        raise NotApplicable("An RSD needs three QCs, references or replicates.")
+    among = scene.choice("In", labels)
+    column = _RSD_LABELS[among.current]
+    colours = {NONE: "muted", ranking.current: "accent", ranking.recommended: "good"}
+    top = max(1.1 * float(np.nanquantile(ranking.rsds[NONE][column], 0.85)), 1.0)
+    x = np.linspace(0, top, 160)
+    layers: list[Layer] = [Guide("x", limit) for limit in (20, 30) if limit < top]
+    for name in sorted(table.index, key=lambda name: name in colours):
+        share = _share_under(ranking.rsds[name][column], x)
+        if name in colours:
+            layers.append(Line(x, share, colours[name], 2.2, name=ranking.candidates[name].title))
+        else:
+            layers.append(Line(x, share, "faint", 1, name="Others"))
+    across, up = (
+        Axis(f"{among.current} (%)", limits=(0, top)),
+        Axis("Features (%)", limits=(0, 102)),
+    )
+    caption = "Share of features under each RSD"
+    return Chart((Facet(across, up, tuple(layers)),), caption, choices=(among,))
+
+
+def _share_under(rsds: Floats, limits: Floats) -> Floats:
+    known = np.sort(rsds[~np.isnan(rsds)])
+    return 100 * np.searchsorted(known, limits) / max(len(known), 1)

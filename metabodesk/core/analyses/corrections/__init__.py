@@ -1,0 +1,1 @@
+"""Tries every correction on a study, and recommends one."""

@@ -1,0 +1,31 @@
+"""One click compares the corrections."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from metabodesk.core.analyses.corrections.compare_corrections import CompareCorrections
+from metabodesk.gui.commands import Command
+
+if TYPE_CHECKING:
+    from metabodesk.gui.window import Window
+
+
+def compare_corrections(window: Window) -> None:
+    document = window.document
+    if analysis := document.analysis_for([CompareCorrections]):
+        document.activate(analysis)
+    else:
+        document.add_analysis(CompareCorrections(optional=True))
+
+
+COMMANDS = (
+    Command(
+        "compare_corrections",
+        "Compare Corrections",
+        "Data",
+        compare_corrections,
+        63,
+        toolbar="right",
+    ),
+)
