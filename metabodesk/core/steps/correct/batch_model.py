@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.arrays import Floats, Ints
+from metabodesk.core.arrays import Floats, Ints, Mask
 from metabodesk.core.context import Context
 from metabodesk.core.design import check_groups
 from metabodesk.core.errors import NotApplicable
@@ -16,7 +16,7 @@ from metabodesk.core.figures import measured_log2
 from metabodesk.core.levels import time_column
 from metabodesk.core.numerics import gappy
 from metabodesk.core.numerics.blocks import map_blocks
-from metabodesk.core.numerics.linear_model import Basis, indicators
+from metabodesk.core.numerics.linear_model import Basis, Solution, indicators
 from metabodesk.core.parameters import Picks, param
 from metabodesk.core.removed_terms import RemovedTerms
 from metabodesk.core.step import Fit, StepResult
@@ -53,6 +53,7 @@ class BatchLevels:
     level: Floats  # NaN where a batch lacks the feature
     squares: Floats  # of the residuals
     spread: Floats  # the range of the values themselves
+    confounded: Mask  # (features,): gaps leave no way to tell batch from protected terms
 
 
 def fit_levels(
@@ -64,28 +65,42 @@ def fit_levels(
     starts, batch = np.cumsum([0, *sizes[:-1]]), np.repeat(np.arange(len(sizes)), sizes)
     terms = covariates[rows]
     basis = Basis(np.hstack([terms, indicators(batch)])) if terms.size else None
-    fit = BatchLevels(np.zeros((terms.shape[1], features)), *np.empty((4, len(sizes), features)))
+    seen, level, squares, spread = np.empty((4, len(sizes), features))
+    coefficients, confounded = np.zeros((terms.shape[1], features)), np.zeros(features, bool)
 
     def fit_block(block: slice) -> None:
         logs = measured_log2(study, (rows, block))
         for number, values in enumerate(np.split(logs, starts[1:])):
-            fit.spread[number, block] = gappy.maximum(values) - gappy.minimum(values)
+            spread[number, block] = gappy.maximum(values) - gappy.minimum(values)
         if basis:
-            solved = basis.solve(logs).coefficients
-            fit.coefficients[:, block] = basis.to_terms[: terms.shape[1]] @ solved.T
-            logs -= terms @ fit.coefficients[:, block]
+            # Centred, so that a term which gaps leave open takes no share of the feature's level.
+            solution = basis.solve(logs - gappy.mean(logs))
+            coefficients[:, block] = basis.to_terms[: terms.shape[1]] @ solution.coefficients.T
+            logs -= terms @ coefficients[:, block]
+            if design.protected.size:
+                confounded[block] = _levels_are_open(basis, solution, starts)
+                logs[:, confounded[block]] = np.nan
         for number, values in enumerate(np.split(logs, starts[1:])):
             gaps = np.isnan(values)
             values[gaps] = 0
-            fit.seen[number, block] = seen = len(values) - gaps.sum(0)
-            fit.level[number, block] = level = gappy.ratio(values.sum(0), seen)
-            values -= level
+            seen[number, block] = len(values) - gaps.sum(0)
+            level[number, block] = gappy.ratio(values.sum(0), seen[number, block])
+            values -= level[number, block]
             values[gaps] = 0
-            fit.squares[number, block] = np.einsum("ij,ij->j", values, values)
+            squares[number, block] = np.einsum("ij,ij->j", values, values)
 
     size = basis.block_size if basis else max(400_000 // len(rows), 64)
     map_blocks(fit_block, features, size, context.progress)
-    return fit
+    return BatchLevels(coefficients, seen, level, squares, spread, confounded)
+
+
+def _levels_are_open(basis: Basis, solution: Solution, starts: Ints) -> Mask:
+    """Whether a feature's fit would be as good with other differences between its batches."""
+    present = np.logical_or.reduceat(solution.seen, starts).T  # (features, batches)
+    freedom = basis.to_terms[-len(starts) :] @ solution.null
+    first = freedom[np.arange(len(present)), present.argmax(1)]
+    found: Mask = ((np.abs(freedom - first[:, None]).max(2) > 1e-6) & present).any(1)
+    return found
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -169,10 +184,17 @@ def batch_terms(study: Study, design: BatchDesign) -> pd.DataFrame:
     return terms.iloc[:, 1:] if covered else terms
 
 
-def one_batch_warning(levels: BatchLevels) -> dict[str, str]:
-    alone = ((levels.seen > 0).sum(0) == 1).sum()
-    if not alone or len(levels.seen) == 1:
-        return {}
+def feature_warnings(levels: BatchLevels) -> dict[str, str]:
+    alone = ((levels.seen > 0).sum(0) == 1) & (len(levels.seen) > 1)
+    cases = {
+        "one_batch_only": (alone, "Seen in one batch only, so not levelled"),
+        "confounded": (
+            levels.confounded,
+            "Gaps confound batch and protected columns, so not corrected",
+        ),
+    }
     return {
-        "one_batch_only": f"Seen in one batch only, so not levelled: {count(alone, 'feature')}."
+        name: f"{what}: {count(features.sum(), 'feature')}."
+        for name, (features, what) in cases.items()
+        if features.any()
     }

@@ -20,8 +20,8 @@ from metabodesk.core.steps.correct.batch_model import (
     BatchModel,
     batch_result,
     batch_terms,
+    feature_warnings,
     fit_levels,
-    one_batch_warning,
 )
 from metabodesk.core.steps.correct.drift import Drift, in_batches
 from metabodesk.core.study import Study
@@ -70,7 +70,7 @@ class Combat(BatchModel[CombatFit]):
         reference = self._reference(design)
         levels = fit_levels(study, design, design.protected, context.part(0, 2))
         level, sd, flat = _standardisation(levels, sizes, reference)
-        warnings = design.warnings | one_batch_warning(levels)
+        warnings = design.warnings | feature_warnings(levels)
         if lone := [name for name, size in zip(design.names, sizes, strict=True) if size == 1]:
             warnings["lone_sample"] = (
                 f"Only one study sample{in_batches(study, lone)}, so no batch's spread was changed."

@@ -19,8 +19,8 @@ from metabodesk.core.steps.correct.batch_model import (
     BatchModel,
     batch_result,
     batch_terms,
+    feature_warnings,
     fit_levels,
-    one_batch_warning,
 )
 from metabodesk.core.steps.correct.drift import Drift
 from metabodesk.core.study import Study
@@ -71,7 +71,7 @@ class RemoveBatch(BatchModel[_Fit]):
                     along[rows] @ slope, gappy.minimum(reached), gappy.maximum(reached)
                 )
             curve[rows] = np.where(np.isnan(own), level, own)
-        warnings = design.warnings | one_batch_warning(levels)
+        warnings = design.warnings | feature_warnings(levels)
         return _Fit(Drift(curve, level, warnings), batch_terms(study, design).join(slopes))
 
     def _slopes(self, study: Study, design: BatchDesign) -> pd.DataFrame:

@@ -37,7 +37,10 @@ class _Training:
 
 @dataclass(frozen=True, kw_only=True)
 class Serrf(QcCorrection):
-    """Removes errors that features share, with random forests trained on each batch's QCs."""
+    """Removes errors that features share, with random forests trained on each batch's QCs.
+
+    A real difference that several correlated features share is weakened too.
+    """
 
     kind: ClassVar = "serrf"
     title: ClassVar = "SERRF"

@@ -205,3 +205,16 @@ def test_references_that_stand_in_for_samples_are_no_judge():
     logs, sheet = simulated()
     result = correct("combat", logs, sheet.replace({"type": {"sample": "reference"}}))[1]
     assert "fitted_to_references" in result.warnings
+
+
+@batch_kinds
+def test_gaps_that_confound_one_feature_leave_it_unchanged(kind):
+    logs, sheet = simulated()
+    logs.loc[(sheet["group"] == "a") == (sheet["batch"] == 1), "f0"] = np.nan
+    logs.loc[sheet["group"] == "a", "f1"] = np.nan  # a marker of one group can still be levelled
+    corrected, result = correct(kind, logs, sheet, protect="group")
+    np.testing.assert_allclose(corrected["f0"], logs["f0"])
+    assert result.warnings["confounded"].endswith(": 1 feature.")
+    marker = corrected.loc[sheet["group"] == "b", "f1"]
+    assert np.ptp(marker.groupby(sheet["batch"]).mean()) < 0.05
+    assert marker.mean() == pytest.approx(logs.loc[marker.index, "f1"].mean(), abs=0.05)
