@@ -92,6 +92,8 @@ def _qc_findings(study: Study) -> Iterator[Finding]:
         yield Finding("no_qcs", "warn", "There are no QC injections, so precision is unknown.")
         return
     numbers = {name: qc[rows].sum() for name, rows in study.batches.items() if active[rows].any()}
+    if len(numbers) > 1:
+        numbers.pop("", None)  # injections without a batch have a finding of their own
     if bare := [name for name, number in numbers.items() if not number]:
         rows = active & np.isin(study.labels("batch"), bare)
         sentence = f"There are no QCs in {naming_batches(study, bare)}."
@@ -203,7 +205,7 @@ def _over_batches(
     if (worst := _most_uneven(share, len(table) - 1, len(rows) - 1)) is not None:
         part = table[:, worst] / table.sum(1)
         sentence = (
-            f"Groups are uneven over the batches: {names[worst]} makes up from {part.min():.0%} "
+            f"Groups are uneven over the batches: '{names[worst]}' makes up from {part.min():.0%} "
             f"to {part.max():.0%} of a batch."
         )
         yield Finding("groups_uneven_batches", "warn", sentence, _ids(study, rows[group == worst]))
@@ -236,7 +238,7 @@ def _along_order(
             apart = share[worst] > _GRAVE_LOSS
             sentence = (
                 f"Groups were run {'largely one after another' if apart else 'unevenly'}: "
-                f"{names[worst]} clusters in parts of the order, so drift can pass for a "
+                f"'{names[worst]}' clusters in parts of the order, so drift can pass for a "
                 "difference between groups."
             )
             members = _ids(study, rows[group == worst])

@@ -9,6 +9,7 @@ from metabodesk.charts.gallery import Gallery
 from metabodesk.charts.marks import batch_spans
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
+from metabodesk.core.analyses.quality.peers import latest_study
 from metabodesk.core.analyses.quality.precision import FeatureQuality, Precision
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.figures import measured_log2
@@ -29,7 +30,7 @@ def drift_gallery(scene: Scene, quality: FeatureQuality) -> Gallery:
     ORDER.check(scene.processed.raw)
     stages = {"Raw": (scene.processed.raw, quality.raw)}
     if quality.processed is not None:
-        stages["Processed"] = (scene.study, quality.processed)
+        stages["Processed"] = (latest_study(scene.processed), quality.processed)
     stage = scene.choice("Values", stages)
     study, table = stages[stage.current]
     if not (rankings := [title for title, column in _RANKINGS.items() if column in table]):

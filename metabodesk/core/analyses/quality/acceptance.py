@@ -22,7 +22,7 @@ NOT_ACQUIRED = "not yet acquired"
 @dataclass(frozen=True, kw_only=True)
 class Limits(Settings):
     max_signal_fold: float | None = param(
-        5.0,
+        10.0,
         "Sample signal",
         "How many times a sample's total signal may be above or below its batch's median.",
         low=1.01,

@@ -54,7 +54,7 @@ def on_injections(raw: Study, acceptance: Acceptance) -> Iterator[Finding]:
 
 def on_set_aside(raw: Study, processed: Study) -> Iterator[Finding]:
     if aside := tuple(raw.samples.index[processed.excluded & ~raw.excluded]):
-        sentence = f"The recipe sets {count(len(aside), 'injection')} aside: {listing(aside, 3)}."
+        sentence = f"The recipe takes out {count(len(aside), 'injection')}: {listing(aside, 3)}."
         yield Finding("set_aside", "info", sentence, aside)
 
 
@@ -185,7 +185,7 @@ def on_batches(raw: Study, effects: BatchEffects) -> Iterator[Finding]:
 
     # Where QCs do not behave like samples, a correction writes their changes into the samples.
     gain = (stages[-1].technical_by_feature - stages[0].technical_by_feature).dropna()
-    if len(harmed := gain.index[gain > _LARGE_SHARE]) > 0.02 * len(gain):
+    if len(harmed := gain.index[gain > _LARGE_SHARE]) > max(0.02 * len(gain), 4):
         sentence = (
             f"Processing made the batch effect much worse in {count(len(harmed), 'feature')}. "
             "Their QCs may not behave like the samples."

@@ -24,6 +24,7 @@ from metabodesk.core.study import Study
 
 _BLOCK_CELLS = 2**18
 _MOST_FEATURES = 2000  # for a median over features
+_FEWEST_FEATURES = 10  # for a correlation that means something
 _STEADY = 30  # percent
 _STRONGEST = 0.1  # the share of features in which carry-over would show
 
@@ -136,7 +137,7 @@ def correlations(these: Floats, those: Floats) -> Floats:
 
 def _correlation_with_peers(study: Study) -> Floats:
     found = np.full(len(study.samples), np.nan)
-    if study.rows("qc").sum() >= FEWEST_PEERS:
+    if study.rows("qc").sum() >= FEWEST_PEERS and len(study.features) >= _FEWEST_FEATURES:
         for rows, peers in peer_groups(study, "qc"):
             middle = gappy.median(measured_log2(study, peers))
             found[rows] = correlations(measured_log2(study, rows), middle[None])[:, 0]

@@ -159,10 +159,10 @@ def _excess(
         return np.full(len(score), np.nan)
     usual = np.full(len(score), gappy.median(score[peers]))
     for column in ("group", "time", "batch"):
-        if column in study.samples:
-            alike = pd.Series(np.where(peers, score, np.nan)).groupby(study.samples[column].array)
-            own = alike.transform("median").where(alike.transform("count") >= FEWEST_PEERS)
-            usual = np.fmax(usual, own.to_numpy(float))
+        labels = study.labels(column)
+        alike = pd.Series(np.where(peers & (labels != ""), score, np.nan)).groupby(labels)
+        own = alike.transform("median").where(alike.transform("count") >= FEWEST_PEERS)
+        usual = np.fmax(usual, own.to_numpy(float))
     margin = np.fmax((5 if from_zero else 4) * gappy.robust_sd((score - usual)[peers]), floor)
     if from_zero:  # its scatter grows with its size
         overall = gappy.median(score[peers])

@@ -19,17 +19,15 @@ _CHANGING = (Phase.CORRECT, Phase.NORMALIZE)
 def peer_groups(study: Study, kind: str) -> Iterator[tuple[Ints, Mask]]:
     """Each batch's injections of a type, excluded ones too, with those that set their standard.
 
-    That is the batch's own of that type or, where it has too few, the whole run's.
+    That is the batch's own of that type; with too few, the whole run's; failing that, all types.
     """
     everyone = study.rows(kind)
     for rows in study.batches.values():
         peers = np.zeros_like(everyone)
         peers[rows] = everyone[rows]
-        if len(judged := rows[study.types[rows] == kind]):
-            yield (
-                judged,
-                next((p for p in (peers, everyone) if p.sum() >= FEWEST_PEERS), study.active_rows),
-            )
+        enough = [p for p in (peers, everyone, study.active_rows) if p.sum() >= FEWEST_PEERS]
+        if enough and len(judged := rows[study.types[rows] == kind]):
+            yield judged, enough[0]
 
 
 def typical(study: Study, values: Floats) -> Floats:
@@ -47,7 +45,13 @@ def common_features(study: Study, rows: Mask, most: int) -> Ints:
     return common.take(np.linspace(0, len(common) - 1, min(most, len(common))).astype(int))
 
 
+def latest_study(processed: Processed) -> Study:
+    """The last whose features are still the raw ones, and not sums of them."""
+    studies, raw = (stage.study for stage in reversed(processed.stages)), processed.raw.features
+    return next(study for study in studies if study.features.index.isin(raw.index).all())
+
+
 def stages_shown(processed: Processed) -> dict[str, Study]:
     """The raw study and, if a step has corrected or normalized it, the latest."""
     changed = any(stage.step and stage.step.phase in _CHANGING for stage in processed.done)
-    return {"Raw": processed.raw} | ({"Processed": processed.study} if changed else {})
+    return {"Raw": processed.raw} | ({"Processed": latest_study(processed)} if changed else {})

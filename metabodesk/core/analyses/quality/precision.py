@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.analyses.quality.peers import stages_shown
+from metabodesk.core.analyses.quality.peers import latest_study, stages_shown
 from metabodesk.core.analysis import Analysis, AnalysisContext, AnalysisResult
 from metabodesk.core.arrays import Floats
 from metabodesk.core.context import Context
@@ -82,8 +82,7 @@ def feature_quality(context: AnalysisContext) -> FeatureQuality:
     tables = [_figures(study, context.part(i, len(studies))) for i, study in enumerate(studies)]
     # Normalization inflates a blank, so its ratio means something only on raw values.
     processed = tables[1].drop(columns="blank_ratio", errors="ignore") if tables[1:] else None
-    kept = context.processed.study.features.index
-    return FeatureQuality(tables[0], processed, kept.intersection(tables[0].index, sort=False))
+    return FeatureQuality(tables[0], processed, latest_study(context.processed).features.index)
 
 
 def _figures(study: Study, context: Context) -> pd.DataFrame:

@@ -19,8 +19,8 @@ def not_passing(result):
 
 def test_each_fault_fails_its_injection_and_says_why():
     logs, sheet = clean_run()
-    logs.loc["s3"] -= 3
-    logs.loc["s4"] += 2
+    logs.loc["s3"] -= 4
+    logs.loc["s4"] += 3
     logs.loc["q6"] -= 1.5
     logs.loc["s8", logs.columns[:60]] = np.nan
     logs.loc["q16"] = logs.loc["q16"].to_numpy()[::-1]
@@ -36,7 +36,7 @@ def test_each_fault_fails_its_injection_and_says_why():
 
 def test_raw_values_are_judged_whatever_the_recipe_mends():
     logs, sheet = clean_run()
-    logs.loc["s3"] -= 3
+    logs.loc["s3"] -= 4
     result = analyse(logs, sheet, step_kinds()["normalize_pqn"](), Quality())
     assert not_passing(result) == {"s3": "fail"}
 

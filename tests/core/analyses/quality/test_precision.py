@@ -1,10 +1,13 @@
 import numpy as np
+import pandas as pd
 from scipy.stats import median_abs_deviation, variation
 
+import metabodesk as md
 from metabodesk.core.analyses.quality.precision import Precision
 from metabodesk.core.analyses.quality.verdict import Quality
 from metabodesk.core.catalogue import step_kinds
 from tests.core.analyses.quality.runs import analyse, clean_run
+from tests.support import run
 
 
 def steps(*kinds):
@@ -60,3 +63,15 @@ def test_removing_bad_features_is_not_passed_off_as_an_improvement():
     )
     assert f"(raw {raw:.1f}% for the same features)" in sentences["qc_rsd"]
     assert "most_removed" in sentences
+
+
+def test_features_that_a_step_sums_are_judged_as_they_were_measured():
+    logs, sheet = clean_run()
+    classes = pd.DataFrame({"class": np.resize(["PC", "TG"], 150)}, logs.columns)
+    study = md.Study.from_frames(2**logs, sheet, classes)
+    plain, summed = (
+        run(study, *steps("normalize_pqn", *later), Quality()).tables["quality_verdict"]["sentence"]
+        for later in ((), ("sum_features",))
+    )
+    assert summed["qc_rsd"] == plain["qc_rsd"]
+    assert "most_removed" not in summed
