@@ -179,6 +179,9 @@ def check_groups(study: Study, column: str = "group") -> tuple[Finding, ...]:
     if batch.any():
         found += _over_batches(study, rows, names, group, batch)
     found += _along_order(study, rows[placed], names, group[placed], batch[placed])
+    if batch.any() and not found:
+        # Over many small batches, a trend along the whole run shows in neither test.
+        found += _along_order(study, rows[placed], names, group[placed], 0 * batch[placed])
     if found:
         return tuple(found)
     ways = ["over the batches"] * bool(batch.any()) + ["along the order"] * bool(placed.any())

@@ -85,6 +85,7 @@ def test_gaps_and_repeats_in_the_order_are_named():
         (["aaaaaa", "bbbbbb"], "groups_nested"),
         (["abab", "baba", "cccc"], "groups_nested"),
         (["aaaab" * 6, "bbabb" * 6], "groups_uneven_batches"),
+        (["aab", "aba", "aaa"] * 5 + ["bba", "abb", "bbb"] * 5, "groups_uneven_order"),
         (["aaabbb"], "groups_uneven_order"),
         (["aabaa" * 8 + "bbabb" * 8], "groups_uneven_order"),
         ([("a" * 10 + "b" * 10) * 3], "groups_uneven_order"),

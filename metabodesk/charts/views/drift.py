@@ -8,6 +8,7 @@ from metabodesk.charts.chart import Axis, Chart, Facet, Layer, Line
 from metabodesk.charts.marks import batch_spans
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.views.quality.arrangement import without_x_axis
 from metabodesk.core.arrays import Floats
 from metabodesk.core.figures import measured_log2, sample_figures
 from metabodesk.core.numerics import gappy
@@ -35,8 +36,14 @@ def drift(scene: Scene, processed: Processed) -> Chart:
         facets, caption = _feature_facets(scene)
     else:
         facets, caption = _injection_facets(scene, shown.current), f"{shown.current} per injection"
-    # Side by side, since a panel is wide and low, and drift is read from the height.
-    return Chart(facets, caption, len(facets), share_x=True, share_y=True, choices=(shown,))
+    if len(facets) == 1:
+        return Chart(facets, caption, choices=(shown,))
+    # Stacked, the injections line up; side by side, a low panel leaves more height for the drift.
+    layout = scene.choice("Layout", ["Stacked", "Side by side"])
+    if layout.current == "Stacked":
+        facets = (without_x_axis(facets[0]), facets[1])
+    columns = 1 if layout.current == "Stacked" else 2
+    return Chart(facets, caption, columns, share_x=True, share_y=True, choices=(shown, layout))
 
 
 def fitted_curve(study: Study, curve: Floats) -> Line:

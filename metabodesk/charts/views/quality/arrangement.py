@@ -37,11 +37,14 @@ class Arrangement:
     choices: tuple[Choice, ...]
 
     def facet(self, y: Axis, layers: Iterable[Layer], title: str = "", last: bool = True) -> Facet:
-        """In a stack of facets, only the last has the axis and the names of the bands."""
-        if last:
-            return Facet(self.axis, y, (*self.spans, *layers), title)
-        bare = (replace(span, label="") for span in self.spans)
-        return Facet(replace(self.axis, label="", ticks=()), y, (*bare, *layers), title)
+        facet = Facet(self.axis, y, (*self.spans, *layers), title)
+        return facet if last else without_x_axis(facet)
+
+
+def without_x_axis(facet: Facet) -> Facet:
+    """In a stack of facets, only the last has the axis and the names of the bands."""
+    layers = (replace(each, label="") if isinstance(each, Span) else each for each in facet.layers)
+    return replace(facet, x=replace(facet.x, label="", ticks=()), layers=tuple(layers))
 
 
 def arrange(scene: Scene, study: Study, *, blanks: bool = False) -> Arrangement:

@@ -185,7 +185,7 @@ def blanks(scene: Scene, acceptance: Acceptance) -> Chart:
     BLANKS.check(raw)
     rows = raw.run_order[raw.types[raw.run_order] == "blank"]
     x, ids = np.arange(len(rows), dtype=float), raw.samples.index.to_numpy(object)[rows]
-    ticks = tuple(zip(x.tolist(), ids, strict=True)) if len(rows) <= 6 else ()
+    ticks = tuple(zip(x.tolist(), ids, strict=True)) if len(rows) * max(map(len, ids)) <= 30 else ()
     axis = Axis("Blanks in run order", ticks, (-0.6, len(rows) - 0.4))
     facets, facts = [], []
     for figure, parameter, title, unit in (
@@ -206,10 +206,9 @@ def blanks(scene: Scene, acceptance: Acceptance) -> Chart:
         facts.append(f"{title.lower()} up to {gappy.maximum(y):.1f}%")
     if not facets:
         raise NotApplicable("There are no measured injections to compare the blanks with.")
-    facets[:-1] = [replace(facet, x=replace(axis, label="", ticks=())) for facet in facets[:-1]]
     found = 1 - _figure(acceptance, "missing")[rows].min() / len(raw.features)
     caption = f"Up to {found:.0%} of the features are found. Medians: {', '.join(facts)}"
-    return Chart(tuple(facets), caption, share_x=True)
+    return Chart(tuple(facets), caption, len(facets))
 
 
 @view("Run layout", takes=Acceptance, source=(Quality,), places=_PLACES, rank=40, in_report=True)

@@ -181,7 +181,9 @@ def _standards_check(
     for row in np.flatnonzero(grade > PASS):
         worst = int(np.nanargmax(used[row]))
         off = deviations[row, worst]
-        reason = f"{labels.iloc[worst]} " + ("not found" if off == -100 else f"off by {off:+.0f}%")
+        reason = f"{labels.iloc[worst]} " + (
+            "not found" if off == -100 else f"off by {max(off, -99):+.0f}%"
+        )
         if near[row] > 1:
             reason += f", with {near[row] - 1} more of {judged[row]} standards"
         reasons[int(row)] = reason

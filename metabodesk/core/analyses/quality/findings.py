@@ -78,14 +78,12 @@ def on_odd_batches(raw: Study, acceptance: Acceptance) -> Iterator[Finding]:
     """The limits compare within batches, so they pass a batch that went wrong as a whole."""
     table = acceptance.figures.qc_correlation
     rows = raw.samples.index.get_indexer(table.index)
-    batch, r = np.where(raw.excluded, None, raw.labels("batch"))[rows], table.to_numpy(float)
+    kept = ~raw.excluded[rows]
+    batch, r = raw.labels("batch")[rows[kept]], table.to_numpy(float)[np.ix_(kept, kept)]
     names = [name for name in raw.batches if (batch == name).any()]
     if len(names) < _FEWEST_BATCHES:
         return
-    others = [(batch != name) & ~raw.excluded[rows] for name in names]
-    apart = 1 - np.array(
-        [gappy.median(r[batch == n][:, o].ravel()) for n, o in zip(names, others, strict=True)]
-    )
+    apart = 1 - np.array([gappy.median(r[batch == n][:, batch != n].ravel()) for n in names])
     usual = gappy.median(apart)
     odd = apart > np.fmax(usual + 4 * gappy.robust_sd(apart), np.fmax(1.5 * usual, usual + 0.02))
     if found := [name for name, is_odd in zip(names, odd, strict=True) if is_odd]:
