@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate
 
 import numpy as np
 
@@ -120,13 +119,16 @@ def named(headers: Sequence[str], pattern: str) -> dict[int, str]:
 
 def filled_rightwards(labels: Sequence[str]) -> list[str]:
     """A merged cell has its text in its first column only."""
-    return list(accumulate(labels, lambda left, label: label or left))
+    filled = list(labels)
+    for place in range(1, len(filled)):
+        filled[place] = filled[place] or filled[place - 1]
+    return filled
 
 
 def wordy_columns(grid: Grid, rows: Ints) -> Mask:
     """The columns with more text than numbers. A stray word does not make a column text."""
     kinds = grid.kinds[rows[0] : rows[-1] + 1] if len(rows) else grid.kinds[:0]
-    wordy = kinds.max(axis=0, initial=0) == TEXT
+    wordy: Mask = kinds.max(axis=0, initial=0) == TEXT
     kinds = grid.kinds[np.ix_(rows, np.flatnonzero(wordy))]
     wordy[wordy] = (kinds == TEXT).sum(axis=0) > (kinds == NUMBER).sum(axis=0)
     return wordy

@@ -15,8 +15,22 @@ from metabodesk.io.reading.choices import Choices, remedy
 from metabodesk.io.reading.numbers import ABSENT, EMPTY, NUMBER, TEXT
 from metabodesk.io.reading.sheets import header_row
 from metabodesk.io.reading.table import no_intensities
-from metabodesk.io.reading.vocabulary import FEATURE_WORDS, SAMPLE_IDS, SAMPLE_WORDS, key
+from metabodesk.io.reading.vocabulary import (
+    ANY_IDS,
+    FEATURE_IDS,
+    FEATURE_SPELLINGS,
+    FEATURE_WORDS,
+    ROW_NUMBERS,
+    SAMPLE_IDS,
+    SAMPLE_WORDS,
+    key,
+)
 
+_ID_WORDS = frozenset((*SAMPLE_IDS, *FEATURE_IDS, *ANY_IDS, *FEATURE_SPELLINGS["name"]))
+_KNOWN = _ID_WORDS.union(SAMPLE_WORDS, FEATURE_WORDS, ROW_NUMBERS)
+_UNIT = re.compile(
+    r"[-–%]|\[.*\]|\(.*\)|[mµμunpf]?(m|g|mol)(/\w+)?|a\.?u\.?|counts?|cps|min|s|da|m/z|units?", re.I
+)
 _TOTALS = ("total", "sum", "mean", "average", "grandtotal", "totals")
 
 
@@ -35,14 +49,7 @@ def find_frame(grid: Grid, choices: Choices) -> Frame:
     if len(grid.used_rows) < 2 or len(grid.used_columns) < 2:
         raise no_intensities(grid.name)
     top = _top(grid, choices)
-    left = int(
-        grid.used_columns[
-            (
-                grid.kinds[grid.used_rows[grid.used_rows >= top][:HEAD]][:, grid.used_columns]
-                > EMPTY
-            ).any(axis=0)
-        ][0]
-    )
+    left = int((grid.kinds[top : top + HEAD] > EMPTY).any(axis=0).argmax())
     header, corner, above, tiers = top, left, [], []
     if not choices.header_row and (found := _below_labels(grid, top, left)):
         header, start = found
@@ -53,9 +60,12 @@ def find_frame(grid: Grid, choices: Choices) -> Frame:
             above, tiers = [], above
     elif not choices.header_row and (tier := _sparse_tier(grid, top, left)) is not None:
         tiers = [tier]
-    body, notices = _without_footer(grid, grid.rows_after(header), left)
+    body, notices = body_rows(grid, header, left)
     if not len(body):
         raise no_intensities(grid.name)
+    if not above:
+        corner, doubt = _find_corner(grid, header, body, left, choices)
+        notices += doubt
     if not above and not choices.header_row:
         _check_has_header(grid, header, int(body[0]), left)
     in_use = grid.kinds[header : body[-1] + 1].max(axis=0) > EMPTY
@@ -126,12 +136,51 @@ def _names_rows(grid: Grid, above: list[int], header: int, start: int) -> bool:
 
 def _sparse_tier(grid: Grid, header: int, left: int) -> int | None:
     """A row of merged cells right above the header, each over the columns of one group."""
-    filled = np.flatnonzero(grid.kinds[header - 1] > EMPTY) if header else ()
-    return header - 1 if len(filled) > 1 and filled[0] > left else None
+    filled = np.flatnonzero(grid.kinds[header - 1] > EMPTY)
+    return header - 1 if header and len(filled) > 1 and filled[0] > left else None
 
 
-def _without_footer(grid: Grid, rows: Ints, left: int) -> tuple[Ints, tuple[str, ...]]:
-    """Leaves out remarks and totals under the table."""
+def _find_corner(
+    grid: Grid, header: int, body: Ints, left: int, choices: Choices
+) -> tuple[int, tuple[str, ...]]:
+    """The first column names the rows, unless it holds intensities itself."""
+    headers, numbers = grid.row(header), grid.numbers[body, left]
+    first, word = headers[left], key(headers[left])
+    is_known = not first or word in _KNOWN or choices.role(first) in ("sample", "feature")
+    is_count = (np.diff(numbers) == 1).all()
+    if is_known or is_count or 2 * np.isfinite(numbers).sum() <= len(body):
+        return left, ()
+    is_like_next = numbered_stem(first) == (numbered_stem(headers[left + 1]) or None)
+    has_fractions = np.nansum(numbers % 1) > 0
+    for column in np.flatnonzero(grid.kinds[body[-1]] == TEXT)[:50].tolist():
+        is_named = key(headers[column]) in _ID_WORDS
+        if (is_named or is_like_next or has_fractions) and key(headers[column]) not in SAMPLE_WORDS:
+            return column, ()
+    advice = f"Add a column of names, or give it the role 'sample' or 'feature' {remedy('column')}."
+    if is_like_next:
+        raise grid.error(
+            header, left, f"'{first}' holds intensities, so nothing names the rows. {advice}"
+        )
+    doubt = f"The numbers under '{first}' were taken as the names of the rows. {advice}"
+    return left, (doubt,) * bool(has_fractions)
+
+
+def numbered_stem(header: str) -> str:
+    """What `M7` and `M12` have in common; empty for a header without a number."""
+    return re.sub(r"[0-9]+", "0", header) if re.search("[0-9]", header) else ""
+
+
+def body_rows(grid: Grid, header: int, left: int) -> tuple[Ints, tuple[str, ...]]:
+    """The rows under the header, without a row of units, and without remarks and totals."""
+    rows = grid.rows_after(header)
+    if len(rows) > 1 and NUMBER not in grid.kinds[rows[0]]:
+        name, *cells = grid.row(rows[0])[left:]
+        units = [bool(_UNIT.fullmatch(cell)) for cell in cells if cell]
+        is_unnamed = key(name) in ("", "unit", "units")
+        if (is_unnamed and 2 * sum(units) >= len(units)) or [name, *cells] == grid.row(header)[
+            left:
+        ]:
+            rows = rows[1:]
     end = len(rows)
     while end > 1:
         row, text = rows[end - 1], grid.text(rows[end - 1], left)

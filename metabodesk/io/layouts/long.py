@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,21 @@ import pandas as pd
 from metabodesk.core.arrays import Ints
 from metabodesk.core.metadata import as_text
 from metabodesk.io.layouts.base import Layout, Request
+from metabodesk.io.layouts.frame import body_rows
 from metabodesk.io.reading.cells import Grid
 from metabodesk.io.reading.choices import remedy
 from metabodesk.io.reading.intensities import gather
 from metabodesk.io.reading.limits import check_cells
 from metabodesk.io.reading.numbers import NUMBER
 from metabodesk.io.reading.sheets import header_row
-from metabodesk.io.reading.table import Columns, Region, Regions, Table, chosen_block
+from metabodesk.io.reading.table import (
+    Columns,
+    Region,
+    Regions,
+    Table,
+    chosen_block,
+    spelling_notice,
+)
 from metabodesk.io.reading.vocabulary import (
     FEATURE_IDS,
     FEATURE_SPELLINGS,
@@ -43,8 +51,7 @@ class LongForm:
     def __call__(self, request: Request) -> Table | None:
         grid, choices = request.grid, request.choices
         header = choices.header_row - 1 if choices.header_row else header_row(grid)
-        keys, rows = grid.keys(header), grid.rows_after(header)
-        if len(keys) > 200 or not len(rows):
+        if header not in grid.used_rows[:-1] or len(keys := grid.keys(header)) > 200:
             return None
         headers = grid.row(header)
         given = {choices.role(headers[column]): column for column in keys.values()}
@@ -56,7 +63,7 @@ class LongForm:
         if "intensity" in given:
             blocks = {headers[given["intensity"]]: given["intensity"]}
         used = grid.used_columns.tolist()
-        if self.is_generic and len(used) == 3 and NUMBER in grid.kinds[rows, used[2]]:
+        if self.is_generic and len(used) == 3 and NUMBER in grid.kinds[:, used[2]]:
             blocks = blocks or {headers[used[2]]: used[2]}
             sample = next(c for c in used if c != feature) if sample is None else sample
             is_word = key(headers[used[1]]) in SAMPLE_WORDS
@@ -65,6 +72,7 @@ class LongForm:
             )
         if sample is None or feature is None or not blocks:
             return None
+        rows, notices = body_rows(grid, header, used[0])
         if self.is_generic and not choices.layout:
             sides = grid.columns([sample, feature], rows)
             if any(len(set(names)) > 0.75 * len(rows) for names in sides):
@@ -72,7 +80,10 @@ class LongForm:
         chosen = chosen_block(list(blocks), choices, grid.name)
         variants = [keys[word] for word in self.variants if word in keys]
         pivot = _Pivot(grid, header, rows, sample, [feature, *variants])
-        return pivot.table(request, blocks[chosen], tuple(blocks), self.rt_unit)
+        table = pivot.table(request, blocks[chosen], tuple(blocks))
+        notices += table.notices + spelling_notice(table.sample_ids, "sample names")
+        notices += spelling_notice(table.feature_ids, "feature names")
+        return replace(table, rt_unit=self.rt_unit, notices=notices)
 
 
 class _Pivot:
@@ -82,15 +93,17 @@ class _Pivot:
         names, *self.parts = grid.columns([sample, *key_], rows)
         for column, cells in zip(self.named_by, (names, self.parts[0]), strict=True):
             if "" in cells:
-                raise grid.error(rows[cells.index("")], column, "a name is needed here.")
+                raise grid.error(
+                    rows[cells.index("")],
+                    column,
+                    "the row has no name. Fill it in, or delete the row.",
+                )
         self.sample_of, self.first_of_sample = _codes(names)
         keys = ["\t".join(parts) for parts in zip(*self.parts, strict=True)]
         self.feature_of, self.first_of_feature = _codes(keys)
         self.sample_ids = [names[row] for row in self.first_of_sample]
 
-    def table(
-        self, request: Request, value: int, blocks: tuple[str, ...], unit: str | None
-    ) -> Table:
+    def table(self, request: Request, value: int, blocks: tuple[str, ...]) -> Table:
         grid, headers = self.grid, self.grid.row(self.header)
         shape = len(self.first_of_sample), len(self.first_of_feature)
         check_cells(grid.name, *shape)
@@ -127,7 +140,6 @@ class _Pivot:
             samples=samples,
             features=features,
             regions=Regions(grid, rows, columns, {}, dict(enumerate(headers))),
-            rt_unit=unit,
             block=headers[value],
             blocks=blocks,
             notices=notices,

@@ -55,7 +55,7 @@ def read_plain(
         labels = filled_rightwards(grid.row(row))
         described.setdefault(name, [labels[column] for column in kept])
         table.regions.rows[row] = Region.METADATA
-    return replace(table, notices=(*notices, *table.notices))
+    return replace(table, samples_in=samples_in, notices=(*notices, *table.notices))
 
 
 PLAIN = Layout("plain", "Plain table", read_plain)

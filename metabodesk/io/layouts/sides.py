@@ -11,7 +11,7 @@ import numpy as np
 
 from metabodesk.core.arrays import Ints
 from metabodesk.io.layouts.base import wordy_columns
-from metabodesk.io.layouts.frame import Frame
+from metabodesk.io.layouts.frame import Frame, numbered_stem
 from metabodesk.io.reading import vocabulary as words
 from metabodesk.io.reading.cells import Grid
 from metabodesk.io.reading.choices import Choices
@@ -73,6 +73,8 @@ class Side:
         metadata, chosen = [], []
         for column, name in zip(self.columns.tolist(), self.names, strict=True):
             role = choices.role(name)
+            if runs[-1] and runs[-1][-1] < self.corner < column:
+                runs.append([])
             if role == "intensity" or (name in listed and not role):
                 chosen.append(column)
             elif role or listed or self._is_known(column, noun):
@@ -85,8 +87,8 @@ class Side:
                 runs.append([])
         main = max(reversed(runs), key=len)
         strays = [column for run in runs if run is not main for column in run]
-        stem = _stem(self.headers[main[0]]) if main else None
-        doubtful = [c for c in strays if not stem or _stem(self.headers[c]) != stem]
+        stem = numbered_stem(self.headers[main[0]]) if main else None
+        doubtful = [c for c in strays if not stem or numbered_stem(self.headers[c]) != stem]
         if len(doubtful) > _MOST_STRAYS:
             doubtful = []
         data = sorted(set(chosen).union(*runs) - set(doubtful))
@@ -99,8 +101,8 @@ class Side:
 
     def _is_spoilt(self, column: int) -> bool:
         """Intensities that are mostly words must be refused, not taken for metadata."""
-        kinds, stem = self.grid.kinds[self.rows, column], _stem(self.headers[column])
-        is_like_the_last = stem and stem == _stem(self.headers[column - 1])
+        kinds, stem = self.grid.kinds[self.rows, column], numbered_stem(self.headers[column])
+        is_like_the_last = stem and stem == numbered_stem(self.headers[column - 1])
         return bool(is_like_the_last or 10 * (kinds == NUMBER).sum() > 3 * (kinds == TEXT).sum())
 
     def ids(self, noun: str, metadata: Collection[int], rows: Ints) -> int | None:
@@ -155,7 +157,7 @@ class Side:
 def sides_of(grid: Grid, frame: Frame) -> tuple[Side, Side]:
     """The columns and the rows. Each are judged by those of the others that hold numbers."""
     body = frame.rows[frame.rows > frame.header]
-    right = frame.columns[frame.columns > frame.corner]
+    right = frame.columns[frame.columns > frame.corner] if frame.is_cornered else frame.columns
     across = Side(grid, frame.header, frame.corner, frame.columns, body, frame.is_cornered)
     numeric = np.setdiff1d(right, across.wordy)
     numeric = numeric if len(numeric) else right
@@ -163,8 +165,3 @@ def sides_of(grid: Grid, frame: Frame) -> tuple[Side, Side]:
     if len(values := np.setdiff1d(body, down.wordy)) not in (0, len(body)):
         across = replace(across, rows=values)
     return across, down
-
-
-def _stem(header: str) -> str:
-    """What `M7` and `M12` have in common; empty for a header without a number."""
-    return re.sub(r"[0-9]+", "0", header) if re.search("[0-9]", header) else ""

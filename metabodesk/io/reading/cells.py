@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from unicodedata import normalize
 
 import numpy as np
 
@@ -170,7 +171,8 @@ def _lacks_corner(lines: Sequence[bytes], widths: Ints) -> bool:
 
 
 def _tidy(texts: Iterable[str]) -> list[str]:
-    tidy = [text.strip() for text in texts]
+    """Without padding, and with accents composed: macOS writes the ü of a file name as two."""
+    tidy = [text.strip() if text.isascii() else normalize("NFC", text.strip()) for text in texts]
     for place, text in enumerate(tidy):
         if text.startswith(("'", "=")):
             kept = _KEPT_AS_TEXT.fullmatch(text)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from os import PathLike
@@ -42,6 +43,7 @@ class Choices:
     types_from_names: bool = True
     name_separator: str = "_"
     name_parts: Sequence[str] = ()  # a column for each part of a sample's name; "" skips one
+    pasted: str = ""  # a sheet as a spreadsheet puts it on the clipboard
     combine: Sequence[FilePath] = ()  # further tables of the same samples
 
     def __post_init__(self) -> None:
@@ -82,3 +84,8 @@ class Choices:
 def remedy(name: str) -> str:
     """Where a choice is made, for the end of a message."""
     return f"(import option --{name.replace('_', '-')})"
+
+
+def without_remedies(message: str) -> str:
+    """For the window, where the choices stand beside the message."""
+    return re.sub(r" \(import option --[a-z-]+\)", "", message)

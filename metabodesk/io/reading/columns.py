@@ -47,6 +47,8 @@ class Description:
     ) -> None:
         self.notices: list[str] = []
         self.meant: Columns = {}
+        self.declared_types: list[str] = []  # empty where nothing gives a type
+        self.rt_unit = ""  # that the file's times were taken to be in
         self.origins: dict[str, str] = {}  # meaning -> header
         by_header: dict[str, Column] = {}
         for rank, (source, columns) in enumerate(sources):

@@ -20,11 +20,12 @@ from metabodesk.io.reading.table import numbered
 _MODE = re.compile(r"(?i)[ _.-]?(?:pos(?:itive)?|neg(?:ative)?|hilic|rp|c18|esi[+-]?)(?![a-z])")
 
 
-def combine(studies: Sequence[Study], names: Sequence[str]) -> Study:
-    """The first study's samples that all have. Each feature id starts with its table's tag."""
+def combine(studies: Sequence[Study], names: Sequence[str], keep_ids: bool = False) -> Study:
+    """The first study's samples that all have. Each feature id starts with its table's tag,
+    unless `keep_ids` spares the first study's, which a recipe may name."""
     first, tags = studies[0], _tags(names)
     ids = first.samples.index.tolist()
-    partners = [_partners(ids, study.samples.index.tolist()) for study in studies]
+    partners = [partners_of(ids, study.samples.index.tolist()) for study in studies]
     shared = [name for name in ids if all(name in found for found in partners)]
     if not shared:
         other = min(range(1, len(studies)), key=lambda place: len(partners[place]))
@@ -33,7 +34,10 @@ def combine(studies: Sequence[Study], names: Sequence[str]) -> Study:
             f"has {listing(ids, 3)}, the other {listing(studies[other].samples.index, 3)}. "
             "Give the samples the same names in both."
         )
-    notices = list(dict.fromkeys(notice for study in studies for notice in study.notices))
+    if len({study.scale for study in studies}) > 1:
+        raise MetaboDeskError("Tables can be combined only if all or none hold logarithms.")
+    notices = [f"Combined {listing(names)}; the feature column 'table' tells them apart."]
+    notices += dict.fromkeys(notice for study in studies for notice in study.notices)
     samples = first.samples.loc[shared]
     values, origins, features = [], [], []
     for study, name, tag, found in zip(studies, names, tags, partners, strict=True):
@@ -57,9 +61,9 @@ def combine(studies: Sequence[Study], names: Sequence[str]) -> Study:
         samples = samples.join(theirs[theirs.columns.difference(samples.columns, sort=False)])
         values.append(study.values[rows])
         origins.append(study.origin[rows])
-        features.append(
-            study.features.assign(table=tag).rename(index=lambda id_, t=tag: f"{t}_{id_}")
-        )
+        prefix = "" if keep_ids and study is first else f"{tag}_"
+        tables = study.features.get("table", tag) if keep_ids else tag
+        features.append(study.features.assign(table=tables).add_prefix(prefix, axis=0))
     described = pd.concat(features)
     return replace(
         first,
@@ -77,7 +81,7 @@ def without_mode(name: str) -> str:
     return _MODE.sub("", name).strip(" _.-")
 
 
-def _partners(ours: list[str], theirs: list[str]) -> dict[str, str]:
+def partners_of(ours: list[str], theirs: list[str]) -> dict[str, str]:
     """By name; then by name without its mode, since `QC1_pos` and `QC1_neg` are one sample."""
     pairs = match_names(ours, theirs)
     left = _by_bare_name([name for name in ours if name not in pairs])

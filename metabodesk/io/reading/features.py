@@ -10,6 +10,7 @@ import pandas as pd
 
 from metabodesk.core.arrays import Floats
 from metabodesk.core.metadata import as_text
+from metabodesk.core.wording import count
 from metabodesk.io.reading.choices import FEATURE_ROLES, Choices, remedy
 from metabodesk.io.reading.columns import Column, Description
 from metabodesk.io.reading.table import Columns
@@ -48,6 +49,11 @@ def _numeric(known: Description, meaning: str) -> tuple[Column, Floats, bool] | 
         numbers = _numbers(column.cells)
         filled, read = sum(map(bool, column.cells)), np.isfinite(numbers).sum()
         if 2 * read > filled:
+            if read < filled:
+                known.notices.append(
+                    f"Not a number, and so left empty: {count(filled - read, 'cell')} "
+                    f"in the column '{column.name}' of {column.source}."
+                )
             return column, numbers, bool(read < filled)
     return None
 
@@ -61,6 +67,7 @@ def _find_rt(known: Description, unit: str | None, choices: Choices) -> None:
     )
     unit = choices.rt_unit or stated or (unit if column.rank == 0 else None)
     known.give("rt", column, _texts(times / 60 if unit == "seconds" else times), keep)
+    known.rt_unit = unit or "minutes"
     if not unit:
         known.notices.append(
             f"{column.source} does not give the unit of '{column.name}', which runs up to "

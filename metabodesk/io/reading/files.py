@@ -81,7 +81,7 @@ class Contents:
         return lambda fraction: progress(f"Reading {self.name}", start + fraction * (end - start))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Book:
     """A file's contents under one set of choices."""
 

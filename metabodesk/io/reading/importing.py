@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,21 +19,22 @@ from metabodesk.io.layouts.base import Layout, Request
 from metabodesk.io.reading.cells import Grid
 from metabodesk.io.reading.choices import Choices, FilePath, remedy
 from metabodesk.io.reading.columns import Description
-from metabodesk.io.reading.combining import combine
+from metabodesk.io.reading.combining import combine, partners_of, without_mode
 from metabodesk.io.reading.features import describe_features
 from metabodesk.io.reading.files import Book, Contents
-from metabodesk.io.reading.joining import Joined, Match, join
+from metabodesk.io.reading.joining import Match, Names, join
 from metabodesk.io.reading.numbers import NUMBER
 from metabodesk.io.reading.samples import cut_names, describe_samples, group_candidates
-from metabodesk.io.reading.sheets import Sheet, as_sheet, header_row, sheets_of
+from metabodesk.io.reading.sheets import Sheet, as_sheet, header_row, pasted_sheet, sheets_of
 from metabodesk.io.reading.table import Columns, Table, no_intensities, numbered, repeats_notice
-from metabodesk.io.reading.vocabulary import bare, key
+from metabodesk.io.reading.vocabulary import FEATURE_SPELLINGS, SAMPLE_WORDS, bare, key
 from metabodesk.io.reading.zeros import settle_zeros
 
+_FEWEST_FEATURES = 100  # more numbers to a sample than a sample sheet has
 _MAIN_SHEETS = ("OrigScale", "Peak Area Data", "dataMatrix", "Compounds")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Reading:
     study: Study
     table: Table
@@ -41,9 +42,11 @@ class Reading:
     sheet: str
     matches: tuple[Match, ...]
     sample_headers: tuple[str, ...]
+    feature_headers: tuple[str, ...]
     origins: dict[str, str]  # meaning -> the header that has it
     group_candidates: tuple[str, ...]
-    zeros: int
+    rt_unit: str
+    combined: tuple[str, ...] = ()  # the names of further tables
 
     @property
     def summary(self) -> str:
@@ -76,21 +79,66 @@ class Importer:
     def read(
         self, files: Sequence[FilePath], choices: Choices, progress: Progress = no_progress
     ) -> Reading:
+        progress = _never_back(progress)
         # What is chosen for the table's numbers says nothing about a sheet's.
-        for_sheets = replace(choices, decimal=None)
+        for_sheets = replace(choices, decimal=None, sheet=None)
+        books = [self.book(path, for_sheets, _as_start(progress)) for path in files[1:]]
+        alone = {book: _as_table(book) for book in books}
+        sheets = {book: sheets_of(book) for book in books if not alone[book]}
         main = self.book(files[0], choices, progress)
-        books = [self.book(path, for_sheets, _at_end(progress)) for path in files[1:]]
-        reading = _read_one(main, books)
-        if not choices.combine:
-            return reading
-        more = [self.book(path, replace(choices, sheet=None), progress) for path in choices.combine]
-        studies = [reading.study, *(_read_one(book, [], False).study for book in more)]
-        return replace(reading, study=combine(studies, [book.name for book in (main, *more)]))
+        found = _find_table(main, [sheet for file in sheets.values() for sheet in file])
+        more = [book for book, other in alone.items() if other and _belong_together(found, other)]
+        sheets = {book: sheets.get(book) or sheets_of(book) for book in books if book not in more}
+        more += [self.book(path, for_sheets, progress) for path in choices.combine]
+        reading = _describe(found, sheets)
+        _check_roles(choices, reading)
+        if more:
+            own = replace(choices, sheet=None, pasted="")
+            others = [_find_table(replace(book, choices=own), []) for book in more]
+            studies = [reading.study, *(_describe(other, {}).study for other in others)]
+            names = tuple(book.name for book in more)
+            reading = replace(reading, study=combine(studies, [main.name, *names]), combined=names)
+        progress(f"Reading {main.name}", 1.0)
+        return reading
+
+    def table_first(self, paths: Sequence[Path], progress: Progress) -> list[Path]:
+        """Dropped files come in any order. The first with about the most numbers is the table."""
+        sizes = []
+        for path in paths if len(paths) > 1 else ():
+            book = self.book(path, Choices(), progress)
+            sizes.append(0 if book.contents.is_xml else _numbers(book.grid(main_sheet(book))))
+        first = next((p for p, n in zip(paths, sizes, strict=False) if 2 * n >= max(sizes)), None)
+        return sorted(paths, key=lambda path: path != first)
 
 
-def _at_end(progress: Progress) -> Progress:
-    """Sheets are small beside the table, and must not send the progress bar back."""
-    return lambda task, fraction: progress(task, 0.3)
+@dataclass(frozen=True)
+class _Found:
+    book: Book
+    sheet: str
+    layout: Layout
+    table: Table
+    own_sheets: list[Sheet]
+    notices: list[str]
+
+
+def _never_back(progress: Progress) -> Progress:
+    furthest = 0.0
+
+    def report(task: str, fraction: float) -> None:
+        nonlocal furthest
+        furthest = max(furthest, fraction)
+        progress(task, furthest)
+
+    return report
+
+
+def _as_start(progress: Progress) -> Progress:
+    """Sheets are small beside the table."""
+    return lambda task, fraction: progress(task, 0.02 * fraction)
+
+
+def _numbers(grid: Grid) -> int:
+    return int(np.count_nonzero(grid.kinds == NUMBER))
 
 
 def main_sheet(book: Book) -> str:
@@ -104,49 +152,79 @@ def main_sheet(book: Book) -> str:
     sheets = book.visible_sheets
     if len(sheets) < 2:
         return next(iter(sheets), "")
-    numbers = [np.count_nonzero(book.grid(sheet).kinds == NUMBER) for sheet in sheets]
+    numbers = [_numbers(book.grid(sheet)) for sheet in sheets]
     # Of sheets that are about as large, the first is the raw one as a rule.
     return next(s for s, n in zip(sheets, numbers, strict=True) if n >= 0.8 * max(numbers))
 
 
-def _read_one(book: Book, others: Sequence[Book], check_roles: bool = True) -> Reading:
-    choices, title = book.choices, main_sheet(book)
+def _find_table(book: Book, sheets: Sequence[Sheet]) -> _Found:
+    title = main_sheet(book)
     grid = book.grid(title)
     if not len(grid.used_rows):
         raise MetaboDeskError(f"{grid.name} is empty. Export the table again.")
     if key(grid.text(grid.used_rows[0], grid.used_columns[0])).startswith("brackettype"):
         raise no_intensities(grid.name)
-    files = [sheets_of(other) for other in others]
     own, notices = _other_sheets(book, title, grid)
-    layout, table = _table(Request(grid, book, [*own, *(s for file in files for s in file)]))
-    joined = join(table, own, files, choices)
+    layout, table = _table(Request(grid, book, [*own, *sheets]))
+    return _Found(book, title, layout, table, own, notices)
+
+
+def _as_table(book: Book) -> _Found | None:
+    """A file that came as a sheet, if it also reads as a table of intensities."""
+    if book.contents.is_xml or _numbers(grid := book.grid(main_sheet(book))) < 6:
+        return None
+    headers = {key(text) for text in grid.row(header_row(grid))}
+    if len(headers) < _FEWEST_FEATURES and headers & SAMPLE_WORDS:
+        return None
+    try:
+        return _find_table(replace(book, choices=Choices(missing=book.choices.missing)), [])
+    except MetaboDeskError:
+        return None
+
+
+def _belong_together(first: _Found, other: _Found) -> bool:
+    """A second table that was joined as a sheet would lend the first its masses and names."""
+    ours, theirs = first.table, other.table
+    if first.layout is other.layout and ours.blocks and theirs.blocks:
+        return True
+    is_twin = without_mode(first.book.name) == without_mode(other.book.name)
+    has_masses = any(key(header) in FEATURE_SPELLINGS["mz"] for header in theirs.features)
+    shared = partners_of(ours.sample_ids, theirs.sample_ids)
+    is_table = is_twin or has_masses or len(theirs.feature_ids) >= _FEWEST_FEATURES
+    return is_table and 2 * len(shared) > len(theirs.sample_ids)
+
+
+def _describe(found: _Found, sheets: Mapping[Book, Sequence[Sheet]]) -> Reading:
+    book, table, choices = found.book, found.table, found.book.choices
+    pasted = [[pasted_sheet(choices.pasted)]] if choices.pasted else []
+    names = Names(
+        table.regions.grid.name, table.sample_ids, table.feature_ids, table.samples, table.features
+    )
+    joined = join(names, found.own_sheets, [*sheets.values(), *pasted], choices)
     if choices.name_parts:
         parts = cut_names(table.sample_ids, choices.name_separator, choices.name_parts)
         joined.samples.append(("the sample names", parts))
-    if check_roles:
-        _check_roles(choices, table, joined)
     sample_ids, feature_ids = numbered(table.sample_ids), numbered(table.feature_ids)
     samples = Description(joined.samples, table.meanings, choices, "sample")
     features = Description(joined.features, table.meanings, choices, "feature")
-    sample_headers = tuple(dict.fromkeys(h for _, columns in joined.samples for h in columns))
     sample_table = _frame(describe_samples(samples, sample_ids, choices), sample_ids)
     described = describe_features(features, table.feature_ids, table.rt_unit, choices)
-    zeros, said = settle_zeros(table.values, book)
     # MetaboLink's sheet has a row for every column of the table, annotations included.
     matches = [replace(match, expected=frozenset(table.features)) for match in joined.matches]
-    notices += [
+    notices = [
+        *found.notices,
         *table.notices,
         *repeats_notice(table.sample_ids, "sample"),
         *repeats_notice(table.feature_ids, "feature"),
         *(notice for match in matches for notice in match.notices()),
         *samples.notices,
         *features.notices,
-        *said,
+        *settle_zeros(table.values, book),
     ]
     origin = None
     if table.gap_filled is not None:
         origin = (table.gap_filled & ~np.isnan(table.values)) * np.uint8(Origin.GAP_FILLED)
-        if filled := np.count_nonzero(origin):
+        if filled := int(np.count_nonzero(origin)):
             notices.append(f"The file marks {count(filled, 'value')} as gap-filled.")
     study = Study.from_arrays(
         table.values,
@@ -159,22 +237,26 @@ def _read_one(book: Book, others: Sequence[Book], check_roles: bool = True) -> R
     awaited = [m.sheet_only for m in matches if m.noun == "sample" and not m.through]
     study = replace(
         study,
-        sources=tuple(each.contents.source for each in (book, *others)),
+        sources=tuple(each.contents.source for each in (book, *sheets)),
         not_acquired=tuple(dict.fromkeys(name for names in awaited for name in names)),
     )
     candidates = group_candidates(samples, study.rows("sample").tolist())
-    book.progress(f"Reading {book.name}", 1.0)
     return Reading(
-        study,
-        table,
-        layout,
-        title,
-        tuple(matches),
-        sample_headers,
-        samples.origins | features.origins,
-        tuple(column.header for column in candidates),
-        zeros,
+        study=study,
+        table=table,
+        layout=found.layout,
+        sheet=found.sheet,
+        matches=tuple(matches),
+        sample_headers=_headers(joined.samples),
+        feature_headers=_headers(joined.features),
+        origins=samples.origins | features.origins,
+        rt_unit=features.rt_unit,
+        group_candidates=tuple(column.header for column in candidates),
     )
+
+
+def _headers(sources: Sequence[tuple[str, Columns]]) -> tuple[str, ...]:
+    return tuple({h: None for _, columns in sources for h, cells in columns.items() if any(cells)})
 
 
 def _table(request: Request) -> tuple[Layout, Table]:
@@ -199,13 +281,13 @@ def _table(request: Request) -> tuple[Layout, Table]:
 def _other_sheets(book: Book, title: str, main: Grid) -> tuple[list[Sheet], list[str]]:
     """The workbook's sheets that may describe the table, and a notice if it has more tables."""
     sheets, tables = [], []
-    numbers = np.count_nonzero(main.kinds == NUMBER) if len(book.sheets) > 1 else 0
+    numbers = _numbers(main) if len(book.sheets) > 1 else 0
     for name in book.visible_sheets:
         if name == title or not len((grid := book.grid(name)).used_rows):
             continue
         headers = set(grid.row(header_row(grid))) - {""}
         names = {*main.row(header_row(main)), *main.column(main.used_columns[0], main.used_rows)}
-        is_large = numbers > 200 and np.count_nonzero(grid.kinds == NUMBER) > 0.8 * numbers
+        is_large = numbers > 200 and _numbers(grid) > 0.8 * numbers
         if is_large or len(headers & names) > max(0.6 * len(headers), 2):
             tables.append(name)
         elif sheet := as_sheet(grid):
@@ -217,13 +299,14 @@ def _other_sheets(book: Book, title: str, main: Grid) -> tuple[list[Sheet], list
     return sheets, [notice] if tables and book.choices.sheet is None else []
 
 
-def _check_roles(choices: Choices, table: Table, joined: Joined) -> None:
+def _check_roles(choices: Choices, reading: Reading) -> None:
     """A mistyped header would leave its column with the role that was to be overruled."""
     if not choices.columns:
         return
-    grid = table.regions.grid
-    headers = {h for _, columns in joined.samples + joined.features for h in columns}
-    headers |= {match.column for match in joined.matches} | set(map(bare, headers))
+    table, grid = reading.table, reading.table.regions.grid
+    headers = {*reading.sample_headers, *reading.feature_headers}
+    headers |= {header for match in reading.matches for header in match.sheet.columns}
+    headers |= set(map(bare, headers))
     headers |= {*table.regions.row_headers.values(), *table.regions.column_headers.values()}
     headers |= {text for row in grid.used_rows[:20] for text in grid.row(row)}
     headers.update(*grid.columns(grid.used_columns[:2], grid.used_rows))

@@ -11,7 +11,7 @@ from metabodesk.core.wording import count, listing
 from metabodesk.io.reading.choices import Choices, remedy
 from metabodesk.io.reading.matching import match_names
 from metabodesk.io.reading.sheets import SEQUENCE_ORDER, Sheet, as_sheet
-from metabodesk.io.reading.table import Columns, Table
+from metabodesk.io.reading.table import Columns
 from metabodesk.io.reading.vocabulary import (
     ANY_IDS,
     FEATURE_IDS,
@@ -88,6 +88,17 @@ class Match:
             yield f"{name} lists {count(len(extra), noun)} that the table lacks: {listing(extra)}."
 
 
+@dataclass(frozen=True)
+class Names:
+    """What sheets are joined to."""
+
+    name: str
+    sample_ids: Sequence[str]
+    feature_ids: Sequence[str]
+    samples: Columns
+    features: Columns
+
+
 @dataclass
 class Joined:
     """A table's descriptions from each source in turn, the table itself first."""
@@ -103,11 +114,10 @@ class Joined:
 
 
 def join(
-    table: Table, own: Sequence[Sheet], files: Sequence[Sequence[Sheet]], choices: Choices
+    table: Names, own: Sequence[Sheet], files: Sequence[Sequence[Sheet]], choices: Choices
 ) -> Joined:
     """`own` are the other sheets of the table's workbook; of each of `files`, one must fit."""
-    name = table.regions.grid.name
-    joined = Joined([(name, table.samples)], [(name, table.features)])
+    joined = Joined([(table.name, table.samples)], [(table.name, table.features)])
     for match in _best_of(own, table, choices):
         joined.add(match)
     later = []
@@ -122,7 +132,7 @@ def join(
     return joined
 
 
-def _best_of(sheets: Sequence[Sheet], table: Table, choices: Choices) -> list[Match]:
+def _best_of(sheets: Sequence[Sheet], table: Names, choices: Choices) -> list[Match]:
     """The sheet of a file that fits the samples best, and the one that fits the features best."""
     best: dict[str, Match] = {}
     for sheet in sheets:
@@ -136,7 +146,7 @@ def _merit(match: Match) -> tuple[bool, int]:
     return match.sheet.about == match.noun, len(match.pairs)
 
 
-def _either(sheet: Sheet, table: Table, choices: Choices) -> Match | None:
+def _either(sheet: Sheet, table: Names, choices: Choices) -> Match | None:
     samples, features = ("sample", table.sample_ids), ("feature", table.feature_ids)
     if sheet.about == "sample":
         return match_sheet(sheet, *samples, choices)
@@ -193,11 +203,11 @@ def _indirect(sheets: Sequence[Sheet], joined: Joined) -> Match | None:
     return None
 
 
-def _refuse(sheet: Sheet, table: Table) -> Match:
+def _refuse(sheet: Sheet, table: Names) -> Match:
     ids = _ID_WORDS["sample"]
     header = next((h for h in sheet.columns if key(h) in ids), next(iter(sheet.columns)))
     raise MetaboDeskError(
-        f"{sheet.name} matches no sample or feature of {table.regions.grid.name}: the table has "
+        f"{sheet.name} matches no sample or feature of {table.name}: the table has "
         f"{listing(table.sample_ids, 3)}, the sheet has {listing(sheet.columns[header], 3)}. "
         f"Use the same names in both, or check the table's orientation {remedy('samples_in')}."
     )

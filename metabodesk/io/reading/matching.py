@@ -73,7 +73,7 @@ def match_names(names: Sequence[str], others: Sequence[str]) -> dict[str, str]:
             break
         candidates = _grouped(right, theirs)
         for spelling, group in _grouped(left, ours).items():
-            if len(group) == 1 and len(partners := candidates.get(spelling, ())) == 1:
+            if len(group) == 1 and len(partners := candidates.get(spelling, [])) == 1:
                 pairs[group[0]] = partners[0]
                 left.remove(group[0])
                 right.remove(partners[0])

@@ -23,6 +23,12 @@ def has_dates(column: Column) -> bool:
     return all(map(_is_date, column.levels))
 
 
+def is_serial(column: Column) -> bool:
+    """Times as Excel stores them: days since 1900, with a fraction."""
+    is_like = all(re.fullmatch(r"[3-6][0-9]{4}(\.[0-9]+)?", cell) for cell in column.levels)
+    return is_like and any("." in cell for cell in column.levels)
+
+
 def _is_date(cell: str) -> bool:
     named = _MONTH_NAME.search(cell) and re.search("[0-9]", cell)
     return bool(_YEAR_LAST.match(cell) or _YEAR_FIRST.match(cell) or named)
@@ -38,7 +44,11 @@ def order_from_numbers(column: Column, ids: Sequence[str]) -> list[str]:
 
 
 def order_from_times(column: Column, ids: Sequence[str], choices: Choices) -> list[str]:
-    readings = [_ranks(column, ids, day_first) for day_first in _readings(column, choices)]
+    if is_serial(column):
+        days = pd.Series([float(cell or "nan") for cell in column.cells])
+        readings: list[Floats] = [days.rank(method="min").to_numpy()]
+    else:
+        readings = [_ranks(column, ids, day_first) for day_first in _readings(column, choices)]
     if not np.array_equal(readings[0], readings[-1], equal_nan=True):
         example = next(cell for cell in column.cells if _YEAR_LAST.match(cell))
         raise MetaboDeskError(

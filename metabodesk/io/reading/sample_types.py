@@ -60,6 +60,7 @@ def find_types(known: Description, ids: Sequence[str], choices: Choices) -> list
             ],
             f"the sample names. To prevent that, add a type column {remedy('no_types_from_names')}",
         )
+    known.declared_types = types
     return [kind or "sample" for kind in types]
 
 

@@ -10,9 +10,14 @@ from metabodesk.core.wording import count, listing
 from metabodesk.io.reading.choices import SAMPLE_ROLES, Choices, remedy
 from metabodesk.io.reading.columns import Column, Description
 from metabodesk.io.reading.matching import without_extension
-from metabodesk.io.reading.run_order import has_dates, order_from_numbers, order_from_times
+from metabodesk.io.reading.run_order import (
+    has_dates,
+    is_serial,
+    order_from_numbers,
+    order_from_times,
+)
 from metabodesk.io.reading.sample_types import find_types
-from metabodesk.io.reading.table import Columns
+from metabodesk.io.reading.table import Columns, spelling_notice
 from metabodesk.io.reading.vocabulary import (
     ACQUISITION_TIMES,
     REMARKS,
@@ -42,6 +47,11 @@ def describe_samples(known: Description, ids: Sequence[str], choices: Choices) -
         _find(known, meaning, is_study)
     if "group" not in known.meant:
         _propose_group(known, is_study)
+    for meaning, what in (("batch", "batches"), ("group", "groups"), ("subject", "subjects")):
+        if cells := known.meant.get(meaning):
+            if all(re.fullmatch(r"([0-9]+\.0)?", cell) for cell in cells):  # as pandas writes them
+                known.meant[meaning] = [cell.removesuffix(".0") for cell in cells]
+            known.notices += spelling_notice(cells, what)
     return known.table(SAMPLE_ROLES)
 
 
@@ -100,7 +110,7 @@ def _order_from_time(known: Description, ids: Sequence[str], choices: Choices) -
     """Only times that tell the injections apart will do: a date alone does not."""
     for column in known.candidates("order", (*ACQUISITION_TIMES, "time")):
         filled = [cell for cell in column.cells if cell]
-        if has_dates(column) and len(column.levels) > 0.9 * len(filled):
+        if len(column.levels) > 0.9 * len(filled) and (is_serial(column) or has_dates(column)):
             known.give("order", column, order_from_times(column, ids, choices), keep=True)
             column.role = "order"  # so that `time` is not taken for a time point as well
             known.notices.append(

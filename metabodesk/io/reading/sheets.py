@@ -9,11 +9,12 @@ from xml.etree import ElementTree
 import numpy as np
 
 from metabodesk.core.errors import MetaboDeskError
+from metabodesk.io.reading import delimited
 from metabodesk.io.reading.cells import HEAD, Grid
 from metabodesk.io.reading.choices import Choices
 from metabodesk.io.reading.files import Book
 from metabodesk.io.reading.matching import base_name
-from metabodesk.io.reading.numbers import ABSENT, EMPTY, TEXT
+from metabodesk.io.reading.numbers import ABSENT, EMPTY, TEXT, find_notation
 from metabodesk.io.reading.table import Columns, numbered
 from metabodesk.io.reading.vocabulary import (
     ANY_IDS,
@@ -56,6 +57,21 @@ def sheets_of(book: Book) -> list[Sheet]:
             f"{book.name} is not a sample sheet, which has a header row and a row for each sample."
         )
     return found
+
+
+def pasted_sheet(text: str) -> Sheet:
+    """Cells as a spreadsheet puts them on the clipboard."""
+    name = "The pasted text"
+    lines = text.replace("\0", "").encode(errors="replace").splitlines() or [b""]
+    separator = delimited.find_separator(lines)
+    lines = delimited.separate(name, lines, separator, lambda fraction: None)
+    sheet = as_sheet(Grid.parse(name, lines, find_notation(lines, separator)))
+    if sheet is None or len(sheet.columns) < 2:
+        raise MetaboDeskError(
+            "The clipboard holds no sheet. Copy the cells with their header row, and with a "
+            "column of sample names: rows are matched by name, never by position."
+        )
+    return sheet
 
 
 def id_column(sheet: Sheet, choices: Choices) -> str:

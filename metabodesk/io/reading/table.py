@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from unicodedata import normalize
 
 import numpy as np
 
@@ -54,6 +55,7 @@ class Table:
     meanings: Mapping[str, str] = field(default_factory=dict)  # header -> role, by the format
     rt_unit: str | None = None
     layout: str = ""  # its name, where that is not the reading layout's own
+    samples_in: str = ""  # for a plain table, which could be either way
     block: str = ""
     blocks: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
@@ -238,6 +240,19 @@ def repeats_notice(names: Sequence[str], noun: str) -> list[str]:
         f"{count(len(repeated), noun + ' name')} occurred more than once ({listing(repeated, 3)}). "
         "The repeats were numbered _2, _3 and so on."
     ]
+
+
+def spelling_notice(names: Iterable[str], what: str) -> tuple[str, ...]:
+    """`Control` beside `control` is a slip as a rule; but `Aa` beside `AA` is none."""
+    seen: dict[str, str] = {}
+    for name in dict.fromkeys(names):
+        folded = " ".join(normalize("NFKC", name).casefold().split()).rstrip(".")
+        if (other := seen.setdefault(folded, name)) != name:
+            return (
+                f"The {what} '{other}' and '{name}' were kept apart. "
+                "If they are the same, spell them alike.",
+            )
+    return ()
 
 
 def chosen_block(blocks: Sequence[str], choices: Choices, name: str) -> str:

@@ -12,8 +12,8 @@ from metabodesk.io.reading.files import Book
 from metabodesk.io.reading.table import no_intensities
 
 
-def settle_zeros(values: Floats, book: Book) -> tuple[int, list[str]]:
-    """Empties the zeros where they mean `not detected`. Returns their number and any notices."""
+def settle_zeros(values: Floats, book: Book) -> list[str]:
+    """Empties the zeros where they mean `not detected`. Returns any notices."""
     choices, size = book.choices, 500_000 // values.shape[1]
 
     def progress(fraction: float) -> None:
@@ -21,7 +21,8 @@ def settle_zeros(values: Floats, book: Book) -> tuple[int, list[str]]:
 
     def survey(rows: slice) -> tuple[int, float, float]:
         part = values[rows]
-        return np.count_nonzero(part == 0), np.fmin.reduce(part, None), np.fmax.reduce(part, None)
+        extremes = np.fmin.reduce(part, None), np.fmax.reduce(part, None)
+        return int(np.count_nonzero(part == 0)), *extremes
 
     def empty(rows: slice) -> None:
         np.putmask(values[rows], values[rows] == 0, np.nan)
@@ -43,4 +44,4 @@ def settle_zeros(values: Floats, book: Book) -> tuple[int, list[str]]:
             f"The values run from {lowest:.3g} to {highest:.3g}{kept}. If they are logarithms, "
             f"give their base {remedy('log_base')}."
         )
-    return zeros, notices
+    return notices

@@ -1,0 +1,167 @@
+"""Metadata for the open study: pasted, from a file or cut from names; and further tables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import pandas as pd
+from PySide6.QtWidgets import QApplication, QFileDialog, QFormLayout, QRadioButton
+
+from metabodesk.core.context import Progress
+from metabodesk.core.edits import Edit, Target, apply_edits
+from metabodesk.core.study import Study
+from metabodesk.core.wording import count, listing
+from metabodesk.gui.commands import Command, has_results
+from metabodesk.gui.theme import settings
+from metabodesk.gui.widgets import Picker, dialog, label
+
+if TYPE_CHECKING:
+    from metabodesk.gui.window import Window
+    from metabodesk.io.reading.sheets import Sheet
+
+T = TypeVar("T", bound=Target)
+
+# The reader is imported where it is used, since the window imports every command as it starts.
+
+
+def _edited(window: Window) -> Study:
+    """The study with the user's edits, and with all its injections and features."""
+    assert window.document.study
+    return apply_edits(window.document.study, window.document.recipe.edits, ()).study
+
+
+def _choose_file(window: Window, title: str) -> Path | None:
+    name, _ = QFileDialog.getOpenFileName(window, title, str(settings().value("folder", "")))
+    return Path(name) if name else None
+
+
+def _join(window: Window, what: str, sheets: Callable[[Progress], list[Sheet]]) -> None:
+    from metabodesk.io.reading.amending import sheet_edits
+
+    raw, study = window.document.study, _edited(window)
+
+    def apply(found: tuple[list[Edit], list[str]]) -> None:
+        edits, notices = found
+        if window.document.study is raw:
+            window.document.edit_cells(what, edits)
+            columns = listing(dict.fromkeys(edit.column for edit in edits), 8) or "no column"
+            done = f"Set {count(len(edits), 'cell')} in {columns}."
+            window.tell(" ".join([done, *notices]), "warn" if notices else "good")
+
+    window.worker.submit("sheet", lambda progress: sheet_edits(study, sheets(progress)), apply)
+
+
+def paste(window: Window) -> None:
+    from metabodesk.io.reading.sheets import pasted_sheet
+
+    text = QApplication.clipboard().text()
+    _join(window, "Paste metadata", lambda progress: [pasted_sheet(text)])
+
+
+def add_sheet(window: Window) -> None:
+    from metabodesk.io.reading.choices import Choices
+    from metabodesk.io.reading.importing import Importer
+    from metabodesk.io.reading.sheets import sheets_of
+
+    if path := _choose_file(window, "Add a sheet or a sequence"):
+        book = partial(Importer().book, path, Choices())
+        _join(window, f"Add {path.name}", lambda progress: sheets_of(book(progress)))
+
+
+def cut_names(window: Window) -> None:
+    from metabodesk.gui.importing.names import ask_for_parts
+    from metabodesk.io.reading.amending import name_edits
+
+    study = _edited(window)
+
+    def apply(separator: str, parts: list[str]) -> None:
+        window.document.edit_cells("Cut sample names", name_edits(study, separator, parts))
+        window.desk.grid.show_tab("Samples")
+
+    ask_for_parts(window, study.samples.index.tolist(), apply)
+
+
+def use_row_order(window: Window) -> None:
+    from metabodesk.io.reading.amending import row_order_edits
+
+    study = _edited(window)
+    window.document.edit_cells("Use the table's order", row_order_edits(study))
+    window.tell(f"The injection order is now {listing(study.samples.index, 3)}.", "good")
+
+
+def link_reinjection(window: Window) -> None:
+    from metabodesk.io.reading import amending
+
+    study, original, repeat = _edited(window), Picker(), Picker()
+    in_order = study.samples.index[study.run_order].tolist()
+    picked = [name for name in in_order if name in window.selection.samples] or in_order
+    original.offer(in_order, picked[0])
+    repeat.offer(in_order, picked[-1] if len(picked) > 1 else in_order[-1])
+    form, use_repeat = QFormLayout(), QRadioButton("Use the re-injection")
+    form.addRow("Original", original)
+    form.addRow("Re-injection", repeat)
+    use_repeat.setChecked(True)
+
+    def apply() -> None:
+        first, second = original.currentText(), repeat.currentText()
+        use = second if use_repeat.isChecked() else first
+        recipe = amending.link_reinjection(window.document.recipe, study, first, second, use)
+        window.document.edit(f"Link {second} to {first}", recipe)
+
+    note = "The re-injection takes over the sample's metadata. The one not in use is excluded."
+    parts = (form, use_repeat, QRadioButton("Use the original"), label(note, "muted", wrap=True))
+    dialog(window, "Link a re-injection", "Link", apply, *parts)
+
+
+def combine_table(window: Window) -> None:
+    from metabodesk.gui.importing import ask_for_study
+    from metabodesk.io.reading.combining import combine
+
+    document, study = window.document, window.document.study
+    assert study
+
+    def show(both: Study) -> None:
+        if document.study is not study:
+            return
+        recipe, ids = document.recipe, both.samples.index
+        recipe = replace(
+            recipe,
+            edits=_still_there(recipe.edits, ids),
+            exclusions=_still_there(recipe.exclusions, ids),
+            keeps=_still_there(recipe.keeps, ids),
+        )
+        if window.open_study(both, recipe, document.title, document.look):
+            said = [notice for notice in both.notices if notice not in study.notices]
+            window.tell(" ".join(said[:3]))
+
+    def add(other: Study) -> None:
+        names = [document.title, Path(other.sources[0].path).name]
+        window.worker.submit("open", lambda _: combine([study, other], names, keep_ids=True), show)
+
+    if path := _choose_file(window, "Combine with another table of the same samples"):
+        ask_for_study(window, [path], add)
+
+
+def _still_there(targets: tuple[T, ...], ids: pd.Index[str]) -> tuple[T, ...]:
+    return tuple(target for target in targets if not target.sample or target.sample in ids)
+
+
+COMMANDS = (
+    Command("add_sheet", "Add a Sheet or Sequence…", "Data", add_sheet, 10),
+    Command("paste_metadata", "Paste Metadata", "Data", paste, 11, "Ctrl+V", popups=("grid",)),
+    Command("cut_names", "Cut Columns from Sample Names…", "Data", cut_names, 12),
+    Command("row_order", "Use Table Order as Injection Order", "Data", use_row_order, 13),
+    Command(
+        "link_reinjection",
+        "Link a Re-injection…",
+        "Data",
+        link_reinjection,
+        14,
+        enabled=has_results,
+    ),
+    Command("combine", "Combine with Another Table…", "Data", combine_table, 15),
+)
