@@ -19,7 +19,7 @@ _MOST_LABELS = 6
 _PERCENT_TICKS: dict[float, tuple[float, ...]] = {  # by the span that they suit, in log2
     0.8: (60, 70, 80, 90, 100, 110, 125, 150),
     2.2: (25, 35, 50, 70, 100, 140, 200, 300),
-    5.5: (3, 6, 12, 25, 50, 100, 200, 400, 800),
+    7: (1.5, 3, 6, 12, 25, 50, 100, 200, 400, 800),
     np.inf: (0.1, 1, 10, 100, 1000, 10_000),
 }
 _OTHER_TYPES = (
@@ -96,6 +96,7 @@ def lanes(names: Iterable[str]) -> Axis:
 
 def ratio_ticks(log2_values: Floats) -> tuple[tuple[float, str], ...]:
     """Round percentages, for an axis of log2 ratios."""
-    span = np.nanmax(log2_values, initial=0) - np.nanmin(log2_values, initial=0)
-    percents = next(ticks for widest, ticks in _PERCENT_TICKS.items() if span < widest)
-    return tuple((float(np.log2(percent / 100)), f"{percent:g}") for percent in percents)
+    low, high = np.nanmin(log2_values, initial=0), np.nanmax(log2_values, initial=0)
+    percents = next(ticks for widest, ticks in _PERCENT_TICKS.items() if high - low < widest)
+    ticks = ((float(np.log2(percent / 100)), f"{percent:g}") for percent in percents)
+    return tuple(tick for tick in ticks if low - 0.1 <= tick[0] <= high + 0.1)

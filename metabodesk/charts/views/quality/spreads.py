@@ -36,7 +36,7 @@ def intensity_boxes(scene: Scene, spreads: StageSpreads) -> Chart:
 )
 def relative_log_abundance(scene: Scene, spreads: StageSpreads) -> Chart:
     numbers = {name: stage.relative for name, stage in spreads.stages.items()}
-    caption = "Boxes should be level and alike"
+    caption = "Each feature against its median"
     return _chart(scene, numbers, "log2 ratio", caption, (Guide("y", 0),))
 
 
