@@ -21,7 +21,7 @@ _MOST_LISTED = 60
 def _caption(found: Suggestions) -> str:
     if not found.reasons:
         return "No injection stands out from the rest"
-    return f"{count(len(found.reasons), 'injection')} suggested; none is excluded unless you do it"
+    return f"{count(len(found.reasons), 'injection')} suggested, not excluded"
 
 
 @view(
