@@ -11,6 +11,10 @@ from metabodesk import __version__
 from metabodesk.charts.look import Look
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import View, Workspace, views
+from metabodesk.core.analyses.exclusion_effect import ExclusionEffect
+from metabodesk.core.analyses.quality.precision import FeatureQuality
+from metabodesk.core.analyses.quality.verdict import Quality
+from metabodesk.core.analyses.univariate.findings import Comparison
 from metabodesk.core.analysis import Analysis
 from metabodesk.core.context import Progress, no_progress
 from metabodesk.core.pipeline import Pipeline
@@ -19,9 +23,9 @@ from metabodesk.core.result import Analysed, Result
 from metabodesk.core.study import Study
 from metabodesk.io.history import LogEntry, now
 from metabodesk.io.output import FilePath, input_paths, source_name, write_text
-from metabodesk.report.before_after import before_and_after, qc_precision
+from metabodesk.report.before_after import before_and_after
 from metabodesk.report.by_hand import by_hand_section
-from metabodesk.report.document import Heading, Paragraph, Report
+from metabodesk.report.document import Heading, Paragraph, Remarks, Report
 from metabodesk.report.findings import analysis_part
 from metabodesk.report.html import report_html
 from metabodesk.report.methods_text import methods_text
@@ -52,24 +56,29 @@ def build_report(
     processed = result.processed
     scene = Scene(processed, look or Look(), feature=processed.study.features.index[0])
     author = _Author(result, scene, pipeline or Pipeline(), progress)
-    precision = qc_precision(processed)
-    quality = author.quality_analyses()
-    verdict = next((done for done in quality if done.analysis.kind == "quality"), None)
+    checks = author.quality_analyses()
+    verdict = next((done for done in checks if isinstance(done.analysis, Quality)), None)
+    quality = next(filter(None, (done.result.diagnostic(FeatureQuality) for done in checks)), None)
+    details = list(author.quality_views(checks))
+    # The verdict stands near the front, and the figures behind it follow the results.
+    remarks = [details.pop(0)] if details and isinstance(details[0], Remarks) else []
     methods = methods_text(result)
     drafts: list[Draft] = [
-        *summary_section(result, precision, verdict),
+        *summary_section(result, quality, verdict),
         Heading("Design and quality"),
         *design_blocks(processed),
-        *author.quality_views(quality),
+        *remarks,
         Heading("Processing"),
         *step_blocks(processed),
-        *before_and_after(scene, precision),
+        *before_and_after(scene, quality),
         *author.step_views(),
         *by_hand_section(result, author.pipeline, progress),
+        *author.exclusion_views(),
         *author.results(),
         Heading("Methods"),
         Paragraph(methods.paragraph),
         *(Paragraph(reference, "reference") for reference in methods.references),
+        *([Heading("Quality in detail"), *details] if details else []),
         *provenance_section(result, log),
     ]
     blocks = tuple(laid_out(drafts, partial(progress, "Drawing the report")))
@@ -133,6 +142,14 @@ class _Author:
                     if isinstance(draft, Plate):
                         draft = Plate(f"{stage.title}: {draft.title}", draft.chart)
                     yield draft
+
+    def exclusion_views(self) -> Iterator[Draft]:
+        result, review = self.result, ExclusionEffect()
+        compares = any(done.result.diagnostic(Comparison) for done in result.analyses)
+        is_asked = any(isinstance(analysis, ExclusionEffect) for analysis in result.recipe.analyses)
+        if result.recipe.exclusions and compares and not is_asked:
+            done = self.pipeline.analyse(result.processed, review, self.progress)
+            yield from shown(_views_of(review), replace(self.scene, analysed=done))
 
     def results(self) -> Iterator[Draft]:
         asked = [

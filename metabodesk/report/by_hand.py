@@ -111,7 +111,9 @@ def _alternatives(result: Result) -> dict[str, Recipe]:
         by_reason.setdefault(f"All for '{item.reason or 'no reason'}'", []).append(item)
     affordable = min(_RERUN_CELLS // result.processed.source.values.size, _MOST_RERUNS)
     groups = next((g for g in (singly, by_reason) if 1 < len(g) <= affordable), {})
-    groups |= singly if len(items) == 1 else {f"All {len(items):,}": items}
+    groups |= (
+        singly if len(items) == 1 else {"Both" if len(items) == 2 else f"All {len(items):,}": items}
+    )
     return {name: _restored(recipe, set(group), set(set_aside)) for name, group in groups.items()}
 
 

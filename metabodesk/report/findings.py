@@ -10,21 +10,29 @@ import pandas as pd
 from metabodesk.charts.notes import Note
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import View
+from metabodesk.core.analyses.univariate.findings import Comparison
 from metabodesk.core.analysis import Analysis
 from metabodesk.core.method import Findings
 from metabodesk.core.processed import Status
 from metabodesk.core.result import Analysed
 from metabodesk.core.study import Study
-from metabodesk.report.document import Block, Heading, Paragraph, Remarks, frame_table, sentence
+from metabodesk.report.document import (
+    Block,
+    Heading,
+    Paragraph,
+    Remarks,
+    cell_text,
+    frame_table,
+    sentence,
+)
 from metabodesk.report.plates import Draft, shown
 
 _TOP_ROWS = 10
 _MOST_COLUMNS = 8
 _RANKED_BY = {"p": True, "vip": False, "importance": False, "auc": False}  # column: ascending
-_LEADING = ("log2_fc", "statistic", "p", "q", "vip", "importance", "auc")
+_LEADING = ("log2_fc", "difference", "slope", "r", "p", "q", "vip", "importance")
 _TITLES = {
     "log2_fc": "log2 fold change",
-    "statistic": "Statistic",
     "vip": "VIP",
     "importance": "Importance",
     "auc": "AUC",
@@ -40,14 +48,14 @@ def analysis_title(analysis: Analysis) -> str:
 
 def hits(done: Analysed) -> pd.Index[str] | None:
     """The features that pass the analysis's own limits, if it tests features."""
-    table = done.result.tables.get("")
-    if table is None or table.index.name != "feature" or "hit" not in table:
-        return None
-    return table.index[table["hit"].to_numpy(bool)].unique()
+    found = done.result.diagnostic(Comparison)
+    return found.main.table.index[found.main.hits] if found else None
 
 
 def ranked_features(done: Analysed) -> pd.DataFrame | None:
     """The main table with the strongest evidence first."""
+    if found := done.result.diagnostic(Comparison):
+        return found.main.table.iloc[found.main.strongest()]
     table = done.result.tables.get("")
     if table is not None and table.index.name == "feature":
         for column, ascending in _RANKED_BY.items():
@@ -55,6 +63,11 @@ def ranked_features(done: Analysed) -> pd.DataFrame | None:
                 known = table.dropna(subset=column)
                 return known.sort_values(column, ascending=ascending, kind="stable")
     return None
+
+
+def why_not(outcome: str) -> str:
+    """A refusal without the advice after its colon, which is for the analyst."""
+    return sentence(outcome.removeprefix("Skipped. ").partition(": ")[0])
 
 
 def warnings_of(findings: Findings, prefix: str = "") -> tuple[Note, ...]:
@@ -65,7 +78,7 @@ def analysis_part(done: Analysed, scene: Scene, views: list[View]) -> Iterator[D
     result = done.result
     yield Heading(analysis_title(done.analysis), 3)
     if done.status is not Status.DONE:
-        yield Paragraph(sentence(result.outcome))
+        yield Paragraph(f"Not done. {why_not(result.outcome)}")
         return
     yield Paragraph(f"{sentence(result.outcome)} {result.sentence or done.analysis.sentence()}")
     if result.warnings:
@@ -82,7 +95,15 @@ def analysis_part(done: Analysed, scene: Scene, views: list[View]) -> Iterator[D
 
 def _top_features(ranked: pd.DataFrame, study: Study) -> Iterator[Block]:
     top = ranked.head(_TOP_ROWS)
-    table = _presented(top[[name for name in _LEADING if name in top]])
+    leading = [
+        name for name in (_LEADING if "log2_fc" in top else (*_LEADING, "auc")) if name in top
+    ]
+    table = _presented(top[leading])
+    if {"log2_fc_low", "log2_fc_high"} <= set(top) and top["log2_fc_low"].notna().any():
+        limits = top[["log2_fc_low", "log2_fc_high"]].map(cell_text).to_numpy()
+        table.insert(1, "95% interval", [f"{low} to {high}" * bool(low) for low, high in limits])
+    if "note" in top and top["note"].fillna("").any():
+        table["Note"] = top["note"]
     features = study.features.reindex(top.index)
     table.insert(0, "Feature", features["label"].to_numpy())
     if (features["label"] != top.index).any():

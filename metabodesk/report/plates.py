@@ -44,7 +44,7 @@ def shown(views: Iterable[View], scene: Scene) -> Iterator[Draft]:
 
 
 def natural_size(chart: Chart) -> Size:
-    """Half the page for a simple plot; all of it for runs, heat maps and long rows of names."""
+    """Half the page for a simple plot; all of it for runs and for long rows of names."""
     rows = -(-len(chart.facets) // max(chart.columns, 1))
     layers = [layer for facet in chart.facets for layer in facet.layers]
     across, down = (max(len(getattr(f, axis).ticks or ()) for f in chart.facets) for axis in "xy")
@@ -52,10 +52,10 @@ def natural_size(chart: Chart) -> Size:
     is_run = any(isinstance(layer, Span) for layer in layers) or any(
         facet.x.label.startswith("Injection") for facet in chart.facets
     )
-    if is_map:
-        return PAGE_WIDTH, min(max(110, 3.0 * down + 40), 200)
+    if is_map and (max(across, down) > 12 or len(chart.facets) > 1):
+        return PAGE_WIDTH, min(max(90, 3.0 * down + 40), 200)
     if is_run or chart.columns > 1 or across > 10 or down > 20:
-        return PAGE_WIDTH, min(max(30 + 32 * rows, 2.9 * down + 16, 0 if is_run else 72), 200)
+        return PAGE_WIDTH, min(max(24 + 30 * rows, 2.9 * down + 16, 0 if is_run else 72), 200)
     return PAGE_WIDTH / 2, 72
 
 

@@ -12,7 +12,7 @@ from metabodesk.core.processed import Processed, Stage, Status
 from metabodesk.core.study import Study
 from metabodesk.core.wording import count, listing
 from metabodesk.report.document import Block, Paragraph, Remarks, sentence, text_table
-from metabodesk.report.findings import warnings_of
+from metabodesk.report.findings import warnings_of, why_not
 
 _MOST_GROUPS, _MOST_BATCHES = 8, 40
 _TYPE_TITLES = {"qc": "QCs", "reference": "References", "blank": "Blanks"}
@@ -76,8 +76,8 @@ def _account(stage: Stage) -> str:
     if not stage.step:
         parts = ((result.removed_samples, "injection"), (result.removed_features, "feature"))
         return sentence(listing(count(len(names), noun) for names, noun in parts if names))
-    if stage.status is Status.SKIPPED:  # after the colon comes advice, which is for the analyst
-        return sentence(result.outcome.partition(": ")[0])
+    if stage.status is Status.SKIPPED:
+        return f"Skipped. {why_not(result.outcome)}"
     text = sentence(result.outcome)
     if removed := result.removed_features:
         name, reason = next(iter(removed.items()))

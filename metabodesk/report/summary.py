@@ -4,51 +4,78 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+import numpy as np
+
+from metabodesk.charts.notes import Note
+from metabodesk.core.analyses.pca import Pca
+from metabodesk.core.analyses.quality.precision import FeatureQuality
+from metabodesk.core.analyses.quality.verdict import Verdict
+from metabodesk.core.analyses.univariate.findings import Comparison
+from metabodesk.core.numerics.principal import PcaModel
 from metabodesk.core.processed import Processed, Status
 from metabodesk.core.result import Analysed, Result
 from metabodesk.core.study import Origin, Study
 from metabodesk.core.wording import count, listing
-from metabodesk.report.before_after import Precision, is_adjusted
-from metabodesk.report.document import Block, Heading, Headlines, Paragraph, sentence
-from metabodesk.report.findings import analysis_title, hits, ranked_features
+from metabodesk.report.document import (
+    Block,
+    Heading,
+    Headlines,
+    Paragraph,
+    Remarks,
+    sentence,
+    shortened,
+)
+from metabodesk.report.findings import analysis_title, why_not
 
 TYPE_NOUNS = {"sample": "study sample", "qc": "QC", "reference": "reference", "blank": "blank"}
 
 
 def summary_section(
-    result: Result, precision: Precision | None, verdict: Analysed | None
+    result: Result, quality: FeatureQuality | None, verdict: Analysed | None
 ) -> Iterator[Block]:
     processed = result.processed
     asked = [a for a in result.analyses if a.status is not Status.OFF and not a.analysis.implicit]
+    rsd = _qc_rsd(quality)
     yield Heading("Summary")
-    yield Headlines(tuple(_headlines(processed, precision, asked)))
+    yield Headlines(tuple(_headlines(processed, rsd, asked)))
     yield Paragraph(_design(processed))
-    if verdict and verdict.status is Status.DONE:
-        yield Paragraph(f"Quality of the run: {sentence(verdict.result.outcome)}")
-    yield Paragraph(" ".join(_processing(processed, precision)))
+    yield Paragraph(" ".join(_processing(processed, rsd)))
     yield from (Paragraph(_finding(done, processed.study)) for done in asked)
+    judged = verdict.result.diagnostic(Verdict) if verdict else None
+    doubts = [f for f in judged.findings if f.level in ("bad", "warn")] if judged else []
+    sentences = []
+    if judged:
+        outcome = judged.headline if doubts else "no problems"
+        sentences.append(f"The quality checks found {outcome}.")
     findings = [*(stage.result for stage in processed.done), *(done.result for done in asked)]
     if cautions := sum(len(found.warnings) for found in findings):
-        yield Paragraph(
-            f"Processing and analysis raised {count(cautions, 'caution')}, given below. "
-            "Read what is marked so before you rely on these results."
-        )
+        sentences.append(f"Processing and analysis raised {count(cautions, 'caution')}.")
+    if doubts or cautions:
+        sentences.append("Read what is marked below before you rely on the results.")
+    yield Paragraph(" ".join(sentences))
+    if problems := tuple(Note(f.sentence, "bad") for f in doubts if f.level == "bad"):
+        yield Remarks(problems)
+
+
+def _qc_rsd(quality: FeatureQuality | None) -> tuple[float, ...]:
+    """The median before and after; one figure if no step changed a value, none without QCs."""
+    if quality is None:
+        return ()
+    medians = quality.medians("qc_rsd")[quality.processed is None :]
+    return () if np.isnan(medians).any() else medians
 
 
 def _headlines(
-    processed: Processed, precision: Precision | None, asked: list[Analysed]
+    processed: Processed, rsd: tuple[float, ...], asked: list[Analysed]
 ) -> Iterator[tuple[str, str]]:
     study = processed.study
     noun = "study samples" if study.rows("sample").any() else "references"
     yield f"{study.study_rows.sum():,}", f"{noun} analysed"
-    yield f"{len(study.features):,}", f"features kept, of {len(processed.source.features):,}"
-    if precision:
-        before, after = precision.medians
-        was = f", from {before:.1f}%" if is_adjusted(processed) else ""
-        yield f"{after:.1f}%", f"median QC RSD{was}"
-    tested = [(done, found) for done in asked if (found := hits(done)) is not None]
-    for done, found in tested[:1]:
-        yield f"{len(found):,}", f"hits: {analysis_title(done.analysis)}"
+    yield f"{len(study.features):,}", f"features, from {len(processed.source.features):,}"
+    if rsd:
+        yield f"{rsd[-1]:.1f}%", "median QC RSD" + f", from {rsd[0]:.1f}%" * (len(rsd) > 1)
+    for found in [found for done in asked if (found := done.result.diagnostic(Comparison))][:1]:
+        yield f"{found.main.hits.sum():,}", shortened(f"hits, {found.main.name}", 48)
 
 
 def _design(processed: Processed) -> str:
@@ -70,7 +97,7 @@ def _design(processed: Processed) -> str:
     return text
 
 
-def _processing(processed: Processed, precision: Precision | None) -> Iterator[str]:
+def _processing(processed: Processed, rsd: tuple[float, ...]) -> Iterator[str]:
     study, total = processed.study, len(processed.source.features)
     if not processed.done:
         yield "The values are as imported: no processing step was run."
@@ -78,13 +105,10 @@ def _processing(processed: Processed, precision: Precision | None) -> Iterator[s
         yield f"Processing kept all {count(total, 'feature')}."
     else:
         yield f"Processing kept {len(study.features):,} of {count(total, 'feature')}."
-    if precision:
-        before, after = precision.medians
-        spread = "Their variation between repeated injections of the QC (median RSD)"
-        if is_adjusted(processed):
-            yield f"{spread} went from {before:.1f}% to {after:.1f}%."
-        else:
-            yield f"{spread} is {after:.1f}%."
+    if rsd:
+        change = " to ".join(f"{figure:.1f}%" for figure in rsd)
+        verb = "went from" if len(rsd) > 1 else "is"
+        yield f"Their variation between repeated injections of the QC (median RSD) {verb} {change}."
     if imputed := (study.origin[study.study_rows] >= Origin.IMPUTED).sum():
         share = imputed / (study.study_rows.sum() * len(study.features))
         amount = f"{share:.1%}" if share >= 0.001 else "under 0.1%"
@@ -97,9 +121,28 @@ def _processing(processed: Processed, precision: Precision | None) -> Iterator[s
 
 
 def _finding(done: Analysed, study: Study) -> str:
-    text = f"{analysis_title(done.analysis)} – {sentence(done.result.outcome)}"
-    found, ranked = hits(done), ranked_features(done)
-    if found is not None and ranked is not None and len(found):
-        leading = ranked.index[ranked.index.isin(found)].unique()[:3]
-        text += f" The evidence is strongest for {listing(study.features['label'][leading])}."
-    return text
+    title = analysis_title(done.analysis)
+    if done.status is not Status.DONE:
+        return f"{title} was not done. {why_not(done.result.outcome)}"
+    if isinstance(done.analysis, Pca) and (model := done.result.diagnostic(PcaModel)):
+        first = "first two components hold" if len(model.explained) > 1 else "one component holds"
+        share = model.explained[:2].sum()
+        return f"In the {title}, the {first} {share:.0%} of the variation between samples."
+    if (found := done.result.diagnostic(Comparison)) is None:
+        return f"{title}: {sentence(done.result.outcome)}"
+    main = found.main
+    effects, tested = main.table[main.effect][main.hits], main.table["p"].count()
+    limits = f"adjusted p at most {found.q_limit:g}"
+    limits += f", effect at least {found.fold_limit:g}" if found.fold_limit else ""
+    text = f"{title}, {main.name}: "
+    if effects.empty:
+        return text + f"none of the {count(tested, 'feature')} tested is a hit ({limits})."
+    verb = "is a hit" if len(effects) == 1 else "are hits"
+    text += f"{len(effects):,} of the {count(tested, 'feature')} tested {verb} ({limits})."
+    if main.effect == "log2_fc" and len(names := main.name.split(" / ")) == 2:
+        higher, lower = (effects > 0).sum(), (effects < 0).sum()
+        text = (
+            text[:-1] + f": {higher:,} higher and {lower:,} lower in {names[0]} than in {names[1]}."
+        )
+    leading = main.table.index[main.strongest()[: min(len(effects), 3)]]
+    return text + f" The evidence is strongest for {listing(study.features['label'][leading])}."

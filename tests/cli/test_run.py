@@ -1,0 +1,144 @@
+import hashlib
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import metabodesk as md
+from metabodesk.cli import main
+from tests.support import small_frames
+
+VALUES, SHEET = small_frames()
+EXCLUDING = '[[exclude]]\nsample = "qc06"\nreason = "=leak"\n[[step]]\nkind = "log"\n'
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    VALUES.rename_axis("sample").to_csv("table.csv")
+    SHEET.rename_axis("sample").to_csv("samples.csv")
+    (tmp_path / "mine.toml").write_text(EXCLUDING)
+    return tmp_path
+
+
+def run(*words):
+    return main(["run", *words, "--no-report"])
+
+
+def table(path):
+    return pd.read_csv(path, index_col=0)
+
+
+def test_the_standard_run_writes_everything_with_the_apis_numbers(folder, monkeypatch):
+    monkeypatch.setattr("metabodesk.report.plates.quick_png", lambda *_: b"")
+    assert main(["run", "table.csv", "samples.csv", "--out", "a/b"]) == 0
+    names = [
+        "processed",
+        "normalized",
+        "samples",
+        "features",
+        "removed",
+        "imputed",
+        "pca",
+        "compare",
+    ]
+    expected = {*(f"{name}.csv" for name in names), "recipe.toml", "project.mdesk", "report.html"}
+    assert expected <= {path.name for path in (folder / "a/b").iterdir()}
+
+    result = md.run(md.read("table.csv", "samples.csv"))
+    processed = table("a/b/processed.csv")
+    assert processed.index.name == "sample"
+    assert list(processed.index) == list(SHEET.index[SHEET["type"] != "blank"])
+    np.testing.assert_allclose(processed, result.study.values, rtol=1e-12)
+    np.testing.assert_allclose(table("a/b/normalized.csv"), result.study.linear(), rtol=1e-12)
+    assert list(table("a/b/features.csv").index) == list(processed.columns)
+    assert {"blank01", "blank27"} <= set(table("a/b/removed.csv").index)
+    gaps = VALUES.loc[processed.index, processed.columns].isna().stack()
+    imputed = table("a/b/imputed.csv")["feature"]
+    assert set(imputed.items()) == set(gaps.index[gaps])
+    assert md.Recipe.load("a/b/recipe.toml") == md.Recipe.preset("standard")
+    report = (folder / "a/b/report.html").read_text("utf-8")
+    for name in ("table.csv", "a/b/recipe.toml"):
+        assert hashlib.sha256((folder / name).read_bytes()).hexdigest() in report
+
+
+def test_none_keeps_everything_and_import_options_apply(folder):
+    VALUES.fillna(0).rename_axis("sample").to_csv("table.csv")
+    assert run("table.csv", "samples.csv", "--recipe", "none", "--keep-zeros", "--out", "a") == 0
+    np.testing.assert_allclose(table("a/processed.csv"), VALUES.fillna(0), rtol=1e-12)
+    assert table("a/removed.csv").empty
+    assert not (folder / "a/report.html").exists()
+
+
+def test_a_project_runs_its_own_recipe_without_its_sources(folder):
+    run("table.csv", "samples.csv", "--recipe", "mine.toml", "--out", "a")
+    assert table("a/removed.csv").at["qc06", "reason"] == "'=leak"
+    (folder / "table.csv").unlink()
+    assert run("a/project.mdesk", "--out", "b") == 0
+    assert (folder / "b/processed.csv").read_bytes() == (folder / "a/processed.csv").read_bytes()
+    assert [entry.text for entry in md.load_project("b/project.mdesk").log] == [
+        "Excluded qc06: =leak"
+    ]
+    run("a/project.mdesk", "--recipe", "none", "--out", "c")
+    assert len(table("c/processed.csv")) == len(VALUES)
+
+
+def test_another_projects_recipe_comes_without_its_exclusions():
+    run("table.csv", "samples.csv", "--recipe", "mine.toml", "--out", "a")
+    run("table.csv", "samples.csv", "--recipe", "a/project.mdesk", "--out", "b")
+    assert table("b/processed.csv").at["qc06", "f00"] == pytest.approx(
+        np.log2(VALUES.at["qc06", "f00"])
+    )
+
+
+def test_the_results_can_be_opened_again():
+    run("table.csv", "samples.csv", "--recipe", "mine.toml", "--out", "a", "--export", "w4m")
+    for files in (("normalized.csv", "samples.csv", "features.csv"), ("w4m_dataMatrix.tsv",)):
+        study = md.read(*(f"a/{name}" for name in files))
+        np.testing.assert_allclose(study.values, VALUES.loc[study.samples.index], rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("table.csv", "samples.csv", "--recipe", "none", "--out", "."),
+        ("table.csv", "--recipe", "a/recipe.toml", "--out", "a"),
+        ("a/project.mdesk", "--out", "a"),
+        ("a/project.mdesk", "--out", "."),
+    ],
+)
+def test_nothing_is_written_where_an_input_would_be_replaced(words, folder, capsys):
+    run("table.csv", "samples.csv", "--recipe", "none", "--out", "a")
+    before = {path: path.read_bytes() for path in folder.rglob("*.*")}
+    assert run(*words) == 2
+    assert "one of the input files" in capsys.readouterr().err
+    assert {path: path.read_bytes() for path in folder.rglob("*.*")} == before
+
+
+def test_a_second_run_replaces_the_first_but_not_work_saved_from_the_window(folder, capsys):
+    words = ("table.csv", "--recipe", "none", "--out", "a")
+    run(*words)
+    (folder / "a/compare.csv").touch()
+    assert run(*words) == 0
+    assert "not from this run: compare.csv" in capsys.readouterr().out
+    project = md.load_project("a/project.mdesk")
+    md.save_project(replace(project, layout={"workspace": "QUALITY"}), "a/project.mdesk")
+    assert run(*words) == 2
+    assert "saved from the window" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (("table.csv", "--recipe", "standart", "--out", "a"), "Did you mean 'standard'?"),
+        (("table.csv", "--recipe", "lost.toml", "--out", "a"), "lost.toml: cannot be read"),
+        (("table.csv", "--out", "samples.csv"), "samples.csv: is a file"),
+        (("table.csv", "--recipe", "none", "--out", "samples.csv/a"), "cannot be written"),
+        (("lost.mdesk", "--out", "a"), "lost.mdesk: cannot be read"),
+    ],
+)
+def test_bad_input_ends_with_status_2_and_one_message(words, message, capsys):
+    assert run(*words) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
