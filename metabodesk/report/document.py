@@ -102,7 +102,7 @@ def cell_text(value: Any) -> str:
         return "yes" if value else "no"
     if isinstance(value, int | float | np.number) and not np.isnan(value):
         value = float(value)
-        whole = 100 <= abs(value) < 1e9 or (abs(value) < 100 and value.is_integer())
+        whole = 99.95 <= abs(value) < 1e9 or (abs(value) < 100 and value.is_integer())
         text = (
             f"{value:,.0f}" if whole else f"{value:#.3g}" if abs(value) >= 1e-3 else f"{value:.1e}"
         )

@@ -136,7 +136,7 @@ def _figure(chart: Chart, size: Size, dpi: int, caption: bool) -> Figure:
 
 def _draw_facet(axes: Axes, facet: Facet, room: tuple[float, float]) -> None:
     """`room` is roughly the plot's width and height in points."""
-    for depth, layer in enumerate(facet.layers):
+    for depth, layer in enumerate(facet.back_to_front()):
         draw_layer(axes, layer, 1 + depth / len(facet.layers))
     axes.set_title(textwrap.fill(facet.title, max(int(room[0] / 4.4), 12), max_lines=2))
     for name, axis, length in (("x", facet.x, room[0]), ("y", facet.y, room[1])):

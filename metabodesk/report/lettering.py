@@ -17,6 +17,8 @@ from metabodesk.report.layers import SMALL
 
 _LETTER_WIDTH = 0.56 * SMALL  # points, on average
 _CORNERS = ((1, 1), (-1, 1), (1, -1), (-1, -1))
+_BACKING = {"facecolor": "white", "alpha": 0.6, "linewidth": 0, "pad": 0.3}
+_MOST_MISSES = 40  # by then the plot is full, and each try takes milliseconds
 Ticks = Sequence[tuple[float, str]]
 
 
@@ -34,8 +36,8 @@ def place_texts(axes: Axes, layers: Sequence[Layer]) -> None:
             anchor = ((layer.start + layer.end) / 2, 1)
             page.put(layer.label, anchor, "muted", [(0, -1)], axes.get_xaxis_transform())
         elif isinstance(layer, Labels):
-            for x, y, text in list(zip(layer.x, layer.y, layer.texts, strict=True))[:400]:
-                if np.isfinite([x, y]).all():
+            for x, y, text in zip(layer.x, layer.y, layer.texts, strict=True):
+                if np.isfinite([x, y]).all() and page.misses < _MOST_MISSES:
                     sides = [(0, 0)] if layer.centred else _CORNERS
                     page.put(shortened(str(text), 30), (x, y), layer.colour, sides, "data")
 
@@ -44,6 +46,7 @@ class _Page:
     def __init__(self, axes: Axes) -> None:
         self._axes = axes
         self._taken: list[Bbox] = []
+        self.misses = 0
 
     def put(
         self,
@@ -67,9 +70,7 @@ class _Page:
                     label.set_bbox(_BACKING)
                 return
         label.remove()
-
-
-_BACKING = {"facecolor": "white", "alpha": 0.6, "linewidth": 0, "pad": 0.3}
+        self.misses += 1
 
 
 def _moved(label: Annotation, right: int, up: int) -> Bbox:
