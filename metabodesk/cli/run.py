@@ -16,10 +16,11 @@ from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.pipeline import Pipeline
 from metabodesk.core.recipe import Recipe
 from metabodesk.core.result import Result
-from metabodesk.core.wording import count, listing, suggestion
+from metabodesk.core.wording import count, listing
 from metabodesk.io.exchange import LAYOUTS, write_layout
 from metabodesk.io.history import changes
 from metabodesk.io.output import input_paths, refuse_inputs, write_text
+from metabodesk.io.presets import find_recipe
 from metabodesk.io.project import Project, is_project, load_project, read_manifest, save_project
 from metabodesk.io.reader import read
 from metabodesk.io.results import result_files, write_results
@@ -99,15 +100,7 @@ def _project(options: Namespace) -> Project:
 
 
 def _recipe(name: str) -> Recipe:
-    if name in Recipe.preset_names():
-        return Recipe.preset(name)
-    if is_project(name):
-        return load_project(name).recipe
-    if not Path(name).suffix and not Path(name).exists():
-        raise MetaboDeskError(
-            f"There is no preset or file '{name}'. {suggestion(name, Recipe.preset_names())}"
-        )
-    return Recipe.load(name)
+    return load_project(name).recipe if is_project(name) else find_recipe(name)
 
 
 def _spare_saved_work(path: Path) -> None:

@@ -71,14 +71,14 @@ def build_report(
         Heading("Processing"),
         *step_blocks(processed),
         *before_and_after(scene, quality),
-        *author.step_views(),
         *by_hand_section(result, author.pipeline, progress),
         *author.exclusion_views(),
         *author.results(),
         Heading("Methods"),
         Paragraph(methods.paragraph),
         *(Paragraph(reference, "reference") for reference in methods.references),
-        *([Heading("Quality in detail"), *details] if details else []),
+        *_section("Quality in detail", details),
+        *_section("Steps in detail", list(author.step_views())),
         *provenance_section(result, log),
     ]
     blocks = tuple(laid_out(drafts, partial(progress, "Drawing the report")))
@@ -90,6 +90,10 @@ def study_name(study: Study) -> str:
     if not study.sources:
         return "Study"
     return Path(source_name(study.sources[0]).removesuffix(".gz")).stem
+
+
+def _section(title: str, drafts: list[Draft]) -> list[Draft]:
+    return [Heading(title), *drafts] if drafts else []
 
 
 def _report_views() -> list[View]:
@@ -136,7 +140,7 @@ class _Author:
         processed = self.result.processed
         diagnostic = [v for v in _report_views() if not v.source and v.takes is not Processed]
         for index, stage in enumerate(processed.stages):
-            if stage.status is Status.DONE:
+            if stage.status is Status.DONE and stage.study is not processed.before(stage):
                 scene = replace(self.scene, processed=processed.up_to(index))
                 for draft in shown(diagnostic, scene):
                     if isinstance(draft, Plate):

@@ -35,7 +35,7 @@ def by_hand_section(result: Result, pipeline: Pipeline, progress: Progress) -> I
     ]
     if manual or automatic:
         header = ("Excluded", "What it is", "By", "Reason")
-        yield text_table(header, manual + automatic, widths=(22, 28, 15, 35))
+        yield text_table(header, manual + automatic, widths=(20, 38, 14, 28))
     else:
         yield Paragraph("No injection was excluded, and no feature or value was removed by hand.")
     if recipe.exclusions or automatic:
@@ -87,6 +87,7 @@ def _effects(result: Result, pipeline: Pipeline, progress: Progress) -> Iterator
     rows = [[(analysis_title(a.analysis), "None, as reported", a.result.outcome)] for a in reported]
     for name, recipe in _alternatives(result).items():
         other = pipeline.process(result.processed.source, recipe, progress)
+        name += _set_aside_anyway(result.processed, other)
         for done, lines in zip(reported, rows, strict=True):
             again = pipeline.analyse(other, done.analysis, progress)
             lines.append(("", name, again.result.outcome + _difference(done, again)))
@@ -96,7 +97,7 @@ def _effects(result: Result, pipeline: Pipeline, progress: Progress) -> Iterator
         note += " Slow parts, such as permutation tests, were left out on both sides."
     yield Paragraph(note, "lead")
     table = [line for lines in rows for line in lines]
-    yield text_table(("Analysis", "Put back", "Result"), table, widths=(20, 24, 56))
+    yield text_table(("Analysis", "Put back", "Result"), table, widths=(17, 30, 53))
 
 
 def _alternatives(result: Result) -> dict[str, Recipe]:
@@ -126,6 +127,15 @@ def _restored(recipe: Recipe, items: set[Exclusion], set_aside: set[str]) -> Rec
     )
 
 
+def _set_aside_anyway(reported: Processed, other: Processed) -> str:
+    """Or an injection that a filter removes next would seem to make no difference."""
+    before, after = (
+        {name for stage in side.done for name in stage.result.removed_samples}
+        for side in (reported, other)
+    )
+    return f" (a filter then sets {listing(sorted(after - before))} aside)" * bool(after - before)
+
+
 def _difference(reported: Analysed, other: Analysed) -> str:
     ours, theirs = hits(reported), hits(other)
     if ours is None or theirs is None:
@@ -133,4 +143,4 @@ def _difference(reported: Analysed, other: Analysed) -> str:
     lost, gained = ours.difference(theirs), theirs.difference(ours)
     if lost.empty and gained.empty:
         return ". The hits are the same." if len(ours) else ""
-    return f". Of the reported hits {len(lost):,} would be lost; {len(gained):,} would be new."
+    return f". {len(lost):,} would be lost, and {len(gained):,} gained."

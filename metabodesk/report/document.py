@@ -91,7 +91,9 @@ def text_table(
 
 def frame_table(frame: pd.DataFrame) -> Table:
     """The columns alone, without the index."""
-    is_number = [dtype.kind in "if" for dtype in frame.dtypes]
+    is_number = [
+        dtype.kind in "if" or "interval" in str(name) for name, dtype in frame.dtypes.items()
+    ]
     rows = frame.to_numpy(object).tolist()
     return text_table(list(map(str, frame.columns)), rows, np.flatnonzero(is_number).tolist())
 

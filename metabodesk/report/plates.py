@@ -71,7 +71,8 @@ def laid_out(drafts: list[Draft], progress: Callable[[float], None]) -> Iterator
             progress(number / total)
             number += 1
             png = quick_png(plate.chart, size, _DPI)
-            pictures.append(Picture(png, size, number, plate.title, sentence(plate.chart.caption)))
+            texts = sentence(plate.title), sentence(plate.chart.caption)
+            pictures.append(Picture(png, size, number, *texts))
         plates.clear()
         return Figures(tuple(pictures))
 

@@ -8,10 +8,12 @@ import pytest
 
 import metabodesk as md
 from metabodesk.core.edits import Edit, Exclusion
+from metabodesk.core.pipeline import Pipeline
 from metabodesk.core.study import Source
 from metabodesk.io.history import LogEntry
 from metabodesk.report import plates
 from metabodesk.report.build import build_report
+from metabodesk.report.by_hand import by_hand_section
 from metabodesk.report.document import Figures, Table, cell_text
 from metabodesk.report.html import report_html
 from metabodesk.report.methods_text import methods_text
@@ -97,7 +99,7 @@ def test_each_exclusion_has_its_reason_and_its_effect(report):
 def test_figures_are_numbered_in_order_and_include_before_and_after(report):
     pictures = [p for block in report.blocks if isinstance(block, Figures) for p in block.pictures]
     assert [picture.number for picture in pictures] == list(range(1, len(pictures) + 1))
-    assert {"Overview before and after", "Volcano", "QC RSD"} <= {p.title for p in pictures}
+    assert {"Overview before and after.", "Volcano.", "QC RSD."} <= {p.title for p in pictures}
 
 
 def test_the_methods_name_only_what_ran_with_its_parameters_and_sources(result):
@@ -124,3 +126,13 @@ def test_a_bare_or_tiny_table_still_gets_a_report(preset, part, monkeypatch):
 )
 def test_numbers_are_rounded_for_reading(value, text):
     assert cell_text(value) == text
+
+
+def test_an_injection_that_a_filter_would_remove_anyway_is_not_called_harmless():
+    values, sheet = small_frames(gaps=0)
+    values.loc["sample03"] /= 1000
+    recipe = md.Recipe.from_toml('[[step]]\nkind = "filter_samples"\n[[analysis]]\nkind = "pca"')
+    recipe = recipe.excluding([Exclusion(sample="sample03")])
+    result = md.run(md.Study.from_frames(values, sheet), recipe)
+    *_, effects = by_hand_section(result, Pipeline(), lambda *_: None)
+    assert effects.rows[1][1] == "sample03 (a filter then sets sample03 aside)"

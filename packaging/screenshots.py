@@ -1,0 +1,68 @@
+"""Walks through the tutorial and takes its pictures: `python packaging/screenshots.py`."""
+
+import os
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(ROOT))
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+from PIL import Image, ImageQt  # noqa: E402
+from PySide6.QtCore import QSettings  # noqa: E402
+from PySide6.QtWidgets import QComboBox  # noqa: E402
+
+from metabodesk.charts.view import Workspace  # noqa: E402
+from metabodesk.gui.app import start  # noqa: E402
+from metabodesk.gui.theme import apply_theme  # noqa: E402
+from tests.gui.driver import open_dialog, settle  # noqa: E402
+
+
+def shoot(window, name, widget=None):
+    settle(window)
+    picture = ImageQt.fromqpixmap((widget or window).grab()).convert("RGB")
+    small = picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1, dither=Image.Dither.NONE)
+    small.save(ROOT / "docs" / "images" / f"{name}.png", optimize=True)
+
+
+def walk(window):
+    window.run("example")
+    shoot(window, "overview")
+    window.desk.show_workspace(Workspace.QUALITY)
+    shoot(window, "quality")
+
+    samples = window.document.study.samples
+    window.selection.select(samples.index[samples["planted"] == "outlier"])
+    window.run("exclude")
+    open_dialog(window).findChild(QComboBox).setCurrentText("outlier in PCA")
+    open_dialog(window).accept()
+    settle(window)
+
+    kinds = [step.kind for step in window.document.recipe.steps]
+    window.desk.sidebar.open_card("steps", kinds.index("auto_correct"))
+    shoot(window, "correction")
+
+    window.desk.sidebar.close_cards()
+    window.desk.show_workspace(Workspace.STATISTICS)
+    window.desk.grid.show_tab("Results")
+    compare = next(a for a in window.document.recipe.analyses if a.kind == "compare")
+    window.document.activate(compare)
+    settle(window)
+    best = window.document.analysed(compare).tables["compare"]["p"].idxmin()
+    window.selection.select(features=[best])
+    shoot(window, "statistics")
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as settings:
+        QSettings.setPath(QSettings.IniFormat, QSettings.UserScope, settings)
+        window = start()
+        sys.excepthook = sys.__excepthook__
+        apply_theme(dark=False)
+        window.resize(1280, 740)
+        try:
+            walk(window)
+        finally:
+            window.guards.clear()
+            window.close()
