@@ -78,14 +78,24 @@ def _text_part(column: Any, separator: str, missing: str) -> Callable[[slice], l
     return lambda rows: encoded(cells[rows])
 
 
+def _all_whole(values: Floats) -> bool:
+    return not ((np.abs(values) >= 2**53).any() or (values > np.floor(values)).any())
+
+
 def _number_lines(matrix: Floats, separator: str, missing: str, rows: slice) -> list[bytes]:
     """Polars pays for each column, so it gets the block as one column, to be cut into rows."""
     import polars
 
-    block, buffer, mark = matrix[rows], BytesIO(), separator.encode()
+    block, buffer = matrix[rows], BytesIO()
     column = polars.Series(block.ravel(), nan_to_null=True).to_frame()
+    if _all_whole(block[0]) and _all_whole(block):
+        column = column.cast(polars.Int64)  # raw counts, which this writes twice as fast
     column.write_csv(buffer, include_header=False, line_terminator=separator, null_value=missing)
-    text = buffer.getvalue().replace(b".0" + mark, mark)
-    marks = np.flatnonzero(np.frombuffer(text, np.uint8) == ord(mark))
+    text = np.frombuffer(buffer.getbuffer(), np.uint8)
+    marks = np.flatnonzero(text == ord(separator))
+    is_whole = (text.take(marks - 2, mode="clip") == ord(".")) & (text[marks - 1] == ord("0"))
+    if is_whole.any():  # 3, not 3.0
+        text = np.delete(text, np.concatenate([marks[is_whole] - 2, marks[is_whole] - 1]))
+        marks -= 2 * is_whole.cumsum()
     ends = marks[block.shape[1] - 1 :: block.shape[1]].tolist()
-    return [text[start + 1 : end] for start, end in pairwise([-1, *ends])]
+    return [text[start + 1 : end].tobytes() for start, end in pairwise([-1, *ends])]

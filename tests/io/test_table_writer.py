@@ -105,3 +105,10 @@ def test_a_file_locked_by_another_program_stays_and_the_message_says_so(tmp_path
     with pytest.raises(md.MetaboDeskError, match="Close it in any other"), replacing(path) as file:
         file.write(b"new")
     assert [p.read_text() for p in tmp_path.iterdir()] == ["old"]
+
+
+def test_counts_are_written_without_a_decimal_point():
+    assert clipboard_text(pd.DataFrame({"a": [1.0, -20.0], "b": [np.nan, 2.0**52]})) == (
+        "a\tb\n1\t\n-20\t4503599627370496\n"
+    )
+    assert clipboard_text(pd.DataFrame({"a": [1.0, np.inf, 1e300]})) == "a\n1\ninf\n1e+300\n"
