@@ -11,7 +11,7 @@ import pandas as pd
 
 from metabodesk.charts.palette import CATEGORIES, SEQUENTIAL
 from metabodesk.core.arrays import Mask
-from metabodesk.core.metadata import as_text
+from metabodesk.core.metadata import as_texts
 from metabodesk.core.wording import natural_key
 
 
@@ -37,7 +37,7 @@ class Look:
         name = str(column.name)
         if pd.api.types.is_numeric_dtype(column) and column.nunique() > len(CATEGORIES):
             return _ranges(column)
-        labels = np.array([as_text(cell) for cell in column.tolist()], dtype=object)
+        labels = as_texts(column)
         natural = sorted(set(labels) - {""}, key=natural_key)
         colours = {level: CATEGORIES[i % len(CATEGORIES)] for i, level in enumerate(natural)}
         chosen = [level for level in self.order.get(name, []) if level in colours]

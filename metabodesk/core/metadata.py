@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from metabodesk.core.arrays import Texts
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.wording import listing
 
@@ -25,6 +26,11 @@ def as_text(value: Any) -> str:
     if pd.isna(value):
         return ""
     return f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
+def as_texts(column: pd.Series[Any]) -> Texts:
+    codes, distinct = pd.factorize(column)
+    return np.array([*map(as_text, distinct.tolist()), ""], dtype=object)[codes]
 
 
 def text_ids(ids: pd.Index[Any], noun: str) -> pd.Index[Any]:

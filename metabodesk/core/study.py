@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from metabodesk.core.arrays import Floats, Ints, Mask, Texts
 from metabodesk.core.errors import MetaboDeskError, NotApplicable
-from metabodesk.core.metadata import as_text, feature_table, sample_table, text_ids
+from metabodesk.core.metadata import as_texts, feature_table, sample_table, text_ids
 from metabodesk.core.scale import LINEAR, LOG2, Scale
 from metabodesk.core.wording import listing, natural_key, suggestion
 
@@ -150,7 +150,9 @@ class Study:
 
     def measured(self, where: Any = ...) -> Mask:
         """The cells that hold a value which came from the instrument."""
-        found: Mask = (self.origin[where] <= Origin.GAP_FILLED) & ~np.isnan(self.unscaled[where])
+        # An enum member would make NumPy widen the whole matrix to 64 bits.
+        found: Mask = self.origin[where] <= Origin.GAP_FILLED.value
+        found &= ~np.isnan(self.unscaled[where])
         return found
 
     def with_values(self, values: Floats, **changes: Any) -> Study:
@@ -160,7 +162,9 @@ class Study:
         """Intensities divided by 2 ** log2_factor (which broadcasts), on the same scale."""
         if self.scale.kind == "log":
             return self.with_values(self.values - log2_factor / np.log2(self.scale.base))
-        return self.with_values(self.scale.from_linear(self.linear() / np.exp2(log2_factor)))
+        factor = np.exp2(log2_factor)
+        buffer = factor if factor.shape == self.values.shape and factor.dtype == float else None
+        return self.with_values(self.scale.from_linear(np.divide(self.linear(), factor, buffer)))
 
     def take_features(self, keep: Mask) -> Study:
         return self if keep.all() else self._take(keep, 1, features=self.features[keep])
@@ -204,7 +208,13 @@ class Study:
         """A sample column as text: empty where a cell, or the whole column, is missing."""
         if column not in self.samples:
             return np.full(len(self.samples), "", dtype=object)
-        return np.array([as_text(cell) for cell in self.samples[column].tolist()], dtype=object)
+        if column not in self._labels:
+            self._labels[column] = as_texts(self.samples[column])
+        return self._labels[column].copy()
+
+    @cached_property
+    def _labels(self) -> dict[str, Texts]:
+        return {}
 
     def levels(self, column: str, rows: Mask | None = None) -> list[str]:
         """A column's distinct values in natural order, by default among the study samples."""

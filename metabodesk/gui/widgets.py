@@ -116,7 +116,6 @@ def dialog(
     made = QDialog(parent)
     made.setWindowTitle(title)
     made.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    made.setMinimumWidth(380)
     buttons = QDialogButtonBox()
     buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole).setDefault(True)
     buttons.addButton("Cancel", QDialogButtonBox.ButtonRole.RejectRole)
@@ -124,6 +123,7 @@ def dialog(
     buttons.rejected.connect(made.reject)
     made.accepted.connect(act)
     made.setLayout(column(*parts, buttons, margin=16, spacing=10))
+    made.setMinimumWidth(max(380, made.minimumSizeHint().width()))
     made.open()
     return made
 

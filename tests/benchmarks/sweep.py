@@ -3,11 +3,14 @@
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 
 import metabodesk as md
 from metabodesk.charts.view import views
 from metabodesk.core.advice import insertion_index
 from metabodesk.core.catalogue import analysis_kinds, step_kinds
+from metabodesk.core.pipeline import Pipeline
+from metabodesk.core.processed import Processed
 from metabodesk.io.exchange import LAYOUTS, write_layout
 from metabodesk.io.project import Project, load_project, save_project
 from metabodesk.io.table_writer import write_table
@@ -18,7 +21,6 @@ from tests.benchmarks import window as gui
 from tests.benchmarks.inputs import write_files
 from tests.benchmarks.peers import seconds
 from tests.gui.driver import settle
-from tests.support import run
 
 STANDARD = md.Recipe.preset("standard")
 # For methods that have to be told what to work on.
@@ -50,53 +52,42 @@ def each_method(study, folder, wanted):
     from adding it until it is drawn (window), with the longest stall and its slowest view."""
     files = write_files(study, folder)
     with gui.new_window(folder) as window:
-        document = window.document
         for kind, method in filter(lambda pair: wanted(pair[0]), methods()):
-            recipe, is_step = recipe_for(kind, method), kind in step_kinds()
-            before = (
-                replace(recipe, steps=recipe.steps[:-1])
-                if is_step
-                else replace(recipe, analyses=())
-            )
-            window.guards.clear()
-            window.open_study(study, before, "Benchmark")
-            settle(window)
-            going_in = document.processed.study
+            recipe = recipe_for(kind, method)
+            card = ("steps", len(recipe.steps) - 1) if kind in step_kinds() else ("analyses", 0)
             try:
-                api = (
-                    seconds(lambda: run(going_in, method), 1)
-                    if is_step
-                    else _analysis_alone(study, before, method)
-                )
+                api = _alone(study, recipe.replacing(*card), recipe)
             except md.MetaboDeskError as error:
                 print(f"{kind} does not apply: {error}")
                 continue
-
-            def add(
-                recipe=recipe, card=("steps", len(recipe.steps) - 1) if is_step else ("analyses", 0)
-            ):
-                document.edit("Add", recipe)
-                window.desk.sidebar.open_card(*card)
-
-            drawn, stall = gui.longest_stall(window, add)
-            slowest, view = max(_views(window, method), default=(0, ""))
             (folder / "in.toml").write_text(recipe.to_toml(), "utf-8")
             command = command_line(files, folder, "--recipe", folder / "in.toml", "--no-report")
-            yield kind, api, command, drawn, stall, slowest, view
+            drawn = _added_in(window, study, recipe, card)
+            yield kind, api, command, *drawn, *max(_views(window, method), default=(0, ""))
 
 
-def _analysis_alone(study, before, analysis):
-    from metabodesk.core.pipeline import Pipeline
-
+def _alone(study, before, recipe):
     pipeline = Pipeline()
     pipeline.run(study, before)
-    return seconds(lambda: pipeline.run(study, replace(before, analyses=(analysis,))), 1)
+    return seconds(lambda: pipeline.run(study, recipe), 1)
+
+
+def _added_in(window, study, recipe, card):
+    window.guards.clear()
+    window.open_study(study, recipe.replacing(*card), "Benchmark")
+    settle(window)
+
+    def add():
+        window.document.edit("Add", recipe)
+        window.desk.sidebar.open_card(*card)
+
+    return gui.longest_stall(window, add)
 
 
 def _views(window, method):
     offered = {view.id for panel in window.desk.panels for view in panel.offered}
     for view in views().values():
-        own = isinstance(method, view.source) if view.source else view.id in offered
+        own = isinstance(method, view.source) if view.source else view.takes is not Processed
         if own and view.id in offered:
             yield (
                 gui.until_drawn(window, lambda view=view: window.desk.show_view(view.id), 1),
@@ -119,7 +110,7 @@ def each_file(study, folder):
     }
     for name, layout in LAYOUTS.items():
         jobs[f"write {name}"] = lambda name=name: write_layout(result.study, name, folder / name)
-        jobs[f"read {name}"] = lambda paths=layout.paths(folder / name): md.read(*paths)  # noqa: B008
+        jobs[f"read {name}"] = partial(md.read, *layout.paths(folder / name))
     for name, job in jobs.items():
         yield name, seconds(job, 1)
     yield "metabodesk run --no-report", command_line(files, folder, "--no-report")

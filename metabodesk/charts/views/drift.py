@@ -76,7 +76,9 @@ def _feature_facets(scene: Scene) -> tuple[tuple[Facet, ...], str]:
     stage = next((stage for stage in changing if stage.result.diagnostic(Drift)), changing[0])
     before, curve = processed.before(stage), []
     if found := stage.result.diagnostic(Drift):
-        curve = [fitted_curve(before, found.curve[:, before.features.index.get_loc(feature)])]
+        place = before.features.index.get_loc(feature)
+        if (found.curve[:, place] != found.level[place]).any():
+            curve = [fitted_curve(before, found.curve[:, place])]
     return (
         _feature_facet(scene, before, feature, "Before", *curve),
         _feature_facet(scene, after, feature, "After"),
