@@ -1,0 +1,1 @@
+"""Models that predict a sample column, and the validation that they share."""

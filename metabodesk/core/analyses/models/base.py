@@ -1,0 +1,132 @@
+"""The parameters and wording that all validated models share."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.core.analyses.models.cohort import Cohort
+from metabodesk.core.analyses.models.refit import Refitter
+from metabodesk.core.analyses.models.verdict import Level, Verdict
+from metabodesk.core.analysis import Analysis, AnalysisContext
+from metabodesk.core.arrays import Mask
+from metabodesk.core.context import Context
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics.resampling import Outcome
+from metabodesk.core.parameters import Picks, param
+from metabodesk.core.requirements import STUDY_SAMPLES
+from metabodesk.core.study import Origin, Study
+from metabodesk.core.wording import count, listing, suggestion
+
+_LEADING_FEATURES = 20
+
+
+def groups_param() -> tuple[str, ...]:
+    return param((), "Groups", "All unless given; the reference comes first.", picks=Picks.LEVEL)
+
+
+def permutations_param(default: int) -> int:
+    help = "How often the whole validation is repeated on shuffled labels; 0 for no test."
+    return param(default, "Permutations", help, low=0, high=100_000)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model(Analysis):
+    slow: ClassVar = True
+    requires: ClassVar = (STUDY_SAMPLES,)
+
+    column: str = param("group", "Column", "What is predicted.", picks=Picks.SAMPLE_COLUMN)
+    permutations: int = permutations_param(999)
+    test_column: str | None = param(
+        None,
+        "Test column",
+        "Marks samples that are held out of all fitting, and predicted once.",
+        picks=Picks.SAMPLE_COLUMN,
+        unset="none",
+        advanced=True,
+    )
+    test_value: str = param(
+        "test",
+        "Test value",
+        "What that column says for a held-out sample.",
+        picks=Picks.LEVEL,
+        of="test_column",
+        advanced=True,
+    )
+    folds: int = param(7, "Folds", "Of the cross-validation.", low=2, high=100, advanced=True)
+    repeats: int = param(
+        10, "Repeats", "How often the folds are dealt anew.", low=1, high=1000, advanced=True
+    )
+
+    def held_out(self, study: Study) -> Mask | None:
+        if not self.test_column:
+            return None
+        study.column(self.test_column)
+        if self.test_value not in (levels := study.levels(self.test_column)):
+            raise NotApplicable(
+                f"No study sample has '{self.test_value}' in the column '{self.test_column}', so "
+                f"there is no test set. {suggestion(self.test_value, levels)}"
+            )
+        marked: Mask = study.labels(self.test_column) == self.test_value
+        return marked
+
+    def dealt_folds(self, outcome: Outcome, context: Context) -> list[list[Mask]]:
+        """Each repeat's folds: the same for every model of the same samples and seed."""
+        rng = context.rng()
+        return [outcome.folds(self.folds, rng) for _ in range(self.repeats)]
+
+    def validation_key(self, context: AnalysisContext) -> tuple[object, ...]:
+        """For the cache, so that the permutation test need not repeat what its preview did."""
+        return context.processed.key, replace(self, permutations=0, name="", optional=False)
+
+    def validation_sentence(self, refitter: Refitter | None = None, folds: int = 0) -> str:
+        """With a `refitter`, what the data made of the settings."""
+        repeats = f", repeated {self.repeats} times" if self.repeats > 1 else ""
+        parts = [
+            f"It was assessed by stratified {folds or self.folds}-fold cross-validation{repeats}"
+        ]
+        if refitter:
+            parts[0] += ", with " + listing(["scaling", *(s.title for s in refitter.readers)])
+            parts[0] += " refitted in each fold"
+            if refitter.cohort.has_repeats:
+                parts.append("Samples of one subject were kept together")
+            if tested := len(refitter.cohort.test_rows):
+                parts.append(f"A test set of {count(tested, 'sample')} was held out of the model")
+        if self.permutations:
+            parts.append(
+                f"Significance came from {count(self.permutations, 'permutation')} of the labels, "
+                "each repeating all tuning"
+            )
+        return ". ".join(parts) + "."
+
+
+def model_warnings(
+    study: Study, refitter: Refitter, importance: pd.Series[float]
+) -> dict[str, str]:
+    warnings = dict(refitter.cohort.warnings)
+    if refitter.has_gaps:
+        warnings["gaps"] = (
+            "Gaps were filled with the mean of each fold's training samples. Add an imputation "
+            "step to do better."
+        )
+    leading = importance[importance > 0].nlargest(_LEADING_FEATURES).index
+    columns = np.flatnonzero(study.features.index.isin(leading))
+    imputed = (study.origin[np.ix_(refitter.cohort.rows, columns)] >= Origin.IMPUTED).mean(0)
+    if len(names := study.features["label"].iloc[columns[imputed > 0.5]]):
+        warnings["mostly_imputed"] = (
+            f"Over half the values are imputed in {len(names)} of the leading features: "
+            f"{listing(names, 3)}."
+        )
+    return warnings
+
+
+def judged(sentence: str, level: Level, cohort: Cohort) -> Verdict:
+    """A model that may rest on the run, or on its own clusters, is never simply good."""
+    notes = {"confounded": "may come from batch or order", "circular": "is built into clusters"}
+    doubts = [name for name in notes if name in cohort.warnings]
+    if doubts and level != "bad":
+        sentence, level = f"{sentence[:-1]}, but it {notes[doubts[0]]}.", "warn"
+    return Verdict(sentence, level, tuple(cohort.warnings[name] for name in doubts))

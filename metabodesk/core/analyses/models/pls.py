@@ -1,0 +1,212 @@
+"""The PLS family."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.core.analyses.models.base import Model, groups_param, judged, model_warnings, permutations_param
+from metabodesk.core.analyses.models.cohort import Cohort, class_cohort, quantity_cohort
+from metabodesk.core.analyses.models.pls_model import PlsModel, validated_pls
+from metabodesk.core.analyses.models.pls_validation import Grid, permutation_test
+from metabodesk.core.analyses.models.refit import Refitter
+from metabodesk.core.analyses.models.verdict import PermutationTest, Verdict, q2_verdict
+from metabodesk.core.analysis import AnalysisContext, AnalysisResult
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics import gappy
+from metabodesk.core.parameters import Picks, param
+from metabodesk.core.study import Study
+from metabodesk.core.wording import count
+
+_KEEPS = (5, 10, 20, 50, 100)
+_WOLD = "Wold S et al. (2001) Chemometrics and Intelligent Laboratory Systems 58:109"
+
+
+@dataclass(frozen=True, eq=False)
+class PlsResult:
+    model: PlsModel
+    verdict: Verdict
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pls(Model):
+    citations: ClassVar[tuple[str, ...]] = (_WOLD,)
+    orthogonal: ClassVar[bool] = False
+    noun: ClassVar[str] = "separation"
+
+    components: int | None = param(
+        None,
+        "Components",
+        "In all; chosen by nested cross-validation unless given.",
+        low=1,
+        high=30,
+        unset="auto",
+    )
+
+    @abstractmethod
+    def cohort(self, study: Study) -> Cohort: ...
+
+    def grid(self, classes: int, features: int) -> Grid:
+        if self.components:
+            return Grid(self.components, self.components)
+        return Grid(1, min(max(6, classes + 2), 20))
+
+    def preview(self) -> Self | None:
+        return replace(self, permutations=0) if self.permutations else None
+
+    def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
+        cohort = self.cohort(study)
+        outcome, refitter = cohort.outcome(), Refitter(context.processed, cohort, context)
+        repeats = self.dealt_folds(outcome, context)
+        grid = self.grid(outcome.classes, len(study.features))
+        most = min(grid.most, len(outcome) - 1, len(study.features))
+        grid = replace(grid, fewest=min(grid.fewest, most), most=most)
+        parts = 2 if self.permutations else 1
+        model = context.cached(
+            lambda: validated_pls(
+                study, refitter, grid, repeats, self.orthogonal, context.part(0, parts)
+            ),
+            *self.validation_key(context),
+        )
+        tests: tuple[PermutationTest, ...] = ()
+        if self.permutations:
+            part = context.part(1, 2)
+            tests = (
+                permutation_test(refitter, outcome, grid, self.folds, self.permutations, part),
+            )
+        q2, spread = float(model.q2.mean()), float(gappy.sd(model.q2))
+        p, size = tests[0].p if tests else np.nan, len(model.r2x)
+        verdict = judged(*q2_verdict(self.noun, q2, spread, p), cohort)
+        summary: dict[str, Any] = {"r2x": model.r2x.sum(), "r2y": model.r2y, "q2": q2, "p": p}
+        summary |= {"q2_sd": spread, "components": size} | (
+            {"keep": model.keep} if model.keep else {}
+        )
+        summary |= {
+            "samples": len(outcome),
+            **model.predictions.figures,
+            "verdict": verdict.sentence,
+        }
+        warnings = (
+            model_warnings(study, refitter, model.features["vip"]) | model.predictions.warnings
+        )
+        if self.components and size < self.components:
+            warnings["fewer_components"] = f"The data hold only {count(size, 'component')}."
+        if study.scale.kind == "linear" and study.before_scaling is None:
+            warnings["unscaled"] = (
+                "The values are neither transformed nor scaled, so the most intense features "
+                "dominate. Add a log step and a scaling step."
+            )
+        return AnalysisResult(
+            outcome=f"Q² {q2:.2f}" + (f", p {p:.2g}" if tests else "") + f", {size} comp.",
+            tables=_tables(study, model) | {"summary": pd.DataFrame([summary])},
+            warnings=warnings,
+            diagnostics=(PlsResult(model, verdict), verdict, model.predictions, *tests),
+            sentence=f"{self._what(size, model.keep, grid.has_choice)} "
+            + self.validation_sentence(refitter, len(repeats[0])),
+        )
+
+    def sentence(self) -> str:
+        return (
+            f"{self._what(self.components, None, not self.components)} {self.validation_sentence()}"
+        )
+
+    def _what(self, size: int | None, keep: int | None, tuned: bool) -> str:
+        shape = f" with {count(size, 'component')}" if size else ""
+        if size and self.orthogonal:
+            shape = f" with 1 predictive and {count(size - 1, 'orthogonal component')}"
+        shape += f" of {count(keep, 'feature')} each" if keep else ""
+        chosen = ", its size chosen by nested cross-validation" if tuned else ""
+        return f"'{self.column}' was modelled by {self.title}{shape}{chosen}."
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlsDa(Pls):
+    """Finds the directions that best tell two or more groups apart, and checks that they hold."""
+
+    kind: ClassVar = "plsda"
+    title: ClassVar = "PLS-DA"
+
+    groups: tuple[str, ...] = groups_param()
+
+    def cohort(self, study: Study) -> Cohort:
+        return class_cohort(study, self.column, self.groups, self.held_out(study), fewest=2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class OplsDa(PlsDa):
+    """PLS-DA of two groups, turned so that one component holds all of the difference.
+
+    It predicts exactly as PLS-DA does. Three components are one predictive and two orthogonal.
+    """
+
+    kind: ClassVar = "oplsda"
+    title: ClassVar = "OPLS-DA"
+    citations: ClassVar = ("Trygg J, Wold S (2002) Journal of Chemometrics 16:119",)
+    orthogonal: ClassVar = True
+
+    def cohort(self, study: Study) -> Cohort:
+        if len((cohort := super().cohort(study)).classes) > 2:
+            raise NotApplicable(
+                f"OPLS-DA compares two groups, and '{self.column}' has {len(cohort.classes)}. "
+                "Choose two, or use PLS-DA."
+            )
+        return cohort
+
+
+@dataclass(frozen=True, kw_only=True)
+class SparsePlsDa(PlsDa):
+    """PLS-DA in which each component keeps only a few features, selected inside the folds."""
+
+    kind: ClassVar = "splsda"
+    title: ClassVar = "Sparse PLS-DA"
+    citations: ClassVar = ("Lê Cao KA et al. (2011) BMC Bioinformatics 12:253",)
+
+    permutations: int = permutations_param(99)
+    keep: int | None = param(
+        None,
+        "Features",
+        "Kept by each component; chosen by nested cross-validation unless given.",
+        low=1,
+        unset="auto",
+    )
+
+    def grid(self, classes: int, features: int) -> Grid:
+        keeps = tuple(
+            sorted({min(keep, features) for keep in ((self.keep,) if self.keep else _KEEPS)})
+        )
+        return Grid(self.components or 1, self.components or max(3, classes - 1), keeps)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlsRegression(Pls):
+    """Predicts a quantity, such as age or dose, and checks that the prediction holds."""
+
+    kind: ClassVar = "plsr"
+    title: ClassVar = "PLS regression"
+    noun: ClassVar = "relation"
+
+    column: str = param("", "Column", "The quantity to predict.", picks=Picks.NUMERIC_COLUMN)
+
+    def cohort(self, study: Study) -> Cohort:
+        if not self.column:
+            raise NotApplicable("Choose the numeric sample column to predict.")
+        return quantity_cohort(study, self.column, self.held_out(study))
+
+
+def _tables(study: Study, model: PlsModel) -> dict[str, pd.DataFrame]:
+    scores = pd.DataFrame(
+        np.hstack([model.scores, model.unseen_scores]),
+        study.samples.index,
+        [*model.names, *(f"{name}_cv" for name in model.names)],
+    )
+    return {
+        "": model.features,
+        "scores": scores[study.active_rows],
+        "loadings": model.loadings,
+        "components": model.components,
+        **model.predictions.tables,
+    }

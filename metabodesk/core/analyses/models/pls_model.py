@@ -1,0 +1,163 @@
+"""The final PLS model, and how much it moves when a fold is left out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.core.analyses.models.cohort import Cohort
+from metabodesk.core.analyses.models.pls_validation import Coding, Grid, cross_validate
+from metabodesk.core.analyses.models.predictions import (
+    Performance,
+    Predictions,
+    distance_to_model,
+    predictions,
+)
+from metabodesk.core.analyses.models.refit import Matrix, Refitter
+from metabodesk.core.arrays import Floats, Mask
+from metabodesk.core.context import Context
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics.pls import PlsFit, fit_pls, orthogonalised
+from metabodesk.core.study import Study
+
+
+@dataclass(frozen=True, eq=False)
+class PlsModel:
+    cohort: Cohort
+    orthogonal: bool
+    keep: int | None
+    scores: Floats  # (injections, components), for every row of the study
+    unseen_scores: Floats  # likewise, from the fold that held a row out; NaN if none did
+    features: pd.DataFrame  # VIP and coefficients, with intervals
+    loadings: pd.DataFrame
+    components: pd.DataFrame  # R²X, R²Y and Q², cumulative, also beyond the chosen number
+    keeps: pd.DataFrame  # Q² by the number of features kept, where that was chosen
+    q2: Floats  # nested, by repeat
+    r2x: Floats  # of each component
+    r2y: float
+    predictions: Predictions
+
+    @property
+    def names(self) -> list[str]:
+        return _names("t", len(self.r2x), self.orthogonal)
+
+
+def validated_pls(
+    study: Study,
+    refitter: Refitter,
+    grid: Grid,
+    repeats: list[list[Mask]],
+    orthogonal: bool,
+    context: Context,
+) -> PlsModel:
+    cohort, outcome = refitter.cohort, refitter.cohort.outcome()
+    coding, parts = Coding(outcome), len(repeats) + 1
+    whole, train = refitter.whole(context.part(0, 100))
+    validation = cross_validate(refitter, outcome, grid, repeats, _share(context, 0, 1 - 1 / parts))
+    context = _share(context, 1 - 1 / parts, 1)
+    setting = int(grid.choose(validation.q2.mean(1)))
+    count, keep = grid.setting(setting)
+    x, y = whole.values, coding.responses(np.where(train, cohort.y[refitter.all_rows], 0))
+    longest = fit_pls(x, y, train, grid.most, keep)
+    if not (count := min(count, int((longest.r2x > 0).sum()))):
+        raise NotApplicable(f"No feature varies with '{cohort.column}' at all.")
+
+    def fitted(matrix: Matrix, responses: Floats, rows: Mask) -> PlsFit:
+        fit = fit_pls(matrix.values, responses, rows, count, keep)
+        return orthogonalised(fit, matrix.values, responses, rows) if orthogonal else fit
+
+    fit, back = fitted(whole, y, train), np.argsort(refitter.all_rows)
+    unseen_scores, replicas = np.full(fit.scores.shape, np.nan), []
+    for number, held_out in enumerate(repeats[0]):
+        context.progress(number / len(repeats[0]) / 2)
+        matrix = refitter.fold(held_out, context.part(number, 2 * len(repeats[0])))
+        replica = fitted(matrix, y[:, train], ~held_out)
+        agreement = (replica.scores * fit.scores[train])[~held_out].sum(0)
+        unseen_scores[np.flatnonzero(held_out)] = replica.scores[held_out] * np.sign(agreement)
+        estimates = _estimates(replica, coding, cohort, matrix)
+        replicas.append(estimates.reindex(whole.features, fill_value=0.0).to_numpy())
+
+    features = _with_intervals(_estimates(fit, coding, cohort, whole), np.array(replicas))
+    if keep:
+        features["stability"] = (np.array(replicas)[..., 0] > 0).mean(0)
+    loadings = pd.DataFrame(
+        np.hstack([fit.weights, fit.loadings]),
+        whole.features,
+        [*_names("w", count, orthogonal), *_names("p", count, orthogonal)],
+    )
+    if orthogonal:
+        features[["covariance", "correlation"]] = _s_plot(x[train], fit.scores[train, 0])
+    predicted = slice(len(cohort.predicted_rows))
+    final = coding.predictions((x[predicted] @ fit.coefficients).T, validation.fitted[setting], outcome)
+    distance = distance_to_model(x[predicted], train[predicted], outcome, context.part(1, 2))
+    validated = (Performance("Cross-validated", outcome, validation.predicted),)
+    q2 = validation.q2.reshape(grid.most, len(grid.keeps), -1)
+    by_component = {"r2x": longest.r2x.cumsum(), "r2y": longest.r2y.cumsum()}
+    return PlsModel(
+        cohort=cohort,
+        orthogonal=orthogonal,
+        keep=keep,
+        scores=fit.scores[back],
+        unseen_scores=unseen_scores[back],
+        features=features,
+        loadings=loadings,
+        components=pd.DataFrame(
+            by_component | _spread(q2[:, grid.keeps.index(keep)]),
+            pd.RangeIndex(1, grid.most + 1, name="components"),
+        ),
+        keeps=pd.DataFrame(_spread(q2[count - 1]), pd.Index(grid.keeps, name="keep")),
+        q2=validation.nested_q2,
+        r2x=fit.r2x,
+        r2y=float(fit.r2y.sum()),
+        predictions=predictions(study, cohort, validated, final, distance),
+    )
+
+
+def _share(context: Context, start: float, end: float) -> Context:
+    return Context(
+        seed=context.seed, progress=lambda f: context.progress(start + f * (end - start))
+    )
+
+
+def _names(letter: str, count: int, orthogonal: bool) -> list[str]:
+    if orthogonal:
+        return [f"{letter}1", *(f"{letter}o{number}" for number in range(1, count))]
+    return [f"{letter}{number + 1}" for number in range(count)]
+
+
+def _spread(q2: Floats) -> dict[str, Floats]:
+    return {"q2": q2.mean(1), "q2_sd": gappy.sd(q2, 1)}
+
+
+def _estimates(fit: PlsFit, coding: Coding, cohort: Cohort, matrix: Matrix) -> pd.DataFrame:
+    """Coefficients are in the outcome's unit (0 to 1 for a class) per scaled unit."""
+    several = len(cohort.classes) > 2
+    names = [f"coefficient_{name}" for name in cohort.classes] if several else ["coefficient"]
+    values = np.column_stack([fit.vip, fit.coefficients * coding.sd.T])
+    return pd.DataFrame(values, matrix.features, ["vip", *names])
+
+
+def _with_intervals(estimates: pd.DataFrame, replicas: Floats) -> pd.DataFrame:
+    """95% intervals by the jackknife over the folds (Martens and Martens 2000)."""
+    from scipy.special import stdtrit
+
+    folds = len(replicas)
+    reach = stdtrit(folds - 1, 0.975) * np.sqrt((folds - 1) * replicas.var(0))
+    columns: dict[str, Any] = {}
+    for name, half in zip(estimates, reach.T, strict=True):
+        columns[str(name)] = value = estimates[name].to_numpy()
+        columns[f"{name}_low"] = (value - half).clip(0 if name == "vip" else -np.inf)
+        columns[f"{name}_high"] = value + half
+    return pd.DataFrame(columns, estimates.index)
+
+
+def _s_plot(x: Floats, scores: Floats) -> Floats:
+    """Each feature's covariance and correlation with the predictive score (Wiklund 2008)."""
+    covariance = scores @ x / (len(x) - 1)
+    sd = x.std(0, ddof=1)
+    correlation = gappy.ratio(covariance, sd * (sd > 1e-12 * sd.max()) * scores.std(ddof=1))
+    return np.column_stack([covariance, correlation])

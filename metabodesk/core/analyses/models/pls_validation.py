@@ -1,0 +1,217 @@
+"""Nested cross-validation of PLS models, and the permutation test that repeats it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from metabodesk.core.analyses.models.refit import Refitter
+from metabodesk.core.analyses.models.verdict import PermutationTest
+from metabodesk.core.arrays import Floats, Ints, Mask
+from metabodesk.core.context import Context
+from metabodesk.core.numerics.calibration import calibration
+from metabodesk.core.numerics.pls import Direction, FeatureSpace, KernelSpace, components
+from metabodesk.core.numerics.principal import gram
+from metabodesk.core.numerics.resampling import INNER_FOLDS, Outcome, simplest_of_the_best
+
+_WORTHWHILE_Q2 = 0.01  # what a more complex model must add
+_BATCH_CELLS = 2**16  # so that a batch stays in the processor's cache
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The candidate models. Settings are numbered from simple to complex."""
+
+    fewest: int  # components
+    most: int
+    keeps: tuple[int | None, ...] = (None,)  # features per component
+
+    @property
+    def has_choice(self) -> bool:
+        return self.most > self.fewest or len(self.keeps) > 1
+
+    def setting(self, number: int) -> tuple[int, int | None]:
+        return number // len(self.keeps) + 1, self.keeps[number % len(self.keeps)]
+
+    def choose(self, q2: Floats) -> Ints:
+        """From the Q² of every setting from one component up, along the first axis."""
+        skipped = (self.fewest - 1) * len(self.keeps)
+        return skipped + simplest_of_the_best(q2[skipped:], _WORTHWHILE_Q2)
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    nested_q2: Floats  # (repeats,), each fold with the setting that it chose for itself
+    predicted: Floats  # (repeats, rows, classes), likewise
+    q2: Floats  # (settings, repeats), with each setting fixed
+    fitted: Floats  # (settings, responses, rows), likewise, from the first repeat
+
+
+class Coding:
+    """An outcome as standardised responses: one for two classes, else an indicator each."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self.classes = outcome.classes
+        raw = self._raw(outcome.y)
+        self.mean, self.sd = raw.mean(-1, keepdims=True), raw.std(-1, keepdims=True)
+
+    def _raw(self, y: Floats) -> Floats:
+        if self.classes > 2:
+            return np.equal(y[..., None, :], np.arange(self.classes)[:, None]).astype(float)
+        return y[..., None, :]
+
+    def responses(self, y: Floats) -> Floats:
+        """(..., rows) to (..., responses, rows)"""
+        return (self._raw(y) - self.mean) / self.sd
+
+    def predictions(self, fitted: Floats, unseen: Floats, outcome: Outcome) -> Floats:
+        """(responses, rows) to (rows, classes), or back to the quantity's own unit.
+
+        `unseen` are predictions for the rows of `outcome` by models that did not see them.
+        """
+        if not self.classes:
+            return (fitted * self.sd + self.mean).T
+        if self.classes == 2:
+            fitted, unseen = np.vstack([-fitted, fitted]), np.vstack([-unseen, unseen])
+        return calibration(unseen.T, outcome.members)(fitted.T)
+
+
+class _Fold:
+    """One outer fold, on which many outcomes and inner folds are fitted."""
+
+    def __init__(self, x: Floats, grid: Grid, fits: int, context: Context) -> None:
+        rows, features = x.shape
+        self.grid, self.context, self.width = grid, context, rows
+        self.directions: list[Direction]
+        # The kernel costs rows² × features once, and saves 4 × rows × features a fit.
+        if grid.keeps == (None,) and rows < min(features, 16 * fits * grid.most):
+            self.directions = [KernelSpace(gram(x, context.part(0, 100).progress))]
+        else:
+            self.directions = [FeatureSpace(x, keep) for keep in grid.keeps]
+            self.width = max(rows, features)
+
+    def residuals(self, y: Floats, train: Mask) -> Iterator[tuple[int, Floats]]:
+        """Each setting's number, and what it leaves of `y`."""
+        for place, direction in enumerate(self.directions):
+            for component, (_, left) in enumerate(components(direction, y, train, self.grid.most)):
+                yield component * len(self.directions) + place, left
+
+    def errors(self, y: Floats, train: Mask, judged: Mask, context: Context) -> Floats:
+        """Squared errors on the `judged` rows: (settings, outcomes)."""
+        errors = np.empty((self.grid.most * len(self.directions), len(y)))
+        step = max(_BATCH_CELLS // self.width, 64) // y.shape[1] + 1
+        for start in range(0, len(y), step):
+            batch = y[start : start + step]
+            for setting, left in self.residuals(batch, train[None]):
+                context.progress(start / len(y))
+                errors[setting, start : start + step] = (left[..., judged] ** 2).sum((1, 2))
+        return errors
+
+    def unseen(self, y: Floats, train: Mask, parts: list[Mask]) -> Floats:
+        """Predictions of one outcome, (settings, responses, rows): for each of the `parts` of
+        the training rows by the others, and for the remaining rows by all of them."""
+        trains = np.array([train, *(train & ~part for part in parts)])
+        source = np.array([np.zeros(len(train), bool), *parts]).argmax(0)
+        fitted = np.empty((self.grid.most * len(self.directions), *y.shape))
+        for setting, left in self.residuals(np.tile(y, (len(trains), 1, 1)), trains):
+            self.context.progress(setting / len(fitted))
+            fitted[setting] = y - left[source, :, np.arange(len(train))].T
+        return fitted
+
+
+def cross_validate(
+    refitter: Refitter,
+    outcome: Outcome,
+    grid: Grid,
+    repeats: list[list[Mask]],
+    context: Context,
+    donors: Ints | None = None,
+) -> Validation:
+    coding, rng = Coding(outcome), context.rng()
+    y = coding.responses(outcome.y)
+    nested_q2, q2, first = [], [], np.empty(0)
+    predicted = np.empty((len(repeats), len(outcome), outcome.classes or 1))
+    for repeat, folds in enumerate(repeats):
+        fixed, nested = np.empty((grid.most * len(grid.keeps), *y.shape)), np.empty(y.shape)
+        for number, held_out in enumerate(folds):
+            part, train = context.part(repeat, len(repeats)).part(number, len(folds)), ~held_out
+            learning = outcome.take(train)
+            inner = _inner_folds(learning, train, rng) if grid.has_choice or outcome.classes else []
+            x = refitter.fold(held_out, part, donors).values
+            fitted = _Fold(x, grid, (1 + len(inner)) * len(y), part).unseen(y, train, inner)
+            inner_q2 = _q2(((fitted - y)[..., train] ** 2).sum((1, 2)), y[:, train])
+            chosen = fitted[grid.choose(inner_q2 * bool(inner))]
+            fixed[..., held_out], nested[:, held_out] = fitted[..., held_out], chosen[:, held_out]
+            predicted[repeat, held_out] = coding.predictions(
+                chosen[:, held_out], chosen[:, train], learning
+            )
+        nested_q2.append(_q2(((nested - y) ** 2).sum(), y))
+        q2.append(_q2(((fixed - y) ** 2).sum((1, 2)), y))
+        first = first if repeat else fixed
+    return Validation(np.array(nested_q2), predicted, np.transpose(q2), first)
+
+
+def permutation_test(
+    refitter: Refitter, outcome: Outcome, grid: Grid, folds: int, count: int, context: Context
+) -> PermutationTest:
+    rng = context.rng().spawn(1)[0]
+    donors = np.array([np.arange(len(outcome)), *(outcome.permutation(rng) for _ in range(count))])
+    if refitter.readers:
+        q2 = np.empty(len(donors))
+        for number, order in enumerate(donors):
+            shuffled, part = outcome.relabelled(order), context.part(number, len(donors))
+            dealt = [shuffled.folds(folds, rng)]
+            q2[number] = cross_validate(refitter, shuffled, grid, dealt, part, order).nested_q2[0]
+    else:
+        q2 = _on_shared_folds(refitter, outcome, donors, grid, folds, rng, context)
+    return PermutationTest("Q²", float(q2[0]), q2[1:])
+
+
+def _on_shared_folds(
+    refitter: Refitter,
+    outcome: Outcome,
+    donors: Ints,
+    grid: Grid,
+    count: int,
+    rng: np.random.Generator,
+    context: Context,
+) -> Floats:
+    """The nested Q² of every relabelling at once.
+
+    The folds ignore the labels: stratified on the true ones, they would favour those.
+    """
+    y = Coding(outcome).responses(outcome.y[donors])
+    folds, press = outcome.folds(count, rng, stratified=False), np.zeros(len(y))
+    for number, held_out in enumerate(folds):
+        part, train = context.part(number, len(folds)), ~held_out
+        inner = _inner_folds(outcome.take(train), train, rng, False) if grid.has_choice else []
+        x = refitter.fold(held_out, part).values
+        fold = _Fold(x, grid, (1 + len(inner)) * y[..., 0].size, part)
+        splits = [(train, held_out), *((train & ~judged, judged) for judged in inner)]
+        outer, *inner_errors = (
+            fold.errors(y, *split, part.part(place, len(splits)))
+            for place, split in enumerate(splits)
+        )
+        chosen = grid.choose(_q2(sum(inner_errors, 0 * outer), y[..., train]))
+        press += outer[chosen, np.arange(len(y))]
+    return _q2(press, y)
+
+
+def _inner_folds(
+    learning: Outcome, train: Mask, rng: np.random.Generator, stratified: bool = True
+) -> list[Mask]:
+    """As masks over all rows. None where a class, or everything, would then be left out."""
+    fewest = learning.class_subjects.min() if stratified and learning.classes else 2
+    if min(fewest, learning.subject_count) < 2:
+        return []
+    parts = learning.folds(INNER_FOLDS, rng, stratified=stratified)
+    masks = np.zeros((len(parts), len(train)), bool)
+    masks[:, train] = parts
+    return list(masks)
+
+
+def _q2(press: Floats, y: Floats) -> Floats:
+    q2: Floats = 1 - press / (y.shape[-1] * y.var(-1).sum(-1)).clip(1e-12)
+    return q2

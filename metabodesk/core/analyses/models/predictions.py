@@ -1,0 +1,158 @@
+"""How well a model predicts, and what it says of each sample."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.core.analyses.models.cohort import Cohort
+from metabodesk.core.arrays import Floats, Mask
+from metabodesk.core.context import Context
+from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics.principal import leading_loadings, residual_limit
+from metabodesk.core.numerics.resampling import INNER_FOLDS, Outcome
+from metabodesk.core.numerics.roc import auc_interval, class_area
+from metabodesk.core.study import Study
+from metabodesk.core.wording import count, listing
+
+# In cross-validation each pair of samples meets twice, each once as the other's teacher, which
+# on noise doubles the variance that independent predictions would have.
+_FOLD_DEPENDENCE = 2
+_DOMAIN_COMPONENTS, _DOMAIN_CONFIDENCE = 3, 0.99
+
+
+@dataclass(frozen=True, eq=False)
+class Performance:
+    """Predictions for rows that their model did not see."""
+
+    name: str
+    outcome: Outcome
+    predicted: Floats  # (repeats, rows, classes): probabilities, or one column for a quantity
+    cross_validated: bool = True
+
+    @cached_property
+    def confusions(self) -> Floats:
+        """(repeats, true, predicted). A tie is shared between the classes."""
+        best = self.predicted == self.predicted.max(2, keepdims=True)
+        counts: Floats = self.outcome.members.T @ (best / best.sum(2, keepdims=True))
+        return counts
+
+    @property
+    def sensitivities(self) -> Floats:
+        """(repeats, classes)"""
+        return gappy.ratio(self.confusions.diagonal(0, 1, 2), self.confusions.sum(2))
+
+    @property
+    def specificities(self) -> Floats:
+        false = self.confusions.sum(1) - self.confusions.diagonal(0, 1, 2)
+        return 1 - gappy.ratio(false, len(self.outcome) - self.confusions.sum(2))
+
+    @cached_property
+    def figures(self) -> dict[str, float]:
+        """Means over the repeats; `_sd` is the spread that the choice of folds alone causes."""
+        if not self.outcome.classes:
+            errors = ((self.predicted[..., 0] - self.outcome.y) ** 2).mean(1)
+            return _with_spread("rmse", np.sqrt(errors))
+        aucs, variances = class_area(self.predicted, self.outcome)
+        variance = variances.mean() * (_FOLD_DEPENDENCE if self.cross_validated else 1)
+        sizes = self.outcome.class_subjects
+        low, high = auc_interval(aucs.mean(), variance, int(sizes[sizes > 0].min()))
+        figures = _with_spread("auc", aucs) | {"auc_low": float(low), "auc_high": float(high)}
+        figures |= _with_spread("balanced_accuracy", gappy.mean(self.sensitivities, 1))
+        if self.outcome.classes == 2:
+            figures["sensitivity"] = float(self.sensitivities[:, 1].mean())
+            figures["specificity"] = float(self.specificities[:, 1].mean())
+        return figures
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    cohort: Cohort
+    validated: tuple[Performance, ...]  # the model, then any that it is compared with
+    tested: Performance | None
+    table: pd.DataFrame  # by sample
+    warnings: dict[str, str]
+
+    @property
+    def figures(self) -> dict[str, float]:
+        tested = self.tested.figures.items() if self.tested else ()
+        on_test = {f"test_{name}": value for name, value in tested if not name.endswith("_sd")}
+        return self.validated[0].figures | on_test
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        if not (classes := self.cohort.classes):
+            return {"predictions": self.table}
+        own = self.validated[0]
+        confusion = pd.DataFrame(
+            own.confusions.mean(0),
+            pd.Index(classes, name="observed"),
+            [f"predicted_{name}" for name in classes],
+        )
+        confusion["sensitivity"] = own.sensitivities.mean(0)
+        confusion["specificity"] = own.specificities.mean(0)
+        return {"predictions": self.table, "confusion": confusion}
+
+
+def predictions(
+    study: Study,
+    cohort: Cohort,
+    validated: tuple[Performance, ...],
+    final: Floats,
+    distance: Floats,
+) -> Predictions:
+    """`final` and `distance` are the final model's, for the cohort's `predicted_rows`."""
+    rows, learnt, tests = cohort.predicted_rows, len(cohort.rows), len(cohort.test_rows)
+    predicted, y = final.copy(), cohort.y[rows]
+    predicted[:learnt] = validated[0].predicted.mean(0)
+    empty = np.isnan(study.values[rows]).all(1) & (np.arange(len(rows)) >= learnt)
+    predicted[empty] = np.nan
+    sets = np.repeat(["training", "test", "unlabelled"], [learnt, tests, len(cohort.unlabelled_rows)])
+    table = pd.DataFrame({"set": sets}, study.samples.index[rows])
+    if cohort.classes:
+        names = np.array([*cohort.classes, None], object)
+        table["observed"] = names[np.nan_to_num(y, nan=-1).astype(int)]
+        table["predicted"] = names[np.where(empty, -1, predicted.argmax(1))]
+        table[[f"probability_{name}" for name in cohort.classes]] = predicted
+    else:
+        table["observed"], table["predicted"] = y, predicted[:, 0]
+    table["distance"] = np.where(empty, np.nan, distance)
+    warnings = {}
+    if len(far := table.index[(table["distance"] > 1) & (sets != "training")]):
+        warnings["outside_model"] = (
+            f"Distrust the prediction for {count(len(far), 'sample')} unlike any that the model "
+            f"learnt from: {listing(far)}."
+        )
+    tested = None
+    if tests:
+        on_test = final[None, learnt : learnt + tests]
+        tested = Performance("Test set", cohort.outcome(cohort.test_rows), on_test, False)
+    return Predictions(cohort, validated, tested, table, warnings)
+
+
+def distance_to_model(x: Floats, train: Mask, outcome: Outcome, context: Context) -> Floats:
+    """How far each row lies from the training rows' main components; 1 is the 99% limit.
+
+    A training row is measured against the others, or every new sample would seem far off.
+    """
+    if train.all():
+        return np.full(len(x), np.nan)  # nothing new to judge
+    rows, total = np.flatnonzero(train), np.zeros(len(x))
+    folds = outcome.folds(INNER_FOLDS, context.rng(), stratified=False)
+    for number, held_out in enumerate(folds):
+        context.progress(number / len(folds))
+        inside = np.isin(np.arange(len(x)), rows[~held_out])
+        centred = x - (inside / inside.sum()) @ x
+        left = np.einsum("ij,ij->i", centred, centred)
+        if rank := min(_DOMAIN_COMPONENTS, int(inside.sum()) // 4, x.shape[1] // 2):
+            left -= ((centred @ leading_loadings(centred, rank, inside)[0]) ** 2).sum(1)
+        total += left.clip(0) * np.where(train, ~inside, 1 / len(folds))
+    distance = np.sqrt(total)
+    return gappy.ratio(distance, residual_limit(distance[train], _DOMAIN_CONFIDENCE))
+
+
+def _with_spread(name: str, repeats: Floats) -> dict[str, float]:
+    return {name: float(repeats.mean()), f"{name}_sd": float(gappy.sd(repeats))}

@@ -1,0 +1,145 @@
+"""The values that a model gets in one fold: nothing in them was learnt from held-out labels."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.core.analyses.models.cohort import Cohort
+from metabodesk.core.arrays import Floats, Ints, Mask
+from metabodesk.core.context import Context
+from metabodesk.core.errors import MetaboDeskError, NotApplicable
+from metabodesk.core.numerics import gappy
+from metabodesk.core.processed import Processed
+from metabodesk.core.step import Phase, Step
+from metabodesk.core.steps.transform.scaling import Scaling
+from metabodesk.core.study import Study
+from metabodesk.core.wording import listing
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    values: Floats  # centred on the training rows, whose mean also fills any gap
+    features: pd.Index[str]  # a fold's own, where a filter read the labels
+
+
+class Refitter:
+    """Repeats scaling, and every step that read an outcome, on a fold's training rows."""
+
+    def __init__(
+        self, processed: Processed, cohort: Cohort, context: Context, scaling: Scaling | None = None
+    ) -> None:
+        """`scaling` stands in where the recipe has none."""
+        self.cohort, self._ids = cohort, processed.study.samples.index
+        # Thousands of refits would push everything else out of the pipeline's cache.
+        self._context = Context(
+            seed=context.seed,
+            kept_samples=context.kept_samples,
+            kept_features=context.kept_features,
+        )
+        stages = [(stage.step, processed.before(stage)) for stage in processed.done if stage.step]
+        _refuse_if_labels_are_needed([step for step, _ in stages])
+        self._start = processed.study
+        if stages and isinstance(last := stages[-1][0], Scaling):
+            scaling, self._start = last, stages.pop()[1]
+        self._scaling = scaling
+        first = next((i for i, (step, _) in enumerate(stages) if step.refit_in_folds), len(stages))
+        self._steps = [step for step, _ in stages[first:]]
+        self.readers = [step for step in self._steps if step.outcome_columns]
+        self._filters: list[tuple[Step[Any], Study]] = []
+        if self._steps:
+            self._start = stages[first][1]
+            if all(step.phase is Phase.FILTER for step in self._steps if step.refit_in_folds):
+                self._run_blind_steps_once(context)
+        self._learning = self._values(self._start, cohort.rows)
+
+    def _run_blind_steps_once(self, context: Context) -> None:
+        """A filter only picks columns, so the steps after it need not be repeated: they run on
+        all features, and each fold picks its own."""
+        for step in self._steps:
+            if step.refit_in_folds:
+                self._filters.append((step, self._start))
+            else:
+                self._start = step.run(self._start, context.part(0, 1000)).study
+        self._steps = []
+
+    def fold(self, held_out: Mask, context: Context, donors: Ints | None = None) -> Matrix:
+        """The cohort's rows. With `donors`, steps see the labels of that permutation."""
+        return self._matrix(self.cohort.rows, ~held_out, context, donors)
+
+    def whole(self, context: Context) -> tuple[Matrix, Mask]:
+        """The cohort's rows followed by the study's other rows, and which are the cohort's."""
+        train = np.arange(len(self._ids)) < len(self.cohort.rows)
+        matrix = self._matrix(self.all_rows, train, context, None)
+        if not np.ptp(matrix.values[train], axis=0).any():
+            raise NotApplicable("A model needs features that vary between study samples.")
+        return matrix, train
+
+    @property
+    def all_rows(self) -> Ints:
+        others = np.setdiff1d(np.arange(len(self._ids)), self.cohort.predicted_rows)
+        return np.concatenate([self.cohort.predicted_rows, others])
+
+    @property
+    def has_gaps(self) -> bool:
+        return not self._steps and bool(np.isnan(self._learning.sum()))
+
+    def _matrix(self, rows: Ints, train: Mask, context: Context, donors: Ints | None) -> Matrix:
+        study, learning = self._start, self.cohort.rows
+        hidden = np.concatenate([learning[~train[: len(learning)]], self.cohort.test_rows])
+        for step in self._steps:
+            study = self._refitted(step, study, hidden, context, donors)
+        reusable = not self._steps and len(rows) == len(learning)
+        values = self._learning if reusable else self._values(study, rows)
+        features = study.features.index
+        for step, before in self._filters:
+            kept = features.isin(
+                self._refitted(step, before, hidden, context, donors).features.index
+            )
+            values, features = values.compress(kept, 1), features[kept]
+        scaling = self._scaling or Scaling(method="center")
+        centre, divisor = scaling.factors(training := values[train])
+        values = values - centre
+        values /= divisor
+        if np.isnan(values.sum()):
+            values[np.isnan(values)] = 0
+            values[:, gappy.count(training) == 0] = 0
+        return Matrix(values, features)
+
+    def _refitted(
+        self, step: Step[Any], study: Study, hidden: Ints, context: Context, donors: Ints | None
+    ) -> Study:
+        watched = replace(self._context, progress=lambda fraction: context.progress(0.0))
+        if not step.refit_in_folds:
+            return step.run(study, watched).study
+        fitted_on = study.excluding(study.samples.index.isin(self._ids[hidden]))
+        if donors is not None:
+            source = np.arange(len(study.samples))
+            places = study.samples.index.get_indexer(self._ids[self.cohort.rows])
+            source[places] = places[donors]
+            columns = {name: study.samples[name].array[source] for name in step.outcome_columns}
+            fitted_on = replace(fitted_on, samples=study.samples.assign(**columns))
+        try:
+            done = step.run(fitted_on, watched).study
+        except MetaboDeskError as error:
+            raise NotApplicable(
+                f"{step.title} reads the labels, so it is refitted in each fold, and in one it "
+                f"cannot run: {error} Switch it off for this model."
+            ) from error
+        return replace(done, excluded=study.excluded, samples=study.samples)
+
+    def _values(self, study: Study, rows: Ints) -> Floats:
+        return study.values[study.samples.index.get_indexer(self._ids[rows])]
+
+
+def _refuse_if_labels_are_needed(steps: list[Step[Any]]) -> None:
+    if blocking := [step for step in steps if step.needs_labels_to_apply]:
+        columns = listing(f"'{name}'" for name in blocking[0].outcome_columns)
+        raise NotApplicable(
+            f"{blocking[0].title} uses each sample's own {columns} to process it, so a model "
+            "would be told the answer. Switch that step off, or use a correction that is blind "
+            "to groups, such as one from QCs or ComBat without a protected column."
+        )

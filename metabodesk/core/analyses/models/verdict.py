@@ -1,0 +1,67 @@
+"""One sentence on whether a model is real."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from metabodesk.core.arrays import Floats
+from metabodesk.core.numerics.resampling import permutation_p
+
+Level = Literal["good", "info", "warn", "bad"]
+_ALPHA = 0.05
+_USEFUL_Q2, _USEFUL_AUC = 0.4, 0.75
+
+
+@dataclass(frozen=True, eq=False)
+class PermutationTest:
+    statistic: str
+    observed: float  # from one repeat, as each of the shuffled ones is
+    shuffled: Floats
+
+    @property
+    def p(self) -> float:
+        return permutation_p(self.observed, self.shuffled)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    sentence: str
+    level: Level
+    doubts: tuple[str, ...] = ()  # what validation cannot rule out
+
+
+def q2_verdict(noun: str, q2: float, spread: float, p: float) -> tuple[str, Level]:
+    figure = f"Q² {q2:.2f}" + ("" if np.isnan(spread) else f" ± {spread:.2f}")
+    return _verdict(noun, figure, q2 > 0, q2 >= _USEFUL_Q2, p)
+
+
+def auc_verdict(figures: dict[str, float], p: float) -> tuple[str, Level]:
+    auc, low = figures["auc"], figures["auc_low"]
+    figure = f"AUC {auc:.2f}, 95% CI {low:.2f}–{figures['auc_high']:.2f}"
+    if not np.isnan(p):
+        return _verdict("separation", figure, auc > 0.5, auc >= _USEFUL_AUC, p)
+    if not low > 0.5:
+        return f"Not shown to predict better than chance ({figure}).", "bad"
+    if auc < _USEFUL_AUC:
+        return f"Predicts better than chance, but weakly ({figure}).", "warn"
+    return f"Predicts samples that it has not seen ({figure}).", "good"
+
+
+def _verdict(noun: str, figure: str, predicts: bool, useful: bool, p: float) -> tuple[str, Level]:
+    evidence = f"({figure})" if np.isnan(p) else f"({figure}, p = {p:.2g})"
+    if not predicts:
+        return (
+            f"No real {noun}: unseen samples are predicted no better than by guessing {evidence}.",
+            "bad",
+        )
+    if np.isnan(p):
+        strength = "holds in cross-validation" if useful else "is weak in cross-validation"
+        return f"The {noun} {strength}, and has had no permutation test {evidence}.", "info"
+    if p > _ALPHA:
+        return f"The {noun} is unproven: shuffled labels too often do as well {evidence}.", "bad"
+    if not useful:
+        return f"The {noun} is real but weak {evidence}.", "warn"
+    return f"The {noun} is real {evidence}.", "good"

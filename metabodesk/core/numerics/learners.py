@@ -1,0 +1,273 @@
+"""The classifiers, each with the few settings that are worth tuning.
+
+They get centred values whose variances add up to 1, so that one grid suits every study.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from metabodesk.core.arrays import Floats, Mask
+from metabodesk.core.context import Context
+from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics.blocks import map_blocks
+from metabodesk.core.numerics.principal import leading_loadings
+from metabodesk.core.numerics.resampling import Outcome
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    scores: Floats  # (rows, classes), for every row; higher means more like that class
+    importance: Floats | None = None  # by feature, where the learner has its own measure
+    out_of_bag: Floats | None = None  # scores of the training rows, by trees that lacked them
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    x: Floats
+    train: Mask
+    outcome: Outcome  # of the training rows
+    context: Context
+
+    @property
+    def weights(self) -> Floats:
+        """Every class weighs the same in all, and the mean weight is 1."""
+        sizes = np.bincount(self.outcome.codes)
+        return len(self.outcome) / len(sizes) / sizes[self.outcome.codes]
+
+    def fitted(self, estimator: Any, x: Floats, **options: Any) -> Any:
+        self.context.progress(0.0)
+        return estimator.fit(x[self.train], self.outcome.codes, self.weights, **options)
+
+    def principal_scores(self, most: int) -> Floats:
+        """On the training rows' own components, in SDs of the first."""
+        centred = self.x - self.x[self.train].mean(0)
+        loadings, squares = leading_loadings(centred, most, self.train)
+        if not len(squares):
+            return np.zeros((len(centred), 1))
+        scores: Floats = centred @ loadings / np.sqrt(squares[0] / self.train.sum())
+        return scores * np.sign(scores[self.train][np.abs(scores[self.train]).argmax(0)].diagonal())
+
+
+class Learner(ABC):
+    title: str
+    settings: Sequence[Any] = (None,)  # from simple to complex
+    fewest: ClassVar[int] = 3  # subjects a class
+    sees_only_distances: ClassVar[bool] = True  # so that it can work in fewer dimensions
+    has_out_of_bag: ClassVar[bool] = False  # and so needs no inner folds
+
+    @abstractmethod
+    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Fit]: ...
+
+
+def _by_class(decision: Floats) -> Floats:
+    """scikit-learn gives two classes a single score."""
+    decision = decision.reshape(len(decision), -1)
+    return np.hstack([-decision, decision]) if decision.shape[1] == 1 else decision
+
+
+class Forest(Learner):
+    """Each tree draws equally from every class (Chen, Liaw and Breiman 2004), and draws whole
+    subjects: otherwise a subject's other samples would make its out-of-bag vote too good."""
+
+    title, sees_only_distances, has_out_of_bag = "Random forest", False, True
+
+    def __init__(self, trees: int) -> None:
+        self.trees = trees
+
+    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Fit]:
+        from sklearn import config_context
+        from sklearn.tree import DecisionTreeClassifier
+
+        x, outcome, rng = task.x.astype(np.float32), task.outcome, task.context.rng()
+        learning, codes = np.asfortranarray(x[task.train]), outcome.codes
+        draws = np.array([outcome.bootstrap(rng, balanced=True) for _ in range(self.trees)])
+        weights = draws / (draws @ outcome.members).clip(1)[:, codes]
+
+        def grow(block: slice) -> tuple[Floats, Floats, Floats]:
+            state = np.random.RandomState([task.context.seed, block.start])
+            tree = DecisionTreeClassifier(max_features="sqrt", random_state=state)
+            votes, importance = [], np.zeros(x.shape[1])
+            with config_context(skip_parameter_validation=True, assume_finite=True):
+                for drawn in weights[block]:
+                    grown = tree.fit(learning, codes, drawn, check_input=False).tree_
+                    votes.append(grown.predict(x))
+                    importance += grown.compute_feature_importances()
+            unseen = np.array(votes)[:, task.train] * (draws[block] == 0)[..., None]
+            return np.sum(votes, 0), importance, unseen.sum(0)
+
+        size = int(np.clip(3e5 / len(learning) / np.sqrt(x.shape[1]), 1, 50))
+        parts = map_blocks(grow, self.trees, size, task.context.progress)
+        votes, importance, unseen = (np.sum(part, 0) for part in zip(*parts, strict=True))
+        unseen = gappy.ratio(unseen, unseen.sum(1, keepdims=True))
+        yield Fit(votes / self.trees, importance, np.nan_to_num(unseen, nan=1 / outcome.classes))
+
+
+class Boosting(Learner):
+    title, sees_only_distances = "Gradient boosting", False
+    settings = (25, 50, 100)  # rounds
+
+    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Fit]:
+        from sklearn.ensemble import GradientBoostingClassifier
+
+        x = task.x.astype(np.float32)
+        model = GradientBoostingClassifier(
+            max_features="sqrt", warm_start=True, random_state=task.context.seed
+        )
+        for rounds in settings:
+            model.n_estimators = rounds
+            task.fitted(model, x, monitor=lambda *_: task.context.progress(0.0))
+            trees = [tree.tree_ for tree in model.estimators_.ravel()]
+            gains = sum(tree.compute_feature_importances(normalize=False) for tree in trees)
+            yield Fit(_by_class(model.decision_function(x)), np.clip(gains, 0, None))
+
+
+class SupportVectors(Learner):
+    title = "Support vector machine"
+    settings = (*(("linear", c) for c in (0.1, 1, 10)), *(("radial", c) for c in (1, 10)))
+
+    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Fit]:
+        from sklearn.svm import SVC
+
+        kernel, shape = task.x @ task.x[task.train].T, "linear"
+        for wanted, cost in settings:
+            if wanted != shape:
+                lengths, shape = (task.x**2).sum(1), wanted
+                kernel = np.exp(2 * kernel - lengths[:, None] - lengths[task.train])
+            model = task.fitted(SVC(kernel="precomputed", C=cost), kernel)
+            yield Fit(_by_class(model.decision_function(kernel)))
+
+
+class Ridge(Learner):
+    title = "Ridge logistic regression"
+    settings = (0.1, 1, 10, 100)  # the inverse of the penalty
+
+    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Fit]:
+        from sklearn.linear_model import LogisticRegression
+
+        model = LogisticRegression(warm_start=True)
+        for model.C in settings:
+            yield Fit(_by_class(task.fitted(model, task.x).decision_function(task.x)))
+
+
+class Lasso(Learner):
+    """Each class against the rest. Only features that could enter are handed to the solver,
+    until the optimality conditions hold for all."""
+
+    title, sees_only_distances = "Lasso logistic regression", False
+    settings = (0.7, 0.35, 0.17, 0.08, 0.04)  # of the least penalty that keeps no feature
+    _ENTERING = 100
+
+    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Fit]:
+        x = task.x * np.sqrt(task.x.shape[1])
+        sides = task.outcome.members.T[1 if task.outcome.classes == 2 else 0 :]
+        paths = [self._path(task, x, side, settings) for side in sides]
+        for solutions in zip(*paths, strict=True):
+            slopes, scores = (np.column_stack(part) for part in zip(*solutions, strict=True))
+            yield Fit(_by_class(scores), np.linalg.norm(slopes, axis=1) * x[task.train].std(0))
+
+    def _path(
+        self, task: Task, x: Floats, side: Mask, shares: Sequence[float]
+    ) -> Iterator[tuple[Floats, Floats]]:
+        from scipy.special import expit
+        from sklearn.linear_model import LogisticRegression
+
+        learning, weights = x[task.train], 0.5 / np.where(side, side.mean(), 1 - side.mean())
+        slopes, scores = np.zeros(x.shape[1]), np.zeros(len(x))
+        pull = np.abs((weights * (side - 0.5)) @ learning)
+        for penalty in np.multiply(shares, max(pull.max(), 1e-9)):
+            offered, entering = slopes != 0, pull > 0.9 * penalty
+            while entering.any():
+                task.context.progress(0.0)
+                offered[np.argsort(-pull * entering)[: min(entering.sum(), self._ENTERING)]] = True
+                model = LogisticRegression(
+                    C=1 / penalty, l1_ratio=1, solver="liblinear", intercept_scaling=10, random_state=0
+                ).fit(learning[:, offered], side, weights)
+                slopes[offered] = model.coef_[0]
+                scores = x[:, offered] @ model.coef_[0] + model.intercept_
+                pull = np.abs((weights * (side - expit(scores[task.train]))) @ learning)
+                entering = ~offered & (pull > 1.01 * penalty)
+            yield slopes.copy(), scores
+
+
+class LinearDiscriminant(Learner):
+    title = "LDA"
+    settings: Sequence[int] = (2, 5, 10, 20, 50)  # principal components
+
+    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Fit]:
+        scores = task.principal_scores(max(min(max(settings), self._room(task.outcome)), 1))
+        equal = np.full(task.outcome.classes, 1 / task.outcome.classes)
+        for count in settings:
+            task.context.progress(0.0)
+            x = scores[:, :count]
+            model = self._estimator(equal).fit(x[task.train], task.outcome.codes)
+            yield Fit(_by_class(model.decision_function(x)))
+
+    def _room(self, outcome: Outcome) -> int:
+        """How many dimensions the covariance can be estimated in."""
+        return (len(outcome) - outcome.classes) // 2
+
+    def _estimator(self, priors: Floats) -> Any:
+        from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+        return LinearDiscriminantAnalysis("lsqr", shrinkage=1e-3, priors=priors)
+
+
+class QuadraticDiscriminant(LinearDiscriminant):
+    title, fewest = "QDA", 5
+    settings = (2, 5, 10, 20)
+
+    def _room(self, outcome: Outcome) -> int:
+        return int(outcome.members.sum(0).min()) // 2
+
+    def _estimator(self, priors: Floats) -> Any:
+        from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
+
+        return QuadraticDiscriminantAnalysis(priors=priors, reg_param=0.01)
+
+
+class NeuralNetwork(Learner):
+    title = "Neural network"
+    settings = (3.0, 0.3)  # weight decay
+
+    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Fit]:
+        from sklearn.neural_network import MLPClassifier
+
+        x = task.principal_scores(100)
+        for decay in settings:
+            model = MLPClassifier(
+                (16,), "tanh", solver="lbfgs", alpha=decay, max_iter=60, random_state=task.context.seed
+            )
+            yield Fit(np.log(task.fitted(model, x).predict_proba(x).clip(1e-12)))
+
+
+class BestFeatures(Learner):
+    """The features with the highest F ratio, combined by a lightly shrunk linear discriminant."""
+
+    sees_only_distances = False
+    _SHRINKAGE = 0.1
+
+    def __init__(self, sizes: Sequence[int], title: str) -> None:
+        self.settings, self.title = sizes, title
+
+    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Fit]:
+        learning, members, weights = task.x[task.train], task.outcome.members, task.weights
+        learning -= (centre := learning.mean(0))
+        squares = np.einsum("ij,ij->j", learning, learning)
+        between = (1 / members.sum(0)) @ (members.T @ learning) ** 2
+        ranked = np.argsort(-np.nan_to_num(gappy.ratio(between, squares)).round(12), kind="stable")
+        for size in settings:
+            best = ranked[:size]
+            x = (task.x[:, best] - centre[best]) / np.sqrt(squares[best] / len(learning) + 1e-300)
+            x -= weights @ x[task.train] / len(learning)
+            weighted = x[task.train].T * weights / len(learning)
+            covariance = weighted @ x[task.train] + self._SHRINKAGE * np.eye(len(best))
+            slopes = np.linalg.solve(covariance, weighted @ members)
+            importance = np.zeros(task.x.shape[1])
+            importance[best] = np.linalg.norm(slopes, axis=1)
+            yield Fit(x @ slopes, importance)
