@@ -2,22 +2,41 @@
 
 from __future__ import annotations
 
-import numpy as np
+from dataclasses import replace
 
-from metabodesk.charts.chart import Axis, Chart, Choice, Facet, Labels, Layer, Line
-from metabodesk.charts.marks import ellipse
+import numpy as np
+import pandas as pd
+
+from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Labels, Layer, Line, Points
+from metabodesk.charts.marks import ellipse, strokes
+from metabodesk.charts.models import (
+    feature_labels,
+    group_ellipses,
+    leading_labels,
+    named_axis,
+    pair,
+    ranked_bars,
+    top_choice,
+    within_sight,
+)
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.core.analyses.pca import Pca, PcaModel
 from metabodesk.core.errors import NotApplicable
 
+_ARROWS, _PAIRS = 8, 4
 
-def _pair(scene: Scene, model: PcaModel) -> tuple[int, int, tuple[Choice, Choice]]:
-    names = [f"PC{number + 1}" for number in range(len(model.variance))]
-    if len(names) < 2:
-        raise NotApplicable("This plot needs two components, and there is only one.")
-    x, y = scene.choice("Across", names), scene.choice("Up", names, "PC2")
-    return names.index(x.current), names.index(y.current), (x, y)
+
+def component_names(model: PcaModel) -> list[str]:
+    return [f"PC{number + 1}" for number in range(len(model.variance))]
+
+
+def _axis(model: PcaModel, component: int) -> Axis:
+    return Axis(f"PC{component + 1} ({model.explained[component]:.1%})")
+
+
+def _caption(scene: Scene) -> str:
+    return scene.analysed.result.warnings.get("labels_read", "") if scene.analysed else ""
 
 
 @view(
@@ -29,22 +48,62 @@ def _pair(scene: Scene, model: PcaModel) -> tuple[int, int, tuple[Choice, Choice
     in_report=True,
 )
 def pca_scores(scene: Scene, model: PcaModel) -> Chart:
-    from scipy.special import fdtri
-
-    a, b, choices = _pair(scene, model)
-    study, n = scene.study, model.fitted
-    x, y = model.scores[:, a], model.scores[:, b]
-    limit = 2 * (n - 1) / (n - 2) * fdtri(2, n - 2, 0.95)
-    outline = ellipse((0, 0), np.diag(model.variance[[a, b]]), np.sqrt(limit))
+    a, b, choices = pair(scene, component_names(model))
+    outlines = scene.choice("Ellipses", ("T² limit", "Group ellipses", "No ellipse"))
+    study, ((x, y), moved) = scene.study, within_sight(scene, *model.scores[:, [a, b]].T)
+    limit, layers = model.t2_limit(components=2), list[Layer]()
+    if outlines.current == "T² limit" and not np.isnan(limit):
+        outline = ellipse((0, 0), np.diag(model.variance[[a, b]]), np.sqrt(limit))
+        layers.append(Line(*outline, "muted", 1, dashed=True, name="Hotelling 95%"))
+    elif outlines.current == "Group ellipses":
+        layers += group_ellipses(scene.categories(study, scene.look.colour_by), x, y, model.rows)
     t2 = (x**2 / model.variance[a] + y**2 / model.variance[b]) * study.active_rows
     outside = [row for row in np.argsort(-t2)[:6] if t2[row] > limit]
-    layers: tuple[Layer, ...] = (
-        Line(*outline, "muted", 1, dashed=True, name="Hotelling 95%"),
-        *scene.sample_points(study, x, y, study.types != "blank"),
-        Labels(x[outside], y[outside], tuple(study.samples.index[outside])),
+    layers += scene.sample_points(study, x, y, study.types != "blank")
+    layers.append(Labels(x[outside], y[outside], tuple(study.samples.index[outside])))
+    facet = Facet(_axis(model, a), _axis(model, b), tuple(layers))
+    return Chart((facet,), _caption(scene) or moved, choices=(*choices, outlines))
+
+
+@view("PCA pairs", takes=PcaModel, source=(Pca,), places={Workspace.MODELS: 0}, rank=21)
+def pca_pairs(scene: Scene, model: PcaModel) -> Chart:
+    if (count := min(len(model.variance), _PAIRS)) < 2:
+        raise NotApplicable("This plot needs two components, and there is only one.")
+    study, bare = scene.study, Axis(ticks=((0.0, ""),))
+    scores, moved = within_sight(scene, *model.scores.T[:count])
+    facets = tuple(
+        Facet(
+            bare,
+            bare,
+            scene.sample_points(study, scores[a], scores[b], study.types != "blank", size=5),
+            f"PC{b + 1} against PC{a + 1}",
+        )
+        for b in range(count)
+        for a in range(b)
     )
-    across, up = (Axis(f"PC{i + 1} ({model.explained[i]:.1%})") for i in (a, b))
-    return Chart((Facet(across, up, layers),), choices=choices)
+    return Chart(facets, _caption(scene) or moved, columns=min(len(facets), 3))
+
+
+@view("PCA biplot", takes=PcaModel, source=(Pca,), places={Workspace.MODELS: 0}, rank=22)
+def pca_biplot(scene: Scene, model: PcaModel) -> Chart:
+    a, b, choices = pair(scene, component_names(model))
+    study, scores, loadings = scene.study, model.scores[:, [a, b]], model.loadings[:, [a, b]]
+    top = np.argsort(-np.hypot(*loadings.T), kind="stable")[:_ARROWS]
+    stretch = 0.9 * (np.abs(scores[model.rows]).max(0) / np.abs(loadings[top]).max(0)).min()
+    (x, y), ids = stretch * loadings[top].T, study.features.index[top]
+    (across, up), moved = within_sight(scene, *scores.T)
+    samples = scene.sample_points(study, across, up, study.types != "blank", size=6)
+    layers: tuple[Layer, ...] = (
+        *(replace(points, opacity=0.55) for points in samples),
+        Line(*strokes(0 * x, 0 * y, x, y), "ink", 1, name=f"Loading × {stretch:.3g}"),
+        Points(x, y, ids.to_numpy(object), "feature", "ink", "triangle", 5),
+        Labels(x, y, feature_labels(scene, ids)),
+    )
+    return Chart(
+        (Facet(_axis(model, a), _axis(model, b), layers),),
+        _caption(scene) or moved,
+        choices=choices,
+    )
 
 
 @view(
@@ -56,12 +115,39 @@ def pca_scores(scene: Scene, model: PcaModel) -> Chart:
     in_report=True,
 )
 def pca_loadings(scene: Scene, model: PcaModel) -> Chart:
-    a, b, choices = _pair(scene, model)
-    x, y, features = model.loadings[:, a], model.loadings[:, b], scene.study.features
-    top = np.argsort(-np.hypot(x, y))[:6]
+    a, b, choices = pair(scene, component_names(model))
+    x, y, ids = model.loadings[:, a], model.loadings[:, b], scene.study.features.index
     layers: tuple[Layer, ...] = (
-        *scene.feature_points(features.index, x, y),
-        Labels(x[top], y[top], tuple(features["label"].iloc[top])),
+        *scene.feature_points(ids, x, y),
+        leading_labels(scene, ids, x, y, np.hypot(x, y)),
     )
     facet = Facet(Axis(f"Loading on PC{a + 1}"), Axis(f"Loading on PC{b + 1}"), layers)
     return Chart((facet,), choices=choices)
+
+
+@view("PCA loading bars", takes=PcaModel, source=(Pca,), places={Workspace.MODELS: 1}, rank=21)
+def pca_loading_bars(scene: Scene, model: PcaModel) -> Chart:
+    component, (most, top) = scene.choice("Component", component_names(model)), top_choice(scene)
+    loadings = model.loadings[:, component.options.index(component.current)]
+    values = pd.Series(loadings, scene.study.features.index)
+    facet = ranked_bars(scene, values, f"Loading on {component.current}", most)
+    return Chart((facet,), choices=(component, top))
+
+
+@view(
+    "PCA scree",
+    takes=PcaModel,
+    source=(Pca,),
+    places={Workspace.MODELS: 2},
+    rank=20,
+    in_report=True,
+)
+def pca_scree(scene: Scene, model: PcaModel) -> Chart:
+    share, x = 100 * model.explained, np.arange(float(len(model.explained)))
+    layers: tuple[Layer, ...] = (
+        Bars(x - 0.35, x + 0.35, 0 * x, share, name="Each"),
+        Line(x, share.cumsum(), "ink", name="Cumulative"),
+        Points(x, share.cumsum(), colour="ink", size=5),
+    )
+    facet = Facet(named_axis(component_names(model)), Axis("Variance (%)"), layers)
+    return Chart((facet,), f"Together they hold {share.sum():.0f}% of the variance")

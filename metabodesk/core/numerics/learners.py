@@ -51,7 +51,9 @@ class Task:
         if not len(squares):
             return np.zeros((len(centred), 1))
         scores: Floats = centred @ loadings / np.sqrt(squares[0] / self.train.sum())
-        return scores * np.sign(scores[self.train][np.abs(scores[self.train]).argmax(0)].diagonal())
+        own = scores[self.train]
+        scores *= np.sign(own[np.abs(own).argmax(0)].diagonal())
+        return scores
 
 
 class Learner(ABC):
@@ -186,7 +188,11 @@ class Lasso(Learner):
                 task.context.progress(0.0)
                 offered[np.argsort(-pull * entering)[: min(entering.sum(), self._ENTERING)]] = True
                 model = LogisticRegression(
-                    C=1 / penalty, l1_ratio=1, solver="liblinear", intercept_scaling=10, random_state=0
+                    C=1 / penalty,
+                    l1_ratio=1,
+                    solver="liblinear",
+                    intercept_scaling=10,
+                    random_state=0,
                 ).fit(learning[:, offered], side, weights)
                 slopes[offered] = model.coef_[0]
                 scores = x[:, offered] @ model.coef_[0] + model.intercept_
@@ -241,7 +247,12 @@ class NeuralNetwork(Learner):
         x = task.principal_scores(100)
         for decay in settings:
             model = MLPClassifier(
-                (16,), "tanh", solver="lbfgs", alpha=decay, max_iter=60, random_state=task.context.seed
+                (16,),
+                "tanh",
+                solver="lbfgs",
+                alpha=decay,
+                max_iter=60,
+                random_state=task.context.seed,
             )
             yield Fit(np.log(task.fitted(model, x).predict_proba(x).clip(1e-12)))
 

@@ -46,7 +46,8 @@ class FeatureSpace:
             step = _unit(self._sparse((mix @ part)[:, 0])) - weights[moving]
             weights[moving] += step
             moving = moving[_dot(step, step) > 1e-10]
-        return weights * alive[:, None]
+        found: Floats = weights * alive[:, None]
+        return found
 
     def _sparse(self, weights: Floats) -> Floats:
         if not self.keep:
@@ -56,7 +57,8 @@ class FeatureSpace:
         rest, least_kept = ordered[:, : -self.keep], ordered[:, -self.keep, None]
         # Features tied with the last one kept all stay, or duplicates could cancel a component.
         size -= rest.max(1, where=rest < least_kept * (1 - 1e-12), initial=0, keepdims=True)
-        return np.copysign(size.clip(0), weights)
+        shrunk: Floats = np.copysign(size.clip(0), weights)
+        return shrunk
 
 
 class KernelSpace:
@@ -183,4 +185,5 @@ def _dot(a: Floats, b: Floats) -> Floats:
 
 
 def _unit(rows: Floats) -> Floats:
-    return rows / np.sqrt(_dot(rows, rows)).clip(1e-300)[:, None]
+    unit: Floats = rows / np.sqrt(_dot(rows, rows)).clip(1e-300)[:, None]
+    return unit

@@ -95,6 +95,7 @@ def fit_pca(
     rows = rows & ~empty
     if (fitted := int(rows.sum())) < 3:
         raise NotApplicable("PCA needs at least three study samples with values.")
+    centre: Floats
     if gaps is None:
         centre = (rows / fitted) @ values
         centred, seen = values - centre, np.full(len(values), values.shape[1])
@@ -152,6 +153,7 @@ def leading_loadings(
 ) -> tuple[Floats, Floats]:
     """Loadings and their sums of squares, from the smaller Gram matrix of `centred[rows]`."""
     taken = np.arange(len(centred)) if rows is None else np.flatnonzero(rows)
+    loadings: Floats
     if len(taken) < centred.shape[1]:
         squares, vectors = _leading_eigen(gram(centred, progress, taken), components, progress)
         padded = np.zeros((len(squares), len(centred)))

@@ -21,6 +21,7 @@ from metabodesk.core.requirements import STUDY_SAMPLES
 from metabodesk.core.study import Origin, Study
 from metabodesk.core.wording import count, listing, suggestion
 
+TEST_COLUMN = "test_set"  # every model heeds it unless told another
 _LEADING_FEATURES = 20
 
 
@@ -43,9 +44,9 @@ class Model(Analysis):
     test_column: str | None = param(
         None,
         "Test column",
-        "Marks samples that are held out of all fitting, and predicted once.",
+        f"Marks samples that are held out of the model; by default, any named {TEST_COLUMN}.",
         picks=Picks.SAMPLE_COLUMN,
-        unset="none",
+        unset="auto",
         advanced=True,
     )
     test_value: str = param(
@@ -62,15 +63,15 @@ class Model(Analysis):
     )
 
     def held_out(self, study: Study) -> Mask | None:
+        marked: Mask = study.labels(self.test_column or TEST_COLUMN) == self.test_value
         if not self.test_column:
-            return None
+            return marked if marked.any() else None
         study.column(self.test_column)
         if self.test_value not in (levels := study.levels(self.test_column)):
             raise NotApplicable(
                 f"No study sample has '{self.test_value}' in the column '{self.test_column}', so "
                 f"there is no test set. {suggestion(self.test_value, levels)}"
             )
-        marked: Mask = study.labels(self.test_column) == self.test_value
         return marked
 
     def dealt_folds(self, outcome: Outcome, context: Context) -> list[list[Mask]]:

@@ -63,9 +63,8 @@ class Classification(Model):
         return model.importance, {}
 
     def preview(self) -> Self | None:
-        if self.permutations:
-            return replace(self, permutations=0)
-        return replace(self, repeats=1) if self.repeats > 1 else None
+        quick = replace(self, permutations=0, repeats=1)
+        return None if quick == self else quick
 
     def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
         chosen = self.learners(len(study.features))
@@ -111,9 +110,11 @@ class Classify(Classification):
 
     kind: ClassVar = "classify"
     title: ClassVar = "Classify"
-    citations: ClassVar = ("Pedregosa F et al. (2011) Journal of Machine Learning Research 12:2825",)
+    citations: ClassVar = (
+        "Pedregosa F et al. (2011) Journal of Machine Learning Research 12:2825",
+    )
 
-    model: ModelName = param("forest", "Model", "The classifier; it is tuned inside the folds.")
+    model: ModelName = param("forest", "Model", "The classifier; it is tuned inside the folds.")  # noqa: RUF009
     compare: tuple[ModelName, ...] = param((), "Compare with", "Other models, on the same folds.")
     trees: int = param(500, "Trees", "In a random forest.", low=10, high=10_000, advanced=True)
 
@@ -165,9 +166,10 @@ class Panel(Classification):
 
     def what(self, model: Classifier | None = None) -> str:
         size = model.setting if model else self.size
+        features = count(size, "feature") if size else "features"
         tuned = "" if self.size else ", as was their number"
         return (
-            f"A panel for '{self.column}' combined the {count(size, 'feature') if size else 'features'} "
+            f"A panel for '{self.column}' combined the {features} "
             "with the highest F ratio in a linear discriminant; they were selected inside the "
             f"folds{tuned}."
         )

@@ -9,6 +9,7 @@ import pandas as pd
 
 from metabodesk.core.arrays import Floats, Ints, Mask
 from metabodesk.core.errors import NotApplicable
+from metabodesk.core.levels import reference_first
 from metabodesk.core.numerics.association import adjusted_r2, is_quantity
 from metabodesk.core.numerics.resampling import Outcome
 from metabodesk.core.study import Study
@@ -47,20 +48,35 @@ class Cohort:
         return self.outcome().subject_count < len(self.rows)
 
 
-def class_cohort(
-    study: Study, column: str, groups: tuple[str, ...], held_out: Mask | None, fewest: int
-) -> Cohort:
-    """Each class must have `fewest` independent subjects to learn from."""
-    numeric, levels = is_quantity(study.column(column)), study.levels(column)
+def chosen_levels(study: Study, column: str, groups: tuple[str, ...]) -> tuple[str, ...]:
+    """Two or more, the reference first. One chosen group is the reference for all the others."""
+    study.column(column)
+    levels = reference_first(study.levels(column))
     if unknown := [name for name in groups if name not in levels]:
         raise NotApplicable(
             f"No study sample has '{unknown[0]}' in the column '{column}'. "
             + suggestion(unknown[0], levels)
         )
-    classes = tuple(dict.fromkeys(groups or levels))
+    if len(levels) < 2:
+        raise NotApplicable(f"This needs two or more groups in the column '{column}'.")
+    return tuple(dict.fromkeys(groups if len(set(groups)) > 1 else [*groups, *levels]))
+
+
+def subject_codes(study: Study) -> Ints:
+    """A number for each row's subject. A sample without one is its own."""
+    subjects, names = pd.factorize(study.labels("subject"))
+    nameless = (names == "")[subjects]
+    subjects[nameless] = len(names) + np.arange(nameless.sum())
+    return subjects
+
+
+def class_cohort(
+    study: Study, column: str, groups: tuple[str, ...], held_out: Mask | None, fewest: int
+) -> Cohort:
+    """Each class must have `fewest` independent subjects to learn from."""
+    classes = chosen_levels(study, column, groups)
+    numeric = is_quantity(study.column(column))
     remedy = "For a quantity, use PLS regression." if numeric else "Choose the groups to model."
-    if len(classes) < 2:
-        raise NotApplicable(f"A model needs two or more groups in the column '{column}'.")
     if len(classes) > _MOST_CLASSES:
         raise NotApplicable(f"The column '{column}' has {len(classes)} groups: too many. {remedy}")
     labels = study.labels(column)
@@ -72,7 +88,7 @@ def class_cohort(
         noun = "independent subjects" if cohort.has_repeats else "samples"
         raise NotApplicable(
             f"To be validated, this model needs {fewest} {noun} a group to learn from, but "
-            f"{listing(small, 3)}. {remedy if len(classes) > 2 else 'Use a univariate test.'}"
+            f"{listing(small, 3)}. {remedy if len(classes) > 2 else 'Check the labels.'}"
         )
     return cohort
 
@@ -98,9 +114,7 @@ def _cohort(
     unlabelled: Mask,
     held_out: Mask | None,
 ) -> Cohort:
-    subjects, names = pd.factorize(study.labels("subject"))
-    nameless = (names == "")[subjects]
-    subjects[nameless] = len(names) + np.arange(nameless.sum())
+    subjects = subject_codes(study)
     labelled, warnings = study.study_rows & ~np.isnan(y), {}
     test = np.zeros(len(y), bool)
     if held_out is not None:

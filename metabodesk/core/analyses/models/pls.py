@@ -9,7 +9,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.analyses.models.base import Model, groups_param, judged, model_warnings, permutations_param
+from metabodesk.core.analyses.models.base import (
+    Model,
+    groups_param,
+    judged,
+    model_warnings,
+    permutations_param,
+)
 from metabodesk.core.analyses.models.cohort import Cohort, class_cohort, quantity_cohort
 from metabodesk.core.analyses.models.pls_model import PlsModel, validated_pls
 from metabodesk.core.analyses.models.pls_validation import Grid, permutation_test
@@ -30,6 +36,11 @@ _WOLD = "Wold S et al. (2001) Chemometrics and Intelligent Laboratory Systems 58
 class PlsResult:
     model: PlsModel
     verdict: Verdict
+
+
+@dataclass(frozen=True, eq=False)
+class OplsResult(PlsResult):
+    """Its table of features also has the columns of the S-plot."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,11 +111,12 @@ class Pls(Model):
                 "The values are neither transformed nor scaled, so the most intense features "
                 "dominate. Add a log step and a scaling step."
             )
+        result = (OplsResult if self.orthogonal else PlsResult)(model, verdict)
         return AnalysisResult(
             outcome=f"Q² {q2:.2f}" + (f", p {p:.2g}" if tests else "") + f", {size} comp.",
             tables=_tables(study, model) | {"summary": pd.DataFrame([summary])},
             warnings=warnings,
-            diagnostics=(PlsResult(model, verdict), verdict, model.predictions, *tests),
+            diagnostics=(result, verdict, model.predictions, *tests),
             sentence=f"{self._what(size, model.keep, grid.has_choice)} "
             + self.validation_sentence(refitter, len(repeats[0])),
         )

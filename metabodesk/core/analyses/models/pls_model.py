@@ -33,6 +33,7 @@ class PlsModel:
     scores: Floats  # (injections, components), for every row of the study
     unseen_scores: Floats  # likewise, from the fold that held a row out; NaN if none did
     features: pd.DataFrame  # VIP and coefficients, with intervals
+    direction: Floats  # by feature: whether it alone rises (1) or falls with the outcome
     loadings: pd.DataFrame
     components: pd.DataFrame  # R²X, R²Y and Q², cumulative, also beyond the chosen number
     keeps: pd.DataFrame  # Q² by the number of features kept, where that was chosen
@@ -90,9 +91,11 @@ def validated_pls(
         [*_names("w", count, orthogonal), *_names("p", count, orthogonal)],
     )
     if orthogonal:
-        features[["covariance", "correlation"]] = _s_plot(x[train], fit.scores[train, 0])
+        features[["s_covariance", "s_correlation"]] = _s_plot(x[train], fit.scores[train, 0])
     predicted = slice(len(cohort.predicted_rows))
-    final = coding.predictions((x[predicted] @ fit.coefficients).T, validation.fitted[setting], outcome)
+    final = coding.predictions(
+        (x[predicted] @ fit.coefficients).T, validation.fitted[setting], outcome
+    )
     distance = distance_to_model(x[predicted], train[predicted], outcome, context.part(1, 2))
     validated = (Performance("Cross-validated", outcome, validation.predicted),)
     q2 = validation.q2.reshape(grid.most, len(grid.keeps), -1)
@@ -104,6 +107,7 @@ def validated_pls(
         scores=fit.scores[back],
         unseen_scores=unseen_scores[back],
         features=features,
+        direction=np.sign(y[-1, train] @ x[train]),
         loadings=loadings,
         components=pd.DataFrame(
             by_component | _spread(q2[:, grid.keeps.index(keep)]),

@@ -64,7 +64,8 @@ class Coding:
 
     def responses(self, y: Floats) -> Floats:
         """(..., rows) to (..., responses, rows)"""
-        return (self._raw(y) - self.mean) / self.sd
+        responses: Floats = (self._raw(y) - self.mean) / self.sd
+        return responses
 
     def predictions(self, fitted: Floats, unseen: Floats, outcome: Outcome) -> Floats:
         """(responses, rows) to (rows, classes), or back to the quantity's own unit.
@@ -72,7 +73,8 @@ class Coding:
         `unseen` are predictions for the rows of `outcome` by models that did not see them.
         """
         if not self.classes:
-            return (fitted * self.sd + self.mean).T
+            quantity: Floats = (fitted * self.sd + self.mean).T
+            return quantity
         if self.classes == 2:
             fitted, unseen = np.vstack([-fitted, fitted]), np.vstack([-unseen, unseen])
         return calibration(unseen.T, outcome.members)(fitted.T)
@@ -131,7 +133,7 @@ def cross_validate(
 ) -> Validation:
     coding, rng = Coding(outcome), context.rng()
     y = coding.responses(outcome.y)
-    nested_q2, q2, first = [], [], np.empty(0)
+    nested_q2, q2 = [], []
     predicted = np.empty((len(repeats), len(outcome), outcome.classes or 1))
     for repeat, folds in enumerate(repeats):
         fixed, nested = np.empty((grid.most * len(grid.keeps), *y.shape)), np.empty(y.shape)
@@ -149,7 +151,8 @@ def cross_validate(
             )
         nested_q2.append(_q2(((nested - y) ** 2).sum(), y))
         q2.append(_q2(((fixed - y) ** 2).sum((1, 2)), y))
-        first = first if repeat else fixed
+        if not repeat:
+            first = fixed
     return Validation(np.array(nested_q2), predicted, np.transpose(q2), first)
 
 
@@ -158,6 +161,7 @@ def permutation_test(
 ) -> PermutationTest:
     rng = context.rng().spawn(1)[0]
     donors = np.array([np.arange(len(outcome)), *(outcome.permutation(rng) for _ in range(count))])
+    q2: Floats
     if refitter.readers:
         q2 = np.empty(len(donors))
         for number, order in enumerate(donors):

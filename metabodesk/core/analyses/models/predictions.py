@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -32,6 +32,11 @@ class Performance:
     outcome: Outcome
     predicted: Floats  # (repeats, rows, classes): probabilities, or one column for a quantity
     cross_validated: bool = True
+
+    def against_the_rest(self, number: int) -> Performance:
+        outcome = Outcome((self.outcome.y == number).astype(float), self.outcome.subjects, 2)
+        own = self.predicted[..., number]
+        return replace(self, outcome=outcome, predicted=np.stack([1 - own, own], -1))
 
     @cached_property
     def confusions(self) -> Floats:
@@ -110,7 +115,9 @@ def predictions(
     predicted[:learnt] = validated[0].predicted.mean(0)
     empty = np.isnan(study.values[rows]).all(1) & (np.arange(len(rows)) >= learnt)
     predicted[empty] = np.nan
-    sets = np.repeat(["training", "test", "unlabelled"], [learnt, tests, len(cohort.unlabelled_rows)])
+    sets = np.repeat(
+        ["training", "test", "unlabelled"], [learnt, tests, len(cohort.unlabelled_rows)]
+    )
     table = pd.DataFrame({"set": sets}, study.samples.index[rows])
     if cohort.classes:
         names = np.array([*cohort.classes, None], object)

@@ -41,7 +41,7 @@ class Refitter:
             kept_features=context.kept_features,
         )
         stages = [(stage.step, processed.before(stage)) for stage in processed.done if stage.step]
-        _refuse_if_labels_are_needed([step for step, _ in stages])
+        refuse_if_labels_are_needed(processed)
         self._start = processed.study
         if stages and isinstance(last := stages[-1][0], Scaling):
             scaling, self._start = last, stages.pop()[1]
@@ -135,11 +135,11 @@ class Refitter:
         return study.values[study.samples.index.get_indexer(self._ids[rows])]
 
 
-def _refuse_if_labels_are_needed(steps: list[Step[Any]]) -> None:
-    if blocking := [step for step in steps if step.needs_labels_to_apply]:
+def refuse_if_labels_are_needed(processed: Processed) -> None:
+    if blocking := [s.step for s in processed.done if s.step and s.step.needs_labels_to_apply]:
         columns = listing(f"'{name}'" for name in blocking[0].outcome_columns)
         raise NotApplicable(
             f"{blocking[0].title} uses each sample's own {columns} to process it, so a model "
-            "would be told the answer. Switch that step off, or use a correction that is blind "
-            "to groups, such as one from QCs or ComBat without a protected column."
+            "would be told the answer. Switch that step off, or replace it with one that can "
+            "process an unlabelled sample: a QC correction, ComBat or SVA."
         )

@@ -1,0 +1,129 @@
+"""Pieces that the plots of PCA and of the validated models share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.charts.chart import Area, Axis, Bars, Choice, Facet, Guide, Labels, Layer, Line
+from metabodesk.charts.look import Category
+from metabodesk.charts.marks import ellipse, strokes
+from metabodesk.charts.scene import Scene
+from metabodesk.core.arrays import Floats, Mask
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics import gappy
+
+_MOST_ELLIPSES, _FEWEST_FOR_AN_ELLIPSE = 8, 4
+_NAMED = 6
+_EDGE = 0.2  # of the range, beyond it
+CELL_COLOURS = ("#f1f5fa", "#5fa6dc")
+
+
+def feature_labels(scene: Scene, ids: pd.Index[str]) -> tuple[str, ...]:
+    """A model refits filters, so it can hold a feature that the final table lacks."""
+    own, raw = (study.features["label"] for study in (scene.study, scene.processed.raw))
+    return tuple(str(own.get(name, raw.get(name, name))) for name in ids)
+
+
+def pair(scene: Scene, names: Sequence[str]) -> tuple[int, int, tuple[Choice, ...]]:
+    """The two components that the user picked."""
+    if len(names) < 2:
+        raise NotApplicable("This plot needs two components, and there is only one.")
+    x, y = scene.choice("Across", names), scene.choice("Up", names, names[1])
+    return names.index(x.current), names.index(y.current), (x, y)
+
+
+def top_choice(scene: Scene) -> tuple[int, Choice]:
+    choice = scene.choice("How many", (f"Top {size}" for size in (10, 20, 50, 100)))
+    return int(choice.current.split()[1]), choice
+
+
+def group_ellipses(categories: Sequence[Category], x: Floats, y: Floats, rows: Mask) -> list[Layer]:
+    """Each holds 95% of its group, if that is normal. They show spread, and are no test."""
+    shown: list[Layer] = []
+    for category in categories if len(categories) <= _MOST_ELLIPSES else ():
+        if (at := category.members & rows & np.isfinite(x)).sum() >= _FEWEST_FOR_AN_ELLIPSE:
+            outline = ellipse((x[at].mean(), y[at].mean()), np.cov(x[at], y[at]), 2.4477)
+            shown.append(Area(*outline, category.colour, 0.13))
+    return shown
+
+
+def higher_in(
+    scene: Scene, column: str, classes: Sequence[str], sides: Sequence[Mask]
+) -> list[Category]:
+    """Features by the class in which they are higher, in that class's own colour."""
+    colours = {c.name: c.colour for c in scene.categories(scene.study, column)}
+    return [
+        Category(f"Higher in {name}", colours.get(name, "muted"), members)
+        for name, members in zip(classes, sides, strict=True)
+    ]
+
+
+def within_sight(scene: Scene, *coordinates: Floats) -> tuple[list[Floats], str]:
+    """An excluded outlier is pulled in to the edge, or it would go on squeezing the plot that
+    it was excluded from. Also gives the caption that says so."""
+    study, placed, moved = scene.study, [], False
+    for values in coordinates:
+        low, high = (
+            gappy.minimum(values[study.active_rows]),
+            gappy.maximum(values[study.active_rows]),
+        )
+        edge = values.clip(low - _EDGE * (high - low), high + _EDGE * (high - low))
+        moved |= bool((np.abs(edge - values) > 0)[study.excluded & (study.types != "blank")].any())
+        placed.append(np.where(study.excluded, edge, values))
+    return placed, "Far × drawn at the edge" * moved
+
+
+def leading_labels(scene: Scene, ids: pd.Index[str], x: Floats, y: Floats, size: Floats) -> Labels:
+    """Names for the features that are largest in `size`."""
+    top = np.argsort(-np.nan_to_num(size), kind="stable")[:_NAMED]
+    top = top[size[top] > 0]
+    return Labels(x[top], y[top], feature_labels(scene, ids[top]))
+
+
+def ranked_bars(
+    scene: Scene,
+    values: pd.Series[float],
+    label: str,
+    most: int,
+    *,
+    interval: tuple[Floats, Floats] | None = None,
+    categories: Sequence[Category] = (),
+    guide: float = 0,
+) -> Facet:
+    """The features with the largest values, whatever the sign; by default that sets the colour."""
+    x = np.nan_to_num(values.to_numpy(float))
+    top = np.argsort(-np.abs(x), kind="stable")[: min(most, np.count_nonzero(x))]
+    if not len(top):
+        raise NotApplicable("It is zero for every feature.")
+    if not categories:
+        up = "up" if (x < 0).any() else "accent"
+        categories = [Category("", up, x > 0), Category("", "down", x < 0)]
+    y, ids = np.arange(float(len(top))), values.index.to_numpy(object)[top]
+    layers: list[Layer] = [
+        Bars(
+            0 * y[at], x[top][at], y[at] - 0.36, y[at] + 0.36, ids[at], colour=c.colour, name=c.name
+        )
+        for c in categories
+        if (at := c.members[top]).any()
+    ]
+    if interval:
+        layers.append(Line(*strokes(interval[0][top], y, interval[1][top], y), "ink", 1))
+    ticks = tuple(zip(y.tolist(), feature_labels(scene, values.index[top]), strict=True))
+    names = Axis(ticks=ticks, limits=(-0.6, len(top) - 0.4), inverted=True)
+    return Facet(Axis(label), names, (*layers, Guide("x", guide)))
+
+
+def named_axis(names: Sequence[object], label: str = "", *, inverted: bool = False) -> Axis:
+    """One place for each name, from 0."""
+    ticks = tuple((float(place), str(name)) for place, name in enumerate(names))
+    return Axis(label, ticks, (-0.5, len(names) - 0.5), inverted)
+
+
+def cell_texts(values: Floats, pattern: str) -> Labels:
+    """Each cell's number on an image whose colours are light enough for dark text."""
+    row, column = np.nonzero(~np.isnan(values))
+    texts = tuple(pattern.format(value) for value in values[row, column])
+    return Labels(column.astype(float), row.astype(float), texts, "#1f2933", centred=True)

@@ -1,0 +1,344 @@
+"""The views of the Clusters workspace."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.charts.chart import (
+    Axis,
+    Bars,
+    Chart,
+    Choice,
+    Facet,
+    Guide,
+    Image,
+    Labels,
+    Layer,
+    Line,
+    Noun,
+    Points,
+)
+from metabodesk.charts.look import Category
+from metabodesk.charts.marks import jitter
+from metabodesk.charts.models import feature_labels, named_axis
+from metabodesk.charts.notes import Note, Notes, Offer
+from metabodesk.charts.palette import CATEGORIES, DIVERGING, SEQUENTIAL
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.trees import dendrogram
+from metabodesk.charts.view import Workspace, view
+from metabodesk.core.analyses.clusters.base import Clusters, Partition
+from metabodesk.core.analyses.clusters.hierarchical import (
+    CorrelationMap,
+    FeatureMap,
+    HeatMap,
+    Hierarchical,
+)
+from metabodesk.core.analyses.clusters.partitions import (
+    Centroids,
+    KMeans,
+    OrganisedMap,
+    SelfOrganisingMap,
+)
+from metabodesk.core.arrays import Floats, Ints
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.wording import count
+
+CLUSTERINGS = (Hierarchical, KMeans, SelfOrganisingMap)
+_TREE, _STRIP = 0.16, 0.045  # as shares of the heat map's side
+_MOST_LISTED = 30
+_NODE_COLOURS = ("#f1f5fa", "#aebccb")
+
+
+def _noun(partition: Partition) -> Noun:
+    return "sample" if partition.of == "samples" else "feature"
+
+
+def _ticks(names: tuple[str, ...] | pd.Index[str]) -> tuple[tuple[float, str], ...]:
+    return tuple((float(place), name) for place, name in enumerate(names))
+
+
+def _partition(scene: Scene, clusters: Clusters) -> tuple[Partition, tuple[Choice, ...]]:
+    named = {f"Of {partition.of}": partition for partition in clusters.partitions}
+    choice = scene.choice("Clusters", named)
+    return named[choice.current], (choice,) * (len(named) > 1)
+
+
+def _strip(scene: Scene, column: str, rows: Ints, top: float, height: float) -> list[Layer]:
+    """An annotation bar. Only the column that colours all panels gets its usual colours, which
+    would otherwise mean two things at once."""
+    study, x = scene.study, np.arange(float(len(rows)))
+    categories, ids = scene.categories(study, column), study.samples.index.to_numpy(object)[rows]
+    categories, most_named = [c for c in categories if c.members[rows].any()], len(CATEGORIES)
+    if column != scene.look.colour_by:
+        colours = np.resize(
+            SEQUENTIAL if len(categories) > 2 else ("ink", "faint"), len(categories)
+        )
+        categories = [
+            Category(f"{column} {c.name}", str(colour), c.members)
+            for c, colour in zip(categories, colours, strict=True)
+        ]
+        most_named = len(SEQUENTIAL)
+    layers: list[Layer] = []
+    for c in categories:
+        at, name = c.members[rows], c.name if len(categories) <= most_named else ""
+        y = np.full(at.sum(), top)
+        layers.append(
+            Bars(x[at] - 0.5, x[at] + 0.5, y, y + height, ids[at], "sample", c.colour, 1, name)
+        )
+    return layers
+
+
+@view(
+    "Clustered heat map",
+    takes=HeatMap,
+    source=(Hierarchical,),
+    places={Workspace.CLUSTERS: 0},
+    rank=10,
+    in_report=True,
+)
+def heat_map(scene: Scene, found: HeatMap) -> Chart:
+    profiles, across, down = found.profiles, found.samples.order, found.features.order
+    values = np.where(profiles.gaps, np.nan, profiles.values)[np.ix_(across, down)].T
+    samples, features, sheet = (
+        profiles.samples[across],
+        profiles.features[down],
+        scene.study.samples,
+    )
+    colour_by = scene.look.colour_by
+    others = [
+        name
+        for name in sheet
+        if name != colour_by and sheet[name].iloc[profiles.rows].nunique() > 1
+    ]
+    second = scene.choice(
+        "Second bar", ("One bar", *(f"And {name}" for name in others)), "And batch"
+    )
+    columns = [name for name in (colour_by, second.current.removeprefix("And ")) if name in sheet]
+    reach = float(
+        f"{np.quantile(np.abs(profiles.values.ravel()[:: values.size // 50_000 + 1]), 0.98):.2g}"
+    )
+    ids = features.to_numpy(object), samples.to_numpy(object)
+    layers: list[Layer] = [
+        Image(values, -reach, reach, DIVERGING, ids[0], "feature", ids[1], name=profiles.unit)
+    ]
+    strip, top = _STRIP * len(features), -0.5
+    left = -0.5 - 0.005 * len(samples)
+    for column in columns:
+        top -= strip
+        layers += _strip(scene, column, profiles.rows[across], top, 0.85 * strip)
+    layers += dendrogram(
+        found.samples, "sample", "top", top - 0.1 * strip, 1.3 * _TREE * len(features)
+    )
+    layers += dendrogram(found.features, "feature", "left", left, _TREE / 1.5 * len(samples))
+    label = f"{count(len(samples), 'sample')} × {count(len(features), 'feature')}; {found.method}"
+    x = Axis(label, _ticks(samples) if len(samples) <= 20 else ())
+    y = Axis(ticks=_ticks(feature_labels(scene, features)), inverted=True)
+    return Chart((Facet(x, y, tuple(layers)),), choices=(second,))
+
+
+@view("Sample tree", takes=HeatMap, source=(Hierarchical,), places={Workspace.CLUSTERS: 1}, rank=10)
+def sample_tree(scene: Scene, found: HeatMap) -> Chart:
+    tree, partition, study = found.samples, found.partitions[0], scene.study
+    x, tallest = np.full(len(study.samples), np.nan), float(tree.merges[:, 2].max())
+    x[found.profiles.rows[tree.order]] = np.arange(len(tree.ids))
+    layers = dendrogram(tree, "sample", "top", 0, -tallest)
+    if 1 < partition.size < len(tree.ids):
+        cut = tree.merges[-partition.size :, 2][:2].mean()
+        layers.append(Guide("y", cut, count(partition.size, "cluster")))
+    layers += scene.sample_points(study, x, np.full(len(x), -0.04 * tallest), size=6)
+    across = Axis(ticks=_ticks(tree.ids[tree.order]) if len(tree.ids) <= 20 else ())
+    return Chart((Facet(across, Axis("Distance"), tuple(layers)),), "Click a branch to select it")
+
+
+@view(
+    "K-means clusters",
+    takes=Centroids,
+    source=(KMeans,),
+    places={Workspace.CLUSTERS: 1},
+    rank=20,
+    in_report=True,
+)
+def kmeans_plane(scene: Scene, found: Centroids) -> Chart:
+    partition, (x, y) = found.partition, found.plane.T
+    ids, noun = partition.ids.to_numpy(object), _noun(partition)
+    layers = tuple(
+        Points(
+            x[at],
+            y[at],
+            ids[at],
+            noun,
+            CATEGORIES[label % len(CATEGORIES)],
+            size=6,
+            name=f"C{label + 1}",
+        )
+        for label in range(partition.labels.max() + 1)
+        if (at := partition.labels == label).any()
+    )
+    facet = Facet(Axis(f"PC1 of the clustered {partition.of}"), Axis("PC2"), layers)
+    return Chart((facet,), f"{count(partition.size, 'cluster')}, {partition.strength}")
+
+
+@view(
+    "Self-organising map",
+    takes=OrganisedMap,
+    source=(SelfOrganisingMap,),
+    places={Workspace.CLUSTERS: 1},
+    rank=21,
+    in_report=True,
+)
+def organised_map(scene: Scene, found: OrganisedMap) -> Chart:
+    partition, (height, width), study = found.partition, found.separation.shape, scene.study
+    down, across = np.divmod(partition.labels, width)
+    # Ids that differ in one digit have related checksums; reversed, they scatter both ways.
+    x = across + jitter(partition.ids, 0.8)
+    y = down + 0.1 + jitter((name[::-1] + "y" for name in partition.ids), 0.6)
+    low, high = float(found.separation.min()), float(found.separation.max())
+    layers: list[Layer] = [
+        Image(found.separation, low, high, _NODE_COLOURS, name="Distance to neighbours")
+    ]
+    if partition.of == "samples":
+        places = pd.DataFrame({"x": x, "y": y}, partition.ids).reindex(study.samples.index)
+        layers += scene.sample_points(study, *places.to_numpy().T, size=6)
+    else:
+        layers += scene.feature_points(partition.ids, x, y, size=4)
+    row, column = np.divmod(np.arange(height * width), width)
+    names = tuple(f"C{node + 1}" for node in range(height * width))
+    layers.append(Labels(column - 0.38, row - 0.34, names, "#1f2933", centred=True))
+    return Chart((Facet(Axis(ticks=()), Axis(ticks=(), inverted=True), tuple(layers)),))
+
+
+@view(
+    "Feature correlations",
+    takes=CorrelationMap,
+    source=(FeatureMap,),
+    places={Workspace.CLUSTERS: 2},
+    rank=10,
+)
+def feature_correlations(scene: Scene, found: CorrelationMap) -> Chart:
+    features = found.tree.ids[found.tree.order]
+    ids, size = features.to_numpy(object), len(features)
+    layers = (
+        Image(
+            found.values, -1, 1, DIVERGING, ids, "feature", ids, "feature", name=f"{found.method} r"
+        ),
+        *dendrogram(found.tree, "feature", "left", -0.5 - 0.005 * size, _TREE * size),
+    )
+    names = Axis(ticks=_ticks(feature_labels(scene, features)), inverted=True)
+    facet = Facet(Axis("The same features, in the same order", ()), names, layers)
+    return Chart((facet,), f"The {size:,} most variable")
+
+
+@view(
+    "Number of clusters",
+    takes=Clusters,
+    source=(Hierarchical, KMeans),
+    places={Workspace.CLUSTERS: 2},
+    rank=20,
+)
+def cluster_count(scene: Scene, clusters: Clusters) -> Chart:
+    partition, choices = _partition(scene, clusters)
+    if (tried := partition.tried) is None or tried["silhouette"].isna().all():
+        raise NotApplicable(f"There are too few {partition.of} to compare numbers of clusters.")
+    x = tried.index.to_numpy(float)
+    across = Axis("Clusters", tuple((number, f"{number:.0f}") for number in x))
+    parameter = "feature_clusters" if partition is not clusters.partitions[0] else "clusters"
+    guide = Guide("x", partition.size, "", parameter, round, colour="up")
+
+    def facet(y: Floats, label: str) -> Facet:
+        return Facet(across, Axis(label), (guide, Line(x, y, "accent"), Points(x, y)))
+
+    facets = [facet(tried["silhouette"].to_numpy(), "Mean silhouette")]
+    if "within" in tried:
+        facets.insert(0, facet(100 * tried["within"].to_numpy(), "Variance within (%)"))
+    caption = f"{count(partition.size, 'cluster')}, {partition.strength}. Drag the line to change"
+    return Chart(tuple(facets), caption, len(facets), choices=choices)
+
+
+@view("Clusters found", takes=Clusters, source=CLUSTERINGS, places={Workspace.CLUSTERS: 3}, rank=10)
+def clusters_found(scene: Scene, clusters: Clusters) -> Notes:
+    partition, choices = _partition(scene, clusters)
+    noun, study = _noun(partition), scene.study
+    offer = Offer(
+        f"Make them the {noun} column {clusters.column}",
+        partial(clusters.as_column, partition, scene.processed.raw),
+    )
+    notes = [Note(f"{count(partition.size, 'cluster')}, {partition.strength}.", offer=offer)]
+    groups = study.labels(scene.look.colour_by)[clusters.profiles.rows]
+    for label in np.unique(partition.labels)[:_MOST_LISTED]:
+        members = tuple(partition.ids[at := partition.labels == label])
+        text = f"C{label + 1}: {count(len(members), noun)}"
+        if noun == "feature":
+            notes.append(Note(text, features=members))
+            continue
+        sizes = pd.Series(groups[at & (groups != "")]).value_counts()
+        if len(sizes) and sizes.iloc[0] > 1:
+            text += " (" + ", ".join(f"{size} {name}" for name, size in sizes.head(3).items())
+            text += ", …)" if len(sizes) > 3 else ")"
+        notes.append(Note(text, samples=members))
+    if noun == "sample":
+        notes.append(
+            Note(
+                "Clusters always differ in the data that made them: testing that proves nothing.",
+                "warn",
+            )
+        )
+    return Notes(tuple(notes), scene.analysed.analysis.title if scene.analysed else "", choices)
+
+
+@view(
+    "Cluster profiles", takes=Clusters, source=CLUSTERINGS, places={Workspace.CLUSTERS: 3}, rank=20
+)
+def cluster_profiles(scene: Scene, clusters: Clusters) -> Chart:
+    partition, choices = _partition(scene, clusters)
+    profiles, labels = clusters.profiles, np.unique(partition.labels)
+    members = partition.labels == labels[:, None]
+    means = members @ profiles.points(partition.of) / members.sum(1, keepdims=True)
+    groups = np.fromiter((tuple(partition.ids[at]) for at in members), object)
+    layers: list[Layer] = []
+    if partition.of == "samples":
+        order, other = np.lexsort((-means.max(0), means.argmax(0))), profiles.features
+        across = Axis("Features, by the cluster in which they are highest", ())
+    else:
+        categories = scene.categories(scene.study, scene.look.colour_by)
+        order = np.lexsort(
+            [np.arange(means.shape[1]), *(c.members[profiles.rows] for c in categories)]
+        )
+        other, across = (
+            profiles.samples,
+            Axis(f"Samples, by {scene.look.colour_by} and run order", ()),
+        )
+        layers += _strip(
+            scene,
+            scene.look.colour_by,
+            profiles.rows[order],
+            -0.5 - 0.1 * len(labels),
+            0.08 * len(labels),
+        )
+    reach = float(f"{np.quantile(np.abs(means), 0.98):.2g}")
+    nouns: tuple[Noun, Noun] = (
+        ("sample", "feature") if partition.of == "samples" else ("feature", "sample")
+    )
+    ids = other.to_numpy(object)[order]
+    layers.append(
+        Image(
+            means[:, order],
+            -reach,
+            reach,
+            DIVERGING,
+            groups,
+            nouns[0],
+            ids,
+            nouns[1],
+            name=f"Mean {profiles.unit}",
+        )
+    )
+    names = named_axis(
+        [f"C{label + 1} ({size})" for label, size in zip(labels, members.sum(1), strict=True)],
+        inverted=True,
+    )
+    return Chart(
+        (Facet(across, Axis(ticks=names.ticks, inverted=True), tuple(layers)),), choices=choices
+    )

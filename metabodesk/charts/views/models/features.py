@@ -1,0 +1,86 @@
+"""Which features a classifier rests on, and what each can do alone."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.charts.chart import Chart, Facet, Layer, Points
+from metabodesk.charts.look import Category
+from metabodesk.charts.models import feature_labels, higher_in, ranked_bars, top_choice
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.views.models.validation import RATES, roc_layers
+from metabodesk.core.analyses.models.biomarkers import Markers, Roc, marker_values
+from metabodesk.core.analyses.models.classifier_validation import Classifier
+from metabodesk.core.analyses.models.classify import Classify, Panel
+from metabodesk.core.errors import NotApplicable
+
+
+@view(
+    "Importance",
+    takes=Classifier,
+    source=(Classify, Panel),
+    places={Workspace.MODELS: 1},
+    rank=35,
+    in_report=True,
+)
+def importance(scene: Scene, model: Classifier) -> Chart:
+    table, (most, top) = model.importance, top_choice(scene)
+    stability = table["stability"].to_numpy()
+    bands = [
+        Category("Leads in 90% of folds", "accent", stability >= 0.9),
+        Category("In half", "#7fb4d6", (stability >= 0.5) & (stability < 0.9)),
+        Category("In fewer", "faint", stability < 0.5),
+    ]
+    low, high = (100 * table[f"importance_{end}"].to_numpy() for end in ("low", "high"))
+    label = "Importance (%), with its range in 95% of folds"
+    facet = ranked_bars(
+        scene, 100 * table["importance"], label, most, interval=(low, high), categories=bands
+    )
+    return Chart((facet,), choices=(top,))
+
+
+@view(
+    "ROC of a feature",
+    takes=Markers,
+    source=(Roc,),
+    places={Workspace.MODELS: 2},
+    rank=40,
+    follows="feature",
+)
+def feature_roc(scene: Scene, markers: Markers) -> Chart:
+    table = markers.table
+    name = scene.feature if scene.feature in table.index else table["auc"].idxmax()
+    place = int(table.index.get_indexer(pd.Index([name]))[0])
+    figures, (label,) = table.iloc[place], feature_labels(scene, table.index[[place]])
+    if np.isnan(figures["auc"]):
+        raise NotApplicable(f"{label} needs measured values in two subjects of each group.")
+    values = marker_values(scene.study, markers.rows, slice(place, place + 1))[0]
+    seen, falls = ~np.isnan(values), figures["higher_in"] == markers.classes[0]
+    layers: list[Layer] = roc_layers(
+        values[None, seen] * (-1 if falls else 1), markers.outcome.take(seen), 1
+    )
+    if not np.isnan(figures["cut_off"]):
+        x, y = np.array([[1 - figures["specificity"]], [figures["sensitivity"]]])
+        cut = f"{markers.classes[1]} {'below' if falls else 'above'} {figures['cut_off']:.4g}"
+        layers.append(Points(x, y, colour="up", size=9, name=f"Best cut-off: {cut}"))
+    caption = f"{label}: " + "AUC {auc:.2f}, 95% CI {auc_low:.2f}–{auc_high:.2f}".format(**figures)
+    return Chart((Facet(*RATES, tuple(layers)),), caption)
+
+
+@view("Best single features", takes=Markers, source=(Roc,), places={Workspace.MODELS: 1}, rank=40)
+def best_features(scene: Scene, markers: Markers) -> Chart:
+    table, (most, top) = markers.table, top_choice(scene)
+    members = [(table["higher_in"] == name).to_numpy() for name in markers.classes]
+    sides = higher_in(scene, markers.column, markers.classes, members)
+    interval = table["auc_low"].to_numpy(), table["auc_high"].to_numpy()
+    label = "AUC, with 95% interval"
+    facet = ranked_bars(
+        scene, table["auc"], label, most, interval=interval, categories=sides, guide=0.5
+    )
+    return Chart(
+        (facet,),
+        f"The best of {len(table):,} look too good: a panel validates them",
+        choices=(top,),
+    )

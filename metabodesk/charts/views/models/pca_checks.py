@@ -1,0 +1,162 @@
+"""What PCA leaves unexplained, why a sample stands out, and what drives each component."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Image, Labels, Layer, Line
+from metabodesk.charts.look import Category
+from metabodesk.charts.marks import batch_spans, histogram, strokes
+from metabodesk.charts.models import (
+    CELL_COLOURS,
+    cell_texts,
+    named_axis,
+    ranked_bars,
+    top_choice,
+    within_sight,
+)
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import Workspace, view
+from metabodesk.core.analyses.pca import Associations, Pca, PcaModel
+from metabodesk.core.analyses.permanova import Permanova, PermanovaTests
+from metabodesk.core.arrays import Floats
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.wording import count
+
+_MOST_COLUMNS = 8
+
+
+def _distance(model: PcaModel) -> Floats:
+    if np.isnan(model.distance).all() or np.isnan(model.t2_limit()):
+        raise NotApplicable("The components leave nothing unexplained. Ask for fewer.")
+    return model.distance
+
+
+def _excess(scene: Scene, model: PcaModel) -> Floats:
+    """The larger of T² and distance, each as a share of its limit."""
+    shares = np.fmax(model.t2 / model.t2_limit(), model.distance / model.distance_limit())
+    excess: Floats = np.nan_to_num(shares) * scene.study.active_rows
+    return excess
+
+
+@view(
+    "PCA T² and distance",
+    takes=PcaModel,
+    source=(Pca,),
+    places={Workspace.MODELS: 2},
+    rank=21,
+    in_report=True,
+)
+def pca_distances(scene: Scene, model: PcaModel) -> Chart:
+    study, excess = scene.study, _excess(scene, model)
+    (x, y), moved = within_sight(scene, model.t2, _distance(model))
+    far = [row for row in np.argsort(-excess)[:6] if excess[row] > 1]
+    layers: tuple[Layer, ...] = (
+        Guide("x", model.t2_limit()),
+        Guide("y", model.distance_limit()),
+        *scene.sample_points(study, x, y, study.types != "blank"),
+        Labels(x[far], y[far], tuple(study.samples.index[far])),
+    )
+    across = Axis(f"Hotelling's T² on {count(len(model.variance), 'component')}")
+    beyond = (excess[model.rows] > 1).sum()
+    caption = f"{beyond} of {model.fitted} pass a 95% limit; a tenth do by chance. {moved}".strip()
+    return Chart((Facet(across, Axis("Distance to model"), layers),), caption)
+
+
+@view(
+    "PCA contributions",
+    takes=PcaModel,
+    source=(Pca,),
+    places={Workspace.MODELS: 3},
+    rank=21,
+    follows="sample",
+)
+def pca_contributions(scene: Scene, model: PcaModel) -> Chart:
+    study, (most, top) = scene.study, top_choice(scene)
+    row = int(study.samples.index.get_indexer(pd.Index([scene.sample]))[0])
+    row = int(_excess(scene, model).argmax()) if row < 0 else row
+    t2, distance = model.t2[row], model.distance[row]
+    by_distance = distance / model.distance_limit() > t2 / model.t2_limit()
+    kind = scene.choice("To", ("To T²", "To distance"), "To distance" if by_distance else "")
+    if kind.current == "To T²":
+        parts, label = model.t2_contributions(study.values, row).clip(0), "Contribution to T²"
+        side, than = study.values[row] - model.centre, "average"
+        figure = f"T² {t2:.1f}, limit {model.t2_limit():.1f}"
+    else:
+        _distance(model)
+        parts, label = model.residuals(study.values, row), "Residual"
+        side, than = parts, "modelled"
+        figure = f"distance {distance:.2f}, limit {model.distance_limit():.2f}"
+    sides = [Category(f"Higher than {than}", "up", side > 0), Category("Lower", "down", side < 0)]
+    facet = ranked_bars(
+        scene, pd.Series(parts, study.features.index), label, most, categories=sides
+    )
+    return Chart((facet,), f"{study.samples.index[row]}: {figure}", choices=(kind, top))
+
+
+@view("PCA residuals", takes=PcaModel, source=(Pca,), places={Workspace.MODELS: 3}, rank=22)
+def pca_residuals(scene: Scene, model: PcaModel) -> Chart:
+    study, choice = scene.study, scene.choice("Of", ("Per sample", "Per feature"))
+    if choice.current == "Per feature":
+        left, ids = 100 * (1 - model.feature_explained), study.features.index.to_numpy(object)
+        bars = histogram(left, np.linspace(0, 100, 41), ids)
+        facet = Facet(Axis("Variance that the components leave (%)"), Axis("Features"), (bars,))
+        return Chart((facet,), "Click a bar to select its features", choices=(choice,))
+    ordered = not np.isnan(study.position[study.active_rows]).any()
+    x = study.position if ordered else np.argsort(study.run_order) + 1.0
+    (y,), moved = within_sight(scene, _distance(model))
+    layers: tuple[Layer, ...] = (
+        *(batch_spans(study) if ordered else ()),
+        Guide("y", model.distance_limit(), "95%"),
+        *scene.sample_points(study, x, y, study.types != "blank"),
+    )
+    across = Axis("Injection order" if ordered else "Sample")
+    return Chart((Facet(across, Axis("Residual SD / median"), layers),), moved, choices=(choice,))
+
+
+@view(
+    "PCA against sample columns",
+    takes=Associations,
+    source=(Pca,),
+    places={Workspace.MODELS: 2},
+    rank=22,
+    in_report=True,
+)
+def pca_associations(scene: Scene, associations: Associations) -> Chart:
+    if (table := associations.table).empty:
+        raise NotApplicable("This needs a sample column that differs between study samples.")
+    strength = table.max(axis=1) + table.index.isin(["group", "batch", "order"])
+    table = table[table.index.isin(strength.nlargest(_MOST_COLUMNS).index)]
+    shares = 100 * table.to_numpy()
+    layers = Image(shares, 0, 100, CELL_COLOURS), cell_texts(shares, "{:.0f}%")
+    facet = Facet(
+        named_axis(list(table.columns)), named_axis(list(table.index), inverted=True), layers
+    )
+    return Chart((facet,), "Share of each component that a column accounts for (adjusted R²)")
+
+
+@view(
+    "PERMANOVA",
+    takes=PermanovaTests,
+    source=(Permanova,),
+    places={Workspace.MODELS: 2},
+    rank=25,
+    in_report=True,
+)
+def permanova(scene: Scene, tests: PermanovaTests) -> Chart:
+    table, y = tests.table, np.arange(float(len(tests.table)))
+    share, chance = (100 * table[name].to_numpy(float) for name in ("r2", "r2_by_chance"))
+    names = [
+        name if np.isnan(p) else f"{name}, p = {p:.2g}"
+        for name, p in zip(table.index, table["p"], strict=True)
+    ]
+    layers: tuple[Layer, ...] = (
+        Bars(0 * y, share, y - 0.3, y + 0.3),
+        Line(*strokes(chance, y - 0.4, chance, y + 0.4), "ink", 2, name="By chance"),
+    )
+    facet = Facet(
+        Axis("Share of squared distances, R² (%)"), named_axis(names, inverted=True), layers
+    )
+    warnings = scene.analysed.result.warnings.values() if scene.analysed else ()
+    return Chart((facet,), next(iter(warnings), "Each column is tested alone"))

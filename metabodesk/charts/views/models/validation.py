@@ -1,0 +1,244 @@
+"""Whether a model holds, and what it predicts."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from metabodesk.charts.chart import (
+    Area,
+    Axis,
+    Chart,
+    Choice,
+    Facet,
+    Guide,
+    Image,
+    Labels,
+    Layer,
+    Line,
+    Points,
+)
+from metabodesk.charts.marks import histogram, jitter, strokes
+from metabodesk.charts.models import CELL_COLOURS, cell_texts, named_axis
+from metabodesk.charts.notes import Note, Notes
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import Workspace, view
+from metabodesk.core.analyses.models.classify import Classify, Panel
+from metabodesk.core.analyses.models.pls import OplsDa, PlsDa, PlsRegression, SparsePlsDa
+from metabodesk.core.analyses.models.predictions import Performance, Predictions
+from metabodesk.core.analyses.models.verdict import PermutationTest, Verdict
+from metabodesk.core.arrays import Floats
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics.resampling import Outcome
+from metabodesk.core.numerics.roc import band, curve
+from metabodesk.core.wording import count
+
+CLASSIFIERS = (PlsDa, OplsDa, SparsePlsDa, Classify, Panel)
+MODELS = (*CLASSIFIERS, PlsRegression)
+RATES = Axis("1 − specificity", limits=(-0.02, 1.02)), Axis("Sensitivity", limits=(-0.03, 1.04))
+
+
+def roc_layers(scores: Floats, outcome: Outcome, number: int) -> list[Layer]:
+    """One class's curve over all repeats of `scores`, on its 95% band."""
+    rates, low, high = band(scores, outcome, number)
+    return [
+        Line(np.array([0.0, 1]), np.array([0.0, 1]), "faint", 1, dashed=True),
+        Area(np.r_[rates, rates[::-1]], np.r_[low, high[::-1]], name="95% band"),
+        Line(*curve(scores.ravel(), np.tile(outcome.y == number, len(scores))), "accent", 2),
+    ]
+
+
+def _chosen(scene: Scene, found: Predictions) -> tuple[Performance, tuple[Choice, ...]]:
+    if not found.cohort.classes:
+        raise NotApplicable("This plot needs a model of groups.")
+    if not found.tested:
+        return found.validated[0], ()
+    choice = scene.choice("Samples", ("Cross-validated", "Test set"))
+    return found.tested if choice.current == "Test set" else found.validated[0], (choice,)
+
+
+def _figures(performance: Performance) -> str:
+    figures = performance.figures
+    if not performance.outcome.classes:
+        return f"typical error (RMSE) {figures['rmse']:.3g}"
+    auc = "AUC {auc:.2f} ({auc_low:.2f}–{auc_high:.2f}), ".format(**figures)
+    return auc * (figures["auc_low"] >= 0) + f"balanced accuracy {figures['balanced_accuracy']:.0%}"
+
+
+@view(
+    "Model verdict",
+    takes=Verdict,
+    source=MODELS,
+    places={Workspace.MODELS: 3},
+    rank=10,
+    in_report=True,
+)
+def model_verdict(scene: Scene, verdict: Verdict) -> Notes:
+    assert scene.analysed
+    result = scene.analysed.result
+    found = result.diagnostic(Predictions)
+    assert found
+    cohort, own = found.cohort, found.validated[0]
+    subjects = f" of {count(own.outcome.subject_count, 'subject')}" * cohort.has_repeats
+    notes = [
+        Note(
+            verdict.sentence,
+            verdict.level,
+            "permutations" * bool(result.diagnostic(PermutationTest)),
+        ),
+        Note(
+            f"Cross-validated on {count(len(cohort.rows), 'sample')}{subjects}: {_figures(own)}.",
+            view="confusion" if cohort.classes else "predictions",
+        ),
+    ]
+    if "oob_error" in (summary := result.tables["summary"]) and summary["oob_error"].notna().all():
+        notes.append(Note(f"Out-of-bag error: {summary['oob_error'].iloc[0]:.1%}."))
+    ids = scene.study.samples.index
+    if found.tested:
+        text = f"Test set of {count(len(cohort.test_rows), 'sample')}: {_figures(found.tested)}."
+        notes.append(Note(text, samples=tuple(ids[cohort.test_rows])))
+    if len(new := cohort.unlabelled_rows):
+        text = f"Predicted for {count(len(new), 'sample')} without a label."
+        notes.append(Note(text, view="predictions", samples=tuple(ids[new])))
+    notes += [Note(text, "warn") for text in result.warnings.values()]
+    return Notes(tuple(notes), f"{scene.analysed.analysis.title} of {cohort.column}")
+
+
+@view(
+    "Permutation test",
+    takes=PermutationTest,
+    source=MODELS,
+    places={Workspace.MODELS: 3},
+    rank=30,
+    in_report=True,
+)
+def permutations(scene: Scene, test: PermutationTest) -> Chart:
+    values = np.append(test.shuffled, test.observed)
+    edges = np.linspace(np.quantile(values, 0.005) - 0.01, values.max() + 0.01, 61)
+    layers: tuple[Layer, ...] = (
+        histogram(test.shuffled, edges, colour="muted", name="Shuffled labels", opacity=0.6),
+        Guide("x", test.observed, f"True labels: {test.observed:.2f}", colour="up"),
+    )
+    facet = Facet(
+        Axis(f"Cross-validated {test.statistic}, one repeat"), Axis("Permutations"), layers
+    )
+    return Chart((facet,), f"p = {test.p:.2g} from {count(len(test.shuffled), 'permutation')}")
+
+
+@view(
+    "ROC of the model",
+    takes=Predictions,
+    source=CLASSIFIERS,
+    places={Workspace.MODELS: 2},
+    rank=32,
+    in_report=True,
+)
+def model_roc(scene: Scene, found: Predictions) -> Chart:
+    performance, choices = _chosen(scene, found)
+    classes, outcome = found.cohort.classes, performance.outcome
+    if len(present := np.flatnonzero(outcome.members.any(0))) < 2:
+        raise NotApplicable("A ROC curve needs two groups in the test set.")
+    number = 1
+    if len(classes) > 2:
+        target = scene.choice("Class", (classes[code] for code in present))
+        number, choices = classes.index(target.current), (*choices, target)
+    figures = performance.against_the_rest(number).figures
+    against = classes[0] if len(classes) == 2 else "the rest"
+    caption = f"{classes[number]} against {against}: " + (
+        "AUC {auc:.2f}, 95% CI {auc_low:.2f}–{auc_high:.2f}"
+        if figures["auc_low"] >= 0
+        else "AUC {auc:.2f}"
+    ).format(**figures)
+    layers = roc_layers(performance.predicted[..., number], outcome, number)
+    return Chart((Facet(*RATES, tuple(layers)),), caption, choices=choices)
+
+
+@view(
+    "Confusion matrix",
+    takes=Predictions,
+    source=CLASSIFIERS,
+    places={Workspace.MODELS: 3},
+    rank=31,
+    in_report=True,
+)
+def confusion(scene: Scene, found: Predictions) -> Chart:
+    performance, choices = _chosen(scene, found)
+    counts, classes, figures = (
+        performance.confusions.mean(0),
+        found.cohort.classes,
+        performance.figures,
+    )
+    shares = gappy.ratio(counts, counts.sum(1, keepdims=True))
+    layers = Image(shares, 0, 1, CELL_COLOURS), cell_texts(counts.round(1), "{:g}")
+    repeats = len(performance.predicted)
+    across = named_axis(classes, "Predicted" + f", mean of {repeats} repeats" * (repeats > 1))
+    facet = Facet(across, named_axis(classes, "Observed", inverted=True), layers)
+    caption = f"Balanced accuracy {figures['balanced_accuracy']:.0%}"
+    if len(classes) == 2 and not np.isnan(shares).any():
+        caption += (
+            f"; for {classes[1]}, "
+            + "sensitivity {sensitivity:.0%} and specificity {specificity:.0%}".format(**figures)
+        )
+    return Chart((facet,), caption, choices=choices)
+
+
+@view("Predictions", takes=Predictions, source=MODELS, places={Workspace.MODELS: 0}, rank=35)
+def predictions(scene: Scene, found: Predictions) -> Chart:
+    study, cohort, classes = scene.study, found.cohort, found.cohort.classes
+    table = found.table.reindex(study.samples.index)
+    choices, name, label = list[Choice](), "predicted", f"Predicted {cohort.column}"
+    if classes:
+        if len(classes) > 2:
+            choices.append(scene.choice("Class", classes))
+        target = choices[0].current if choices else classes[1]
+        name, label = f"probability_{target}", f"Probability of {target}"
+    x = table[name].to_numpy(float)
+    layers: list[Layer] = [Guide("x", 0.5)] if len(classes) == 2 else []
+    against = ["Against distance"] * bool(len(cohort.predicted_rows) > len(cohort.rows))
+    if against:
+        choices.append(scene.choice("Up", (*against, "Against observed")))
+    if against and choices[-1].current == against[0]:
+        y, up = table["distance"].to_numpy(float), Axis("Distance to model")
+        far = np.flatnonzero((y > 1) & (table["set"] != "training"))[:10]
+        layers += [Guide("y", 1, "99%"), Labels(x[far], y[far], tuple(table.index[far]))]
+    elif classes:
+        y = np.nan_to_num(cohort.y, nan=len(classes)) + jitter(study.samples.index, 0.6)
+        up = named_axis([*classes, *["No label"] * bool(len(cohort.unlabelled_rows))])
+    else:
+        y, up, ends = cohort.y, Axis(f"Observed {cohort.column}"), np.nanquantile(x, [0, 1])
+        layers.append(Line(ends, ends, "muted", 1, dashed=True))
+    is_test = (table["set"] == "test").to_numpy()
+    if is_test.any():
+        layers.append(
+            Points(x[is_test], y[is_test], colour="ink", size=11, opacity=0.45, name="Test set")
+        )
+    layers += scene.sample_points(study, x, y, colour_by=cohort.column)
+    verdict = scene.analysed.result.diagnostic(Verdict) if scene.analysed else None
+    facet = Facet(Axis(f"{label}, by models that did not see the sample"), up, tuple(layers))
+    return Chart((facet,), verdict.sentence if verdict else "", choices=tuple(choices))
+
+
+@view(
+    "Models compared",
+    takes=Predictions,
+    source=(Classify, Panel),
+    places={Workspace.MODELS: 2},
+    rank=33,
+    in_report=True,
+)
+def models_compared(scene: Scene, found: Predictions) -> Chart:
+    if len(found.validated) < 2:
+        raise NotApplicable("Choose more models under Compare with, or set a panel's size to auto.")
+    auc, low, high = (
+        np.array([own.figures[name] for own in found.validated])
+        for name in ("auc", "auc_low", "auc_high")
+    )
+    y = np.arange(float(len(auc)))
+    layers = (
+        Guide("x", 0.5, "Chance"),
+        Line(*strokes(low, y, high, y), "muted"),
+        Points(auc, y, size=9),
+    )
+    names = named_axis([own.name for own in found.validated], inverted=True)
+    facet = Facet(Axis("Cross-validated AUC, with 95% interval"), names, layers)
+    return Chart((facet,), "All on the same folds. The best of several looks a little too good")

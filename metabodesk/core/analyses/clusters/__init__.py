@@ -1,0 +1,1 @@
+"""Groups that the data form by themselves. No label enters any of them."""

@@ -1,0 +1,122 @@
+"""How well each feature alone tells two groups apart."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.core.analyses.models.cohort import chosen_levels, subject_codes
+from metabodesk.core.analyses.models.refit import refuse_if_labels_are_needed
+from metabodesk.core.analyses.pca import label_warning
+from metabodesk.core.analysis import Analysis, AnalysisContext, AnalysisResult
+from metabodesk.core.arrays import Floats, Ints
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics.blocks import map_blocks
+from metabodesk.core.numerics.resampling import Outcome
+from metabodesk.core.numerics.roc import Ranking, auc_interval
+from metabodesk.core.parameters import Picks, param
+from metabodesk.core.study import Origin, Study
+
+_BLOCK_CELLS = 2**16
+
+
+@dataclass(frozen=True, eq=False)
+class Markers:
+    table: pd.DataFrame
+    column: str
+    classes: tuple[str, str]  # controls, then cases
+    rows: Ints
+    outcome: Outcome
+
+
+def marker_values(study: Study, rows: Ints, columns: slice) -> Floats:
+    """(features, rows). An imputed cell counts only if it was judged below the detection limit."""
+    imputed = study.origin[rows, columns] == Origin.IMPUTED
+    return np.ascontiguousarray(np.where(imputed, np.nan, study.unscaled[rows, columns]).T)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Roc(Analysis):
+    """Gives each feature's ROC curve, its area with an interval, and its best cut-off."""
+
+    kind: ClassVar = "roc"
+    title: ClassVar = "ROC per feature"
+    implicit: ClassVar = True
+    citations: ClassVar = (
+        "DeLong ER et al. (1988) Biometrics 44:837",
+        "Obuchowski NA (1997) Biometrics 53:567",
+    )
+
+    column: str = param("group", "Column", "Holds the groups.", picks=Picks.SAMPLE_COLUMN)
+    groups: tuple[str, ...] = param(
+        (), "Groups", "The first is the control; all others are cases.", picks=Picks.LEVEL
+    )
+
+    def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
+        refuse_if_labels_are_needed(context.processed)
+        control, *cases = chosen_levels(study, self.column, self.groups)
+        classes = control, cases[0] if len(cases) == 1 else f"not {control}"
+        labels = study.labels(self.column)
+        rows = study.run_order[
+            (study.study_rows & np.isin(labels, [control, *cases]))[study.run_order]
+        ]
+        subjects = pd.factorize(subject_codes(study)[rows])[0]
+        outcome = Outcome((labels[rows] != control).astype(float), subjects, 2)
+        if outcome.class_subjects.min() < 2:
+            raise NotApplicable("A ROC curve needs two independent subjects in each group.")
+
+        def judge(block: slice) -> pd.DataFrame:
+            return _figures(
+                study,
+                Ranking.of(marker_values(study, rows, block), outcome.y == 1),
+                outcome,
+                classes,
+            )
+
+        blocks = map_blocks(judge, len(study.features), _BLOCK_CELLS // len(rows), context.progress)
+        table = pd.concat(blocks).set_axis(study.features.index)
+        if table["auc"].isna().all():
+            raise NotApplicable("No feature has measured values in two subjects of each group.")
+        return AnalysisResult(
+            outcome=f"{classes[1]} / {control}: best AUC {table['auc'].max():.2f}",
+            tables={"": table},
+            warnings=label_warning(context.processed),
+            diagnostics=(Markers(table, self.column, classes, rows, outcome),),
+        )
+
+    def sentence(self) -> str:
+        return (
+            "Each feature's area under the ROC curve was given a 95% Wilson interval from "
+            "DeLong's variance, allowing for repeats of a subject. Cut-offs maximised Youden's "
+            "index."
+        )
+
+
+def _figures(
+    study: Study, ranking: Ranking, outcome: Outcome, classes: tuple[str, str]
+) -> pd.DataFrame:
+    auc, influence = ranking.area(outcome.subjects)
+    variance = (influence**2).sum(1)
+    known, rising = np.where(np.isnan(variance), np.nan, 1), auc >= 0.5
+    auc = np.maximum(auc, 1 - auc) * known
+    controls, cases = ranking.controls.sum(1), ranking.cases.sum(1)
+    fewest = np.minimum(np.minimum(controls, cases), outcome.class_subjects.min())
+    low, high = auc_interval(auc, variance, fewest)
+    cut, sensitivity, specificity = ranking.best_cuts(rising)
+    return pd.DataFrame(
+        {
+            "auc": auc,
+            "auc_low": low,
+            "auc_high": high,
+            "auc_se": np.sqrt(variance),
+            "higher_in": pd.Series(np.take(classes, rising), dtype="str").where(auc > 0.5),
+            "cut_off": study.scale.to_linear(cut * known),
+            "sensitivity": sensitivity * known,
+            "specificity": specificity * known,
+            "controls": controls,
+            "cases": cases,
+        }
+    )
