@@ -151,6 +151,11 @@ class BatchModel(FromSamples[Fit]):
                 warnings[finding.name] = (
                     f"{finding.sentence} Part of their difference is removed too: protect 'group'."
                 )
+            elif finding.name in harmful:
+                warnings["protected_uneven"] = (
+                    f"{finding.sentence} Tests allow for that, but models can still read the "
+                    "group from what is left of the run's pattern."
+                )
         time = time_column(study)
         if time and time not in self.protect:
             names = {finding.name for finding in check_groups(study, time)}

@@ -149,7 +149,7 @@ def test_uneven_groups_get_a_warning_and_protection_keeps_their_difference(kind)
     blind, result = correct(kind, logs, sheet)
     assert "groups_uneven_batches" in result.warnings
     protected, result = correct(kind, logs, sheet, protect="group")
-    assert not result.warnings
+    assert list(result.warnings) == ["protected_uneven"]
     lost, kept = (
         t.groupby(sheet["group"]).mean().diff().iloc[1].mean() for t in (blind, protected)
     )
