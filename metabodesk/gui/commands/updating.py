@@ -15,13 +15,13 @@ from metabodesk.core.study import Study
 from metabodesk.core.wording import listing
 from metabodesk.gui.commands import Command
 from metabodesk.gui.errors import explain
+from metabodesk.gui.importing import ask_for_study
 from metabodesk.gui.projects.asking import last_folder
 from metabodesk.gui.projects.session import session
 from metabodesk.gui.sidebar.form import Form
 from metabodesk.gui.widgets import dialog, label
 from metabodesk.io.output import source_name
 from metabodesk.io.project import is_project, load_project
-from metabodesk.io.reader import read
 from metabodesk.io.update.append import append_batch
 from metabodesk.io.update.matching import Tolerances
 from metabodesk.io.update.replace import replace_table
@@ -38,11 +38,7 @@ def _choose_data(window: Window, verb: str, merge: Merge) -> None:
         window, "The new table, with its sheets", str(last_folder())
     )
     if names:
-        window.worker.submit(
-            "open",
-            lambda go: read(*names, progress=go),
-            partial(review_update, window, verb, merge),
-        )
+        ask_for_study(window, list(map(Path, names)), partial(review_update, window, verb, merge))
 
 
 def review_update(window: Window, verb: str, merge: Merge, new: Study) -> None:
