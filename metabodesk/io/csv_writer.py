@@ -24,11 +24,13 @@ def csv_blocks(
     separator: str = ",",
     progress: Callable[[float], None] = lambda fraction: None,
     missing: str = "",
+    header: bool = True,
 ) -> Iterator[bytes]:
     """UTF-8 lines: the header, then the rows. A named index comes first; an unnamed one is left
     out. Numbers have the fewest digits that read back exactly."""
     ids = id_columns(table)
-    yield csv_line([*(level.name for level in ids), *table.columns], separator)
+    if header:
+        yield csv_line([*(level.name for level in ids), *table.columns], separator)
     parts = [_text_part(level, separator, missing) for level in ids]
     start, cost = 0, _TEXT_COST * len(ids)
     for is_float, run in groupby(table.dtypes.tolist(), lambda dtype: dtype == np.float64):

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +14,8 @@ from metabodesk.core.context import Progress, no_progress
 from metabodesk.core.study import Study
 from metabodesk.io.csv_writer import csv_blocks, csv_line
 from metabodesk.io.output import FilePath, input_paths, refuse_inputs, replacing
-from metabodesk.io.results import matrix_table
+from metabodesk.io.results import Advance, matrix_table
 
-Advance = Callable[[float], None]
 Content = Callable[[Study, Floats, Advance], Iterator[bytes]]
 
 
@@ -38,7 +36,7 @@ def _metaboanalyst(study: Study, values: Floats, advance: Advance) -> Iterator[b
         classes[study.types == kind] = name
     yield csv_line(["Sample", *study.samples.index])
     yield csv_line(["Label", *classes])
-    yield from islice(csv_blocks(matrix_table(study, values).T, ",", advance), 1, None)
+    yield from csv_blocks(matrix_table(study, values).T, ",", advance, header=False)
 
 
 def _data_matrix(study: Study, values: Floats, advance: Advance) -> Iterator[bytes]:

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.arrays import Floats
+from metabodesk.core.arrays import Floats, Mask
 from metabodesk.core.context import Progress, no_progress
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.figures import described_features, described_samples
 from metabodesk.core.result import Result
 from metabodesk.core.study import Origin, Study
-from metabodesk.io.output import FilePath, input_paths, refuse_inputs, write_text
-from metabodesk.io.table_writer import write_table
+from metabodesk.io.csv_writer import csv_blocks
+from metabodesk.io.output import FilePath, input_paths, refuse_inputs, replacing, write_text
 
 RECIPE_FILE = "recipe.toml"
+_PART_CELLS = 4_000_000
+Advance = Callable[[float], None]
+Parts = Callable[[Advance], Iterable[pd.DataFrame]]
 
 
 def matrix_table(study: Study, values: Floats) -> pd.DataFrame:
@@ -41,31 +45,56 @@ def write_results(
     folder = Path(folder)
     protected = [*inputs, *input_paths(result.processed.source)]
     refuse_inputs([folder / name for name in result_files(result)], protected)
-    for name, table in _tables(result).items():
-        write_table(table(), folder / f"{name}.csv", progress=progress)
+    for name, parts in _tables(result).items():
+        with replacing(folder / f"{name}.csv") as file:
+            for index, part in enumerate(parts(partial(progress, f"Writing {name}.csv"))):
+                file.writelines(csv_blocks(part, header=index == 0))
     write_text(result.recipe.to_toml(), folder / RECIPE_FILE)
 
 
-def _tables(result: Result) -> dict[str, Callable[[], pd.DataFrame]]:
-    """Each is made only when it is written, since two are as large as the study."""
-    study = result.study
-    tables: dict[str, Callable[[], pd.DataFrame]] = {
-        "processed": lambda: matrix_table(study, study.values),
-        "normalized": lambda: matrix_table(study, study.linear()),
-        "samples": lambda: described_samples(study),
-        "features": lambda: described_features(study),
-        "removed": lambda: result.removed,
+def _tables(result: Result) -> dict[str, Parts]:
+    """Made while they are written, and in parts: `result.study` would copy the whole study."""
+    study = result.processed.study
+    kept = study.active_rows if result.recipe.steps else ~study.excluded
+
+    def by_rows(table: Callable[[Study], pd.DataFrame]) -> Parts:
+        return lambda advance: (
+            table(study.take_samples(rows & kept))
+            for rows in _stretches(len(kept), len(study.features), advance)
+        )
+
+    tables: dict[str, Parts] = {
+        "processed": by_rows(lambda part: matrix_table(part, part.values)),
+        "normalized": by_rows(lambda part: matrix_table(part, part.linear())),
+        "samples": by_rows(described_samples),
+        "features": lambda advance: (
+            described_features(study.take_features(columns))
+            for columns in _stretches(len(study.features), len(kept), advance)
+        ),
+        "removed": partial(_whole, result.removed),
     }
-    if study.origin.max(initial=0) >= Origin.IMPUTED:
-        tables["imputed"] = lambda: _imputed_cells(study)
+    if study.origin.max(axis=1)[kept].max(initial=0) >= Origin.IMPUTED:
+        tables["imputed"] = by_rows(_imputed_cells)
     for done in result.analyses:
         for name, table in done.tables.items():
             if name.lower() in map(str.lower, tables):
                 raise MetaboDeskError(
                     f"Two tables would both be {name}.csv. Give the analysis another 'name'."
                 )
-            tables[name] = table.copy
+            tables[name] = partial(_whole, table)
     return tables
+
+
+def _stretches(length: int, width: int, advance: Advance) -> Iterator[Mask]:
+    step = max(_PART_CELLS // width, 1)
+    for start in range(0, length, step):
+        advance(start / length)
+        yield np.arange(length) // step == start // step
+
+
+def _whole(table: pd.DataFrame, advance: Advance) -> list[pd.DataFrame]:
+    advance(0.0)
+    return [table]
 
 
 def _imputed_cells(study: Study) -> pd.DataFrame:

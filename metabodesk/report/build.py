@@ -40,7 +40,7 @@ def write_report(
 ) -> None:
     """One self-contained HTML file."""
     report = build_report(result, title=title, progress=progress)
-    write_text(report_html(report), path, input_paths(result.study))
+    write_text(report_html(report), path, input_paths(result.processed.source))
 
 
 def build_report(

@@ -32,6 +32,7 @@ def table(path):
 
 def test_the_standard_run_writes_everything_with_the_apis_numbers(folder, monkeypatch):
     monkeypatch.setattr("metabodesk.report.plates.quick_png", lambda *_: b"")
+    monkeypatch.setattr("metabodesk.io.results._PART_CELLS", 300)  # as for a large study
     assert main(["run", "table.csv", "samples.csv", "--out", "a/b"]) == 0
     names = [
         "processed",
@@ -53,6 +54,7 @@ def test_the_standard_run_writes_everything_with_the_apis_numbers(folder, monkey
     np.testing.assert_allclose(processed, result.study.values, rtol=1e-12)
     np.testing.assert_allclose(table("a/b/normalized.csv"), result.study.linear(), rtol=1e-12)
     assert list(table("a/b/features.csv").index) == list(processed.columns)
+    assert list(table("a/b/samples.csv").index) == list(processed.index)
     assert {"blank01", "blank27"} <= set(table("a/b/removed.csv").index)
     gaps = VALUES.loc[processed.index, processed.columns].isna().stack()
     imputed = table("a/b/imputed.csv")["feature"]
