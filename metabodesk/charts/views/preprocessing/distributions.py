@@ -44,7 +44,8 @@ def _histograms(sides: dict[str, Floats], units: tuple[str, str]) -> tuple[Facet
     facets = []
     for (title, values), unit in zip(sides.items(), units, strict=True):
         known = values[~np.isnan(values)]
-        low, high = np.quantile(known, [0.001, 0.99])
+        low, high = np.quantile(known, [0.001, 0.99], method="nearest")
+        known = known[(known >= low) & (known <= high)] if high > low else known
         size = int(np.log10(max(abs(low), abs(high), 1))) // 3 * 3
         edges = np.linspace(low, high if high > low else low + 1, 41) / 10**size
         bars = histogram(known / 10**size, edges, colour=_colour(title))
@@ -94,8 +95,9 @@ def transform_spread(scene: Scene, scale: Scale) -> Chart:
         x, y = np.array([(rank[part].mean(), np.median(sd[part])) for part in parts]).T
         usual = float(np.median(sd[sd > 0]))
         top = 1.6 * max(y.max() / usual, 2)
-        points = scene.feature_points(ids, rank, np.minimum(sd / usual, top), size=4)
-        axes = Axis("Rank of the mean (%)"), Axis("" if facets else "SD / median SD")
+        points = scene.feature_points(ids, rank, sd / usual, size=4)
+        height = Axis("" if facets else "SD / median SD", limits=(0, top))
+        axes = Axis("Rank of the mean (%)"), height
         facets.append(Facet(*axes, (*points, Line(x, y / usual, "ink", 2)), title))
         trends.append(f"{y[-1] / y[0]:,.{0 if y[-1] > 10 * y[0] else 2}f}×" if y[0] else "unknown")
     caption = "SD of the strongest features over the weakest: {} before, {} after".format(*trends)
@@ -117,7 +119,7 @@ def scaling_weights(scene: Scene, scaled: Scaled) -> Chart:
     for title, weight in (("Before", variance), ("After", variance / scaled.divisors**2)):
         weight = weight / gappy.mean(weight)
         points = scene.feature_points(before.features.index, level, weight.round(9), size=4)
-        y = Axis("" if facets else "Variance / mean variance")
+        y = Axis("" if facets else "Relative variance")
         facets.append(Facet(Axis("Mean log2 intensity"), y, points, title))
         ordered = np.sort(weight[~np.isnan(weight)])
         leading.append(ordered[-max(len(ordered) // 10, 1) :].sum() / ordered.sum())

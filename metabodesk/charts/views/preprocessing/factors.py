@@ -46,7 +46,7 @@ def normalization_spreads(scene: Scene, factors: Factors) -> Chart:
             Line(*strokes(layout.x, low, layout.x, high), "faint", 1),
             *scene.sample_points(study, layout.x, middle, size=4),
         )
-        y = Axis() if facets else Axis("log2 ratio to the median")
+        y = Axis() if facets else Axis("log2 ratio")
         facets.append(layout.facet(y, layers, title))
         scatter.append(np.nan_to_num(gappy.median(gappy.rsd(np.exp2(logs[study.study_rows])))))
     caption = "Quartiles of each injection. Median RSD of samples {:.0f}% → {:.0f}%".format(

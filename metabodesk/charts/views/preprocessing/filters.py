@@ -50,7 +50,9 @@ class _Shown:
         reach = 1.5 * (upper - lower) or np.inf
         low = min(max(known.min(), lower - reach), limit)
         high = max(min(known.max(), upper + reach), limit)
-        width = max((high - low) / _BARS, min(np.diff(np.unique(known)), default=0)) or 1
+        # Counts come in steps, and a bar must span a whole number of them.
+        step = max(min(np.diff(np.unique(known)), default=0), (high - low) / 1e4) or 1
+        width = step * max(np.ceil((high - low) / _BARS / step), 1)
         # The limit is an edge, so that no bar is partly removed.
         steps = np.arange(np.floor((low - limit) / width), np.floor((high - limit) / width) + 2)
         edges = limit + width * (steps - 1e-6)

@@ -12,11 +12,11 @@ from metabodesk.core.context import Context
 from metabodesk.core.steps.impute.base import Imputer
 from metabodesk.core.steps.impute.calibration import Sums
 from metabodesk.core.steps.impute.causes import Causes, Gaps
+from metabodesk.core.steps.impute.circumstances import batch_limits, missed_in_pool, nearly_empty
 from metabodesk.core.steps.impute.prediction import predict_cells
 from metabodesk.core.steps.impute.table import GappyTable
 
 _ROUNDS = (4, 2, 2)  # of weighing the causes, after each prediction
-_LEVEL_BATCHES = 0.25  # the most that QCs may differ between batches, in standard deviations
 _REACH = 5.0  # in standard deviations: a wilder value predicts others as if it stood here
 
 
@@ -37,17 +37,23 @@ class ImputeAuto(Imputer):
         cells = rows * len(table.count) + columns[order]
         sizes = np.bincount(columns, minlength=len(table.count))
         gappy, complete = np.flatnonzero(sizes), (sizes == 0) & (table.count > 0)
-        never_low = (table.masked | _lost_with_a_batch(table))[order]
         gap_share = np.bincount(rows, minlength=len(table.rows)) / len(table.count)
-        telling = _telling_rows(gap_share, table.fitted)[rows] & ~never_low
+        by_batch, (empty, lifted) = batch_limits(table)[order], nearly_empty(table, gap_share)
+        never_low = (
+            (table.masked | missed_in_pool(table))[order] | np.isinf(by_batch) | lifted[rows]
+        )
+        telling = (rows < table.fitted) & ~empty[rows] & ~never_low
         gaps = Gaps(sizes[gappy], telling.astype(np.float32))
         limit = table.to_scaled(table.lowest)[gappy]
         half_limit = table.to_scaled(table.share_of_lowest(0.5))[gappy]
-        causes = Causes(gaps, table.count[gappy], limit, half_limit, table.count[complete])
+        own_limit = np.fmax(gaps.spread(limit), np.where(never_low, np.nan, by_batch))
+        causes = Causes(
+            gaps, table.count[gappy], limit, own_limit, half_limit, table.count[complete]
+        )
 
         # To start with, the gaps that an injection has more than the fullest ones count as low.
         surplus = 1 - np.quantile(gap_share[: table.fitted], 0.1) / (gap_share + 1e-9)
-        expected = surplus.clip(0)[rows] * gaps.spread(limit - 0.5) * ~never_low
+        expected = surplus.clip(0)[rows] * np.minimum(own_limit - 0.5, 0) * ~never_low
         filled = table.scaled.clip(-_REACH, _REACH)
         for number, rounds in enumerate(_ROUNDS):
             filled.put(cells, expected.clip(-_REACH, _REACH))
@@ -84,35 +90,6 @@ def _for_tests(gaps: Gaps, expected: Floats, low: Floats, absent: Mask) -> tuple
     weight = below * gaps.telling
     level = gaps.total(weight * expected) / np.maximum(gaps.total(weight), 1)
     return np.where(below, gaps.spread(level), expected), below
-
-
-def _telling_rows(gap_share: Floats, fitted: int) -> Mask:
-    """A nearly empty injection says nothing about any one feature's limit."""
-    telling = 1 - gap_share >= np.median(1 - gap_share[:fitted]) / 4
-    telling[fitted:] = False
-    return telling
-
-
-def _lost_with_a_batch(table: GappyTable) -> Mask:
-    """The gaps of a feature that a whole batch lacks, QCs and all, but that is otherwise complete.
-
-    The same pool shows it in other batches. Once batches are level, it belongs at their level.
-    """
-    study, seen, scaled = table.study, table.seen[: table.fitted], table.scaled[: table.fitted]
-    batch = np.unique(study.labels("batch")[table.rows], return_inverse=True)[1]
-    fitted_batch, qcs = batch[: table.fitted], study.rows("qc")[table.rows[: table.fitted]]
-    lost = np.zeros((batch.max() + 1, seen.shape[1]), bool)
-    offsets = []
-    for index in np.unique(fitted_batch[qcs]):
-        lost[index] = ~seen[fitted_batch == index].any(0)
-        offsets.append(scaled[qcs & (fitted_batch == index)].mean(0))
-    if not lost.any() or np.median(np.std(offsets, axis=0)) > _LEVEL_BATCHES:
-        return np.zeros(len(table.gap_rows), bool)
-    elsewhere = table.fitted - np.bincount(fitted_batch, minlength=len(lost)) @ lost
-    usual_gaps = (1 - np.median(table.count) / table.fitted) * elsewhere
-    lost &= (elsewhere - table.count <= usual_gaps + 3 * np.sqrt(usual_gaps)) & seen[qcs].any(0)
-    at_gaps: Mask = lost[batch[table.gap_rows], table.gap_columns]
-    return at_gaps
 
 
 def _sums(table: GappyTable, predicted: Floats, features: Ints) -> Sums:

@@ -79,6 +79,7 @@ class Imputer(Step[Filling]):
             outcome=_outcome(share, fit.below_limit[counted]),
             warnings=warnings,
             diagnostics=(Imputation(share),),
+            sentence="" if share else "No values needed to be imputed.",
         )
 
 

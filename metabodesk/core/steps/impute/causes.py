@@ -90,11 +90,21 @@ class Causes:
     """Expectation-maximisation over all features at once. Each `weigh` carries it on."""
 
     def __init__(
-        self, gaps: Gaps, count: Floats, limit: Floats, half_limit: Floats, complete: Floats
+        self,
+        gaps: Gaps,
+        count: Floats,
+        limit: Floats,
+        own_limit: Floats,
+        half_limit: Floats,
+        complete: Floats,
     ) -> None:
-        """`count` is of observed values; `complete` is the same for features without gaps."""
+        """`count` is of observed values, and `complete` the same for features without gaps.
+
+        `limit` is each feature's lowest value; `own_limit`, by gap, may lie higher.
+        """
         self._gaps, self._limit, self._half_limit = gaps, limit, half_limit
-        self._deepest = gaps.spread(np.minimum(_DEEPEST, 1.5 * (limit - half_limit)))
+        self._own_limit, self._raised = own_limit, own_limit > gaps.spread(limit + 0.25)
+        self._floor = gaps.spread(limit - np.minimum(_DEEPEST, 1.5 * (limit - half_limit)))
         self._missing = gaps.total(gaps.telling)
         self._total, self._complete = count + self._missing, complete
         self._rates = self._rates_of(self._missing)
@@ -104,7 +114,7 @@ class Causes:
         self.absent = np.zeros(len(count), bool)  # from some injections, by feature
 
     def weigh(self, observed: Sums, predicted: Floats, rounds: int) -> tuple[Floats, Floats]:
-        """Each gap's expected value, and the probability that it was too low to be detected."""
+        """Each gap's expected value, and the probability that it lay below all the feature's."""
         gaps, plain, is_first = self._gaps, observed.line(), self._line is None
         for _ in range(rounds):
             by_chance = self._rates.log_likelihood(self._missing, self._total)
@@ -125,7 +135,7 @@ class Causes:
 
         absent, lacking = gaps.spread(self.absent) > 0, self._lacking(observed, predicted)
         if_absent = usual + lacking * (gaps.spread(self._half_limit) - usual)
-        return np.where(absent, if_absent, expected), np.where(absent, lacking, low)
+        return np.where(absent, if_absent, expected), np.where(absent, lacking, low * ~self._raised)
 
     def _rates_of(self, lost: Floats) -> _Rates:
         return _Rates.of(
@@ -134,11 +144,11 @@ class Causes:
 
     def _under_limit(self, observed: Sums, t: Floats, line: Line) -> _UnderLimit:
         """One round of censored regression, in which some gaps are not censored but lost."""
-        gaps, limit = self._gaps, self._gaps.spread(self._limit)
+        gaps, limit = self._gaps, self._own_limit
         mean, scale = gaps.along(line, t), gaps.spread(_LOGISTIC_SCALE * np.sqrt(line.variance))
         odds = np.exp(((limit - mean) / scale).clip(-10, 30))
         below = odds / (1 + odds)
-        value = limit - np.minimum(scale * np.log1p(odds) / below, self._deepest)
+        value = np.maximum(limit - scale * np.log1p(odds) / below, self._floor)
         variance = scale**2 * (1 + 2.29 * below * below * below)  # 1 in the tail, π²/3 when sure
         loss_odds = self._rates.odds(self._lost_beside_limit, self._total)
         gap_odds = gaps.spread(loss_odds) + below

@@ -1,0 +1,73 @@
+"""What the run says about a gap, apart from the feature's own values.
+
+Correction and normalization move detection limits. Once a weak batch or a dilute injection has
+been lifted to the level of the others, its gaps no longer stand for low values.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from metabodesk.core.arrays import Floats, Mask
+from metabodesk.core.steps.impute.table import GappyTable
+
+_LEVEL = 0.25  # the most that QCs differ between corrected batches, in standard deviations
+_SURPLUS = 0.1  # of a batch's injections, beyond the gaps that most features have
+_Z = 2.0  # standard errors by which a batch's share of gaps must stand out
+_WEAK = 0.3  # of the way from the usual to the lowest, on average over an injection's values
+
+
+def batch_limits(table: GappyTable) -> Floats:
+    """For each gap, its batch's limit where that has clearly more gaps than others; else NaN.
+
+    It is infinite where a batch lacks the feature even in its QCs, though the same pool shows it
+    elsewhere.
+    """
+    study, fitted = table.study, table.fitted
+    batch = np.unique(study.labels("batch")[table.rows], return_inverse=True)[1]
+    qcs = study.rows("qc")[table.rows]
+    limits = np.full((batch.max() + 1, len(table.count)), np.nan, np.float32)
+    rate, in_pool, offsets = 1 - table.count / fitted, table.seen[qcs].any(0), []
+    for index in np.unique(batch[:fitted]):
+        rows = np.flatnonzero(batch[:fitted] == index)
+        seen, pooled = table.seen[rows], rows[qcs[rows]]
+        share = 1 - seen.mean(0)
+        chance = np.sqrt(rate * (1 - rate) * (1 / len(rows) - 1 / fitted))
+        worse = np.flatnonzero((share > rate + _Z * chance) & (share > np.median(rate) + _SURPLUS))
+        values = table.scaled[np.ix_(rows, worse)]
+        limits[index, worse] = values.min(0, where=seen[:, worse], initial=np.inf)
+        limits[index, np.isinf(limits[index]) & ~(in_pool & (len(pooled) > 0))] = np.nan
+        if len(pooled):
+            offsets.append(table.scaled[pooled].mean(0))
+    if offsets and np.median(np.std(offsets, axis=0)) > _LEVEL:
+        limits[np.isinf(limits)] = np.nan  # an uncorrected batch may well be that low
+    at_gaps: Floats = limits[batch[table.gap_rows], table.gap_columns]
+    return at_gaps
+
+
+def missed_in_pool(table: GappyTable) -> Mask:
+    """The gaps in QCs where the other QCs agree on a level far above the feature's lowest."""
+    qcs = (table.study.types == "qc")[table.rows]
+    fitted = np.flatnonzero(qcs[: table.fitted])
+    values, count = table.scaled[fitted], table.seen[fitted].sum(0)
+    mean = values.sum(0) / np.maximum(count, 1)
+    variance = ((values**2).sum(0) - count * mean**2).clip(0) / np.maximum(count - 1, 1)
+    clear = mean - 3 * np.sqrt(variance) > table.to_scaled(table.lowest)
+    clear &= count >= max(len(fitted) / 2, 3)
+    qcs[qcs] = _at_usual_level(table, qcs, mean)
+    at_gaps: Mask = qcs[table.gap_rows] & clear[table.gap_columns]
+    return at_gaps
+
+
+def nearly_empty(table: GappyTable, gap_share: Floats) -> tuple[Mask, Mask]:
+    """The rows that say nothing of any one feature's limit, and those of them that are not weak."""
+    empty = 1 - gap_share < np.median(1 - gap_share[: table.fitted]) / 4
+    lifted = empty.copy()
+    lifted[empty] = _at_usual_level(table, empty, np.zeros(len(table.count)))
+    return empty, lifted
+
+
+def _at_usual_level(table: GappyTable, rows: Mask, usual: Floats) -> Mask:
+    threshold = usual + _WEAK * np.nan_to_num(table.to_scaled(table.lowest) - usual)
+    level: Mask = table.scaled[rows].sum(1) >= table.seen[rows] @ threshold.astype(np.float32)
+    return level
