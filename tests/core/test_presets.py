@@ -34,7 +34,8 @@ def test_standard_copes_with_tables_that_are_not_all_positive_intensities(case):
     result = md.run(md.Study.from_frames(table, sheet, **options))
     assert np.isfinite(result.study.values).all()
     assert len(result.study.features) >= 22
-    assert (result.tables["compare"].loc[HITS, "log2_fc"] > 0).all()
+    table = result.tables["compare"]
+    assert (table.loc[HITS, "difference" if "difference" in table else "log2_fc"] > 0).all()
     if case != "zeros":  # there, the zeros are values and swamp the differences
         assert top_hits(result) == HITS
 

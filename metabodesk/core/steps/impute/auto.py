@@ -12,7 +12,12 @@ from metabodesk.core.context import Context
 from metabodesk.core.steps.impute.base import Imputer
 from metabodesk.core.steps.impute.calibration import Sums
 from metabodesk.core.steps.impute.causes import Causes, Gaps
-from metabodesk.core.steps.impute.circumstances import batch_limits, missed_in_pool, nearly_empty
+from metabodesk.core.steps.impute.circumstances import (
+    batch_limits,
+    is_level,
+    missed_in_pool,
+    nearly_empty,
+)
 from metabodesk.core.steps.impute.prediction import predict_cells
 from metabodesk.core.steps.impute.table import GappyTable
 
@@ -38,10 +43,11 @@ class ImputeAuto(Imputer):
         sizes = np.bincount(columns, minlength=len(table.count))
         gappy, complete = np.flatnonzero(sizes), (sizes == 0) & (table.count > 0)
         gap_share = np.bincount(rows, minlength=len(table.rows)) / len(table.count)
-        by_batch, (empty, lifted) = batch_limits(table)[order], nearly_empty(table, gap_share)
-        never_low = (
-            (table.masked | missed_in_pool(table))[order] | np.isinf(by_batch) | lifted[rows]
-        )
+        level, (empty, lifted) = is_level(table), nearly_empty(table, gap_share)
+        by_batch = batch_limits(table, level)[order]
+        never_low = table.masked[order] | np.isinf(by_batch)
+        if level:
+            never_low |= missed_in_pool(table)[order] | lifted[rows]
         telling = (rows < table.fitted) & ~empty[rows] & ~never_low
         gaps = Gaps(sizes[gappy], telling.astype(np.float32))
         limit = table.to_scaled(table.lowest)[gappy]
@@ -86,7 +92,7 @@ def _for_tests(gaps: Gaps, expected: Floats, low: Floats, absent: Mask) -> tuple
     or how low each is, that difference would count twice.
     """
     mostly_low = gaps.total(low * gaps.telling) > 0.75 * gaps.total(gaps.telling)
-    below = (low > 0.3) & (gaps.spread(mostly_low | absent) > 0)
+    below = (low > 0.5) & (gaps.spread(mostly_low | absent) > 0)
     weight = below * gaps.telling
     level = gaps.total(weight * expected) / np.maximum(gaps.total(weight), 1)
     return np.where(below, gaps.spread(level), expected), below

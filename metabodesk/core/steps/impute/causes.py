@@ -21,6 +21,7 @@ _LOGISTIC_SCALE = 0.6
 # below its limit than this, nor than about a third of the limit.
 _DEEPEST = 2.0
 _MOST_SURPLUS = 0.2  # a rate further above the median is not taken to show how rates vary
+_COMMON = 0.2  # a surplus that this share of the features has is nothing special
 _CLEAR_SURPLUS = 0.3  # from this share of extra gaps on, absence is fully plausible
 _PRIOR_OF_ABSENCE = 0.05
 # Absence and a limit can fit alike. Mistaking absence for a limit costs more: it hides a marker.
@@ -65,7 +66,9 @@ class _Rates:
         return cls(median, mean, 1 / np.clip(correlation, 1e-3, 0.5) - 1)
 
     def odds(self, lost: Floats, total: Floats) -> Floats:
-        return (lost + self.mean * self.weight) / (total - lost + (1 - self.mean) * self.weight)
+        rate = (lost + self.mean * self.weight) / (total + self.weight)
+        rate = np.minimum(rate, self.median + _MOST_SURPLUS / 2)
+        return rate / (1 - rate)
 
     def log_likelihood(self, lost: Floats, total: Floats) -> Floats:
         from scipy.special import betaln
@@ -130,10 +133,11 @@ class Causes:
         usual, weight = gaps.along(plain, predicted), gaps.spread(limited)
         if_limited = under.value + (1 - under.low) * np.maximum(under.mean - under.value, 0)
         expected, low = usual + weight * (if_limited - usual), weight * under.low
-        surplus = gaps.spread(self._low_surplus(lost))
+        surplus = self._picked_out(self._low_surplus(lost), observed, predicted)
         expected, low = expected + surplus * (under.value - expected), low + surplus * (1 - low)
 
-        absent, lacking = gaps.spread(self.absent) > 0, self._lacking(observed, predicted)
+        share = self._surplus_share() * self._total / np.maximum(self._missing, 1)
+        absent, lacking = gaps.spread(self.absent) > 0, self._picked_out(share, observed, predicted)
         if_absent = usual + lacking * (gaps.spread(self._half_limit) - usual)
         return np.where(absent, if_absent, expected), np.where(absent, lacking, low * ~self._raised)
 
@@ -177,10 +181,19 @@ class Causes:
         return limited
 
     def _low_surplus(self, lost: Floats) -> Floats:
-        """Gaps that are unexplained, yet too many for chance, are low as often as the others."""
+        """The chance that an unexplained gap is low after all, where they are too many for chance.
+
+        Such gaps are low as often as the study's others, and more often the fewer features have
+        a surplus of that size.
+        """
         usual = self._rates.median * self._total
-        surplus = np.maximum(lost - usual - 2 * np.sqrt(usual + 0.25), 0) / np.maximum(lost, 1)
-        return surplus * float(1 - lost.sum() / max(self._missing.sum(), 1))
+        surplus = np.maximum(lost - usual - 2 * np.sqrt(usual), 0)
+        rate = surplus / self._total
+        peers = len(rate) - np.searchsorted(np.sort(rate), rate / 2)
+        common = np.minimum(peers / (_COMMON * (len(rate) + len(self._complete))), 1)
+        at_random = common * lost.sum() / max(self._missing.sum(), 1)
+        low: Floats = (1 - at_random) * surplus / np.maximum(lost, 1)
+        return low
 
     def _surplus_share(self) -> Floats:
         rate = self._rates.mean
@@ -199,16 +212,16 @@ class Causes:
         absent: Mask = by_absence > otherwise
         return absent
 
-    def _lacking(self, observed: Sums, t: Floats) -> Floats:
-        """For a feature that is absent from some injections: is this gap one of those?
+    def _picked_out(self, share: Floats, observed: Sums, t: Floats) -> Floats:
+        """Where a `share` of a feature's gaps is low: the probability that this gap is one.
 
-        A linear discriminant on the prediction tells them from gaps where the feature is present.
+        A linear discriminant on the prediction tells them from those that were lost at random.
         """
         gaps, missing = self._gaps, np.maximum(self._missing, 1)
-        share = (self._surplus_share() * self._total / missing).clip(1e-6, 1 - 1e-6)
+        none, share = gaps.spread(share < 0.01) > 0, share.clip(0.01, 1 - 1e-6)
         present = observed.t / observed.n
         variance = observed.tt / observed.n - present**2 + 0.05
         drop = np.maximum(present - gaps.total(t * gaps.telling) / missing, 0) / share
         log_odds = gaps.spread(drop / variance) * (gaps.spread(present - drop / 2) - t)
         log_odds += gaps.spread(np.log(share / (1 - share)))
-        return (1 + np.tanh(log_odds / 2)) / 2
+        return np.where(none, 0, (1 + np.tanh(log_odds / 2)) / 2)

@@ -11,42 +11,51 @@ import numpy as np
 from metabodesk.core.arrays import Floats, Mask
 from metabodesk.core.steps.impute.table import GappyTable
 
-_LEVEL = 0.25  # the most that QCs differ between corrected batches, in standard deviations
+_LEVEL = 0.18  # the most that QCs differ between stretches of a level run, in standard deviations
 _SURPLUS = 0.1  # of a batch's injections, beyond the gaps that most features have
 _Z = 2.0  # standard errors by which a batch's share of gaps must stand out
 _WEAK = 0.3  # of the way from the usual to the lowest, on average over an injection's values
 
 
-def batch_limits(table: GappyTable) -> Floats:
+def is_level(table: GappyTable) -> bool:
+    """Whether QCs agree along the run, as after a correction. In a raw one anything may be low."""
+    qcs = table.scaled[table.study.rows("qc")[table.rows]]
+    if len(qcs) < 3:
+        return False
+    stretches = [part.mean(0) for part in np.array_split(qcs, min(len(qcs) // 3 + 1, 6))]
+    return bool(np.median(np.std(stretches, axis=0)) < _LEVEL)
+
+
+def batch_limits(table: GappyTable, level: bool) -> Floats:
     """For each gap, its batch's limit where that has clearly more gaps than others; else NaN.
 
-    It is infinite where a batch lacks the feature even in its QCs, though the same pool shows it
-    elsewhere.
+    It is infinite where a `level` batch lacks the feature even in its QCs, though the same pool
+    shows it elsewhere.
     """
     study, fitted = table.study, table.fitted
     batch = np.unique(study.labels("batch")[table.rows], return_inverse=True)[1]
     qcs = study.rows("qc")[table.rows]
     limits = np.full((batch.max() + 1, len(table.count)), np.nan, np.float32)
-    rate, in_pool, offsets = 1 - table.count / fitted, table.seen[qcs].any(0), []
+    rate, in_pool = 1 - table.count / fitted, table.seen[qcs].any(0) & level
     for index in np.unique(batch[:fitted]):
         rows = np.flatnonzero(batch[:fitted] == index)
-        seen, pooled = table.seen[rows], rows[qcs[rows]]
+        seen = table.seen[rows]
         share = 1 - seen.mean(0)
         chance = np.sqrt(rate * (1 - rate) * (1 / len(rows) - 1 / fitted))
         worse = np.flatnonzero((share > rate + _Z * chance) & (share > np.median(rate) + _SURPLUS))
         values = table.scaled[np.ix_(rows, worse)]
-        limits[index, worse] = values.min(0, where=seen[:, worse], initial=np.inf)
-        limits[index, np.isinf(limits[index]) & ~(in_pool & (len(pooled) > 0))] = np.nan
-        if len(pooled):
-            offsets.append(table.scaled[pooled].mean(0))
-    if offsets and np.median(np.std(offsets, axis=0)) > _LEVEL:
-        limits[np.isinf(limits)] = np.nan  # an uncorrected batch may well be that low
+        lowest = values.min(0, where=seen[:, worse], initial=np.inf)
+        # A limit must have cut off values that other batches show; a group's absence cuts none.
+        cut_off = (table.seen[:fitted, worse] & (table.scaled[:fitted, worse] < lowest)).sum(0)
+        elsewhere = table.count[worse] - seen[:, worse].sum(0)
+        limits[index, worse] = np.where(cut_off >= share[worse] * elsewhere / 2, lowest, np.nan)
+        limits[index, np.isinf(limits[index]) & ~(in_pool & qcs[rows].any())] = np.nan
     at_gaps: Floats = limits[batch[table.gap_rows], table.gap_columns]
     return at_gaps
 
 
 def missed_in_pool(table: GappyTable) -> Mask:
-    """The gaps in QCs where the other QCs agree on a level far above the feature's lowest."""
+    """For a level run: the gaps in QCs whose pool lies far above the feature's lowest value."""
     qcs = (table.study.types == "qc")[table.rows]
     fitted = np.flatnonzero(qcs[: table.fitted])
     values, count = table.scaled[fitted], table.seen[fitted].sum(0)

@@ -78,7 +78,9 @@ def test_gaps_are_marked_by_their_true_cause():
     lost = (rng.random(logs.shape) < 0.03) & ~low
     origin = after(study_of(np.where(low | lost, NA, 2**logs)), ImputeAuto()).study.origin
     assert (origin[low] == Origin.BELOW_LIMIT).mean() > 0.9
-    assert (origin[lost] == Origin.IMPUTED).mean() > 0.9
+    # In a feature with a limit, a lost value near it cannot be told from one below it.
+    clearly_lost = lost & ((np.arange(200) >= 100) | (logs > logs.mean(0) + logs.std(0)))
+    assert (origin[clearly_lost] == Origin.IMPUTED).mean() > 0.95
 
 
 def corrected_run():
@@ -103,6 +105,15 @@ def test_gaps_of_a_weak_batch_lie_below_its_own_limit_once_it_is_corrected():
     gaps = (batch == 2)[:, None] & (logs < logs.mean(0) - 0.2) & (np.arange(80) < 20)
     filled = after(study_of(np.where(gaps, NA, 2**logs), **sheet), ImputeAuto()).study
     assert abs((filled.log2() - logs)[gaps].mean()) < 0.25
+
+
+def test_a_marker_survives_where_its_group_is_crowded_into_one_batch():
+    logs, qcs, batch, sheet = corrected_run()
+    lacking = (batch == 1) & ~qcs & (np.arange(120) % 2 == 0)
+    logs[lacking, :10] = NA
+    study = study_of(2**logs, group=np.where(lacking, "a", "b"), **sheet)
+    table = run(study, ImputeAuto(), Compare()).tables["compare"]
+    assert (table["q"].iloc[:10] < 1e-6).all()
 
 
 def test_a_gap_in_a_qc_gets_the_level_of_the_pool():
