@@ -71,10 +71,8 @@ class Panel(QStackedWidget):
             row(self._titles, self._choice_row, None, self.tools, margin=2), "surface"
         )
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._offers = row()
-        self._message_page = holder(
-            column(None, self.message, row(None, self._offers, None), None, margin=12)
-        )
+        self._offers = column()
+        self._message_page = holder(column(None, self.message, self._offers, None, margin=12))
         self.addWidget(self._message_page)
         self.veil = Veil(styled(self, "surface"))
         self.setMinimumSize(180, 90)
@@ -209,10 +207,9 @@ class Panel(QStackedWidget):
         self.content, self._on_screen = None, (None,)
         self.message.setText(text)
         clear(self._offers)
-        for kind in kinds:
-            self._offers.addWidget(
-                button(f"Add {kind.title}", partial(self.document.add_analysis, kind()))
-            )
+        offers = [button(f"Add {k.title}", partial(self.document.add_analysis, k())) for k in kinds]
+        for first in range(0, len(offers), 3):
+            self._offers.addLayout(row(None, *offers[first : first + 3], None))
         self.setCurrentWidget(self._message_page)
         # The user's own choice may be why there is nothing to show, so it must stay within reach.
         if not self._choices.keys() & self._pickers.keys() or kinds:

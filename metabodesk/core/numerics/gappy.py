@@ -23,16 +23,23 @@ def count(values: Floats, axis: int = 0) -> Ints:
     return seen
 
 
+def _sum_and_count(values: Floats, axis: int) -> tuple[Floats, Ints]:
+    gaps = np.isnan(values)
+    if gaps.any():
+        return np.where(gaps, 0, values).sum(axis), values.shape[axis] - gaps.sum(axis)
+    total = values.sum(axis)
+    return total, np.full(total.shape, values.shape[axis])
+
+
 def mean(values: Floats, axis: int = 0) -> Floats:
-    seen = ~np.isnan(values)
-    return ratio(values.sum(axis, where=seen), seen.sum(axis))
+    return ratio(*_sum_and_count(values, axis))
 
 
 def variance(values: Floats, axis: int = 0) -> Floats:
     squares = values - np.expand_dims(mean(values, axis), axis)
     squares *= squares
-    seen = ~np.isnan(squares)
-    return ratio(squares.sum(axis, where=seen), seen.sum(axis) - 1)
+    total, seen = _sum_and_count(squares, axis)
+    return ratio(total, seen - 1)
 
 
 def sd(values: Floats, axis: int = 0) -> Floats:

@@ -74,7 +74,9 @@ class Sheet:
 
 def table_sheet(name: str, frame: pd.DataFrame, study: Study, **more: Any) -> Sheet:
     if frame.index.name == "feature" and "label" not in frame:
-        frame = study.features[["label"]].reindex(frame.index).join(frame)
+        labels = study.features["label"].reindex(frame.index)
+        if (labels != frame.index).any():
+            frame = frame.assign(label=labels.array)[["label", *frame.columns]]
     columns = [
         cells.to_numpy() if cells.dtype.kind in "fiub" else cells.to_numpy(object)
         for _, cells in frame.items()

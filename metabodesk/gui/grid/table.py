@@ -119,8 +119,12 @@ class Table(QTableView):
         self.verticalHeader().setFixedWidth(min(widest, 220) + 18)
         self.verticalHeader().setVisible(sheet.ids.name is not None)
         for place, index in enumerate([] if sheet.matrix else self.cells.columns[:60]):
-            cells = sheet.column(index)
-            texts = [brief(cell) for cell in cells[~pd.isna(cells)][:25].tolist()]
+            cells = sheet.column(index)[self.cells.rows]
+            known = cells[~pd.isna(cells)]
+            texts = [
+                brief(cell)
+                for cell in (*known[:15].tolist(), *known[:: len(known) // 15 + 1].tolist())
+            ]
             widest = max(map(measure, [f"▴ {sheet.headers[index]}", *texts]))
             self.setColumnWidth(
                 place, min(widest, 520 if index == len(sheet.headers) - 1 else 240) + 18

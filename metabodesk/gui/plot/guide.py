@@ -46,7 +46,7 @@ class _GuideLabel(PixelItem):
             top = y - height - 1 if y - height > frame.box.top() else y + 1
             box = QRectF(frame.box.right() - width, top, width, height)
         if text:
-            painter.fillRect(box, colour("paper", 0.7))
+            painter.fillRect(box, colour("paper", 0.7 * self._line.moving))
             painter.setPen(colour(guide.colour))
             painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
 

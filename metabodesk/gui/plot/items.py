@@ -63,5 +63,5 @@ class LayersItem(PixelItem):
                 inner.setFont(painter.font())
                 inner.translate(-box.topLeft())
                 for layer in self.layers:
-                    paint_layer(inner, layer, frame)
+                    paint_layer(inner, layer, frame, self.layers)
         painter.drawPixmap(box.topLeft(), self._picture)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -19,6 +20,7 @@ from metabodesk.gui.theme import colour
 _SYMBOLS = {"circle": "o", "diamond": "d", "square": "s", "triangle": "t1", "cross": "x"}
 _ENLARGED = {"diamond": 1.45, "cross": 1.5, "triangle": 1.2}  # to look as big as a circle
 _CROWD = 2000
+_MOST_HIDDEN = 3  # marks that a label may cover
 _FAR = 1e6  # pixels; Qt's rasteriser gives up on coordinates much beyond this
 
 
@@ -64,7 +66,9 @@ def _symbol(shape: str, size: float, rgba: int, ratio: float, hollow: bool) -> Q
     return image
 
 
-def paint_layer(painter: QPainter, layer: Layer, frame: Frame) -> None:
+def paint_layer(
+    painter: QPainter, layer: Layer, frame: Frame, others: Sequence[Layer] = ()
+) -> None:
     """Any layer but a Guide, which can be dragged and so is an item of its own."""
     match layer:
         case Points():
@@ -79,7 +83,7 @@ def paint_layer(painter: QPainter, layer: Layer, frame: Frame) -> None:
         case Image():
             _image(painter, layer, frame)
         case Labels():
-            _labels(painter, layer, frame)
+            _labels(painter, layer, frame, others)
         case Span():
             _span(painter, layer, frame)
 
@@ -167,28 +171,35 @@ def _image(painter: QPainter, image: Image, frame: Frame) -> None:
     painter.drawImage(QPointF(across[on_x][0] - 0.5 / ratio, down[on_y][0] - 0.5 / ratio), picture)
 
 
-def _labels(painter: QPainter, labels: Labels, frame: Frame) -> None:
-    """Tries each side of a point for its label, and leaves out one that fits nowhere."""
+def _labels(painter: QPainter, labels: Labels, frame: Frame, others: Sequence[Layer]) -> None:
+    """Each goes to the side of its point where it hides the fewest marks, or is left out."""
     metrics = painter.fontMetrics()
     painter.setPen(colour(labels.colour))
+    marks = [frame.place(other.x, other.y) for other in others if isinstance(other, Points)]
+    xs, ys = np.hstack([np.empty((2, 0)), *marks])
     taken: list[QRectF] = []
+
+    def hidden_by(box: QRectF) -> int:
+        level = (ys > box.top()) & (ys < box.bottom())
+        return int(np.count_nonzero(level & (xs > box.left() - 2) & (xs < box.right() + 2)))
+
     for x, y, whole in zip(*frame.place(labels.x, labels.y), labels.texts, strict=True):
-        if not frame.box.contains(x, y):
-            continue
         text = metrics.elidedText(whole, Qt.TextElideMode.ElideRight, 170)
         width, height = metrics.horizontalAdvance(text) + 2, metrics.height() - 2
-        sides = [(6.0, -height / 2), (-width - 6.0, -height / 2)]
-        if x < frame.box.center().x():  # outwards first, where there are fewer points
-            sides.reverse()
-        sides += [(-width / 2, -height - 4), (-width / 2, 4)]
-        for right, down in [(-width / 2, -height / 2)] if labels.centred else sides:
-            box = QRectF(x + right, y + down, width, height)
-            if frame.box.contains(box) and not any(box.intersects(other) for other in taken):
-                if not labels.centred:
-                    painter.fillRect(box, colour("paper", 0.55))
-                painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
-                taken.append(box)
-                break
+        sides = [(-width / 2, -height / 2)]
+        if not labels.centred:
+            sides = [(7.0, -height / 2), (-width - 7.0, -height / 2)]
+            sides += [(-width / 2, -height - 4), (-width / 2, 4)]
+        boxes = (QRectF(x + right, y + down, width, height) for right, down in sides)
+        free = [b for b in boxes if frame.box.contains(b) and not any(map(b.intersects, taken))]
+        if free and frame.box.contains(x, y):
+            box = min(free, key=hidden_by)
+            if not labels.centred and (hidden := hidden_by(box)):
+                if hidden > _MOST_HIDDEN and taken:
+                    continue
+                painter.fillRect(box, colour("paper", 0.55))
+            painter.drawText(box, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip, text)
+            taken.append(box)
 
 
 def _span(painter: QPainter, span: Span, frame: Frame) -> None:
