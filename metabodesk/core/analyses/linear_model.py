@@ -62,6 +62,10 @@ class LinearModel(Univariate):
         advanced=True,
     )
 
+    @property
+    def adjusted_for(self) -> tuple[str, ...]:
+        return self.covariates
+
     def examine(self, cohort: Cohort, context: Context) -> AnalysisResult:
         warnings: dict[str, str] = {}
         used, outcome, second, covariates = self._factors(cohort, warnings)

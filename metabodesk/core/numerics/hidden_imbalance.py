@@ -1,4 +1,4 @@
-"""Recovers the part of a trend that lies along the groups (Wang et al. 2017).
+"""Recovers the part of a trend that lies along the groups (after Wang et al. 2017).
 
 Trends found in the residuals of a group model are orthogonal to the groups. The real ones never
 quite are, and their imbalance passes for a group effect in every feature that they touch. Since
@@ -11,39 +11,47 @@ import numpy as np
 
 from metabodesk.core.arrays import Floats
 from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.linear_model import Report, fit_linear
+from metabodesk.core.numerics.linear_model import Basis, Report, fit_linear, residuals
 
 _HUBER, _BISQUARE = 1.345, 4.685
 
 
 def with_imbalance(trends: Floats, protected: Floats, values: Floats, progress: Report) -> Floats:
-    """`trends` (rows, trends) plus their estimated part within the span of `protected`."""
-    left, singular, _ = np.linalg.svd(protected - protected.mean(0), full_matrices=False)
-    directions = left[:, singular > 1e-9 * singular.max(initial=0)]
-    trends = np.nan_to_num(gappy.ratio(trends - trends.mean(0), gappy.sd(trends)))
-    design = np.column_stack([directions, trends, np.ones(len(values))])
-    fit, split = fit_linear(design, values, progress=progress), directions.shape[1]
-    for place, direction in enumerate(directions.T):
-        effect = fit.contrast(np.eye(design.shape[1])[place])
-        known = effect.error > 0
-        loadings = fit.coefficients[known, split:-1] / effect.error[known, None]
-        slopes = _robust_slopes(loadings, effect.value[known] / effect.error[known])
-        trends = trends + np.outer(direction, slopes)
-    return trends
+    """`trends` (rows, trends), scored again so that they may lean towards `protected`.
+
+    Rows and group effects are scored by one weighting of the features. A feature that largely
+    makes a trend then loses as much of its effect as of its variance, and its test stays fair.
+    """
+    ones = np.ones((len(values), 1))
+    directions = Basis((protected - protected.mean(0)).round(12)).columns
+    trends = Basis(residuals(np.hstack([ones, directions]), trends)).columns * np.sqrt(len(ones))
+    design, split = np.hstack([directions, trends, ones]), directions.shape[1]
+    fit = fit_linear(design, values, progress=progress)
+    # A feature whose gaps leave its terms poorly determined has no say.
+    inflation = np.einsum("fii->fi", fit.unscaled + 1e6 * fit.undetermined) * (design**2).sum(0)
+    usable = (fit.variance > 0) & (inflation.mean(1) < 10)
+    sd = np.sqrt(fit.variance[usable])
+    effects, loadings = np.hsplit(fit.coefficients[usable, :-1] / sd[:, None], [split])
+    scoring = _robust_scoring(loadings, effects)
+    left = np.nan_to_num(residuals(design, values[:, usable], progress) / sd, copy=False)
+    scores: Floats = directions @ (scoring @ effects).T + trends @ (scoring @ loadings).T
+    return scores + left @ scoring.T
 
 
-def _robust_slopes(loadings: Floats, t: Floats) -> Floats:
-    """Huber's estimate leads to Tukey's. By chance alone a slope is standard normal, which
-    serves as its prior and keeps a trend that hardly loads on anything from running away."""
-    weights: Floats = np.ones(len(t))
-    slopes: Floats = np.zeros(loadings.shape[1])
-    for iteration in range(40 if len(t) else 0):
+def _robust_scoring(loadings: Floats, effects: Floats) -> Floats:
+    """(trends, features): a regression on the loadings that passes over the real effects.
+
+    Huber's weights lead to Tukey's. By chance alone a slope is standard normal, which serves as
+    its prior and keeps a trend that hardly loads on anything from running away.
+    """
+    weights: Floats = np.ones(len(loadings))
+    for iteration in range(40):
         weighted = loadings.T * weights
-        slopes = np.linalg.solve(weighted @ loadings + np.eye(len(slopes)), weighted @ t)
-        misfit = np.abs(t - loadings @ slopes)
-        misfit /= max(gappy.MAD_TO_SD * np.median(misfit), 1e-6)
+        scoring = np.linalg.solve(weighted @ loadings + np.eye(len(weighted)), weighted)
+        misfit = np.abs(effects - loadings @ (scoring @ effects))
+        misfit = (misfit / np.fmax(gappy.MAD_TO_SD * gappy.median(misfit), 1)).max(1, initial=0)
         if iteration < 20:
             weights = _HUBER / np.maximum(misfit, _HUBER)
         else:
             weights = np.maximum(1 - (misfit / _BISQUARE) ** 2, 0) ** 2
-    return slopes
+    return scoring

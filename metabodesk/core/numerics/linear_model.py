@@ -59,7 +59,7 @@ class LinearFit:
     def joint(self, hypothesis: Floats) -> Evidence:
         """The F test that each row's contrast is zero, as far as a feature determines them."""
         covariance = hypothesis @ self.unscaled @ hypothesis.T
-        size = np.einsum("fii->f", covariance)[:, None]
+        size = np.abs(np.einsum("fii->f", covariance))[:, None]
         leak = hypothesis @ self.undetermined @ hypothesis.T
         if (partly := np.einsum("fii->f", leak) > _NEGLIGIBLE * size[:, 0]).any():
             amounts, directions = np.linalg.eigh(leak[partly])

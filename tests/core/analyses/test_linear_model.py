@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import statsmodels.formula.api as smf
@@ -7,6 +9,7 @@ import metabodesk as md
 from metabodesk.core.analyses.compare import Compare
 from metabodesk.core.analyses.linear_model import LinearModel
 from metabodesk.core.steps.correct.remove_batch import RemoveBatch
+from metabodesk.core.steps.correct.sva import Sva
 from tests.core.analyses.univariate.simulation import log_study, noise
 from tests.support import run
 
@@ -64,6 +67,13 @@ def test_removing_a_batch_first_equals_adjusting_for_it(study):
     found = run(study, RemoveBatch(), Compare(test="student")).tables["compare"]
     for feature, theirs in fits(study, "group + batch"):
         assert found["p"][feature] == pytest.approx(theirs.pvalues["group[T.treated]"])
+
+
+def test_surrogate_variables_named_as_covariates_are_fitted_as_they_stand(study):
+    result = run(study, Sva(trends=1), LinearModel(covariates=("SV1",)))
+    for feature, theirs in fits(replace(study, samples=result.study.samples), "group + SV1"):
+        found = result.tables["linear_model"]["p"][feature]
+        assert found == pytest.approx(theirs.pvalues["group[T.treated]"])
 
 
 @pytest.mark.parametrize(

@@ -99,6 +99,10 @@ class Univariate(Analysis):
     def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
         return self.examine(self._cohort(context), context)
 
+    @property
+    def adjusted_for(self) -> tuple[str, ...]:
+        return ()
+
     @abstractmethod
     def examine(self, cohort: Cohort, context: Context) -> AnalysisResult:
         """The result, with a Comparison among its diagnostics."""
@@ -111,7 +115,9 @@ class Univariate(Analysis):
         )
         for name in filter(None, (subject, time)):
             study.column(name)
-        cohort = Cohort(removed_by_corrections(context), study.study_rows, subject, time)
+        cohort = Cohort(
+            removed_by_corrections(context, self.adjusted_for), study.study_rows, subject, time
+        )
         if not self.subset:
             return cohort
         if not self.subset_column:
@@ -218,6 +224,12 @@ class Univariate(Analysis):
             said.append("Repeated measurements of a subject were averaged first.")
         if cohort.removed.steps:
             said.append(f"The model included {cohort.removed.phrase}.")
+        if cohort.removed.rescored:
+            said.append(
+                "For this, the trends' imbalance between groups was estimated by robust regression "
+                "across features (after Wang et al. 2017), and the values before their removal "
+                "were tested."
+            )
         if not all(cohort.study.measured(row).all() for row in main.layout.units.rows):
             said.append(
                 "Gaps and imputed values were left out, except those imputed as below the "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,14 +10,13 @@ import pandas as pd
 
 from metabodesk.core.analysis import AnalysisContext
 from metabodesk.core.arrays import Floats
+from metabodesk.core.figures import measured_log2
 from metabodesk.core.numerics.hidden_imbalance import with_imbalance
-from metabodesk.core.numerics.linear_model import indicators
 from metabodesk.core.processed import Stage
 from metabodesk.core.removed_terms import RemovedTerms
+from metabodesk.core.steps.correct.hidden_trends import HiddenTrends
 from metabodesk.core.study import Origin, Study
 from metabodesk.core.wording import count, listing
-
-_FOUND_IN_RESIDUALS = ("eigenms",)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,36 +24,40 @@ class Removed:
     study: Study  # whose values are to be tested
     terms: Floats  # (injections, terms), to be fitted with them
     steps: tuple[str, ...]  # the titles of the steps that removed them
+    rescored: bool
 
     @property
     def phrase(self) -> str:
         return f"the {count(self.terms.shape[1], 'term')} removed by {listing(self.steps)}"
 
 
-def removed_by_corrections(context: AnalysisContext) -> Removed:
+def removed_by_corrections(context: AnalysisContext, named: Collection[str] = ()) -> Removed:
+    """Trends that are among the user's `named` covariates are taken as they stand."""
     study = context.processed.study
-    found: dict[Stage, Floats] = {
-        stage: removed.covariates.reindex(study.samples.index).fillna(0).to_numpy(float)
+    found = {
+        stage: removed.covariates.reindex(study.samples.index).fillna(0)
         for stage in context.processed.done
         if (removed := stage.result.diagnostic(RemovedTerms)) and removed.covariates.size
     }
-    # Trends that are orthogonal to the groups took the noise away but left its share of the
-    # group difference. They are completed, and fitted to the values that still hold them.
-    if hidden := {s: s.step for s in found if s.step and s.step.kind in _FOUND_IN_RESIDUALS}:
+    terms = {stage: table.to_numpy(float) for stage, table in found.items()}
+    # Trends that were learned from the data misjudge their own share of a group difference.
+    # They are scored again, and fitted to the values that still hold them.
+    hidden = {
+        stage: stage.step
+        for stage, table in found.items()
+        if isinstance(stage.step, HiddenTrends) and not table.columns.isin(named).any()
+    }
+    if hidden:
         study = _as_if_without(list(hidden), context)
         rows = study.run_order[study.study_rows[study.run_order]]
-        logs = np.where(study.measured(rows), study.log2(rows), np.nan)
+        logs = measured_log2(study, rows)
         for stage, step in hidden.items():
-            protected = np.hstack([_coded(study, name)[rows] for name in step.outcome_columns])
-            completed = np.zeros(found[stage].shape)
-            completed[rows] = with_imbalance(found[stage][rows], protected, logs, context.progress)
-            found[stage] = completed
-    terms = np.hstack([np.empty((len(study.samples), 0)), *found.values()])
-    return Removed(study, terms, tuple(stage.title for stage in found))
-
-
-def _coded(study: Study, column: str) -> Floats:
-    return indicators(study.labels(column))
+            protected = step.protected(study).terms[rows]
+            scores = with_imbalance(terms[stage][rows], protected, logs, context.progress)
+            terms[stage] = np.zeros((len(study.samples), scores.shape[1]))
+            terms[stage][rows] = scores
+    together = np.hstack([np.empty((len(study.samples), 0)), *terms.values()])
+    return Removed(study, together, tuple(stage.title for stage in found), bool(hidden))
 
 
 def _as_if_without(stages: list[Stage], context: AnalysisContext) -> Study:

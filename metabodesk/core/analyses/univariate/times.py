@@ -31,6 +31,8 @@ def per_time_point(
     one cohort, under "".
     """
     points = cohort.time_points(labels)
+    if at and not cohort.time_column:
+        raise NotApplicable(f"The time point '{at}' needs a time column. Choose it under Time.")
     if at and not points:
         points = {time: cohort.only(cohort.times == time) for time in set(cohort.times) - {""}}
     elif not points:

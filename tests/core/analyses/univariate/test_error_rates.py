@@ -9,7 +9,7 @@ import metabodesk as md
 from metabodesk.core.analyses.compare import Compare
 from metabodesk.core.catalogue import step_kinds
 from tests.core.analyses.univariate.simulation import error_rates, log_study, noise
-from tests.support import run
+from tests.support import real_study, run
 
 RUNS = 5
 
@@ -39,6 +39,20 @@ def test_with_gaps_below_the_detection_limit():
 def test_after_removing_hidden_factors_which_gains_power(kind):
     uncorrected = error_rates(after("log"), RUNS, hidden=3)[1]
     assert_holds(after(kind, "normalize_pqn", "log"), 2 * uncorrected, hidden=3)
+
+
+def test_after_surrogate_variables_that_took_replicates_for_independent():
+    assert_holds(after("sva", "log"), 0.8, hidden=3, repeats=3)
+
+
+def test_shuffled_labels_give_no_hits_after_eigenms_on_real_correlated_features():
+    study, rng, with_hits = real_study("sacurine"), np.random.default_rng(0), 0
+    for _ in range(15):
+        shuffled = replace(study, samples=study.samples.assign(group=rng.choice(["a", "b"], 210)))
+        with_hits += (
+            md.run(shuffled, after("eigenms", "log")).tables["compare"]["q"] <= 0.05
+        ).any()
+    assert with_hits <= 2
 
 
 def test_after_removing_batches_over_which_the_groups_are_uneven():
