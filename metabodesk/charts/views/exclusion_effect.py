@@ -47,7 +47,7 @@ def _gained_and_lost(scene: Scene, changes: HitChanges) -> Facet:
     table = changes.table
     # A feature that was not tested on one side lies on that side's axis.
     x, y = (minus_log10(table[name].fillna(1)) for name in ("q_nothing_excluded", "q"))
-    colours = {"kept": "accent", "lost": "warn", "gained": "highlight"}
+    colours = {"kept": "accent", "lost": "warn", "gained": "good"}
     categories = [
         Category(
             f"{changes.number(status):,} {status}", colour, (table["status"] == status).to_numpy()
@@ -61,7 +61,7 @@ def _gained_and_lost(scene: Scene, changes: HitChanges) -> Facet:
         Guide("y", limit),
         *_against(scene, table.index, x, y, categories, moved),
     )
-    return Facet(Axis("−log10 q, nothing excluded"), Axis("−log10 q, now"), layers)
+    return Facet(Axis("−log10 q, nothing excluded"), Axis("Now"), layers)
 
 
 def _fragile(scene: Scene, changes: HitChanges) -> Facet:
@@ -73,7 +73,7 @@ def _fragile(scene: Scene, changes: HitChanges) -> Facet:
         Guide("y", float(minus_log10(changes.p_limit)), "hit"),
         *_against(scene, table.index, x, y, categories, np.where(fragile, x - y, 0)),
     )
-    return Facet(Axis("−log10 p of each hit"), Axis("Without its key sample"), layers)
+    return Facet(Axis("−log10 p of each hit"), Axis("One left out"), layers)
 
 
 def _against(

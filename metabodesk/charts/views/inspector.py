@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from metabodesk.charts.chart import Area, Axis, Chart, Facet, Layer, Line, Points
+from metabodesk.charts.feature_marks import box_parts, joined, subject_means, violin
 from metabodesk.charts.look import Category
-from metabodesk.charts.marks import boxes, jitter
+from metabodesk.charts.marks import jitter
 from metabodesk.charts.scene import Scene
-from metabodesk.charts.subjects import joined, subject_means
 from metabodesk.charts.view import Workspace, view
 from metabodesk.core.analyses.univariate.cohort import codes
 from metabodesk.core.arrays import Floats, Ints
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.figures import feature_figures
 from metabodesk.core.levels import reference_first, time_column
-from metabodesk.core.numerics import gappy
 from metabodesk.core.processed import Processed
 from metabodesk.core.study import Study
 
@@ -52,7 +51,14 @@ class _Feature:
         named = self.study.labels("subject")
         return np.where(named == "", -1 - np.arange(len(named)), codes(named))
 
-    def chart(self, scene: Scene, x: Floats, across: Axis, beneath: Iterable[Layer]) -> Chart:
+    def chart(
+        self,
+        scene: Scene,
+        x: Floats,
+        across: Axis,
+        beneath: Iterable[Layer],
+        above: Iterable[Layer] = (),
+    ) -> Chart:
         measured = self.study.measured()[:, 0]
         real, imputed = (
             scene.sample_points(self.study, x, self.y, rows, size=5)
@@ -60,17 +66,17 @@ class _Feature:
         )
         points: list[Points] = [replace(layer, name="") for layer in real]
         points += [replace(layer, colour="faint", name="Imputed") for layer in imputed]
-        return Chart((Facet(across, self.axis, (*beneath, *points)),), _facts(self.study))
+        return Chart((Facet(across, self.axis, (*beneath, *points, *above)),), _facts(self.study))
 
 
 @view("Box plot", takes=Processed, places={Workspace.INSPECTOR: 0}, rank=10, follows="feature")
 def box_plot(scene: Scene, processed: Processed) -> Chart:
-    return _by_group(scene, _box)
+    return _by_group(scene, violins=False)
 
 
 @view("Violin plot", takes=Processed, places=_PLACES, rank=20, follows="feature")
 def violin_plot(scene: Scene, processed: Processed) -> Chart:
-    return _by_group(scene, _violin)
+    return _by_group(scene, violins=True)
 
 
 @view("Paired plot", takes=Processed, places=_PLACES, rank=30, follows="feature")
@@ -134,37 +140,29 @@ def _band(group: Category, values: Floats, places: Floats) -> list[Layer]:
     ]
 
 
-def _by_group(scene: Scene, shape: Callable[[float, Floats, str], Iterable[Layer]]) -> Chart:
+def _by_group(scene: Scene, *, violins: bool) -> Chart:
     feature = _Feature.current(scene)
     study, counted = feature.study, feature.counted
     groups = _sample_groups(scene, study, scene.look.colour_by)
     for kind, name in (("qc", "QC"), ("reference", "Ref."), ("blank", "Blank")):
         if (members := (study.types == kind) & study.measured()[:, 0]).any():
             groups.append(Category(name, "muted", members))
-    layers = [
-        layer
-        for place, group in enumerate(groups)
-        for layer in shape(float(place), counted[group.members & ~np.isnan(counted)], group.colour)
-    ]
-    x = _places(study, groups) + jitter(study.samples.index)
-    return feature.chart(scene, x, _named_axis(group.name for group in groups), layers)
-
-
-def _box(place: float, values: Floats, colour: str, width: float = 0.6) -> tuple[Layer, ...]:
-    return boxes(np.array([place]), values[None], colour, width) if len(values) else ()
-
-
-def _violin(place: float, values: Floats, colour: str) -> tuple[Layer, ...]:
-    """A Gaussian density over the range of the values, with Silverman's bandwidth."""
-    if len(set(values)) < 4:
-        return _box(place, values, colour)
-    spread = float(values.std(ddof=1))
-    bandwidth = 0.9 * min(spread, float(gappy.robust_sd(values)) or spread) * len(values) ** -0.2
-    y = np.linspace(values.min(), values.max(), 80)
-    density = np.exp(-0.5 * ((y[:, None] - values) / bandwidth) ** 2).sum(1)
-    half = 0.42 * density / density.max()
-    outline = Area(place + np.r_[half, -half[::-1]], np.r_[y, y[::-1]], colour, 0.25)
-    return outline, *_box(place, values, colour, 0.12)
+    x, offsets = _places(study, groups), jitter(study.samples.index)
+    beneath: list[Layer] = []
+    above: list[Layer] = []
+    for place, group in enumerate(groups):
+        values = counted[group.members & ~np.isnan(counted)]
+        if violins and len(set(values)) >= 4:
+            y, half = violin(values)
+            outline = place + np.r_[half, -half[::-1]], np.r_[y, y[::-1]]
+            beneath.append(Area(*outline, group.colour, 0.25))
+            offsets[group.members] *= 4 * np.interp(feature.y[group.members], y, half)
+            above.append(box_parts(place, values, group.colour, 0.2)[1])
+        else:
+            box, median = box_parts(place, values, group.colour)
+            beneath += box
+            above.append(median)
+    return feature.chart(scene, x + offsets, _named_axis(g.name for g in groups), beneath, above)
 
 
 def _sample_groups(scene: Scene, study: Study, column: str) -> list[Category]:

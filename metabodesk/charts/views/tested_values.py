@@ -9,10 +9,10 @@ import numpy as np
 
 from metabodesk.charts.chart import Axis, Chart, Facet, Labels, Layer, Line, Points
 from metabodesk.charts.comparisons import TESTS, chosen_contrast, group_colours, short_labels
+from metabodesk.charts.feature_marks import box_parts, joined
 from metabodesk.charts.letters import letters
-from metabodesk.charts.marks import boxes, jitter
+from metabodesk.charts.marks import jitter
 from metabodesk.charts.scene import Scene
-from metabodesk.charts.subjects import joined
 from metabodesk.charts.view import Workspace, view
 from metabodesk.core.analyses.univariate.findings import Comparison, Contrast, Layout
 from metabodesk.core.arrays import Floats
@@ -39,22 +39,25 @@ def tested_values(scene: Scene, comparison: Comparison) -> Chart:
     study = study.take_features(study.features.index == feature)
     y = layout.units.values(study)[:, 0]
     layers: list[Layer] = []
+    above: list[Layer] = []
     if layout.groups is None:
         x, across = np.asarray(layout.numbers), Axis(layout.column)
-        layers += _trend(x, y)
+        above += _trend(x, y)
     else:
         x = layout.groups + jitter(comparison.cohort.subjects[layout.units.first])
         across = Axis(ticks=tuple(enumerate(layout.names)), limits=(-0.6, len(layout.names) - 0.4))
         for group, colour in enumerate(group_colours(scene, study, layout)):
-            layers += boxes(np.array([float(group)]), y[layout.groups == group][None], colour)
-        layers += _letters(comparison, layout, feature, y)
+            box, median = box_parts(group, y[layout.groups == group], colour)
+            layers += box
+            above.append(median)
+        above += _letters(comparison, layout, feature, y)
     if layout.subjects.max() + 1 < len(y):
         layers.append(Line(*joined(x, y, layout.subjects), "faint", 1, opacity=0.7))
-    layers += _points(scene, study, layout, x, y)
+    layers += [*_points(scene, study, layout, x, y), *above]
     up = Axis("Intensity" if study.scale.kind == "linear" else f"{study.scale.name} intensity")
     lettered = any(isinstance(layer, Labels) for layer in layers)
     caption = " · ".join([*short_labels(scene, [feature], 30), *_verdict(contrast, feature)])
-    caption += " · groups that share a letter do not differ" * lettered
+    caption += " · a shared letter: p ≥ 0.05" * lettered
     return Chart((Facet(across, up, tuple(layers)),), caption, choices=choices)
 
 

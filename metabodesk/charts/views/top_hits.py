@@ -26,13 +26,15 @@ from metabodesk.core.wording import count
 
 def _top(scene: Scene, contrast: Contrast) -> tuple[Ints, Axis, str, Choice]:
     """The features' places, by effect; the axis that names them; a caption; the list."""
-    choice = scene.choice("Top", ("10", "25", "50", "100"))
+    choice = scene.choice("Top", (f"Top {most}" for most in (10, 25, 50, 100)))
     hits = int(contrast.hits.sum())
-    top = contrast.strongest()[: min(int(choice.current), hits or len(contrast.hits))]
+    top = contrast.strongest()[
+        : min(int(choice.current.removeprefix("Top ")), hits or len(contrast.hits))
+    ]
     if not len(top):
         raise NotApplicable("No feature could be tested for this contrast.")
     top = top[np.argsort(-contrast.table[contrast.effect].to_numpy()[top], kind="stable")]
-    ticks = tuple(enumerate(short_labels(scene, contrast.table.index[top], 20)))
+    ticks = tuple(enumerate(short_labels(scene, contrast.table.index[top], 26)))
     if not hits:
         caption = f"No hits: these {len(top)} have the smallest p, which chance can give"
     else:

@@ -46,6 +46,8 @@ def volcano(scene: Scene, comparison: Comparison) -> Chart:
         caption += f" ({comparison.test.short})"
     if untested := len(table) - tested:
         caption += f"; {untested:,} not testable"
+    if hidden := (hits & np.isnan(x)).sum():
+        caption += f"; {count(hidden, 'hit')} without a fold change"
     return Chart((Facet(Axis(contrast.axis), Axis("−log10 q"), layers),), caption, choices=choices)
 
 
@@ -106,7 +108,7 @@ def p_histogram(scene: Scene, comparison: Comparison) -> Chart:
     if bars.y1[0] > flat + chance:
         reading = "The peak near 0 points to real effects"
         if contrast.null_share < 1:
-            reading += f", in about {1 - contrast.null_share:.0%} of features"
+            reading += f" (share without one, pi0: {contrast.null_share:.2f})"
     elif bars.y1[_BINS // 2 :].sum() > tested / 2 + 1.5 * np.sqrt(tested) and not contrast.pair:
         reading = "Large p-values abound: a covariate may be missing, or the test is conservative"
     else:

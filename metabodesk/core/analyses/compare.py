@@ -67,7 +67,7 @@ class Compare(Univariate):
     groups: tuple[str, ...] = param(
         (), "Groups", "The reference first; by default all, a control first.", picks=Picks.LEVEL
     )
-    test: Test = param(  # noqa: RUF009
+    test: Test = param(
         "auto", "Test", "With auto, Welch's test for two groups and an ANOVA for more."
     )
     at: str = time_point_parameter()

@@ -49,7 +49,7 @@ class LinearModel(Univariate):
         picks=Picks.SAMPLE_COLUMN,
     )
     interaction: bool = param(
-        True, "Interaction", "Lets the outcome's effect differ by the second factor."
+        True, "Interaction", "Lets the outcome's effect differ by the second factor.", advanced=True
     )
     moderated: bool = param(
         False, "Moderated", "Shares variances across features, as limma does; not in a mixed model."

@@ -10,6 +10,7 @@ import metabodesk as md
 from metabodesk.core.analyses.compare import Compare
 from metabodesk.core.catalogue import step_kinds
 from metabodesk.core.study import Origin
+from metabodesk.io.results import write_results
 from tests.core.analyses.univariate.simulation import log_study, noise, observed
 from tests.support import REAL_STUDIES, real_study, run, small_frames
 
@@ -180,6 +181,36 @@ def test_negative_values_are_tested_but_get_no_fold_change():
     found = result.tables["compare"]
     assert found["log2_fc"].isna().all() and "compare.no_fold_change" in result.warnings
     assert found["difference"].to_numpy() == pytest.approx(values[:6].mean(0) - values[6:].mean(0))
+
+
+def test_after_glog_a_feature_with_zeros_still_has_a_fold_change():
+    values = 2 ** noise(15, 2)
+    values[6:9, 0] = 0
+    study = md.Study.from_frames(
+        pd.DataFrame(values), pd.DataFrame({"group": TWO}), keep_zeros=True
+    )
+    result = run(study, step_kinds()["glog"](), Compare())
+    glogs, logs = result.study.values[:, 0], np.log2(values[:, 1])
+    expected = [x[:6].mean() - x[6:].mean() for x in (glogs, logs)]
+    assert result.tables["compare"]["log2_fc"].tolist() == pytest.approx(expected)
+
+
+def test_a_fold_change_can_be_worked_out_from_the_exported_files(tmp_path):
+    result = md.run(md.Study.from_frames(*small_frames(gaps=0.15)))
+    write_results(result, tmp_path)
+    values, samples, found = (
+        pd.read_csv(tmp_path / f"{name}.csv", index_col=0)
+        for name in ("normalized", "samples", "compare")
+    )
+    imputed = pd.read_csv(tmp_path / "imputed.csv").query("how == 'imputed'")
+    assert len(imputed)
+    for cell in imputed.itertuples():
+        values.loc[cell.sample, cell.feature] = np.nan
+    treated, control = (
+        stats.gmean(values[samples["group"] == name], nan_policy="omit")
+        for name in ("treated", "control")
+    )
+    assert found["log2_fc"].to_numpy() == pytest.approx(np.log2(treated / control), abs=1e-6)
 
 
 def test_named_comparisons_each_use_their_own_subset():

@@ -84,8 +84,8 @@ class Hierarchical(Clustering):
     implicit: ClassVar = True
 
     features: int | None = top_param(500)
-    distance: Distance = param("euclidean", "Distance", "Between two samples, or two features.")  # noqa: RUF009
-    linkage: Linkage = param("ward", "Linkage", "The distance between two clusters.")  # noqa: RUF009
+    distance: Distance = param("euclidean", "Distance", "Between two samples, or two features.")
+    linkage: Linkage = param("ward", "Linkage", "The distance between two clusters.")
     clusters: int | None = clusters_param("Sample clusters")
     feature_clusters: int | None = clusters_param("Feature clusters")
 

@@ -46,7 +46,7 @@ class OrganisedMap:
 
 @dataclass(frozen=True, kw_only=True)
 class Partitioning(Clustering):
-    of: Items = param("samples", "Cluster", "Samples by their features, or the other way round.")  # noqa: RUF009
+    of: Items = param("samples", "Cluster", "Samples by their features, or the other way round.")
 
     def points(self, study: Study, context: Context) -> tuple[Profiles, Floats]:
         profiles = self.profiles(study)

@@ -114,7 +114,7 @@ class Classify(Classification):
         "Pedregosa F et al. (2011) Journal of Machine Learning Research 12:2825",
     )
 
-    model: ModelName = param("forest", "Model", "The classifier; it is tuned inside the folds.")  # noqa: RUF009
+    model: ModelName = param("forest", "Model", "The classifier; it is tuned inside the folds.")
     compare: tuple[ModelName, ...] = param((), "Compare with", "Other models, on the same folds.")
     trees: int = param(500, "Trees", "In a random forest.", low=10, high=10_000, advanced=True)
 

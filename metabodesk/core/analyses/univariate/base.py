@@ -54,7 +54,7 @@ class Univariate(Analysis):
     citations: ClassVar = ("Benjamini Y, Hochberg Y (1995) J R Stat Soc B 57:289",)
     requires: ClassVar = (STUDY_SAMPLES,)
 
-    adjustment: Adjustment = param(  # noqa: RUF009
+    adjustment: Adjustment = param(
         "bh",
         "Multiple testing",
         "Benjamini-Hochberg (bh), Benjamini-Yekutieli (by), Holm, Bonferroni or Storey's q.",
@@ -222,6 +222,8 @@ class Univariate(Analysis):
             said.append(f"Only samples with {self.subset_column} {listing(self.subset)} were used.")
         if main.layout.units.averaged:
             said.append("Repeated measurements of a subject were averaged first.")
+        if cohort.study.scale.kind == "glog" and "log2_fc" in main.table:
+            said.append("For features with zero or negative values, glog stood in for log2.")
         if cohort.removed.steps:
             said.append(f"The model included {cohort.removed.phrase}.")
         if cohort.removed.rescored:

@@ -70,8 +70,9 @@ class Units:
             np.putmask(cells, study.origin[self.rows, block] == np.uint8(Origin.IMPUTED), np.nan)
             if logs and study.scale != LOG2:
                 linear = study.scale.to_linear(cells)
-                cells = LOG2.from_linear(linear)
-                cells[:, (linear <= 0).any(0)] = np.nan  # the rest would give a biased ratio
+                # The positive values alone would give a biased ratio.
+                stand_in = np.log2(study.scale.base) if study.scale.kind == "glog" else np.nan
+                cells = np.where((linear <= 0).any(0), cells * stand_in, LOG2.from_linear(linear))
             values[:, block] = self.mean(cells)
 
         map_blocks(fill, values.shape[1], BLOCK_CELLS // len(self.rows), progress)

@@ -1,0 +1,45 @@
+"""Marks for one feature's values: boxes, violins, and lines that follow each subject."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from metabodesk.charts.chart import Layer, Line
+from metabodesk.charts.marks import boxes
+from metabodesk.core.arrays import Floats, Ints
+from metabodesk.core.numerics import gappy
+
+
+def box_parts(
+    place: float, values: Floats, colour: str, width: float = 0.6
+) -> tuple[list[Layer], Line]:
+    """The box, to go beneath the points, and its median, which they would hide."""
+    *box, median = boxes(np.array([float(place)]), values[None], colour, width)
+    assert isinstance(median, Line)
+    return box, replace(median, colour="ink", width=1.5)
+
+
+def violin(values: Floats) -> tuple[Floats, Floats]:
+    """Heights and half-widths of a Gaussian density over the values' range, after Silverman."""
+    spread = float(values.std(ddof=1))
+    bandwidth = 0.9 * min(spread, float(gappy.robust_sd(values)) or spread) * len(values) ** -0.2
+    y = np.linspace(values.min(), values.max(), 80)
+    density = np.exp(-0.5 * ((y[:, None] - values) / bandwidth) ** 2).sum(1)
+    return y, 0.42 * density / density.max()
+
+
+def joined(x: Floats, y: Floats, subjects: Ints) -> tuple[Floats, Floats]:
+    """The x and y of a Line that joins each subject's points from left to right."""
+    known = np.flatnonzero(~np.isnan(x + y))
+    order = known[np.lexsort((x[known], subjects[known]))]
+    breaks = np.flatnonzero(np.diff(subjects[order])) + 1
+    return np.insert(x[order], breaks, np.nan), np.insert(y[order], breaks, np.nan)
+
+
+def subject_means(x: Floats, y: Floats, subjects: Ints) -> tuple[Floats, Floats, Ints]:
+    """One point for each subject and x, however often it was measured there."""
+    known = ~np.isnan(x + y)
+    places, owner = np.unique(np.array([x[known], subjects[known]]), axis=1, return_inverse=True)
+    return places[0], np.bincount(owner, y[known]) / np.bincount(owner), places[1].astype(int)
