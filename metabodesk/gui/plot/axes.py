@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QFont, QFontMetrics
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QFont, QFontMetrics, QPainter
+from PySide6.QtWidgets import QGraphicsWidget
 
 from metabodesk.charts.chart import Axis
 from metabodesk.gui.plot.painting import pen
+from metabodesk.gui.theme import colour
 
 _WIDEST_TICK = 150
 
