@@ -29,7 +29,7 @@ def build() -> None:
     ImageQt.fromqimage(QImage(str(ICON))).save(ROOT / "build" / "metabodesk.ico")
     spec = str(HERE / "metabodesk.spec")
     subprocess.run([sys.executable, "-m", "PyInstaller", "--noconfirm", spec], cwd=ROOT, check=True)
-    write_licences(BUILT / "licences")
+    write_licences(BUILT)
     if sys.platform == "linux":
         shutil.copytree(HERE / "linux", BUILT, dirs_exist_ok=True)
         shutil.copy(ICON, BUILT)

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import subprocess
 import sysconfig
 import tomllib
 from importlib.metadata import Distribution, distribution
@@ -34,7 +35,18 @@ def dependencies() -> list[Distribution]:
     return [found[name] for name in sorted(found)]
 
 
-def write_licences(folder: Path) -> None:
+def system_packages(built: Path) -> list[str]:
+    """Those whose libraries a build on Debian or Ubuntu takes along."""
+    if not shutil.which("dpkg-query"):
+        return []
+    libraries = [path for path in (built / "_internal").glob("lib*.so*") if not path.is_symlink()]
+    query = ["dpkg-query", "--search", *(f"*/{path.name}" for path in libraries)]
+    owners = subprocess.run(query, capture_output=True, text=True).stdout  # not all have one
+    return sorted(set(re.findall(r"^([\w.+-]+):", owners, re.MULTILINE)))
+
+
+def write_licences(built: Path) -> None:
+    folder = built / "licences"
     shutil.copytree(HERE / "licences", folder, dirs_exist_ok=True)
     python = (Path(sysconfig.get_path(place), "LICENSE.txt") for place in ("stdlib", "data"))
     python = [*python, Path(sysconfig.get_config_var("installed_base"), "LICENSE.txt")]
@@ -50,4 +62,8 @@ def write_licences(folder: Path) -> None:
         named = package.metadata.get("License-Expression") or package.metadata.get("License", "")
         terms = named if 0 < len(named) < 80 and "\n" not in named else "see its folder"
         lines.append(f"{package.name} {package.version}: {terms}")
+    for name in system_packages(built):
+        (folder / name).mkdir(exist_ok=True)
+        shutil.copy(Path("/usr/share/doc", name, "copyright"), folder / name)
+        lines.append(f"{name}: see its folder")
     (folder / "README.txt").write_text(_INTRODUCTION + "\n".join(lines) + "\n", "utf-8")

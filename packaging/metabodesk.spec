@@ -30,7 +30,7 @@ analysis = Analysis(
     hooksconfig={"matplotlib": {"backends": ["Agg", "svg", "pdf"]}},
     excludes=[
         *("tkinter", "IPython", "pytest", "_pytest", "hypothesis", "mypy", "statsmodels", "rich"),
-        *("setuptools", "pygments", "PySide6.QtNetwork", "PySide6.QtQml", "PySide6.QtQuick"),
+        *("setuptools", "readline", "pygments", "PySide6.QtNetwork", "PySide6.QtQml", "PySide6.QtQuick"),
     ],
 )
 archive = PYZ(analysis.pure)

@@ -79,7 +79,7 @@ class _Paginator:
 
     def pages(self, blocks: list[Block], progress: Callable[[float], None]) -> Iterator[Page]:
         """A heading or a lead-in moves to the next page with what it introduces."""
-        queue = [block for block in reversed(blocks) if not isinstance(block, Listing)]
+        queue: list[Block] = [block for block in reversed(blocks) if not isinstance(block, Listing)]
         page: Page = []
         leading: list[Block] = []  # the introductions at the foot of the page so far
         top = 0.0
