@@ -78,3 +78,37 @@ def _round_values(low: float, high: float, most: float) -> list[float]:
     place = next(index for index, step in enumerate(steps) if step >= least_step)
     place -= len(ticks[place]) < 2  # one tick gives no scale
     return [steps[place] * n for n in ticks[place]]
+
+
+class Title(QGraphicsWidget):
+    """One line of plain text, which takes no room while it is empty."""
+
+    def __init__(self, font: QFont, *, upright: bool = False, heading: bool = False) -> None:
+        super().__init__()
+        self.setFont(font)
+        self._text, self._upright, self._heading = "", upright, heading
+        self.setPreferredSize(0, 0)
+
+    def present(self, text: str) -> None:
+        self._text = text
+        thickness = QFontMetrics(self.font()).height() if text else 0
+        if self._upright:
+            self.setMinimumWidth(thickness)
+            self.setMaximumWidth(thickness)
+        else:
+            self.setMinimumHeight(thickness)
+            self.setMaximumHeight(thickness)
+        self.update()
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        box = self.rect()
+        if self._upright:
+            painter.rotate(-90)
+            box = QRectF(-box.height(), 0, box.height(), box.width())
+        painter.setFont(self.font())
+        painter.setPen(colour("ink" if self._heading else "muted"))
+        align = Qt.AlignmentFlag.AlignLeft if self._heading else Qt.AlignmentFlag.AlignCenter
+        text = painter.fontMetrics().elidedText(
+            self._text, Qt.TextElideMode.ElideRight, int(box.width())
+        )
+        painter.drawText(box, align, text)
