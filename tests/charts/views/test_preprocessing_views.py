@@ -51,7 +51,7 @@ def test_the_live_count_is_what_dropping_the_line_there_removes(step, place):
     moved = replace(step, **{guide.parameter: guide.to_parameter(place)})
     removed = len(after(STUDY, moved).removed_features)
     assert removed
-    assert f": {removed} feature" in guide.while_dragging(place)
+    assert guide.while_dragging(place).startswith(f"{removed} feature")
     shown = {name for names in layers(chart, Bars)[1].ids for name in names}
     assert shown == set(after(STUDY, step).removed_features)
 
@@ -59,8 +59,8 @@ def test_the_live_count_is_what_dropping_the_line_there_removes(step, place):
 def test_the_line_on_the_injections_counts_them_too():
     study = study_of(np.outer([1, 1, 1, 0.1, 0.02], np.arange(1, 9)))
     (guide,) = layers(drawn("injection_drop", study, FilterSamples()), Guide)
-    assert guide.label == "30×: 1 injection out"
-    assert guide.while_dragging(np.log10(5)) == "5×: 2 injections out"
+    assert guide.label == "1 injection out at 30×"
+    assert guide.while_dragging(np.log10(5)) == "2 injections out at 5×"
 
 
 def test_a_removed_feature_is_listed_with_its_reason_and_kept_with_one_click():

@@ -41,7 +41,7 @@ def _normality(sides: dict[str, Floats]) -> str:
 
 
 def _histograms(sides: dict[str, Floats], units: tuple[str, str]) -> tuple[Facet, ...]:
-    facets = []
+    facets: list[Facet] = []
     for (title, values), unit in zip(sides.items(), units, strict=True):
         known = values[~np.isnan(values)]
         low, high = np.quantile(known, [0.001, 0.99], method="nearest")
@@ -69,7 +69,7 @@ def transform_histogram(scene: Scene, scale: Scale) -> Chart:
 def transform_qq(scene: Scene, scale: Scale) -> Chart:
     from scipy.special import ndtr
 
-    sides, facets = _sides(scene), []
+    sides, facets = _sides(scene), list[Facet]()
     normal = np.linspace(-3, 3, 61)
     for title, values in sides.items():
         scaled = gappy.ratio(values - gappy.mean(values), gappy.sd(values))
@@ -85,7 +85,7 @@ def transform_qq(scene: Scene, scale: Scale) -> Chart:
 
 @view("Mean against SD", takes=Scale, places={Workspace.STEP: 1}, rank=12)
 def transform_spread(scene: Scene, scale: Scale) -> Chart:
-    ids, facets, trends = scene.study.features.index, [], []
+    ids, facets, trends = scene.study.features.index, list[Facet](), []
     for title, values in _sides(scene, len(ids)).items():
         sd = gappy.sd(values)
         order = np.argsort(np.where(np.isnan(sd), np.nan, gappy.mean(values)))[: gappy.count(sd)]
@@ -112,7 +112,7 @@ def scaling_histogram(scene: Scene, scaled: Scaled) -> Chart:
 
 @view("Weight in models", takes=Scaled, places={Workspace.STEP: 0}, rank=10)
 def scaling_weights(scene: Scene, scaled: Scaled) -> Chart:
-    before, facets, leading = going_in(scene), [], []
+    before, facets, leading = going_in(scene), list[Facet](), []
     level, variance = mean_log2(before), gappy.variance(before.values[before.study_rows])
     if not np.nansum(variance) > 0:
         raise NotApplicable("No feature varies between study samples.")

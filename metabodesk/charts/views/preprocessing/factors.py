@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from metabodesk.charts.chart import Axis, Chart, Guide, Layer, Line
+from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Layer, Line
 from metabodesk.charts.marks import strokes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
@@ -36,19 +36,20 @@ def normalization_factors(scene: Scene, factors: Factors) -> Chart:
 
 @view("Before and after", takes=Factors, places={Workspace.STEP: 1}, rank=10)
 def normalization_spreads(scene: Scene, factors: Factors) -> Chart:
-    layout, facets, scatter = arrange(scene, scene.study), [], []
+    layout, facets, scatter = arrange(scene, scene.study), list[Facet](), []
     for title, study in (("Before", going_in(scene)), ("After", scene.study)):
         logs = measured_log2(study, (slice(None), every_nth(len(study.features), _MOST_FEATURES)))
         logs -= gappy.median(logs[study.active_rows])
         logs[~study.active_rows] = np.nan
         low, middle, high = (gappy.quantile(logs, share, axis=1) for share in (0.25, 0.5, 0.75))
-        layers = (
+        layers: tuple[Layer, ...] = (
             Line(*strokes(layout.x, low, layout.x, high), "faint", 1),
             *scene.sample_points(study, layout.x, middle, size=4),
         )
         y = Axis() if facets else Axis("log2 ratio")
         facets.append(layout.facet(y, layers, title))
-        scatter.append(np.nan_to_num(gappy.median(gappy.rsd(np.exp2(logs[study.study_rows])))))
+        rsd = gappy.rsd(np.exp2(logs[study.study_rows]))
+        scatter.append(float(np.nan_to_num(gappy.median(rsd))))
     caption = "Quartiles of each injection. Median RSD of samples {:.0f}% → {:.0f}%".format(
         *scatter
     )

@@ -43,7 +43,10 @@ class _Shown:
 
     @classmethod
     def of(cls, criterion: Criterion) -> _Shown:
-        places, limit = _placed(criterion, criterion.figures), _placed(criterion, criterion.limit)
+        places, limit = (
+            _placed(criterion, criterion.figures),
+            float(_placed(criterion, criterion.limit)),
+        )
         if not len(known := places[np.isfinite(places)]):
             raise NotApplicable(f"No feature's {criterion.name} could be worked out.")
         lower, upper = np.quantile(known, [0.1, 0.9])
@@ -54,7 +57,7 @@ class _Shown:
         step = max(min(np.diff(np.unique(known)), default=0), (high - low) / 1e4) or 1
         width = step * max(np.ceil((high - low) / _BARS / step), 1)
         # The limit is an edge, so that no bar is partly removed.
-        steps = np.arange(np.floor((low - limit) / width), np.floor((high - limit) / width) + 2)
+        steps = np.arange(int((low - limit) // width), int((high - limit) // width) + 2)
         edges = limit + width * (steps - 1e-6)
         unit = f" ({criterion.unit})" if criterion.unit else ""
         ticks = decade_ticks(edges[0], edges[-1]) if criterion.logarithmic else None
@@ -72,7 +75,7 @@ def _guide(criterion: Criterion, axis: str, counted: Mask, noun: str) -> Guide:
 
     def label(place: float) -> str:
         going = (criterion.fails(figure(place)) & counted).sum()
-        return f"{figure(place):.3g}{criterion.unit}: {count(going, noun)} out"
+        return f"{count(going, noun)} out at {figure(place):.3g}{criterion.unit}"
 
     place = float(_placed(criterion, criterion.limit))
     return Guide(
@@ -104,14 +107,15 @@ def filter_limit(scene: Scene, limits: Limits) -> Chart:
     gone = histogram(shown.places[removed], edges, ids[removed], colour="up", name="Removed")
     gone = replace(gone, y0=kept.y1, y1=kept.y1 + gone.y1)
     layers: list[Layer] = [kept, gone, *guides]
-    height, (second, tallest) = Axis("Features"), np.sort(np.append(gone.y1, 0))[-2:]
+    second, tallest = np.sort(np.append(gone.y1, 0))[-2:]
+    top = 1.2 * tallest  # leaves room for the count
     if tallest > 5 * max(second, 4):  # such as the complete features, which would flatten the rest
         top, bar = 2.5 * max(second, 4), int(gone.y1.argmax())
-        height = Axis("Features", limits=(0, top))
         layers.append(Labels(edges[bar : bar + 1], np.array([0.7 * top]), (f"{tallest:,.0f} ↑",)))
     caption = f"{removed.sum():,} of {count(len(ids), 'feature')} removed"
     if unknown := np.isnan(shown.places).sum():
         caption += f"; {unknown:,} have no {shown.criterion.name}"
+    height = Axis("Features", limits=(0, top))
     return Chart((Facet(shown.axis, height, tuple(layers)),), caption, choices=choices)
 
 
@@ -125,7 +129,7 @@ def filter_scatter(scene: Scene, limits: Limits) -> Chart:
         for members, colour, n in ((~removed, "accent", "Kept"), (removed, "up", "Removed"))
         if (at := members & placed).any()
     ]
-    layers = (*points, *(replace(guide, label="") for guide in guides))
+    layers: tuple[Layer, ...] = (*points, *(replace(guide, label="") for guide in guides))
     return Chart(
         (Facet(shown.axis, Axis("Mean log2 intensity"), layers),),
         "To keep a removed feature, select it and choose Restore or Keep",
@@ -174,7 +178,7 @@ def injection_gaps(scene: Scene, check: InjectionCheck) -> Chart:
 def _injections(scene: Scene, criterion: Criterion, y: Floats, axis: Axis, caption: str) -> Chart:
     study, judged = scene.study, going_in(scene).active_rows
     layout = arrange(scene, study)
-    layers = (
+    layers: tuple[Layer, ...] = (
         *scene.sample_points(study, layout.x, y, study.types != "blank", size=5.5),
         naming(study, layout.x, y, judged & criterion.fails(), y),
         _guide(criterion, "y", judged, "injection"),

@@ -59,14 +59,15 @@ def imputed_by_intensity(scene: Scene, imputation: Imputation) -> Chart:
 
 
 def _by_intensity(scene: Scene, study: Study, causes: list[Category]) -> Chart:
-    level, missing = mean_log2(study), 100 * (~study.measured(study.active_rows)).mean(0)
+    gaps = ~study.measured(study.active_rows)
+    level, missing = mean_log2(study), 100 * gaps.sum(0) / max(len(gaps), 1)
     if not missing.any() or np.isnan(level).all():
         raise NotApplicable("There are no gaps, or no positive intensities.")
     order = np.argsort(level)[: gappy.count(level)]
     parts = np.array_split(order, min(10, len(order)))
     x, y = np.array([(np.median(level[part]), missing[part].mean()) for part in parts]).T
     points = scene.feature_points(study.features.index, level, missing, causes, size=5)
-    layers = (*points, Line(x, y, "ink", 2, name="Mean"))
+    layers: tuple[Layer, ...] = (*points, Line(x, y, "ink", 2, name="Mean"))
     return Chart(
         (Facet(Axis("Mean log2 intensity"), Axis("Missing (%)"), layers),),
         f"The weakest features lack {y[0]:.1f}% of their values, the strongest {y[-1]:.1f}%",
@@ -106,7 +107,7 @@ def _map(scene: Scene, study: Study) -> Chart:
     lines = strokes(borders, 0 * borders - 0.5, borders, 0 * borders + len(shares) - 0.5)
     ticks = tuple(zip((sizes.cumsum() - (sizes + 1) / 2).tolist(), sections, strict=True))
     batched = choice.current == "By order" and len(sections) > 1
-    x = Axis("Batch, in run order" if batched else "Injections", ticks)
+    x = Axis("Batch, in run order" if batched else "Injections", ticks if len(ticks) > 1 else ())
     share = float(gaps[study.active_rows].mean())
     caption = f"{share:.1%} missing, in {len(features):,} of {gaps.shape[1]:,} features"
     return Chart(
@@ -171,7 +172,7 @@ def which_imputation(scene: Scene, imputation: Imputation) -> Notes:
     in_report=True,
 )
 def imputation_errors(scene: Scene, found: ImputationErrors) -> Chart:
-    kinds, facets = found.errors.index.tolist(), []
+    kinds, facets = found.errors.index.tolist(), list[Facet]()
     y = np.arange(len(kinds), dtype=float)
     axis = lanes(kind.removeprefix("impute_") + " •" * (kind == found.in_use) for kind in kinds)
     for pattern, title in PATTERNS.items():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Line, Points
+from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Layer, Line, Points
 from metabodesk.charts.marks import strokes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
@@ -38,7 +38,7 @@ def duplicate_links(scene: Scene, duplicates: Duplicates) -> Chart:
         (np.unique(kept), "accent", "Kept"),
         (gone, "up", "Alias"),
     )
-    layers = (
+    layers: tuple[Layer, ...] = (
         Line(*strokes(x[kept], y[kept], x[gone], y[gone]), "muted", 1, opacity=0.5),
         *(Points(x[at], y[at], ids[at], "feature", c, size=5, name=name) for at, c, name in sets),
     )
@@ -55,7 +55,7 @@ def replicate_agreement(scene: Scene, replicates: Replicates) -> Chart:
         deviations = np.where(gappy.count(logs) > 1, np.abs(logs - gappy.median(logs)), np.nan)
         apart[rows] = 100 * (np.exp2(gappy.median(deviations, axis=1)) - 1)
     layout, usual = arrange(scene, before), float(np.nan_to_num(gappy.median(apart)))
-    layers = (
+    layers: tuple[Layer, ...] = (
         *scene.sample_points(before, layout.x, apart, size=5.5),
         naming(before, layout.x, apart, apart > 2 * usual, apart),
         Guide("y", usual),

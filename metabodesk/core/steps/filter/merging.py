@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.arrays import Ints, Mask
+from metabodesk.core.arrays import Floats, Ints, Mask
 from metabodesk.core.context import Context
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.figures import replicate_sets
@@ -56,9 +56,11 @@ class AverageReplicates(Step[Replicates]):
 
     def apply(self, study: Study, fit: Replicates, context: Context) -> StepResult:
         if not fit.sets:
-            return StepResult(study=study, outcome="No replicates")
+            sentence = "There were no technical replicates to average."
+            return StepResult(study=study, outcome="No replicates", sentence=sentence)
         values, origin = study.values.copy(), study.origin.copy()
-        ids, removed, sizes = study.samples.index, {}, np.ones(len(values))
+        ids, sizes = study.samples.index, np.ones(len(values))
+        removed: dict[str, str] = {}
         for number, rows in enumerate(fit.sets):
             context.progress(number / len(fit.sets))
             measured = study.measured(rows)
@@ -102,7 +104,8 @@ class SumFeatures(Step[Classes]):
 
     def apply(self, study: Study, fit: Classes, context: Context) -> StepResult:
         ids = study.features.index
-        sums, origins, partial = [], [], 0
+        sums: list[Floats] = []
+        origins, partial = [], 0
         reasons = {} if self.keep_others else dict.fromkeys(ids, f"has no {self.column}")
         for name, columns in fit.members.items():
             context.progress(len(sums) / len(fit.members))
@@ -110,7 +113,7 @@ class SumFeatures(Step[Classes]):
             present = ~np.isnan(linear)
             sums.append(np.where(present.any(1), linear.sum(1, where=present), np.nan))
             origins.append(_surest(study.origin[:, columns], present, axis=1))
-            partial += int((present.any(1) & ~present.all(1))[study.active_rows].sum())
+            partial += int(np.sum(present.any(1) & ~present.all(1) & study.active_rows))
             reasons |= dict.fromkeys(ids[columns], f"summed into {name}")
         removed = {name: why for name, why in reasons.items() if name not in context.kept_features}
         stays = ~ids.isin(list(removed))
@@ -141,4 +144,5 @@ class SumFeatures(Step[Classes]):
 def _surest(origins: Ints, counted: Mask, axis: int) -> Ints:
     """The origin of a merged value is the best among those of its parts."""
     best = origins.min(axis, where=counted, initial=Origin.BELOW_LIMIT)
-    return np.where(counted.any(axis), best, origins.min(axis)).astype(np.uint8)
+    merged: Ints = np.where(counted.any(axis), best, origins.min(axis)).astype(np.uint8)
+    return merged

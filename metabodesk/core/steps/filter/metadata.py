@@ -45,7 +45,8 @@ class _Condition(Settings):
     high: float | None = param(None, "To", "The greatest value that matches.", when=_BETWEEN)
 
     def leaves(self, cells: pd.Series[Any]) -> Mask:
-        return self._matches(cells) != (self.action == "keep")
+        matches = self._matches(cells)
+        return ~matches if self.action == "keep" else matches
 
     def _matches(self, cells: pd.Series[Any]) -> Mask:
         if self.test == "between":

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Mask
+from metabodesk.core.arrays import Floats, Ints, Mask
 from metabodesk.core.context import Context
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.figures import measured_linear, pooled_rsd, replicate_sets
@@ -75,7 +75,7 @@ class FilterQc(DetectionFilter):
 
     def fit(self, study: Study, context: Context) -> Judgement:
         ids, qcs, by_qcs = study.features.index, study.rows("qc"), self.repeats == "qcs"
-        sets = [np.flatnonzero(qcs)] if by_qcs else replicate_sets(study)
+        sets: list[Ints] = [np.flatnonzero(qcs)] if by_qcs else replicate_sets(study)
         rsd, noun = pooled_rsd(study, sets, robust=self.robust), "QC" if by_qcs else "replicate"
         criteria = []
         if (limit := self.max_rsd) is not None:

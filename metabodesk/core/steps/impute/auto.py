@@ -68,6 +68,7 @@ class ImputeAuto(Imputer):
             at_gaps = predicted.take(cells)
             predicted.put(cells, 0)
             observed = _sums(table, predicted[: table.fitted], gappy)
+            del predicted  # half the size of the study
             expected, low = causes.weigh(observed, at_gaps, rounds)
             if never_low.any():
                 expected[never_low] = gaps.along(observed.line(), at_gaps)[never_low]

@@ -68,7 +68,8 @@ class _Rates:
     def odds(self, lost: Floats, total: Floats) -> Floats:
         rate = (lost + self.mean * self.weight) / (total + self.weight)
         rate = np.minimum(rate, self.median + _MOST_SURPLUS / 2)
-        return rate / (1 - rate)
+        odds: Floats = rate / (1 - rate)
+        return odds
 
     def log_likelihood(self, lost: Floats, total: Floats) -> Floats:
         from scipy.special import betaln

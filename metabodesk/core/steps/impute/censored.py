@@ -30,7 +30,7 @@ class ImputeCensored(Imputer):
 
         columns, count = table.gap_columns, table.count.clip(1)
         telling = (table.gap_rows < table.fitted) & ~table.masked
-        hidden = np.bincount(columns, telling, len(count))
+        hidden = np.bincount(columns[telling], minlength=len(count)).astype(float)
         limit = np.nan_to_num(table.to_scaled(table.lowest))
         mean, sd = censored_normal(count, hidden, limit)
         # The inverse distribution function, on logs since the tail can be very thin.

@@ -145,7 +145,7 @@ def _most_likely(
         cost = squares / variance / 2 + cells * np.log(variance) / 2
         cost += (np.log1p(y * y) * seen).sum() / 2 - per_row @ log_gain[:, 0]
         pull = slope * (residuals / variance + y * slope)
-        gradient = [pull.sum(1) * np.exp(log_gain[:, 0]), (pull * y).sum(1) - per_row]
+        gradient = np.stack([pull.sum(1) * np.exp(log_gain[:, 0]), (pull * y).sum(1) - per_row])
         return cost / x.shape[1], (gradient * steps).ravel() / x.shape[1]
 
     # Beyond these gains the curve is a plain line or logarithm over all the data.
