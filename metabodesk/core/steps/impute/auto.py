@@ -17,6 +17,7 @@ from metabodesk.core.steps.impute.circumstances import (
     is_level,
     missed_in_pool,
     nearly_empty,
+    random_ceiling,
 )
 from metabodesk.core.steps.impute.prediction import predict_cells
 from metabodesk.core.steps.impute.table import GappyTable
@@ -54,7 +55,13 @@ class ImputeAuto(Imputer):
         half_limit = table.to_scaled(table.share_of_lowest(0.5))[gappy]
         own_limit = np.fmax(gaps.spread(limit), np.where(never_low, np.nan, by_batch))
         causes = Causes(
-            gaps, table.count[gappy], limit, own_limit, half_limit, table.count[complete]
+            gaps,
+            table.count[gappy],
+            limit,
+            own_limit,
+            half_limit,
+            table.count[complete],
+            random_ceiling(table),
         )
 
         # To start with, the gaps that an injection has more than the fullest ones count as low.

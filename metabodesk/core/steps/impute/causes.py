@@ -55,8 +55,9 @@ class _Rates:
     weight: float
 
     @classmethod
-    def of(cls, lost: Floats, total: Floats) -> _Rates:
+    def of(cls, lost: Floats, total: Floats, ceiling: float) -> _Rates:
         rates = lost / total
+        rates *= ceiling / max(np.median(rates), ceiling)
         median = float(np.median(rates))
         usual = rates <= median + _MOST_SURPLUS
         rates, total = rates[usual], total[usual]
@@ -101,16 +102,19 @@ class Causes:
         own_limit: Floats,
         half_limit: Floats,
         complete: Floats,
+        ceiling: float,
     ) -> None:
         """`count` is of observed values, and `complete` the same for features without gaps.
 
-        `limit` is each feature's lowest value; `own_limit`, by gap, may lie higher.
+        `limit` is each feature's lowest value; `own_limit`, by gap, may lie higher. The median
+        random rate stays under `ceiling`.
         """
         self._gaps, self._limit, self._half_limit = gaps, limit, half_limit
         self._own_limit, self._raised = own_limit, own_limit > gaps.spread(limit + 0.25)
         self._floor = gaps.spread(limit - np.minimum(_DEEPEST, 1.5 * (limit - half_limit)))
         self._missing = gaps.total(gaps.telling)
         self._total, self._complete = count + self._missing, complete
+        self._ceiling = ceiling
         self._rates = self._rates_of(self._missing)
         self._lost_beside_limit = self._missing / 10
         self._prior_of_limit = 0.5
@@ -144,7 +148,9 @@ class Causes:
 
     def _rates_of(self, lost: Floats) -> _Rates:
         return _Rates.of(
-            np.append(lost, 0 * self._complete), np.append(self._total, self._complete)
+            np.append(lost, 0 * self._complete),
+            np.append(self._total, self._complete),
+            self._ceiling,
         )
 
     def _under_limit(self, observed: Sums, t: Floats, line: Line) -> _UnderLimit:

@@ -9,11 +9,13 @@ from __future__ import annotations
 import numpy as np
 
 from metabodesk.core.arrays import Floats, Mask
+from metabodesk.core.steps.impute.prediction import predict_cells
 from metabodesk.core.steps.impute.table import GappyTable
 
 _LEVEL = 0.18  # the most that QCs differ between stretches of a level run, in standard deviations
 _SURPLUS = 0.1  # of a batch's injections, beyond the gaps that most features have
 _Z = 2.0  # standard errors by which a batch's share of gaps must stand out
+_MOST_RANDOM = 0.3
 _WEAK = 0.3  # of the way from the usual to the lowest, on average over an injection's values
 
 
@@ -80,3 +82,19 @@ def _at_usual_level(table: GappyTable, rows: Mask, usual: Floats) -> Mask:
     threshold = usual + _WEAK * np.nan_to_num(table.to_scaled(table.lowest) - usual)
     level: Mask = table.scaled[rows].sum(1) >= table.seen[rows] @ threshold.astype(np.float32)
     return level
+
+
+def random_ceiling(table: GappyTable) -> float:
+    """The highest believable rate of random loss.
+
+    Chance would not spare the strong features, nor leave gaps that others' gaps predict.
+    """
+    known = table.count > 0
+    strong = known & (table.centre >= np.quantile(table.centre[known], 0.75))
+    rate = 1 - float(table.count[strong].mean()) / table.fitted
+    some = table.seen[: table.fitted : 1 + table.fitted // 150, :: 1 + len(known) // 300]
+    pattern = (some - some.mean(0)).astype(np.float32)
+    guess = predict_cells(pattern, len(pattern), lambda fraction: None)
+    agreement = max(float(np.vdot(guess, pattern)), 0)
+    predictable = agreement**2 / (float(np.vdot(guess, guess) * np.vdot(pattern, pattern)) + 1e-9)
+    return min(1.25 * rate * (1 - predictable) + 0.03, _MOST_RANDOM)

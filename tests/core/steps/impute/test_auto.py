@@ -83,6 +83,12 @@ def test_gaps_are_marked_by_their_true_cause():
     assert (origin[clearly_lost] == Origin.IMPUTED).mean() > 0.95
 
 
+def test_markers_survive_where_most_features_belong_to_one_group():
+    logs = np.random.default_rng(0).normal(15, 0.4, (16, 200))
+    logs[::2, :80] = logs[1::2, 80:160] = NA
+    assert (compared(logs)["q"].iloc[:160] < 0.01).all()
+
+
 def corrected_run():
     """Four level batches, in which every fifth injection is a QC."""
     rng = np.random.default_rng(0)
