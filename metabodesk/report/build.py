@@ -62,18 +62,21 @@ def build_report(
     details = list(author.quality_views(checks))
     # The verdict stands near the front, and the figures behind it follow the results.
     remarks = [details.pop(0)] if details and isinstance(details[0], Remarks) else []
+    asked = [
+        done for done in result.analyses if done.status is not Status.OFF and done not in checks
+    ]
     methods = methods_text(result)
     drafts: list[Draft] = [
-        *summary_section(result, quality, verdict),
+        *summary_section(processed, asked, quality, verdict),
         Heading("Design and quality"),
         *design_blocks(processed),
         *remarks,
         Heading("Processing"),
         *step_blocks(processed),
         *before_and_after(scene, quality),
-        *by_hand_section(result, author.pipeline, progress),
+        *by_hand_section(result, asked, author.pipeline, progress),
         *author.exclusion_views(),
-        *author.results(),
+        *author.results(asked),
         Heading("Methods"),
         Paragraph(methods.paragraph),
         *(Paragraph(reference, "reference") for reference in methods.references),
@@ -155,12 +158,7 @@ class _Author:
             done = self.pipeline.analyse(result.processed, review, self.progress)
             yield from shown(_views_of(review), replace(self.scene, analysed=done))
 
-    def results(self) -> Iterator[Draft]:
-        asked = [
-            done
-            for done in self.result.analyses
-            if done.status is not Status.OFF and type(done.analysis) not in _quality_kinds()
-        ]
+    def results(self, asked: list[Analysed]) -> Iterator[Draft]:
         if asked:
             yield Heading("Results")
         for done in asked:

@@ -21,7 +21,9 @@ _RERUN_CELLS = 3_000_000  # how much data may go through the recipe again, for s
 _MOST_RERUNS = 8
 
 
-def by_hand_section(result: Result, pipeline: Pipeline, progress: Progress) -> Iterator[Block]:
+def by_hand_section(
+    result: Result, asked: list[Analysed], pipeline: Pipeline, progress: Progress
+) -> Iterator[Block]:
     recipe, processed = result.recipe, result.processed
     yield Heading("Exclusions and edits")
     automatic = [
@@ -39,7 +41,7 @@ def by_hand_section(result: Result, pipeline: Pipeline, progress: Progress) -> I
     else:
         yield Paragraph("No injection was excluded, and no feature or value was removed by hand.")
     if recipe.exclusions or automatic:
-        yield from _effects(result, pipeline, progress)
+        yield from _effects(result, asked, pipeline, progress)
     if recipe.keeps:
         names = listing((keep.sample or keep.feature for keep in recipe.keeps), 1000)
         yield Paragraph(f"Kept by hand, whatever the filters said: {names}.")
@@ -78,9 +80,11 @@ def _edits(processed: Processed) -> list[tuple[str, str, str, str]]:
     return rows
 
 
-def _effects(result: Result, pipeline: Pipeline, progress: Progress) -> Iterator[Block]:
-    asked = [done.analysis for done in result.analyses if done.status is Status.DONE]
-    quick = [a.preview() or (None if a.slow else a) for a in asked if not a.implicit]
+def _effects(
+    result: Result, asked: list[Analysed], pipeline: Pipeline, progress: Progress
+) -> Iterator[Block]:
+    ran = [done.analysis for done in asked if done.status is Status.DONE]
+    quick = [analysis.preview() or (None if analysis.slow else analysis) for analysis in ran]
     if not (analyses := [analysis for analysis in quick if analysis]):
         return
     reported = [pipeline.analyse(result.processed, analysis, progress) for analysis in analyses]
@@ -93,7 +97,7 @@ def _effects(result: Result, pipeline: Pipeline, progress: Progress) -> Iterator
             lines.append(("", name, again.result.outcome + _difference(done, again)))
     yield Heading("Effect on the results", 3)
     note = "The recipe was run again with what was excluded put back."
-    if analyses != [analysis for analysis in asked if not analysis.implicit]:
+    if analyses != ran:
         note += " Slow parts, such as permutation tests, were left out on both sides."
     yield Paragraph(note, "lead")
     table = [line for lines in rows for line in lines]
@@ -143,4 +147,6 @@ def _difference(reported: Analysed, other: Analysed) -> str:
     lost, gained = ours.difference(theirs), theirs.difference(ours)
     if lost.empty and gained.empty:
         return ". The hits are the same." if len(ours) else ""
-    return f". {len(lost):,} would be lost, and {len(gained):,} gained."
+    return (
+        f". Of the reported hits {len(lost):,} would be lost; {len(gained):,} others would appear."
+    )

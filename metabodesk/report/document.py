@@ -105,9 +105,16 @@ def cell_text(value: Any) -> str:
     if isinstance(value, int | float | np.number) and not np.isnan(value):
         value = float(value)
         whole = 99.95 <= abs(value) < 1e9 or (abs(value) < 100 and value.is_integer())
-        text = (
-            f"{value:,.0f}" if whole else f"{value:#.3g}" if abs(value) >= 1e-3 else f"{value:.1e}"
+        form = (
+            ",.0f"
+            if whole
+            else "#.3g"
+            if abs(value) >= 0.01
+            else ".2g"
+            if abs(value) >= 1e-3
+            else ".1e"
         )
+        text = format(value, form)
         return text.replace("-", "−")
     return as_text(value)
 

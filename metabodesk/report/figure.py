@@ -28,7 +28,7 @@ from metabodesk.charts.palette import resolve
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.report.document import shortened
 from metabodesk.report.layers import SMALL, colour_scale, draw_layer, legend_key
-from metabodesk.report.lettering import fitting_ticks, place_texts
+from metabodesk.report.lettering import fitting_ticks, place_texts, ticks_width
 
 FORMATS = ("png", "svg", "pdf")
 Size = tuple[float, float]  # width and height in millimetres
@@ -120,9 +120,15 @@ def _figure(chart: Chart, size: Size, dpi: int, caption: bool) -> Figure:
     for place, facet in enumerate(chart.facets):
         row, column = divmod(place, columns)
         plots.append(axes := figure.add_subplot(grid[row, column]))
-        share = widths[column] / sum(widths), heights[row] / sum(heights)
-        _draw_facet(axes, facet, ((width - 60) * share[0], (height - 45) * share[1]))
+        for depth, layer in enumerate(facet.back_to_front()):
+            draw_layer(axes, layer, 1 + depth / len(facet.layers))
     _set_limits(chart, plots)
+    for place, (axes, facet) in enumerate(zip(plots, chart.facets, strict=True)):
+        row, column = divmod(place, columns)
+        share = widths[column] / sum(widths), heights[row] / sum(heights)
+        beside = max(ticks_width(facet.y.ticks or ()), 15) + 25
+        room = max((width - 20) * share[0] - beside, 30), (height - 45) * share[1]
+        _name_axes(axes, facet, room)
     _add_legend(figure, chart, plots, width)
     if caption and chart.caption:
         lines = textwrap.fill(chart.caption, int(width / 4.3))
@@ -134,19 +140,19 @@ def _figure(chart: Chart, size: Size, dpi: int, caption: bool) -> Figure:
     return figure
 
 
-def _draw_facet(axes: Axes, facet: Facet, room: tuple[float, float]) -> None:
+def _name_axes(axes: Axes, facet: Facet, room: tuple[float, float]) -> None:
     """`room` is roughly the plot's width and height in points."""
-    for depth, layer in enumerate(facet.back_to_front()):
-        draw_layer(axes, layer, 1 + depth / len(facet.layers))
     axes.set_title(textwrap.fill(facet.title, max(int(room[0] / 4.4), 12), max_lines=2))
     for name, axis, length in (("x", facet.x, room[0]), ("y", facet.y, room[1])):
         drawn = axes.xaxis if name == "x" else axes.yaxis
-        drawn.set_label_text(textwrap.fill(axis.label, max(int(length / 3.7), 16), max_lines=3))
+        drawn.set_label_text(textwrap.fill(axis.label, max(int(length / 4), 16), max_lines=3))
         if axis.ticks is None:
             most = min(max(int(length / (36 if name == "x" else 22)), 2), 8)
             drawn.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
             continue
-        ticks, angle = fitting_ticks(axis.ticks, length, name == "x")
+        low, high = sorted(drawn.get_view_interval())
+        within = [tick for tick in axis.ticks if low <= tick[0] <= high]
+        ticks, angle = fitting_ticks(within, length / (high - low), name == "x")
         slant: Any = {"rotation": angle, "ha": "right", "rotation_mode": "anchor"} if angle else {}
         drawn.set_ticks([at for at, _ in ticks], [text for _, text in ticks], **slant)
         if not ticks and not axis.label:

@@ -28,13 +28,22 @@ from metabodesk.report.document import (
 from metabodesk.report.plates import Draft, shown
 
 _TOP_ROWS = 10
-_MOST_COLUMNS = 8
+_SUMMARY = (
+    "components",
+    "r2x",
+    "r2y",
+    "q2",
+    "p",
+    "auc",
+    "balanced_accuracy",
+    "sensitivity",
+    "specificity",
+)
 _RANKED_BY = {"p": True, "vip": False, "importance": False, "auc": False}  # column: ascending
 _LEADING = ("log2_fc", "difference", "slope", "r", "p", "q", "vip", "importance")
 _TITLES = {
     "log2_fc": "log2 fold change",
     "vip": "VIP",
-    "importance": "Importance",
     "auc": "AUC",
     "r2x": "R²X",
     "r2y": "R²Y",
@@ -84,7 +93,7 @@ def analysis_part(done: Analysed, scene: Scene, views: list[View]) -> Iterator[D
     if result.warnings:
         yield Remarks(warnings_of(result))
     if (summary := result.tables.get("summary")) is not None and len(summary) == 1:
-        yield frame_table(_presented(summary.dropna(axis=1)))
+        yield frame_table(_presented(summary.filter(_SUMMARY).dropna(axis=1)))
     ranked = ranked_features(done)
     if ranked is not None and len(ranked):
         scene = replace(scene, feature=ranked.index[0])
@@ -99,9 +108,14 @@ def _top_features(ranked: pd.DataFrame, study: Study) -> Iterator[Block]:
         name for name in (_LEADING if "log2_fc" in top else (*_LEADING, "auc")) if name in top
     ]
     table = _presented(top[leading])
-    if {"log2_fc_low", "log2_fc_high"} <= set(top) and top["log2_fc_low"].notna().any():
-        limits = top[["log2_fc_low", "log2_fc_high"]].map(cell_text).to_numpy()
+    bounds = top.filter([f"{leading[0]}_low", f"{leading[0]}_high"])
+    if leading[0] in ("log2_fc", "r", "auc") and bounds.shape[1] == 2 and bounds.count().all():
+        limits = bounds.map(cell_text).to_numpy()
         table.insert(1, "95% interval", [f"{low} to {high}" * bool(low) for low, high in limits])
+    if table.shape[1] == 1:
+        return  # a model's bar chart has shown as much
+    if "higher_in" in top:
+        table["Higher in"] = top["higher_in"]
     if "note" in top and top["note"].fillna("").any():
         table["Note"] = top["note"]
     features = study.features.reindex(top.index)
@@ -113,5 +127,8 @@ def _top_features(ranked: pd.DataFrame, study: Study) -> Iterator[Block]:
 
 
 def _presented(table: pd.DataFrame) -> pd.DataFrame:
-    table = table.iloc[:, :_MOST_COLUMNS]
-    return table.rename(columns=lambda name: _TITLES.get(name, name.replace("_", " ")))
+    return table.rename(
+        columns=lambda name: _TITLES.get(
+            name, name if len(name) == 1 else name.replace("_", " ").capitalize()
+        )
+    )

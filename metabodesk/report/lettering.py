@@ -16,6 +16,7 @@ from metabodesk.report.document import shortened
 from metabodesk.report.layers import SMALL
 
 _LETTER_WIDTH = 0.56 * SMALL  # points, on average
+_LONGEST_NAME = 34
 _CORNERS = ((1, 1), (-1, 1), (1, -1), (-1, -1))
 _BACKING = {"facecolor": "white", "alpha": 0.6, "linewidth": 0, "pad": 0.3}
 _MOST_MISSES = 40  # by then the plot is full, and each try takes milliseconds
@@ -79,13 +80,17 @@ def _moved(label: Annotation, right: int, up: int) -> Bbox:
     return label.get_window_extent()
 
 
-def fitting_ticks(ticks: Ticks, room: float, across: bool) -> tuple[Ticks, float]:
-    """The named ticks that fit into `room` points, and the angle at which to write them."""
-    named = [(at, shortened(text, 24 if across else 34)) for at, text in sorted(ticks)]
+def ticks_width(ticks: Ticks) -> float:
+    """Roughly what the names beside an upright axis take, in points."""
+    return _LETTER_WIDTH * min(max((len(text) for _, text in ticks), default=0), _LONGEST_NAME)
+
+
+def fitting_ticks(ticks: Ticks, scale: float, across: bool) -> tuple[Ticks, float]:
+    """The named ticks that fit at `scale` points a unit, and the angle at which to write them."""
+    named = [(at, shortened(text, 24 if across else _LONGEST_NAME)) for at, text in sorted(ticks)]
     if len(named) < 2:
         return named, 0
-    places = np.array([at for at, _ in named], float)
-    places *= room * (1 - 1 / len(named)) / (np.ptp(places) or 1)
+    places = scale * np.array([at for at, _ in named], float)
     widths = np.array([max(map(len, text.split("\n"))) + 1 for _, text in named]) * _LETTER_WIDTH
     if across and (np.diff(places) >= (widths[1:] + widths[:-1]) / 2).all():
         return named, 0

@@ -13,7 +13,7 @@ from metabodesk.core.analyses.quality.verdict import Verdict
 from metabodesk.core.analyses.univariate.findings import Comparison
 from metabodesk.core.numerics.principal import PcaModel
 from metabodesk.core.processed import Processed, Status
-from metabodesk.core.result import Analysed, Result
+from metabodesk.core.result import Analysed
 from metabodesk.core.study import Origin, Study
 from metabodesk.core.wording import count, listing
 from metabodesk.report.document import (
@@ -31,10 +31,11 @@ TYPE_NOUNS = {"sample": "study sample", "qc": "QC", "reference": "reference", "b
 
 
 def summary_section(
-    result: Result, quality: FeatureQuality | None, verdict: Analysed | None
+    processed: Processed,
+    asked: list[Analysed],
+    quality: FeatureQuality | None,
+    verdict: Analysed | None,
 ) -> Iterator[Block]:
-    processed = result.processed
-    asked = [a for a in result.analyses if a.status is not Status.OFF and not a.analysis.implicit]
     rsd = _qc_rsd(quality)
     yield Heading("Summary")
     yield Headlines(tuple(_headlines(processed, rsd, asked)))
@@ -128,6 +129,8 @@ def _finding(done: Analysed, study: Study) -> str:
         first = "first two components hold" if len(model.explained) > 1 else "one component holds"
         share = model.explained[:2].sum()
         return f"In the {title}, the {first} {share:.0%} of the variation between samples."
+    if (figures := done.result.tables.get("summary")) is not None and "verdict" in figures:
+        return f"{title}: {sentence(figures['verdict'].iloc[0])}"
     if (found := done.result.diagnostic(Comparison)) is None:
         return f"{title}: {sentence(done.result.outcome)}"
     main = found.main

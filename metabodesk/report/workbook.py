@@ -52,7 +52,6 @@ def _with_statistics(result: Result) -> list[Analysed]:
         done
         for done in result.analyses
         if done.status is Status.DONE
-        and not done.analysis.implicit
         and (main := done.result.tables.get("")) is not None
         and main.index.name == "feature"
         and main.index.is_unique

@@ -134,5 +134,5 @@ def test_an_injection_that_a_filter_would_remove_anyway_is_not_called_harmless()
     recipe = md.Recipe.from_toml('[[step]]\nkind = "filter_samples"\n[[analysis]]\nkind = "pca"')
     recipe = recipe.excluding([Exclusion(sample="sample03")])
     result = md.run(md.Study.from_frames(values, sheet), recipe)
-    *_, effects = by_hand_section(result, Pipeline(), lambda *_: None)
+    *_, effects = by_hand_section(result, result.analyses, Pipeline(), lambda *_: None)
     assert effects.rows[1][1] == "sample03 (a filter then sets sample03 aside)"
