@@ -20,7 +20,9 @@ _FEATURES_FOR_PRIOR = 600
 _PRIOR_ROUNDS = 20
 _OFFSETS = (0, 0.01, 0.04, 0.16, 0.6, 3, 20, 400)  # their variance, in noise variances
 _WAVE_STEPS = 9
-_PASSES = 3
+_NO_DRIFT = 0.85
+_PASSES = 2
+_BACKFITS = 3
 _CLIP_SDS = 3.0
 
 
@@ -64,18 +66,17 @@ class Run:
 class Smoother:
     """Smooths columns of centred float32 values, one row for each injection of `run`.
 
-    A batch has up to `most_modes` modes, and one for every `rows_per_mode` injections. If any of
-    its positions is unknown it has only an offset.
+    A batch has up to `most_modes` modes. If any of its positions is unknown it has only an offset.
     """
 
-    def __init__(self, run: Run, most_modes: int, rows_per_mode: int = 1) -> None:
+    def __init__(self, run: Run, most_modes: int) -> None:
         steps = np.diff(run.position)[np.diff(run.batch) == 0]
         spacing = float(steps[steps > 0].mean()) if (steps > 0).any() else 1.0
         self._parts: list[tuple[slice, slice, Floats]] = []
         roughness, sizes = np.zeros((2, 0))
         for rows in run.stretches().values():
             size = rows.stop - rows.start
-            wanted = min(most_modes, -(-size // rows_per_mode))
+            wanted = min(most_modes, size)
             rough, basis = _chain_modes(run.position[rows] / spacing, wanted)
             modes = slice(len(roughness), len(roughness) + len(rough))
             self._parts.append((rows, modes, basis.astype(np.float32)))
@@ -98,11 +99,14 @@ class Smoother:
         """Each value's weight in its own fitted value."""
         return np.concatenate([basis**2 @ gains[modes] for _, modes, basis in self._parts])
 
-    def gains(self, amplitudes: Floats, squares: Floats, seen: Ints) -> Floats:
+    def gains(
+        self, amplitudes: Floats, squares: Floats, seen: Ints, *, alike: bool = True
+    ) -> Floats:
         """(modes, features): the share of each amplitude that is signal.
 
         `squares` is each feature's sum of squares, and `seen` its number of real values. Settings
-        are averaged by their marginal likelihood, under a prior learnt from all features.
+        are averaged by their marginal likelihood, under a prior learnt from all features or, if
+        they are not `alike`, under one that expects no drift.
         """
         power = amplitudes**2
         misfit = self._noise @ power
@@ -112,10 +116,36 @@ class Smoother:
         likelihood += np.outer(self._evidence, (seen / self._rows).astype(np.float32))
         likelihood -= likelihood.max(0)
         np.exp(np.maximum(likelihood, -40, out=likelihood), out=likelihood)
-        telling = np.flatnonzero((seen > 2) & (squares > 1e-9))
-        prior = _shared_prior(likelihood[:, telling[:: len(telling) // _FEATURES_FOR_PRIOR + 1]])
+        if alike:
+            telling = np.flatnonzero((seen > 2) & (squares > 1e-9))
+            prior = _shared_prior(
+                likelihood[:, telling[:: len(telling) // _FEATURES_FOR_PRIOR + 1]]
+            )
+        else:
+            prior = np.full(len(likelihood), (1 - _NO_DRIFT) / len(likelihood), np.float32)
+            prior[0] += _NO_DRIFT
         gains: Floats = ((1 - self._noise).T * prior) @ likelihood / (prior @ likelihood)
         return gains
+
+    def fit_beside(self, values: Floats, seen: Ints, scores: Floats) -> Floats:
+        """The curve through values that also vary with the columns of `scores`.
+
+        What is smooth in a score counts as part of the curve. The rest is regressed out, together
+        with the curve, which then stands out against far less variation.
+        """
+        waves = self.to_modes(scores)
+        rows = np.full(scores.shape[1], len(scores))
+        waves *= self.gains(waves, (scores**2).sum(0), rows, alike=False)
+        rough = scores - self.to_rows(waves)
+        waves = self.to_modes(rough)
+        inverse = np.linalg.pinv(rough.T @ rough, hermitian=True)
+        amplitudes, products = self.to_modes(values), rough.T @ values
+        slopes = inverse @ products
+        squares = np.einsum("ij,ij->j", values, values) - (slopes * products).sum(0)
+        gains = self.gains(amplitudes - waves @ slopes, squares, np.maximum(seen - len(slopes), 0))
+        for _ in range(_BACKFITS):
+            slopes = inverse @ (products - waves.T @ (gains * (amplitudes - waves @ slopes)))
+        return self.to_rows(gains * (amplitudes - waves @ slopes))
 
     def robust_fit(self, values: Floats, tick: Callable[[], None]) -> tuple[Floats, Floats]:
         """The curve through values with gaps, and each value's prediction from the others.

@@ -14,14 +14,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats
+from metabodesk.core.arrays import Floats, Mask
+from metabodesk.core.numerics import gappy
 
 _RANK = 32
 _MOST_FACTORS = 16  # of each kind
-_ROUNDS = 15
+_ROUNDS = 10
 _NOISE_EDGE = 1.5  # a QC component must be this many times the typical one
-_TECHNICAL_PRIOR, _BIOLOGICAL_PRIOR = 2.0, 1.0  # the pull of loadings to 0, in observations
-_LEAST_OWN = 0.03  # share of a feature's variance that no factor may claim
+_TECHNICAL_PRIOR, _BIOLOGICAL_PRIOR = 2.0, 0.4  # the pull of loadings to 0, in observations
+_LEAST_OWN = 0.01  # share of a feature's variance that no factor may claim
+_FIRST_BIOLOGY = 0.4  # of the samples' components, which hold the technical factors too
+_SPARSE = 2.0  # a factor's mean square over its robust one, above which few features carry it
+_MARKED_SDS = 2.8
 _TINY = 1e-6
 
 
@@ -124,9 +128,11 @@ def fit_shared_error(qcs: Spread, technical: Floats, samples: Spread) -> SharedE
     from scipy.linalg import eigh
 
     k = technical.shape[1]
-    biological = 0.7 * samples.leading(min(_MOST_FACTORS, samples.count // 4), 1)
+    biological = _FIRST_BIOLOGY * samples.leading(min(_MOST_FACTORS, samples.count // 4), 1)
     loadings = np.hstack([technical, biological])
     qc, sample = _Side(qcs, _row_dots(technical, technical)), _Side(samples, samples.variance / 2)
+    # However many the samples are, they must not outvote the QCs on what is technical.
+    qc_weight = max(samples.count / qcs.count, 1)
     for _ in range(_ROUNDS):
         qc_cross, qc_square = qc.moments(loadings[:, :k])
         cross, square = sample.moments(loadings)
@@ -138,7 +144,7 @@ def fit_shared_error(qcs: Spread, technical: Floats, samples: Spread) -> SharedE
         from_qcs = np.zeros_like(from_samples)
         from_qcs[:k, :k] = qcs.count * qc_square
         from_qcs[:k, :k] += np.diag(_TECHNICAL_PRIOR * qc.pull(loadings[:, :k]))
-        trust = (sample.own / qc.own)[:, None]
+        trust = qc_weight * (sample.own / qc.own)[:, None]
         target = samples.count * cross
         target[:, :k] += qcs.count * trust * qc_cross
         ratios, basis = eigh(from_qcs, from_samples + _TINY * np.eye(len(square)))
@@ -151,12 +157,46 @@ def fit_shared_error(qcs: Spread, technical: Floats, samples: Spread) -> SharedE
         # The QCs alone set how large the technical factors are.
         size = np.linalg.cholesky(qc_square + _TINY * np.eye(k))
         loadings[:, :k] = loadings[:, :k] @ size.astype(np.float32)
+    sample.own[_markers(loadings / np.sqrt(sample.own)[:, None], k, samples.count)] = np.inf
     return SharedError(loadings, sample.weights(loadings)[0], k)
+
+
+def _markers(loadings: Floats, technical: int, samples: int) -> Mask:
+    """The features of a biological factor in which most have no part, such as a group effect.
+
+    They get no say in the scores. The fit keeps the two kinds of score uncorrelated, so with them
+    it would leave a chance difference in technical error between the groups while removing the
+    spread around it, and features without any effect would pass a test.
+    """
+    errors, biology = np.split(loadings, [technical], axis=1)
+    along = np.linalg.solve(errors.T @ errors + np.eye(technical), errors.T @ biology)
+    apart = biology - errors @ along.astype(np.float32)
+    strength, axes = np.linalg.eigh(apart.T @ apart)
+    apart = apart @ axes[:, strength > 1 + len(apart) / samples]  # more than noise gives
+    if not apart.size:
+        return np.zeros(len(loadings), bool)
+    apart = apart @ _varimax(apart)
+    size = np.abs(apart - gappy.median(apart))
+    usual = gappy.MAD_TO_SD * gappy.median(size)
+    sparse = (size**2).mean(0) > _SPARSE * usual**2
+    marked: Mask = (size > _MARKED_SDS * usual)[:, sparse].any(1)
+    return marked
 
 
 def technical_start(qcs: Spread) -> Floats:
     """First loadings of the technical factors. There may be none."""
     return qcs.leading(min(_MOST_FACTORS, qcs.count // 2, len(qcs.variance) // 4), _NOISE_EDGE)
+
+
+def _varimax(loadings: Floats) -> Floats:
+    """The rotation under which each factor involves as few features as may be (Kaiser 1958)."""
+    turn = np.eye(loadings.shape[1], dtype=np.float32)
+    for _ in range(_ROUNDS):
+        turned = loadings @ turn
+        squares = turned**2
+        left, _, right = np.linalg.svd(loadings.T @ (turned * (squares - squares.mean(0))))
+        turn = left @ right
+    return turn
 
 
 def _row_dots(left: Floats, right: Floats) -> Floats:

@@ -16,14 +16,20 @@ from metabodesk.core.wording import count, listing
 
 @dataclass(frozen=True)
 class Stages:
+    """A diagnostic: which stages ran."""
+
     qcs: int
     factors: int  # of error that an injection's features share
-    from_samples: bool
+    no_factors: str  # why none were looked for
     veto: str  # why the samples had no say in the drift
 
     @property
     def from_qcs(self) -> bool:
         return self.qcs >= FEWEST_QCS
+
+    @property
+    def from_samples(self) -> bool:
+        return not self.veto
 
     @property
     def did_anything(self) -> bool:
@@ -55,51 +61,38 @@ class Stages:
 
 
 @dataclass(frozen=True, eq=False)
-class Account:
-    """A diagnostic: the stages that ran, and where they had to step down."""
+class Coverage:
+    """Each array is (batches, features)."""
 
-    stages: Stages
-    warnings: dict[str, str]
-
-    @classmethod
-    def of(
-        cls,
-        study: Study,
-        stages: Stages,
-        qcs: QcValues,
-        usable: Ints,
-        measured: Mask,
-        levelled: Mask,
-        outlying: Ints,
-    ) -> Account:
-        """`usable` counts QC values; it and the two masks are (batches, features)."""
-        has_order = not np.isnan(study.position).all()
-        warnings = dict(qcs.warnings)
-        if not stages.from_qcs:
-            cause = "Too few QCs" if stages.qcs else "No QCs"
-            if stages.from_samples:
-                warnings["no_qcs"] = f"{cause}, so the drift was learnt from the study samples."
-            elif has_order or len(study.batches) > 1:
-                warnings["not_corrected"] = (
-                    f"{cause}, so nothing was corrected. {stages.veto}".strip()
-                )
-            return cls(stages, warnings)
-        warnings |= _fallbacks(study, qcs.rows, usable, measured, levelled)
-        if has_order:
-            warnings |= placement_warnings(study, qcs.rows)
-        else:
-            warnings["no_order"] = "No injection order, so drift within batches was not followed."
-        if failed := sorted(study.samples.index[outlying]):
-            warnings["outlying_qcs"] = (
-                f"Far from the neighbouring QCs, so not used: {listing(failed, 3)}. "
-                "Consider excluding."
-            )
-        return cls(stages, warnings)
+    usable: Ints  # QC values
+    measured: Mask  # in any injection that counts
+    levelled: Mask  # by the study samples
 
 
-def _fallbacks(
-    study: Study, is_qc: Mask, usable: Ints, measured: Mask, levelled: Mask
+def fallback_warnings(
+    study: Study, stages: Stages, qcs: QcValues, coverage: Coverage, outlying: Ints
 ) -> dict[str, str]:
+    has_order = not np.isnan(study.position).all()
+    warnings = dict(qcs.warnings)
+    if not stages.from_qcs:
+        cause = "Too few QCs" if stages.qcs else "No QCs"
+        if stages.from_samples:
+            warnings["no_qcs"] = f"{cause}, so the drift was learnt from the study samples."
+        elif has_order or len(study.batches) > 1:
+            warnings["not_corrected"] = f"{cause}, so nothing was corrected. {stages.veto}"
+        return warnings
+    warnings |= _batch_warnings(study, qcs.rows, coverage)
+    if has_order:
+        warnings |= placement_warnings(study, qcs.rows)
+    else:
+        warnings["no_order"] = "No injection order, so drift within batches was not followed."
+    if failed := sorted(study.samples.index[outlying]):
+        warnings["outlying_qcs"] = f"Left out of the fit, as far off: {listing(failed, 3)}."
+    return warnings
+
+
+def _batch_warnings(study: Study, is_qc: Mask, coverage: Coverage) -> dict[str, str]:
+    usable, measured, levelled = coverage.usable, coverage.measured, coverage.levelled
     names = np.array(list(study.batches), object)
     qcs = np.array([is_qc[rows].sum() for rows in study.batches.values()])[:, None]
     bare, lacking = measured & (qcs == 0), measured & (qcs > 0) & (usable == 0)

@@ -2,30 +2,38 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.arrays import Floats, Ints, Mask
+from metabodesk.core.arrays import Floats, Ints, Mask, Texts
 from metabodesk.core.context import Context
 from metabodesk.core.design import check_groups
 from metabodesk.core.figures import measured_log2
+from metabodesk.core.levels import time_column
 from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics.blocks import map_blocks
 from metabodesk.core.numerics.run_smoother import Run
 from metabodesk.core.parameters import param
 from metabodesk.core.removed_terms import RemovedTerms
 from metabodesk.core.requirements import UNSCALED
 from metabodesk.core.step import StepResult
-from metabodesk.core.steps.correct import auto_model as model
-from metabodesk.core.steps.correct.auto_account import Account, Stages
+from metabodesk.core.steps.correct.auto_account import Coverage, Stages, fallback_warnings
+from metabodesk.core.steps.correct.auto_model import (
+    FEWEST_FOR_FACTORS,
+    Residuals,
+    fit_qcs,
+    level_batches,
+)
 from metabodesk.core.steps.correct.drift import Corrected, Drift
-from metabodesk.core.steps.correct.qc_choice import UsesQcs
-from metabodesk.core.steps.correct.qc_outliers import without_outliers
+from metabodesk.core.steps.correct.qc_choice import QcValues, UsesQcs
+from metabodesk.core.steps.intensities import INTENSITIES
 from metabodesk.core.study import Study
 
-_BLOCK_CELLS = 500_000
+_BLOCK_CELLS = 250_000
+_MOST_FACTOR = 100  # in log2; its power must fit single precision
 _ADJACENT_REPEATS = 0.2  # the share of neighbours from one subject that would pass for drift
 
 
@@ -33,8 +41,8 @@ _ADJACENT_REPEATS = 0.2  # the share of neighbours from one subject that would p
 class AutoFit:
     drift: Drift  # the smooth part alone
     factor: Floats  # (injections, features): all that is divided out, in log2
-    account: Account
-    terms: dict[str, Floats] = field(default_factory=dict)
+    stages: Stages
+    terms: dict[str, Floats]  # indicators of the batches that the samples levelled
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +51,7 @@ class AutoCorrect(UsesQcs[AutoFit]):
 
     kind: ClassVar = "auto_correct"
     title: ClassVar = "Automatic correction"
-    requires: ClassVar = (UNSCALED,)
+    requires: ClassVar = (UNSCALED, INTENSITIES)
 
     injection_error: bool = param(
         True,
@@ -58,95 +66,53 @@ class AutoCorrect(UsesQcs[AutoFit]):
         advanced=True,
     )
 
+    def memory_needed(self, study: Study) -> float:
+        return 4.0 * study.values.nbytes
+
     def fit(self, study: Study, context: Context) -> AutoFit:
-        if self.qc_column != "type" or self.qc_levels != ("qc",):
-            self.check_qcs(study)
-        qcs = self.qc_values(study)
-        rows = np.concatenate(list(study.batches.values()))
-        sizes = [len(members) for members in study.batches.values()]
-        run = Run(np.repeat(np.arange(len(sizes)), sizes), study.position[rows])
-        is_qc = _placed(run, qcs.rows[rows])
-        is_sample = _placed(run, (study.rows("sample") & ~qcs.rows)[rows])
-        qc_run, qc_logs = run.take(np.flatnonzero(is_qc)), qcs.of(rows[is_qc])
-        learnt = context.cached(
-            lambda: _learn(qc_run, qc_logs, len(sizes), context.part(0, 2)),
-            *(self.kind, qc_logs, qc_run.batch, qc_run.position, len(sizes)),
-        )
+        if (self.qc_column, self.qc_levels) != ("type", ("qc",)):
+            self.check_qcs(study)  # QCs that were asked for by name must be there
+        work = _Work(study, self.qc_values(study), context.part(0, 2))
         context = context.part(1, 2)
-
-        left = _centred_logs(study, rows, learnt.level, context)
-        measured = np.array(
-            [
-                ~np.isnan(left[span][study.active_rows[rows[span]]]).all(0)
-                for span in run.stretches().values()
-            ]
-        )
-        drift = np.zeros_like(left)
-        if learnt.qcs:
-            drift = qc_run.read(learnt.qcs.curve, run)
-            drift[is_qc] = learnt.qcs.unseen_curve
-        left -= drift
-
-        veto = self._veto(study, int(is_sample.sum()))
-        sample_run = run.take(np.flatnonzero(is_sample))
-        levelled = np.zeros(learnt.usable.shape, bool)
-        if not veto:
-            offsets = model.level_batches(sample_run, left[is_sample], learnt.usable > 0, context)
-            if (levelled := offsets != 0).any():
-                shift = offsets[run.batch]
-                drift += shift
-                left -= shift
-
-        error, factors, followed = None, 0, False
-        use_factors = (
-            self.injection_error and min(is_qc.sum(), is_sample.sum()) >= model.FEWEST_FOR_FACTORS
-        )
-        if use_factors or not veto:
-            residuals = model.Residuals(left, is_sample, is_qc, learnt.noise, context)
-            if use_factors and learnt.qcs:
-                error, factors = residuals.remove_shared_error(learnt.qcs, context)
-                error[study.types[rows] == "blank"] = 0
+        factors, no_factors = 0, self._against_factors(work)
+        if not (veto := self._against_samples(work)):
+            work.level_batches(context.part(0, 4))
+        if not (no_factors and veto):
+            residuals = Residuals(work.left, work.samples, work.qcs, work.model, context.part(1, 4))
+            if not no_factors:
+                factors = work.remove_shared_error(residuals, context.part(2, 4))
             if not veto:
-                if _repeats_are_adjacent(study.labels("subject")[rows[is_sample]]):
-                    sample_run = Run(sample_run.batch, np.full(len(sample_run), np.nan))
-                followed = len(sizes) > 1 or not np.isnan(sample_run.position).all()
-                missed = residuals.missed_drift(
-                    sample_run, model.leeway(learnt.noise, learnt.usable), context
-                )
-                others = np.flatnonzero(~is_qc)
-                drift[others] += sample_run.read(missed, run.take(others))
+                work.follow_samples(residuals, context.part(3, 4))
+            del residuals
+        return work.finish(Stages(len(work.qcs), factors, no_factors, veto))
 
-        back = np.argsort(rows)
-        factor = (drift if error is None else np.add(error, drift, out=error))[back]
-        drift += learnt.level.astype(np.float32)
-        stages = Stages(int(is_qc.sum()), factors, followed, veto)
-        account = Account.of(
-            study, stages, qcs, learnt.usable, measured, levelled, rows[is_qc][learnt.outlying]
-        )
-        terms = {
-            f"batch {name}": (run.batch == number)[back].astype(float)
-            for number, name in enumerate(study.batches)
-            if levelled[number].mean() > 0.5
-        }
-        return AutoFit(Drift(drift[back], learnt.level, account.warnings), factor, account, terms)
+    def _against_factors(self, work: _Work) -> str:
+        """Why the error of single injections cannot be learnt; empty if it can."""
+        if not self.injection_error:
+            return "It is switched off."
+        if min(len(work.qcs), len(work.samples)) < FEWEST_FOR_FACTORS:
+            return f"It needs {FEWEST_FOR_FACTORS} QCs and as many study samples."
+        return ""
 
-    def _veto(self, study: Study, samples: int) -> str:
+    def _against_samples(self, work: _Work) -> str:
         """Why no drift may be learnt from the study samples; empty if it may."""
+        study, run = work.study, work.sample_run
         if not self.sample_drift:
             return "Drift from samples is switched off."
-        if samples < model.FEWEST_FOR_FACTORS:
+        if len(run) < FEWEST_FOR_FACTORS:
             return "There are too few study samples."
-        findings = [*check_groups(study)]
-        findings += [
-            found for found in check_groups(study, "time") if found.level in ("warn", "bad")
-        ]
-        return next((found.sentence for found in findings if found.level != "good"), "")
+        if len(run.stretches()) == 1 and np.isnan(run.position).all():
+            return "There are neither batches nor an order to follow."
+        findings = [found for found in check_groups(study) if found.level != "good"]
+        if time := time_column(study):
+            findings += [f for f in check_groups(study, time) if f.level in ("warn", "bad")]
+        return findings[0].sentence if findings else ""
 
     def apply(self, study: Study, fit: AutoFit, context: Context) -> StepResult:
-        changed = fit.account.stages.did_anything
-        corrected = study.divided_by(fit.factor.astype(float)) if changed else study
+        changed = fit.stages.did_anything
+        corrected = study.divided_by(fit.factor) if changed else study
         change = Corrected.between(study, corrected, self.qc_rows(study))
-        diagnostics: list[object] = [fit.drift, change, fit.account]
+        diagnostics: list[object] = [fit.drift, change, fit.stages]
         if fit.terms:
             terms = pd.DataFrame(fit.terms, study.samples.index)
             covered = terms.to_numpy()[study.study_rows].any(1).all()
@@ -154,58 +120,96 @@ class AutoCorrect(UsesQcs[AutoFit]):
         return StepResult(
             study=corrected,
             outcome=change.outcome("Corrected from samples") if changed else "Not corrected",
-            warnings=change.warnings | fit.account.warnings,
+            warnings=change.warnings | fit.drift.warnings,
             diagnostics=tuple(diagnostics),
-            sentence=fit.account.stages.sentence() + self.qc_sentence(),
+            sentence=fit.stages.sentence() + self.qc_sentence(),
         )
 
     def sentence(self) -> str:
         return "Batch effects and drift were corrected with MetaboDesk's automatic correction."
 
 
-@dataclass(frozen=True, eq=False)
-class _Learnt:
-    """What depends on the QCs alone."""
+class _Work:
+    """The correction as it builds up. Rows go batch by batch in run order, however the table was
+    sorted; `left` holds the log2 values less their level and the curve."""
 
-    level: Floats  # (features,)
-    usable: Ints  # (batches, features): how many QC values the curve rests on
-    outlying: Mask  # (QCs,)
-    qcs: model.QcModel | None
+    def __init__(self, study: Study, chosen: QcValues, context: Context) -> None:
+        self.study, self._chosen = study, chosen
+        self._rows = rows = np.concatenate(list(study.batches.values()))
+        sizes = [len(members) for members in study.batches.values()]
+        self._run = run = Run(np.repeat(np.arange(len(sizes)), sizes), study.position[rows])
+        self.qcs = _placed(run, chosen.rows[rows])
+        self.samples = _placed(run, (study.rows("sample") & ~chosen.rows)[rows])
+        self.sample_run = run.take(self.samples)
+        if _repeats_are_adjacent(study.labels("subject")[rows[self.samples]]):
+            self.sample_run = Run(self.sample_run.batch, np.full(len(self.samples), np.nan))
 
-    @property
-    def noise(self) -> Floats:
-        return self.qcs.whole.noise if self.qcs else np.zeros(len(self.level), np.float32)
+        qc_run, logs = run.take(self.qcs), chosen.of(rows[self.qcs])
+        self.model = context.cached(
+            lambda: fit_qcs(qc_run, logs, len(sizes), context),
+            *(AutoCorrect.kind, logs, qc_run.batch, qc_run.position, len(sizes)),
+        )
+        self._level = self.model.level.copy()
+        absent = np.flatnonzero(np.isnan(self._level))
+        others = measured_log2(study, np.ix_(rows[study.active_rows[rows]], absent))
+        self._level[absent] = np.nan_to_num(gappy.median(others))
+        self.left = np.empty(study.values.shape, np.float32)
+
+        def read(block: slice) -> None:
+            self.left[block] = measured_log2(study, rows[block]) - self._level
+
+        map_blocks(read, len(rows), _BLOCK_CELLS // len(self._level), lambda _: context.progress(1))
+        seen = ~np.isnan(self.left) & study.active_rows[rows, None]
+        self._measured = np.array([seen[span].any(0) for span in run.stretches().values()])
+        self._levelled = np.zeros(self._measured.shape, bool)
+        self._drift = qc_run.read(self.model.curve, run)
+        self._drift[self.qcs] = self.model.unseen_curve
+        self._error: Floats | None = None
+        self.left -= self._drift
+
+    def level_batches(self, context: Context) -> None:
+        anchored = self.model.usable > 0
+        offsets = level_batches(self.sample_run, self.left, self.samples, anchored, context)
+        self._levelled = offsets != 0
+        for number, rows in self._run.stretches().items():
+            self._drift[rows] += offsets[number]
+            self.left[rows] -= offsets[number]
+
+    def remove_shared_error(self, residuals: Residuals, context: Context) -> int:
+        self._error, factors = residuals.remove_shared_error(context)
+        self._error[self.study.types[self._rows] == "blank"] = 0
+        return factors
+
+    def follow_samples(self, residuals: Residuals, context: Context) -> None:
+        """QCs keep their own curve: this mends what it misses of the samples."""
+        missed = self.sample_run.read(residuals.missed_drift(self.sample_run, context), self._run)
+        missed[self.qcs] = 0
+        self._drift += missed
+
+    def finish(self, stages: Stages) -> AutoFit:
+        del self.left
+        study, back = self.study, np.argsort(self._rows)
+        curve = self._drift[back]
+        factor = curve.copy() if self._error is None else curve + self._error[back]
+        curve += self._level.astype(np.float32)
+        coverage = Coverage(self.model.usable, self._measured, self._levelled)
+        outlying = self._rows[self.qcs[self.model.outlying]]
+        warnings = fallback_warnings(study, stages, self._chosen, coverage, outlying)
+        terms = {
+            f"batch {name}": (self._run.batch == number)[back].astype(float)
+            for number, name in enumerate(study.batches)
+            if self._levelled[number].mean() > 0.5
+        }
+        factor.clip(-_MOST_FACTOR, _MOST_FACTOR, out=factor)
+        return AutoFit(Drift(curve, self._level, warnings), factor, stages, terms)
 
 
-def _learn(run: Run, logs: Floats, batches: int, context: Context) -> _Learnt:
-    level = np.nan_to_num(gappy.median(logs))
-    usable = np.zeros((batches, len(level)), int)
-    if len(run) < model.FEWEST_QCS:
-        return _Learnt(level, usable, np.zeros(len(run), bool), None)
-    stretches = run.stretches()
-    cleaned = without_outliers([logs[rows] - level for rows in stretches.values()])
-    usable[list(stretches)] = [gappy.count(values) for values in cleaned]
-    usable *= usable.sum(0) >= model.FEWEST_QCS
-    clean = np.vstack(cleaned).astype(np.float32)
-    outlying = gappy.count(clean, 1) < gappy.count(logs, 1) / 2
-    return _Learnt(level, usable, outlying, model.fit_qcs(run, clean, context))
-
-
-def _placed(run: Run, wanted: Mask) -> Mask:
+def _placed(run: Run, wanted: Mask) -> Ints:
     """The wanted injections that have a position, or all of them in a batch where none has."""
     placed = wanted & ~np.isnan(run.position)
-    found: Mask = placed | (wanted & ~np.isin(run.batch, run.batch[placed]))
-    return found
+    return np.flatnonzero(placed | (wanted & ~np.isin(run.batch, run.batch[placed])))
 
 
-def _centred_logs(study: Study, rows: Ints, level: Floats, context: Context) -> Floats:
-    logs = np.empty(study.values.shape, np.float32)
-    step = max(_BLOCK_CELLS // len(level), 1)
-    for start in range(0, len(rows), step):
-        context.progress(0.0)
-        logs[start : start + step] = measured_log2(study, rows[start : start + step]) - level
-    return logs
-
-
-def _repeats_are_adjacent(subjects: np.typing.NDArray[np.object_]) -> bool:
-    return bool(np.mean((subjects[1:] == subjects[:-1]) & (subjects[1:] != "")) > _ADJACENT_REPEATS)
+def _repeats_are_adjacent(subjects: Texts) -> bool:
+    repeats = (subjects[1:] == subjects[:-1]) & (subjects[1:] != "")
+    return bool(repeats.sum() > _ADJACENT_REPEATS * len(repeats))

@@ -10,18 +10,25 @@ import numpy as np
 from metabodesk.core.arrays import Floats, Ints, Mask
 from metabodesk.core.context import Context
 from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics.blocks import map_blocks
 from metabodesk.core.numerics.run_smoother import Run, Smoother
-from metabodesk.core.numerics.shared_error import Spread, fit_shared_error, technical_start
+from metabodesk.core.numerics.shared_error import (
+    SharedError,
+    Spread,
+    fit_shared_error,
+    technical_start,
+)
+from metabodesk.core.steps.correct.qc_outliers import without_outliers
 
 FOLDS = 5
 FEWEST_QCS = 3  # values of a feature in the whole run, to tell drift from noise
 FEWEST_FOR_FACTORS = 6  # QCs, and likewise samples
 FEWEST_IN_BATCH = 4  # samples, to say anything of their batch
 _QC_MODES = 200
-_SAMPLE_MODES, _SAMPLES_PER_MODE = 60, 2
+_SAMPLE_MODES = 100
 _CLIP_SDS = 4.0
 _LEAST_SD = 1e-4
-_DRIFT_SHARE = 0.3  # of the QCs' spread: features that drift together also err together
+_DRIFT_SHARE = 0.2  # of the QCs' spread: features that drift together also err together
 _LEEWAY = 1.25  # standard errors of a batch's QC level, by which samples may move the curve
 _BIOLOGICAL_COMPONENTS = 15
 Tick = Callable[[], None]
@@ -38,25 +45,50 @@ class QcFit:
 
 @dataclass(frozen=True, eq=False)
 class QcModel:
-    curve: Floats  # (QCs, features), through all of them
+    """All that depends on the QCs alone. With too few of them it has no `fits`."""
+
+    level: Floats  # (features,), NaN where the QCs lack one
+    usable: Ints  # (batches, features): how many QC values the curve rests on
+    outlying: Mask  # (QCs,)
+    curve: Floats  # (QCs, features) about the level, through all of them
     unseen_curve: Floats  # at each QC, from the fit that did not see it
-    whole: QcFit
-    folds: tuple[QcFit, ...]
+    fits: tuple[QcFit, ...]  # to all QCs, and then without each fold
+
+    @property
+    def noise(self) -> Floats:
+        return self.fits[0].noise if self.fits else np.zeros(len(self.level), np.float32)
+
+    @property
+    def leeway(self) -> Floats:
+        """How far the samples may move each batch's curve: without limit where it has no QCs."""
+        standard_error = gappy.ratio(self.noise, np.sqrt(self.usable))
+        return np.nan_to_num(_LEEWAY * standard_error, nan=np.inf)
 
 
-def fit_qcs(run: Run, qcs: Floats, context: Context) -> QcModel:
+def fit_qcs(run: Run, logs: Floats, batches: int, context: Context) -> QcModel:
     """Fit all the QCs, and then again without each fold, so that no QC corrects itself."""
-    everyone = np.arange(len(run))
+    level, usable = gappy.median(logs), np.zeros((batches, logs.shape[1]), int)
+    curve, unseen_curve = np.zeros((2, *logs.shape), np.float32)
+    if len(run) < FEWEST_QCS:
+        return QcModel(level, usable, np.zeros(len(run), bool), curve, unseen_curve, ())
+    stretches = run.stretches()
+    cleaned = without_outliers([logs[rows] - level for rows in stretches.values()])
+    usable[list(stretches)] = [gappy.count(values) for values in cleaned]
+    usable *= usable.sum(0) >= FEWEST_QCS
+    qcs = np.vstack(cleaned, dtype=np.float32)
+    everyone, fits = np.arange(len(run)), []
     folds = [everyone[start::FOLDS] for start in range(min(FOLDS, len(run)))]
-    unseen_curve, fits, curves = np.zeros_like(qcs), [], []
     for number, held_out in enumerate([everyone[:0], *folds]):
         used = np.delete(everyone, held_out)
         tick = _ticker(context, number / (len(folds) + 1))
-        curve, noise, spread = _fit_curve(run.take(used), qcs[used], tick)
-        unseen_curve[held_out] = run.take(used).read(curve, run.take(held_out))
+        fitted, noise, spread = _fit_curve(run.take(used), qcs[used], tick)
         fits.append(QcFit(noise, spread, held_out))
-        curves = curves or [curve]
-    return QcModel(curves[0], unseen_curve, fits[0], tuple(fits[1:]))
+        if len(held_out):
+            unseen_curve[held_out] = run.take(used).read(fitted, run.take(held_out))
+        else:
+            curve[:] = fitted
+    outlying = gappy.count(qcs, 1) < gappy.count(logs, 1) / 2
+    return QcModel(level, usable, outlying, curve, unseen_curve, tuple(fits))
 
 
 def _fit_curve(run: Run, qcs: Floats, tick: Tick) -> tuple[Floats, Floats, Spread]:
@@ -69,24 +101,25 @@ def _fit_curve(run: Run, qcs: Floats, tick: Tick) -> tuple[Floats, Floats, Sprea
     return curve, noise, Spread.of(np.vstack([errors, drift]), len(run), tick)
 
 
-def level_batches(run: Run, samples: Floats, anchored: Mask, context: Context) -> Floats:
-    """(batches, features): the offsets of batches that no QC `anchored`, from their samples."""
-    offsets = np.zeros(anchored.shape, np.float32)
+def level_batches(run: Run, left: Floats, rows: Ints, anchored: Mask, context: Context) -> Floats:
+    """(batches, features): the offsets of batches that no QC `anchored`.
+
+    They come from the samples, which are these `rows` of `left` and make up `run`.
+    """
+    offsets, seen = np.zeros(anchored.shape, np.float32), np.zeros(anchored.shape, int)
     stretches = run.stretches()
-    seen = np.zeros(anchored.shape, int)
-    for number, rows in stretches.items():
-        seen[number] = gappy.count(samples[rows])
-    adrift = ~anchored & (seen >= FEWEST_IN_BATCH)
-    if len(stretches) < 2 or not len(wanted := np.flatnonzero(adrift.any(0))):
+    wanted = np.flatnonzero(~anchored[list(stretches)].all(0))
+    if len(stretches) < 2 or not len(wanted):
         return offsets
-    values = samples[:, wanted]
-    values -= gappy.median(values).astype(np.float32)
+    values, seen, anchored = left[np.ix_(rows, wanted)], seen[:, wanted], anchored[:, wanted]
+    seen[list(stretches)] = [gappy.count(values[span]) for span in stretches.values()]
     curve = Smoother(run, 1).robust_fit(values, _ticker(context, 0))[0]
-    levels = np.zeros((len(offsets), len(wanted)))
-    levels[list(stretches)] = curve[[rows.start for rows in stretches.values()]]
-    weights = (seen * anchored)[:, wanted]
-    weights = np.where(weights.any(0), weights, seen[:, wanted])
-    offsets[:, wanted] = (levels - np.average(levels, 0, weights)) * adrift[:, wanted]
+    levels = np.zeros(seen.shape)
+    levels[list(stretches)] = curve[[span.start for span in stretches.values()]]
+    weights = np.where((seen * anchored).any(0), seen * anchored, seen)
+    target = gappy.ratio((weights * levels).sum(0), weights.sum(0))
+    adrift = ~anchored & (seen >= FEWEST_IN_BATCH) & ((seen > 0).sum(0) > 1)
+    offsets[:, wanted] = np.where(adrift, levels - target, 0)
     return offsets
 
 
@@ -94,73 +127,63 @@ class Residuals:
     """What the curve leaves of every injection, in units of the samples' SD."""
 
     def __init__(
-        self, left: Floats, is_sample: Mask, is_qc: Mask, noise: Floats, context: Context
+        self, left: Floats, samples: Ints, qcs: Ints, model: QcModel, context: Context
     ) -> None:
         """Takes over `left`. QCs are centred already; all else is centred on the samples."""
-        self.samples = np.flatnonzero(is_sample)
-        self.qcs = np.flatnonzero(is_qc)
-        left[~is_qc] -= np.nan_to_num(gappy.median(left[is_sample])).astype(np.float32)
-        self.seen = gappy.count(left[is_sample])
-        self.sd = np.maximum(_clipped_sd(left[is_sample]), noise)
-        self.values = _standardised(left, self.sd)
-        self.values[~is_qc] -= self.values[is_sample].mean(0)
-        self.spread = Spread.of(self.values[is_sample], len(self.samples), _ticker(context, 0))
+        self._samples, self._qcs, self._model = samples, qcs, model
+        tick, of_qcs, own = _ticker(context, 0), left[qcs], left[samples]
+        centre = np.nan_to_num(gappy.median(own)).astype(np.float32)
+        tick()
+        own -= centre
+        self._seen, self._sd = gappy.count(own), np.maximum(_clipped_sd(own), model.noise)
+        tick()
+        left -= centre
+        self._values = _standardised(left, self._sd)
+        self._values -= _standardised(own, self._sd).mean(0)
+        self._values[qcs] = _standardised(of_qcs, self._sd)
+        own -= own.mean(0)
+        self._spread = Spread.of(own, len(samples), tick)
 
-    def remove_shared_error(self, model: QcModel, context: Context) -> tuple[Floats, int]:
+    def remove_shared_error(self, context: Context) -> tuple[Floats, int]:
         """The error of each value in log2, and the number of factors behind it."""
-        error, factors = np.zeros_like(self.values), 0
-        for number, fit in enumerate((model.whole, *model.folds)):
-            context.progress(number / (len(model.folds) + 1))
-            if not (start := technical_start(fit.spread)).size:
-                if fit is model.whole:
-                    break
-                error[self.qcs[fit.held_out]] = 0
-                continue
-            units = fit.noise / self.sd
-            shared = fit_shared_error(fit.spread.scaled(units), start * units[:, None], self.spread)
-            if fit is model.whole:
-                error, factors = shared.predict(self.values), shared.technical
-            else:
-                rows = self.qcs[fit.held_out]
-                error[rows] = shared.predict(self.values[rows])
-        self.values -= error
-        error *= self.sd
-        return error, factors
+        fits = self._model.fits
+        if not technical_start(fits[0].spread).size:
+            return np.zeros_like(self._values), 0
+        whole, *folds = map_blocks(
+            lambda part: self._shared_error(fits[part.start]), len(fits), 1, context.progress
+        )
+        assert whole
+        error = whole.predict(self._values)
+        for fit, shared in zip(fits[1:], folds, strict=True):
+            rows = self._qcs[fit.held_out]
+            error[rows] = shared.predict(self._values[rows]) if shared else 0
+        self._values -= error
+        error *= self._sd
+        return error, whole.technical
 
-    def missed_drift(self, run: Run, leeway: Floats, context: Context) -> Floats:
-        """The samples' own course along `run`, in log2, kept within (batches, features) `leeway`.
+    def _shared_error(self, fit: QcFit) -> SharedError | None:
+        if not (start := technical_start(fit.spread)).size:
+            return None
+        units = fit.noise / self._sd
+        return fit_shared_error(fit.spread.scaled(units), start * units[:, None], self._spread)
 
-        Their main components are mostly biology, so only what is smooth in them is kept; the
-        drift of each feature then stands out against far less variation.
-        """
-        values = self.values[self.samples]
-        smoother = Smoother(run, _SAMPLE_MODES, _SAMPLES_PER_MODE)
+    def missed_drift(self, run: Run, context: Context) -> Floats:
+        """The samples' own course along `run` in log2, within what the QCs leave uncertain."""
+        values = self._values[self._samples]
         count = min(_BIOLOGICAL_COMPONENTS, len(values) // 5, values.shape[1] // 8)
-        axes = np.linalg.qr(self.spread.components[:, :count])[0]
-        if count:
-            scores = values @ axes
-            values -= (scores - _smoothed(smoother, scores, np.full(count, len(values)))) @ axes.T
-        context.progress(0.5)
-        drift = _smoothed(smoother, values, self.seen) * self.sd
+        scores = values @ np.linalg.qr(self._spread.components[:, :count])[0]
+        context.progress(0.2)
+        drift = Smoother(run, _SAMPLE_MODES).fit_beside(values, self._seen, scores)
+        context.progress(0.8)
         drift -= drift.mean(0)
+        drift *= self._sd
         size = np.einsum("ij,ij->j", drift, drift) / len(drift) + np.float32(1e-12)
+        allowed = np.minimum(self._model.leeway**2 / size, 1).astype(np.float32)
         for number, rows in run.stretches().items():
-            drift[rows] *= np.minimum(leeway[number] ** 2 / size, 1)
-            if rows.stop - rows.start < 2:
-                drift[rows] = 0
+            # With no QC to bound it, a handful of samples would only be pulled to the mean.
+            too_few = rows.stop - rows.start < FEWEST_IN_BATCH
+            drift[rows] *= allowed[number] * ~(too_few & (self._model.usable[number] == 0))
         return drift
-
-
-def leeway(noise: Floats, usable: Ints) -> Floats:
-    """How far the samples may move each batch's curve: without limit where it has no QCs."""
-    allowed: Floats = np.where(usable > 0, _LEEWAY * noise / np.sqrt(usable.clip(1)), np.inf)
-    return allowed
-
-
-def _smoothed(smoother: Smoother, values: Floats, seen: Ints) -> Floats:
-    amplitudes = smoother.to_modes(values)
-    gains = smoother.gains(amplitudes, np.einsum("ij,ij->j", values, values), seen)
-    return smoother.to_rows(gains * amplitudes)
 
 
 def _clipped_sd(centred: Floats) -> Floats:

@@ -1,0 +1,30 @@
+"""What the automatic correction did, stage by stage."""
+
+from __future__ import annotations
+
+from metabodesk.charts.notes import Note, Notes
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import Workspace, view
+from metabodesk.core.steps.correct.auto_account import Stages
+from metabodesk.core.wording import count
+
+
+@view("What was corrected", takes=Stages, places={Workspace.STEP: 1}, rank=25)
+def auto_stages(scene: Scene, stages: Stages) -> Notes:
+    notes = []
+    if stages.from_qcs:
+        text = f"Batch effects and drift, from {stages.qcs} QCs. No QC helped to correct itself."
+        notes.append(Note(text, "good", "correction_batch_means"))
+    if stages.factors:
+        text = f"Error that an injection's features share: {count(stages.factors, 'factor')}."
+        notes.append(Note(text, "good", "correction_size"))
+    elif stages.from_qcs:
+        why = stages.no_factors or "The QCs show none that features share."
+        notes.append(Note(f"The error of single injections was left. {why}"))
+    if stages.from_samples:
+        what = "Drift that the QCs miss" if stages.from_qcs else "Batch effects and drift"
+        notes.append(Note(f"{what}, from the study samples: groups are spread evenly.", "good"))
+    else:
+        notes.append(Note(f"No drift was learnt from the study samples. {stages.veto}"))
+    notes += [Note(text, "warn") for text in scene.processed.stages[-1].result.warnings.values()]
+    return Notes(tuple(notes))
