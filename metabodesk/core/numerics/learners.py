@@ -8,6 +8,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, ClassVar
 
 import numpy as np
@@ -132,17 +133,32 @@ class Boosting(Learner):
 class SupportVectors(Learner):
     title = "Support vector machine"
     settings = (*(("linear", c) for c in (0.1, 1, 10)), *(("radial", c) for c in (1, 10)))
+    _MOST_EXACT, _LANDMARKS = 2000, 500
 
     def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Fit]:
-        from sklearn.svm import SVC
+        from sklearn.svm import SVC, LinearSVC
 
-        kernel, shape = task.x @ task.x[task.train].T, "linear"
-        for wanted, cost in settings:
-            if wanted != shape:
-                lengths, shape = (task.x**2).sum(1), wanted
-                kernel = np.exp(2 * kernel - lengths[:, None] - lengths[task.train])
-            model = task.fitted(SVC(kernel="precomputed", C=cost), kernel)
-            yield Fit(_by_class(model.decision_function(kernel)))
+        # The exact solver grows with the square of the samples, and cannot be cancelled.
+        exact = len(task.outcome) <= self._MOST_EXACT
+        for shape, group in groupby(settings, key=lambda setting: setting[0]):
+            x = self._kernel(task, shape) if exact else self._approximation(task, shape)
+            for _, cost in group:
+                model = (
+                    SVC(kernel="precomputed", C=cost) if exact else LinearSVC(C=cost, dual=False)
+                )
+                yield Fit(_by_class(task.fitted(model, x).decision_function(x)))
+
+    def _kernel(self, task: Task, shape: str) -> Floats:
+        kernel, lengths = task.x @ task.x[task.train].T, (task.x**2).sum(1)
+        if shape == "radial":
+            kernel = np.exp(2 * kernel - lengths[:, None] - lengths[task.train])
+        return kernel
+
+    def _approximation(self, task: Task, shape: str) -> Any:
+        from sklearn.kernel_approximation import Nystroem
+
+        mapping = Nystroem(gamma=1, n_components=self._LANDMARKS, random_state=task.context.seed)
+        return mapping.fit(task.x[task.train]).transform(task.x) if shape == "radial" else task.x
 
 
 class Ridge(Learner):

@@ -67,26 +67,29 @@ class KMeans(Partitioning):
 
     def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
         profiles, points = self.points(study, context)
-        distinct = len(np.unique(points[:, :20].round(6), axis=0))
-        if (self.clusters or 0) > distinct:
+        # Among thousands, the numbers of clusters are compared on a part of the points.
+        some = points[silhouette_sample(len(points))]
+        distances = pairwise(some, "euclidean", context.part(1, 100).progress)
+        twins = np.triu(distances <= 1e-6 * distances.max(), 1).any(0)
+        if (self.clusters or 0) > (distinct := int((~twins).sum())):
             raise NotApplicable(
                 f"There are only {distinct} distinct {self.of}. Ask for fewer clusters."
             )
-        most = min(_MOST_TRIED, distinct, len(points) - 1)
-        numbers = sorted({*range(1, most + 1), self.clusters or 1})
-        some = silhouette_sample(len(points))
-        distances = pairwise(points[some], "euclidean", context.part(1, 100).progress)
-        total, labels, figures = len(points) * points.var(0).sum(), {}, {}
+        numbers = sorted(
+            {*range(1, min(_MOST_TRIED, distinct, len(some) - 1) + 1), self.clusters or 1}
+        )
+        total, found, figures = len(some) * some.var(0).sum(), {}, {}
         for place, number in enumerate(numbers):
-            labels[number], within = _k_means(points, number, context.part(place, len(numbers)))
-            figures[number] = within / (total or 1), silhouette(distances, labels[number][some])
+            found[number], within = _k_means(some, number, context.part(place, len(numbers) + 1))
+            figures[number] = within / (total or 1), silhouette(distances, found[number])
         chosen = self.clusters or best_count({k: width for k, (_, width) in figures.items()})
+        labels = found[chosen]
+        if len(some) < len(points):
+            labels, _ = _k_means(points, chosen, context.part(len(numbers), len(numbers) + 1))
         tried = pd.DataFrame(
             figures.values(), pd.Index(numbers, name="clusters"), ["within", "silhouette"]
         )
-        partition = Partition(
-            self.of, profiles.ids(self.of), labels[chosen], figures[chosen][1], tried
-        )
+        partition = Partition(self.of, profiles.ids(self.of), labels, figures[chosen][1], tried)
         return AnalysisResult(
             outcome=f"{count(chosen, 'cluster')}, {partition.strength.split(' (')[0]}",
             tables={"": partition.table(), "elbow": tried},

@@ -96,9 +96,8 @@ class Refitter:
         values = self._learning if reusable else self._values(study, rows)
         features = study.features.index
         for step, before in self._filters:
-            kept = features.isin(
-                self._refitted(step, before, hidden, context, donors).features.index
-            )
+            passed = self._refitted(step, before, hidden, context, donors).features.index
+            kept = ~features.isin(before.features.index.difference(passed, sort=False))
             values, features = values.compress(kept, 1), features[kept]
         scaling = self._scaling or Scaling(method="center")
         centre, divisor = scaling.factors(training := values[train])
