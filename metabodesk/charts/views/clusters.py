@@ -66,6 +66,13 @@ def _partition(scene: Scene, clusters: Clusters) -> tuple[Partition, tuple[Choic
     return named[choice.current], (choice,) * (len(named) > 1)
 
 
+def _ramp(size: int) -> list[str]:
+    stops = np.array([list(bytes.fromhex(colour[1:])) for colour in SEQUENTIAL])
+    places = np.linspace(0, len(stops) - 1, size)
+    channels = [np.interp(places, np.arange(len(stops)), channel) for channel in stops.T]
+    return ["#" + bytes(rgb).hex() for rgb in np.transpose(channels).astype(np.uint8)]
+
+
 def _strip(scene: Scene, column: str, rows: Ints, top: float, height: float) -> list[Layer]:
     """An annotation bar. Only the column that colours all panels gets its usual colours, which
     would otherwise mean two things at once."""
@@ -73,12 +80,10 @@ def _strip(scene: Scene, column: str, rows: Ints, top: float, height: float) -> 
     categories, ids = scene.categories(study, column), study.samples.index.to_numpy(object)[rows]
     categories, most_named = [c for c in categories if c.members[rows].any()], len(CATEGORIES)
     if column != scene.look.colour_by:
-        colours = np.resize(
-            SEQUENTIAL if len(categories) > 2 else ("ink", "faint"), len(categories)
-        )
+        colours = _ramp(len(categories)) if len(categories) > 2 else ["ink", "faint"]
         categories = [
-            Category(f"{column} {c.name}", str(colour), c.members)
-            for c, colour in zip(categories, colours, strict=True)
+            Category(c.name, colour, c.members)
+            for c, colour in zip(categories, colours, strict=False)
         ]
         most_named = len(SEQUENTIAL)
     layers: list[Layer] = []
@@ -136,7 +141,8 @@ def heat_map(scene: Scene, found: HeatMap) -> Chart:
     label = f"{count(len(samples), 'sample')} × {count(len(features), 'feature')}; {found.method}"
     x = Axis(label, _ticks(samples) if len(samples) <= 20 else ())
     y = Axis(ticks=_ticks(feature_labels(scene, features)), inverted=True)
-    return Chart((Facet(x, y, tuple(layers)),), choices=(second,))
+    caption = f"Upper bar: {columns[1]}" if len(columns) > 1 else ""
+    return Chart((Facet(x, y, tuple(layers)),), caption, choices=(second,))
 
 
 @view("Sample tree", takes=HeatMap, source=(Hierarchical,), places={Workspace.CLUSTERS: 1}, rank=10)

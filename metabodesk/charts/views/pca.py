@@ -62,7 +62,11 @@ def pca_scores(scene: Scene, model: PcaModel) -> Chart:
     layers += scene.sample_points(study, x, y, study.types != "blank")
     layers.append(Labels(x[outside], y[outside], tuple(study.samples.index[outside])))
     facet = Facet(_axis(model, a), _axis(model, b), tuple(layers))
-    return Chart((facet,), _caption(scene) or moved, choices=(*choices, outlines))
+    return Chart(
+        (facet,),
+        _caption(scene) or moved or f"Fitted to {model.fitted:,} samples",
+        choices=(*choices, outlines),
+    )
 
 
 @view("PCA pairs", takes=PcaModel, source=(Pca,), places={Workspace.MODELS: 0}, rank=21)
@@ -122,7 +126,8 @@ def pca_loadings(scene: Scene, model: PcaModel) -> Chart:
         leading_labels(scene, ids, x, y, np.hypot(x, y)),
     )
     facet = Facet(Axis(f"Loading on PC{a + 1}"), Axis(f"Loading on PC{b + 1}"), layers)
-    return Chart((facet,), choices=choices)
+    caption = "The further out a feature lies, the more it shapes these components"
+    return Chart((facet,), caption, choices=choices)
 
 
 @view("PCA loading bars", takes=PcaModel, source=(Pca,), places={Workspace.MODELS: 1}, rank=21)

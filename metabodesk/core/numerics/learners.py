@@ -218,7 +218,7 @@ class Lasso(Learner):
 
 
 class LinearDiscriminant(Learner):
-    title = "LDA"
+    title, curved = "LDA", False
     settings: Sequence[int] = (2, 5, 10, 20, 50)  # principal components
 
     def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Fit]:
@@ -228,7 +228,11 @@ class LinearDiscriminant(Learner):
             task.context.progress(0.0)
             x = scores[:, :count]
             model = self._estimator(equal).fit(x[task.train], task.outcome.codes)
-            yield Fit(_by_class(model.decision_function(x)))
+            # Log odds grow without bound as a fit tightens. In these units the inner folds'
+            # scores are comparable with each other and with the final model's.
+            odds = _by_class(model.decision_function(x))
+            odds = np.arcsinh(odds - odds.mean(1, keepdims=True)) if self.curved else odds
+            yield Fit(odds / (np.abs(odds - odds.mean(1, keepdims=True))[task.train].mean() or 1))
 
     def _room(self, outcome: Outcome) -> int:
         """How many dimensions the covariance can be estimated in."""
@@ -241,7 +245,7 @@ class LinearDiscriminant(Learner):
 
 
 class QuadraticDiscriminant(LinearDiscriminant):
-    title, fewest = "QDA", 5
+    title, curved, fewest = "QDA", True, 5
     settings = (2, 5, 10, 20)
 
     def _room(self, outcome: Outcome) -> int:

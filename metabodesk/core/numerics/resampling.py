@@ -34,6 +34,11 @@ class Outcome:
         return members
 
     @property
+    def coded(self) -> Floats:
+        """Indicators of the classes, or the quantity as one column."""
+        return self.members.astype(float) if self.classes else self.y[:, None]
+
+    @property
     def subject_count(self) -> int:
         return int(self.subjects.max(initial=-1)) + 1
 

@@ -86,11 +86,14 @@ def auc_interval(auc: Floats, variance: Floats, fewest: Ints | int) -> tuple[Flo
     """A 95% Wilson interval at the sample size that the variance implies.
 
     AUC ± 2 SE would shrink to a point for three samples against three that happen to be apart;
-    there the size is that of the smaller class, `fewest`.
+    there the size is that of the smaller class, `fewest`. Near 1 the variance is estimated too
+    low, so the size never passes three times that, which is its most for an AUC of 0.5.
     """
     spread = auc * (1 - auc)
     size = np.where((variance > 1e-18) & (spread > 1e-12), gappy.ratio(spread, variance), fewest)
-    pull = gappy.ratio(_Z95**2, size) * np.where(np.isnan(variance), np.nan, 1)
+    pull = gappy.ratio(_Z95**2, np.minimum(size, 3 * fewest)) * np.where(
+        np.isnan(variance), np.nan, 1
+    )
     middle, reach = auc + pull / 2, np.sqrt(pull * spread.clip(0) + pull**2 / 4)
     return ((middle - reach) / (1 + pull)).clip(0, 1), ((middle + reach) / (1 + pull)).clip(0, 1)
 

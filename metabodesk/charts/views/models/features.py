@@ -30,7 +30,7 @@ def importance(scene: Scene, model: Classifier) -> Chart:
     stability = table["stability"].to_numpy()
     bands = [
         Category("Leads in 90% of folds", "accent", stability >= 0.9),
-        Category("In half", "#7fb4d6", (stability >= 0.5) & (stability < 0.9)),
+        Category("In half", "muted", (stability >= 0.5) & (stability < 0.9)),
         Category("In fewer", "faint", stability < 0.5),
     ]
     low, high = (100 * table[f"importance_{end}"].to_numpy() for end in ("low", "high"))

@@ -94,7 +94,7 @@ def pls_vip(scene: Scene, result: PlsResult) -> Chart:
         categories=_sides(scene, model, model.direction),
         guide=1,
     )
-    return Chart((facet,), choices=(top,))
+    return Chart((facet,), "The average feature has 1", choices=(top,))
 
 
 @view(

@@ -18,7 +18,7 @@ from metabodesk.charts.chart import (
     Points,
 )
 from metabodesk.charts.marks import histogram, jitter, strokes
-from metabodesk.charts.models import CELL_COLOURS, cell_texts, named_axis
+from metabodesk.charts.models import CELL_COLOURS, cell_texts, feature_labels, named_axis
 from metabodesk.charts.notes import Note, Notes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
@@ -31,7 +31,7 @@ from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import gappy
 from metabodesk.core.numerics.resampling import Outcome
 from metabodesk.core.numerics.roc import band, curve
-from metabodesk.core.wording import count
+from metabodesk.core.wording import count, listing
 
 CLASSIFIERS = (PlsDa, OplsDa, SparsePlsDa, Classify, Panel)
 MODELS = (*CLASSIFIERS, PlsRegression)
@@ -93,15 +93,24 @@ def model_verdict(scene: Scene, verdict: Verdict) -> Notes:
     ]
     if "oob_error" in (summary := result.tables["summary"]) and summary["oob_error"].notna().all():
         notes.append(Note(f"Out-of-bag error: {summary['oob_error'].iloc[0]:.1%}."))
+    if "in_panel" in (table := result.tables[""]):
+        members = table["importance"][table["in_panel"]].sort_values(ascending=False).index
+        names = listing(feature_labels(scene, members), 10)
+        notes.append(Note(f"The panel: {names}.", features=tuple(members)))
     ids = scene.study.samples.index
     if found.tested:
         text = f"Test set of {count(len(cohort.test_rows), 'sample')}: {_figures(found.tested)}."
-        notes.append(Note(text, samples=tuple(ids[cohort.test_rows])))
+        unproven = found.tested.figures.get("auc_low", 1) <= 0.5
+        notes.append(
+            Note(text, "warn" if unproven else "info", samples=tuple(ids[cohort.test_rows]))
+        )
     if len(new := cohort.unlabelled_rows):
         text = f"Predicted for {count(len(new), 'sample')} without a label."
         notes.append(Note(text, view="predictions", samples=tuple(ids[new])))
     notes += [Note(text, "warn") for text in result.warnings.values()]
-    return Notes(tuple(notes), f"{scene.analysed.analysis.title} of {cohort.column}")
+    analysis = scene.analysed.analysis
+    title = own.name if isinstance(analysis, Classify) else analysis.title
+    return Notes(tuple(notes), f"{title}, predicting {cohort.column}")
 
 
 @view(
@@ -198,9 +207,9 @@ def predictions(scene: Scene, found: Predictions) -> Chart:
     if against:
         choices.append(scene.choice("Up", (*against, "Against observed")))
     if against and choices[-1].current == against[0]:
-        y, up = table["distance"].to_numpy(float), Axis("Distance to model")
+        y, up = table["distance"].to_numpy(float), Axis("Distance / its limit")
         far = np.flatnonzero((y > 1) & (table["set"] != "training"))[:10]
-        layers += [Guide("y", 1, "99%"), Labels(x[far], y[far], tuple(table.index[far]))]
+        layers += [Guide("y", 1), Labels(x[far], y[far], tuple(table.index[far]))]
     elif classes:
         y = np.nan_to_num(cohort.y, nan=len(classes)) + jitter(study.samples.index, 0.6)
         up = named_axis([*classes, *["No label"] * bool(len(cohort.unlabelled_rows))])

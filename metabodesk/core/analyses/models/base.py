@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.analyses.models.cohort import Cohort
+from metabodesk.core.analyses.models.cohort import MOST_CLASSES, Cohort
 from metabodesk.core.analyses.models.refit import Refitter
 from metabodesk.core.analyses.models.verdict import Level, Verdict
 from metabodesk.core.analysis import Analysis, AnalysisContext
@@ -61,6 +61,12 @@ class Model(Analysis):
     repeats: int = param(
         10, "Repeats", "How often the folds are dealt anew.", low=1, high=1000, advanced=True
     )
+
+    def memory_needed(self, study: Study) -> float:
+        levels = len(study.levels(self.column))
+        classes = levels if levels <= MOST_CLASSES else 1
+        shuffles = 8.0 * len(study.samples) * self.permutations * (classes + 3)
+        return 5.0 * study.values.nbytes + shuffles
 
     def held_out(self, study: Study) -> Mask | None:
         marked: Mask = study.labels(self.test_column or TEST_COLUMN) == self.test_value

@@ -16,9 +16,9 @@ from metabodesk.core.study import Study
 from metabodesk.core.wording import count, listing, suggestion
 
 CLUSTER_PREFIX = "cluster_"  # starts the name of a sample column that was made from the data
-_MOST_CLASSES = 30
+MOST_CLASSES = 30
 _FEWEST_FOR_A_QUANTITY = 5
-_CONFOUNDED = 0.25  # the share of the outcome that batch or order accounts for
+_CONFOUNDED = 0.1  # the share of the outcome that batch or order accounts for
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +77,7 @@ def class_cohort(
     classes = chosen_levels(study, column, groups)
     numeric = is_quantity(study.column(column))
     remedy = "For a quantity, use PLS regression." if numeric else "Choose the groups to model."
-    if len(classes) > _MOST_CLASSES:
+    if len(classes) > MOST_CLASSES:
         raise NotApplicable(f"The column '{column}' has {len(classes)} groups: too many. {remedy}")
     labels = study.labels(column)
     codes = pd.Index(classes).get_indexer(pd.Index(labels))
@@ -141,12 +141,11 @@ def _doubts(study: Study, cohort: Cohort) -> dict[str, str]:
             f"If '{column}' was made by clustering these data, its groups are bound to separate, "
             "and no validation here shows that they are real."
         )
-    coded = outcome.members.astype(float) if cohort.classes else outcome.y[:, None]
     run = study.samples.assign(order=study.position).iloc[cohort.rows]
     # In a small study, chance alone accounts for more.
     limit = max(_CONFOUNDED, 5 / max(len(outcome), 1))
     causes = [name for name in ("batch", "order") if name in run and name != column]
-    if tied := [name for name in causes if (adjusted_r2(coded, run[name]) > limit).any()]:
+    if tied := [name for name in causes if (adjusted_r2(outcome.coded, run[name]) > limit).any()]:
         doubts["confounded"] = (
             f"'{column}' goes together with {listing(tied)}, so the model may be learning the "
             "run and not the biology."

@@ -64,7 +64,10 @@ class Performance:
         aucs, variances = class_area(self.predicted, self.outcome)
         variance = variances.mean() * (_FOLD_DEPENDENCE if self.cross_validated else 1)
         sizes = self.outcome.class_subjects
-        low, high = auc_interval(aucs.mean(), variance, int(sizes[sizes > 0].min()))
+        sizes = sizes[sizes > 0]
+        # A mean over several classes does not rest on the smallest alone.
+        fewest = sizes.min() if len(sizes) < 3 else len(sizes) / (1 / sizes).sum()
+        low, high = auc_interval(aucs.mean(), variance, int(fewest))
         figures = _with_spread("auc", aucs) | {"auc_low": float(low), "auc_high": float(high)}
         figures |= _with_spread("balanced_accuracy", gappy.mean(self.sensitivities, 1))
         if self.outcome.classes == 2:

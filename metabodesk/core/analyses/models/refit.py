@@ -14,10 +14,14 @@ from metabodesk.core.context import Context
 from metabodesk.core.errors import MetaboDeskError, NotApplicable
 from metabodesk.core.numerics import gappy
 from metabodesk.core.processed import Processed
+from metabodesk.core.removed_terms import RemovedTerms
 from metabodesk.core.step import Phase, Step
+from metabodesk.core.steps.correct.batch_model import BatchModel
 from metabodesk.core.steps.transform.scaling import Scaling
 from metabodesk.core.study import Study
 from metabodesk.core.wording import listing
+
+_TELLING = 0.02  # the share of the outcome that batches may account for, beyond chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +46,7 @@ class Refitter:
         )
         stages = [(stage.step, processed.before(stage)) for stage in processed.done if stage.step]
         refuse_if_labels_are_needed(processed)
+        _refuse_if_batches_would_tell(processed, cohort)
         self._start = processed.study
         if stages and isinstance(last := stages[-1][0], Scaling):
             scaling, self._start = last, stages.pop()[1]
@@ -142,3 +147,24 @@ def refuse_if_labels_are_needed(processed: Processed) -> None:
             "would be told the answer. Switch that step off, or replace it with one that can "
             "process an unlabelled sample: a QC correction, ComBat or SVA."
         )
+
+
+def _refuse_if_batches_would_tell(processed: Processed, cohort: Cohort) -> None:
+    """Batch levels estimated beside the groups err in step with the group difference (Nygaard,
+    Rødland and Hovig 2016). Subtracting them stamps each sample with its batch, so that even
+    refitted in folds they let a model guess the group from the batch, on pure noise."""
+    for stage in processed.done:
+        removed = stage.result.diagnostic(RemovedTerms)
+        if not (isinstance(stage.step, BatchModel) and stage.step.protect and removed):
+            continue
+        terms = removed.covariates.reindex(processed.study.samples.index[cohort.rows]).fillna(0)
+        coded = cohort.outcome().coded
+        design = np.column_stack([np.ones(len(coded)), terms])
+        slopes, _, rank, _ = np.linalg.lstsq(design, coded)
+        left = ((coded - design @ slopes) ** 2).sum(0) / max(len(coded) - rank, 1)
+        if (left < (1 - _TELLING) * coded.var(0, ddof=1)).any():
+            raise NotApplicable(
+                f"'{cohort.column}' is spread unevenly over the run, so {stage.title} with a "
+                "protected column leaves a mark from which a model could guess it. Clear Protect "
+                "in that step, or correct from the QCs."
+            )

@@ -34,7 +34,7 @@ class Verdict:
 
 
 def q2_verdict(noun: str, q2: float, spread: float, p: float) -> tuple[str, Level]:
-    figure = f"Q² {q2:.2f}" + ("" if np.isnan(spread) else f" ± {spread:.2f}")
+    figure = f"Q² {q2:.2f}" + ("" if np.isnan(spread) else f" ± {spread:.{2 + (spread < 0.005)}f}")
     return _verdict(noun, figure, q2 > 0, q2 >= _USEFUL_Q2, p)
 
 

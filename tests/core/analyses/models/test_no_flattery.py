@@ -1,6 +1,5 @@
 """On noise, no model and no recipe predicts."""
 
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -84,15 +83,30 @@ def test_that_filter_would_flatter_if_it_were_fitted_once():
     assert np.mean([summary(run(study, analysis))["auc"] for study in exported]) > 0.9
 
 
-@pytest.mark.parametrize("kind", ["combat", "remove_batch", "sva"])
-def test_a_correction_that_protects_the_group_is_refitted_in_each_fold(kind):
-    step, aucs = STEPS[kind](protect=("group",)), []
-    step = replace(step, trends=3) if kind == "sva" else step
-    for seed in range(5):
-        values, sheet = frames((12, 12), features=150, seed=seed)
-        sheet["batch"] = np.repeat([1, 2, 1, 2], [9, 3, 3, 9])
-        aucs.append(summary(run(logged(values, sheet), step, Scaling(), PlsDa(**QUICK)))["auc"])
-    assert np.mean(aucs) < 0.66
+def in_batches(seed, sizes):
+    values, sheet = frames((12, 12), features=150, seed=seed)
+    return logged(values, sheet.assign(batch=np.repeat([1, 2, 1, 2], sizes)))
+
+
+@pytest.mark.parametrize(
+    ("step", "sizes"),
+    [
+        (STEPS["combat"](protect=("group",)), [7, 5, 5, 7]),
+        (STEPS["remove_batch"](protect=("group",)), [7, 5, 5, 7]),
+        (STEPS["sva"](trends=3), [9, 3, 3, 9]),
+        (STEPS["remove_batch"](), [9, 3, 3, 9]),
+    ],
+    ids=["combat", "remove_batch", "sva", "blind"],
+)
+def test_corrections_give_no_predictive_power(step, sizes):
+    results = (run(in_batches(seed, sizes), step, Scaling(), PlsDa(**QUICK)) for seed in range(5))
+    assert np.mean([summary(result)["auc"] for result in results]) < 0.66
+
+
+@pytest.mark.parametrize("kind", ["combat", "remove_batch"])
+def test_protecting_groups_that_are_uneven_over_batches_is_refused(kind):
+    with pytest.raises(md.MetaboDeskError, match=r"spread unevenly.*Clear Protect"):
+        run(in_batches(0, [9, 3, 3, 9]), STEPS[kind](protect=("group",)), PlsDa())
 
 
 def test_permutations_refit_such_a_step_on_the_shuffled_labels():
