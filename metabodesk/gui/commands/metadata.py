@@ -119,7 +119,9 @@ def link_reinjection(window: Window) -> None:
 
 def combine_table(window: Window) -> None:
     from metabodesk.gui.importing import ask_for_study
+    from metabodesk.gui.projects.session import session
     from metabodesk.io.reading.combining import combine
+    from metabodesk.io.update.retarget import Update
 
     document, study = window.document, window.document.study
     assert study
@@ -134,9 +136,9 @@ def combine_table(window: Window) -> None:
             exclusions=_still_there(recipe.exclusions, ids),
             keeps=_still_there(recipe.keeps, ids),
         )
-        if window.open_study(both, recipe, document.title, document.look):
-            said = [notice for notice in both.notices if notice not in study.notices]
-            window.tell(" ".join(said[:3]))
+        said = (both.notices[0], *(n for n in both.notices[1:] if n not in study.notices))
+        session(window).update(Update(both, recipe, said[1:]), said[0])
+        window.tell(" ".join(said[:3]))
 
     def add(other: Study) -> None:
         names = [document.title, Path(other.sources[0].path).name]

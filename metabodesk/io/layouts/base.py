@@ -130,7 +130,7 @@ def wordy_columns(grid: Grid, rows: Ints) -> Mask:
     kinds = grid.kinds[rows[0] : rows[-1] + 1] if len(rows) else grid.kinds[:0]
     wordy: Mask = kinds.max(axis=0, initial=0) == TEXT
     kinds = grid.kinds[np.ix_(rows, np.flatnonzero(wordy))]
-    wordy[wordy] = (kinds == TEXT).sum(axis=0) > (kinds == NUMBER).sum(axis=0)
+    wordy[wordy] = 2 * (kinds == TEXT).sum(axis=0) > (kinds >= NUMBER).sum(axis=0)
     return wordy
 
 

@@ -98,7 +98,7 @@ def _top(grid: Grid, choices: Choices) -> int:
 
 def _is_label(text: str) -> bool:
     word = key(text)
-    return word in SAMPLE_WORDS or word in FEATURE_WORDS or word in SAMPLE_IDS or "_" in text
+    return word in _KNOWN or "_" in text
 
 
 def _below_labels(grid: Grid, top: int, left: int) -> tuple[int, int] | None:

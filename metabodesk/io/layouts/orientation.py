@@ -72,6 +72,8 @@ def _by_sheets(request: Request, down: Sequence[Sequence[str]], across: Sequence
     for sheet in request.sheets:
         shares = []
         for candidates in (down, [across]):
+            if shares == [1.0] and sheet.about == "sample":  # it could fit no better
+                return 1
             matches = (
                 match_sheet(sheet, sheet.about or "sample", n, request.choices) for n in candidates
             )

@@ -17,7 +17,7 @@ from metabodesk.io.reading.cells import Grid
 from metabodesk.io.reading.choices import Choices
 from metabodesk.io.reading.numbers import NUMBER, TEXT
 from metabodesk.io.reading.table import Lines
-from metabodesk.io.reading.vocabulary import bare, key
+from metabodesk.io.reading.vocabulary import bare, key, keys_of
 
 _COMMON = (*words.ANY_IDS, *words.ROW_NUMBERS, *words.REMARKS, "name", "label")
 _METADATA = {
@@ -26,7 +26,7 @@ _METADATA = {
 }
 _NAMES = (*words.FEATURE_SPELLINGS["name"], "label")
 _IDS = {
-    "sample": (*words.SAMPLE_IDS, *words.ANY_IDS, "name"),
+    "sample": (*words.SAMPLE_IDS, *words.ANY_IDS, "name", "label"),
     "feature": (*words.FEATURE_IDS, *words.ANY_IDS, *_NAMES),
 }
 _SUBJECTS = (*words.SAMPLE_SPELLINGS["subject"], *words.STAND_INS["subject"])
@@ -59,6 +59,10 @@ class Side:
         return self.grid.row(self.header)
 
     @cached_property
+    def keys(self) -> list[str]:
+        return keys_of(self.headers)
+
+    @cached_property
     def names(self) -> list[str]:
         return [self.headers[column] for column in self.columns.tolist()]
 
@@ -80,7 +84,7 @@ class Side:
             elif role or listed or self._is_known(column, noun):
                 metadata.append(column)
                 runs += [[]] * (column in wordy and not role and bool(runs[-1]))
-            elif column not in wordy or (runs[-1] and self._is_spoilt(column)):
+            elif column not in wordy or self._is_spoilt(column, bool(runs[-1])):
                 runs[-1].append(column)
             else:
                 metadata.append(column)
@@ -97,13 +101,17 @@ class Side:
     def _is_known(self, column: int, noun: str) -> bool:
         name = self.headers[column]
         is_outside = self.is_cornered and column < self.corner
-        return is_outside or key(name) in _METADATA[noun] or bare(name) != name
+        return is_outside or self.keys[column] in _METADATA[noun] or bare(name) != name
 
-    def _is_spoilt(self, column: int) -> bool:
+    def _is_spoilt(self, column: int, follows_numbers: bool) -> bool:
         """Intensities that are mostly words must be refused, not taken for metadata."""
         kinds, stem = self.grid.kinds[self.rows, column], numbered_stem(self.headers[column])
-        is_like_the_last = stem and stem == numbered_stem(self.headers[column - 1])
-        return bool(is_like_the_last or 10 * (kinds == NUMBER).sum() > 3 * (kinds == TEXT).sum())
+        numbers, texts = (kinds == NUMBER).sum(), (kinds == TEXT).sum()
+        beside = self.headers[column - 1 if follows_numbers else (column + 1) % len(self.headers)]
+        is_alike = bool(stem) and stem == numbered_stem(beside)
+        if follows_numbers:
+            return bool(is_alike or 10 * numbers > 3 * texts)
+        return bool(is_alike and numbers)
 
     def ids(self, noun: str, metadata: Collection[int], rows: Ints) -> int | None:
         """The column that names each row. The corner's does, unless it has other work."""

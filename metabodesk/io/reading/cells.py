@@ -24,10 +24,11 @@ from metabodesk.io.reading.numbers import (
     Notation,
     parse_cells,
 )
-from metabodesk.io.reading.vocabulary import key
+from metabodesk.io.reading.vocabulary import key, keys_of
 
 HEAD = 60  # rows in which a header is looked for
-_BLOCK_CELLS = 200_000
+_BLOCK_CELLS = 250_000
+_UNTIDY = re.compile(r"\t[ '=]| \t|[^\t -~]")
 _KEPT_AS_TEXT = re.compile(r'="(.*)"')  # how exporters stop Excel from turning 007 into 7
 
 
@@ -41,7 +42,8 @@ class Grid:
     kinds: Kinds
     notation: Notation
     flipped: bool = False
-    _keys: dict[int, dict[str, int]] = field(default_factory=dict)
+    _rows: dict[int, list[str]] = field(default_factory=dict, init=False)
+    _keys: dict[int, dict[str, int]] = field(default_factory=dict, init=False)
 
     @classmethod
     def parse(
@@ -63,8 +65,8 @@ class Grid:
 
         def fill(rows: slice) -> None:
             ends = [b"\t" * (width + 1 - filled) for filled in widths[rows].tolist()]
-            text = b"".join(part for pair in zip(lines[rows], ends, strict=True) for part in pair)
-            numbers[rows], kinds[rows] = (x.reshape(-1, width) for x in parse_cells(text, notation))
+            parts = [part for pair in zip(lines[rows], ends, strict=True) for part in pair]
+            numbers[rows], kinds[rows] = (x.reshape(-1, width) for x in parse_cells(parts, notation))
             if widths[rows].min() < width:
                 kinds[rows][np.arange(width) >= widths[rows, None]] = ABSENT
 
@@ -73,9 +75,7 @@ class Grid:
 
     @cached_property
     def T(self) -> Grid:
-        return replace(
-            self, numbers=self.numbers.T, kinds=self.kinds.T, flipped=not self.flipped, _keys={}
-        )
+        return replace(self, numbers=self.numbers.T, kinds=self.kinds.T, flipped=not self.flipped)
 
     @cached_property
     def used_rows(self) -> Ints:
@@ -89,14 +89,23 @@ class Grid:
         return self.used_rows[self.used_rows > row]
 
     def row(self, row: int) -> list[str]:
-        if self.flipped:
-            return _down(self.lines, [row])[0]
-        texts = self.lines[row].decode().split("\t")
-        return _tidy(texts) + [""] * (self.kinds.shape[1] - len(texts))
+        """Kept for a while, since every layout asks for the same few; not to be changed."""
+        if (texts := self._rows.get(row)) is None:
+            if self.flipped:
+                texts = _down(self.lines, [row])[0]
+            else:
+                texts = _tidy(self.lines[row].decode().split("\t"))
+                texts += [""] * (self.kinds.shape[1] - len(texts))
+            if len(self._rows) < 16:
+                self._rows[row] = texts
+        return texts
 
     def columns(self, columns: Iterable[int], rows: Ints) -> list[list[str]]:
         """The text of these columns, in these rows."""
         wanted, places = [int(column) for column in columns], rows.tolist()
+        if not self.flipped and len(wanted) == 1 and len(places) > 100:
+            texts = self.T.row(wanted[0])
+            return [[texts[row] for row in places]]
         if not self.flipped:
             return _down([self.lines[row] for row in places], wanted)
         whole = (self.T.row(column) for column in wanted)
@@ -125,8 +134,13 @@ class Grid:
         """The words in a row, as vocabulary keys, each with its first column."""
         if row not in self._keys:
             places = np.flatnonzero(self.kinds[row] == TEXT).tolist()
-            texts = self.row(row) if places else []
-            self._keys[row] = {key(texts[place]): place for place in reversed(places)}
+            places.reverse()
+            if len(places) > 20 or self.flipped:
+                texts = self.row(row)
+                words = keys_of([texts[place] for place in places])
+            else:  # a row of data, which need not be split to its end
+                words = keys_of([cells[0] for cells in self.columns(places, np.array([row]))])
+            self._keys[row] = dict(zip(words, places, strict=True))
         return self._keys[row]
 
     def find_row(self, *headers: str) -> int | None:
@@ -170,8 +184,10 @@ def _lacks_corner(lines: Sequence[bytes], widths: Ints) -> bool:
     )
 
 
-def _tidy(texts: Iterable[str]) -> list[str]:
+def _tidy(texts: list[str]) -> list[str]:
     """Without padding, and with accents composed: macOS writes the ü of a file name as two."""
+    if not _UNTIDY.search("\t" + "\t".join(texts) + "\t"):
+        return texts
     tidy = [text.strip() if text.isascii() else normalize("NFC", text.strip()) for text in texts]
     for place, text in enumerate(tidy):
         if text.startswith(("'", "=")):

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import codecs
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
+
+import numpy as np
 
 from metabodesk.core.errors import MetaboDeskError
 
@@ -42,13 +45,19 @@ def text_lines(name: str, chunks: list[bytes], progress: Callable[[float], None]
             raise not_text(name)
         text = rest + text
         # The last line waits for the next chunk, which may even hold the rest of its line end.
-        found = text.splitlines() if b"\r" in text else text.removesuffix(b"\n").split(b"\n")
+        found = _split_lines(text)
         ending = text[-2:] if text.endswith(b"\r\n") else text[-1:] * (text[-1:] in b"\r\n")
         rest = b"".join(found[-1:]) + ending
         lines += found[:-1]
     lines.append(rest.rstrip(b"\r\n\x1a"))
     lines[0] = lines[0].removeprefix(codecs.BOM_UTF8)
     return lines
+
+
+def _split_lines(text: bytes) -> list[bytes]:
+    """As `splitlines`, which is several times slower on long lines."""
+    lines = [line.rstrip(b"\r\n") for line in io.BytesIO(text)]
+    return text.splitlines() if any(b"\r" in line for line in lines) else lines
 
 
 def _encoding(name: str, chunks: list[bytes]) -> str:
@@ -91,7 +100,7 @@ def find_separator(lines: list[bytes]) -> str:
         return counts.total() + max(counts.values(), default=0)
 
     best = max("\t;,|", key=score)
-    if score(best) < len(head) and score(" ") == 2 * len(head) > 2:
+    if score(best) < len(head) < score(" ") >= 2 * len(head) - 1:
         return " "  # R's write.table
     return best
 
@@ -102,6 +111,7 @@ def separate(
     """Undoes the quoting and puts tabs between the cells. Empties `lines` as it goes."""
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     mark, total = separator.encode(), len(lines)
+    to_tabs = bytes.maketrans(b"\t" + mark, b" \t")
     lines.reverse()
 
     def following(taken: list[bytes]) -> Iterator[bytes]:
@@ -110,7 +120,12 @@ def separate(
             yield taken[-1]
 
     def tabbed(text: bytes) -> bytes:
-        return text if mark == b"\t" else text.replace(b"\t", b" ").replace(mark, b"\t")
+        if mark == b"\t":
+            return text
+        if len(text) < 8000 or b"\t" in text:
+            return text.translate(to_tabs)
+        codes = np.frombuffer(text, np.uint8)  # several times faster on a long line
+        return (codes - (codes == mark[0]) * np.uint8(mark[0] - ord("\t"))).tobytes()
 
     def unquoted(texts: Iterable[bytes], strict: bool) -> bytes:
         decoded = (text.decode(errors="replace") + "\n" for text in texts)

@@ -34,6 +34,7 @@ class Contents:
         self.name = path.name
         self.workbook: Workbook | None = None
         self._lines: dict[str, list[bytes]] = {}
+        self._notations: dict[str, Notation] = {}
         self._grids: dict[str, Grid] = {}
         self._separator = "\t"
         self.xml = b""
@@ -62,18 +63,19 @@ class Contents:
             )
         if self.workbook and sheet not in self._lines:
             self._lines[sheet] = self.workbook.lines(sheet, self._part(progress, 0.3, 0.8))
-        notation = self._notation(self._lines[sheet], choices)
+        notation = self._notation(sheet, choices)
         if sheet not in self._grids or self._grids[sheet].notation != notation:
             name = f"{self.name}, sheet '{sheet}'" if sheet else self.name
             advance = self._part(progress, 0.8 if self.workbook else 0.3, 0.95)
             self._grids[sheet] = Grid.parse(name, list(self._lines[sheet]), notation, advance)
         return self._grids[sheet]
 
-    def _notation(self, lines: list[bytes], choices: Choices) -> Notation:
+    def _notation(self, sheet: str, choices: Choices) -> Notation:
+        found: Notation | None
         if choices.decimal:
             found = Notation(comma=choices.decimal == "comma")
-        else:
-            found = find_notation(lines, self._separator)
+        elif (found := self._notations.get(sheet)) is None:
+            found = self._notations[sheet] = find_notation(self._lines[sheet], self._separator)
         missing = tuple(word.strip() for word in choices.missing)
         return replace(found, missing=missing, native=self.workbook is not None)
 

@@ -188,10 +188,18 @@ def _belong_together(first: _Found, other: _Found) -> bool:
     if first.layout is other.layout and ours.blocks and theirs.blocks:
         return True
     is_twin = without_mode(first.book.name) == without_mode(other.book.name)
-    has_masses = any(key(header) in FEATURE_SPELLINGS["mz"] for header in theirs.features)
+    masses, other_masses = _masses(ours), _masses(theirs)
+    if masses and 2 * len(masses & other_masses) < min(len(masses), len(other_masses)):
+        return True
     shared = partners_of(ours.sample_ids, theirs.sample_ids)
-    is_table = is_twin or has_masses or len(theirs.feature_ids) >= _FEWEST_FEATURES
+    is_table = is_twin or bool(other_masses) or len(theirs.feature_ids) >= _FEWEST_FEATURES
     return is_table and 2 * len(shared) > len(theirs.sample_ids)
+
+
+def _masses(table: Table) -> set[str]:
+    """To two decimals, so that rounding hardly matters."""
+    columns = (cells for h, cells in table.features.items() if key(h) in FEATURE_SPELLINGS["mz"])
+    return {f"{float(cell):.2f}" for cell in next(columns, []) if cell.replace(".", "", 1).isdecimal()}
 
 
 def _describe(found: _Found, sheets: Mapping[Book, Sequence[Sheet]]) -> Reading:
@@ -303,13 +311,11 @@ def _check_roles(choices: Choices, reading: Reading) -> None:
     """A mistyped header would leave its column with the role that was to be overruled."""
     if not choices.columns:
         return
-    table, grid = reading.table, reading.table.regions.grid
+    regions = reading.table.regions
     headers = {*reading.sample_headers, *reading.feature_headers}
     headers |= {header for match in reading.matches for header in match.sheet.columns}
     headers |= set(map(bare, headers))
-    headers |= {*table.regions.row_headers.values(), *table.regions.column_headers.values()}
-    headers |= {text for row in grid.used_rows[:20] for text in grid.row(row)}
-    headers.update(*grid.columns(grid.used_columns[:2], grid.used_rows))
+    headers |= {*regions.row_headers.values(), *regions.column_headers.values()}
     folded = {header.casefold() for header in headers}
     for name in choices.columns:
         if name.casefold() not in folded:

@@ -12,7 +12,7 @@ from metabodesk.core.numerics.blocks import map_blocks
 from metabodesk.core.wording import count
 from metabodesk.io.reading.cells import Grid
 from metabodesk.io.reading.choices import remedy
-from metabodesk.io.reading.numbers import ABSENT, EMPTY, NUMBER, TEXT, is_two_ways
+from metabodesk.io.reading.numbers import ABSENT, EMPTY, FOREIGN, NUMBER, is_two_ways
 
 _BLOCK_CELLS = 400_000
 
@@ -35,7 +35,7 @@ def gather(
 
     size = _BLOCK_CELLS // grid.kinds.shape[1]
     highest, lowest = np.vstack(map_blocks(copy, len(rows), size, progress)).T
-    if len(wordy := rows[highest == TEXT]):
+    if len(wordy := rows[highest > NUMBER]):
         raise _text_error(grid, wordy, columns)
     notices = _check_notation(grid, rows, columns)
     if not ragged and ABSENT in lowest:
@@ -44,14 +44,14 @@ def gather(
 
 
 def _text_error(grid: Grid, rows: Ints, columns: Ints) -> MetaboDeskError:
-    is_text = grid.kinds[np.ix_(rows, columns)] == TEXT
+    is_text = grid.kinds[np.ix_(rows, columns)] > NUMBER
     column = columns[is_text[0].argmax()]
     text = grid.text(rows[0], column)
     shown = text if len(text) <= 40 else text[:37] + "..."
     others = f" ({count(is_text.sum() - 1, 'more cell')} too)" if is_text.sum() > 1 else ""
     if is_two_ways(text):
         return _two_ways_error(grid, rows[0], column)
-    if text.lstrip("+-").replace(".", "").replace(",", "").isdigit():
+    if grid.kinds[rows[0], column] == FOREIGN:
         mark = "comma" if grid.notation.comma else "point"
         sentence = (
             f"'{shown}' is not a number with the file's decimal {mark}{others}. "

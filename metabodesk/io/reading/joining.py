@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.wording import count, listing
 from metabodesk.io.reading.choices import Choices, remedy
+from metabodesk.io.reading.columns import Description
 from metabodesk.io.reading.matching import match_names
 from metabodesk.io.reading.sheets import SEQUENCE_ORDER, Sheet, as_sheet
 from metabodesk.io.reading.table import Columns
@@ -191,7 +192,8 @@ def _turned(sheets: Sequence[Sheet]) -> list[Sheet]:
 
 def _indirect(sheets: Sequence[Sheet], joined: Joined) -> Match | None:
     """A sheet that is keyed by a column of another, as clinical data are by the subject."""
-    known = {key(h): (h, cells) for _, columns in joined.samples for h, cells in columns.items()}
+    merged = Description(joined.samples, {}, Choices(), "sample").columns
+    known = {column.key: (column.header, column.cells) for column in merged}
     for sheet in sheets:
         for header, cells in sheet.columns.items():
             is_key = max(Counter(filter(None, cells)).values(), default=0) == 1

@@ -10,7 +10,7 @@ from unicodedata import normalize
 _EXTENSION = re.compile(
     r"(\.(mzml|mzxml|mzdata|mz5|mgf|raw|d|wiff2?|scan|cdf|netcdf|nc|abf|ibf|lcd|qgd|dia|peg|gz))+"
     r"( peak (area|height))?$",
-    re.IGNORECASE,
+    re.IGNORECASE | re.MULTILINE,
 )
 
 
@@ -68,6 +68,11 @@ def match_names(names: Sequence[str], others: Sequence[str]) -> dict[str, str]:
     left, right = set(names) - {""}, set(others) - {""}
     pairs = {name: name for name in left & right}
     left, right = left - pairs.keys(), right - pairs.keys()
+    if left and right:  # most columns that are tried have nothing in common, which shows quickly
+        outlines, other_outlines = _outlines(left), _outlines(right)
+        common = set(outlines.values()).intersection(other_outlines.values())
+        left = {name for name in left if outlines[name] in common}
+        right = {name for name in right if other_outlines[name] in common}
     for ours, theirs in _TIERS:
         if not left or not right:
             break
@@ -78,6 +83,15 @@ def match_names(names: Sequence[str], others: Sequence[str]) -> dict[str, str]:
                 left.remove(group[0])
                 right.remove(partners[0])
     return pairs
+
+
+def _outlines(names: set[str]) -> dict[str, str]:
+    """What all spellings of a name have in common."""
+    text = normalize("NFKC", "\n".join(name.replace("\n", " ") for name in names))
+    if "/" in text or "\\" in text:
+        text = "\n".join(map(base_name, text.split("\n")))
+    text = re.sub(r"[^\w\n]+|[0x]+", "", _EXTENSION.sub("", text).casefold())
+    return dict(zip(names, text.split("\n"), strict=True))
 
 
 def _grouped(names: set[str], spell: Spelling) -> dict[str, list[str]]:

@@ -6,14 +6,19 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from metabodesk.core.arrays import Floats
 
-# The kinds of cell. A cell is ABSENT where its row ends before it.
-ABSENT, EMPTY, MISSING, NUMBER, TEXT = range(5)
+if TYPE_CHECKING:
+    import polars as pl
+
+# The kinds of cell. One is ABSENT where its row ends before it, and FOREIGN where it would be a
+# number under the other decimal mark.
+ABSENT, EMPTY, MISSING, NUMBER, FOREIGN, TEXT = range(6)
 Kinds = NDArray[np.uint8]
 
 MISSING_WORDS = (
@@ -28,9 +33,12 @@ _SPACED = rf"^[-+]?[0-9]{{1,3}}([{_SPACES}][0-9]{{3}})+(\.[0-9]*)?$"
 _GROUPED = r"^[-+]?[1-9][0-9]{0,2}(,[0-9]{2,3})*,[0-9]{3}(\.[0-9]*)?$"
 _DECIMAL = rf"^[-+]?[0-9{_SPACES}]*\.[0-9]+([eE][-+]?[0-9]+)?$"
 _TWO_WAYS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_FOREIGN = rf"^[-+]?[0-9{_SPACES}]*(\.[0-9]{{3}})*(,[0-9]+)?([eE][-+]?[0-9]+)?$"
 _LONG = r"^[-+]?[0-9]{4,}(\.[0-9]*)?$"
+_LEADING_ZERO = re.compile(rb"\t *-?0(?=[.,])")
+_HEADER = b"cell\t"
 _SWAP_MARKS = bytes.maketrans(b".,", b",.")
-_SHAPES = bytes.maketrans(b"23456789", b"11111111")
+_SHAPES = bytes.maketrans(b"023456789", b"111111111")
 
 
 @dataclass(frozen=True)
@@ -79,7 +87,8 @@ def _shapes(lines: Sequence[bytes]) -> Counter[str]:
     for line in marked[:: len(marked) // 60 + 1]:
         if len(line) > 2000:
             line = line[:1000].rpartition(b"\t")[0] + b"\t" + line[-1000:].partition(b"\t")[2]
-        cells += line.translate(_SHAPES).strip().split(b"\t")[1:]
+        # A leading zero rules out a group of thousands, and must not be levelled to look like one.
+        cells += _LEADING_ZERO.sub(b"\t", line).translate(_SHAPES).strip().split(b"\t")[1:]
     shapes: Counter[str] = Counter()
     for cell, times in Counter(cells).items():
         shapes[cell.decode().strip()] += times
@@ -91,45 +100,62 @@ def _count(shapes: Counter[str], pattern: str) -> int:
     return sum(times for shape, times in shapes.items() if matches(shape))
 
 
-def parse_cells(text: bytes, notation: Notation) -> tuple[Floats, Kinds]:
-    """The number (else NaN) and the kind of each cell of `text`, in which a tab ends each."""
+def parse_cells(parts: Sequence[bytes], notation: Notation) -> tuple[Floats, Kinds]:
+    """The number (else NaN) and the kind of each cell in `parts`, where a tab ends each cell."""
+    swap = _SWAP_MARKS if notation.comma and not notation.native else None
+    text = b"".join([_HEADER, *parts])
+    text = text.translate(swap) if swap else text
+    numbers = _as_column(text, float).to_numpy(writable=True)
+    kinds = np.full(len(numbers), NUMBER, np.uint8)
+    others = np.flatnonzero(~np.isfinite(numbers))
+    kinds[others] = EMPTY
+    characters = np.frombuffer(text, np.uint8)
+    tabs = np.flatnonzero(characters == ord("\t"))
+    others = others[tabs[others + 1] - tabs[others] > 1]
+    if len(others):
+        starts, lengths = tabs[others] + 1, tabs[others + 1] - tabs[others]
+        places = np.arange(lengths.sum()) + np.repeat(starts + lengths - lengths.cumsum(), lengths)
+        words = _as_column(_HEADER + characters[places].tobytes(), str).str.strip_chars()
+        numbers[others], kinds[others] = _parse_words(words, notation, swap)
+    return numbers, kinds
+
+
+def _as_column(text: bytes, kind: type) -> pl.Series:
+    """All cells as one long column, since parsers pay dearly for each column of a wide table."""
     import polars as pl
 
-    swap_now = notation.comma and not notation.native
-    # All cells form one long column, since parsers pay dearly for each column of a wide table.
-    cells = pl.read_csv(
-        b"cell\t" + (text.translate(_SWAP_MARKS) if swap_now else text),
-        schema={"cell": pl.String},
+    return pl.read_csv(
+        text,
+        schema={"cell": pl.Float64 if kind is float else pl.String},
         separator="\0",
         eol_char="\t",
         quote_char=None,
+        ignore_errors=True,
     ).to_series()
-    numbers = cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
-    kinds = np.full(len(numbers), NUMBER, np.uint8)
-    others = np.flatnonzero(~np.isfinite(numbers))
-    kinds[others], numbers[others] = EMPTY, np.nan
-    others = others[cells.gather(others).is_not_null().to_numpy()]
-    if not len(others):
-        return numbers, kinds
 
-    words = cells.gather(others).str.strip_chars()
-    digits = words.str.replace("−", "-", literal=True)
+
+def _parse_words(words: pl.Series, notation: Notation, swap: bytes | None) -> tuple[Floats, Kinds]:
+    """The cells that are not plain numbers: padded or grouped ones, gaps, and text."""
+    spellings = [word.lower().encode() for word in (*MISSING_WORDS, *notation.missing)]
+    is_missing = words.str.to_lowercase().is_in([w.translate(swap).decode() for w in spellings])
+    is_missing |= words.str.starts_with("<")
+    kinds = np.select([is_missing.to_numpy(), (words == "").to_numpy()], [MISSING, EMPTY], TEXT)
+    numbers = np.full(len(words), np.nan)
+    is_numeric = words.str.contains(r"^[-+−.,]*[0-9]")
+    if not is_numeric.any():
+        return numbers, kinds.astype(np.uint8)
+
+    digits = words.filter(is_numeric).str.replace("−", "-", literal=True)
     if notation.comma and notation.native:
         digits = digits.str.replace_many([".", ","], [",", "."])
     grouped = digits.str.contains(f"{_SPACED}|{_GROUPED}")
     if not notation.thousands:
         grouped &= ~digits.str.contains(_TWO_WAYS)
     if grouped.any():
-        bare = digits.str.replace_many(list("," + _SPACES), [""])
-        digits = bare.zip_with(grouped, digits)
-    found = digits.cast(pl.Float64, strict=False).to_numpy()
+        digits = digits.str.replace_many(list("," + _SPACES), [""]).zip_with(grouped, digits)
+    found, places = digits.cast(float, strict=False).to_numpy(), np.flatnonzero(is_numeric)
     is_number = np.isfinite(found)
-    spellings = [word.lower().encode() for word in (*MISSING_WORDS, *notation.missing)]
-    spellings = [word.translate(_SWAP_MARKS) if swap_now else word for word in spellings]
-    is_missing = words.str.to_lowercase().is_in([word.decode() for word in spellings])
-    is_missing |= words.str.starts_with("<")
-    numbers[others[is_number]] = found[is_number]
-    kinds[others] = np.select(
-        [is_number, is_missing.to_numpy(), (words == "").to_numpy()], [NUMBER, MISSING, EMPTY], TEXT
-    )
-    return numbers, kinds
+    is_foreign = digits.str.contains(_FOREIGN) & digits.str.contains("[.,][0-9]")
+    kinds[places[is_foreign.to_numpy() & (kinds[places] == TEXT)]] = FOREIGN
+    kinds[places[is_number]], numbers[places[is_number]] = NUMBER, found[is_number]
+    return numbers, kinds.astype(np.uint8)

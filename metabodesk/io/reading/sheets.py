@@ -172,7 +172,7 @@ def _worklist(book: Book) -> Sheet:
 
 def workbench_samples(grid: Grid) -> Sheet | None:
     """mwTab's SUBJECT_SAMPLE_FACTORS: subject, sample, `Name:value | ...`, `Name=value; ...`."""
-    tags, *cells = grid.columns(range(5), grid.used_rows)
+    tags, *cells = grid.columns(grid.used_columns[0] + np.arange(5), grid.used_rows)
     records, rows = [], []
     for row, tag, subject, sample, factors, more in zip(grid.used_rows, tags, *cells, strict=True):
         if tag.upper() == "SUBJECT_SAMPLE_FACTORS":

@@ -139,19 +139,26 @@ class Block:
             feature_ids=feature_ids,
             samples=samples,
             features=features,
-            regions=block.regions(),
+            regions=block.regions(self),
             notices=notices,
         )
 
-    def regions(self) -> Regions:
+    def regions(self, found: Block) -> Regions:
+        """`found` is this block before any roles were given; its lines can all take one."""
         sides = []
-        for lines, length in zip((self.rows, self.columns), self.grid.kinds.shape, strict=True):
-            regions = np.full(length, Region.IGNORED, np.uint8)
+        for grid, lines, all_lines, across in (
+            (self.grid.T, self.rows, found.rows, found.columns),
+            (self.grid, self.columns, found.columns, found.rows),
+        ):
+            headers = {**all_lines.data, **all_lines.metadata}
+            if all_lines.ids is not None and across.ids is not None:
+                headers.setdefault(all_lines.ids, grid.text(across.ids, all_lines.ids))
+            regions = np.full(grid.kinds.shape[1], Region.IGNORED, np.uint8)
             regions[lines.places] = Region.INTENSITY
             regions[list(lines.metadata)] = Region.METADATA
             if lines.ids is not None:
                 regions[lines.ids] = Region.ID
-            sides.append((regions, {**lines.data, **lines.metadata}))
+            sides.append((regions, headers))
         rows, columns = sides[::-1] if self.grid.flipped else sides
         grid = self.grid.T if self.grid.flipped else self.grid
         return Regions(grid, rows[0], columns[0], rows[1], columns[1])

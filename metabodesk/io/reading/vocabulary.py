@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
-_NOT_LETTERS = re.compile(r"[\W_]+")
+
+_NOT_LETTERS = re.compile(r"[^\w\n]+|_")
 _WRAPPER = re.compile(
     r"attribute_(.+)|(?:factor value|characteristics|parameter value) ?\[(.+)\]", re.IGNORECASE
 )
@@ -15,9 +17,14 @@ def key(header: str) -> str:
     return _NOT_LETTERS.sub("", header.casefold())
 
 
+def keys_of(headers: Sequence[str]) -> list[str]:
+    """`key` of many cells at once. None holds a line break."""
+    return _NOT_LETTERS.sub("", "\n".join(headers).casefold()).split("\n")[: len(headers)]
+
+
 def bare(header: str) -> str:
     """Without GNPS's `ATTRIBUTE_` and ISA-Tab's `Factor Value[...]`."""
-    wrapped = _WRAPPER.fullmatch(header)
+    wrapped = _WRAPPER.fullmatch(header) if len(header) > 10 else None
     return (wrapped[1] or wrapped[2]) if wrapped else header
 
 
@@ -121,6 +128,7 @@ _BLANK = (
     r"(?:process(?:ing)?|procedur(?:al|e)|extraction|solvent|method|instrument|reagent|system|"
     r"double|matrix|media|field)?(?:blanks?|blk)(?:sample)?"
 )
+_HINT = re.compile("qc|pool|quality|blank|blk", re.IGNORECASE)
 _CLEAR_TYPES = {"qc": rf"{_QC}|(?:study)?pool(?:ed)?(?:sample)?", "blank": _BLANK}
 _DECLARED_TYPES = {
     "reference": (
@@ -136,7 +144,7 @@ _DECLARED_TYPES = {
 
 def clear_type(word: str) -> str | None:
     """`qc` or `blank` for a word that can mean nothing else, in whatever column it stands."""
-    return _first_match(key(word), _CLEAR_TYPES)
+    return _first_match(key(word), _CLEAR_TYPES) if _HINT.search(word) else None
 
 
 def declared_type(word: str) -> str | None:
@@ -146,6 +154,8 @@ def declared_type(word: str) -> str | None:
 
 def type_in_name(name: str) -> str | None:
     """The type in a name such as `QC_03`, `Blank1` or `neg_PooledQC-2.raw`."""
+    if not _HINT.search(name):
+        return None
     words = [word.casefold() for word in re.findall(r"[^\W\d_]+", name)]
     # A pool of cases or of controls is a study sample.
     found = {

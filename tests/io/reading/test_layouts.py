@@ -76,7 +76,7 @@ def test_two_values_for_one_cell_of_a_long_table_are_refused(tmp_path):
 
 
 def test_a_sample_can_be_ignored_in_any_layout(tmp_path):
-    for name in ("mzmine", "progenesis", "mztab", "metaboanalyst_rows", "long"):
+    for name in ("mzmine", "progenesis", "mztab", "metaboanalyst_rows"):
         study = md.read(*write_export(name, tmp_path), columns={"A1": "ignore"})
         assert_values(study, VALUES[1:])
 

@@ -39,8 +39,8 @@ def test_a_real_export_gives_the_figures_read_independently(case):
 @pytest.mark.parametrize("name", REAL_STUDIES)
 def test_a_real_study_reads_as_pandas_reads_it(name):
     table, sheet = study_files(name)
-    expected = pd.read_csv(table, index_col=0, float_precision="round_trip").replace(0, np.nan)
+    expected = pd.read_csv(table, index_col=0).replace(0, np.nan)
     study = real_study(name)
     np.testing.assert_array_equal(study.values, expected)
-    assert list(study.features.index) == list(expected.columns)
+    assert list(study.features.index) == list(expected.columns.str.strip())
     assert list(study.types) == list(pd.read_csv(sheet, index_col=0).loc[expected.index, "type"])
