@@ -66,7 +66,9 @@ class Grid:
         def fill(rows: slice) -> None:
             ends = [b"\t" * (width + 1 - filled) for filled in widths[rows].tolist()]
             parts = [part for pair in zip(lines[rows], ends, strict=True) for part in pair]
-            numbers[rows], kinds[rows] = (x.reshape(-1, width) for x in parse_cells(parts, notation))
+            numbers[rows], kinds[rows] = (
+                x.reshape(-1, width) for x in parse_cells(parts, notation)
+            )
             if widths[rows].min() < width:
                 kinds[rows][np.arange(width) >= widths[rows, None]] = ABSENT
 

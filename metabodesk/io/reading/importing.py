@@ -199,7 +199,9 @@ def _belong_together(first: _Found, other: _Found) -> bool:
 def _masses(table: Table) -> set[str]:
     """To two decimals, so that rounding hardly matters."""
     columns = (cells for h, cells in table.features.items() if key(h) in FEATURE_SPELLINGS["mz"])
-    return {f"{float(cell):.2f}" for cell in next(columns, []) if cell.replace(".", "", 1).isdecimal()}
+    return {
+        f"{float(cell):.2f}" for cell in next(columns, []) if cell.replace(".", "", 1).isdecimal()
+    }
 
 
 def _describe(found: _Found, sheets: Mapping[Book, Sequence[Sheet]]) -> Reading:
