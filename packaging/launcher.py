@@ -6,10 +6,8 @@ from multiprocessing import freeze_support
 
 freeze_support()
 for name in ("stdout", "stderr"):
-    if (stream := getattr(sys, name)) is None:  # a Windows program without a console
+    if getattr(sys, name) is None:  # a Windows program without a console
         setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: PTH123, SIM115
-    else:
-        stream.reconfigure(errors="replace")
 
 from metabodesk.cli import main  # noqa: E402
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -75,8 +76,8 @@ def ranked_features(done: Analysed) -> pd.DataFrame | None:
 
 
 def why_not(outcome: str) -> str:
-    """A refusal without the advice after its colon, which is for the analyst."""
-    return sentence(outcome.removeprefix("Skipped. ").partition(": ")[0])
+    """A refusal without the advice that follows it, which is for the analyst."""
+    return sentence(re.split(r": |\. (?=[A-Z])", outcome.removeprefix("Skipped. "))[0])
 
 
 def warnings_of(findings: Findings, prefix: str = "") -> tuple[Note, ...]:

@@ -72,7 +72,8 @@ def _headlines(
     study = processed.study
     noun = "study samples" if study.rows("sample").any() else "references"
     yield f"{study.study_rows.sum():,}", f"{noun} analysed"
-    yield f"{len(study.features):,}", f"features, from {len(processed.source.features):,}"
+    kept, total = len(study.features), len(processed.source.features)
+    yield f"{kept:,}", "features" + f", from {total:,}" * (kept != total)
     if rsd:
         yield f"{rsd[-1]:.1f}%", "median QC RSD" + f", from {rsd[0]:.1f}%" * (len(rsd) > 1)
     for found in [found for done in asked if (found := done.result.diagnostic(Comparison))][:1]:
