@@ -49,6 +49,13 @@ class Trainer:
         return replace(self.task, x=compact(self.task.x, self.task.context.progress))
 
     def train(self, learner: Learner) -> Trained:
+        from sklearn import config_context
+
+        # On a small study, checking the same arguments again takes longer than fitting.
+        with config_context(skip_parameter_validation=True, assume_finite=True):
+            return self._tuned(learner)
+
+    def _tuned(self, learner: Learner) -> Trained:
         task = self._compact if learner.sees_only_distances else self.task
         setting, unseen = learner.settings[len(learner.settings) // 2], None
         if self.inner and not learner.has_out_of_bag:

@@ -106,6 +106,7 @@ class Refitter:
             values, features = values.compress(kept, 1), features[kept]
         scaling = self._scaling or Scaling(method="center")
         centre, divisor = scaling.factors(training := values[train])
+        context.progress(0.0)
         values = values - centre
         values /= divisor
         if np.isnan(values.sum()):
