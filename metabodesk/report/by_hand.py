@@ -9,9 +9,10 @@ from metabodesk.core.context import Progress
 from metabodesk.core.edits import Exclusion, Keep, Target
 from metabodesk.core.metadata import as_text
 from metabodesk.core.pipeline import Pipeline
-from metabodesk.core.processed import Processed, Status
+from metabodesk.core.processed import Processed, Stage, Status
 from metabodesk.core.recipe import Recipe
 from metabodesk.core.result import Analysed, Result
+from metabodesk.core.steps.filter.samples import FilterSamples
 from metabodesk.core.study import Study
 from metabodesk.core.wording import count, listing
 from metabodesk.report.document import Block, Heading, Paragraph, text_table
@@ -19,6 +20,7 @@ from metabodesk.report.findings import analysis_title, hits
 
 _RERUN_CELLS = 3_000_000  # how much data may go through the recipe again, for single exclusions
 _MOST_RERUNS = 8
+_MOST_LISTED = 30
 
 
 def by_hand_section(
@@ -26,11 +28,7 @@ def by_hand_section(
 ) -> Iterator[Block]:
     recipe, processed = result.recipe, result.processed
     yield Heading("Exclusions and edits")
-    automatic = [
-        (*_described(processed.raw, Target(sample=name)), stage.title, reason)
-        for stage in processed.done
-        for name, reason in stage.result.removed_samples.items()
-    ]
+    automatic = [row for stage in processed.done for row in _set_aside_rows(stage)]
     manual = [
         (*_described(processed.raw, e), "Analyst", e.reason or "no reason given")
         for e in recipe.exclusions
@@ -40,7 +38,7 @@ def by_hand_section(
         yield text_table(header, manual + automatic, widths=(20, 38, 14, 28))
     else:
         yield Paragraph("No injection was excluded, and no feature or value was removed by hand.")
-    if recipe.exclusions or automatic:
+    if recipe.exclusions or _failed(processed):
         yield from _effects(result, asked, pipeline, progress)
     if recipe.keeps:
         names = listing((keep.sample or keep.feature for keep in recipe.keeps), 1000)
@@ -48,6 +46,24 @@ def by_hand_section(
     if edits := _edits(processed):
         yield Heading("Edits to the sheets", 3)
         yield text_table(("Column", "Was", "Is", "For"), edits, widths=(15, 15, 15, 55))
+
+
+def _set_aside_rows(stage: Stage) -> list[tuple[str, ...]]:
+    """Averaging replicates or taking a subset can set hundreds aside."""
+    removed = stage.result.removed_samples
+    if len(removed) > _MOST_LISTED:
+        reason = f"For the first: {next(iter(removed.values()))}"
+        return [(count(len(removed), "injection"), listing(removed), stage.title, reason)]
+    return [
+        (*_described(stage.study, Target(sample=name)), stage.title, reason)
+        for name, reason in removed.items()
+    ]
+
+
+def _failed(processed: Processed) -> list[str]:
+    """The injections that were set aside for their quality, and not by design."""
+    stages = (stage for stage in processed.done if isinstance(stage.step, FilterSamples))
+    return [name for stage in stages for name in stage.result.removed_samples]
 
 
 def _described(study: Study, target: Target) -> tuple[str, str]:
@@ -108,7 +124,7 @@ def _alternatives(result: Result) -> dict[str, Recipe]:
     """Recipes with everything put back and, as far as the study's size allows, with each
     exclusion, or else each reason's exclusions, put back alone."""
     recipe = result.recipe
-    set_aside = [name for s in result.processed.done for name in s.result.removed_samples]
+    set_aside = _failed(result.processed)
     items = [*recipe.exclusions, *(Exclusion(sample=n, reason="set aside") for n in set_aside)]
     singly = {_described(result.processed.raw, item)[0]: [item] for item in items}
     by_reason: dict[str, list[Exclusion]] = {}
@@ -133,10 +149,7 @@ def _restored(recipe: Recipe, items: set[Exclusion], set_aside: set[str]) -> Rec
 
 def _set_aside_anyway(reported: Processed, other: Processed) -> str:
     """Or an injection that a filter removes next would seem to make no difference."""
-    before, after = (
-        {name for stage in side.done for name in stage.result.removed_samples}
-        for side in (reported, other)
-    )
+    before, after = set(_failed(reported)), set(_failed(other))
     return f" (a filter then sets {listing(sorted(after - before))} aside)" * bool(after - before)
 
 

@@ -115,10 +115,12 @@ def _processing(processed: Processed, rsd: tuple[float, ...]) -> Iterator[str]:
         share = imputed / (study.study_rows.sum() * len(study.features))
         amount = f"{share:.1%}" if share >= 0.001 else "under 0.1%"
         yield f"Of the study samples' values, {amount} were missing and were imputed."
-    if len(excluded := study.samples.index[study.excluded]):
-        verb = "was" if len(excluded) == 1 else "were"
-        yield f"{count(len(excluded), 'injection')} {verb} excluded: {listing(excluded)}."
-    else:
+    stages = [stage for stage in processed.stages if stage.result.removed_samples]
+    for stage in stages:
+        names = stage.result.removed_samples
+        who = f"The step '{stage.title}' set aside" if stage.step else "The analyst excluded"
+        yield f"{who} {count(len(names), 'injection')}: {listing(names)}."
+    if not stages:
         yield "No injection was excluded."
 
 

@@ -136,3 +136,17 @@ def test_an_injection_that_a_filter_would_remove_anyway_is_not_called_harmless()
     result = md.run(md.Study.from_frames(values, sheet), recipe)
     *_, effects = by_hand_section(result, result.analyses, Pipeline(), lambda *_: None)
     assert effects.rows[1][1] == "sample03 (a filter then sets sample03 aside)"
+
+
+def test_averaged_replicates_are_not_called_exclusions(monkeypatch):
+    monkeypatch.setattr(plates, "quick_png", lambda *_: b"")
+    values, sheet = small_frames(gaps=0)
+    study = md.Study.from_frames(
+        values, sheet.assign(subject=sheet["group"] + sheet["batch"].map(str))
+    )
+    recipe = md.Recipe.from_toml(
+        '[[step]]\nkind = "average_replicates"\n[[analysis]]\nkind = "pca"'
+    )
+    text = html.unescape(report_html(build_report(md.run(study, recipe))))
+    assert "The step 'Average replicates' set aside 32 injections" in text
+    assert "Put back" not in text
