@@ -8,7 +8,8 @@ from metabodesk.core.planning.scenario import Scenario
 from metabodesk.core.planning.simulation import simulate
 from metabodesk.core.study import Study
 
-_SEED = 5  # both outliers lie on one side of the PCA, so that one lasso takes them
+# Here both outliers lie on one side, for one lasso, and without them the groups part along PC1.
+_SEED = 28
 
 
 def example_study(
