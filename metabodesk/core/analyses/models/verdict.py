@@ -52,11 +52,10 @@ def auc_verdict(figures: dict[str, float], p: float) -> tuple[str, Level]:
 
 def _verdict(noun: str, figure: str, predicts: bool, useful: bool, p: float) -> tuple[str, Level]:
     evidence = f"({figure})" if np.isnan(p) else f"({figure}, p = {p:.2g})"
+    if not predicts and p <= _ALPHA:
+        return f"The {noun} beats shuffled labels, but is too weak to predict {evidence}.", "warn"
     if not predicts:
-        return (
-            f"No real {noun}: unseen samples are predicted no better than by guessing {evidence}.",
-            "bad",
-        )
+        return f"No real {noun} was found: it fails on unseen samples {evidence}.", "bad"
     if np.isnan(p):
         strength = "holds in cross-validation" if useful else "is weak in cross-validation"
         return f"The {noun} {strength}, and has had no permutation test {evidence}.", "info"

@@ -1,5 +1,6 @@
 """On noise, no model and no recipe predicts."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -69,9 +70,9 @@ def after_groupwise_filter(seed, analysis):
     return run(md.Study.from_frames(values, sheet), *steps, Scaling(), analysis)
 
 
-@pytest.mark.parametrize("kind", [PlsDa, Panel])
-def test_a_groupwise_filter_is_refitted_in_each_fold(kind):
-    analysis = kind(permutations=0, repeats=1)
+@pytest.mark.parametrize("model", [PlsDa(), Panel(size=10)], ids=["pls", "panel"])
+def test_a_groupwise_filter_is_refitted_in_each_fold(model):
+    analysis = replace(model, permutations=0, repeats=1)
     assert np.mean([summary(after_groupwise_filter(s, analysis))["auc"] for s in range(10)]) < 0.66
 
 
