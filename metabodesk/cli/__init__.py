@@ -13,6 +13,8 @@ COMMANDS = {
     "run": "take a study through a recipe and write the results",
     "simulate": "write a simulated study and its truth",
     "plan": "lay out a run from a sample sheet",
+    "power": "find how many samples a group needs",
+    "trial": "try a recipe on simulations whose truth is known",
 }
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from metabodesk.core.planning.scenario import Scenario
 from metabodesk.core.planning.simulation import simulate
 from metabodesk.core.study import Study
@@ -19,6 +17,5 @@ def example_study(
     seed: int = _SEED,
 ) -> Study:
     """Batches, drift, blanks, gaps, true differences and two outliers (see `planted`)."""
-    made = simulate(Scenario(injections=injections, features=features, batches=batches, seed=seed))
-    planted = made.samples["outlier"].map({True: "outlier"}).astype("str")
-    return replace(made.study, samples=made.study.samples.assign(planted=planted))
+    scenario = Scenario(injections=injections, features=features, batches=batches, seed=seed)
+    return simulate(scenario).with_outliers_marked

@@ -24,6 +24,18 @@ _MASS_DEFECT = (2e-4, 8e-4)  # relative, from sugars to lipids
 _MASS_SHIFTS = (0.0, 1.00336, 21.98194, -18.01056, 17.02655, 37.95588)
 
 
+Order = Literal["as_planned", "randomised", "confounded"]
+
+
+def order_parameter() -> Order:
+    return param(
+        "as_planned",
+        "Order",
+        "As planned: a copied run's own, or else in random blocks. Randomised: wholly by lot. "
+        "Confounded: one group after the other.",
+    )
+
+
 def seed_parameter() -> int:
     return param(0, "Seed", "The same seed gives the same result.", low=0, high=2**32 - 1)
 
@@ -40,12 +52,7 @@ class Scenario(Settings):
     )
     features: int = param(900, "Features", "The number of peaks.", low=1, high=1_000_000)
     batches: int = param(3, "Batches", "All of about one size.", low=1, high=1000, when=_OWN_RUN)
-    order: Literal["randomised", "confounded"] = param(
-        "randomised",
-        "Order",
-        "Confounded runs one group after the other.",
-        when=_OWN_RUN,
-    )
+    order: Order = order_parameter()  # noqa: RUF009
     changed: float = param(
         15.0, "Changed", "The compounds that differ between groups.", low=0, high=100, unit="%"
     )
@@ -194,7 +201,7 @@ class Scenario(Settings):
         treated = [f"treated_{n}" for n in range(1, self.groups)]
         names = np.array(["control", *(treated if self.groups > 2 else ["treated"])])
         group = np.full(self.injections, "", object)
-        group[rows] = names[np.sort(member) if self.order == "confounded" else member]
+        group[rows] = names[member]
         numbers = pd.Series(types).groupby(types).cumcount() + 1
         ids = [f"{PREFIXES[kind]}{n:03d}" for kind, n in zip(types, numbers, strict=True)]
         order = np.arange(self.injections) + 1

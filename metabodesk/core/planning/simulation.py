@@ -7,7 +7,7 @@ pathways, compound, peak), its dilution, the batch effect and the technical erro
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -25,6 +25,7 @@ from metabodesk.core.planning.peaks import Traits, log2_sd, pilot_peaks
 from metabodesk.core.planning.scenario import Scenario
 from metabodesk.core.standards import internal_standards
 from metabodesk.core.study import Study
+from metabodesk.core.wording import count
 
 # Shares of variance.
 _PATHWAYS = np.array([0.04, 0.035, 0.03, 0.03, 0.02, 0.02])  # of the biological
@@ -43,6 +44,29 @@ class Simulated:
     study: Study
     features: pd.DataFrame  # compound, changed, log2_fc (last group / first), batch_effect, ...
     samples: pd.DataFrame  # outlier, dilution
+
+    @property
+    def summary(self) -> str:
+        truth, study = self.features, self.study
+        gaps = np.isnan(study.values).mean(1)[study.active_rows].mean()
+        return (
+            f"{count(len(self.samples), 'injection')} × {count(len(truth), 'feature')}: "
+            f"{truth['changed'].sum():,} changed, {(truth['batch_effect'] != 'none').sum():,} "
+            f"with a batch effect, {gaps:.1%} gaps"
+        )
+
+    @property
+    def with_outliers_marked(self) -> Study:
+        planted = self.samples["outlier"].map({True: "outlier"}).astype("str")
+        return replace(self.study, samples=self.study.samples.assign(planted=planted))
+
+    @property
+    def annotated(self) -> Study:
+        """With the truth in its own tables, to colour and sort by."""
+        truth = self.features["log2_fc"]
+        change = pd.Series(np.select([truth > 0, truth < 0], ["up", "down"], "none"), truth.index)
+        features = self.study.features.assign(true_change=change, true_log2_fc=truth)
+        return replace(self.with_outliers_marked, features=features)
 
 
 def simulate(
@@ -64,6 +88,8 @@ def simulate(
         sheet = _copied_sheet(pilot, column, rng)
     else:
         sheet = scenario.sheet(rng)
+    if scenario.order != "as_planned":
+        sheet = _rearranged(sheet, column if scenario.order == "confounded" else None, rng)
     require_memory(12.0 * len(sheet) * scenario.features, "This simulation")
     compound = scenario.compounds(rng)
     if pilot is None:
@@ -118,6 +144,18 @@ def _copied_sheet(pilot: Study, column: str, rng: np.random.Generator) -> pd.Dat
         )
         sheet[column] = group
     return sheet.iloc[pilot.run_order[~pilot.excluded[pilot.run_order]]]
+
+
+def _rearranged(sheet: pd.DataFrame, by: str | None, rng: np.random.Generator) -> pd.DataFrame:
+    """The samples of a sheet in run order change places by lot, and are then sorted `by`."""
+    places = np.flatnonzero(sheet["type"] == "sample")
+    comers = rng.permutation(places)
+    if by:
+        comers = comers[pd.factorize(sheet[by], sort=True)[0][comers].argsort(kind="stable")]
+    source = np.arange(len(sheet))
+    source[places] = comers
+    staying = sheet.columns.intersection(["batch", "order"])
+    return sheet.iloc[source].assign(**{name: sheet[name].to_numpy() for name in staying})
 
 
 def _dilution_sd(pilot: Study, rng: np.random.Generator) -> float:

@@ -1,0 +1,144 @@
+"""The plots of the Plan menu. They need no open study, so they are not views of one."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Layer, Line, Points, Shape
+from metabodesk.charts.look import Look
+from metabodesk.charts.marks import batch_spans, histogram, strokes
+from metabodesk.charts.palette import CATEGORIES
+from metabodesk.charts.views.quality.arrangement import lanes
+from metabodesk.core.numerics import gappy
+from metabodesk.core.planning.power import PowerCurves
+from metabodesk.core.planning.sequence import Plan
+from metabodesk.core.planning.simulation import Simulated
+from metabodesk.core.planning.trial import CURRENT, Tried
+
+_OTHER_TYPES: tuple[tuple[str, str, str, Shape], ...] = (
+    ("qc", "QC", "ink", "diamond"),
+    ("reference", "Reference", "muted", "triangle"),
+    ("blank", "Blank", "faint", "square"),
+)
+_MOST_LANES = 30
+_PERCENT = (-2.0, 102.0)
+
+
+def _injections(
+    types: pd.Series[str], groups: pd.Series[str], x: pd.Series[float], y: pd.Series[float]
+) -> tuple[Points, ...]:
+    """The samples by group, then the other types by shape."""
+    is_sample = (types == "sample").to_numpy()
+    named = Look().categories(groups)
+    kinds = [(each.members & is_sample, each.name, each.colour) for each in named]
+    kinds = kinds if len(kinds) <= len(CATEGORIES) else []
+    rest = is_sample & ~np.any([rows for rows, *_ in kinds], axis=0)
+    kinds.append((rest, "No label", "faint") if kinds else (rest, "Sample", "accent"))
+    shaped = [(*kind, "circle") for kind in kinds]
+    shaped += [((types == kind).to_numpy(), *look) for kind, *look in _OTHER_TYPES]
+    ids, across, up = types.index.to_numpy(object), x.to_numpy(float), y.to_numpy(float)
+    size = 8 if len(types) < 600 else 5
+    return tuple(
+        Points(across[rows], up[rows], ids[rows], "sample", colour, shape, size, name=name)
+        for rows, name, colour, shape in shaped
+        if rows.any()
+    )
+
+
+def layout_chart(plan: Plan) -> Chart:
+    """A lane for each batch, coloured by each balanced column in turn."""
+    sheet = plan.sheet
+    place, lane = sheet.groupby("batch").cumcount() + 1, sheet["batch"] - 1
+    y = lanes(f"Batch {number}" for number in sheet["batch"].unique())
+    if lane.max() >= _MOST_LANES:
+        y, lane = Axis("Batch", inverted=True), sheet["batch"]
+    columns = [plan.levels[name] for name in plan.levels] or [pd.Series("", sheet.index)]
+    facets = []
+    for column in columns:
+        # Named in full, since two columns may have the same levels.
+        named = column.where((column == "") | (len(columns) == 1), f"{column.name} " + column)
+        layers = _injections(sheet["type"], named, place, lane)
+        title = str(column.name) if len(columns) > 1 else ""
+        facets.append(Facet(Axis("Injection in the batch"), y, layers, title))
+    return Chart(tuple(facets), plan.summary, share_x=True)
+
+
+def power_chart(curves: PowerCurves) -> Chart:
+    asked, table = curves.question, curves.table
+    layers: list[Layer] = [Guide("y", asked.power, f"{asked.power:g}%")]
+    for fold in table["fold_change"].unique():
+        rows = table[table["fold_change"] == fold]
+        x, y = rows["samples"].to_numpy(float), 100 * rows["power"].to_numpy()
+        if fold == asked.fold_change:
+            layers.append(Line(x, y, "accent", 2.5, name=f"{fold:g}-fold"))
+            layers.append(Points(x[x == curves.needed], y[x == curves.needed], size=9, opacity=1))
+        else:
+            layers.append(
+                Line(x, y, "muted", dashed=fold < asked.fold_change, name=f"{fold:g}-fold")
+            )
+    if curves.needed:
+        layers.append(Guide("x", curves.needed, f"{curves.needed:,}"))
+    x_axis = Axis(curves.unit.capitalize())
+    y_axis = Axis("Changed features found (%)", limits=_PERCENT)
+    return Chart((Facet(x_axis, y_axis, tuple(layers)),), curves.summary)
+
+
+def simulation_chart(made: Simulated) -> Chart:
+    """The run as the instrument would show it, and the truth behind it."""
+    study, truth = made.study, made.features
+    logs = study.log2((slice(None), slice(None, None, len(truth) // 500 + 1)))
+    signal = gappy.median(logs - gappy.median(logs[study.study_rows]), axis=1)
+    signal[study.rows("blank")] = np.nan
+    sheet, active = study.samples, study.active_rows
+    order = np.where(np.isnan(study.position), np.arange(len(sheet)), study.position)
+    columns = (study.types, study.labels("group"), order, signal)
+    points = _injections(*(pd.Series(column, sheet.index)[active] for column in columns))
+    run = Facet(
+        Axis("Injection order"),
+        Axis("Median log2 ratio"),
+        (*batch_spans(study), *points),
+        "The run",
+    )
+    effects = truth.loc[truth["changed"], "log2_fc"].to_numpy()
+    reach = np.abs(effects).max(initial=0.1)
+    bars = histogram(effects, np.linspace(-reach, reach, 41))
+    changes = Facet(Axis("log2 fold change"), Axis("Features"), (bars,), "The true changes", 0.7)
+    return Chart((run, changes), made.summary)
+
+
+def trial_chart(tried: Tried) -> Chart:
+    """ROC curves, and what the hits of each recipe were worth."""
+    names = list(tried.table.index)
+    colours = [
+        "ink" if n == CURRENT else CATEGORIES[(i - 1) % len(CATEGORIES)]
+        for i, n in enumerate(names)
+    ]
+    x = 100 * np.append(0, tried.roc.index)
+    curves = tuple(
+        Line(x, 100 * np.append(0, tried.roc[n]), colour, 2.5 if n == CURRENT else 1.5, name=n)
+        for n, colour in zip(names, colours, strict=True)
+    )
+    chance = Line(x, x, "faint", 1, dashed=True)
+    roc = Facet(
+        Axis("False positive rate (%)", limits=_PERCENT),
+        Axis("True positive rate (%)", limits=_PERCENT),
+        (chance, *curves),
+        "ROC curves",
+    )
+
+    def bars(column: str, error: str, title: str, *more: Layer) -> Facet:
+        means, errors = (100 * tried.table[name].to_numpy() for name in (column, error))
+        y = np.arange(len(names), dtype=float)
+        layers = [
+            Bars(0 * y[[i]], means[[i]], y[[i]] - 0.33, y[[i]] + 0.33, colour=colour, opacity=0.7)
+            for i, colour in enumerate(colours)
+        ]
+        whiskers = Line(*strokes((means - errors).clip(0), y, means + errors, y), "ink", 1)
+        axis = lanes(names if not more else [""] * len(names))
+        return Facet(Axis("% ± standard error"), axis, (*layers, whiskers, *more), title)
+
+    nominal = Guide("x", 100 * tried.q_limit, "nominal")
+    found = bars("true_positive_rate", "tpr_se", "True changes found")
+    false = bars("false_discovery_rate", "fdr_se", "Hits that are false", nominal)
+    return Chart((roc, found, false), tried.summary, columns=3)

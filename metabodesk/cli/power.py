@@ -1,0 +1,45 @@
+"""`metabodesk power`."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser
+from pathlib import Path
+
+from metabodesk.cli import COMMANDS
+from metabodesk.cli.import_options import add_import_arguments
+from metabodesk.cli.settings import add_settings, pilot_from, settings_from
+from metabodesk.core.pipeline import Pipeline
+from metabodesk.core.planning.power import PowerQuestion, pilot_spread, power_curves
+from metabodesk.io.table_writer import write_table
+
+
+def main(arguments: list[str]) -> int:
+    parser = ArgumentParser("metabodesk power", description=COMMANDS["power"])
+    add = parser.add_argument
+    add(
+        "files",
+        nargs="*",
+        type=Path,
+        metavar="FILE",
+        help="a pilot study: a project, or a table and its sheets (default: use --rsd)",
+    )
+    add("--recipe", metavar="PRESET_OR_FILE", help="how to process the pilot, as for run")
+    add("--out", type=Path, metavar="FILE", help="write the curves as CSV or xlsx")
+    add_settings(parser, PowerQuestion, "the question", without="variances")
+    add_import_arguments(parser)
+    options = parser.parse_args(arguments)
+    variances = "from_the_study" if options.files else "typed"
+    question, spread = settings_from(options, PowerQuestion, variances=variances), None
+    if options.files:
+        pilot = pilot_from(options.files, options)
+        spread = pilot_spread(Pipeline().process(pilot.study, pilot.recipe))
+    curves = power_curves(question, spread)
+    wide = curves.table.pivot(index="samples", columns="fold_change", values="power")
+    wide = wide.rename(columns="{:g}-fold".format).rename_axis(index=None, columns=curves.unit)
+    print(wide.to_string(float_format="{:.0%}".format))
+    print(f"{curves.summary}.\n{curves.spread.source}")
+    if options.out:
+        inputs = [*options.files, *filter(None, [options.recipe])]
+        write_table(curves.table, options.out, inputs=inputs)
+        print(f"Wrote {options.out}")
+    return 0

@@ -1,0 +1,87 @@
+"""Declared parameters as command-line options."""
+
+from __future__ import annotations
+
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from metabodesk.cli.import_options import import_choices
+from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.metadata import as_text
+from metabodesk.core.parameters import Parameter, Settings, parameters
+from metabodesk.core.recipe import Recipe
+from metabodesk.io.presets import find_recipe
+from metabodesk.io.project import Project, is_project, load_project
+from metabodesk.io.reader import read
+from metabodesk.io.update.retarget import with_methods_of
+
+S = TypeVar("S", bound=Settings)
+
+
+def add_settings(
+    parser: ArgumentParser, owner: type[Settings], title: str, *, without: str = ""
+) -> None:
+    group = parser.add_argument_group(title, argument_default=SUPPRESS)
+    for name, parameter in parameters(owner).items():
+        if name == without:
+            continue
+        option, usual = _option(name), parameter.written(parameter.default)
+        usual = ",".join(usual) if parameter.many else as_text(usual)
+        help = f"{parameter.label}{f' ({parameter.unit})' * bool(parameter.unit)}. {parameter.help}"
+        if parameter.type is bool:
+            group.add_argument(option, action="store_true", help=help)
+            continue
+        help += f" Choose from {', '.join(parameter.choices)}." * bool(parameter.choices)
+        help += f" (default: {usual})" * bool(usual)
+        word = {int: "N", float: "X"}.get(parameter.type, "NAME") + ",..." * parameter.many
+        convert = partial(_value, parameter)
+        group.add_argument(option, type=convert, metavar=word, help=help.replace("%", "%%"))
+
+
+def settings_from(options: Namespace, owner: type[S], **implied: Any) -> S:
+    """An option that would have no effect beside the others is refused, not ignored."""
+    given = {name: value for name, value in vars(options).items() if name in parameters(owner)}
+    settings = owner(**implied | given)
+    for name in given:
+        for other, values in parameters(owner)[name].when.items():
+            if (value := getattr(settings, other)) not in values:
+                raise MetaboDeskError(
+                    f"{_option(name)} has no effect here ({other}: {value.replace('_', ' ')}). "
+                    "Leave it out."
+                )
+    return settings
+
+
+def recipe_named(name: str) -> Recipe:
+    return load_project(name).recipe if is_project(name) else find_recipe(name)
+
+
+def pilot_from(files: list[Path], options: Namespace) -> Project:
+    """A project with its own recipe, or a table with the standard one, unless --recipe is given."""
+    first, *sheets = files
+    name, choices = getattr(options, "recipe", None), import_choices(options)
+    if is_project(first) and not sheets and not choices:
+        project = load_project(first)
+        study, own = project.study, project.recipe
+    else:
+        study, own = read(first, *sheets, **choices), Recipe.preset("standard")
+    if not name:
+        return Project(study, own)
+    recipe = recipe_named(name)
+    return Project(study, with_methods_of(recipe, own) if is_project(name) else recipe)
+
+
+def _option(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _value(parameter: Parameter, text: str) -> Any:
+    try:
+        if parameter.many:
+            return parameter.checked([part.strip() for part in text.split(",") if part.strip()])
+        is_word = parameter.type is str or (parameter.nullable and text == parameter.unset)
+        return parameter.checked(text if is_word else float(text))
+    except ValueError:
+        raise ArgumentTypeError(f"'{text}' must be {parameter.expectation}") from None

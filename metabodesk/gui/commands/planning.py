@@ -1,0 +1,29 @@
+"""The Plan menu. Its dialogs are imported when they are first wanted."""
+
+from __future__ import annotations
+
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from metabodesk.gui.commands import Command, always
+
+if TYPE_CHECKING:
+    from metabodesk.gui.window import Window
+
+_DIALOGS = (
+    ("run_order", "Run Order…", "run_order", "RunOrderDialog", 10),
+    ("power", "Power and Sample Size…", "questions", "PowerDialog", 11),
+    ("simulate", "Simulate a Study…", "questions", "SimulationDialog", 20),
+    ("trial", "Try the Recipe on Known Truth…", "questions", "TrialDialog", 21),
+)
+
+
+def _open(module: str, name: str, window: Window) -> None:
+    getattr(import_module(f"metabodesk.gui.planning.{module}"), name)(window).open()
+
+
+COMMANDS = tuple(
+    Command(id, title, "Plan", partial(_open, module, name), rank, enabled=always)
+    for id, title, module, name, rank in _DIALOGS
+)
