@@ -70,7 +70,8 @@ class LinearModel(Univariate):
         warnings: dict[str, str] = {}
         used, outcome, second, covariates = self._factors(cohort, warnings)
         grouped = [factor for factor in (second, *covariates) if factor and factor.levels]
-        units = used.units(outcome.labels, *(factor.labels for factor in grouped))
+        keys = [outcome.labels, *(factor.labels for factor in grouped)]
+        units = used.units(*keys)
         name, tested = f"'{self.column}'", outcome.coded(units)
         if second:
             crossed = Crossed(outcome, second, self.interaction)
@@ -103,8 +104,8 @@ class LinearModel(Univariate):
         )
         if self.moderated and model.mixed:
             warnings["not_moderated"] = "Variances are not moderated in a mixed model."
-        in_model = (self.column, self.second, *self.covariates)
-        if used.time_column not in in_model and used.time_points(outcome.labels):
+        timeless = replace(used, time_column=None).units(*keys)
+        if len(timeless) < len(units) and used.time_column not in self.covariates:
             warnings["over_time"] = (
                 f"Subjects were followed over '{used.time_column}', which is not in the model, so "
                 "effects are averages over time. A time course tests each time point."

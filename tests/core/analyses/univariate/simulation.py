@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 
 import metabodesk as md
+from metabodesk.core.analyses.compare import Compare
+from metabodesk.core.catalogue import step_kinds
 
 
 def simulated(
@@ -34,7 +36,7 @@ def simulated(
     logs += rng.normal(0, 1, (len(group), hidden)) @ rng.normal(0, 0.5, (hidden, features))
     logs += np.outer(group == 1, changed * rng.choice([-1.0, 1.0], features))
     injected = np.repeat(np.arange(len(group)), repeats)
-    lateness = rng.random(len(injected)) + 0.5 * lopsided * group[injected]
+    lateness = rng.random(len(injected)) + 0.3 * lopsided * group[injected]
     injected = injected[np.argsort(lateness)]
     source = np.insert(injected, np.r_[0 : len(injected) : 3, len(injected)], -1)
     is_qc, order = source < 0, np.arange(len(source))
@@ -57,6 +59,10 @@ def simulated(
     )
     study = md.Study.from_frames(pd.DataFrame(2**logs), sheet)
     return study, study.features.index[changed]
+
+
+def after(*kinds):
+    return md.Recipe(steps=tuple(step_kinds()[kind]() for kind in kinds), analyses=(Compare(),))
 
 
 def error_rates(recipe, runs, **design):

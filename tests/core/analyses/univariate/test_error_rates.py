@@ -7,15 +7,10 @@ import pytest
 
 import metabodesk as md
 from metabodesk.core.analyses.compare import Compare
-from metabodesk.core.catalogue import step_kinds
-from tests.core.analyses.univariate.simulation import error_rates, log_study, noise
+from tests.core.analyses.univariate.simulation import after, error_rates, log_study, noise
 from tests.support import real_study, run
 
 RUNS = 5
-
-
-def after(*kinds):
-    return md.Recipe(steps=tuple(step_kinds()[kind]() for kind in kinds), analyses=(Compare(),))
 
 
 def assert_holds(recipe, least_power, **design):
