@@ -40,7 +40,8 @@ def minus_log10(p: pd.Series[float] | Floats | float) -> Floats:
 def short_labels(scene: Scene, ids: Iterable[str], most: int = 24) -> tuple[str, ...]:
     ids = pd.Index(list(ids))
     labels = scene.processed.raw.features["label"].reindex(ids).fillna(ids.to_series())
-    return tuple(text if len(text) <= most else text[: most - 1] + "…" for text in labels)
+    tail = most // 3  # isomers differ at the end
+    return tuple(x if len(x) <= most else f"{x[: most - tail - 1]}…{x[-tail:]}" for x in labels)
 
 
 def group_colours(scene: Scene, study: Study, layout: Layout) -> list[str]:

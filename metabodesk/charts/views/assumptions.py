@@ -34,7 +34,7 @@ def assumption_advice(scene: Scene, found: CheckedAssumptions) -> Notes:
         for column, advice in (("normality_p", _normality), ("equal_variance_p", _variances))
         if not np.isnan(share := checked.failing(column))
     ]
-    if _sizes(checked).min() < _SMALL_GROUP:
+    if _sizes(checked).max() < _SMALL_GROUP:
         notes.append(
             Note(
                 "With groups this small, these checks can detect little. The moderated test gains "

@@ -30,6 +30,9 @@ def exclusion_changes(scene: Scene, effects: ExclusionEffects) -> Chart:
     if not facets or (changes.excluded and not changes.refusal):
         facets.insert(0, _gained_and_lost(scene, changes))
     caption = f"{changes.summary} {_fragile_summary(changes)}"
+    for name, other in effects.by_analysis.items():  # the report shows only the first
+        if other is not changes and other.excluded and not other.refusal:
+            caption += f" In {name}: {other.number('gained')} gained, {other.number('lost')} lost."
     return Chart(tuple(facets), caption, len(facets), choices=choices)
 
 

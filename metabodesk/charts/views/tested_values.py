@@ -56,6 +56,16 @@ def tested_values(scene: Scene, comparison: Comparison) -> Chart:
     layers += [*_points(scene, study, layout, x, y), *above]
     up = Axis("Intensity" if study.scale.kind == "linear" else f"{study.scale.name} intensity")
     lettered = any(isinstance(layer, Labels) for layer in layers)
+    if lettered:  # texts do not widen an axis by themselves
+        low, high = float(gappy.minimum(y)), float(gappy.maximum(y))
+        shown = np.concatenate([layer.y for layer in layers if isinstance(layer, Points)])
+        up = replace(
+            up,
+            limits=(
+                shown.min() - 0.05 * (high - low),
+                max(shown.max(), high + 0.25 * (high - low)),
+            ),
+        )
     caption = " · ".join([*short_labels(scene, [feature], 30), *_verdict(contrast, feature)])
     caption += " · a shared letter: p ≥ 0.05" * lettered
     return Chart((Facet(across, up, tuple(layers)),), caption, choices=choices)
@@ -104,7 +114,7 @@ def _letters(comparison: Comparison, layout: Layout, feature: str, y: Floats) ->
     highest_first = sorted(tested, key=lambda group: -gappy.mean(y[layout.groups == group]))
     found = letters(highest_first, [pair for pair, value in p.items() if value < 0.05])
     top, bottom = gappy.maximum(y), gappy.minimum(y)
-    x, height = np.array(list(found), float), np.full(len(found), top + 0.1 * (top - bottom))
+    x, height = np.array(list(found), float), np.full(len(found), top + 0.14 * (top - bottom))
     return [Labels(x, height, tuple(found.values()), centred=True)]
 
 

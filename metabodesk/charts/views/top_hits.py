@@ -34,7 +34,7 @@ def _top(scene: Scene, contrast: Contrast) -> tuple[Ints, Axis, str, Choice]:
     if not len(top):
         raise NotApplicable("No feature could be tested for this contrast.")
     top = top[np.argsort(-contrast.table[contrast.effect].to_numpy()[top], kind="stable")]
-    ticks = tuple(enumerate(short_labels(scene, contrast.table.index[top], 26)))
+    ticks = tuple(enumerate(short_labels(scene, contrast.table.index[top], 45)))
     if not hits:
         caption = f"No hits: these {len(top)} have the smallest p, which chance can give"
     else:

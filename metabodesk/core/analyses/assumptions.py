@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -13,7 +14,7 @@ from metabodesk.core.analyses.univariate.review import Review, keyed_tables
 from metabodesk.core.analysis import AnalysisContext, AnalysisResult
 from metabodesk.core.context import Context
 from metabodesk.core.numerics.assumptions import brown_forsythe, shapiro_wilk
-from metabodesk.core.numerics.linear_model import residuals
+from metabodesk.core.numerics.linear_model import BLOCK_CELLS, in_blocks, residuals
 from metabodesk.core.study import Study
 
 
@@ -73,10 +74,13 @@ class Assumptions(Review):
 def _checked(comparison: Comparison, context: Context) -> Checked:
     layout, design = comparison.main.layout, comparison.design
     values = layout.units.values(comparison.cohort.study, context.progress)
-    normality = shapiro_wilk(residuals(design.matrix, design.response(values), context.progress))
+    size = BLOCK_CELLS // len(values)
+    left = residuals(design.matrix, design.response(values), context.progress)
+    normality = in_blocks(shapiro_wilk, left, 5 * size, context.progress)
     columns = {"shapiro_w": normality.statistic, "normality_p": normality.p}
     if layout.groups is not None and len(layout.names) > 1 and not design.paired:
-        context.progress(0.5)
-        equality = brown_forsythe(values, layout.groups)
+        equality = in_blocks(
+            partial(brown_forsythe, groups=layout.groups), values, size, context.progress
+        )
         columns |= {"brown_forsythe_f": equality.statistic, "equal_variance_p": equality.p}
     return Checked(comparison, pd.DataFrame(columns, comparison.main.table.index))

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from metabodesk.core.analyses.univariate.base import Univariate
+from metabodesk.core.analyses.univariate.base import MODERATION_SOURCE, Univariate
 from metabodesk.core.analyses.univariate.cohort import Cohort
 from metabodesk.core.analyses.univariate.findings import Contrast
 from metabodesk.core.analyses.univariate.group_tests import Approach, GroupTest
@@ -190,12 +190,15 @@ class Compare(Univariate):
         ]
         if self.test == "bayes":
             sentences.append(
-                f"JZS Bayes factors used a Cauchy prior of width {self.prior_width:.3g} (Rouder et "
-                "al. 2009)."
+                f"JZS Bayes factors had a Cauchy prior of width {self.prior_width:.3g}."
             )
         if self.test == "moderated" and grouping.pairing != "mixed":
-            sentences.append("Variances were moderated by empirical Bayes (Smyth 2004).")
+            sentences.append("Variances were moderated by empirical Bayes.")
         return [*sentences, "Fold changes are ratios of geometric means."]
+
+    def _test_sources(self) -> tuple[str, ...]:
+        bayes = "Rouder JN et al. (2009) Psychon Bull Rev 16:225"
+        return {"moderated": (MODERATION_SOURCE,), "bayes": (bayes,)}.get(self.test, ())
 
     def sentence(self) -> str:
         return f"The groups in '{self.column}' were compared feature by feature."

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -18,7 +19,7 @@ from metabodesk.core.context import Context
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import gappy
 from metabodesk.core.numerics.inference import Estimate
-from metabodesk.core.numerics.linear_model import residuals
+from metabodesk.core.numerics.linear_model import BLOCK_CELLS, in_blocks, residuals
 from metabodesk.core.numerics.ranks import ranks
 from metabodesk.core.parameters import Picks, param
 from metabodesk.core.study import Study
@@ -92,16 +93,18 @@ class Correlate(Univariate):
         design = Design(np.hstack([line, terms]), np.eye(1, 2 + terms.shape[1]))
         values = units.values(study, context.progress)
         counts = cohort.counts(units, np.zeros(len(units), int), values)
-        r, df = _partial_r(x, values, design.matrix[:, 1:], self.method == "spearman", context)
+        ranked = self.method == "spearman"
+        work = partial(_partial_r, x=x, nuisance=design.matrix[:, 1:], ranked=ranked)
+        r: Estimate = in_blocks(work, values, BLOCK_CELLS // len(x), context.progress)
         # Fisher's z; ranks make its variance about 6% larger (Fieller et al. 1957).
-        reach = 1.959964 * np.sqrt(gappy.ratio(1.06 if self.method == "spearman" else 1, df - 1))
-        z = np.arctanh(r := r.clip(-1 + 1e-16, 1 - 1e-16))
+        reach = 1.959964 * np.sqrt(gappy.ratio(1.06 if ranked else 1, r.df - 1))
+        z = np.arctanh(r.value)
         contrast = self.contrast(
             name,
             study,
             Layout(units, codes(cohort.subjects[units.first]), name, numbers=x),
-            Estimate(r, np.sqrt(gappy.ratio(1 - r**2, df)), df).t_test(),
-            {"r": r, "r_low": np.tanh(z - reach), "r_high": np.tanh(z + reach)},
+            r.t_test(),
+            {"r": r.value, "r_low": np.tanh(z - reach), "r_high": np.tanh(z + reach)},
             f"{self.method.capitalize()}'s r with {name}",
             details={"n_samples": counts.measured[:, 0].astype(int)},
             reasons={
@@ -116,16 +119,13 @@ class Correlate(Univariate):
         return f"Each feature was correlated with '{self.feature or self.column}'."
 
 
-def _partial_r(
-    x: Floats, values: Floats, nuisance: Floats, ranked: bool, context: Context
-) -> tuple[Floats, Floats]:
-    """r and its degrees of freedom, with x taken afresh over the rows that each feature has."""
+def _partial_r(values: Floats, x: Floats, nuisance: Floats, ranked: bool) -> Estimate:
+    """x is taken afresh over the rows that each feature has."""
     sides = [np.where(np.isnan(values), np.nan, x[:, None]), values]
     if ranked:
-        sides = [ranks(side, context.progress) for side in sides]
-    a, b = (
-        np.nan_to_num(residuals(nuisance, side, context.progress), copy=False) for side in sides
-    )
+        sides = [ranks(side) for side in sides]
+    a, b = (np.nan_to_num(residuals(nuisance, side), copy=False) for side in sides)
     products = [np.einsum("ij,ij->j", *pair) for pair in ((a, b), (a, a), (b, b))]
+    r = gappy.ratio(products[0], np.sqrt(products[1] * products[2])).clip(-1 + 1e-16, 1 - 1e-16)
     df = gappy.count(values) - 1.0 - np.linalg.matrix_rank(nuisance)
-    return gappy.ratio(products[0], np.sqrt(products[1] * products[2])), df
+    return Estimate(r, np.sqrt(gappy.ratio(1 - r**2, df)), df)

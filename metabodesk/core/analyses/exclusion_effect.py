@@ -98,11 +98,14 @@ class ExclusionEffect(Review):
             )
         first = next(iter(found.values()))
         changed = f"{first.number('gained')} gained, {first.number('lost')} lost"
+        said = [f"{name}: {changes.summary}" for name, changes in found.items()]
         return AnalysisResult(
             outcome=f"{changed}; {count(first.fragile, 'hit')} on one sample",
             tables=keyed_tables({name: changes.table for name, changes in found.items()}),
             diagnostics=(ExclusionEffects(found),),
-            sentence=f"{self.sentence()} {first.summary}",
+            sentence=" ".join(
+                [self.sentence(), *(said if said[1:] and first.excluded else [first.summary])]
+            ),
         )
 
     def sentence(self) -> str:

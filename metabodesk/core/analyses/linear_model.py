@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from metabodesk.core.analyses.univariate.base import Univariate
+from metabodesk.core.analyses.univariate.base import MODERATION_SOURCE, Univariate
 from metabodesk.core.analyses.univariate.cohort import Cohort, Units
 from metabodesk.core.analyses.univariate.factors import Crossed, Factor, holds_numbers
 from metabodesk.core.analyses.univariate.group_tests import MOST_FOR_ALL_PAIRS, pairs_of
@@ -154,6 +154,9 @@ class LinearModel(Univariate):
             names = listing(f"'{f.column}'" for f in constant)
             warnings["constant"] = f"Left out, with one value in these samples: {names}."
         return used, outcome, second, [f for f in others if f not in constant]
+
+    def _test_sources(self) -> tuple[str, ...]:
+        return (MODERATION_SOURCE,) if self.moderated else ()
 
     def sentence(self) -> str:
         return f"Each feature was related to '{self.column}' by a linear model."

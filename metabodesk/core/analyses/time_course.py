@@ -84,7 +84,9 @@ class TimeCourse(Univariate):
         ]
         warnings = {"sparse": f"Left out, with one subject: {listing(sparse)}."} if sparse else {}
         contrasts = [contrast for part in parts for contrast in part.contrasts]
-        sentences = list(dict.fromkeys(part.sentence for part in parts))
+        said = dict.fromkeys(part.sentence for part in parts)
+        # One time point's sentence may be another's with a proviso.
+        sentences = [s for s in said if not any(t.startswith(s[:-1] + " (") for t in said)]
         return self.result(
             cohort, contrasts, parts[0].design, parts[0].procedure, sentences, warnings
         )

@@ -35,7 +35,8 @@ def with_imbalance(trends: Floats, protected: Floats, values: Floats, progress: 
     scoring = _robust_scoring(loadings, effects)
     left = np.nan_to_num(residuals(design, values[:, usable], progress) / sd, copy=False)
     scores: Floats = directions @ (scoring @ effects).T + trends @ (scoring @ loadings).T
-    return scores + left @ scoring.T
+    scores += left @ scoring.T
+    return scores
 
 
 def _robust_scoring(loadings: Floats, effects: Floats) -> Floats:

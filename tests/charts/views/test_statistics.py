@@ -63,6 +63,7 @@ def test_the_volcano_offers_every_pair_and_its_guides_set_the_limits(three_group
 def test_groups_that_differ_get_different_letters(three_groups):
     (found,) = layers("tested_values", three_groups, Labels)
     assert dict(zip(found.x, found.texts, strict=True)) == {0: "b", 1: "b", 2: "a"}
+    assert found.y.max() < views()["tested_values"].build(three_groups).facets[0].y.limits[1]
     assert letters([2, 1, 0], [(0, 2)]) == {2: "a", 1: "ab", 0: "b"}
 
 

@@ -38,6 +38,14 @@ from metabodesk.core.wording import count, listing
 
 Columns = dict[str, Any]
 _MOSTLY_IMPUTED = "mostly below the detection limit"
+_ADJUSTMENT_SOURCES: dict[Adjustment, tuple[str, ...]] = {
+    "bh": ("Benjamini Y and Hochberg Y (1995) J R Stat Soc B 57:289",),
+    "by": ("Benjamini Y and Yekutieli D (2001) Ann Stat 29:1165",),
+    "holm": ("Holm S (1979) Scand J Stat 6:65",),
+    "bonferroni": (),
+    "storey": ("Storey JD and Tibshirani R (2003) PNAS 100:9440",),
+}
+MODERATION_SOURCE = "Smyth GK (2004) Stat Appl Genet Mol Biol 3:3"
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +59,7 @@ class Change:
 
 @dataclass(frozen=True, kw_only=True)
 class Univariate(Analysis):
-    citations: ClassVar = ("Benjamini Y, Hochberg Y (1995) J R Stat Soc B 57:289",)
+    citations: ClassVar[tuple[str, ...]] = _ADJUSTMENT_SOURCES["bh"]
     requires: ClassVar = (STUDY_SAMPLES,)
 
     adjustment: Adjustment = param(
@@ -95,6 +103,15 @@ class Univariate(Analysis):
         of="subset_column",
         advanced=True,
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # A paper cites what was chosen, not the defaults.
+        sources = (*self._test_sources(), *_ADJUSTMENT_SOURCES[self.adjustment])
+        object.__setattr__(self, "citations", sources)
+
+    def _test_sources(self) -> tuple[str, ...]:
+        return ()
 
     def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
         return self.examine(self._cohort(context), context)
@@ -193,8 +210,8 @@ class Univariate(Analysis):
             tables["contrasts"] = pd.DataFrame(columns, study.features.index)
         if doubtful := main.table["note"][main.hits].str.startswith(_MOSTLY_IMPUTED).sum():
             warnings["mostly_imputed"] = (
-                f"For {count(doubtful, 'hit')}, most of a group's values are imputed as below the "
-                "detection limit, so the size of the change is a guess. See the column 'note'."
+                f"Mostly imputed in one group, so of uncertain size: {count(doubtful, 'hit')}. "
+                "See the column 'note'."
             )
         if (
             "log2_fc" in main.table
@@ -229,8 +246,8 @@ class Univariate(Analysis):
         if cohort.removed.rescored:
             said.append(
                 "For this, the trends' imbalance between groups was estimated by robust regression "
-                "across features (after Wang et al. 2017), and the values before their removal "
-                "were tested."
+                "across features (after Wang et al. 2017, Ann Stat 45:1863), and the values "
+                "before their removal were tested."
             )
         if not all(cohort.study.measured(row).all() for row in main.layout.units.rows):
             said.append(

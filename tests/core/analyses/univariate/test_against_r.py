@@ -34,7 +34,7 @@ CASES = {
         {"p": "welch_anova"},
     ),
     "rstatix's Dunn": (Compare(test="kruskal", **FIRST_VISIT), EXACT, {"c / a: p": "dunn"}),
-    "BayesFactor": (Compare(test="bayes", **TWO_ARMS), 1e-5, {"log10_bayes_factor": "bayes"}),
+    "BayesFactor": (Compare(test="bayes", **TWO_ARMS), EXACT, {"log10_bayes_factor": "bayes"}),
     "limma": (
         Compare(test="moderated", **TWO_ARMS),
         EXACT,
