@@ -43,7 +43,8 @@ from metabodesk.gui.widgets import (
 )
 from metabodesk.gui.worker import Worker
 from metabodesk.io.reading.choices import Choices, without_remedies
-from metabodesk.io.reading.importing import Importer, Reading, main_sheet
+from metabodesk.io.reading.finding import main_sheet
+from metabodesk.io.reading.importing import Importer, Reading
 from metabodesk.io.reading.table import Regions
 
 _NO_ORDER = (

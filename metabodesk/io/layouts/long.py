@@ -77,6 +77,9 @@ class LongForm:
             sides = grid.columns([sample, feature], rows)
             if any(len(set(names)) > 0.75 * len(rows) for names in sides):
                 return None
+            is_named = key(headers[feature]) in self.features or "feature" in given
+            if not is_named and len(set(zip(*sides, strict=True))) < len(rows):
+                return None
         chosen = chosen_block(list(blocks), choices, grid.name)
         variants = [keys[word] for word in self.variants if word in keys]
         pivot = _Pivot(grid, header, rows, sample, [feature, *variants])

@@ -47,7 +47,10 @@ def find_orientation(request: Request, across: Side, down: Side, notices: list[s
     naming = [across.corner, *across.wordy[:3].tolist()]
     if lead := _by_sheets(request, grid.columns(naming, across.rows), across.names):
         return "rows" if lead > 0 else "columns"
-    corner, labels = across.headers[across.corner], (len(across.wordy), len(down.wordy))
+    corner, labels = (
+        across.headers[across.corner],
+        (len(across.wordy), int(down.columns[0] in down.wordy)),
+    )
     lead = _by_words(down.names, [corner, *across.names], corner, labels)
     if abs(lead) < 3:
         rows, columns = (lines[:: len(lines) // 300 + 1] for lines in (across.rows, down.rows))
@@ -70,7 +73,7 @@ def _by_sheets(request: Request, down: Sequence[Sequence[str]], across: Sequence
     """Positive for samples in rows. `down` are the columns that may name the rows."""
     lead = 0.0
     for sheet in request.sheets:
-        shares = []
+        shares: list[float] = []
         for candidates in (down, [across]):
             if shares == [1.0] and sheet.about == "sample":  # it could fit no better
                 return 1
@@ -86,7 +89,7 @@ def _by_sheets(request: Request, down: Sequence[Sequence[str]], across: Sequence
 def _by_words(
     down: Sequence[str], across: Sequence[str], corner: str, labels: tuple[int, int]
 ) -> int:
-    """Positive for samples in rows. `labels` counts the columns and the rows of repeated text."""
+    """Positive for samples in rows. `labels` counts text columns, and a text row at the top."""
     lead = _as_headers(across) - _as_headers(down) + _as_names(down) - _as_names(across)
     word = key(corner)
     if word in (*FEATURE_IDS, *FEATURE_SPELLINGS["name"], "datamatrix") and word != "name":

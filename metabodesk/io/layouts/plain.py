@@ -10,10 +10,11 @@ import numpy as np
 from metabodesk.core.wording import listing
 from metabodesk.io.layouts.base import Layout, Request, filled_rightwards
 from metabodesk.io.layouts.frame import find_frame
+from metabodesk.io.layouts.measures import find_measures
 from metabodesk.io.layouts.orientation import find_orientation
 from metabodesk.io.layouts.sides import sides_of
 from metabodesk.io.reading.choices import remedy
-from metabodesk.io.reading.table import Block, Region, Table, no_intensities
+from metabodesk.io.reading.table import Block, Region, Table, chosen_block, no_intensities
 
 
 def read_plain(
@@ -31,13 +32,20 @@ def read_plain(
     by_sample, by_feature = (down, across) if samples_in == "rows" else (across, down)
     samples = by_sample.split("feature", choices)
     features = by_feature.split("sample", choices, listed)
+    columns = samples if samples_in == "columns" else features
+    measures = find_measures({column: across.headers[column] for column in columns.data})
+    measure = chosen_block(list(measures), choices, grid.name) if measures else ""
+    if measures:
+        columns.data[:] = measures[measure]
+        columns.names.update(measures[measure])
+        notices.append(f"Of {listing(measures)}, {measure} was read {remedy('block')}.")
     if not samples.data or not features.data:
         raise no_intensities(grid.name)
     doubtful = [by_sample.headers[line] for line in samples.doubtful]
     doubtful += [by_feature.headers[line] for line in features.doubtful]
     if doubtful:
         notices.append(
-            f"Read as metadata, since text parts them from the intensities: {listing(doubtful, 8)}."
+            f"Read as metadata, not as intensities: {listing(doubtful, 8)}."
             f" If that is wrong, give them the role 'intensity' {remedy('column')}."
         )
     sample_ids = by_feature.ids("sample", features.metadata, np.array(samples.data))
@@ -55,7 +63,13 @@ def read_plain(
         labels = filled_rightwards(grid.row(row))
         described.setdefault(name, [labels[column] for column in kept])
         table.regions.rows[row] = Region.METADATA
-    return replace(table, samples_in=samples_in, notices=(*notices, *table.notices))
+    return replace(
+        table,
+        samples_in=samples_in,
+        block=measure,
+        blocks=tuple(measures),
+        notices=(*notices, *table.notices),
+    )
 
 
 PLAIN = Layout("plain", "Plain table", read_plain)

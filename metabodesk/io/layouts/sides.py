@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -37,7 +37,8 @@ _MOST_STRAYS = 25
 class Split:
     data: list[int]
     metadata: list[int]
-    doubtful: list[int]  # numbers that were taken for metadata by their place alone
+    doubtful: list[int]  # metadata that might be intensities
+    names: dict[int, str] = field(default_factory=dict)  # that differ from the headers
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class Side:
         """The intensities are the longest run of numbers, less what is known to be metadata."""
         wordy = set(self.wordy.tolist())
         runs: list[list[int]] = [[]]
-        metadata, chosen = [], []
+        metadata, chosen, mixed = [], [], []
         for column, name in zip(self.columns.tolist(), self.names, strict=True):
             role = choices.role(name)
             if runs[-1] and runs[-1][-1] < self.corner < column:
@@ -89,14 +90,26 @@ class Side:
             else:
                 metadata.append(column)
                 runs.append([])
+                is_odd = self.grid.flipped and noun == "feature"  # a row of text among samples
+                mixed += [column] * (is_odd or NUMBER in self.grid.kinds[self.rows, column])
         main = max(reversed(runs), key=len)
         strays = [column for run in runs if run is not main for column in run]
         stem = numbered_stem(self.headers[main[0]]) if main else None
         doubtful = [c for c in strays if not stem or numbered_stem(self.headers[c]) != stem]
         if len(doubtful) > _MOST_STRAYS:
             doubtful = []
+        if noun == "sample" and len(main) > 2 and self._is_code(main[0], main[1:]):
+            doubtful.append(main[0])
         data = sorted(set(chosen).union(*runs) - set(doubtful))
-        return Split(data, metadata + doubtful, doubtful)
+        return Split(data, metadata + doubtful, mixed + doubtful)
+
+    def _is_code(self, column: int, others: list[int]) -> bool:
+        """A class written as 0 and 1, ahead of values that are nothing like it."""
+        codes, times = np.unique(self.grid.numbers[self.rows, column], return_counts=True)
+        if not (1 < len(codes) <= 5 and times.min() > 2 and set(codes) <= set(range(10))):
+            return False
+        rest = self.grid.numbers[self.rows[:, None], others[:20]]
+        return bool(np.mean((rest > 99) | (rest % 1 > 0)) > 0.5)
 
     def _is_known(self, column: int, noun: str) -> bool:
         name = self.headers[column]
@@ -109,6 +122,9 @@ class Side:
         numbers, texts = (kinds == NUMBER).sum(), (kinds == TEXT).sum()
         beside = self.headers[column - 1 if follows_numbers else (column + 1) % len(self.headers)]
         is_alike = bool(stem) and stem == numbered_stem(beside)
+        if self.grid.flipped:  # label rows are pure text, and tell some columns from others
+            is_uniform = len(set(self.grid.column(column, self.rows))) == 1
+            return bool(numbers or (follows_numbers and (is_alike or is_uniform)))
         if follows_numbers:
             return bool(is_alike or 10 * numbers > 3 * texts)
         return bool(is_alike and numbers)
@@ -139,7 +155,7 @@ class Side:
     def lines(self, noun: str, split: Split, ids: int | None, names_row: int | None) -> Lines:
         if names_row is not None:
             names = self.grid.row(names_row)
-            data = {column: names[column] for column in split.data}
+            data = {column: split.names.get(column, names[column]) for column in split.data}
         else:
             numbered = enumerate(split.data, 1)
             data = {column: f"Sample {n}" * (noun == "feature") for n, column in numbered}

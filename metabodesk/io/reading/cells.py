@@ -27,7 +27,7 @@ from metabodesk.io.reading.numbers import (
 from metabodesk.io.reading.vocabulary import key, keys_of
 
 HEAD = 60  # rows in which a header is looked for
-_BLOCK_CELLS = 250_000
+_BLOCK_CELLS = 120_000
 _UNTIDY = re.compile(r"\t[ '=]| \t|[^\t -~]")
 _KEPT_AS_TEXT = re.compile(r'="(.*)"')  # how exporters stop Excel from turning 007 into 7
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import codecs
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -32,8 +31,7 @@ def text_lines(name: str, chunks: list[bytes], progress: Callable[[float], None]
     """Empties `chunks` as it goes, so that a large file is never held twice."""
     encoding = _encoding(name, chunks)
     decoder = codecs.getincrementaldecoder(encoding)()
-    lines: list[bytes] = []
-    rest, total = b"", len(chunks)
+    lines, ended_in_return, total = [b""], False, len(chunks)
     while chunks:
         progress(1 - len(chunks) / total)
         chunk = chunks.pop(0)
@@ -41,23 +39,27 @@ def text_lines(name: str, chunks: list[bytes], progress: Callable[[float], None]
             text = chunk if encoding == "utf_8" else decoder.decode(chunk, not chunks).encode()
         except UnicodeError:
             raise not_text(name) from None
-        if b"\0" in text:
+        if encoding != "utf_8" and b"\0" in text:
             raise not_text(name)
-        text = rest + text
-        # The last line waits for the next chunk, which may even hold the rest of its line end.
-        found = _split_lines(text)
-        ending = text[-2:] if text.endswith(b"\r\n") else text[-1:] * (text[-1:] in b"\r\n")
-        rest = b"".join(found[-1:]) + ending
-        lines += found[:-1]
-    lines.append(rest.rstrip(b"\r\n\x1a"))
+        if ended_in_return:  # a chunk may end between the two halves of a line end
+            text = text.removeprefix(b"\n")
+        ended_in_return = text.endswith(b"\r")
+        first, *others = _split_lines(text)
+        lines[-1] += first
+        lines += others
+    lines[-1] = lines[-1].rstrip(b"\x1a")
     lines[0] = lines[0].removeprefix(codecs.BOM_UTF8)
     return lines
 
 
 def _split_lines(text: bytes) -> list[bytes]:
-    """As `splitlines`, which is several times slower on long lines."""
-    lines = [line.rstrip(b"\r\n") for line in io.BytesIO(text)]
-    return text.splitlines() if any(b"\r" in line for line in lines) else lines
+    """At any line end. `find` is several times faster on long lines than `split` is."""
+    lines, start = [], 0
+    while (end := text.find(b"\n", start)) >= 0:
+        lines.append(text[start : end - text.endswith(b"\r", start, end)])
+        start = end + 1
+    lines.append(text[start:])
+    return [part for line in lines for part in (line.split(b"\r") if b"\r" in line else [line])]
 
 
 def _encoding(name: str, chunks: list[bytes]) -> str:
@@ -76,7 +78,7 @@ def _encoding(name: str, chunks: list[bytes]) -> str:
     from charset_normalizer import from_bytes
 
     match = from_bytes(chunk, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if match is None:
+    if match is None or match.encoding == "utf_8":
         raise not_text(name)
     return match.encoding
 
@@ -125,7 +127,7 @@ def separate(
         if len(text) < 8000 or b"\t" in text:
             return text.translate(to_tabs)
         codes = np.frombuffer(text, np.uint8)  # several times faster on a long line
-        return (codes - (codes == mark[0]) * np.uint8(mark[0] - ord("\t"))).tobytes()
+        return bytes((codes - (codes == mark[0]) * np.uint8(mark[0] - ord("\t"))).data)
 
     def unquoted(texts: Iterable[bytes], strict: bool) -> bytes:
         decoded = (text.decode(errors="replace") + "\n" for text in texts)

@@ -23,7 +23,7 @@ from metabodesk.io.reading.numbers import Notation, find_notation
 from metabodesk.io.reading.vocabulary import key
 from metabodesk.io.reading.workbook import SIGNATURES, Workbook
 
-_CHUNK = 1 << 22
+_CHUNK = 1 << 20
 
 
 class Contents:

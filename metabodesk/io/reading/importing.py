@@ -13,25 +13,27 @@ from metabodesk.core.context import Progress, no_progress
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.scale import LINEAR, Scale
 from metabodesk.core.study import Origin, Study
-from metabodesk.core.wording import count, listing, suggestion
-from metabodesk.io.layouts import LAYOUTS
-from metabodesk.io.layouts.base import Layout, Request
-from metabodesk.io.reading.cells import Grid
-from metabodesk.io.reading.choices import Choices, FilePath, remedy
+from metabodesk.core.wording import count, suggestion
+from metabodesk.io.layouts.base import Layout
+from metabodesk.io.reading.choices import Choices, FilePath
 from metabodesk.io.reading.columns import Description
-from metabodesk.io.reading.combining import combine, partners_of, without_mode
+from metabodesk.io.reading.combining import combine
 from metabodesk.io.reading.features import describe_features
 from metabodesk.io.reading.files import Book, Contents
+from metabodesk.io.reading.finding import (
+    Found,
+    as_table,
+    belong_together,
+    count_numbers,
+    find_table,
+    main_sheet,
+)
 from metabodesk.io.reading.joining import Match, Names, join
-from metabodesk.io.reading.numbers import NUMBER
 from metabodesk.io.reading.samples import cut_names, describe_samples, group_candidates
-from metabodesk.io.reading.sheets import Sheet, as_sheet, header_row, pasted_sheet, sheets_of
-from metabodesk.io.reading.table import Columns, Table, no_intensities, numbered, repeats_notice
-from metabodesk.io.reading.vocabulary import FEATURE_SPELLINGS, SAMPLE_WORDS, bare, key
+from metabodesk.io.reading.sheets import Sheet, pasted_sheet, sheets_of
+from metabodesk.io.reading.table import Columns, Table, numbered, repeats_notice
+from metabodesk.io.reading.vocabulary import bare
 from metabodesk.io.reading.zeros import settle_zeros
-
-_FEWEST_FEATURES = 100  # more numbers to a sample than a sample sheet has
-_MAIN_SHEETS = ("OrigScale", "Peak Area Data", "dataMatrix", "Compounds")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,18 +85,18 @@ class Importer:
         # What is chosen for the table's numbers says nothing about a sheet's.
         for_sheets = replace(choices, decimal=None, sheet=None)
         books = [self.book(path, for_sheets, _as_start(progress)) for path in files[1:]]
-        alone = {book: _as_table(book) for book in books}
+        alone = {book: as_table(book) for book in books}
         sheets = {book: sheets_of(book) for book in books if not alone[book]}
         main = self.book(files[0], choices, progress)
-        found = _find_table(main, [sheet for file in sheets.values() for sheet in file])
-        more = [book for book, other in alone.items() if other and _belong_together(found, other)]
+        found = find_table(main, [sheet for file in sheets.values() for sheet in file])
+        more = [book for book, other in alone.items() if other and belong_together(found, other)]
         sheets = {book: sheets.get(book) or sheets_of(book) for book in books if book not in more}
         more += [self.book(path, for_sheets, progress) for path in choices.combine]
         reading = _describe(found, sheets)
         _check_roles(choices, reading)
         if more:
             own = replace(choices, sheet=None, pasted="")
-            others = [_find_table(replace(book, choices=own), []) for book in more]
+            others = [find_table(replace(book, choices=own), []) for book in more]
             studies = [reading.study, *(_describe(other, {}).study for other in others)]
             names = tuple(book.name for book in more)
             reading = replace(reading, study=combine(studies, [main.name, *names]), combined=names)
@@ -106,19 +108,9 @@ class Importer:
         sizes = []
         for path in paths if len(paths) > 1 else ():
             book = self.book(path, Choices(), progress)
-            sizes.append(0 if book.contents.is_xml else _numbers(book.grid(main_sheet(book))))
+            sizes.append(0 if book.contents.is_xml else count_numbers(book.grid(main_sheet(book))))
         first = next((p for p, n in zip(paths, sizes, strict=False) if 2 * n >= max(sizes)), None)
         return sorted(paths, key=lambda path: path != first)
-
-
-@dataclass(frozen=True)
-class _Found:
-    book: Book
-    sheet: str
-    layout: Layout
-    table: Table
-    own_sheets: list[Sheet]
-    notices: list[str]
 
 
 def _never_back(progress: Progress) -> Progress:
@@ -137,74 +129,7 @@ def _as_start(progress: Progress) -> Progress:
     return lambda task, fraction: progress(task, 0.02 * fraction)
 
 
-def _numbers(grid: Grid) -> int:
-    return int(np.count_nonzero(grid.kinds == NUMBER))
-
-
-def main_sheet(book: Book) -> str:
-    """The sheet that was chosen, or that a format names, or else that has the most numbers."""
-    if book.choices.sheet is not None:
-        return book.find_sheet(book.choices.sheet) or book.choices.sheet
-    is_cimcb = book.find_sheet("Peak")
-    for name in ("Data",) if is_cimcb else _MAIN_SHEETS:
-        if found := book.find_sheet(name):
-            return found
-    sheets = book.visible_sheets
-    if len(sheets) < 2:
-        return next(iter(sheets), "")
-    numbers = [_numbers(book.grid(sheet)) for sheet in sheets]
-    # Of sheets that are about as large, the first is the raw one as a rule.
-    return next(s for s, n in zip(sheets, numbers, strict=True) if n >= 0.8 * max(numbers))
-
-
-def _find_table(book: Book, sheets: Sequence[Sheet]) -> _Found:
-    title = main_sheet(book)
-    grid = book.grid(title)
-    if not len(grid.used_rows):
-        raise MetaboDeskError(f"{grid.name} is empty. Export the table again.")
-    if key(grid.text(grid.used_rows[0], grid.used_columns[0])).startswith("brackettype"):
-        raise no_intensities(grid.name)
-    own, notices = _other_sheets(book, title, grid)
-    layout, table = _table(Request(grid, book, [*own, *sheets]))
-    return _Found(book, title, layout, table, own, notices)
-
-
-def _as_table(book: Book) -> _Found | None:
-    """A file that came as a sheet, if it also reads as a table of intensities."""
-    if book.contents.is_xml or _numbers(grid := book.grid(main_sheet(book))) < 6:
-        return None
-    headers = {key(text) for text in grid.row(header_row(grid))}
-    if len(headers) < _FEWEST_FEATURES and headers & SAMPLE_WORDS:
-        return None
-    try:
-        return _find_table(replace(book, choices=Choices(missing=book.choices.missing)), [])
-    except MetaboDeskError:
-        return None
-
-
-def _belong_together(first: _Found, other: _Found) -> bool:
-    """A second table that was joined as a sheet would lend the first its masses and names."""
-    ours, theirs = first.table, other.table
-    if first.layout is other.layout and ours.blocks and theirs.blocks:
-        return True
-    is_twin = without_mode(first.book.name) == without_mode(other.book.name)
-    masses, other_masses = _masses(ours), _masses(theirs)
-    if masses and 2 * len(masses & other_masses) < min(len(masses), len(other_masses)):
-        return True
-    shared = partners_of(ours.sample_ids, theirs.sample_ids)
-    is_table = is_twin or bool(other_masses) or len(theirs.feature_ids) >= _FEWEST_FEATURES
-    return is_table and 2 * len(shared) > len(theirs.sample_ids)
-
-
-def _masses(table: Table) -> set[str]:
-    """To two decimals, so that rounding hardly matters."""
-    columns = (cells for h, cells in table.features.items() if key(h) in FEATURE_SPELLINGS["mz"])
-    return {
-        f"{float(cell):.2f}" for cell in next(columns, []) if cell.replace(".", "", 1).isdecimal()
-    }
-
-
-def _describe(found: _Found, sheets: Mapping[Book, Sequence[Sheet]]) -> Reading:
+def _describe(found: Found, sheets: Mapping[Book, Sequence[Sheet]]) -> Reading:
     book, table, choices = found.book, found.table, found.book.choices
     pasted = [[pasted_sheet(choices.pasted)]] if choices.pasted else []
     names = Names(
@@ -267,46 +192,6 @@ def _describe(found: _Found, sheets: Mapping[Book, Sequence[Sheet]]) -> Reading:
 
 def _headers(sources: Sequence[tuple[str, Columns]]) -> tuple[str, ...]:
     return tuple({h: None for _, columns in sources for h, cells in columns.items() if any(cells)})
-
-
-def _table(request: Request) -> tuple[Layout, Table]:
-    choices, by_name = request.choices, {layout.name: layout for layout in LAYOUTS}
-    wanted = choices.layout
-    if wanted and wanted not in by_name:
-        raise MetaboDeskError(f"There is no layout '{wanted}'. {suggestion(wanted, by_name)}")
-    for layout in [by_name[wanted]] if wanted else LAYOUTS:
-        if table := layout.read(request):
-            if choices.block and not table.blocks:
-                raise MetaboDeskError(
-                    f"{request.grid.name} has only one kind of intensity, so '{choices.block}' "
-                    f"cannot be chosen {remedy('block')}."
-                )
-            return by_name.get(table.layout, layout), table
-    raise MetaboDeskError(
-        f"{request.grid.name} lacks the headers of the layout '{wanted}'. Choose another "
-        f"{remedy('layout')}, or give its columns their roles {remedy('column')}."
-    )
-
-
-def _other_sheets(book: Book, title: str, main: Grid) -> tuple[list[Sheet], list[str]]:
-    """The workbook's sheets that may describe the table, and a notice if it has more tables."""
-    sheets, tables = [], []
-    numbers = _numbers(main) if len(book.sheets) > 1 else 0
-    for name in book.visible_sheets:
-        if name == title or not len((grid := book.grid(name)).used_rows):
-            continue
-        headers = set(grid.row(header_row(grid))) - {""}
-        names = {*main.row(header_row(main)), *main.column(main.used_columns[0], main.used_rows)}
-        is_large = numbers > 200 and _numbers(grid) > 0.8 * numbers
-        if is_large or len(headers & names) > max(0.6 * len(headers), 2):
-            tables.append(name)
-        elif sheet := as_sheet(grid):
-            sheets.append(sheet)
-    notice = (
-        f"The intensities are from the sheet '{title}'. {book.name} has more in "
-        f"{listing(repr(name) for name in tables)} {remedy('sheet')}."
-    )
-    return sheets, [notice] if tables and book.choices.sheet is None else []
 
 
 def _check_roles(choices: Choices, reading: Reading) -> None:

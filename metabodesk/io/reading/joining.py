@@ -53,6 +53,11 @@ class Match:
 
     def aligned(self) -> Columns:
         """The sheet's other columns, in the table's order."""
+        if not self.through and match_names(self.table_only, [self.column]):
+            raise MetaboDeskError(
+                f"{self.sheet.name} starts with the {self.noun} '{self.column}', where a header is "
+                "expected. Add a row that names the columns."
+            )
         rows = defaultdict(list)
         for row, name in enumerate(self.sheet.columns[self.column]):
             rows[name].append(row)

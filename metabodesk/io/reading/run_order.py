@@ -23,6 +23,12 @@ def has_dates(column: Column) -> bool:
     return all(map(_is_date, column.levels))
 
 
+def is_clock(column: Column) -> bool:
+    """Times of day that differ from one injection to the next."""
+    is_like = all(re.fullmatch(r"[0-9]{1,2}:[0-9:.]+( ?[AaPp][Mm])?", c) for c in column.levels)
+    return is_like and len(column.levels) > 0.9 * sum(map(bool, column.cells))
+
+
 def is_serial(column: Column) -> bool:
     """Times as Excel stores them: days since 1900, with a fraction."""
     is_like = all(re.fullmatch(r"[3-6][0-9]{4}(\.[0-9]+)?", cell) for cell in column.levels)

@@ -19,6 +19,8 @@ from metabodesk.io.reading.vocabulary import (
     type_in_name,
 )
 
+_FLAGS = {"qc": "qc", "isqc": "qc", "blank": "blank", "isblank": "blank"}
+_YES = ("1", "true", "yes", "y", "x")
 _NOUNS = {"qc": "QC", "blank": "blank", "reference": "reference"}
 
 
@@ -39,6 +41,11 @@ def find_types(known: Description, ids: Sequence[str], choices: Choices) -> list
     for column in known.candidates("type", SAMPLE_SPELLINGS["type"]):
         fill(_declared(known, column), "")
     fill(_class_na(known), "class NA, as statTarget marks them")
+    for column in known.columns:
+        if (kind := _FLAGS.get(column.key)) and not column.role:
+            flags = [kind if cell.casefold() in _YES else None for cell in column.written]
+            if 2 * flags.count(kind) <= len(flags):  # else it says which samples passed QC
+                fill(flags, f"the column '{column.name}'")
     labelled = [False] * len(ids)
     for column in known.columns:
         if column.role in (None, "group") and column.key not in (*SAMPLE_IDS, *REMARKS):
@@ -58,7 +65,7 @@ def find_types(known: Description, ids: Sequence[str], choices: Choices) -> list
                 None if known_ and kind in declared else kind
                 for kind, known_ in zip(named, labelled, strict=True)
             ],
-            f"the sample names. To prevent that, add a type column {remedy('no_types_from_names')}",
+            f"the sample names {remedy('no_types_from_names')}",
         )
     known.declared_types = types
     return [kind or "sample" for kind in types]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from metabodesk.core.wording import count, listing
 from metabodesk.io.reading.choices import SAMPLE_ROLES, Choices, remedy
@@ -12,6 +13,7 @@ from metabodesk.io.reading.columns import Column, Description
 from metabodesk.io.reading.matching import without_extension
 from metabodesk.io.reading.run_order import (
     has_dates,
+    is_clock,
     is_serial,
     order_from_numbers,
     order_from_times,
@@ -108,7 +110,17 @@ def _find_order(known: Description, ids: Sequence[str], choices: Choices) -> Non
 
 def _order_from_time(known: Description, ids: Sequence[str], choices: Choices) -> bool:
     """Only times that tell the injections apart will do: a date alone does not."""
-    for column in known.candidates("order", (*ACQUISITION_TIMES, "time")):
+    columns = known.candidates("order", (*ACQUISITION_TIMES, "time"))
+    clocks = [column for column in columns if is_clock(column)]
+    days = [column for column in columns if has_dates(column) and column.key != "time"]
+    if clocks and days:
+        pairs = zip(days[0].cells, clocks[0].cells, strict=True)
+        times = [f"{day} {clock}" if day and clock else "" for day, clock in pairs]
+        if all(":" not in day for day in days[0].levels):
+            columns.insert(0, replace(days[0], written=times))
+    for column in clocks:
+        column.role = "metadata"  # so that `time` is not taken for a time point
+    for column in columns:
         filled = [cell for cell in column.cells if cell]
         if len(column.levels) > 0.9 * len(filled) and (is_serial(column) or has_dates(column)):
             known.give("order", column, order_from_times(column, ids, choices), keep=True)
@@ -117,6 +129,10 @@ def _order_from_time(known: Description, ids: Sequence[str], choices: Choices) -
                 f"The injection order was taken from the times in '{column.name}'."
             )
             return True
+    if clocks:
+        known.notices.append(
+            f"The times in '{clocks[0].name}' have no date, and so give no injection order."
+        )
     return False
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-
 _NOT_LETTERS = re.compile(r"[^\w\n]+|_")
 _WRAPPER = re.compile(
     r"attribute_(.+)|(?:factor value|characteristics|parameter value) ?\[(.+)\]", re.IGNORECASE
@@ -83,7 +82,7 @@ COVARIATES = _keys(
     "age ageyears sex gender bmi weight weightg weightkg weightmg bodyweight sampleweight height "
     "dose day week replicate rep volume injectionvolume injvol dilution dilutionfactor amount "
     "sampleamount osmolality specificgravity cellcount well vial position pair block site cohort "
-    "outcome status genotype disease case smoker smoking qc"
+    "outcome status genotype disease case smoker smoking qc isqc isblank"
 )
 SAMPLE_WORDS = frozenset(
     ACQUISITION_TIMES + COVARIATES + sum([*SAMPLE_SPELLINGS.values(), *STAND_INS.values()], ())
@@ -133,7 +132,7 @@ _CLEAR_TYPES = {"qc": rf"{_QC}|(?:study)?pool(?:ed)?(?:sample)?", "blank": _BLAN
 _DECLARED_TYPES = {
     "reference": (
         r"ref(?:erence)?(?:material|sample)?|.*reference.*|validat(?:e|ion).*|standards?|std.*|"
-        r"cal(?:ibra.*)?|nist.*|srm.*|ltr|sst|sys(?:tem)?(?:suitability|qc)|condition.*|"
+        r"cal(?:ibra.*)?|nist.*|srm.*|ltr|sst|sys(?:tem)?(?:suitability|qc)|conditioning.*|"
         r"equilibrat.*|[cde]qc|qccond.*|dilut.*"
     ),
     "blank": r".*blank.*|wash|solvent",

@@ -152,3 +152,30 @@ def test_what_the_program_writes_reads_back(tmp_path):
     assert column(back, "group") == column(study, "group")
     save_project(Project(back, md.Recipe()), tmp_path / "p.mdesk")
     assert md.read(tmp_path / "p.mdesk").to_frame().equals(frame)
+
+
+def test_a_class_written_as_numbers_is_not_a_feature(table):
+    rows = [
+        ["Sample", "Wasting", "Alanine", "Glycine"],
+        *([f"p{n}", n % 2, n + 0.5, 300] for n in range(6)),
+    ]
+    study = md.read(table(rows))
+    assert list(study.features.index) == ["Alanine", "Glycine"] and study.levels("group") == [
+        "0",
+        "1",
+    ]
+
+
+@pytest.mark.parametrize(
+    "rows", ["S1|x|y|2\nS2|3|4|5\nS3|3|4|5", "S1|1|2|3\nS2|lost|lost|lost\nS3|3|4|5"]
+)
+def test_a_row_of_mostly_words_is_refused_rather_than_dropped(table, rows):
+    assert "not a finite number" in refusal(table("sample|Alanine|Glycine|Serine\n" + rows))
+
+
+def test_of_several_measures_only_one_is_read(table):
+    path = table(
+        "Sample|Ala RT|Ala Area|Ala Height|Gly RT|Gly Area\nS1|1.1|10|3|2.1|20\nS2|1.2|30|4|2.2|40"
+    )
+    assert md.read(path).to_frame().to_dict("list") == {"Ala": [10, 30], "Gly": [20, 40]}
+    assert md.read(path, block="Height").to_frame().to_dict("list") == {"Ala": [3, 4]}

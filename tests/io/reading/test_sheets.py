@@ -217,3 +217,23 @@ def test_tables_of_other_samples_are_not_combined(tmp_path):
     other = save(tmp_path / "o.csv", NEGATIVE.replace("_NEG", "2"))
     assert "share no sample" in refusal(save(tmp_path / "t.csv", POSITIVE), combine=[other])
     assert "share no sample" in refusal(tmp_path / "t.csv", other)
+
+
+def test_a_sheet_without_a_header_is_refused(files):
+    assert "a header is expected" in refusal(*files("abc", "a|x\nb|y\nc|x"))
+
+
+def test_a_time_of_day_gives_the_order_only_with_its_date(files):
+    sheet = "id|Acq. Date|Time\na|2025-01-02|01:10\nb|2025-01-01|23:20\nc|2025-01-02|00:05"
+    assert column(md.read(*files("abc", sheet)), "order") == ["3", "1", "2"]
+    study = md.read(*files("ab", "id|Time\na|23:10\nb|01:20"))
+    assert not {"order", "time"} & set(study.samples) and says(study, "no date")
+
+
+def test_a_flag_column_marks_the_qcs_unless_it_says_who_passed(files):
+    assert list(md.read(*files("abc", "id|is_qc\na|no\nb|yes\nc|no")).types) == [
+        "sample",
+        "qc",
+        "sample",
+    ]
+    assert set(md.read(*files("abc", "id|QC\na|1\nb|1\nc|0")).types) == {"sample"}
