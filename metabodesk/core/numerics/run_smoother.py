@@ -13,7 +13,7 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Ints
+from metabodesk.core.arrays import Floats, Ints, Mask
 from metabodesk.core.numerics import gappy
 
 _FEATURES_FOR_PRIOR = 600
@@ -127,11 +127,14 @@ class Smoother:
         gains: Floats = ((1 - self._noise).T * prior) @ likelihood / (prior @ likelihood)
         return gains
 
-    def fit_beside(self, values: Floats, seen: Ints, scores: Floats) -> Floats:
+    def fit_beside(self, values: Floats, seen: Ints, scores: Floats, gently: Mask) -> Floats:
         """The curve through values that also vary with the columns of `scores`.
 
         What is smooth in a score counts as part of the curve. The rest is regressed out, together
         with the curve, which then stands out against far less variation.
+
+        The best curve takes some noise with it, which makes tests too bold. Where `gently`
+        (batches, features) says so, each mode is left with as much variance as noise has.
         """
         waves = self.to_modes(scores)
         rows = np.full(scores.shape[1], len(scores))
@@ -145,6 +148,8 @@ class Smoother:
         gains = self.gains(amplitudes - waves @ slopes, squares, np.maximum(seen - len(slopes), 0))
         for _ in range(_BACKFITS):
             slopes = inverse @ (products - waves.T @ (gains * (amplitudes - waves @ slopes)))
+        for (_, modes, _), gentle in zip(self._parts, gently, strict=True):
+            gains[modes, gentle] = 1 - np.sqrt(np.maximum(1 - gains[modes, gentle], 0))
         return self.to_rows(gains * (amplitudes - waves @ slopes))
 
     def robust_fit(self, values: Floats, tick: Callable[[], None]) -> tuple[Floats, Floats]:

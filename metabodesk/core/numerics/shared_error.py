@@ -19,13 +19,18 @@ from metabodesk.core.numerics import gappy
 
 _RANK = 32
 _MOST_FACTORS = 16  # of each kind
-_ROUNDS = 10
+_ROUNDS, _TURNS = 7, 10
 _NOISE_EDGE = 1.5  # a QC component must be this many times the typical one
 _TECHNICAL_PRIOR, _BIOLOGICAL_PRIOR = 2.0, 0.4  # the pull of loadings to 0, in observations
 _LEAST_OWN = 0.01  # share of a feature's variance that no factor may claim
-_FIRST_BIOLOGY = 0.4  # of the samples' components, which hold the technical factors too
-_SPARSE = 2.0  # a factor's mean square over its robust one, above which few features carry it
-_MARKED_SDS = 2.8
+_SAMPLES_PER_QC = 2.5  # the most that the samples weigh, together, against the QCs
+# The fit starts with little biology, which grows where the samples need it. The other way round,
+# biological factors would hold on to technical error. So at first the samples' technical variance
+# is taken as this many times the QCs', and of the rest this share of the SD as biology.
+_SLACK, _FIRST_BIOLOGY = 2.2, 0.55
+_SPARSE = 2.5  # a factor's mean square over its robust one, above which few features carry it
+_MARKED_SDS = 3.0
+_CHANCE = 2.0  # a loading's variance, in multiples of 1 / samples, that is taken for noise
 _TINY = 1e-6
 
 
@@ -128,11 +133,13 @@ def fit_shared_error(qcs: Spread, technical: Floats, samples: Spread) -> SharedE
     from scipy.linalg import eigh
 
     k = technical.shape[1]
-    biological = _FIRST_BIOLOGY * samples.leading(min(_MOST_FACTORS, samples.count // 4), 1)
+    biological = samples.leading(min(_MOST_FACTORS, samples.count // 4), 1)
+    if biological.size:
+        technical, biological = _first_loadings(qcs, technical, samples, biological)
     loadings = np.hstack([technical, biological])
     qc, sample = _Side(qcs, _row_dots(technical, technical)), _Side(samples, samples.variance / 2)
     # However many the samples are, they must not outvote the QCs on what is technical.
-    qc_weight = max(samples.count / qcs.count, 1)
+    qc_weight = max(samples.count / qcs.count / _SAMPLES_PER_QC, 1)
     for _ in range(_ROUNDS):
         qc_cross, qc_square = qc.moments(loadings[:, :k])
         cross, square = sample.moments(loadings)
@@ -155,32 +162,57 @@ def fit_shared_error(qcs: Spread, technical: Floats, samples: Spread) -> SharedE
         sample.update(loadings, cross, square)
         sample.own = np.maximum(sample.own, qc.own)
         # The QCs alone set how large the technical factors are.
-        size = np.linalg.cholesky(qc_square + _TINY * np.eye(k))
-        loadings[:, :k] = loadings[:, :k] @ size.astype(np.float32)
-    sample.own[_markers(loadings / np.sqrt(sample.own)[:, None], k, samples.count)] = np.inf
+        variances, axes = np.linalg.eigh(qc_square)
+        loadings[:, :k] = loadings[:, :k] @ (axes * np.sqrt(variances.clip(0)) @ axes.T)
+    sd = np.sqrt(sample.own)[:, None]
+    effects, markers = _sparse_effects(*np.split(loadings / sd, [k], axis=1), samples.count)
+    loadings[:, k:] -= sd * effects
+    sample.own[markers] = np.inf
     return SharedError(loadings, sample.weights(loadings)[0], k)
 
 
-def _markers(loadings: Floats, technical: int, samples: int) -> Mask:
-    """The features of a biological factor in which most have no part, such as a group effect.
+def _first_loadings(
+    qcs: Spread, technical: Floats, samples: Spread, leading: Floats
+) -> tuple[Floats, Floats]:
+    """Split the samples' `leading` components into what the QCs show too, and the rest.
 
-    They get no say in the scores. The fit keeps the two kinds of score uncorrelated, so with them
-    it would leave a chance difference in technical error between the groups while removing the
-    spread around it, and features without any effect would pass a test.
+    Loadings from a few QCs are noisy, and with many features the fit would take them for other
+    factors than the same ones in the samples. So what lies outside those is mostly dropped.
     """
-    errors, biology = np.split(loadings, [technical], axis=1)
-    along = np.linalg.solve(errors.T @ errors + np.eye(technical), errors.T @ biology)
+    sd = np.sqrt(_Side(samples, _row_dots(leading, leading)).own)[:, None]
+    axes, sizes, _ = np.linalg.svd(leading / sd, full_matrices=False)
+    inside = axes.T @ (technical / sd)
+    outside = technical / sd - axes @ inside
+    noise = (_Side(qcs, _row_dots(technical, technical)).own / sd[:, 0] ** 2).sum() / qcs.count
+    outside *= np.maximum(1 - noise / ((outside**2).sum(0) + _TINY), 0)
+    excess, turn = np.linalg.eigh(np.diag(sizes**2) - _SLACK * inside @ inside.T)
+    real = excess > _TINY
+    biological = axes @ (turn[:, real] * np.sqrt(excess[real]))
+    return sd * (axes @ inside + outside), sd * _FIRST_BIOLOGY * biological
+
+
+def _sparse_effects(errors: Floats, biology: Floats, samples: int) -> tuple[Floats, Mask]:
+    """The part of the biological loadings that few features carry, and those features.
+
+    That is what a group effect looks like, and it must have no say in the scores. The fit keeps
+    the two kinds of score uncorrelated: it would leave a chance difference in technical error
+    between the groups while removing the spread around it, and features without any effect would
+    pass a test.
+    """
+    along = np.linalg.solve(errors.T @ errors + np.eye(errors.shape[1]), errors.T @ biology)
     apart = biology - errors @ along.astype(np.float32)
     strength, axes = np.linalg.eigh(apart.T @ apart)
-    apart = apart @ axes[:, strength > 1 + len(apart) / samples]  # more than noise gives
-    if not apart.size:
-        return np.zeros(len(loadings), bool)
-    apart = apart @ _varimax(apart)
-    size = np.abs(apart - gappy.median(apart))
+    axes = axes[:, strength > 1 + len(apart) / samples]  # more than noise gives
+    if not axes.size:
+        return np.zeros_like(biology), np.zeros(len(biology), bool)
+    axes = axes @ _varimax(apart @ axes)
+    effects = _l1_residuals(errors, apart @ axes)
+    size = np.abs(effects)
     usual = gappy.MAD_TO_SD * gappy.median(size)
     sparse = (size**2).mean(0) > _SPARSE * usual**2
-    marked: Mask = (size > _MARKED_SDS * usual)[:, sparse].any(1)
-    return marked
+    # Where the other features load on it by more than chance, the factor stays known by them.
+    chance = sparse * np.minimum(_CHANCE / (samples * usual**2 + _TINY), 1).astype(np.float32)
+    return effects * chance @ axes.T, (size > _MARKED_SDS * usual)[:, sparse].any(1)
 
 
 def technical_start(qcs: Spread) -> Floats:
@@ -188,10 +220,23 @@ def technical_start(qcs: Spread) -> Floats:
     return qcs.leading(min(_MOST_FACTORS, qcs.count // 2, len(qcs.variance) // 4), _NOISE_EDGE)
 
 
+def _l1_residuals(x: Floats, y: Floats) -> Floats:
+    """What least absolute deviations leave of each column of y, starting from no slopes."""
+    terms = x.shape[1]
+    pairs, miss = (x[:, :, None] * x[:, None, :]).reshape(len(x), -1), y
+    for _ in range(_ROUNDS):
+        size = np.abs(miss)
+        weight = 1 / (size + 0.1 * size.mean(0) + _TINY)
+        system = (weight.T @ pairs).reshape(-1, terms, terms) + np.eye(terms)
+        slopes = np.linalg.solve(system, ((weight * y).T @ x)[:, :, None])[:, :, 0]
+        miss = y - x @ slopes.T.astype(np.float32)
+    return miss
+
+
 def _varimax(loadings: Floats) -> Floats:
     """The rotation under which each factor involves as few features as may be (Kaiser 1958)."""
     turn = np.eye(loadings.shape[1], dtype=np.float32)
-    for _ in range(_ROUNDS):
+    for _ in range(_TURNS):
         turned = loadings @ turn
         squares = turned**2
         left, _, right = np.linalg.svd(loadings.T @ (turned * (squares - squares.mean(0))))

@@ -25,7 +25,8 @@ COMMANDS = (
         "Compare Corrections",
         "Data",
         compare_corrections,
-        63,
+        39,
         toolbar="right",
+        icon="compare",
     ),
 )

@@ -102,7 +102,7 @@ def _batch_warnings(study: Study, is_qc: Mask, coverage: Coverage) -> dict[str, 
         "batch_from_samples": (bare & by_samples, "No QCs, so the samples set the level{where}."),
         "few_qcs": (
             measured & (qcs > 0) & (qcs < FEWEST_QCS),
-            "Only one or two QCs, so little more than the level was corrected{where}.",
+            "Only one or two QCs{where}: too few to show the drift.",
         ),
         "uncorrected": (
             lacking & ~levelled,

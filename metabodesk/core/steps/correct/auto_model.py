@@ -21,7 +21,7 @@ from metabodesk.core.numerics.shared_error import (
 from metabodesk.core.steps.correct.qc_outliers import without_outliers
 
 FOLDS = 5
-FEWEST_QCS = 3  # values of a feature in the whole run, to tell drift from noise
+FEWEST_QCS = 3  # values of a feature, to tell drift from noise
 FEWEST_FOR_FACTORS = 6  # QCs, and likewise samples
 FEWEST_IN_BATCH = 4  # samples, to say anything of their batch
 _QC_MODES = 200
@@ -60,9 +60,9 @@ class QcModel:
 
     @property
     def leeway(self) -> Floats:
-        """How far the samples may move each batch's curve: without limit where it has no QCs."""
-        standard_error = gappy.ratio(self.noise, np.sqrt(self.usable))
-        return np.nan_to_num(_LEEWAY * standard_error, nan=np.inf)
+        """How far the samples may move each batch's curve: without limit where it has few QCs."""
+        standard_error = self.noise / np.sqrt(self.usable.clip(1))
+        return np.where(self.usable >= FEWEST_QCS, _LEEWAY * standard_error, np.inf)
 
 
 def fit_qcs(run: Run, logs: Floats, batches: int, context: Context) -> QcModel:
@@ -84,7 +84,9 @@ def fit_qcs(run: Run, logs: Floats, batches: int, context: Context) -> QcModel:
         fitted, noise, spread = _fit_curve(run.take(used), qcs[used], tick)
         fits.append(QcFit(noise, spread, held_out))
         if len(held_out):
-            unseen_curve[held_out] = run.take(used).read(fitted, run.take(held_out))
+            # The overall level is arbitrary: folds that differed in it would only add noise.
+            unseen = run.take(used).read(fitted, run)
+            unseen_curve[held_out] = unseen[held_out] - (unseen - curve).mean(0)
         else:
             curve[:] = fitted
     outlying = gappy.count(qcs, 1) < gappy.count(logs, 1) / 2
@@ -173,16 +175,19 @@ class Residuals:
         count = min(_BIOLOGICAL_COMPONENTS, len(values) // 5, values.shape[1] // 8)
         scores = values @ np.linalg.qr(self._spread.components[:, :count])[0]
         context.progress(0.2)
-        drift = Smoother(run, _SAMPLE_MODES).fit_beside(values, self._seen, scores)
+        leeway = self._model.leeway
+        unbounded = np.isinf(leeway)
+        smoother = Smoother(run, _SAMPLE_MODES)
+        drift = smoother.fit_beside(values, self._seen, scores, unbounded[list(run.stretches())])
         context.progress(0.8)
         drift -= drift.mean(0)
         drift *= self._sd
         size = np.einsum("ij,ij->j", drift, drift) / len(drift) + np.float32(1e-12)
-        allowed = np.minimum(self._model.leeway**2 / size, 1).astype(np.float32)
+        allowed = np.minimum(leeway**2 / size, 1).astype(np.float32)
         for number, rows in run.stretches().items():
             # With no QC to bound it, a handful of samples would only be pulled to the mean.
             too_few = rows.stop - rows.start < FEWEST_IN_BATCH
-            drift[rows] *= allowed[number] * ~(too_few & (self._model.usable[number] == 0))
+            drift[rows] *= allowed[number] * ~(too_few & unbounded[number])
         return drift
 
 
