@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from metabodesk.core.context import Progress
 from metabodesk.core.errors import Cancelled
@@ -44,7 +45,7 @@ class Job:
 class Worker(QObject):
     changed = Signal()
     failed = Signal(object)  # an exception that no caller asked to handle
-    _finished = Signal(object)
+    _finished = Signal()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -52,7 +53,11 @@ class Worker(QObject):
         # Held here until they end, so that the widgets they refer to are freed on this thread.
         self._jobs: list[Job] = []
         self._closed = False
-        self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        # Results that arrive together are handed over one by one, with input handled in between.
+        self._arrived: deque[tuple[Job, Callable[[Any], object], object]] = deque()
+        self._turn = QTimer(self, singleShot=True, interval=0)
+        self._turn.timeout.connect(self._deliver)
+        self._finished.connect(self._turn.start, Qt.ConnectionType.QueuedConnection)
 
     @property
     def jobs(self) -> list[Job]:
@@ -88,12 +93,17 @@ class Worker(QObject):
     def _run(self, job: Job, work: Callable[[Progress], object]) -> None:
         try:
             job.report("", 0.0)
-            self._finished.emit((job, job.done, work(job.report)))
+            self._arrived.append((job, job.done, work(job.report)))
         except Exception as error:
-            self._finished.emit((job, job.failed, error))
+            self._arrived.append((job, job.failed, error))
+        self._finished.emit()
 
-    def _deliver(self, message: tuple[Job, Callable[[Any], object], object]) -> None:
-        job, receiver, outcome = message
+    def _deliver(self) -> None:
+        if not self._arrived:
+            return
+        job, receiver, outcome = self._arrived.popleft()
+        if self._arrived:
+            self._turn.start()
         self._jobs.remove(job)
         try:
             if not (job.cancelled or self._closed):

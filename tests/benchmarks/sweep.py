@@ -23,8 +23,19 @@ from tests.benchmarks.peers import seconds
 from tests.gui.driver import settle
 
 STANDARD = md.Recipe.preset("standard")
-# For methods that have to be told what to work on.
-SETTINGS = {}
+# For methods that have to be told what to work on, and for the slowest, one repeat of the ten.
+SETTINGS = {
+    "filter_metadata": {"column": "rt", "test": "between", "low": 1.0, "high": 15.0},
+    "select_samples": {"column": "age", "test": "between", "low": 30},
+    "normalize_column": {"column": "weight"},
+    "normalize_standard": {"standards": ["F00400", "F00401"]},
+    "correlate": {"column": "age"},
+    "linear_model": {"covariates": ["age", "batch"]},
+    "time_course": {"time": "batch"},
+    "plsr": {"column": "age"},
+    "classify": {"repeats": 1},
+    "panel": {"repeats": 1},
+}
 
 
 def methods():
