@@ -42,7 +42,7 @@ from metabodesk.gui.widgets import (
     tool,
 )
 from metabodesk.gui.worker import Worker
-from metabodesk.io.reading.choices import Choices, without_remedies
+from metabodesk.io.reading.choices import CHOSEN, Choices, without_remedies
 from metabodesk.io.reading.finding import main_sheet
 from metabodesk.io.reading.importing import Importer, Reading
 from metabodesk.io.reading.table import Regions
@@ -255,7 +255,7 @@ class ImportDialog(QDialog):
             self._show_error(attempt.error)
             return
         self.summary.setText(reading.summary)
-        notices = [without_remedies(notice) for notice in reading.study.notices]
+        notices = [without_remedies(n) for n in reading.study.notices if not n.startswith(CHOSEN)]
         if "order" not in reading.study.samples:
             self.row_order.show()
             notices.insert(0, _NO_ORDER)

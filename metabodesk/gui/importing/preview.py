@@ -13,9 +13,9 @@ from PySide6.QtWidgets import QBoxLayout, QHeaderView, QLabel, QMenu, QTableView
 
 from metabodesk.gui.theme import colour
 from metabodesk.gui.widgets import label, row, tooltip
+from metabodesk.io.reading.body import header_row
 from metabodesk.io.reading.cells import Grid, column_letters
 from metabodesk.io.reading.numbers import NUMBER, TEXT
-from metabodesk.io.reading.sheets import header_row
 from metabodesk.io.reading.table import Region, Regions
 
 Index = QModelIndex | QPersistentModelIndex

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from metabodesk.core.arrays import Ints, Mask
+from metabodesk.io.reading.body import body_rows
 from metabodesk.io.reading.cells import Grid
 from metabodesk.io.reading.choices import Choices
 from metabodesk.io.reading.files import Book
@@ -138,7 +139,7 @@ def trailing_samples(
     grid: Grid, header: int, start: int, is_annotation: Callable[[str], object], ids: int | None
 ) -> Block:
     """From `start` on, every column of numbers is a sample, unless its header says otherwise."""
-    headers, rows = grid.row(header), grid.rows_after(header)
+    headers, rows = grid.row(header), body_rows(grid, header, int(grid.used_columns[0]))[0]
     wordy = wordy_columns(grid, rows)
     has_numbers = (grid.kinds[np.ix_(rows, np.flatnonzero(wordy))] == NUMBER).any(axis=0)
     wordy[wordy] = ~has_numbers  # a sample that is mostly words must be refused, not dropped

@@ -9,11 +9,10 @@ import numpy as np
 
 from metabodesk.core.arrays import Ints
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.core.wording import count
+from metabodesk.io.reading.body import body_rows, header_row
 from metabodesk.io.reading.cells import HEAD, Grid
 from metabodesk.io.reading.choices import Choices, remedy
-from metabodesk.io.reading.numbers import ABSENT, EMPTY, NUMBER, TEXT
-from metabodesk.io.reading.sheets import header_row
+from metabodesk.io.reading.numbers import EMPTY, NUMBER, TEXT
 from metabodesk.io.reading.table import no_intensities
 from metabodesk.io.reading.vocabulary import (
     ANY_IDS,
@@ -28,10 +27,6 @@ from metabodesk.io.reading.vocabulary import (
 
 _ID_WORDS = frozenset((*SAMPLE_IDS, *FEATURE_IDS, *ANY_IDS, *FEATURE_SPELLINGS["name"]))
 _KNOWN = _ID_WORDS.union(SAMPLE_WORDS, FEATURE_WORDS, ROW_NUMBERS)
-_UNIT = re.compile(
-    r"[-–%]|\[.*\]|\(.*\)|[mµμunpf]?(m|g|mol)(/\w+)?|a\.?u\.?|counts?|cps|min|s|da|m/z|units?", re.I
-)
-_TOTALS = ("total", "sum", "mean", "average", "grandtotal", "totals")
 
 
 @dataclass(frozen=True)
@@ -168,36 +163,6 @@ def _find_corner(
 def numbered_stem(header: str) -> str:
     """What `M7` and `M12` have in common; empty for a header without a number."""
     return re.sub(r"[0-9]+", "0", header) if re.search("[0-9]", header) else ""
-
-
-def body_rows(grid: Grid, header: int, left: int) -> tuple[Ints, tuple[str, ...]]:
-    """The rows under the header, without a row of units, and without remarks and totals."""
-    rows = grid.rows_after(header)
-    if len(rows) > 1 and NUMBER not in grid.kinds[rows[0]]:
-        name, *cells = grid.row(rows[0])[left:]
-        units = [bool(_UNIT.fullmatch(cell)) for cell in cells if cell]
-        is_unnamed = key(name) in ("", "unit", "units")
-        if (is_unnamed and 2 * sum(units) >= len(units)) or [name, *cells] == grid.row(header)[
-            left:
-        ]:
-            rows = rows[1:]
-    end = len(rows)
-    while end > 1:
-        row, text = rows[end - 1], grid.text(rows[end - 1], left)
-        is_alone = NUMBER not in grid.kinds[row] and (grid.kinds[row] > EMPTY).sum() <= 2
-        is_apart = any(np.diff(rows[max(end - 6, 0) : end]) > 1) and np.median(np.diff(rows)) == 1
-        is_prose = text.startswith(("#", "*")) or ": " in text or len(text.split()) > 3
-        is_remark = is_alone and (is_apart or is_prose or grid.kinds[row, left + 1] == ABSENT)
-        if not (is_remark or key(text) in _TOTALS):
-            break
-        end -= 1
-    if end == len(rows):
-        return rows, ()
-    notice = (
-        f"Left out {count(len(rows) - end, 'row')} of remarks or totals under the table, from "
-        f"row {rows[end] + 1} ('{grid.text(rows[end], left)[:40]}')."
-    )
-    return rows[:end], (notice,)
 
 
 def _check_has_header(grid: Grid, header: int, first: int, left: int) -> None:

@@ -11,13 +11,12 @@ import pandas as pd
 from metabodesk.core.arrays import Ints
 from metabodesk.core.metadata import as_text
 from metabodesk.io.layouts.base import Layout, Request
-from metabodesk.io.layouts.frame import body_rows
+from metabodesk.io.reading.body import body_rows, header_row
 from metabodesk.io.reading.cells import Grid
 from metabodesk.io.reading.choices import remedy
 from metabodesk.io.reading.intensities import gather
 from metabodesk.io.reading.limits import check_cells
 from metabodesk.io.reading.numbers import NUMBER
-from metabodesk.io.reading.sheets import header_row
 from metabodesk.io.reading.table import (
     Columns,
     Region,

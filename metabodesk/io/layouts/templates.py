@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 
 from metabodesk.io.layouts.base import Layout, Request
 from metabodesk.io.layouts.plain import read_plain
+from metabodesk.io.reading.body import header_row
 from metabodesk.io.reading.cells import Grid
-from metabodesk.io.reading.sheets import as_sheet, header_row
+from metabodesk.io.reading.sheets import as_sheet
 from metabodesk.io.reading.table import Table
 from metabodesk.io.reading.vocabulary import FEATURE_WORDS, SAMPLE_WORDS, key
 

@@ -22,7 +22,9 @@ def _read(request: Request) -> Table | None:
     grid = request.grid
     if (header := grid.find_row("mzmin", "rtmin", "npeaks")) is None:
         return None
-    keys, rows, headers = grid.keys(header), grid.rows_after(header), grid.row(header)
+    keys, headers, first = grid.keys(header), grid.row(header), int(grid.used_columns[0])
+    rows = grid.rows_after(header)
+    rows = rows[np.isfinite(grid.numbers[rows, keys["mzmin"]])]
     # A class's column counts its samples that have a peak, so together they cannot pass npeaks.
     start, left = keys["npeaks"] + 1, grid.numbers[rows, keys["npeaks"]]
     for column in grid.used_columns[grid.used_columns >= start].tolist():
@@ -30,11 +32,14 @@ def _read(request: Request) -> Table | None:
         if not (counts.any() and np.all((counts == counts.round()) & (counts <= left))):
             break
         start, left = column + 1, left - counts
-    first = int(grid.used_columns[0])
     ids = best(keys, ("name", "featureid", "rownames"))
     if ids is None and not re.match("mz|rt", key(headers[first])):
         ids = first
     block = trailing_samples(grid, header, start, _ANNOTATION.fullmatch, ids)
+    if not block.columns.data:  # featureValues was put first
+        end = min(column for word, column in keys.items() if re.match("mz|rt", word))
+        later = set(headers[end:])
+        block = trailing_samples(grid, header, first + 1, later.__contains__, ids)
     # XCMS Online, which adds `updown`, writes minutes.
     return replace(request.cut(block), rt_unit="minutes" if "updown" in keys else "seconds")
 

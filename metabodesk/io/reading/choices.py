@@ -17,6 +17,7 @@ FilePath = str | PathLike[str]
 SAMPLE_ROLES = ("type", "batch", "order", "group", "subject", "time")
 FEATURE_ROLES = ("mz", "rt", "name")
 ROLES = ("sample", "feature", "intensity", "metadata", "ignore", *SAMPLE_ROLES, *FEATURE_ROLES)
+CHOSEN = "Import options:"
 OPTIONS = {
     "samples_in": ("rows", "columns"),
     "decimal": ("point", "comma"),
@@ -72,6 +73,17 @@ class Choices:
             if name not in known:
                 raise MetaboDeskError(f"'{name}' is no import option. {suggestion(name, known)}")
         return cls(**keywords)
+
+    def notices(self) -> list[str]:
+        """What was chosen, so that the report has it and the import can be repeated."""
+        usual = Choices()
+        values = ((item.name, getattr(self, item.name)) for item in fields(self))
+        chosen = [
+            f"{name}={value!r}"
+            for name, value in values
+            if value != getattr(usual, name) and name not in ("pasted", "combine")
+        ]
+        return [f"{CHOSEN} {', '.join(chosen)}."] if chosen else []
 
     def role(self, header: str) -> str | None:
         """The role given to a header: as it is spelt, else in any letter case."""

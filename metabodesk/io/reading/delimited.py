@@ -97,14 +97,17 @@ def find_separator(lines: list[bytes]) -> str:
         return declared[1].decode()
     head = [_QUOTED.sub(b"", line) for line in islice(filter(bytes.strip, lines), 20)]
 
-    def score(separator: str) -> int:
-        counts = Counter(filter(None, (line.count(separator.encode()) for line in head)))
-        return counts.total() + max(counts.values(), default=0)
-
-    best = max("\t;,|", key=score)
-    if score(best) < len(head) < score(" ") >= 2 * len(head) - 1:
+    scores, usual = {}, {}
+    for mark in "\t;,| ":
+        counts = Counter(filter(None, (line.count(mark.encode()) for line in head)))
+        usual[mark], times = (counts.most_common(1) or [(0, 0)])[0]
+        scores[mark] = counts.total() + times
+    spaces, best = scores.pop(" "), max(scores.values())
+    if best < len(head) < spaces >= 2 * len(head) - 1:
         return " "  # R's write.table
-    return best
+    # A comma in a title can tip the scores, so among close ones the number of cells decides.
+    close = [mark for mark, score in scores.items() if score >= max(best - 2, 0.8 * best)]
+    return max(close, key=lambda mark: (mark == "\t", usual[mark]))
 
 
 def separate(

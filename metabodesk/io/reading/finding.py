@@ -11,12 +11,13 @@ from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.wording import listing, suggestion
 from metabodesk.io.layouts import LAYOUTS
 from metabodesk.io.layouts.base import Layout, Request
+from metabodesk.io.reading.body import header_row
 from metabodesk.io.reading.cells import Grid
 from metabodesk.io.reading.choices import Choices, remedy
 from metabodesk.io.reading.combining import partners_of, without_mode
 from metabodesk.io.reading.files import Book
 from metabodesk.io.reading.numbers import NUMBER
-from metabodesk.io.reading.sheets import Sheet, as_sheet, header_row
+from metabodesk.io.reading.sheets import Sheet, as_sheet
 from metabodesk.io.reading.table import Table, no_intensities
 from metabodesk.io.reading.vocabulary import FEATURE_SPELLINGS, SAMPLE_WORDS, key
 

@@ -155,6 +155,7 @@ def _describe(found: Found, sheets: Mapping[Book, Sequence[Sheet]]) -> Reading:
         *samples.notices,
         *features.notices,
         *settle_zeros(table.values, book),
+        *choices.notices(),
     ]
     origin = None
     if table.gap_filled is not None:

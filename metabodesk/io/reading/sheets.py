@@ -10,7 +10,8 @@ import numpy as np
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.io.reading import delimited
-from metabodesk.io.reading.cells import HEAD, Grid
+from metabodesk.io.reading.body import header_row
+from metabodesk.io.reading.cells import Grid
 from metabodesk.io.reading.choices import Choices
 from metabodesk.io.reading.files import Book
 from metabodesk.io.reading.matching import base_name
@@ -112,21 +113,6 @@ def as_sheet(grid: Grid) -> Sheet | None:
     if first.startswith("brackettype"):
         return _sequence(grid.name, columns, (rows + 1).tolist())
     return Sheet(grid.name, columns, (rows + 1).tolist(), grid=grid)
-
-
-def header_row(grid: Grid) -> int:
-    """The first row that is about as full as the rest. Titles and remarks above it are not."""
-    rows = grid.used_rows[:HEAD]
-    filled = (grid.kinds[rows] > EMPTY).sum(axis=1)
-    typical = np.quantile(filled, 0.75, method="higher")
-    for row, cells in zip(rows.tolist(), filled, strict=True):
-        first = int((grid.kinds[row] > EMPTY).argmax())
-        is_remark = cells < typical and grid.text(row, first).startswith("#")
-        # A header may leave its corner empty, and then has one cell less.
-        is_cornered = first == grid.used_columns[0] + 1 and cells == typical - 1
-        if (2 * cells > typical or is_cornered) and not is_remark:
-            return int(row)
-    return int(rows[0])
 
 
 def _check_widths(grid: Grid, header: int) -> None:

@@ -13,6 +13,7 @@ import numpy as np
 from metabodesk.core.arrays import Floats, Ints, Mask
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.wording import count, listing
+from metabodesk.io.reading.body import body_rows
 from metabodesk.io.reading.cells import Grid
 from metabodesk.io.reading.choices import Choices, remedy
 from metabodesk.io.reading.intensities import gather
@@ -82,6 +83,7 @@ class Block:
     rows: Lines
     columns: Lines
     ragged: bool = False  # the format leaves out empty cells at the end of a row
+    notices: tuple[str, ...] = ()
 
     @classmethod
     def below(
@@ -97,13 +99,16 @@ class Block:
     ) -> Block:
         """The usual form: a header row that names the samples, then a row for each feature."""
         headers = grid.row(header)
-        rows = grid.rows_after(header) if rows is None else rows
+        notices: tuple[str, ...] = ()
+        if rows is None:
+            rows, notices = body_rows(grid, header, int(grid.used_columns[0]))
         names = [""] * len(rows) if ids is None else grid.column(ids, rows)
         described = {int(c): headers[c] for c in annotations if headers[c] and c != ids}
         return cls(
             grid=grid,
             rows=Lines(dict(zip(rows.tolist(), names, strict=True)), labels or {}, header),
             columns=Lines(samples, described, ids),
+            notices=notices,
         )
 
     def with_roles(self, choices: Choices) -> Block:
@@ -140,7 +145,7 @@ class Block:
             samples=samples,
             features=features,
             regions=block.regions(self),
-            notices=notices,
+            notices=self.notices + notices,
         )
 
     def regions(self, found: Block) -> Regions:

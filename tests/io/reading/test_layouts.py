@@ -90,3 +90,13 @@ def test_an_mwtab_serves_as_the_sheet_of_its_results_file(tmp_path):
     sheet = save(tmp_path / "ST0.txt", rows_of(EXPORTS["mwtab"][1]["t.txt"])[:4], "\t")
     table = save(tmp_path / "Results.txt", "Mass_RT|A2|A1\n90.1_1.5|5|6\n61.0_2.2|7|8", "\t")
     assert column(md.read(table, sheet), "Diet") == ["fat", "lean"]
+
+
+def test_a_total_under_an_export_is_no_feature(tmp_path):
+    rows = EXPORTS["mzmine_legacy"][1]["t.csv"] + "Total||||5|1121.5||2|1200||9|1323|"
+    assert_values(md.read(save(tmp_path / "t.csv", rows)), VALUES)
+
+
+def test_xcms_values_may_come_before_the_definitions(tmp_path):
+    rows = "|A1|A2|mzmed|mzmin|rtmed|rtmin|npeaks|WT\nFT1|10|20|90.1|90|60|50|2|2"
+    assert_values(md.read(save(tmp_path / "t.csv", rows)), [[10], [20]])

@@ -139,6 +139,7 @@ def test_the_command_line_has_the_same_choices(table):
     choices = import_choices(parser.parse_args(words.split()))
     study = md.read(table("|1_a|2_b|x=y\nf|0|2|9\ng|3|4|9"), **choices)
     assert_values(study, [[0, 3], [2, 4]])
+    assert says(study, "Import options", "keep_zeros=True")
     assert (column(study, "group"), column(study, "order")) == (["a", "b"], ["1", "2"])
 
 
