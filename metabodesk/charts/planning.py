@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -10,6 +12,7 @@ from metabodesk.charts.look import Look
 from metabodesk.charts.marks import batch_spans, histogram, strokes
 from metabodesk.charts.palette import CATEGORIES
 from metabodesk.charts.views.quality.arrangement import lanes
+from metabodesk.core.arrays import Mask
 from metabodesk.core.numerics import gappy
 from metabodesk.core.planning.power import PowerCurves
 from metabodesk.core.planning.sequence import Plan
@@ -26,7 +29,7 @@ _PERCENT = (-2.0, 102.0)
 
 
 def _injections(
-    types: pd.Series[str], groups: pd.Series[str], x: pd.Series[float], y: pd.Series[float]
+    types: pd.Series[str], groups: pd.Series[str], x: pd.Series[Any], y: pd.Series[Any]
 ) -> tuple[Points, ...]:
     """The samples by group, then the other types by shape."""
     is_sample = (types == "sample").to_numpy()
@@ -35,8 +38,8 @@ def _injections(
     kinds = kinds if len(kinds) <= len(CATEGORIES) else []
     rest = is_sample & ~np.any([rows for rows, *_ in kinds], axis=0)
     kinds.append((rest, "No label", "faint") if kinds else (rest, "Sample", "accent"))
-    shaped = [(*kind, "circle") for kind in kinds]
-    shaped += [((types == kind).to_numpy(), *look) for kind, *look in _OTHER_TYPES]
+    shaped: list[tuple[Mask, str, str, Shape]] = [(*kind, "circle") for kind in kinds]
+    shaped += [((types == each[0]).to_numpy(), *each[1:]) for each in _OTHER_TYPES]
     ids, across, up = types.index.to_numpy(object), x.to_numpy(float), y.to_numpy(float)
     size = 8 if len(types) < 600 else 5
     return tuple(
@@ -125,6 +128,7 @@ def trial_chart(tried: Tried) -> Chart:
         Axis("True positive rate (%)", limits=_PERCENT),
         (chance, *curves),
         "ROC curves",
+        weight=2,
     )
 
     def bars(column: str, error: str, title: str, *more: Layer) -> Facet:

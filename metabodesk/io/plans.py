@@ -91,7 +91,8 @@ class Xcalibur(Settings):
                 "Comment": [f"Batch {batch}" for batch in sheet["batch"]],
             }
         )
-        rows = [["Bracket Type=4", *[""] * (table.shape[1] - 1)], table.columns, *table.to_numpy()]
+        opening = ["Bracket Type=4", *[""] * (table.shape[1] - 1)]
+        rows = [opening, list(table.columns), *table.to_numpy().tolist()]
         text = b"".join(csv_line(cells)[:-1] + b"\r\n" for cells in rows)
         return text if text.isascii() else text.decode().encode("utf-8-sig")
 

@@ -21,6 +21,7 @@ _ABSENT_FROM_BLANKS = -12.0  # log2
 _TECHNICAL_SHARE = 0.1  # of the variance between samples, where no QCs tell
 _LEAST_SD = 0.01
 _FEWEST_ROWS = 4
+_REACH = 3.0  # robust standard deviations
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +114,11 @@ def _variances(logs: Floats, batches: list[Ints]) -> Floats:
     pairs = np.array([pair for rows in batches for pair in pairwise(rows)], int).reshape(-1, 2)
     if not len(pairs):
         return np.full((3, logs.shape[1]), np.nan)
+    logs = logs.copy()
+    for rows in batches:  # a failed injection or an outlier is not what the study is like
+        if len(rows) > _FEWEST_ROWS:
+            centre, reach = gappy.median(logs[rows]), _REACH * gappy.robust_sd(logs[rows])
+            logs[rows] = logs[rows].clip(centre - reach, centre + reach)
     quick = gappy.mean((logs[pairs[:, 0]] - logs[pairs[:, 1]]) ** 2) / 2
     within = gappy.mean(np.array([gappy.variance(logs[rows]) for rows in batches]))
     between = gappy.variance(np.array([gappy.mean(logs[rows]) for rows in batches]))

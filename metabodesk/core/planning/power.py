@@ -153,8 +153,9 @@ def power_curves(
         return average_power(question, spread, size) >= question.power / 100
 
     needed = 2 + bisect_left(range(2, MOST_SAMPLES + 1), True, key=suffices)
-    grid = np.linspace(2, max(2 * min(needed, MOST_SAMPLES), 12), _POINTS).round().astype(int)
-    sizes = sorted({*grid.tolist(), min(needed, MOST_SAMPLES)})
+    largest = max(2 * min(needed, MOST_SAMPLES), 12)
+    grid = np.linspace(2**0.5, largest**0.5, _POINTS) ** 2  # dense where the curves are steep
+    sizes = sorted({*map(round, grid.tolist()), min(needed, MOST_SAMPLES)})
     others = (float(f"{1 + factor * (question.fold_change - 1):.4g}") for factor in (0.5, 2))
     folds = sorted({question.fold_change, *(fold for fold in others if 1.001 <= fold <= 1000)})
     rows: list[tuple[float, int, float]] = []

@@ -25,7 +25,7 @@ _CONDITIONING = "conditioning"  # a kind of slot; its type is qc
 _PREFIXES = {**PREFIXES, _CONDITIONING: "QC_cond_"}
 _FEWEST_QCS = 4  # in a batch, for a drift curve
 _MOST_NUMBERS, _RANGES = 8, 4  # a column of more different numbers is balanced by its quartiles
-_DRAWS, _SAMPLES_DRAWN = (5, 200), 20_000  # small sheets need more draws, and can afford them
+_DRAWS, _SAMPLES_DRAWN = (5, 60), 20_000  # small sheets need more draws, and can afford them
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,7 +97,8 @@ def plan_run(
         raise MetaboDeskError("The sheet has no study samples, only QCs, blanks or references.")
     listed = without_values(samples)
     levels, notes = _levels(listed, settings.balance)
-    factors = np.column_stack([pd.factorize(levels[c])[0] for c in levels] or [[0] * len(samples)])
+    codes = [pd.factorize(levels[name])[0] for name in levels]
+    factors = np.column_stack(codes) if codes else np.zeros((len(samples), 1), int)
     subjects = _subjects(listed, settings)
     columns, renamed = _user_columns(sheet)
 

@@ -170,7 +170,8 @@ def _dilution_sd(pilot: Study, rng: np.random.Generator) -> float:
 
 def _subjects(study: Study) -> Texts:
     named = study.labels("subject")
-    return np.where(named == "", "#" + study.samples.index.to_numpy(object), "=" + named)
+    own = study.samples.index.to_numpy(object)
+    return np.asarray(np.where(named == "", "#" + own, "=" + named), object)
 
 
 def _codes(labels: Texts) -> Ints:
@@ -197,6 +198,7 @@ def _effects(
     spread = np.bincount(compound, traits.biological) / np.bincount(compound)
     size = rng.uniform(0.5, 1.5, compounds) * (spread / np.median(spread)).clip(0.25, 4)
     changed = _some(compounds, scenario.changed, rng) & (np.bincount(compound, standards) == 0)
+    size /= np.median(size[changed]) if changed.any() else 1
     signed = np.log2(scenario.fold_change) * size * rng.choice([-1, 1], compounds)
     effect: Floats = np.where(changed, signed, 0.0)[compound]
     return effect
@@ -256,7 +258,7 @@ class _Run:
         of_peaks = self._biology(peaks, rng)
         logs = _blend(of_compounds[:, compound], of_peaks, self.scenario.correlation)
         logs *= traits.biological
-        logs += np.outer(self.doses, effect)
+        logs += self.doses[:, None] * effect
         logs[self.qcs] = np.log2(np.exp2(logs[self.samples]).mean(0))  # a pool of the samples
         logs[self.blanks] = traits.in_blanks
         shape = (self.outliers.sum(), compounds)

@@ -31,6 +31,7 @@ from metabodesk.core.wording import count, listing
 CURRENT = "This recipe"
 _FALSE_POSITIVE_RATES = np.linspace(0, 1, 101) ** 2  # dense where discoveries are made
 _BEYOND_CHANCE = 2.5  # standard errors
+_MANY_UNTESTED = 0.2
 _BORDERLINE_T = 3.0  # about what a hit needs
 Correction = Literal[
     "auto_correct", "qc_median", "qc_rlsc", "qc_rsc", "qc_svr", "qc_rfsc", "serrf", "combat",
@@ -68,7 +69,7 @@ class Trial(Settings):
 class Tried:
     """`table` is by recipe: means over the simulations, and the standard errors of two."""
 
-    table: pd.DataFrame  # auc, true_positive_rate, false_discovery_rate, hits, tpr_se, fdr_se
+    table: pd.DataFrame  # auc, true_positive_rate, false_discovery_rate, hits, untested, ...
     roc: pd.DataFrame  # by false positive rate: each recipe's true positive rate
     q_limit: float
     findings: tuple[Finding, ...]
@@ -132,9 +133,17 @@ def try_recipes(
                 refused[name] = str(error)
     runs = {name: np.array(rows) for name, rows in scores.items() if name not in refused}
     table = pd.DataFrame(
-        [[*r[:, :4].mean(0), *gappy.sd(r[:, 1:3]) / np.sqrt(len(r))] for r in runs.values()],
+        [[*r[:, :5].mean(0), *gappy.sd(r[:, 1:3]) / np.sqrt(len(r))] for r in runs.values()],
         pd.Index(list(runs), name="recipe"),
-        ["auc", "true_positive_rate", "false_discovery_rate", "hits", "tpr_se", "fdr_se"],
+        [
+            "auc",
+            "true_positive_rate",
+            "false_discovery_rate",
+            "hits",
+            "untested",
+            "tpr_se",
+            "fdr_se",
+        ],
     )
     description = (
         f"{count(trial.repeats, 'simulation')} of {count(len(made.samples), 'injection')} × "
@@ -146,9 +155,13 @@ def try_recipes(
     if len(careless := table.index[excess > _BEYOND_CHANCE * table["fdr_se"]]):
         sentence = f"More hits are false than q promises with: {listing(careless, 12)}."
         findings.append(Finding("too_many_false", "warn", sentence))
+    if len(lossy := table["untested"][table["untested"] > _MANY_UNTESTED]):
+        shares = listing((f"{name} {share:.0%}" for name, share in lossy.items()), 12)
+        sentence = f"Features that are filtered out count as not found: {shares}."
+        findings.append(Finding("untested", "info", sentence))
     findings += [Finding("refused", "info", f"{n} was left out. {w}") for n, w in refused.items()]
     rates = pd.Index(_FALSE_POSITIVE_RATES, name="false_positive_rate")
-    roc = pd.DataFrame({name: rows[:, 4:].mean(0) for name, rows in runs.items()}, rates)
+    roc = pd.DataFrame({name: rows[:, 5:].mean(0) for name, rows in runs.items()}, rates)
     return Tried(table, roc, compare.q_limit, tuple(findings))
 
 
@@ -182,7 +195,7 @@ def _borderline_fold(made: Simulated, compare: Compare) -> float:
 def _score(
     made: Simulated, recipe: Recipe, compare: Compare, pipeline: Pipeline, progress: Progress
 ) -> Floats:
-    """AUC, true positive rate, false share of the hits, hits, and then the ROC curve.
+    """AUC, true positive rate, false share of the hits, hits, share untested, then the ROC.
 
     A feature that a filter removed, or that could not be tested, counts as not found.
     """
@@ -201,4 +214,4 @@ def _score(
     area = auc(-p[:, None], changed)[0]
     false_share = (hits & ~changed).sum() / max(hits.sum(), 1)
     curve = np.interp(_FALSE_POSITIVE_RATES, false_rate, true_rate)
-    return np.array([area, hits[changed].mean(), false_share, hits.sum(), *curve])
+    return np.array([area, hits[changed].mean(), false_share, hits.sum(), (p > 1).mean(), *curve])

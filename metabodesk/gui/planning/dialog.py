@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 import numpy as np
@@ -43,6 +43,7 @@ if TYPE_CHECKING:
 
 S = TypeVar("S", bound=Settings)
 T = TypeVar("T")
+_MOST_NOTES = 6  # more are scrolled
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,7 @@ class Answer(Generic[T]):
     value: T
     chart: Chart
     table: pd.DataFrame
-    findings: Iterable[Finding] = ()
+    findings: Sequence[Finding] = ()
 
 
 class PlanDialog(QDialog, Generic[S, T]):
@@ -75,7 +76,6 @@ class PlanDialog(QDialog, Generic[S, T]):
         self.plot, self.table = ChartWidget(selection, self._describe), Table(selection)
         self.table.copy_wanted.connect(self._copy_table)
         self.notes = NotesWidget(selection)
-        self.notes.setFixedHeight(112)
         tabs = QTabWidget()
         tabs.addTab(self.plot, "Plot")
         tabs.addTab(self.table, "Table")
@@ -171,13 +171,15 @@ class PlanDialog(QDialog, Generic[S, T]):
         self._hold(answer)
         self._veil.hide()
         self.caption.setText(answer.chart.caption)
-        self.plot.present(answer.chart)
+        self.plot.present(replace(answer.chart, caption=""))
         table = answer.table
         cells = [table[name].to_numpy() for name in table]
         ids = table.index if table.index.name else pd.RangeIndex(1, len(table) + 1)
         dimmed = np.zeros(len(table), bool)
         self.table.present(Sheet("plan", ids, list(table.columns), cells.__getitem__, dimmed))
         self.notes.present(Notes(tuple(Note(f.sentence, f.level) for f in answer.findings)))
+        lines = min(len(answer.findings), _MOST_NOTES)
+        self.notes.setFixedHeight(lines * (self.fontMetrics().height() + 5) + 22)
         self.notes.setVisible(bool(answer.findings))
 
     def _show_progress(self) -> None:
