@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
@@ -29,12 +30,17 @@ _PERCENT = (-2.0, 102.0)
 
 
 def _injections(
-    types: pd.Series[str], groups: pd.Series[str], x: pd.Series[Any], y: pd.Series[Any]
+    types: pd.Series[str],
+    groups: pd.Series[str],
+    x: pd.Series[Any],
+    y: pd.Series[Any],
+    used: int = 0,
 ) -> tuple[Points, ...]:
-    """The samples by group, then the other types by shape."""
+    """The samples by group, then the other types by shape. `used` colours are passed over."""
     is_sample = (types == "sample").to_numpy()
     named = Look().categories(groups)
-    kinds = [(each.members & is_sample, each.name, each.colour) for each in named]
+    colours = islice(cycle(CATEGORIES), used, None)
+    kinds = [(each.members & is_sample, each.name, next(colours)) for each in named]
     kinds = kinds if len(kinds) <= len(CATEGORIES) else []
     rest = is_sample & ~np.any([rows for rows, *_ in kinds], axis=0)
     kinds.append((rest, "No label", "faint") if kinds else (rest, "Sample", "accent"))
@@ -57,11 +63,12 @@ def layout_chart(plan: Plan) -> Chart:
     if lane.max() >= _MOST_LANES:
         y, lane = Axis("Batch", inverted=True), sheet["batch"]
     columns = [plan.levels[name] for name in plan.levels] or [pd.Series("", sheet.index)]
-    facets = []
+    facets, used = [], 0
     for column in columns:
         # Named in full, since two columns may have the same levels.
         named = column.where((column == "") | (len(columns) == 1), f"{column.name} " + column)
-        layers = _injections(sheet["type"], named, place, lane)
+        layers = _injections(sheet["type"], named, place, lane, used)
+        used += len(set(column) - {""})
         title = str(column.name) if len(columns) > 1 else ""
         facets.append(Facet(Axis("Injection in the batch"), y, layers, title))
     return Chart(tuple(facets), plan.summary, share_x=True)

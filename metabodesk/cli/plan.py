@@ -43,6 +43,6 @@ def main(arguments: list[str]) -> int:
         xcalibur.write(plan.sheet, options.xcalibur)
     print(plan.summary)
     for finding in plan.findings:
-        print(f"  {'warning: ' * (finding.level == 'warn')}{finding.sentence}")
+        print(f"  {'warning: ' * (finding.level in ('warn', 'bad'))}{finding.sentence}")
     print("Wrote", " and ".join(map(str, paths)))
     return 0

@@ -58,6 +58,9 @@ class RunOrder(Settings):
         0, "References a batch", "Injections of a reference material, spread out.", low=0, high=50
     )
     seed: int = seed_parameter()
+    allow_warnings: bool = param(
+        False, "Allow warnings", "Where no sequence passes the design check, take the best."
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +107,7 @@ def plan_run(
 
     rng = np.random.default_rng(settings.seed)
     draws = int(np.clip(_SAMPLES_DRAWN // len(samples), *_DRAWS))
+    drawn = []
     for draw in range(draws):
         progress("Randomising", draw / draws)
         batch = assign_batches(factors, subjects, settings.batch_size, rng)
@@ -111,16 +115,26 @@ def plan_run(
         ordered = [samples.index[rows[blocked_order(factors[rows], rng)]] for rows in members]
         run = _sequence([list(ids) for ids in ordered], sheet, settings)
         findings = _check(run, levels)
-        if not (faults := [f.sentence for f in findings if f.level in ("warn", "bad")]):
-            if len(samples) > subjects.max() + 1 and len(members) > 1:
-                sentence = f"Samples of one '{settings.subject}' share a batch."
-                notes.append(Finding("subjects_together", "good", sentence))
-            found = (*findings, *notes, *renamed)
-            return Plan(run.join(columns), levels.reindex(run.index, fill_value=""), found)
-    raise MetaboDeskError(
-        f"None of {draws} random sequences passes the design check. {faults[0]} "
-        "Raise the batch size, or balance fewer columns."
-    )
+        drawn.append((_faults(findings), run, findings))
+        if not _faults(findings):
+            break
+    faults, run, findings = min(drawn, key=lambda each: len(each[0]))
+    if faults and not settings.allow_warnings:
+        raise MetaboDeskError(
+            f"None of {draws} random sequences passes the design check. {faults[0]} Raise the "
+            "batch size, balance fewer columns, or allow warnings to take the best of them."
+        )
+    if len(samples) > subjects.max() + 1 and run["batch"].max() > 1:
+        sentence = f"Samples of one '{settings.subject}' share a batch."
+        findings.append(Finding("subjects_together", "good", sentence))
+    found = (*findings, *notes, *renamed)
+    return Plan(run.join(columns), levels.reindex(run.index, fill_value=""), found)
+
+
+def _faults(findings: list[Finding]) -> list[str]:
+    """A grave one counts twice."""
+    bad = [finding.sentence for finding in findings if finding.level == "bad"]
+    return 2 * bad + [finding.sentence for finding in findings if finding.level == "warn"]
 
 
 def _levels(samples: Study, columns: tuple[str, ...]) -> tuple[pd.DataFrame, list[Finding]]:

@@ -60,7 +60,7 @@ class PlanDialog(QDialog, Generic[S, T]):
     def __init__(self, window: Window, title: str, settings: S, *above: Part) -> None:
         super().__init__(window)
         self.main, self.study = window, window.document.study
-        self.inputs = list(session(window).inputs)  # never to be overwritten
+        self.inputs = session(window).inputs if self.study else []  # never to be overwritten
         self.answer: Answer[T] | None = None  # None while it is out of date
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

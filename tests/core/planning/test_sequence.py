@@ -155,6 +155,12 @@ def test_a_sheet_without_groups_is_shuffled_with_a_warning():
     assert [f.name for f in plan.findings if f.level == "warn"] == ["no_groups"]
 
 
+def test_the_best_faulty_sequence_can_be_had_with_its_warning():
+    sheet = sheet_of(group=list("aabb"), subject=list("ppqq"))
+    plan = plan_run(sheet, RunOrder(batch_size=3, allow_warnings=True))
+    assert [f.name for f in plan.findings if f.level == "bad"] == ["groups_nested"]
+
+
 @pytest.mark.parametrize(
     ("columns", "chosen", "message"),
     [

@@ -34,7 +34,7 @@ def test_the_truth_is_what_the_values_show():
     truth = made.features
     assert np.allclose(means.loc["treated"] - means.loc["control"], truth["log2_fc"], atol=0.2)
     assert truth.groupby("compound")["changed"].all().mean() == pytest.approx(0.3, abs=0.01)
-    assert truth.loc[truth["changed"], "log2_fc"].abs().median() == pytest.approx(1, abs=0.25)
+    assert truth.loc[truth["changed"], "log2_fc"].abs().median() == pytest.approx(1, abs=0.15)
 
 
 def test_levels_are_weibull_and_rsds_are_as_asked():
