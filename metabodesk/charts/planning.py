@@ -103,7 +103,8 @@ def simulation_chart(made: Simulated) -> Chart:
     sheet, active = study.samples, study.active_rows
     order = np.where(np.isnan(study.position), np.arange(len(sheet)), study.position)
     columns = (study.types, study.labels("group"), order, signal)
-    points = _injections(*(pd.Series(column, sheet.index)[active] for column in columns))
+    types, groups, x, y = (pd.Series(column, sheet.index)[active] for column in columns)
+    points = _injections(types, groups, x, y)
     run = Facet(
         Axis("Injection order"),
         Axis("Median log2 ratio"),

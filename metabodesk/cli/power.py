@@ -7,7 +7,7 @@ from pathlib import Path
 
 from metabodesk.cli import COMMANDS
 from metabodesk.cli.import_options import add_import_arguments
-from metabodesk.cli.settings import add_settings, pilot_from, settings_from
+from metabodesk.cli.settings import add_pilot_arguments, add_settings, pilot_from, settings_from
 from metabodesk.core.pipeline import Pipeline
 from metabodesk.core.planning.power import PowerQuestion, pilot_spread, power_curves
 from metabodesk.io.table_writer import write_table
@@ -15,15 +15,8 @@ from metabodesk.io.table_writer import write_table
 
 def main(arguments: list[str]) -> int:
     parser = ArgumentParser("metabodesk power", description=COMMANDS["power"])
+    add_pilot_arguments(parser, "use --rsd")
     add = parser.add_argument
-    add(
-        "files",
-        nargs="*",
-        type=Path,
-        metavar="FILE",
-        help="a pilot study: a project, or a table and its sheets (default: use --rsd)",
-    )
-    add("--recipe", metavar="PRESET_OR_FILE", help="how to process the pilot, as for run")
     add("--out", type=Path, metavar="FILE", help="write the curves as CSV or xlsx")
     add_settings(parser, PowerQuestion, "the question", without="variances")
     add_import_arguments(parser)

@@ -58,6 +58,12 @@ def recipe_named(name: str) -> Recipe:
     return load_project(name).recipe if is_project(name) else find_recipe(name)
 
 
+def add_pilot_arguments(parser: ArgumentParser, otherwise: str) -> None:
+    help = f"the pilot study: a project, or a table and its sheets (default: {otherwise})"
+    parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help=help)
+    parser.add_argument("--recipe", metavar="PRESET_OR_FILE", help="its recipe, as for run")
+
+
 def pilot_from(files: list[Path], options: Namespace) -> Project:
     """A project with its own recipe, or a table with the standard one, unless --recipe is given."""
     first, *sheets = files

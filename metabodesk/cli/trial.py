@@ -7,7 +7,13 @@ from pathlib import Path
 
 from metabodesk.cli import COMMANDS
 from metabodesk.cli.import_options import add_import_arguments
-from metabodesk.cli.settings import add_settings, pilot_from, recipe_named, settings_from
+from metabodesk.cli.settings import (
+    add_pilot_arguments,
+    add_settings,
+    pilot_from,
+    recipe_named,
+    settings_from,
+)
 from metabodesk.core.planning.example import example_study
 from metabodesk.core.planning.trial import Trial, try_recipes
 from metabodesk.io.output import refuse_inputs
@@ -24,15 +30,8 @@ _COLUMNS = {
 
 def main(arguments: list[str]) -> int:
     parser = ArgumentParser("metabodesk trial", description=COMMANDS["trial"])
+    add_pilot_arguments(parser, "the example")
     add = parser.add_argument
-    add(
-        "files",
-        nargs="*",
-        type=Path,
-        metavar="FILE",
-        help="the study to imitate: a project, or a table and its sheets (default: the example)",
-    )
-    add("--recipe", metavar="PRESET_OR_FILE", help="the recipe to try, as for run")
     add(
         "--against",
         action="append",

@@ -243,11 +243,11 @@ class _Run:
 
     def _biology(self, columns: int, rng: np.random.Generator) -> Floats:
         """Standard normal values, which repeats of a subject share in part or in whole."""
-        own = rng.normal(size=(self.specimen.max() + 1, columns))[self.specimen]
+        own: Floats = rng.normal(size=(self.specimen.max() + 1, columns))[self.specimen]
         if self.specimen.max() > self.subject.max():
             shared = rng.normal(size=(self.subject.max() + 1, columns))[self.subject]
             own = _blend(shared, own, _SUBJECT)
-        return np.asarray(own)
+        return own
 
     def logs(
         self, traits: Traits, compound: Ints, effect: Floats, drifts: Mask, rng: np.random.Generator

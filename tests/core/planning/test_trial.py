@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import cache
 from typing import get_args
 
 import numpy as np
@@ -23,32 +24,35 @@ def recipe_of(*kinds):
     return md.Recipe.from_toml(steps + '[[analysis]]\nkind = "compare"')
 
 
-def false_share_and_found(order, recipe):
+@cache
+def discoveries(order, *kinds):
+    """Means over five runs: false hits, their share of all hits, and the true positive rate."""
     figures = []
     for seed in range(5):
         made = simulate(replace(DRIFTING, order=order, seed=seed, dilution_rsd=0))
-        hits, changed = (
-            md.run(made.study, recipe).tables["compare"]["q"] <= 0.05,
-            made.features["changed"],
-        )
-        figures.append([(hits & ~changed).sum() / hits.sum(), hits[changed].mean()])
+        hits = md.run(made.study, recipe_of(*kinds, "log")).tables["compare"]["q"] <= 0.05
+        changed = made.features["changed"]
+        false = (hits & ~changed).sum()
+        figures.append([false, false / hits.sum(), hits[changed].mean()])
     return np.mean(figures, axis=0)
 
 
 def test_drift_in_an_unrandomised_run_creates_false_discoveries():
-    assert false_share_and_found("confounded", recipe_of("log"))[0] > 0.6
+    _, false_share, _ = discoveries("confounded")
+    assert false_share > 0.6
 
 
 @pytest.mark.parametrize("order", ["as_planned", "randomised"])
 def test_randomising_removes_them(order):
-    false, found = false_share_and_found(order, recipe_of("log"))
-    assert false < 0.08 and found > 0.4
+    _, false_share, found = discoveries(order)
+    assert false_share < 0.05 and found > 0.4
 
 
 @pytest.mark.parametrize("kind", ["qc_rsc", "auto_correct"])
-def test_qc_correction_removes_them(kind):
-    false, found = false_share_and_found("confounded", recipe_of(kind, "log"))
-    assert false < 0.15 and found > 0.6
+def test_qc_correction_removes_over_nine_in_ten_of_them(kind):
+    """Not all: the error of the fitted curve is still confounded with the groups."""
+    false, _, found = discoveries("confounded", kind)
+    assert false < 0.1 * discoveries("confounded")[0] and found > 0.6
 
 
 def test_a_trial_shows_what_no_correction_would_cost():
