@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from metabodesk.charts.chart import Layer, Line
+from metabodesk.charts.chart import Bars, Layer, Line
 from metabodesk.charts.marks import boxes
 from metabodesk.core.arrays import Floats, Ints
 from metabodesk.core.numerics import gappy
@@ -14,11 +14,14 @@ from metabodesk.core.numerics import gappy
 
 def box_parts(
     place: float, values: Floats, colour: str, width: float = 0.6
-) -> tuple[list[Layer], Line]:
-    """The box, to go beneath the points, and its median, which they would hide."""
+) -> tuple[list[Layer], list[Layer]]:
+    """The box, to go beneath the points, and its outline and median, which they would hide."""
     *box, median = boxes(np.array([float(place)]), values[None], colour, width)
-    assert isinstance(median, Line)
-    return box, replace(median, colour="ink", width=1.5)
+    bar = box[0]
+    assert isinstance(bar, Bars) and isinstance(median, Line)
+    x, y = np.r_[bar.x0, bar.x1], np.r_[bar.y0, bar.y1]
+    outline = Line(x[[0, 1, 1, 0, 0]], y[[0, 0, 1, 1, 0]], "ink", 1, opacity=0.55)
+    return box, [outline, replace(median, colour="ink", width=1.5)]
 
 
 def violin(values: Floats) -> tuple[Floats, Floats]:

@@ -75,17 +75,21 @@ class Scene:
         categories = self.categories(study, colour_by or self.look.colour_by)
         if len(categories) > _MOST_CATEGORIES:
             categories = []
-        samples = study.rows("sample")
+        # In a run without study samples, the references stand in for them and take the colours.
+        stand_in = bool(categories) and "sample" not in study.types
+        samples = study.rows("reference" if stand_in else "sample")
+        usual: Shape = "square" if stand_in else "circle"
+        size = _thinned(size, shown.sum(), 150)
         marks: list[tuple[Mask, str, Shape, str]] = [
-            (c.members & samples, c.name, "circle", c.colour) for c in categories
+            (c.members & samples, c.name, usual, c.colour) for c in categories
         ]
         unlabelled = samples & ~np.any([c.members for c in categories], axis=0)
         marks.append(
-            (unlabelled, "No label", "circle", "faint")
+            (unlabelled, "No label", usual, "faint")
             if categories
             else (unlabelled, "Sample", "circle", "accent")
         )
-        marks += [(study.rows(kind), *mark) for kind, mark in _TYPE_MARKS.items()]
+        marks += [(study.rows(kind) & ~samples, *mark) for kind, mark in _TYPE_MARKS.items()]
         marks.append((study.excluded, "Excluded", "cross", "muted"))
         return tuple(
             Points(x[at], y[at], ids[at], "sample", colour, shape, size, name=name)
@@ -111,6 +115,7 @@ class Scene:
                 categories = [replace(c, members=c.members[rows]) for c in chosen]
         rest = np.ones(len(ids), bool) & ~np.any([c.members for c in categories], axis=0)
         shown, names = np.isfinite(x) & np.isfinite(y), ids.to_numpy(object)
+        size = _thinned(size, shown.sum(), 250)
         return tuple(
             Points(
                 x[at], y[at], names[at], "feature", c.colour, size=size, opacity=0.7, name=c.name
@@ -118,3 +123,9 @@ class Scene:
             for c in [Category("", "faint" if categories else "accent", rest), *categories]
             if (at := c.members & shown).any()
         )
+
+
+def _thinned(size: float, marks: int, roomy: int) -> float:
+    """Smaller marks where there are more than `roomy`, so that a crowd keeps its shape."""
+    share = float(np.clip((roomy / max(marks, 1)) ** 0.2, 0.65, 1))
+    return min(size, max(round(2 * size * share) / 2, 3))

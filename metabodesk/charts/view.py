@@ -83,6 +83,12 @@ def view(
     )
 
 
+def home_of(kind: type[Analysis]) -> Workspace | None:
+    """The workspace with the most views of this analysis."""
+    places = [w for view in views().values() if issubclass(kind, view.source) for w in view.places]
+    return max(places, key=places.count, default=None)
+
+
 @cache
 def views() -> dict[str, View]:
     found = {

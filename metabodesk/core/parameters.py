@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field, fields, replace
 from enum import Enum, auto
 from functools import cache
@@ -29,6 +29,14 @@ class Picks(Enum):
     FEATURE = auto()
 
 
+class _Set(Container[object]):
+    def __contains__(self, value: object) -> bool:
+        return value not in (None, "", ())
+
+
+IS_SET = _Set()  # for `when`: whatever its value, so long as it has one
+
+
 def param(
     default: T,
     label: str,
@@ -40,13 +48,13 @@ def param(
     picks: Picks | None = None,
     of: str = "column",
     unset: str = "off",
-    when: Mapping[str, tuple[object, ...]] | None = None,
+    when: Mapping[str, Container[object]] | None = None,
     advanced: bool = False,
 ) -> T:
     """Declare a field of type bool, int, float, str, a Literal, `X | None` or `tuple[X, ...]`.
 
-    `unset` is the word for None in forms and TOML. A form shows the field only `when` other
-    parameters have the listed values, and folds it away if it is `advanced`.
+    `unset` is the word for None in forms and TOML, and for an empty list in forms. A form shows the
+    field only `when` other parameters have the listed values, and folds it away if `advanced`.
     """
     declared = {"label": label, "help": help, "low": low, "high": high, "unit": unit}
     shown = {"picks": picks, "of": of, "unset": unset, "when": when or {}, "advanced": advanced}
@@ -69,7 +77,7 @@ class Parameter:
     picks: Picks | None
     of: str
     unset: str
-    when: Mapping[str, tuple[object, ...]]
+    when: Mapping[str, Container[object]]
     advanced: bool
 
     @property

@@ -9,15 +9,20 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QSplitter, QTabWidget
 
-from metabodesk.charts.view import Workspace, views
+from metabodesk.charts.comparisons import TESTS
+from metabodesk.charts.view import Workspace, home_of, views
+from metabodesk.core.analyses.univariate.findings import Comparison
 from metabodesk.core.analysis import Analysis
 from metabodesk.gui.document import Document
 from metabodesk.gui.grid.grid import Grid
 from metabodesk.gui.panel import Panel
 from metabodesk.gui.selection import Selection
 from metabodesk.gui.sidebar.sidebar import Sidebar
-from metabodesk.gui.widgets import button, column, holder
+from metabodesk.gui.widgets import button, column, holder, label, row
 from metabodesk.gui.workspace import WorkspaceTab
+
+# Panels side by side must not speak of different pairs of groups, or of different components.
+_SHARED_CHOICES = ("Contrast", "Across", "Up")
 
 
 class Desk(QSplitter):
@@ -45,7 +50,9 @@ class Desk(QSplitter):
             document, selection, [v for v in views().values() if Workspace.INSPECTOR in v.places]
         )
         self._to_final = button("", self.sidebar.close_cards, "link")
-        self.tabs.setCornerWidget(self._to_final)
+        self._step_hint = label("", "muted")
+        self.tabs.setCornerWidget(holder(row(self._step_hint, self._to_final, margin=2)))
+        self._first_feature: str | None = None  # current only for want of a choice
         self._below = _split(
             Qt.Orientation.Horizontal,
             {self.grid: 2, holder(column(self.inspector.header, self.inspector, spacing=0)): 1},
@@ -58,6 +65,8 @@ class Desk(QSplitter):
         self.setSizes([260, 1100])
         for panel in self.panels:
             panel.step_wanted.connect(self.step_wanted)
+            panel.analysis_wanted.connect(self.sidebar.add_analysis)
+            panel.chose.connect(self._share_choice)
             panel.view_wanted.connect(self.show_view)
             panel.menu_wanted.connect(self.panel_menu_wanted)
             for keys, by in (("Right; Down", 1), ("Left; Up", -1)):
@@ -66,7 +75,8 @@ class Desk(QSplitter):
                 arrows.setKeys(QKeySequence.listFromString(keys))
                 arrows.activated.connect(partial(panel.step, by))
         self.tabs.currentChanged.connect(self._make_room)
-        self.tabs.tabBarClicked.connect(self._leave_step)
+        self.tabs.currentChanged.connect(self._refresh)
+        self.tabs.tabBarClicked.connect(self._tab_clicked)
         self.sidebar.step_opened.connect(self._show_step)
         document.activated.connect(self._show_analysis)
         document.changed.connect(self._refresh)
@@ -84,6 +94,15 @@ class Desk(QSplitter):
 
     def show_workspace(self, workspace: Workspace) -> None:
         self.tabs.setCurrentWidget(self.workspaces[workspace])
+
+    def visit(self, workspace: Workspace) -> None:
+        """As a click on its tab. Statistics and models are results, so of the final data."""
+        exploring = (Workspace.OVERVIEW, Workspace.STEP, Workspace.QUALITY)
+        if workspace not in exploring and not self._document.shows_final:
+            self.sidebar.close_cards()
+        self.show_workspace(workspace)
+        if workspace is Workspace.STATISTICS:
+            self._show_findings()
 
     def show_view(self, name: str) -> Panel:
         """Bring a view forward, in this workspace if it has a place here."""
@@ -126,19 +145,35 @@ class Desk(QSplitter):
                 panel.wanted = ""
         self.show_workspace(Workspace.STEP)
 
-    def _leave_step(self, index: int) -> None:
-        """Statistics and models are read as results, so their tabs open on the final data."""
-        exploring = (Workspace.OVERVIEW, Workspace.STEP, Workspace.QUALITY)
-        if list(self.workspaces)[index] not in exploring and not self._document.shows_final:
-            self.sidebar.close_cards()
+    def _tab_clicked(self, index: int) -> None:
+        if index >= 0:
+            self.visit(list(self.workspaces)[index])
+
+    def _share_choice(self, name: str, option: str) -> None:
+        if name in _SHARED_CHOICES:
+            for panel in self.panels:
+                panel.set_choice(name, option)
+
+    def _show_findings(self) -> None:
+        """The table of tests below, and its best hit until the user has picked a feature."""
+        document, selection = self._document, self._selection
+        if (analysis := document.analysis_for(TESTS)) is None:
+            return
+        analysed = document.analysed(analysis, start=False)
+        if analysed is None or (comparison := analysed.result.diagnostic(Comparison)) is None:
+            return
+        if self.grid.tab == "Data":
+            document.activate(analysis)
+            self.grid.show_tab("Results")
+        if selection.feature == self._first_feature and not selection.features:
+            selection.look_at(comparison.main.table.index[comparison.main.strongest()[0]])
 
     def _show_analysis(self, analysis: Analysis) -> None:
         own = [view for view in views().values() if isinstance(analysis, view.source)]
-        homes = [place for place in self.workspaces if any(place in view.places for view in own)]
-        if not homes:
+        if (home := home_of(type(analysis))) is None:
             return
-        if self.workspace not in homes or self.workspace is Workspace.STEP:
-            self.show_workspace(max(homes, key=lambda place: sum(place in v.places for v in own)))
+        if self.workspace is Workspace.STEP or not any(self.workspace in v.places for v in own):
+            self.show_workspace(home)
         for panel in self.workspaces[self.workspace].panels.values():
             fitting = [view for view in panel.views if view in own]
             if fitting and panel.wanted not in [view.id for view in fitting]:
@@ -147,13 +182,16 @@ class Desk(QSplitter):
     def _refresh(self) -> None:
         document = self._document
         self._to_final.setVisible(not document.shows_final)
+        self._step_hint.setVisible(document.shows_final and self.workspace is Workspace.STEP)
         if (processed := document.shown) is None:
             return
         stage = processed.stages[-1]
         where = f"the data after {stage.title}" if stage.step else "the raw data"
         self._to_final.setText(f"Showing {where}. Back to the final data")
+        self._step_hint.setText(f"Showing {where}. Click a card for another step ")
         if self._selection.feature is None:
-            self._selection.look_at(processed.study.features.index[0])
+            self._first_feature = processed.study.features.index[0]
+            self._selection.look_at(self._first_feature)
 
 
 def _split(direction: Qt.Orientation, shares: dict[Any, int]) -> QSplitter:

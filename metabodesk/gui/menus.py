@@ -50,6 +50,8 @@ class Menus:
         action.setShortcuts(QKeySequence.listFromString(command.shortcut))
         if command.icon:
             action.setIcon(icon(command.icon))
+        keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+        action.setToolTip(action.iconText() + f" ({keys})" * bool(keys))
         action.triggered.connect(partial(self._run, command))
         self._window.addAction(action)
         return action

@@ -46,8 +46,11 @@ class NotesWidget(QScrollArea):
         body = column(text, spacing=0)
         if note.offer:
             take = button(note.offer.label, partial(self.offer_taken.emit, note.offer), "link")
-            body.addLayout(row(take, None))
-        line = row(sign, body, *links, spacing=4)
+            if " " in note.offer.label:
+                body.addLayout(row(take, None))
+            else:
+                links.append(take)
+        line = row(sign, body, *links, spacing=6)
         line.setStretchFactor(body, 1)
         for part in (sign, *links):
             line.setAlignment(part, Qt.AlignmentFlag.AlignTop)

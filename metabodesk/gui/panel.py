@@ -22,6 +22,7 @@ from metabodesk.core.parameters import parameters
 from metabodesk.core.processed import Processed, Status
 from metabodesk.gui.document import Document
 from metabodesk.gui.gallery import GalleryWidget
+from metabodesk.gui.invitation import invitation
 from metabodesk.gui.notes import NotesWidget
 from metabodesk.gui.plot.widget import ChartWidget
 from metabodesk.gui.selection import Selection
@@ -29,7 +30,6 @@ from metabodesk.gui.theme import is_dark
 from metabodesk.gui.widgets import (
     Picker,
     Veil,
-    button,
     clear,
     column,
     holder,
@@ -47,6 +47,8 @@ class Panel(QStackedWidget):
     menu_wanted = Signal(object)  # with the panel
     view_wanted = Signal(str)
     step_wanted = Signal(int)  # through the features
+    analysis_wanted = Signal(object)
+    chose = Signal(str, str)  # a choice's name, and the option
     emptied = Signal(bool)  # whether it has no view for the step on show
 
     def __init__(self, document: Document, selection: Selection, views: Sequence[View]) -> None:
@@ -66,12 +68,20 @@ class Panel(QStackedWidget):
             lambda: self.choose(self.offered[self._titles.currentIndex()])
         )
         self.offered: list[View] = []
+        self.sources = Picker("quiet")  # shown where several analyses could feed the view
+        self.sources.setToolTip("The analysis on show")
+        self.sources.activated.connect(lambda at: document.activate(self._candidates()[at]))
         self.tools = row(tool("more", "More", partial(self.menu_wanted.emit, self)), spacing=0)
         self.header = holder(
-            row(self._titles, self._choice_row, None, self.tools, margin=2), "surface"
+            row(
+                self._titles, self.sources, self._choice_row, None, self.tools, margin=2, spacing=2
+            ),
+            "surface",
         )
+        self.sources.hide()
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._offers = column()
+        self._invited: tuple[type[Analysis], ...] = ()
         self._message_page = holder(column(None, self.message, self._offers, None, margin=12))
         self.addWidget(self._message_page)
         self.veil = Veil(styled(self, "surface"))
@@ -127,11 +137,13 @@ class Panel(QStackedWidget):
         self.view = view = next((v for v in self.offered if v.id == self.wanted), self.offered[0])
         self._titles.offer(v.title for v in self.offered)
         self._titles.setCurrentIndex(self.offered.index(view))
+        self._titles.setEnabled(len(self.offered) > 1)
+        self._list_sources()
         analysed = None
         if view.source:
             if (analysis := document.analysis_for(view.source)) is None:
                 self._stop_drawing()
-                self._say("The recipe has no analysis for this view yet.", view.source)
+                self._invite(view.source)
                 return
             if (analysed := document.analysed(analysis)) is None:
                 self._wait()
@@ -150,9 +162,21 @@ class Panel(QStackedWidget):
         if basis != self._drawn:
             if basis[0] != self._on_screen[0]:
                 self.veil.cover("Updating…")
+            self._withdraw_invitation()
             self._drawn = basis
             work = partial(_build, view, scene)
             document.worker.submit(self, lambda _: work(), self._present, self._fail, Lane.DRAW)
+
+    def _candidates(self) -> list[Analysis]:
+        return [a for a in self.document.recipe.analyses if isinstance(a, self.view.source)]
+
+    def _list_sources(self) -> None:
+        candidates = self._candidates()
+        self.sources.setVisible(len(candidates) > 1)
+        if len(candidates) > 1:
+            self.sources.offer(analysis.name or analysis.title for analysis in candidates)
+            current = self.document.analysis_for(self.view.source)
+            self.sources.setCurrentIndex([a is current for a in candidates].index(True))
 
     def _has_input(self, view: View, processed: Processed) -> bool:
         """Views of an analysis that has not run yet stay listed, since choosing one starts it."""
@@ -170,7 +194,7 @@ class Panel(QStackedWidget):
         self._stop_drawing()
         if self._on_screen[0] is None:
             self.message.clear()
-            clear(self._offers)
+            self._withdraw_invitation()
         self.veil.cover(self.document.waiting_text)
 
     def _present(self, content: Content) -> None:
@@ -203,18 +227,27 @@ class Panel(QStackedWidget):
             self._say("This view could not be drawn.")
             self.document.worker.failed.emit(error)
 
-    def _say(self, text: str, kinds: Sequence[type[Analysis]] = ()) -> None:
+    def _invite(self, kinds: tuple[type[Analysis], ...]) -> None:
+        if kinds != self._invited:  # or a menu of it would close under the mouse
+            self._say("")
+            self._offers.addLayout(invitation(kinds, self.analysis_wanted.emit))
+            self._show_choices(())
+            self._invited = kinds
+
+    def _say(self, text: str) -> None:
         self.content, self._on_screen = None, (None,)
         self.message.setText(text)
-        clear(self._offers)
-        offers = [button(f"Add {k.title}", partial(self.document.add_analysis, k())) for k in kinds]
-        for first in range(0, len(offers), 3):
-            self._offers.addLayout(row(None, *offers[first : first + 3], None))
+        self.message.setVisible(bool(text))
+        self._withdraw_invitation()
         self.setCurrentWidget(self._message_page)
         # The user's own choice may be why there is nothing to show, so it must stay within reach.
-        if not self._choices.keys() & self._pickers.keys() or kinds:
+        if not self._choices.keys() & self._pickers.keys():
             self._show_choices(())
         self.veil.hide()
+
+    def _withdraw_invitation(self) -> None:
+        clear(self._offers)
+        self._invited = ()
 
     def _show_choices(self, choices: Sequence[Choice]) -> None:
         if [choice.name for choice in choices] != list(self._pickers):
@@ -223,6 +256,7 @@ class Panel(QStackedWidget):
             for name, picker in self._pickers.items():
                 picker.setToolTip(name)
                 picker.textActivated.connect(partial(self.set_choice, name))
+                picker.textActivated.connect(partial(self.chose.emit, name))
                 self._choice_row.addWidget(picker)
         for choice in choices:
             self._pickers[choice.name].offer(choice.options, choice.current)

@@ -13,6 +13,7 @@ from metabodesk.gui.selection import Selection
 from metabodesk.gui.widgets import Picker, label
 
 _MOST_SUGGESTED = 30
+_NOTHING = "(nothing)"
 
 
 class Toolbar(QToolBar):
@@ -47,13 +48,18 @@ class Toolbar(QToolBar):
             space,
         ):
             self.addWidget(widget)
-        self.addActions([menus.actions[c.id] for c in menus.commands if c.toolbar == "right"])
+        self.addActions([menus.actions[c.id] for c in reversed(by_menu) if c.toolbar == "right"])
         document.changed.connect(self._refresh)
 
     def _refresh(self) -> None:
         if processed := self._document.processed:
-            chosen = self._document.look.colour_by
-            self.colour_by.offer(dict.fromkeys([*processed.study.samples.columns, chosen]), chosen)
+            look, columns = self._document.look, processed.raw.samples.columns.tolist()
+            if look.colour_by not in columns and "group" in columns:  # a sheet has just arrived
+                self._document.set_look(replace(look, colour_by="group"))
+            elif look.colour_by in columns:
+                self.colour_by.offer(columns, look.colour_by)
+            else:
+                self.colour_by.offer([_NOTHING, *columns], _NOTHING)
 
     def _matches(self, text: str) -> tuple[list[str], dict[str, str]]:
         """Sample ids, and feature ids with their labels: the exact matches if there are any."""

@@ -10,8 +10,8 @@ from pathlib import Path
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
-from metabodesk.gui.theme import settings
-from metabodesk.gui.widgets import button, column, label, row, styled, tooltip
+from metabodesk.gui.theme import icon, settings
+from metabodesk.gui.widgets import button, column, holder, label, row, styled, tooltip
 
 _MOST_RECENT = 6
 
@@ -33,10 +33,14 @@ class Welcome(QWidget):
     def __init__(self) -> None:
         super().__init__()
         styled(self, "surface")
+        logo = label()
+        logo.setPixmap(icon("metabodesk").pixmap(64))
         lines = [
+            logo,
             label("MetaboDesk", "display"),
-            label("From a feature table to results that you can defend.", "muted"),
-            label("\nDrop a table and its sample sheet here, or a project.\n"),
+            label("From a feature table to results that you can defend.\n", "muted"),
+            label("Drop a feature table and its sample sheet here", "strong"),
+            label("CSV, Excel, a peak picker's export or a MetaboDesk project\n", "muted"),
         ]
         choices = [
             button("Open…", partial(self.command_wanted.emit, "open"), "primary"),
@@ -44,7 +48,8 @@ class Welcome(QWidget):
         ]
         for choice in choices:
             choice.setMinimumSize(150, 34)
-        page = column(None, *lines, row(None, *choices, None, spacing=10), spacing=4)
+        target = column(*lines[3:], row(None, *choices, None, spacing=10), margin=32, spacing=4)
+        page = column(None, *lines[:3], row(None, holder(target, "drop"), None), spacing=4)
         if recent := recent_files():
             lines.append(label("\nRECENT", "heading"))
             page.addWidget(lines[-1])

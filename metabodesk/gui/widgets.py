@@ -16,8 +16,12 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QMenu,
     QPushButton,
     QSizePolicy,
+    QStyle,
+    QStyleOptionComboBox,
+    QStylePainter,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -59,6 +63,13 @@ def button(text: str, action: Callable[[], object], role: str = "") -> QPushButt
     made.setAutoDefault(False)
     made.setCursor(Qt.CursorShape.PointingHandCursor)
     made.clicked.connect(lambda: action())
+    return made
+
+
+def menu_button(text: str, menu: QMenu) -> QPushButton:
+    made = styled(QPushButton(text), "link")
+    made.setCursor(Qt.CursorShape.PointingHandCursor)
+    made.setMenu(menu)
     return made
 
 
@@ -174,6 +185,19 @@ class Picker(QComboBox):
 
     def minimumSizeHint(self) -> QSize:
         return QSize(44, super().sizeHint().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """Qt would cut a long text off in mid-letter."""
+        option = QStyleOptionComboBox()
+        self.initStyleOption(option)
+        box, text = QStyle.ComplexControl.CC_ComboBox, QStyle.SubControl.SC_ComboBoxEditField
+        room = self.style().subControlRect(box, option, text, self)
+        option.currentText = self.fontMetrics().elidedText(
+            self.currentText(), Qt.TextElideMode.ElideRight, room.width()
+        )
+        with QStylePainter(self) as painter:
+            painter.drawComplexControl(box, option)
+            painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
 
     def showPopup(self) -> None:
         widths = [self.fontMetrics().horizontalAdvance(text) for text in self._options[:200]]

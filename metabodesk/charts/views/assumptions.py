@@ -60,7 +60,7 @@ def assumption_histograms(scene: Scene, found: CheckedAssumptions) -> Chart:
             bars = histogram(
                 table[column].to_numpy(), np.linspace(0, 1, 21), table.index.to_numpy(object)
             )
-            layers = (bars, Guide("y", bars.y1.mean(), "by chance"))
+            layers = (bars, Guide("y", bars.y1.mean(), "By chance"))
             share = np.nan_to_num(checked.failing(column))
             facets.append(
                 Facet(

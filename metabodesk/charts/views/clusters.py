@@ -119,9 +119,11 @@ def heat_map(scene: Scene, found: HeatMap) -> Chart:
         if name != colour_by and sheet[name].iloc[profiles.rows].nunique() > 1
     ]
     second = scene.choice(
-        "Second bar", ("One bar", *(f"And {name}" for name in others)), "And batch"
+        "Second bar", ("No second bar", *(f"Also by {name}" for name in others)), "Also by batch"
     )
-    columns = [name for name in (colour_by, second.current.removeprefix("And ")) if name in sheet]
+    columns = [
+        name for name in (colour_by, second.current.removeprefix("Also by ")) if name in sheet
+    ]
     reach = float(
         f"{np.quantile(np.abs(profiles.values.ravel()[:: values.size // 50_000 + 1]), 0.98):.2g}"
     )
@@ -268,7 +270,7 @@ def clusters_found(scene: Scene, clusters: Clusters) -> Notes:
     partition, choices = _partition(scene, clusters)
     noun, study = _noun(partition), scene.study
     offer = Offer(
-        f"Make them the {noun} column {clusters.column}",
+        f"Keep them as the {noun} column '{clusters.column}'",
         partial(clusters.as_column, partition, scene.processed.raw),
     )
     notes = [Note(f"{count(partition.size, 'cluster')}, {partition.strength}.", offer=offer)]

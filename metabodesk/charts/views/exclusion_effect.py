@@ -73,7 +73,7 @@ def _fragile(scene: Scene, changes: HitChanges) -> Facet:
     fragile = (table["hangs_on"] != "").to_numpy()
     categories = [Category("", "accent", ~fragile), Category("On one sample", "bad", fragile)]
     layers = (
-        Guide("y", float(minus_log10(changes.p_limit)), "hit"),
+        Guide("y", float(minus_log10(changes.p_limit)), "Limit of a hit"),
         *_against(scene, table.index, x, y, categories, np.where(fragile, x - y, 0)),
     )
     return Facet(Axis("−log10 p of each hit"), Axis("One left out"), layers)
@@ -93,5 +93,5 @@ def _against(
     return (
         Line(diagonal, diagonal, "faint", 1),
         *scene.feature_points(ids, x, y, categories),
-        Labels(x[top], y[top], short_labels(scene, ids[top], 18)),
+        Labels(x[top], y[top], short_labels(scene, ids[top])),
     )

@@ -23,6 +23,7 @@ from metabodesk.core.processed import Processed
 from metabodesk.core.study import Study
 
 _MOST_BOXES = 30
+_TENFOLD = np.log2(10)
 _PLACES = {Workspace.INSPECTOR: 0, Workspace.STATISTICS: 1}
 
 
@@ -61,7 +62,7 @@ class _Feature:
     ) -> Chart:
         measured = self.study.measured()[:, 0]
         real, imputed = (
-            scene.sample_points(self.study, x, self.y, rows, size=5)
+            scene.sample_points(self.study, x, self.y, rows, size=4 if len(x) > 60 else 5)
             for rows in (measured, ~measured)
         )
         points: list[Points] = [replace(layer, name="") for layer in real]
@@ -147,6 +148,8 @@ def _by_group(scene: Scene, *, violins: bool) -> Chart:
     for kind, name in (("qc", "QC"), ("reference", "Ref."), ("blank", "Blank")):
         if (members := (study.types == kind) & study.measured()[:, 0]).any():
             groups.append(Category(name, "muted", members))
+    if far_blanks := _blanks_lie_far_below(feature):
+        groups.pop()
     x, offsets = _places(study, groups), jitter(study.samples.index)
     beneath: list[Layer] = []
     above: list[Layer] = []
@@ -157,12 +160,22 @@ def _by_group(scene: Scene, *, violins: bool) -> Chart:
             outline = place + np.r_[half, -half[::-1]], np.r_[y, y[::-1]]
             beneath.append(Area(*outline, group.colour, 0.25))
             offsets[group.members] *= 4 * np.interp(feature.y[group.members], y, half)
-            above.append(box_parts(place, values, group.colour, 0.2)[1])
+            above += box_parts(place, values, group.colour, 0.2)[1]
         else:
-            box, median = box_parts(place, values, group.colour)
+            box, lines = box_parts(place, values, group.colour)
             beneath += box
-            above.append(median)
-    return feature.chart(scene, x + offsets, _named_axis(g.name for g in groups), beneath, above)
+            above += lines
+    chart = feature.chart(scene, x + offsets, _named_axis(g.name for g in groups), beneath, above)
+    return replace(chart, caption=chart.caption + " · blanks far below" * far_blanks)
+
+
+def _blanks_lie_far_below(feature: _Feature) -> bool:
+    """Drawn, they would squeeze the groups into a sliver."""
+    measured, blank = feature.study.measured()[:, 0], feature.study.types == "blank"
+    blanks, others = feature.y[measured & blank], feature.y[measured & ~blank]
+    if not len(blanks) or not len(others) or feature.axis.label == "Intensity":
+        return False
+    return bool(others.min() - blanks.max() > max(np.ptp(others) / 2, _TENFOLD))
 
 
 def _sample_groups(scene: Scene, study: Study, column: str) -> list[Category]:

@@ -8,6 +8,8 @@ from metabodesk.charts.notes import Note, Notes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.core.processed import Processed, Status
+from metabodesk.core.study import Study
+from metabodesk.core.wording import count, listing
 
 
 @view("About this step", takes=Processed, places={Workspace.STEP: 0}, rank=99)
@@ -18,9 +20,19 @@ def about_step(scene: Scene, processed: Processed) -> Notes:
     notes = [Note(result.outcome, "good" if ran else "warn", "", *removed)]
     notes += [Note(text, "warn") for text in result.warnings.values()]
     if stage.step is None:
-        notes += [Note(text) for text in processed.source.notices]
+        notes += [Note(text) for text in (*_contents(stage.study), *processed.source.notices)]
     else:
         notes.append(Note(" ".join((inspect.getdoc(stage.step) or "").split())))
         notes += [Note(result.sentence or stage.step.sentence())] * ran
         notes += [Note(citation) for citation in stage.step.citations]
     return Notes(tuple(notes), stage.title)
+
+
+def _contents(study: Study) -> list[str]:
+    nouns = {"sample": "study sample", "qc": "QC", "reference": "reference", "blank": "blank"}
+    kinds = [count(n, noun) for kind, noun in nouns.items() if (n := (study.types == kind).sum())]
+    batches = f", in {len(study.batches):,} batches" * (len(study.batches) > 1)
+    groups = study.labels("group")[study.types == "sample"]
+    sizes = [f"{name} ({(groups == name).sum():,})" for name in study.levels("group")]
+    no_groups = "No groups yet: name them under Samples, or add a sample sheet from the Data menu."
+    return [f"{listing(kinds)}{batches}.", f"Groups: {listing(sizes, 8)}." if sizes else no_groups]

@@ -47,9 +47,9 @@ def tested_values(scene: Scene, comparison: Comparison) -> Chart:
         x = layout.groups + jitter(comparison.cohort.subjects[layout.units.first])
         across = Axis(ticks=tuple(enumerate(layout.names)), limits=(-0.6, len(layout.names) - 0.4))
         for group, colour in enumerate(group_colours(scene, study, layout)):
-            box, median = box_parts(group, y[layout.groups == group], colour)
+            box, lines = box_parts(group, y[layout.groups == group], colour)
             layers += box
-            above.append(median)
+            above += lines
         above += _letters(comparison, layout, feature, y)
     if layout.subjects.max() + 1 < len(y):
         layers.append(Line(*joined(x, y, layout.subjects), "faint", 1, opacity=0.7))

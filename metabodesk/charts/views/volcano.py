@@ -34,7 +34,7 @@ def volcano(scene: Scene, comparison: Comparison) -> Chart:
         Category(f"{up.sum():,} {words[0]}", "up", up),
         Category(f"{down.sum():,} {words[1]}", "down", down),
     ]
-    top = [row for row in contrast.strongest()[:8] if hits[row] and np.isfinite(x[row])]
+    top = [row for row in contrast.strongest()[:6] if hits[row] and np.isfinite(x[row])]
     layers: tuple[Layer, ...] = (
         *scene.feature_points(table.index, x, y, sides),
         *_guides(comparison, contrast),
@@ -108,12 +108,13 @@ def p_histogram(scene: Scene, comparison: Comparison) -> Chart:
     if bars.y1[0] > flat + chance:
         reading = "The peak near 0 points to real effects"
         if contrast.null_share < 1:
-            reading += f" (share without one, pi0: {contrast.null_share:.2f})"
+            pi0 = contrast.null_share
+            reading += f", in about {1 - pi0:.0%} of features (pi0 = {pi0:.2f})"
     elif bars.y1[_BINS // 2 :].sum() > tested / 2 + 1.5 * np.sqrt(tested) and not contrast.pair:
         reading = "Large p-values abound: a covariate may be missing, or the test is conservative"
     else:
         reading = "No more small p-values than chance gives"
-    layers = (bars, Guide("y", flat, "if nothing differed"))
+    layers = (bars, Guide("y", flat, "By chance"))
     return Chart(
         (Facet(Axis(f"p, {contrast.name}", limits=(0, 1)), Axis("Features"), layers),),
         reading,

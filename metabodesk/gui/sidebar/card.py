@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -14,6 +13,7 @@ from metabodesk.core.method import Method
 from metabodesk.core.processed import Stage, Status
 from metabodesk.core.result import Analysed
 from metabodesk.core.study import Study
+from metabodesk.gui.method_menus import help_of
 from metabodesk.gui.sidebar.form import Form
 from metabodesk.gui.widgets import (
     ElidedLabel,
@@ -76,7 +76,7 @@ class Card(QWidget):
         if method is None:
             return
         self._title.setText(getattr(method, "name", "") or method.title)
-        self._title.setToolTip(tooltip(" ".join((inspect.getdoc(method) or "").split())))
+        self._title.setToolTip(tooltip(help_of(type(method))))
         self.switch.setChecked(method.enabled)
         if is_open and self.form is None:
             self.form = Form(method, study)
@@ -100,7 +100,7 @@ class Card(QWidget):
         self.outcome.setVisible(whole)
         styled(self._title, "muted" if status in (Status.SKIPPED, Status.OFF) else "strong")
         warnings = list(findings.warnings.values()) if findings else []
-        self._warnings.setText("\n".join(warnings))
+        self._warnings.setText("\n".join(f"▲ {text}" for text in warnings))
         self._warnings.setVisible(self._is_open and bool(warnings))
         self._badge.setText(f"▲ {len(warnings)}")
         self._badge.setToolTip(tooltip("\n".join(warnings)))

@@ -11,11 +11,13 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QListWidget, QListWidgetItem
 
 from metabodesk.core.metadata import as_text
 from metabodesk.core.parameters import Parameter
-from metabodesk.gui.widgets import Picker, button, dialog, label
+from metabodesk.gui.sidebar.words import word_for
+from metabodesk.gui.widgets import Picker, dialog, label
 
 Commit = Callable[[Any], None]
 Options = Callable[[], list[str]]
 _TYPING_PAUSE_MS = 700
+_VALUE = Qt.ItemDataRole.UserRole
 
 
 @dataclass(frozen=True)
@@ -39,14 +41,25 @@ def _one_of(parameter: Parameter, commit: Commit, options: Options) -> Field:
 
     def show(value: Any) -> None:
         unset = [None] if parameter.nullable else [""] * (parameter.default == "")
-        values[:] = dict.fromkeys([*unset, *(parameter.choices or options()), value])
-        words = {None: parameter.unset, "": "(none)"}
-        texts = [words.get(option) or as_text(option) for option in values]
-        picker.offer(text.replace("_", " ") if parameter.choices else text for text in texts)
+        known = [*unset, *(parameter.choices or options())]
+        values[:] = dict.fromkeys([*known, value])
+        absent = {} if value in known else {value: f"{value} (absent)"}
+        picker.offer(absent.get(option) or word_for(parameter, option) for option in values)
         picker.setCurrentIndex(values.index(value))
 
     picker.activated.connect(lambda index: commit(values[index]))
     return Field(picker, show)
+
+
+class _Opener(Picker):
+    """Looks like the drop-down lists around it, but opens a dialog."""
+
+    def __init__(self, choose: Callable[[], None]) -> None:
+        super().__init__()
+        self._choose = choose
+
+    def showPopup(self) -> None:
+        self._choose()
 
 
 def _many_of(parameter: Parameter, commit: Commit, options: Options) -> Field:
@@ -54,9 +67,8 @@ def _many_of(parameter: Parameter, commit: Commit, options: Options) -> Field:
 
     def show(value: Any) -> None:
         chosen[:] = value or ()
-        text = ", ".join(map(as_text, chosen)) or "Choose…"
-        text = opener.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, 105)
-        opener.setText(text.replace("&", "&&"))
+        text = ", ".join(word_for(parameter, item) for item in chosen or [None])
+        opener.offer([text])
 
     def choose() -> None:
         listed = [as_text(option) for option in (*chosen, *(parameter.choices or options()))]
@@ -65,7 +77,9 @@ def _many_of(parameter: Parameter, commit: Commit, options: Options) -> Field:
         items.setDragDropMode(QListWidget.DragDropMode.InternalMove)
         for place, text in enumerate(dict.fromkeys(listed)):
             state = Qt.CheckState.Checked if place < len(chosen) else Qt.CheckState.Unchecked
-            QListWidgetItem(text, items).setCheckState(state)
+            item = QListWidgetItem(word_for(parameter, text), items)
+            item.setData(_VALUE, text)
+            item.setCheckState(state)
 
         def every() -> list[QListWidgetItem]:
             return [items.item(index) for index in range(items.count())]
@@ -75,19 +89,21 @@ def _many_of(parameter: Parameter, commit: Commit, options: Options) -> Field:
                 item.setHidden(text.casefold() not in item.text().casefold())
 
         def accept() -> None:
-            commit([item.text() for item in every() if item.checkState() == Qt.CheckState.Checked])
+            ticked = [item for item in every() if item.checkState() == Qt.CheckState.Checked]
+            commit([item.data(_VALUE) for item in ticked])
 
         search = QLineEdit(placeholderText="Search")
         search.textChanged.connect(narrow)
         hint = label(f"{parameter.help} Drag to reorder.", "muted", wrap=True)
         dialog(opener, parameter.label, "Apply", accept, hint, search, items)
 
-    opener = button("", choose)
+    opener = _Opener(choose)
     return Field(opener, show)
 
 
 def _typed(parameter: Parameter, commit: Commit) -> Field:
-    line = QLineEdit(placeholderText=parameter.unset if parameter.nullable else "")
+    can_be_unset = parameter.nullable or parameter.unset != "off"
+    line = QLineEdit(placeholderText=word_for(parameter, None) if can_be_unset else "")
     pause = QTimer(line, singleShot=True, interval=_TYPING_PAUSE_MS)
 
     def item(text: str) -> Any:

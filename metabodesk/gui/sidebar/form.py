@@ -30,7 +30,7 @@ class Form(QWidget):
         self._show_advanced = False
         grid = QGridLayout()
         grid.setSpacing(4)
-        declared = sorted(parameters(type(settings)).values(), key=lambda p: p.advanced)
+        declared = _in_order(parameters(type(settings)))
         for place, parameter in enumerate(declared):
             field = field_for(
                 parameter, partial(self._commit, parameter), partial(self._options, parameter)
@@ -47,8 +47,9 @@ class Form(QWidget):
                 grid.addWidget(field.widget, place, 1)
                 self._labels[parameter.name] = name
             self.fields[parameter.name] = field
-        grid.setColumnStretch(0, 1)
-        grid.setColumnStretch(1, 1)
+        wordy = any(parameter.unit for parameter in declared)  # long labels, short numbers
+        grid.setColumnStretch(0, 4 if wordy else 2)
+        grid.setColumnStretch(1, 3)
         self._more = button("More options", self._unfold, "link")
         self.problem = label("", "bad", wrap=True)
         self.setLayout(column(grid, self._more, self.problem, spacing=2))
@@ -126,3 +127,16 @@ class Form(QWidget):
             case Picks.FEATURE:
                 return list(study.features.index.tolist())
         return []
+
+
+def _in_order(declared: dict[str, Parameter]) -> list[Parameter]:
+    """As declared, but a column's levels follow the column, and the name comes last."""
+    names = list(declared)
+
+    def place(parameter: Parameter) -> tuple[bool, bool, float]:
+        owner = declared.get(parameter.of) if parameter.picks is Picks.LEVEL else None
+        follows = owner is not None and owner.advanced == parameter.advanced
+        at = names.index(parameter.of) + 0.5 if follows else names.index(parameter.name)
+        return parameter.advanced, parameter.name == "name", at
+
+    return sorted(declared.values(), key=place)

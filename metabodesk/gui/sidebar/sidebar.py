@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtWidgets import QMenu, QPushButton, QScrollArea
+from PySide6.QtWidgets import QScrollArea
 
 from metabodesk.core.advice import Advice, advise, insertion_index
-from metabodesk.core.catalogue import analysis_kinds, step_kinds
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.method import Method
 from metabodesk.core.recipe import Section
-from metabodesk.core.step import Phase, Step
+from metabodesk.core.step import Step
 from metabodesk.gui.document import Document
+from metabodesk.gui.method_menus import analysis_menu, step_menu
 from metabodesk.gui.selection import Selection
 from metabodesk.gui.sidebar.card import Card
 from metabodesk.gui.sidebar.excluded import ExcludedList
-from metabodesk.gui.widgets import clear, column, holder, label, row, styled, tooltip
+from metabodesk.gui.widgets import clear, column, holder, label, menu_button, row
 
 
 class Sidebar(QScrollArea):
@@ -35,19 +33,16 @@ class Sidebar(QScrollArea):
         self._open_analysis: int | None = None
         self.raw_card = Card(None)
         self.raw_card.clicked.connect(partial(self._toggle, "steps", -1))
-        self.step_menu, self.analysis_menu = QMenu(self), QMenu(self)
-        for phase in Phase:
-            kinds = [kind for kind in step_kinds().values() if kind.phase is phase]
-            _fill(self.step_menu.addMenu(phase.value), kinds, self.add_step)
-        _fill(self.analysis_menu, analysis_kinds().values(), self.add_analysis)
+        self.step_menu = step_menu(self, self.add_step)
+        self.analysis_menu = analysis_menu(self, self.add_analysis)
         content = column(
-            row(label("RECIPE", "heading"), None, _menu_button("+ Add step", self.step_menu)),
+            row(label("RECIPE", "heading"), None, menu_button("+ Add step", self.step_menu)),
             self.raw_card,
             self._lists["steps"],
             row(
                 label("ANALYSES", "heading"),
                 None,
-                _menu_button("+ Add analysis", self.analysis_menu),
+                menu_button("+ Add analysis", self.analysis_menu),
             ),
             self._lists["analyses"],
             ExcludedList(document, selection),
@@ -182,16 +177,3 @@ class Sidebar(QScrollArea):
     def _fix(self, advice: Advice) -> None:
         self.close_cards()
         self._document.edit(advice.fix_label, advice.fix(self._document.recipe))
-
-
-def _fill(menu: QMenu, kinds: Iterable[type[Method]], add: Callable[[Any], None]) -> None:
-    menu.setToolTipsVisible(True)
-    for kind in sorted(kinds, key=lambda kind: kind.title):
-        action = menu.addAction(kind.title, partial(add, kind()))
-        action.setToolTip(tooltip(" ".join((inspect.getdoc(kind) or "").split())))
-
-
-def _menu_button(text: str, menu: QMenu) -> QPushButton:
-    made = styled(QPushButton(text), "link")
-    made.setMenu(menu)
-    return made

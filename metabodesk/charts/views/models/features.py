@@ -63,7 +63,8 @@ def feature_roc(scene: Scene, markers: Markers) -> Chart:
     )
     if not np.isnan(figures["cut_off"]):
         x, y = np.array([[1 - figures["specificity"]], [figures["sensitivity"]]])
-        cut = f"{markers.classes[1]} {'below' if falls else 'above'} {figures['cut_off']:.4g}"
+        at = format(figures["cut_off"], ",.0f" if abs(figures["cut_off"]) >= 1000 else ".4g")
+        cut = f"{markers.classes[1]} {'below' if falls else 'above'} {at}"
         layers.append(Points(x, y, colour="up", size=9, name=f"Best cut-off: {cut}"))
     caption = f"{label}: " + "AUC {auc:.2f}, 95% CI {auc_low:.2f}–{auc_high:.2f}".format(**figures)
     return Chart((Facet(*RATES, tuple(layers)),), caption)

@@ -60,7 +60,9 @@ def pca_distances(scene: Scene, model: PcaModel) -> Chart:
     )
     across = Axis(f"Hotelling's T² on {count(len(model.variance), 'component')}")
     beyond = (excess[model.rows] > 1).sum()
-    caption = f"{beyond} of {model.fitted} pass a 95% limit; a tenth do by chance. {moved}".strip()
+    caption = (
+        f"{beyond} of {model.fitted} exceed a 95% limit; a tenth would by chance. {moved}".strip()
+    )
     return Chart((Facet(across, Axis("Distance to model"), layers),), caption)
 
 

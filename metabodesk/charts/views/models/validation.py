@@ -205,7 +205,7 @@ def predictions(scene: Scene, found: Predictions) -> Chart:
     layers: list[Layer] = [Guide("x", 0.5)] if len(classes) == 2 else []
     against = ["Against distance"] * bool(len(cohort.predicted_rows) > len(cohort.rows))
     if against:
-        choices.append(scene.choice("Up", (*against, "Against observed")))
+        choices.append(scene.choice("Against", (*against, "Against observed")))
     if against and choices[-1].current == against[0]:
         y, up = table["distance"].to_numpy(float), Axis("Distance / its limit")
         far = np.flatnonzero((y > 1) & (table["set"] != "training"))[:10]

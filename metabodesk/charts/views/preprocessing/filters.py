@@ -51,8 +51,11 @@ class _Shown:
             raise NotApplicable(f"No feature's {criterion.name} could be worked out.")
         lower, upper = np.quantile(known, [0.1, 0.9])
         reach = 1.5 * (upper - lower) or np.inf
-        low = min(max(known.min(), lower - reach), limit)
-        high = max(min(known.max(), upper + reach), limit)
+        if criterion.unit == "%" and known.max() <= 100:  # a share has no far outliers
+            reach = np.inf
+        # What fails must lie clearly beyond the limit, never on it.
+        low = min(max(known.min(), min(lower, limit) - reach), limit)
+        high = max(min(known.max(), max(upper, limit) + reach), limit)
         # Counts come in steps, and a bar must span a whole number of them.
         step = max(min(np.diff(np.unique(known)), default=0), (high - low) / 1e4) or 1
         width = step * max(np.ceil((high - low) / _BARS / step), 1)

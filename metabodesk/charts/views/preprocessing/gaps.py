@@ -20,6 +20,7 @@ from metabodesk.core.analyses.compare_imputation import (
     CompareImputation,
     ImputationErrors,
 )
+from metabodesk.core.catalogue import step_kinds
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import gappy
 from metabodesk.core.processed import Processed
@@ -174,7 +175,11 @@ def which_imputation(scene: Scene, imputation: Imputation) -> Notes:
 def imputation_errors(scene: Scene, found: ImputationErrors) -> Chart:
     kinds, facets = found.errors.index.tolist(), list[Facet]()
     y = np.arange(len(kinds), dtype=float)
-    axis = lanes(kind.removeprefix("impute_") + " •" * (kind == found.in_use) for kind in kinds)
+    axis = lanes(
+        step_kinds()[kind].title.removesuffix(" imputation").replace("Imputation", "Automatic")
+        + " •" * (kind == found.in_use)
+        for kind in kinds
+    )
     for pattern, title in PATTERNS.items():
         errors = found.errors[pattern].to_numpy(float)
         best = errors == errors.min()

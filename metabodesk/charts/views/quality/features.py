@@ -150,10 +150,9 @@ def _summary(figure: Figure, stages: dict[str, pd.Series[float]]) -> str:
     medians = " → ".join(f"{v[v.index.isin(kept)].median():,.1f}{unit}" for v in stages.values())
     good = [(v >= limit if figure.high_is_good else v <= limit).sum() for v in stages.values()]
     numbers = " → ".join(f"{number:,}" for number in good)
-    whose = " of kept" if len(kept) < len(stages["Raw"]) else ""
-    return (
-        f"Median{whose} {medians}; {'≥' if figure.high_is_good else '≤'} {limit:g}{unit}: {numbers}"
-    )
+    whose = " in kept features" if len(kept) < len(stages["Raw"]) else ""
+    side = "reach" if figure.high_is_good else "are within"
+    return f"Median {medians}{whose}; {numbers} {side} {limit:g}{unit}"
 
 
 @view(

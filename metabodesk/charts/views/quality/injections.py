@@ -80,9 +80,10 @@ def total_signal(scene: Scene, acceptance: Acceptance) -> Chart:
 )
 def missing_values(scene: Scene, acceptance: Acceptance) -> Chart:
     raw = scene.processed.raw
-    layout, missing = arrange(scene, raw, blanks=True), _figure(acceptance, "missing")
-    if not missing.any():
-        raise NotApplicable("No value is missing.")
+    layout, missing = arrange(scene, raw), _figure(acceptance, "missing")
+    missing = np.where(raw.types == "blank", np.nan, missing)  # they lack most, by design
+    if not (missing > 0).any():
+        raise NotApplicable("No sample or QC lacks a value.")
     layers: tuple[Layer, ...] = (
         *scene.sample_points(raw, layout.x, missing, size=6),
         naming(raw, layout.x, missing, _flagged(acceptance, "max_missing"), missing),
@@ -207,7 +208,7 @@ def blanks(scene: Scene, acceptance: Acceptance) -> Chart:
     if not facets:
         raise NotApplicable("There are no measured injections to compare the blanks with.")
     found = 1 - _figure(acceptance, "missing")[rows].min() / len(raw.features)
-    caption = f"Up to {found:.0%} of the features are found. Medians: {', '.join(facts)}"
+    caption = f"A blank holds up to {found:.0%} of the features; median {', '.join(facts)}"
     return Chart(tuple(facets), caption, len(facets))
 
 

@@ -1,0 +1,23 @@
+"""Goes to a workspace from the keyboard."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from metabodesk.charts.view import Workspace
+from metabodesk.gui.commands import Command
+
+if TYPE_CHECKING:
+    from metabodesk.gui.window import Window
+
+
+def go_to(workspace: Workspace, window: Window) -> None:
+    window.desk.visit(workspace)
+
+
+COMMANDS = tuple(
+    Command(f"go_{tab.name.lower()}", tab.value, "View", partial(go_to, tab), n, f"Ctrl+{n}")
+    for n, tab in enumerate(Workspace, 1)
+    if tab is not Workspace.INSPECTOR
+)
