@@ -12,7 +12,6 @@ from metabodesk.core.arrays import Ints
 from metabodesk.core.metadata import as_text
 from metabodesk.io.layouts.base import Layout, Request
 from metabodesk.io.reading.body import body_rows, header_row
-from metabodesk.io.reading.cells import Grid
 from metabodesk.io.reading.choices import remedy
 from metabodesk.io.reading.intensities import gather
 from metabodesk.io.reading.limits import check_cells
@@ -34,6 +33,8 @@ from metabodesk.io.reading.vocabulary import (
     best,
     key,
 )
+
+_BLOCK_ROWS = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,15 +74,15 @@ class LongForm:
             return None
         rows, notices = body_rows(grid, header, used[0])
         if self.is_generic and not choices.layout:
-            sides = grid.columns([sample, feature], rows)
-            if any(len(set(names)) > 0.75 * len(rows) for names in sides):
+            sides = [_column(request, column, rows) for column in (sample, feature)]
+            if any(len(_codes(names)[1]) > 0.75 * len(rows) for names in sides):
                 return None
             is_named = key(headers[feature]) in self.features or "feature" in given
             if not is_named and len(set(zip(*sides, strict=True))) < len(rows):
                 return None
         chosen = chosen_block(list(blocks), choices, grid.name)
         variants = [keys[word] for word in self.variants if word in keys]
-        pivot = _Pivot(grid, header, rows, sample, [feature, *variants])
+        pivot = _Pivot(request, header, rows, sample, [feature, *variants])
         table = pivot.table(request, blocks[chosen], tuple(blocks))
         notices += table.notices + spelling_notice(table.sample_ids, "sample names")
         notices += spelling_notice(table.feature_ids, "feature names")
@@ -89,10 +90,12 @@ class LongForm:
 
 
 class _Pivot:
-    def __init__(self, grid: Grid, header: int, rows: Ints, sample: int, key_: list[int]) -> None:
-        self.grid, self.header, self.rows = grid, header, rows
+    def __init__(
+        self, request: Request, header: int, rows: Ints, sample: int, key_: list[int]
+    ) -> None:
+        self.grid, self.header, self.rows = (grid := request.grid), header, rows
         self.named_by = [sample, key_[0]]
-        names, *self.parts = grid.columns([sample, *key_], rows)
+        names, *self.parts = (_column(request, column, rows) for column in (sample, *key_))
         for column, cells in zip(self.named_by, (names, self.parts[0]), strict=True):
             if "" in cells:
                 raise grid.error(
@@ -102,6 +105,7 @@ class _Pivot:
                 )
         self.sample_of, self.first_of_sample = _codes(names)
         keys = ["\t".join(parts) for parts in zip(*self.parts, strict=True)]
+        request.progress(0.0)
         self.feature_of, self.first_of_feature = _codes(keys)
         self.sample_ids = [names[row] for row in self.first_of_sample]
 
@@ -149,17 +153,17 @@ class _Pivot:
 
     def _describe(self, column: int, name: str, samples: Columns, features: Columns) -> Region:
         """A column belongs to the side within whose members it does not vary."""
-        cells = np.array(self.grid.described([column], self.rows)[0], object)
+        cells = _codes(self.grid.column(column, self.rows))[0]
         sides = [
             (samples, self.sample_of, self.first_of_sample),
             (features, self.feature_of, self.first_of_feature),
         ]
         is_about_features = key(name) in FEATURE_WORDS or (
-            key(name) not in SAMPLE_WORDS and len(set(cells)) == 1
+            key(name) not in SAMPLE_WORDS and not cells.any()
         )
         for described, member_of, first in sides[::-1] if is_about_features else sides:
             if (cells == cells[first][member_of]).all():
-                described.setdefault(name, cells[first].tolist())
+                described.setdefault(name, self.grid.described([column], self.rows[first])[0])
                 return Region.METADATA
         if key(name) in (*FEATURE_SPELLINGS["rt"], *FEATURE_SPELLINGS["mz"]):
             medians = (
@@ -184,10 +188,20 @@ class _Pivot:
         ]
 
 
+def _column(request: Request, column: int, rows: Ints) -> list[str]:
+    request.progress(0.0)  # a long table has millions of rows
+    return request.grid.column(column, rows)
+
+
 def _codes(names: list[str]) -> tuple[Ints, Ints]:
     """Each name's number, in order of first appearance, and the first row of each."""
-    codes = pd.factorize(np.array(names, object))[0]
-    return codes, np.unique(codes, return_index=True)[1]
+    numbers: dict[str, int] = {}
+    codes = np.empty(len(names), int)
+    for start in range(0, len(names), _BLOCK_ROWS):  # so that other threads get their turn
+        inside, distinct = pd.factorize(np.array(names[start : start + _BLOCK_ROWS], object))
+        known = np.array([numbers.setdefault(name, len(numbers)) for name in distinct])
+        codes[start : start + _BLOCK_ROWS] = known[inside]
+    return codes, np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
 
 
 SKYLINE = Layout(

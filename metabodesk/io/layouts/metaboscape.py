@@ -9,7 +9,7 @@ from metabodesk.io.reading.table import Table
 from metabodesk.io.reading.vocabulary import FEATURE_WORDS, best, key
 
 _ANNOTATION = re.compile(
-    r"(?:δ|delta)(?:rt|mz|ccs|mob).*|(?:ccs|mob).{0,5}|.*(?:max|mean)intensity|msigma|msms(?:score)?|"
+    r"(?:δ|delta)(?:rt|mz|ccs|mob).*|ccs[aå][2²]|mob(?:1k0)?|.*(?:max|mean)intensity|msigma|msms(?:score)?|"
     r"aq|aqdetails|include|boxplot|flags|ions?|allions|annotations|annotationsource|sharedname|"
     r"featureid|bucketlabel|sigmascore|namemetaboscape|1k0"
 )

@@ -101,6 +101,15 @@ class Side:
         if noun == "sample" and len(main) > 2 and self._is_code(main[0], main[1:]):
             doubtful.append(main[0])
         data = sorted(set(chosen).union(*runs) - set(doubtful))
+        # A sample may be called SD, and a feature Dose.
+        mixed += [
+            column
+            for column in metadata
+            if column not in wordy
+            and not (listed or choices.role(self.headers[column]))
+            and data
+            and (data[0] < column < data[-1] or self.keys[column] in words.SUMMARIES)
+        ]
         return Split(data, metadata + doubtful, mixed + doubtful)
 
     def _is_code(self, column: int, others: list[int]) -> bool:

@@ -27,8 +27,8 @@ from metabodesk.io.reading.numbers import (
 from metabodesk.io.reading.vocabulary import key, keys_of
 
 HEAD = 60  # rows in which a header is looked for
+_BLOCK_LINES = 5000
 _BLOCK_CELLS = 120_000
-_UNTIDY = re.compile(r"\t[ '=]| \t|[^\t -~]")
 _KEPT_AS_TEXT = re.compile(r'="(.*)"')  # how exporters stop Excel from turning 007 into 7
 
 
@@ -106,8 +106,11 @@ class Grid:
         """The text of these columns, in these rows."""
         wanted, places = [int(column) for column in columns], rows.tolist()
         if not self.flipped and len(wanted) == 1 and len(places) > 100:
-            texts = self.T.row(wanted[0])
-            return [[texts[row] for row in places]]
+            texts, first = self.T.row(wanted[0]), places[0]
+            is_run = (np.diff(rows) == 1).all()
+            return [
+                texts[first : first + len(places)] if is_run else [texts[row] for row in places]
+            ]
         if not self.flipped:
             return _down([self.lines[row] for row in places], wanted)
         whole = (self.T.row(column) for column in wanted)
@@ -188,7 +191,8 @@ def _lacks_corner(lines: Sequence[bytes], widths: Ints) -> bool:
 
 def _tidy(texts: list[str]) -> list[str]:
     """Without padding, and with accents composed: macOS writes the ü of a file name as two."""
-    if not _UNTIDY.search("\t" + "\t".join(texts) + "\t"):
+    joined = "\t" + "\t".join(texts) + "\t"
+    if joined.isascii() and not any(sign in joined for sign in ("\t ", " \t", "\t'", "\t=")):
         return texts
     tidy = [text.strip() if text.isascii() else normalize("NFC", text.strip()) for text in texts]
     for place, text in enumerate(tidy):
@@ -199,9 +203,29 @@ def _tidy(texts: list[str]) -> list[str]:
 
 
 def _down(lines: Sequence[bytes], columns: Sequence[int]) -> list[list[str]]:
-    """These cells of each line. Long lines are split no further than need be."""
-    if not columns:
-        return []
+    """These cells of each line, a few lines at a time so that other threads get their turn."""
+    found: list[list[str]] = [[] for _ in columns]
+    for start in range(0, len(lines) if columns else 0, _BLOCK_LINES):
+        block = lines[start : start + _BLOCK_LINES]
+        parts = _down_short(block, columns) or _down_long(block, columns)
+        for texts, part in zip(found, parts, strict=True):
+            texts += _tidy(part)
+    return found
+
+
+def _down_short(lines: Sequence[bytes], columns: Sequence[int]) -> list[list[str]] | None:
+    """Short lines of equal width are split all at once."""
+    step = lines[0].count(b"\t") + 2
+    if step > 30 or max(columns) >= step - 1 or sum(map(len, lines)) > 500 * len(lines):
+        return None
+    cells = b"\t\n\t".join([*lines, b""]).decode().split("\t")
+    if cells[step - 1 :: step] != ["\n"] * len(lines):
+        return None
+    return [cells[column:-1:step] for column in columns]
+
+
+def _down_long(lines: Sequence[bytes], columns: Sequence[int]) -> list[list[str]]:
+    """Long lines are split no further than need be."""
     reach = max(columns) + 1
     found: list[list[str]] = [[] for _ in columns]
     for line in lines:
@@ -210,4 +234,4 @@ def _down(lines: Sequence[bytes], columns: Sequence[int]) -> list[list[str]]:
             cells = line.split(b"\t", reach) + [b""] * reach
         for texts, column in zip(found, columns, strict=True):
             texts.append(cells[column].decode())
-    return [_tidy(texts) for texts in found]
+    return found

@@ -16,6 +16,7 @@ from metabodesk.core.errors import MetaboDeskError
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _BREAKS = str.maketrans("\t\r\n", "   ")
 _QUOTED = re.compile(rb'"[^"]*"')
+_SHORT_LINES = 200  # that are separated at once
 _LONGEST_CELL = 1 << 26
 
 
@@ -54,6 +55,8 @@ def text_lines(name: str, chunks: list[bytes], progress: Callable[[float], None]
 
 def _split_lines(text: bytes) -> list[bytes]:
     """At any line end. `find` is several times faster on long lines than `split` is."""
+    if text.count(b"\n", 0, 20_000) > 20:
+        return (text + b"\n").splitlines() + [b""] * text.endswith(b"\r")
     lines, start = [], 0
     while (end := text.find(b"\n", start)) >= 0:
         lines.append(text[start : end - text.endswith(b"\r", start, end)])
@@ -139,9 +142,14 @@ def separate(
 
     rows: list[bytes] = []
     while lines:
+        progress(len(rows) / total)
+        if len(lines[-1]) < 1000 and len(rows) % _SHORT_LINES == 0:
+            block = b"\n".join(lines[: -_SHORT_LINES - 1 : -1])
+            if b'"' not in block:
+                rows += tabbed(block).split(b"\n")
+                del lines[-_SHORT_LINES:]
+                continue
         line = lines.pop()
-        if not len(rows) % 64:
-            progress(len(rows) / total)
         if (last_quote := line.rfind(b'"')) < 0:
             rows.append(tabbed(line))
             continue

@@ -82,7 +82,7 @@ def find_notation(lines: Sequence[bytes], separator: str) -> Notation:
 
 def _shapes(lines: Sequence[bytes]) -> Counter[str]:
     """Cells with their digits levelled. The first row and column are names, and have no vote."""
-    marked = [line for line in lines[1:] if b"." in line or b"," in line]
+    marked = [line for line in lines[1 :: len(lines) // 50_000 + 1] if b"." in line or b"," in line]
     cells: list[bytes] = []
     for line in marked[:: len(marked) // 60 + 1]:
         if len(line) > 2000:

@@ -126,8 +126,9 @@ def test_other_habits_give_the_same_table(text, content):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
-def test_lines_and_letters_may_straddle_the_chunks(tmp_path, monkeypatch, encoding, end):
-    monkeypatch.setattr(files, "_CHUNK", 62)
+@pytest.mark.parametrize("size", [62, 334])
+def test_lines_and_letters_may_straddle_the_chunks(tmp_path, monkeypatch, encoding, end, size):
+    monkeypatch.setattr(files, "_CHUNK", size)
     rows = [["feature", "S1", "S2"], *([f"Größe{n}", n + 1, 2] for n in range(90)), ["x", "?", 1]]
     assert "cell B92" in refusal(save(tmp_path / "t.csv", rows, ",", encoding, end))
     study = md.read(save(tmp_path / "t.csv", rows[:-1], ",", encoding, end))

@@ -58,6 +58,7 @@ def test_annotations_and_summaries_are_never_samples(table):
     study = md.read(table("m/z|RT (s)|Name|S1|S2|Mean\n90.055|90|Ala|1|3|2\n61.04|135||5|7|6"))
     assert_values(study, [[1, 5], [3, 7]])
     assert list(study.features["label"]) == ["Ala", "m/z 61.0400 @ 2.25"]
+    assert says(study, "Read as metadata", "Mean")
 
 
 def test_the_unit_of_retention_time_is_never_guessed_from_its_range(table):
