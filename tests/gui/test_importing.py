@@ -53,6 +53,7 @@ def test_dropped_files_in_any_order_show_their_regions_and_what_did_not_match(
     regions = [dialog.preview.cells.region(*place) for place in ((0, 0), (2, 0), (2, 1), (2, 2))]
     assert regions == [Region.IGNORED, Region.ID, Region.METADATA, Region.INTENSITY]
     assert list(dialog.unmatched.rows.frame["Name"]) == ["QC_1", "Blank1", "5_wt"]
+    assert dialog.preview.cells.index(3, 3).data() == "20"
     assert window.document.study is None
 
 
@@ -83,9 +84,10 @@ def test_a_file_that_cannot_be_read_is_shown_and_can_be_put_right(window, tmp_pa
 
 
 def test_cancel_while_reading_leaves_the_open_study(desk, table):
-    study = desk.document.study
-    desk.open_files([table])
-    open_dialog(desk).reject()
+    study, dialog = desk.document.study, dropped(desk, table)
+    dialog.row_order.click()
+    dialog.accept()
+    dialog.reject()
     settle(desk)
     assert desk.document.study is study
 

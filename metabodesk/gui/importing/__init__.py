@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from metabodesk.core.recipe import Recipe
 from metabodesk.core.study import Study
-from metabodesk.gui.importing.dialog import ImportDialog
 
 if TYPE_CHECKING:
     from metabodesk.gui.window import Window
@@ -16,9 +16,16 @@ if TYPE_CHECKING:
 
 def ask_for_study(window: Window, paths: Sequence[Path], then: Callable[[Study], object]) -> None:
     """Shows what the files hold; `then` gets the study if the user accepts it."""
-    for earlier in window.findChildren(ImportDialog):
-        earlier.reject()
-    ImportDialog(window, window.worker, paths, then).open()
+
+    def show(_: object) -> None:
+        from metabodesk.gui.importing.dialog import ImportDialog
+
+        for earlier in window.findChildren(ImportDialog):
+            earlier.reject()
+        ImportDialog(window, window.worker, paths, then).open()
+
+    # Loading the reader would stall the window.
+    window.worker.submit("import", lambda _: import_module("metabodesk.io.reading.importing"), show)
 
 
 def import_files(window: Window, paths: Sequence[Path]) -> None:

@@ -136,11 +136,11 @@ class Cells(QAbstractTableModel):
 
     def _text(self, row: int, column: int) -> str:
         assert self.regions
-        if row not in self._rows:
+        cells = self._rows.get(row, [b"\t"])
+        if column >= len(cells) - 1 and b"\t" in cells[-1]:  # the last holds the unsplit rest
             if len(self._rows) > 60:
                 del self._rows[next(iter(self._rows))]
-            self._rows[row] = self.regions.grid.lines[row].split(b"\t")
-        cells = self._rows[row]
+            cells = self._rows[row] = self.regions.grid.lines[row].split(b"\t", 2 * column + 50)
         return cells[column].decode().strip() if column < len(cells) else ""
 
 
