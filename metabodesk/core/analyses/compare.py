@@ -16,6 +16,7 @@ from metabodesk.core.analyses.univariate.times import per_time_point, time_point
 from metabodesk.core.analysis import AnalysisResult
 from metabodesk.core.arrays import Texts
 from metabodesk.core.context import Context
+from metabodesk.core.design import check_groups
 from metabodesk.core.errors import MetaboDeskError, NotApplicable
 from metabodesk.core.parameters import Picks, param
 from metabodesk.core.wording import count, listing
@@ -63,12 +64,12 @@ class Compare(Univariate):
     kind: ClassVar = "compare"
     title: ClassVar = "Compare groups"
 
-    column: str = param("group", "Column", "Holds the groups.", picks=Picks.SAMPLE_COLUMN)
+    column: str = param("group", "Group by", "Holds the groups.", picks=Picks.SAMPLE_COLUMN)
     groups: tuple[str, ...] = param(
         (), "Groups", "The reference first; by default all, a control first.", picks=Picks.LEVEL
     )
     test: Test = param(
-        "auto", "Test", "With auto, Welch's test for two groups and an ANOVA for more."
+        "auto", "Test", "With auto, Welch's test (guarded in tiny groups) or, for more, an ANOVA."
     )
     at: str = time_point_parameter()
     expected: float = param(
@@ -105,6 +106,7 @@ class Compare(Univariate):
                 contrasts += test.post_hoc(self, suffix)
                 design, procedure = grouping.design, test.procedure
                 sentences = self._sentences(grouping, procedure.long + suffix)
+                warnings |= self._confounding(grouping)
         if len(points) > 1:
             sentences.append(f"Each of {len(points)} time points was tested on its own.")
         return self.result(cohort, contrasts, design, procedure, sentences, warnings)
@@ -172,6 +174,17 @@ class Compare(Univariate):
             )
         return grouping
 
+    def _confounding(self, grouping: Grouping) -> dict[str, str]:
+        """Of the samples that are compared: a subset can be confounded where the study is not."""
+        if self.column in ("batch", "order"):
+            return {}
+        compared = grouping.cohort.study.excluding(~grouping.cohort.rows)
+        return {
+            finding.name: f"{finding.sentence} Hits may owe something to the run."
+            for finding in check_groups(compared, self.column)
+            if finding.level in ("warn", "bad")
+        }
+
     def _approach(self, grouping: Grouping) -> Approach:
         sizes = np.bincount(grouping.groups)
         if self.test == "auto" and len(sizes) > 2 and sizes.min() < _FEWEST_FOR_WELCH_ANOVA:
@@ -184,6 +197,7 @@ class Compare(Univariate):
         who = listing(
             (f"{n} (n = {size})" for n, size in zip(grouping.names, sizes, strict=True)), 12
         )
+        scale = "table's own" if grouping.cohort.unknown_base else scale
         against = f" with {self.expected:g}" if len(sizes) == 1 else ""
         sentences = [
             f"Each feature of {who} was compared{against} by {test}, on the {scale} scale."
@@ -194,7 +208,9 @@ class Compare(Univariate):
             )
         if self.test == "moderated" and grouping.pairing != "mixed":
             sentences.append("Variances were moderated by empirical Bayes.")
-        return [*sentences, "Fold changes are ratios of geometric means."]
+        if not grouping.cohort.unknown_base:
+            sentences.append("Fold changes are ratios of geometric means.")
+        return sentences
 
     def _test_sources(self) -> tuple[str, ...]:
         bayes = "Rouder JN et al. (2009) Psychon Bull Rev 16:225"

@@ -35,7 +35,9 @@ class Correlate(Univariate):
     kind: ClassVar = "correlate"
     title: ClassVar = "Correlation"
 
-    column: str = param("", "Column", "The numbers to correlate with.", picks=Picks.NUMERIC_COLUMN)
+    column: str = param(
+        "", "Column", "The numbers to correlate with.", picks=Picks.NUMERIC_COLUMN, unset="choose…"
+    )
     feature: str = param("", "Or feature", "Takes the column's place.", picks=Picks.FEATURE)
     method: Literal["pearson", "spearman"] = param(
         "pearson", "Method", "Spearman's uses ranks, which resists outliers."

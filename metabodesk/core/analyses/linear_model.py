@@ -16,7 +16,7 @@ from metabodesk.core.analyses.univariate.regression import Question, Regression
 from metabodesk.core.analysis import AnalysisResult
 from metabodesk.core.context import Context
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.parameters import Picks, param
+from metabodesk.core.parameters import IS_SET, Picks, param
 from metabodesk.core.wording import count, listing
 
 _MOST_TERMS = 150
@@ -49,7 +49,10 @@ class LinearModel(Univariate):
         picks=Picks.SAMPLE_COLUMN,
     )
     interaction: bool = param(
-        True, "Interaction", "Lets the outcome's effect differ by the second factor.", advanced=True
+        True,
+        "Interaction",
+        "Lets the outcome's effect differ by the second factor.",
+        when={"second": IS_SET},
     )
     moderated: bool = param(
         False, "Moderated", "Shares variances across features, as limma does; not in a mixed model."

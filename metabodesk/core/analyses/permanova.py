@@ -43,7 +43,11 @@ class Permanova(Analysis):
     citations: ClassVar = ("Anderson MJ (2001) Austral Ecology 26:32",)
 
     columns: tuple[str, ...] = param(
-        (), "Columns", "Group, batch and order unless given.", picks=Picks.SAMPLE_COLUMN
+        (),
+        "Columns",
+        "Group, batch and order unless given.",
+        picks=Picks.SAMPLE_COLUMN,
+        unset="auto",
     )
     permutations: int = param(999, "Permutations", "0 for no test.", low=0, high=100_000)
 

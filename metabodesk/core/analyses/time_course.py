@@ -43,7 +43,7 @@ class TimeCourse(Univariate):
     kind: ClassVar = "time_course"
     title: ClassVar = "Time course"
 
-    column: str = param("group", "Column", "Holds the groups, if any.", picks=Picks.SAMPLE_COLUMN)
+    column: str = param("group", "Group by", "Holds the groups, if any.", picks=Picks.SAMPLE_COLUMN)
     groups: tuple[str, ...] = param(
         (), "Groups", "The reference first; by default all, a control first.", picks=Picks.LEVEL
     )

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from metabodesk.core.arrays import Floats
 from metabodesk.core.context import Context
 from metabodesk.core.errors import NotApplicable
+from metabodesk.core.method import Method
 from metabodesk.core.numerics import gappy
 from metabodesk.core.numerics.blocks import map_blocks
 from metabodesk.core.requirements import Requirement
@@ -16,6 +18,7 @@ from metabodesk.core.scale import LINEAR, LOG2, Scale
 from metabodesk.core.study import Study
 
 _BLOCK_CELLS = 250_000
+_HIGHEST_LOG = 45
 
 
 def by_feature(work: Callable[[slice], Floats], study: Study, context: Context) -> Floats:
@@ -73,3 +76,29 @@ INTENSITIES = Requirement(
     "Many values are negative, so these are not intensities. If they are logarithms, say so "
     "when you open the table.",
 )
+
+
+def looks_logged(study: Study) -> bool:
+    """Intensities differ manyfold between features, and by tenths between samples; logs do not."""
+    values = study.unscaled
+    if study.scale != LINEAR or values.shape[1] < 10 or (values[0] > _HIGHEST_LOG).any():
+        return False
+    values = values[study.study_rows]
+    if not values.size or not 3 < gappy.maximum(values.ravel()) < _HIGHEST_LOG:
+        return False
+    levels = np.abs(gappy.median(values))
+    alike = gappy.quantile(levels, 0.9) < 3 * gappy.quantile(levels, 0.1)
+    return bool(alike and gappy.median(gappy.ratio(gappy.sd(values), levels)) < 0.15)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ForIntensities(Method):
+    """Stands back, in a preset, from what seem to be logarithms. A step added by hand is obeyed."""
+
+    def check(self, study: Study) -> None:
+        super().check(study)
+        if self.optional and looks_logged(study):
+            raise NotApplicable(
+                "These values look like logarithms. If they are, give their base when you open "
+                "the table. If not, add this step yourself."
+            )

@@ -39,7 +39,7 @@ class Model(Analysis):
     slow: ClassVar = True
     requires: ClassVar = (STUDY_SAMPLES,)
 
-    column: str = param("group", "Column", "What is predicted.", picks=Picks.SAMPLE_COLUMN)
+    column: str = param("group", "Group by", "What is predicted.", picks=Picks.SAMPLE_COLUMN)
     permutations: int = permutations_param(999)
     test_column: str | None = param(
         None,

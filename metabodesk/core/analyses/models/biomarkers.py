@@ -50,7 +50,7 @@ class Roc(Analysis):
         "Obuchowski NA (1997) Biometrics 53:567",
     )
 
-    column: str = param("group", "Column", "Holds the groups.", picks=Picks.SAMPLE_COLUMN)
+    column: str = param("group", "Group by", "Holds the groups.", picks=Picks.SAMPLE_COLUMN)
     groups: tuple[str, ...] = param(
         (), "Groups", "The first is the control; all others are cases.", picks=Picks.LEVEL
     )

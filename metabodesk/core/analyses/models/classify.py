@@ -109,7 +109,7 @@ class Classify(Classification):
     """Learns to tell groups apart, and measures how well on samples that it has not seen."""
 
     kind: ClassVar = "classify"
-    title: ClassVar = "Classify"
+    title: ClassVar = "Classifier"
     citations: ClassVar = (
         "Pedregosa F et al. (2011) Journal of Machine Learning Research 12:2825",
     )

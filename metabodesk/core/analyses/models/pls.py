@@ -201,7 +201,9 @@ class PlsRegression(Pls):
     title: ClassVar = "PLS regression"
     noun: ClassVar = "relation"
 
-    column: str = param("", "Column", "The quantity to predict.", picks=Picks.NUMERIC_COLUMN)
+    column: str = param(
+        "", "Column", "The quantity to predict.", picks=Picks.NUMERIC_COLUMN, unset="choose…"
+    )
 
     def cohort(self, study: Study) -> Cohort:
         if not self.column:

@@ -31,8 +31,11 @@ from metabodesk.core.numerics.multiple_testing import (
     adjust,
     null_share,
 )
-from metabodesk.core.parameters import Picks, param
+from metabodesk.core.parameters import IS_SET, Picks, param
+from metabodesk.core.processed import Status
 from metabodesk.core.requirements import STUDY_SAMPLES
+from metabodesk.core.scale import LINEAR
+from metabodesk.core.steps.transform.log import Transformation
 from metabodesk.core.study import Study
 from metabodesk.core.wording import count, listing
 
@@ -65,7 +68,7 @@ class Univariate(Analysis):
     adjustment: Adjustment = param(
         "bh",
         "Multiple testing",
-        "Benjamini-Hochberg (bh), Benjamini-Yekutieli (by), Holm, Bonferroni or Storey's q.",
+        "How p is adjusted for the number of features.",
         advanced=True,
     )
     q_limit: float = param(
@@ -101,6 +104,7 @@ class Univariate(Analysis):
         "The values that a sample must have in that column.",
         picks=Picks.LEVEL,
         of="subset_column",
+        when={"subset_column": IS_SET},
         advanced=True,
     )
 
@@ -132,9 +136,8 @@ class Univariate(Analysis):
         )
         for name in filter(None, (subject, time)):
             study.column(name)
-        cohort = Cohort(
-            removed_by_corrections(context, self.adjusted_for), study.study_rows, subject, time
-        )
+        removed = removed_by_corrections(context, self.adjusted_for)
+        cohort = Cohort(removed, study.study_rows, subject, time, _log_stood_back(context))
         if not self.subset:
             return cohort
         if not self.subset_column:
@@ -213,7 +216,12 @@ class Univariate(Analysis):
                 f"Mostly imputed in one group, so of uncertain size: {count(doubtful, 'hit')}. "
                 "See the column 'note'."
             )
-        if (
+        if "log2_fc" in main.table and cohort.unknown_base:
+            warnings["no_fold_change"] = (
+                "The values seem to be logarithms already, and were tested as they are. For fold "
+                "changes, give their base when you open the table. See the column 'difference'."
+            )
+        elif (
             "log2_fc" in main.table
             and (undefined := (main.table["log2_fc"].isna() & main.table["p"].notna()).sum())
             and study.scale.kind != "log"
@@ -261,6 +269,14 @@ class Univariate(Analysis):
             f"{ADJUSTMENT_NAMES[self.adjustment]}{pi0}; hits had q ≤ {self.q_limit:g}{least}."
         )
         return said
+
+
+def _log_stood_back(context: AnalysisContext) -> bool:
+    """On the linear scale, a transformation is skipped only for values that are no intensities."""
+    return context.processed.study.scale == LINEAR and any(
+        isinstance(stage.step, Transformation) and stage.status is Status.SKIPPED
+        for stage in context.processed.stages
+    )
 
 
 def _mostly_without_logarithm(effects: Columns, untested: Mask) -> bool:

@@ -89,8 +89,11 @@ class OnBothScales(Generic[M]):
 
     @classmethod
     def of(
-        cls, study: Study, units: Units, tested: M, fit: Callable[[Floats], M]
+        cls, cohort: Cohort, units: Units, tested: M, fit: Callable[[Floats], M]
     ) -> OnBothScales[M]:
+        study = cohort.study
+        if cohort.unknown_base:
+            return cls(tested, tested, np.nan)
         if study.scale.kind == "log":
             return cls(tested, tested, float(np.log2(study.scale.base)))
         return cls(tested, fit(units.values(study, logs=True)), 1.0)
@@ -110,6 +113,7 @@ class Cohort:
     rows: Mask
     subject_column: str | None
     time_column: str | None
+    unknown_base: bool = False  # the values seem to be logarithms, but nobody has said so
 
     @property
     def study(self) -> Study:

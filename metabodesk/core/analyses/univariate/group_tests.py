@@ -21,7 +21,6 @@ from metabodesk.core.analyses.univariate.cohort import OnBothScales
 from metabodesk.core.analyses.univariate.estimable import check_design
 from metabodesk.core.analyses.univariate.findings import Contrast, Procedure
 from metabodesk.core.analyses.univariate.grouping import (
-    HANDFUL,
     MIXED_MODEL,
     Estimated,
     Fitted,
@@ -71,9 +70,9 @@ class GroupTest:
             values -= self.study.scale.from_linear(np.array([method.expected]))
             log2_expected = np.log2(method.expected)
         self.models = OnBothScales.of(
-            self.study,
+            grouping.cohort,
             grouping.units,
-            grouping.model(values, method.variances, fitting, self.moments),
+            grouping.model(values, method.variances, fitting, self.moments, self.counts),
             lambda logs: grouping.model(logs - log2_expected, method.variances, fitting),
         )
         self.model = self.models.tested
@@ -102,8 +101,9 @@ class GroupTest:
         short, long = self._names()
         if isinstance(self.model, Guarded):
             long += (
-                f" (with the pooled variance where that was more cautious and a group had at most "
-                f"{HANDFUL} values, under half as many as another)"
+                " (where a group had few measured values, and far fewer than another, the pooled "
+                "variance was used if more cautious; where it had none, the pooled degrees of "
+                "freedom)"
             )
         return Procedure(short, long, self.method.ranked, self._own_variances)
 
@@ -163,6 +163,11 @@ class GroupTest:
             evidence = self._two_group_evidence()
             name, axis = changes[0].name, f"log2 fold change, {changes[0].name}"
         details = self._effect_sizes()
+        if isinstance(self.model, Guarded):
+            own = (
+                self.model.own.overall() if self.k > 2 else self.model.own.difference(0, 1).t_test()
+            )
+            details = {"p_welch": own.p} | details
         if self.method.prior_width:
             details = self._bayes_factor(self.method.prior_width) | details
         details |= {f"mean_{names[g]}": self.moments.mean[:, g] for g in everyone}

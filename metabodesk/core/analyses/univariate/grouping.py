@@ -9,7 +9,7 @@ from typing import Literal, TypeVar
 
 import numpy as np
 
-from metabodesk.core.analyses.univariate.cohort import Cohort, codes
+from metabodesk.core.analyses.univariate.cohort import Cohort, Counts, codes
 from metabodesk.core.analyses.univariate.findings import Design, Layout, Procedure, pair_differences
 from metabodesk.core.arrays import Floats, Ints, Mask, Texts
 from metabodesk.core.numerics import gappy
@@ -31,7 +31,8 @@ MIXED_MODEL = Procedure(
     "mixed model",
     "a linear model with a random subject intercept (REML, Satterthwaite's degrees of freedom)",
 )
-HANDFUL = 5
+_HANDFUL = 5  # values whose variance cannot stand against a group over twice as large
+_SETTLED = 10  # below this, not against one over three times as large
 R = TypeVar("R", Estimate, Evidence)
 F = TypeVar("F", LinearFit, Pooled)
 
@@ -70,26 +71,32 @@ class Estimated:
 
 @dataclass(frozen=True, eq=False)
 class Guarded:
-    """Welch's test, except where it would trust a variance that rests on a handful of values.
+    """Welch's test, except where it would trust a variance that was hardly measured.
 
-    Against a much larger group, such a variance is now and then tiny by chance, and p-values
-    near 0.001 come several times too often. Those features get the more cautious of Welch's
-    test and the pooled one.
+    Against a much larger group, the variance of a few values is now and then tiny by chance, and
+    p-values near 0.001 come several times too often. Those features get the more cautious of
+    Welch's test and the pooled one. A group wholly below the detection limit has no variance of
+    its own, so that feature gets the larger standard error, and the pooled degrees of freedom.
     """
 
     own: Welch | Estimated
     pooled: GroupModel
-    count: Floats  # (features, groups)
+    counts: Counts
 
     def lopsided(self, among: list[int] | slice = slice(None)) -> Mask:
-        sizes = np.where(self.count[:, among] > 1, self.count[:, among], np.nan)
-        fewest = gappy.minimum(sizes, 1)
-        return (fewest <= HANDFUL) & (gappy.maximum(sizes, 1) > 2 * fewest)
+        used = self.counts.used[:, among]
+        fewest = gappy.minimum(np.where(used > 1, self.counts.measured[:, among], np.nan), 1)
+        most = used.max(1)
+        outnumbered: Mask = most > np.where(fewest <= _HANDFUL, 2, 3) * fewest
+        return outnumbered & (fewest < _SETTLED)
 
     def difference(self, first: int, second: int) -> Estimate:
         own, pooled = self.own.difference(first, second), self.pooled.difference(first, second)
         cautious = pooled.t_test().p > own.t_test().p
-        return _either(self.lopsided([first, second]) & cautious, pooled, own)
+        chosen = _either(self.lopsided([first, second]) & cautious, pooled, own)
+        absent = (self.counts.measured[:, [first, second]] == 0).any(1)
+        widest = replace(pooled, error=np.maximum(own.error, pooled.error))
+        return _either(absent & self.lopsided([first, second]), widest, chosen)
 
     def overall(self) -> Evidence:
         own, pooled = self.own.overall(), self.pooled.overall()
@@ -149,15 +156,22 @@ class Grouping:
         return Design(matrix, means[1:] - means[0])
 
     def model(
-        self, values: Floats, variances: Variances, progress: Report, known: Moments | None = None
+        self,
+        values: Floats,
+        variances: Variances,
+        progress: Report,
+        known: Moments | None = None,
+        counts: Counts | None = None,
     ) -> GroupModel:
-        """`known` are the moments of `values`, where the caller has them already."""
+        """`known` and `counts` are those of `values`, where the caller has them already."""
         matrix, k = self.design.matrix, len(self.names)
         if variances == "guarded":
             known = known or moments(values, self.groups, progress)
             if not isinstance(own := self.model(values, "own", progress, known), Welch | Estimated):
                 return own
-            guarded = Guarded(own, self.model(values, "pooled", progress, known), known.count)
+            pooled = self.model(values, "pooled", progress, known)
+            counts = counts or self.cohort.counts(self.units, self.groups, values)
+            guarded = Guarded(own, pooled, counts)
             return guarded if guarded.lopsided().any() else own
         if self.pairing == "mixed":
             return Fitted(fit_mixed(matrix, values, self.subjects, k, progress), np.eye(k))

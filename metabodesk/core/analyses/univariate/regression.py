@@ -74,7 +74,7 @@ class Regression:
             return moderated(plain) if moderate else plain
 
         self.values = units.values(self.study)
-        self.fits = OnBothScales.of(self.study, units, fit(self.values), fit)
+        self.fits = OnBothScales.of(cohort, units, fit(self.values), fit)
         self._counted: dict[Layout, Counts] = {}
 
     @property

@@ -11,6 +11,7 @@ import pandas as pd
 
 from metabodesk.core.arrays import Floats, Ints
 from metabodesk.core.context import Context
+from metabodesk.core.design import check_groups
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.figures import measured_log2
 from metabodesk.core.levels import time_column
@@ -85,6 +86,13 @@ class HiddenTrends(FromSamples[Trends]):
             warnings["time_not_protected"] = (
                 f"Changes over '{time}' can be taken for trends and removed: protect it too."
             )
+        for column in self.protect:
+            for finding in check_groups(study, column):
+                if finding.level in ("warn", "bad"):
+                    warnings[finding.name] = (
+                        f"{finding.sentence} A trend that follows '{column}' cannot be told from "
+                        "its effect: the one stays, or the other goes with it. Correct by QCs."
+                    )
         design = np.column_stack([np.ones(len(protected.terms)), protected.terms])
         known, logs = Basis(design[rows]), measured_log2(study)
         fitted = logs[rows]

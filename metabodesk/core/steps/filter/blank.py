@@ -15,7 +15,7 @@ from metabodesk.core.parameters import param
 from metabodesk.core.requirements import BLANKS, STUDY_SAMPLES
 from metabodesk.core.steps.filter.base import Criterion, FeatureFilter, Judgement
 from metabodesk.core.steps.filter.missing import smallest_group
-from metabodesk.core.steps.intensities import INTENSITIES, by_feature
+from metabodesk.core.steps.intensities import INTENSITIES, ForIntensities, by_feature
 from metabodesk.core.study import Origin, Study
 
 
@@ -39,7 +39,7 @@ def blank_ratio(study: Study, context: Context | None = None) -> Floats:
 
 
 @dataclass(frozen=True, kw_only=True)
-class FilterBlank(FeatureFilter):
+class FilterBlank(ForIntensities, FeatureFilter):
     """Keeps a feature that is well above its level in blanks, or that the blanks lack.
 
     Internal standards are spared.

@@ -99,7 +99,7 @@ class FilterMetadata(_Condition, FeatureFilter):
 
     column: str = param("name", "Column", "Of the feature table.", picks=Picks.FEATURE_COLUMN)
     values: tuple[str, ...] = param(
-        (), "Values", "Those that match.", picks=Picks.FEATURE_LEVEL, when=_LISTED
+        (), "Values", "Those that match.", picks=Picks.FEATURE_LEVEL, when=_LISTED, unset="choose…"
     )
 
     def fit(self, study: Study, context: Context) -> Judgement:
@@ -127,7 +127,7 @@ class SelectSamples(_Condition, Step[Mask]):
 
     column: str = param("group", "Column", "Of the sample table.", picks=Picks.SAMPLE_COLUMN)
     values: tuple[str, ...] = param(
-        (), "Values", "Those that match.", picks=Picks.LEVEL, when=_LISTED
+        (), "Values", "Those that match.", picks=Picks.LEVEL, when=_LISTED, unset="choose…"
     )
 
     def fit(self, study: Study, context: Context) -> Mask:

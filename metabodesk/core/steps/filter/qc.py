@@ -16,13 +16,13 @@ from metabodesk.core.parameters import param
 from metabodesk.core.requirements import QCS, STUDY_SAMPLES
 from metabodesk.core.steps.filter.base import Criterion, Judgement
 from metabodesk.core.steps.filter.missing import DetectionFilter
-from metabodesk.core.steps.intensities import INTENSITIES, by_feature
+from metabodesk.core.steps.intensities import INTENSITIES, ForIntensities, by_feature
 from metabodesk.core.study import Study
 from metabodesk.core.wording import count
 
 
 @dataclass(frozen=True, kw_only=True)
-class FilterQc(DetectionFilter):
+class FilterQc(ForIntensities, DetectionFilter):
     """Removes features that vary too much between QC injections.
 
     One that is too rare in the QCs to judge is kept and flagged, since a marker of one group

@@ -15,7 +15,7 @@ from metabodesk.core.numerics import gappy
 from metabodesk.core.parameters import param
 from metabodesk.core.step import Phase, Step, StepResult
 from metabodesk.core.steps.filter.base import Criterion
-from metabodesk.core.steps.intensities import INTENSITIES, by_feature, by_injection
+from metabodesk.core.steps.intensities import INTENSITIES, ForIntensities, by_feature, by_injection
 from metabodesk.core.study import Study
 from metabodesk.core.wording import count, listing
 
@@ -27,7 +27,7 @@ class InjectionCheck:
 
 
 @dataclass(frozen=True, kw_only=True)
-class FilterSamples(Step[InjectionCheck]):
+class FilterSamples(ForIntensities, Step[InjectionCheck]):
     """Sets aside an injection whose typical intensity is far below the run's.
 
     Normalization would otherwise scale its noise up. It stays in sight, and can be restored.
@@ -71,8 +71,11 @@ class FilterSamples(Step[InjectionCheck]):
         )
 
     def apply(self, study: Study, fit: InjectionCheck, context: Context) -> StepResult:
-        ids = study.samples.index
-        reasons = fit.gaps.reasons() | fit.drop.reasons()
+        ids, weak = study.samples.index, fit.drop.fails()
+        reasons = fit.gaps.reasons() | {
+            name: f"signal {drop:,.0f} times lower than the run's (limit {self.max_drop:g})"
+            for name, drop in zip(ids[weak], fit.drop.figures[weak], strict=True)
+        }
         reasons |= dict.fromkeys(ids[np.isinf(fit.drop.figures)], "no signal")
         failed = ids.isin(list(reasons)) & study.active_rows & ~ids.isin(context.kept_samples)
         if not (study.active_rows & ~failed).any():

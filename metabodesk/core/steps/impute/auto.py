@@ -23,6 +23,7 @@ from metabodesk.core.steps.impute.prediction import predict_cells
 from metabodesk.core.steps.impute.table import GappyTable
 
 _ROUNDS = (4, 2, 2)  # of weighing the causes, after each prediction
+_WEAKEST = 0.1  # the share of features whose lowest values show what the run can detect
 _REACH = 5.0  # in standard deviations: a wilder value predicts others as if it stood here
 
 
@@ -60,6 +61,7 @@ class ImputeAuto(Imputer):
             limit,
             own_limit,
             half_limit,
+            table.to_scaled(_level_of_absence(table))[gappy],
             table.count[complete],
             random_ceiling(table),
         )
@@ -89,8 +91,19 @@ class ImputeAuto(Imputer):
             "Missing values were imputed, blind to groups, from a ridge regression of each "
             "feature's autoscaled log intensities on all other features. For each gap, a censored "
             "mixture model weighed whether it was missed at random, below the feature's lowest "
-            "value, or absent (half of that value)."
+            "value, or absent (from a half to a tenth of that value, according to how low other "
+            "features were detected)."
         )
+
+
+def _level_of_absence(table: GappyTable) -> Floats:
+    """Half of what the run can detect, which weak features show better than the absent one.
+
+    Limits differ between features, so it stays between a half and a tenth of the feature's lowest.
+    """
+    half = table.share_of_lowest(0.5)
+    detectable = np.nanquantile(table.lowest, _WEAKEST)
+    return np.minimum(half, np.maximum(detectable / 2, table.lowest / 10))
 
 
 def _for_tests(gaps: Gaps, expected: Floats, low: Floats, absent: Mask) -> tuple[Floats, Mask]:

@@ -13,6 +13,7 @@ from metabodesk.core.context import Context
 from metabodesk.core.requirements import UNSCALED
 from metabodesk.core.step import Phase, Step, StepResult
 from metabodesk.core.steps.impute.table import GappyTable
+from metabodesk.core.steps.intensities import ForIntensities
 from metabodesk.core.study import Origin, Study
 from metabodesk.core.wording import count
 
@@ -42,7 +43,7 @@ def gap_warnings(share: float) -> dict[str, str]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Imputer(Step[Filling]):
+class Imputer(ForIntensities, Step[Filling]):
     """Blanks keep their gaps."""
 
     phase: ClassVar = Phase.IMPUTE

@@ -101,6 +101,7 @@ class Causes:
         limit: Floats,
         own_limit: Floats,
         half_limit: Floats,
+        if_absent: Floats,
         complete: Floats,
         ceiling: float,
     ) -> None:
@@ -109,7 +110,7 @@ class Causes:
         `limit` is each feature's lowest value; `own_limit`, by gap, may lie higher. The median
         random rate stays under `ceiling`.
         """
-        self._gaps, self._limit, self._half_limit = gaps, limit, half_limit
+        self._gaps, self._limit, self._if_absent = gaps, limit, if_absent
         self._own_limit, self._raised = own_limit, own_limit > gaps.spread(limit + 0.25)
         self._floor = gaps.spread(limit - np.minimum(_DEEPEST, 1.5 * (limit - half_limit)))
         self._missing = gaps.total(gaps.telling)
@@ -143,7 +144,7 @@ class Causes:
 
         share = self._surplus_share() * self._total / np.maximum(self._missing, 1)
         absent, lacking = gaps.spread(self.absent) > 0, self._picked_out(share, observed, predicted)
-        if_absent = usual + lacking * (gaps.spread(self._half_limit) - usual)
+        if_absent = usual + lacking * (gaps.spread(self._if_absent) - usual)
         return np.where(absent, if_absent, expected), np.where(absent, lacking, low * ~self._raised)
 
     def _rates_of(self, lost: Floats) -> _Rates:

@@ -8,7 +8,7 @@ from typing import ClassVar, Literal, TypeVar
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Mask
+from metabodesk.core.arrays import Floats, Ints, Mask
 from metabodesk.core.context import Context
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.figures import measured_linear
@@ -17,7 +17,7 @@ from metabodesk.core.numerics.linear_model import fit_linear, indicators
 from metabodesk.core.parameters import param
 from metabodesk.core.requirements import UNSCALED, Requirement
 from metabodesk.core.step import Phase, Step, StepResult
-from metabodesk.core.steps.intensities import INTENSITIES, by_feature, by_injection
+from metabodesk.core.steps.intensities import INTENSITIES, ForIntensities, by_feature, by_injection
 from metabodesk.core.study import Study
 from metabodesk.core.wording import listing
 
@@ -66,11 +66,15 @@ class Factors:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Normalization(Step[Fit]):
+class Normalization(ForIntensities, Step[Fit]):
     """Blanks pass through unchanged."""
 
     phase: ClassVar = Phase.NORMALIZE
     requires: ClassVar[tuple[Requirement, ...]] = (UNSCALED, INTENSITIES)
+
+    def divided(self, study: Study, factors: Floats) -> StepResult:
+        logs = np.log2(np.where((factors > 0) & (study.types != "blank"), factors, np.nan))
+        return self.result(study.divided_by(np.nan_to_num(logs)[:, None]), logs)
 
     def result(self, after: Study, log2_factors: Floats) -> StepResult:
         factors = Factors.of(after, log2_factors)
@@ -93,8 +97,7 @@ class Division(Normalization[Floats]):
         """Each injection's divisor."""
 
     def apply(self, study: Study, fit: Floats, context: Context) -> StepResult:
-        logs = np.log2(np.where((fit > 0) & (study.types != "blank"), fit, np.nan))
-        return self.result(study.divided_by(np.nan_to_num(logs)[:, None]), logs)
+        return self.divided(study, fit)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,7 +122,7 @@ class AgainstReference(Normalization[Fit]):
         return f"against the median spectrum of the {'QCs' if by_qcs else 'study samples'}"
 
 
-def positive(study: Study, rows: Mask | slice, columns: slice = slice(None)) -> Floats:
+def positive(study: Study, rows: Mask | Ints | slice, columns: slice = slice(None)) -> Floats:
     """Measured intensities, with zeros as gaps."""
     values = measured_linear(study, (rows, columns))
     values[values <= 0] = np.nan

@@ -65,7 +65,9 @@ class NormalizeColumn(Division):
     title: ClassVar = "Normalize by column"
     requires: ClassVar = (UNSCALED, STUDY_SAMPLES)
 
-    column: str = param("", "Column", "A numeric sample column.", picks=Picks.NUMERIC_COLUMN)
+    column: str = param(
+        "", "Column", "A numeric sample column.", picks=Picks.NUMERIC_COLUMN, unset="choose…"
+    )
     operation: Literal["divide", "multiply"] = param(
         "divide", "Operation", "Divide by an amount; multiply by a dilution factor."
     )

@@ -45,7 +45,11 @@ class NormalizeStandard(Normalization[Matching]):
     title: ClassVar = "Internal standards"
 
     standards: tuple[str, ...] = param(
-        (), "Standards", "If none is chosen, all that are marked or named so.", picks=Picks.FEATURE
+        (),
+        "Standards",
+        "If none is chosen, all that are marked or named so.",
+        picks=Picks.FEATURE,
+        unset="all marked",
     )
     match: Literal["precision", "retention", "mean"] = param(
         "precision",

@@ -6,22 +6,26 @@ import math
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
-import numpy as np
-
 from metabodesk.core.context import Context
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.core.numerics import gappy
 from metabodesk.core.parameters import param
 from metabodesk.core.requirements import UNSCALED
 from metabodesk.core.scale import Scale
 from metabodesk.core.step import Phase, Step, StepResult
-from metabodesk.core.steps.intensities import check_linear, glog_offset, lowest_intensity
+from metabodesk.core.steps.intensities import (
+    INTENSITIES,
+    ForIntensities,
+    check_linear,
+    glog_offset,
+    looks_logged,
+    lowest_intensity,
+)
 from metabodesk.core.study import Study
 from metabodesk.core.wording import count
 
 
 @dataclass(frozen=True, kw_only=True)
-class Transformation(Step[Scale]):
+class Transformation(ForIntensities, Step[Scale]):
     """Its diagnostic is the new Scale."""
 
     phase: ClassVar = Phase.TRANSFORM
@@ -30,6 +34,8 @@ class Transformation(Step[Scale]):
     def check(self, study: Study) -> None:
         super().check(study)
         check_linear(study)
+        if self.optional:
+            INTENSITIES.check(study)
 
     def apply(self, study: Study, fit: Scale, context: Context) -> StepResult:
         warning = (
@@ -39,7 +45,7 @@ class Transformation(Step[Scale]):
         return StepResult(
             study=study.with_values(fit.from_linear(study.values), scale=fit),
             outcome=f"glog, bend at {fit.offset:.3g}" if fit.kind == "glog" else fit.name,
-            warnings={"looks_logged": warning} if _looks_logged(study) else {},
+            warnings={"looks_logged": warning} if looks_logged(study) else {},
             diagnostics=(fit,),
             sentence=_sentence(fit),
         )
@@ -132,11 +138,3 @@ def _sentence(scale: Scale) -> str:
             f"bend at {scale.offset:.3g})."
         )
     return f"Intensities were {scale.name.replace(' ', '-')}-transformed."
-
-
-def _looks_logged(study: Study) -> bool:
-    """Intensities span orders of magnitude between features; their logarithms do not."""
-    if study.values.shape[1] < 10 or not 3 < gappy.maximum(study.values.ravel()) < 45:
-        return False
-    levels = gappy.median(study.values[study.active_rows])
-    return bool(gappy.quantile(levels, 0.9) < 3 * gappy.quantile(np.abs(levels), 0.1))

@@ -118,7 +118,7 @@ def test_a_marker_survives_where_its_group_is_crowded_into_one_batch():
     lacking = (batch == 1) & ~qcs & (np.arange(120) % 2 == 0)
     logs[lacking, :10] = NA
     study = study_of(2**logs, group=np.where(lacking, "a", "b"), **sheet)
-    table = run(study, ImputeAuto(), Compare()).tables["compare"]
+    table = run(study, ImputeAuto(), Log(), Compare()).tables["compare"]
     assert (table["q"].iloc[:10] < 1e-6).all()
 
 

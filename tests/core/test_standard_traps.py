@@ -1,0 +1,118 @@
+"""Studies on which the default recipe could give a plausible wrong answer."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import metabodesk as md
+from metabodesk.core.analyses.compare import Compare
+from metabodesk.core.steps.correct.eigenms import EigenMs
+from metabodesk.core.steps.correct.sva import Sva
+from metabodesk.core.steps.normalize.pqn import NormalizePqn
+from metabodesk.core.steps.transform.log import Log
+
+STANDARD = md.Recipe(steps=md.Recipe.preset("standard").steps, analyses=(Compare(),))
+
+
+def noise(seed, controls, treated, features=300):
+    """Log2 intensities of diluted samples, and which rows are treated."""
+    rng, n = np.random.default_rng(seed), controls + treated
+    logs = rng.normal(17, 2, features) + rng.normal(0, 0.45, (n, features))
+    return logs + rng.normal(0, 0.2, (n, 1)), np.arange(n) >= controls
+
+
+def run(values, treated, recipe=STANDARD, **columns):
+    sheet = pd.DataFrame({"group": np.where(treated, "treated", "control"), **columns})
+    return md.run(md.Study.from_frames(pd.DataFrame(values), sheet), recipe)
+
+
+@pytest.mark.parametrize("gaps", [0, 0.2])
+def test_a_third_of_the_features_doubling_does_not_make_the_others_fall(gaps):
+    logs, treated = noise(0, 20, 20)
+    logs[treated, :100] += 1
+    logs[np.random.default_rng(1).random(logs.shape) < gaps] = np.nan
+    table = run(2**logs, treated).tables["compare"]
+    assert table["log2_fc"][:100].mean() == pytest.approx(1, abs=0.05)
+    assert table["log2_fc"][100:].mean() == pytest.approx(0, abs=0.05)
+    assert (table["q"][100:] <= 0.05).sum() < 10
+
+
+@pytest.mark.parametrize("structure", ["none", "changes both ways", "broad factors"])
+def test_without_a_one_sided_change_the_quotients_are_the_published_ones(structure):
+    logs, treated = noise(0, 20, 20)
+    rng = np.random.default_rng(1)
+    if structure == "changes both ways":
+        logs[treated, :100] += np.tile([1, -1], 50)
+    elif structure == "broad factors":
+        logs += rng.normal(size=(40, 3)) @ rng.normal(0, 0.3, (3, 300))
+    values = 2**logs
+    result = run(values, treated, md.Recipe(steps=(NormalizePqn(steady_majority=True),)))
+    quotients = np.median(values / np.median(values, 0), 1, keepdims=True)
+    np.testing.assert_allclose(result.study.values, values / quotients)
+
+
+@pytest.mark.parametrize(("size", "limit"), [(5, 0.05), (6, 0.01), (10, 1e-6)])
+def test_a_marker_that_one_small_group_lacks_is_a_hit_among_hundreds(size, limit):
+    for seed in range(5):
+        logs, treated = noise(seed, size, size)
+        logs[~treated, 0] = np.nan
+        marker = run(2**logs, treated).tables["compare"].iloc[0]
+        assert marker["q"] < limit
+        assert marker["log2_fc"] > 1
+        assert "below the detection limit in control" in marker["note"]
+
+
+def test_a_small_group_that_falls_below_the_limit_by_chance_is_no_discovery():
+    runs_with_a_hit = 0
+    for seed in range(20):
+        logs, treated = noise(seed, 6, 30)
+        logs[logs < np.quantile(logs, 0.3)] = np.nan
+        runs_with_a_hit += (run(2**logs, treated).tables["compare"]["q"] <= 0.05).any()
+    assert runs_with_a_hit <= 3
+
+
+def test_where_auto_departs_from_welch_the_table_gives_both():
+    logs, treated = noise(0, 4, 20)
+    table = run(2**logs, treated, md.Recipe(steps=(Log(),), analyses=(Compare(),))).tables[
+        "compare"
+    ]
+    welch, student = (
+        stats.ttest_ind(logs[treated], logs[~treated], equal_var=pooled).pvalue
+        for pooled in (False, True)
+    )
+    np.testing.assert_allclose(table["p_welch"], welch)
+    np.testing.assert_allclose(table["p"], np.maximum(welch, student))
+
+
+@pytest.mark.parametrize("form", ["log2", "log10", "centred"])
+def test_undeclared_logarithms_are_tested_as_they_are_and_get_no_fold_change(form):
+    logs, treated = noise(0, 8, 8)
+    logs[treated, :10] += 1
+    logs = {"log2": logs, "log10": logs * np.log10(2), "centred": logs - logs.mean(0)}[form]
+    result = run(logs, treated)
+    table, expected = result.tables["compare"], logs[treated].mean(0) - logs[~treated].mean(0)
+    assert table["log2_fc"].isna().all()
+    np.testing.assert_allclose(table["difference"], expected, atol=1e-12)
+    assert "give their base" in result.analyses[0].result.warnings["no_fold_change"]
+
+
+def test_small_concentrations_are_not_mistaken_for_logarithms():
+    logs, treated = noise(0, 8, 8, features=30)
+    values = 10 * 2 ** (logs - logs.mean(0))
+    assert run(values, treated).study.scale.name == "log2"
+
+
+def test_a_comparison_says_when_its_groups_go_with_the_run():
+    logs, treated = noise(0, 12, 12, features=20)
+    apart = run(2**logs, treated, batch=treated + 1).analyses[0].result
+    mixed = run(2**logs, treated, batch=np.arange(24) % 2).analyses[0].result
+    assert "only QCs can tell them apart" in apart.warnings["groups_nested"]
+    assert not mixed.warnings
+
+
+@pytest.mark.parametrize("step", [Sva(), EigenMs()], ids=["sva", "eigenms"])
+def test_hidden_trends_warn_of_groups_that_were_run_one_after_another(step):
+    logs, treated = noise(0, 12, 12, features=40)
+    result = run(2**logs, treated, md.Recipe(steps=(step,)), order=np.arange(24))
+    assert "groups_uneven_order" in result.processed.stages[1].result.warnings
