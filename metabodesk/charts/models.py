@@ -73,7 +73,7 @@ def within_sight(scene: Scene, *coordinates: Floats) -> tuple[list[Floats], str]
         edge = values.clip(low - _EDGE * (high - low), high + _EDGE * (high - low))
         moved |= bool((np.abs(edge - values) > 0)[study.excluded & (study.types != "blank")].any())
         placed.append(np.where(study.excluded, edge, values))
-    return placed, "Far × drawn at the edge" * moved
+    return placed, "Distant crosses are drawn at the edge" * moved
 
 
 def leading_labels(scene: Scene, ids: pd.Index[str], x: Floats, y: Floats, size: Floats) -> Labels:

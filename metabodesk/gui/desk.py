@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QSplitter, QTabWidget
 
@@ -27,6 +27,7 @@ _SHARED_CHOICES = ("Contrast", "Across", "Up")
 
 class Desk(QSplitter):
     panel_menu_wanted = Signal(object)
+    command_wanted = Signal(str)
     step_wanted = Signal(int)  # through the features
 
     def __init__(self, document: Document, selection: Selection) -> None:
@@ -52,6 +53,7 @@ class Desk(QSplitter):
         self._to_final = button("", self.sidebar.close_cards, "link")
         self._step_hint = label("", "muted")
         self.tabs.setCornerWidget(holder(row(self._step_hint, self._to_final, margin=2)))
+        self._awaits_findings = False
         self._first_feature: str | None = None  # current only for want of a choice
         self._below = _split(
             Qt.Orientation.Horizontal,
@@ -66,6 +68,8 @@ class Desk(QSplitter):
         for panel in self.panels:
             panel.step_wanted.connect(self.step_wanted)
             panel.analysis_wanted.connect(self.sidebar.add_analysis)
+            panel.card_wanted.connect(self._open_card_of)
+            panel.command_wanted.connect(self.command_wanted)
             panel.chose.connect(self._share_choice)
             panel.view_wanted.connect(self.show_view)
             panel.menu_wanted.connect(self.panel_menu_wanted)
@@ -92,6 +96,13 @@ class Desk(QSplitter):
     def workspace(self) -> Workspace:
         return list(self.workspaces)[self.tabs.currentIndex()]
 
+    def warm_up(self) -> None:
+        """Make what the first study will need, a piece at a time, while the user picks a file."""
+        first = [*self.workspaces[Workspace.OVERVIEW].panels.values(), self.inspector]
+        chores = [partial(getattr, panel, "plot") for panel in first]
+        for turn, chore in enumerate([*chores, self.ensurePolished], 1):
+            QTimer.singleShot(40 * turn, self, chore)
+
     def show_workspace(self, workspace: Workspace) -> None:
         self.tabs.setCurrentWidget(self.workspaces[workspace])
 
@@ -101,8 +112,8 @@ class Desk(QSplitter):
         if workspace not in exploring and not self._document.shows_final:
             self.sidebar.close_cards()
         self.show_workspace(workspace)
-        if workspace is Workspace.STATISTICS:
-            self._show_findings()
+        self._awaits_findings = workspace is Workspace.STATISTICS
+        self._show_findings()
 
     def show_view(self, name: str) -> Panel:
         """Bring a view forward, in this workspace if it has a place here."""
@@ -145,6 +156,10 @@ class Desk(QSplitter):
                 panel.wanted = ""
         self.show_workspace(Workspace.STEP)
 
+    def _open_card_of(self, analysis: Analysis) -> None:
+        if analysis in (analyses := self._document.recipe.analyses):
+            self.sidebar.open_card("analyses", analyses.index(analysis))
+
     def _tab_clicked(self, index: int) -> None:
         if index >= 0:
             self.visit(list(self.workspaces)[index])
@@ -157,16 +172,20 @@ class Desk(QSplitter):
     def _show_findings(self) -> None:
         """The table of tests below, and its best hit until the user has picked a feature."""
         document, selection = self._document, self._selection
-        if (analysis := document.analysis_for(TESTS)) is None:
+        self._awaits_findings &= self.workspace is Workspace.STATISTICS
+        if not self._awaits_findings or (analysis := document.analysis_for(TESTS)) is None:
             return
-        analysed = document.analysed(analysis, start=False)
-        if analysed is None or (comparison := analysed.result.diagnostic(Comparison)) is None:
+        if (analysed := document.analysed(analysis, start=False)) is None:
+            return
+        self._awaits_findings = False
+        if (comparison := analysed.result.diagnostic(Comparison)) is None:
             return
         if self.grid.tab == "Data":
             document.activate(analysis)
             self.grid.show_tab("Results")
         if selection.feature == self._first_feature and not selection.features:
-            selection.look_at(comparison.main.table.index[comparison.main.strongest()[0]])
+            for best in comparison.main.table.index[comparison.main.strongest()[:1]]:
+                selection.look_at(best)
 
     def _show_analysis(self, analysis: Analysis) -> None:
         own = [view for view in views().values() if isinstance(analysis, view.source)]
@@ -192,6 +211,7 @@ class Desk(QSplitter):
         if self._selection.feature is None:
             self._first_feature = processed.study.features.index[0]
             self._selection.look_at(self._first_feature)
+        self._show_findings()
 
 
 def _split(direction: Qt.Orientation, shares: dict[Any, int]) -> QSplitter:

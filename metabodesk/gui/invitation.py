@@ -1,4 +1,4 @@
-"""What a panel shows while the recipe lacks the analysis behind its view."""
+"""The way on from a panel that has nothing to show."""
 
 from __future__ import annotations
 
@@ -6,11 +6,25 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QBoxLayout, QMenu
+from PySide6.QtWidgets import QBoxLayout, QMenu, QPushButton
 
 from metabodesk.core.analysis import Analysis
+from metabodesk.core.requirements import ORDER
 from metabodesk.gui.method_menus import fill, help_of
 from metabodesk.gui.widgets import button, column, label, menu_button, row
+
+_SHEET, _COLUMN = ("Add a sample sheet…", "add_sheet"), "Choose a column…"
+# Words in a message about what the study lacks, and the commands that supply it.
+_REMEDIES = {
+    ORDER.remedy: (_SHEET, (_COLUMN, "use_as_order"), ("Use the table's order", "row_order")),
+    "No groups": (_SHEET, (_COLUMN, "use_column"), ("Cut from the names…", "cut_names")),
+    "Samples table": (_SHEET, ("Edit the samples", "show_samples")),
+}
+
+
+def remedies(message: str, run: Callable[[str], None]) -> list[QPushButton]:
+    found = next((commands for words, commands in _REMEDIES.items() if words in message), ())
+    return [button(text, partial(run, command)) for text, command in found]
 
 
 def invitation(kinds: Sequence[type[Analysis]], add: Callable[[Analysis], None]) -> QBoxLayout:

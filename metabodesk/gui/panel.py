@@ -22,7 +22,7 @@ from metabodesk.core.parameters import parameters
 from metabodesk.core.processed import Processed, Status
 from metabodesk.gui.document import Document
 from metabodesk.gui.gallery import GalleryWidget
-from metabodesk.gui.invitation import invitation
+from metabodesk.gui.invitation import invitation, remedies
 from metabodesk.gui.notes import NotesWidget
 from metabodesk.gui.plot.widget import ChartWidget
 from metabodesk.gui.selection import Selection
@@ -30,6 +30,7 @@ from metabodesk.gui.theme import is_dark
 from metabodesk.gui.widgets import (
     Picker,
     Veil,
+    button,
     clear,
     column,
     holder,
@@ -48,6 +49,8 @@ class Panel(QStackedWidget):
     view_wanted = Signal(str)
     step_wanted = Signal(int)  # through the features
     analysis_wanted = Signal(object)
+    card_wanted = Signal(object)  # of this analysis
+    command_wanted = Signal(str)
     chose = Signal(str, str)  # a choice's name, and the option
     emptied = Signal(bool)  # whether it has no view for the step on show
 
@@ -223,9 +226,20 @@ class Panel(QStackedWidget):
     def _fail(self, error: Exception) -> None:
         if isinstance(error, MetaboDeskError):
             self._say(str(error))
+            self._offer_remedies(str(error))
         else:
             self._say("This view could not be drawn.")
             self.document.worker.failed.emit(error)
+
+    def _offer_remedies(self, message: str) -> None:
+        offers = remedies(message, self.command_wanted.emit)
+        analysis = self.document.analysis_for(self.view.source)
+        if analysis and not offers and analysis in self.document.recipe.analyses:
+            analysed = self.document.analysed(analysis, start=False)
+            if analysed and analysed.status is not Status.DONE:
+                wanted = partial(self.card_wanted.emit, analysis)
+                offers = [button(f"Open {analysis.title}", wanted)]
+        self._offers.addLayout(row(None, *offers, None))
 
     def _invite(self, kinds: tuple[type[Analysis], ...]) -> None:
         if kinds != self._invited:  # or a menu of it would close under the mouse

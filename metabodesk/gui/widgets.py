@@ -129,7 +129,8 @@ def dialog(
     made.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     buttons = QDialogButtonBox()
     buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole).setDefault(True)
-    buttons.addButton("Cancel", QDialogButtonBox.ButtonRole.RejectRole)
+    leave = "Close" if verb == "Copy" else "Cancel"  # what only shows has nothing to cancel
+    buttons.addButton(leave, QDialogButtonBox.ButtonRole.RejectRole)
     buttons.accepted.connect(made.accept)
     buttons.rejected.connect(made.reject)
     made.accepted.connect(act)

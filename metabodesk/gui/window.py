@@ -8,24 +8,23 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QByteArray, Qt, QTimer
+from PySide6.QtCore import QByteArray, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from metabodesk.gui.errors import explain
 from metabodesk.gui.theme import settings
+from metabodesk.gui.toast import Level, Toast
 from metabodesk.gui.welcome import Welcome, remember_files
-from metabodesk.gui.widgets import column, holder, label, row, styled, tool
+from metabodesk.gui.widgets import column, holder
 
 if TYPE_CHECKING:
     from metabodesk.charts.look import Look
     from metabodesk.core.recipe import Recipe
     from metabodesk.core.study import Study
     from metabodesk.gui.panel import Panel
-
-_GOOD_NEWS_MS = 6000
 
 
 class Window(QMainWindow):
@@ -37,22 +36,11 @@ class Window(QMainWindow):
         # Each is asked before the open study is closed or replaced, and may refuse.
         self.guards: list[Callable[[], bool]] = []
         self.panel: Panel | None = None  # the one whose menu was opened last
-        self.message = label(wrap=True)
-        self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        line = row(self.message, tool("close", "Dismiss", lambda: self._banner.hide()), margin=6)
-        line.setStretchFactor(self.message, 1)
-        self._banner, self._pages, self._welcome = (
-            holder(line, "banner"),
-            QStackedWidget(),
-            Welcome(),
-        )
-        self._fade = QTimer(self, singleShot=True, interval=_GOOD_NEWS_MS)
-        self._fade.timeout.connect(self._banner.hide)
+        self._pages, self._welcome = QStackedWidget(), Welcome()
         self._pages.addWidget(self._welcome)
-        page = column(self._banner, self._pages, spacing=0)
-        page.setStretchFactor(self._pages, 1)
-        self.setCentralWidget(holder(page))
-        self._banner.hide()
+        self.setCentralWidget(page := holder(column(self._pages)))
+        self._toast = Toast(page)
+        self.message = self._toast.message
 
     def assemble(self) -> None:
         from metabodesk.gui.desk import Desk
@@ -78,6 +66,7 @@ class Window(QMainWindow):
         self.worker.failed.connect(self.report)
         self._welcome.command_wanted.connect(self.run)
         self._welcome.files_wanted.connect(self.open_files)
+        self.desk.command_wanted.connect(self.run)
         self.desk.panel_menu_wanted.connect(self._pop_up_for)
         self.desk.grid.menu_wanted.connect(lambda: self.menus.pop_up("grid"))
         self.desk.step_wanted.connect(lambda by: self.run("next" if by > 0 else "previous"))
@@ -88,6 +77,7 @@ class Window(QMainWindow):
             if hasattr(module, "install"):
                 module.install(self)
         self.menus.refresh()
+        self.desk.warm_up()
 
     def run(self, command: str) -> None:
         self.menus.refresh()
@@ -115,18 +105,16 @@ class Window(QMainWindow):
         """Replace the open study, unless a guard refuses. `files` go among the recent ones."""
         if not all(guard() for guard in self.guards):
             return False
-        self._banner.hide()
+        self._toast.hide()
         self.selection.reset()
         self.document.open(study, recipe, title, look)
         if files:
             remember_files(files)
         return True
 
-    def tell(self, text: str, level: Literal["good", "warn", "bad"] = "warn") -> None:
-        """A message above the desk that blocks nothing. Good news goes away by itself."""
-        styled(self.message, level).setText(text)
-        self._banner.show()
-        (self._fade.start if level == "good" else self._fade.stop)()
+    def tell(self, text: str, level: Level = "warn") -> None:
+        """A message over the desk that blocks nothing. Good news goes away by itself."""
+        self._toast.tell(text, level)
 
     def report(self, error: BaseException) -> None:
         self.tell(explain(error), "bad")

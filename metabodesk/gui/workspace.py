@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from PySide6.QtCore import QByteArray, Qt, Signal
+from PySide6.QtCore import QByteArray, QRect, Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow
 
@@ -12,9 +12,11 @@ from metabodesk.charts.view import Workspace, views
 from metabodesk.gui.document import Document
 from metabodesk.gui.panel import Panel
 from metabodesk.gui.selection import Selection
+from metabodesk.gui.theme import icon
 from metabodesk.gui.widgets import tool
 
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
+_FLOATING_SIZE = 720, 460
 
 
 class WorkspaceTab(QMainWindow):
@@ -42,12 +44,10 @@ class WorkspaceTab(QMainWindow):
         dock.setObjectName(f"slot{slot}")
         dock.setWidget(panel)
         dock.setTitleBarWidget(panel.header)
-        panel.tools.addWidget(
-            tool("float", "Float or dock", lambda: dock.setFloating(not dock.isFloating()))
-        )
-        panel.tools.addWidget(
-            tool("maximise", "Maximise or restore", partial(self.toggle_maximised, slot))
-        )
+        panel.tools.addWidget(tool("float", "Float or dock", partial(self.toggle_floating, slot)))
+        enlarge = tool("maximise", "Maximise or restore", partial(self.toggle_maximised, slot))
+        self.maximised.connect(lambda on: enlarge.setIcon(icon("restore" if on else "maximise")))
+        panel.tools.addWidget(enlarge)
         panel.emptied.connect(partial(self._set_empty, slot))
         self.panels[slot], self._docks[slot] = panel, dock
 
@@ -72,6 +72,17 @@ class WorkspaceTab(QMainWindow):
         if arrangement and self.restoreState(QByteArray.fromBase64(arrangement.encode())):
             self._needs_sizes = False
             self._show_docks(even=False)
+
+    def toggle_floating(self, slot: int) -> None:
+        """Left where it was, a floating panel would only seem to have damaged its neighbours."""
+        dock = self._docks[slot]
+        if slot == self._alone and not dock.isFloating():
+            self.toggle_maximised(slot)
+        dock.setFloating(not dock.isFloating())
+        if dock.isFloating():
+            place = QRect(0, 0, *_FLOATING_SIZE)
+            place.moveCenter(self.window().geometry().center())
+            dock.setGeometry(place.translated(24 * slot, 24 * slot))
 
     def toggle_maximised(self, slot: int) -> None:
         if self._docks[slot].isFloating():

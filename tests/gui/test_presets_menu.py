@@ -25,7 +25,7 @@ def test_a_preset_is_saved_and_used_again_and_the_users_work_stays(desk, tmp_pat
     assert not answer("save_preset", QLineEdit, "standard")
     assert answer("save_preset", QLineEdit, "Mine")
     assert not answer("use_preset", QComboBox, "broken")
-    assert answer("use_preset", QComboBox, "proteomics")
+    assert answer("use_preset", QComboBox, "Proteomics")
     assert document.recipe.steps == md.Recipe.preset("proteomics").steps
     assert (document.recipe.exclusions, document.recipe.analyses) == (
         mine.exclusions,

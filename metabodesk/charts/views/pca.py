@@ -62,9 +62,11 @@ def pca_scores(scene: Scene, model: PcaModel) -> Chart:
     layers += scene.sample_points(study, x, y, study.types != "blank")
     layers.append(Labels(x[outside], y[outside], tuple(study.samples.index[outside])))
     facet = Facet(_axis(model, a), _axis(model, b), tuple(layers))
+    # The few largest peaks then decide the picture.
+    unlogged = ", unlogged" * (study.scale.kind == "linear" and study.before_scaling is None)
     return Chart(
         (facet,),
-        _caption(scene) or moved or f"Fitted to {model.fitted:,} samples",
+        _caption(scene) or moved or f"Fitted to {model.fitted:,} samples{unlogged}",
         choices=(*choices, outlines),
     )
 

@@ -17,11 +17,12 @@ if TYPE_CHECKING:
 _MEANINGS = ("group", "batch", "order", "subject", "time", "type")
 
 
-def use_column(window: Window) -> None:
+def use_column(window: Window, role: str = "group") -> None:
     assert window.document.processed
     raw, source, meaning = window.document.processed.raw, Picker(), Picker()
-    source.offer(raw.samples.columns, window.desk.grid.clicked_column)
-    meaning.offer(_MEANINGS)
+    unused = next((name for name in raw.samples.columns if name not in _MEANINGS), "")
+    source.offer(raw.samples.columns, window.desk.grid.clicked_column or unused)
+    meaning.offer(_MEANINGS, role)
 
     def apply() -> None:
         name, role = source.currentText(), meaning.currentText()
@@ -68,6 +69,7 @@ COMMANDS = (
         enabled=has_results,
         popups=("grid",),
     ),
+    Command("use_as_order", "Use a Column as Order…", "", lambda w: use_column(w, "order")),
     Command(
         "add_column", "Add a Column…", "Data", add_column, 51, enabled=has_results, popups=("grid",)
     ),

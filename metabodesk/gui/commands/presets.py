@@ -17,15 +17,25 @@ from metabodesk.io.presets import find_recipe, preset_folder, preset_names, pres
 if TYPE_CHECKING:
     from metabodesk.gui.window import Window
 
+_TITLES = {
+    "standard": "Standard",
+    "lcms": "Untargeted LC-MS",
+    "gcms": "Untargeted GC-MS",
+    "targeted": "Targeted panel",
+    "proteomics": "Proteomics",
+    "none": "No processing",
+}
+
 
 def use_preset(window: Window) -> None:
     document, names, contents = window.document, Picker(), label(wrap=True)
-    names.offer(preset_names(), "standard")
+    known = list(preset_names())
+    names.offer((_TITLES.get(name, name) for name in known), _TITLES["standard"])
     analyses = QCheckBox("Replace my analyses too")
     analyses.setChecked(not document.recipe.analyses)
 
     def apply() -> None:
-        preset = find_recipe(names.currentText())
+        preset = find_recipe(known[names.currentIndex()])
         recipe = replace(document.recipe, steps=preset.steps)
         if analyses.isChecked():
             recipe = replace(recipe, analyses=preset.analyses)
@@ -33,7 +43,7 @@ def use_preset(window: Window) -> None:
 
     def describe() -> None:
         try:
-            titles = [step.title for step in find_recipe(names.currentText()).steps]
+            titles = [step.title for step in find_recipe(known[names.currentIndex()]).steps]
         except MetaboDeskError as error:
             styled(contents, "bad").setText(str(error))
             _allow(opened, False)

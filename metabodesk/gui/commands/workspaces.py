@@ -1,4 +1,4 @@
-"""Goes to a workspace from the keyboard."""
+"""Goes to a workspace, or to the samples, from the keyboard."""
 
 from __future__ import annotations
 
@@ -16,8 +16,17 @@ def go_to(workspace: Workspace, window: Window) -> None:
     window.desk.visit(workspace)
 
 
-COMMANDS = tuple(
+def show_samples(window: Window) -> None:
+    window.desk.grid.show_tab("Samples")
+    window.desk.grid.table.setFocus()
+
+
+_TABS = tuple(
     Command(f"go_{tab.name.lower()}", tab.value, "View", partial(go_to, tab), n, f"Ctrl+{n}")
     for n, tab in enumerate(Workspace, 1)
     if tab is not Workspace.INSPECTOR
+)
+COMMANDS = (
+    *_TABS,
+    Command("show_samples", "Edit the Samples", "Data", show_samples, 52),
 )

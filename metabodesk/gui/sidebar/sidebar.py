@@ -55,6 +55,9 @@ class Sidebar(QScrollArea):
         self.setWidgetResizable(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setMinimumWidth(240)
+        self._follows_open_card = False
+        self.verticalScrollBar().rangeChanged.connect(self._reveal_soon)
+        self.verticalScrollBar().actionTriggered.connect(self._let_go)
         document.changed.connect(self._refresh)
         document.opened.connect(self.close_cards)
 
@@ -77,12 +80,26 @@ class Sidebar(QScrollArea):
             self.step_opened.emit()
         else:
             self._document.activate(self._document.recipe.analyses[index])
-        card = self.cards[section][index] if index >= 0 else self.raw_card
-        QTimer.singleShot(30, card, partial(self.ensureWidgetVisible, card, 0, 8))
+        self._follows_open_card = True
+        self._reveal_soon()
 
     def close_cards(self) -> None:
         self._open_analysis = None
         self._document.show_stage(None)
+
+    def _reveal_soon(self) -> None:
+        QTimer.singleShot(0, self, self._reveal)
+
+    def _reveal(self) -> None:
+        """A card grows as its form and its outcome arrive; follow it until the user scrolls."""
+        for section, cards in self.cards.items():
+            for index, card in enumerate(cards):
+                if self._follows_open_card and self._is_open(section, index):
+                    self.ensureVisible(0, card.geometry().bottom(), 0, 8)
+                    self.ensureVisible(0, card.y(), 0, 8)
+
+    def _let_go(self) -> None:
+        self._follows_open_card = False
 
     def _is_open(self, section: Section, index: int) -> bool:
         if section == "steps":

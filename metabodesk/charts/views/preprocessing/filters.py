@@ -74,20 +74,21 @@ def _placed(criterion: Criterion, figures: Floats | float) -> Floats:
 
 def _guide(criterion: Criterion, axis: str, counted: Mask, noun: str) -> Guide:
     def figure(place: float) -> float:
-        return 10 ** min(place, 300) if criterion.logarithmic else place
+        """To two digits: a hand that aims at 20% does not mean 20.1%."""
+        return float(f"{10 ** min(place, 300) if criterion.logarithmic else place:.2g}")
 
-    def label(place: float) -> str:
-        going = (criterion.fails(figure(place)) & counted).sum()
-        return f"{count(going, noun)} out at {figure(place):.3g}{criterion.unit}"
+    def label(limit: float) -> str:
+        going = (criterion.fails(limit) & counted).sum()
+        return f"{count(going, noun)} out at {limit:.4g}{criterion.unit}"
 
     place = float(_placed(criterion, criterion.limit))
     return Guide(
         "x" if axis == "x" else "y",
         place,
-        label(place),
+        label(criterion.limit),
         criterion.parameter,
         lambda at: criterion.to_parameter(figure(at)),
-        label,
+        lambda at: label(figure(at)),
         "ink",
     )
 
