@@ -100,8 +100,9 @@ class Desk(QSplitter):
         """Make what the first study will need, a piece at a time, while the user picks a file."""
         first = [*self.workspaces[Workspace.OVERVIEW].panels.values(), self.inspector]
         chores = [partial(getattr, panel, "plot") for panel in first]
-        for turn, chore in enumerate([*chores, self.ensurePolished], 1):
+        for turn, chore in enumerate(chores, 1):
             QTimer.singleShot(40 * turn, self, chore)
+        QTimer.singleShot(40 * (len(chores) + 1), self, self.ensurePolished)
 
     def show_workspace(self, workspace: Workspace) -> None:
         self.tabs.setCurrentWidget(self.workspaces[workspace])

@@ -13,7 +13,7 @@ from metabodesk.gui.document import Document
 from metabodesk.gui.panel import Panel
 from metabodesk.gui.selection import Selection
 from metabodesk.gui.theme import icon
-from metabodesk.gui.widgets import tool
+from metabodesk.gui.widgets import styled, tool
 
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 _FLOATING_SIZE = 720, 460
@@ -40,7 +40,7 @@ class WorkspaceTab(QMainWindow):
         self.reset_layout()
 
     def _add(self, slot: int, panel: Panel) -> None:
-        dock = QDockWidget(panel.view.title, self)
+        dock = styled(QDockWidget(panel.view.title, self), "dock")
         dock.setObjectName(f"slot{slot}")
         dock.setWidget(panel)
         dock.setTitleBarWidget(panel.header)

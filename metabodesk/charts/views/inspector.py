@@ -84,7 +84,7 @@ def violin_plot(scene: Scene, processed: Processed) -> Chart:
 def paired_plot(scene: Scene, processed: Processed) -> Chart:
     feature = _Feature.current(scene)
     study = feature.study
-    for column in (scene.look.colour_by, "group"):
+    for column in filter(None, (scene.look.colour_by, "group", time_column(study))):
         groups = _sample_groups(scene, study, column)
         if column not in scene.look.order:
             order = reference_first(group.name for group in groups)
