@@ -132,7 +132,11 @@ def kept_and_error(scene: Scene, ranking: Ranking) -> Chart:
         for name, colour, rows in _roles(ranking)
         if (at := rows & known).any()
     ]
-    layers.append(Labels(x[known], y[known], tuple(table["title"][known])))
+    # Most methods huddle together, where a name would hide the points beside it.
+    crowded = (np.abs(x - x[:, None]) < 0.12 * np.ptp(x[known])) & (np.abs(y - y[:, None]) < 1.5)
+    telling = table.index.isin([NONE, ranking.current, ranking.recommended])
+    named = known & (telling | (crowded.sum(1) == 1))
+    layers.append(Labels(x[named], y[named], tuple(table["title"][named])))
     across = Axis("Error in repeats (% of uncorrected)" if by_repeats else "Batch variance (%)")
     up = Axis("Effect kept (%)", limits=(min(y[known].min(), 92) - 2, max(y[known].max(), 100) + 3))
     caption = (

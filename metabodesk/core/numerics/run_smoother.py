@@ -7,7 +7,6 @@ mode. Mode 0 of a batch is its offset, and the others are ever quicker waves.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise, product
 
@@ -152,7 +151,7 @@ class Smoother:
             gains[modes, gentle] = 1 - np.sqrt(np.maximum(1 - gains[modes, gentle], 0))
         return self.to_rows(gains * (amplitudes - waves @ slopes))
 
-    def robust_fit(self, values: Floats, tick: Callable[[], None]) -> tuple[Floats, Floats]:
+    def robust_fit(self, values: Floats) -> tuple[Floats, Floats]:
         """The curve through values with gaps, and each value's prediction from the others.
 
         Between passes, gaps take their prediction and outliers are drawn in towards it.
@@ -164,7 +163,6 @@ class Smoother:
             known = (~gaps[rows]).sum(0, dtype=np.float32)
             filled[rows] += gaps[rows] * (filled[rows].sum(0) / np.maximum(known, 1))
         for done in range(1, _PASSES + 1):
-            tick()
             mean = filled.mean(0)
             centred = filled - mean
             amplitudes = self.to_modes(centred)

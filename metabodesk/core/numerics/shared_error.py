@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Mask
+from metabodesk.core.arrays import Floats
 from metabodesk.core.numerics import gappy
 
 _RANK = 32
@@ -28,9 +28,9 @@ _SAMPLES_PER_QC = 2.5  # the most that the samples weigh, together, against the 
 # biological factors would hold on to technical error. So at first the samples' technical variance
 # is taken as this many times the QCs', and of the rest this share of the SD as biology.
 _SLACK, _FIRST_BIOLOGY = 2.2, 0.55
-_SPARSE = 2.5  # a factor's mean square over its robust one, above which few features carry it
-_MARKED_SDS = 3.0
-_CHANCE = 2.0  # a loading's variance, in multiples of 1 / samples, that is taken for noise
+_FAINT = 0.3  # of what noise gives: a weaker biological factor is all but gone
+_MARKED_SDS = (2.0, 3.0)  # a loading that stands out so far marks its feature: not, to fully
+_CHANCE = (1.5, 4.0)  # most loadings' variance over that of noise: a sparse factor, to a dense one
 _TINY = 1e-6
 
 
@@ -47,11 +47,11 @@ class Spread:
         """By subspace iteration, which takes time in proportion to the matrix."""
         rank = min(_RANK, *centred.shape)
         width = min(rank + 8, *centred.shape)
-        rows = np.random.default_rng(0).standard_normal((len(centred), width), np.float32)
-        for _ in range(1 if width == len(centred) else 3):
+        # The start is drawn by feature, so that excluding an injection does not change it.
+        reduced = np.random.default_rng(0).standard_normal((centred.shape[1], width), np.float32)
+        for _ in range(1 if width == len(centred) else 4):
             tick()
-            rows = np.linalg.qr(centred @ (centred.T @ rows))[0]
-        reduced = centred.T @ rows
+            reduced = centred.T @ np.linalg.qr(centred @ reduced)[0]
         turn = np.linalg.eigh((reduced.T @ reduced).astype(float))[1][:, ::-1][:, :rank]
         variance = np.einsum("ij,ij->j", centred, centred) / count
         return cls(reduced @ (turn / count**0.5).astype(np.float32), variance, count)
@@ -165,9 +165,9 @@ def fit_shared_error(qcs: Spread, technical: Floats, samples: Spread) -> SharedE
         variances, axes = np.linalg.eigh(qc_square)
         loadings[:, :k] = loadings[:, :k] @ (axes * np.sqrt(variances.clip(0)) @ axes.T)
     sd = np.sqrt(sample.own)[:, None]
-    effects, markers = _sparse_effects(*np.split(loadings / sd, [k], axis=1), samples.count)
+    effects, marked = _sparse_effects(loadings[:, :k] / sd, loadings[:, k:] / sd, samples.count)
     loadings[:, k:] -= sd * effects
-    sample.own[markers] = np.inf
+    sample.own /= np.maximum(1 - marked, _TINY) ** 2
     return SharedError(loadings, sample.weights(loadings)[0], k)
 
 
@@ -191,8 +191,8 @@ def _first_loadings(
     return sd * (axes @ inside + outside), sd * _FIRST_BIOLOGY * biological
 
 
-def _sparse_effects(errors: Floats, biology: Floats, samples: int) -> tuple[Floats, Mask]:
-    """The part of the biological loadings that few features carry, and those features.
+def _sparse_effects(errors: Floats, biology: Floats, samples: int) -> tuple[Floats, Floats]:
+    """The part of the biological loadings that few features carry, and how clearly each does.
 
     That is what a group effect looks like, and it must have no say in the scores. The fit keeps
     the two kinds of score uncorrelated: it would leave a chance difference in technical error
@@ -202,22 +202,22 @@ def _sparse_effects(errors: Floats, biology: Floats, samples: int) -> tuple[Floa
     along = np.linalg.solve(errors.T @ errors + np.eye(errors.shape[1]), errors.T @ biology)
     apart = biology - errors @ along.astype(np.float32)
     strength, axes = np.linalg.eigh(apart.T @ apart)
-    axes = axes[:, strength > 1 + len(apart) / samples]  # more than noise gives
+    axes = axes[:, strength > _FAINT * (1 + len(apart) / samples)]
     if not axes.size:
-        return np.zeros_like(biology), np.zeros(len(biology), bool)
+        return np.zeros_like(biology), np.zeros(len(biology))
     axes = axes @ _varimax(apart @ axes)
     effects = _l1_residuals(errors, apart @ axes)
     size = np.abs(effects)
-    usual = gappy.MAD_TO_SD * gappy.median(size)
-    sparse = (size**2).mean(0) > _SPARSE * usual**2
-    # Where the other features load on it by more than chance, the factor stays known by them.
-    chance = sparse * np.minimum(_CHANCE / (samples * usual**2 + _TINY), 1).astype(np.float32)
-    return effects * chance @ axes.T, (size > _MARKED_SDS * usual)[:, sparse].any(1)
+    usual = gappy.MAD_TO_SD * gappy.median(size) + _TINY
+    # By degrees, so that excluding one injection cannot tip the fit.
+    sparse = np.interp(samples * usual**2, _CHANCE, (1, 0))
+    marked = np.interp(size / usual, _MARKED_SDS, (0, 1)) * sparse
+    return effects * sparse.astype(np.float32) @ axes.T, marked.max(1)
 
 
 def technical_start(qcs: Spread) -> Floats:
     """First loadings of the technical factors. There may be none."""
-    return qcs.leading(min(_MOST_FACTORS, qcs.count // 2, len(qcs.variance) // 4), _NOISE_EDGE)
+    return qcs.leading(min(_MOST_FACTORS, qcs.count // 2, len(qcs.variance) // 6), _NOISE_EDGE)
 
 
 def _l1_residuals(x: Floats, y: Floats) -> Floats:

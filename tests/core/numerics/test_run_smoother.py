@@ -18,7 +18,7 @@ def test_an_unevenly_sampled_random_walk_is_smoothed_as_if_its_variance_were_kno
     covariance = 0.25 * np.minimum.outer(x, x)
     exact = covariance @ np.linalg.solve(covariance + np.eye(40), values)
     smoother = Smoother(Run(np.zeros(40, int), x), 40)
-    curve = smoother.robust_fit(values.astype(np.float32), lambda: None)[0]
+    curve = smoother.robust_fit(values.astype(np.float32))[0]
     assert np.std(curve - walks) < 1.04 * np.std(exact - walks)
 
 
@@ -27,7 +27,7 @@ def test_batch_offsets_are_shrunk_as_by_a_random_effects_model():
     batch = np.repeat(np.arange(20), 4)
     values = rng.normal(0, 0.5, (20, 500))[batch] + rng.normal(size=(80, 500))
     smoother = Smoother(Run(batch, np.arange(80.0)), 1)
-    curve = smoother.robust_fit(values.astype(np.float32), lambda: None)[0][::4]
+    curve = smoother.robust_fit(values.astype(np.float32))[0][::4]
     means = values.reshape(20, 4, -1).mean(1)
     slope = np.polyfit((means - means.mean(0)).ravel(), (curve - curve.mean(0)).ravel(), 1)[0]
     assert abs(slope - 0.25 / (0.25 + 1 / 4)) < 0.05

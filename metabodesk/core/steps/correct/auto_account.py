@@ -87,7 +87,7 @@ def fallback_warnings(
     else:
         warnings["no_order"] = "No injection order, so drift within batches was not followed."
     if failed := sorted(study.samples.index[outlying]):
-        warnings["outlying_qcs"] = f"Left out of the fit, as far off: {listing(failed, 3)}."
+        warnings["outlying_qcs"] = f"Hardly used, being far from other QCs: {listing(failed, 3)}."
     return warnings
 
 

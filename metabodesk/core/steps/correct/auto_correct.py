@@ -66,9 +66,6 @@ class AutoCorrect(UsesQcs[AutoFit]):
         advanced=True,
     )
 
-    def memory_needed(self, study: Study) -> float:
-        return 4.0 * study.values.nbytes
-
     def fit(self, study: Study, context: Context) -> AutoFit:
         if (self.qc_column, self.qc_levels) != ("type", ("qc",)):
             self.check_qcs(study)  # QCs that were asked for by name must be there
@@ -84,6 +81,7 @@ class AutoCorrect(UsesQcs[AutoFit]):
             if not veto:
                 work.follow_samples(residuals, context.part(3, 4))
             del residuals
+        context.progress(1.0)
         return work.finish(Stages(len(work.qcs), factors, no_factors, veto))
 
     def _against_factors(self, work: _Work) -> str:
@@ -111,6 +109,7 @@ class AutoCorrect(UsesQcs[AutoFit]):
     def apply(self, study: Study, fit: AutoFit, context: Context) -> StepResult:
         changed = fit.stages.did_anything
         corrected = study.divided_by(fit.factor) if changed else study
+        context.progress(0.5)
         change = Corrected.between(study, corrected, self.qc_rows(study))
         diagnostics: list[object] = [fit.drift, change, fit.stages]
         if fit.terms:
@@ -183,6 +182,7 @@ class _Work:
     def follow_samples(self, residuals: Residuals, context: Context) -> None:
         """QCs keep their own curve: this mends what it misses of the samples."""
         missed = self.sample_run.read(residuals.missed_drift(self.sample_run, context), self._run)
+        context.progress(1.0)
         missed[self.qcs] = 0
         self._drift += missed
 
@@ -190,7 +190,8 @@ class _Work:
         del self.left
         study, back = self.study, np.argsort(self._rows)
         curve = self._drift[back]
-        factor = curve.copy() if self._error is None else curve + self._error[back]
+        factor = np.zeros_like(curve) if self._error is None else self._error[back]
+        factor += curve
         curve += self._level.astype(np.float32)
         coverage = Coverage(self.model.usable, self._measured, self._levelled)
         outlying = self._rows[self.qcs[self.model.outlying]]

@@ -26,6 +26,7 @@ FEWEST_FOR_FACTORS = 6  # QCs, and likewise samples
 FEWEST_IN_BATCH = 4  # samples, to say anything of their batch
 _QC_MODES = 200
 _SAMPLE_MODES = 100
+_BLOCK_FEATURES = 1500
 _CLIP_SDS = 4.0
 _LEAST_SD = 1e-4
 _DRIFT_SHARE = 0.2  # of the QCs' spread: features that drift together also err together
@@ -72,6 +73,7 @@ def fit_qcs(run: Run, logs: Floats, batches: int, context: Context) -> QcModel:
     if len(run) < FEWEST_QCS:
         return QcModel(level, usable, np.zeros(len(run), bool), curve, unseen_curve, ())
     stretches = run.stretches()
+    context.progress(0.0)
     cleaned = without_outliers([logs[rows] - level for rows in stretches.values()])
     usable[list(stretches)] = [gappy.count(values) for values in cleaned]
     usable *= usable.sum(0) >= FEWEST_QCS
@@ -95,8 +97,14 @@ def fit_qcs(run: Run, logs: Floats, batches: int, context: Context) -> QcModel:
 
 def _fit_curve(run: Run, qcs: Floats, tick: Tick) -> tuple[Floats, Floats, Spread]:
     qcs = np.where(gappy.count(qcs) >= FEWEST_QCS, qcs, np.nan)
-    curve, predicted = Smoother(run, _QC_MODES).robust_fit(qcs, tick)
-    noise = _clipped_sd(qcs - predicted)
+    smoother, (curve, predicted) = Smoother(run, _QC_MODES), np.empty((2, *qcs.shape), np.float32)
+    noise = np.empty(qcs.shape[1], np.float32)
+
+    def fit(block: slice) -> None:
+        curve[:, block], predicted[:, block] = smoother.robust_fit(qcs[:, block])
+        noise[block] = _clipped_sd(qcs[:, block] - predicted[:, block])
+
+    _by_features(fit, len(noise), lambda _: tick())
     drift = (predicted - predicted.mean(0)) / noise
     drift *= np.sqrt(_DRIFT_SHARE / max(float((drift**2).mean()), 1.0))
     errors = _standardised(qcs - predicted, noise) * (1 - _DRIFT_SHARE) ** 0.5
@@ -113,11 +121,15 @@ def level_batches(run: Run, left: Floats, rows: Ints, anchored: Mask, context: C
     wanted = np.flatnonzero(~anchored[list(stretches)].all(0))
     if len(stretches) < 2 or not len(wanted):
         return offsets
-    values, seen, anchored = left[np.ix_(rows, wanted)], seen[:, wanted], anchored[:, wanted]
-    seen[list(stretches)] = [gappy.count(values[span]) for span in stretches.values()]
-    curve = Smoother(run, 1).robust_fit(values, _ticker(context, 0))[0]
-    levels = np.zeros(seen.shape)
-    levels[list(stretches)] = curve[[span.start for span in stretches.values()]]
+    seen, anchored, smoother = seen[:, wanted], anchored[:, wanted], Smoother(run, 1)
+    levels, starts = np.zeros(seen.shape), [span.start for span in stretches.values()]
+
+    def fit(block: slice) -> None:
+        values = left[np.ix_(rows, wanted[block])]
+        seen[list(stretches), block] = [gappy.count(values[span]) for span in stretches.values()]
+        levels[list(stretches), block] = smoother.robust_fit(values)[0][starts]
+
+    _by_features(fit, len(wanted), context.progress)
     weights = np.where((seen * anchored).any(0), seen * anchored, seen)
     target = gappy.ratio((weights * levels).sum(0), weights.sum(0))
     adrift = ~anchored & (seen >= FEWEST_IN_BATCH) & ((seen > 0).sum(0) > 1)
@@ -133,18 +145,20 @@ class Residuals:
     ) -> None:
         """Takes over `left`. QCs are centred already; all else is centred on the samples."""
         self._samples, self._qcs, self._model = samples, qcs, model
-        tick, of_qcs, own = _ticker(context, 0), left[qcs], left[samples]
-        centre = np.nan_to_num(gappy.median(own)).astype(np.float32)
-        tick()
-        own -= centre
-        self._seen, self._sd = gappy.count(own), np.maximum(_clipped_sd(own), model.noise)
-        tick()
-        left -= centre
-        self._values = _standardised(left, self._sd)
-        self._values -= _standardised(own, self._sd).mean(0)
-        self._values[qcs] = _standardised(of_qcs, self._sd)
-        own -= own.mean(0)
-        self._spread = Spread.of(own, len(samples), tick)
+        self._values, self._sd = left, model.noise.copy()
+        self._seen = np.zeros(len(self._sd), int)
+
+        def standardise(block: slice) -> None:
+            values, of_qcs, own = left[:, block], left[qcs, block], left[samples, block]
+            centre = np.nan_to_num(gappy.median(own)).astype(np.float32)
+            self._seen[block] = gappy.count(own)
+            self._sd[block] = sd = np.maximum(_clipped_sd(own - centre), self._sd[block])
+            values -= centre
+            values -= _standardised(values, sd)[samples].mean(0)
+            values[qcs] = _standardised(of_qcs, sd)
+
+        _by_features(standardise, len(self._sd), context.progress)
+        self._spread = Spread.of(left[samples], len(samples), _ticker(context, 1))
 
     def remove_shared_error(self, context: Context) -> tuple[Floats, int]:
         """The error of each value in log2, and the number of factors behind it."""
@@ -156,6 +170,7 @@ class Residuals:
         )
         assert whole
         error = whole.predict(self._values)
+        context.progress(1.0)
         for fit, shared in zip(fits[1:], folds, strict=True):
             rows = self._qcs[fit.held_out]
             error[rows] = shared.predict(self._values[rows]) if shared else 0
@@ -171,15 +186,17 @@ class Residuals:
 
     def missed_drift(self, run: Run, context: Context) -> Floats:
         """The samples' own course along `run` in log2, within what the QCs leave uncertain."""
-        values = self._values[self._samples]
-        count = min(_BIOLOGICAL_COMPONENTS, len(values) // 5, values.shape[1] // 8)
-        scores = values @ np.linalg.qr(self._spread.components[:, :count])[0]
-        context.progress(0.2)
-        leeway = self._model.leeway
-        unbounded = np.isinf(leeway)
-        smoother = Smoother(run, _SAMPLE_MODES)
-        drift = smoother.fit_beside(values, self._seen, scores, unbounded[list(run.stretches())])
-        context.progress(0.8)
+        features, leeway = len(self._sd), self._model.leeway
+        count = min(_BIOLOGICAL_COMPONENTS, len(run) // 5, features // 8)
+        scores = (self._values @ np.linalg.qr(self._spread.components[:, :count])[0])[self._samples]
+        smoother, unbounded = Smoother(run, _SAMPLE_MODES), np.isinf(leeway)
+        drift, gently = np.empty((len(run), features), np.float32), unbounded[list(run.stretches())]
+
+        def fit(block: slice) -> None:
+            values, seen = self._values[self._samples, block], self._seen[block]
+            drift[:, block] = smoother.fit_beside(values, seen, scores, gently[:, block])
+
+        _by_features(fit, features, context.progress)
         drift -= drift.mean(0)
         drift *= self._sd
         size = np.einsum("ij,ij->j", drift, drift) / len(drift) + np.float32(1e-12)
@@ -191,13 +208,22 @@ class Residuals:
         return drift
 
 
+def _by_features(
+    work: Callable[[slice], None], features: int, progress: Callable[[float], None]
+) -> None:
+    """In blocks of equal size, each wide enough to learn a prior of its own."""
+    blocks = -(-features // _BLOCK_FEATURES)
+    map_blocks(work, features, -(-features // blocks), progress)
+
+
 def _clipped_sd(centred: Floats) -> Floats:
     size = np.abs(centred)
     limit = (_CLIP_SDS * gappy.MAD_TO_SD * gappy.median(size)).astype(np.float32)
     seen = gappy.count(size)
     size = np.fmax(np.minimum(size, limit, out=size), 0, out=size)
     sd = np.sqrt(np.einsum("ij,ij->j", size, size) / np.maximum(seen, 1))
-    return np.maximum(sd, _LEAST_SD).astype(np.float32)
+    floored: Floats = np.maximum(sd, _LEAST_SD, dtype=np.float32)
+    return floored
 
 
 def _standardised(centred: Floats, sd: Floats) -> Floats:

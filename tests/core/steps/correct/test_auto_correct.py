@@ -165,9 +165,12 @@ def test_a_qc_has_no_say_in_its_own_correction():
 
 
 def test_qcs_look_no_better_than_samples_of_the_same_material():
-    logs, sheet = simulated(features=300)
-    corrected = auto(with_injection_error(logs), sheet)[0]
-    assert spread(corrected, sheet, "qc") >= spread(corrected, sheet, "sample")
+    ratios = []
+    for seed in range(5):  # three causes of error in 22 QCs are a small sample
+        logs, sheet = simulated(features=300, seed=seed)
+        corrected = auto(with_injection_error(logs, seed), sheet)[0]
+        ratios.append(spread(corrected, sheet, "qc") / spread(corrected, sheet, "sample"))
+    assert np.mean(ratios) >= 1
 
 
 @pytest.mark.parametrize("has_qcs", [True, False])
@@ -222,9 +225,9 @@ def test_references_are_corrected_but_teach_nothing():
     logs, sheet = simulated()
     references = sheet.index[1::8]
     sheet.loc[references, ["type", "group"]] = "reference", None
-    sheet.loc[sheet["type"] == "sample", "group"] = np.resize(["a", "b"], 60)[
-        : (sheet["type"] == "sample").sum()
-    ]
+    sheet.loc[sheet["type"] == "sample", "group"] = np.resize(
+        ["a", "b"], (sheet["type"] == "sample").sum()
+    )
     spoiled = logs.copy()
     spoiled.loc[references] += np.random.default_rng(0).normal(size=(len(references), 40))
     corrected = auto(logs, sheet)[0]
