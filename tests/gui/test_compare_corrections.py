@@ -17,7 +17,7 @@ def test_one_button_compares_and_another_takes_the_advice(window, monkeypatch):
     settle(window)
     assert window.desk.workspace is Workspace.QUALITY
     panel = window.desk.workspaces[Workspace.QUALITY].panels[0]
-    (button,) = (b for b in panel.findChildren(QAbstractButton) if b.text() == "Use it")
+    (button,) = (b for b in panel.findChildren(QAbstractButton) if b.text().startswith("Use Auto"))
     button.click()
     settle(window)
     assert [step.kind for step in window.document.recipe.steps] == ["auto_correct"]

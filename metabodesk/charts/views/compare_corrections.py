@@ -51,7 +51,7 @@ def best_correction(scene: Scene, ranking: Ranking) -> Notes:
     elif best == ranking.current:
         notes = [Note(f"Keep the recipe: {titles[best]}. {ranking.reason}", "good")]
     else:
-        label = "Remove the correction" if best == NONE else "Use it"
+        label = "Remove the correction" if best == NONE else f"Use {titles[best]}"
         offer = Offer(label, ranking.candidates[best].put_in)
         notes = [Note(f"Recommended: {titles[best]}. {ranking.reason}", "good", offer=offer)]
     for objection, rows in table[table["objection"] != ""].groupby("objection", sort=False):

@@ -15,8 +15,8 @@ RSDS = {"qc_rsd": "left-out QC", "reference_rsd": "reference", "replicate_rsd": 
 LEAST_KEPT = 95.0  # percent of the planted effect
 _SPIKE_SLACK = 10.0  # how much further from 100% than without correction a recovery may be
 _WORSE = 1.1  # than without correction, on any RSD
-_TIE = 1.02  # nearer than this is no reason to change anything
-_BATCH_TIE = 1.0  # likewise, in percent of the variance
+_TIE = 1.05  # an RSD from a few dozen repeats is no surer than this
+_BATCH_TIE = 1.0  # in percent of the variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +79,7 @@ def recommendation(table: pd.DataFrame, current: str) -> tuple[str, str]:
             for measure, label in RSDS.items()
             if raw[measure] > 1e-9
         )
-        lead = "gives" if name == near[0] else "is within 2% of"
+        lead = "gives" if name == near[0] else f"is within {_TIE - 1:.0%} of"
         reason = f"It {lead} the best agreement of repeats: {changes}."
     else:
         reason = (

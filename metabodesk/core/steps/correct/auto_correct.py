@@ -29,7 +29,7 @@ from metabodesk.core.steps.correct.auto_model import (
 )
 from metabodesk.core.steps.correct.drift import Corrected, Drift
 from metabodesk.core.steps.correct.qc_choice import QcValues, UsesQcs
-from metabodesk.core.steps.intensities import INTENSITIES
+from metabodesk.core.steps.intensities import INTENSITIES, ForIntensities
 from metabodesk.core.study import Study
 
 _BLOCK_CELLS = 250_000
@@ -46,7 +46,7 @@ class AutoFit:
 
 
 @dataclass(frozen=True, kw_only=True)
-class AutoCorrect(UsesQcs[AutoFit]):
+class AutoCorrect(ForIntensities, UsesQcs[AutoFit]):
     """Removes batch effects, drift and each injection's own error, with nothing to tune."""
 
     kind: ClassVar = "auto_correct"
