@@ -46,12 +46,20 @@ def cross_validated(study, *corrections):
     return run(study, *corrections, *later, model).tables["plsda_summary"]["q2"].iloc[0]
 
 
-@pytest.mark.parametrize("kind", ["combat", "remove_batch", "sva"])
-@pytest.mark.parametrize(("every", "limit"), [(2, 0), (4, 0.25)])
+@pytest.mark.parametrize(
+    ("kind", "every", "limit"),
+    [("combat", 2, 0), ("remove_batch", 2, 0), ("sva", 2, 0), ("sva", 4, 0.25)],
+)
 def test_later_models_learn_nothing_from_the_labels(kind, every, limit):
     """With groups 3 : 1 in the batches, the batch alone explains a quarter of their variance."""
     method = step(kind, **LABEL_READERS[kind])
     assert np.mean([cross_validated(null_study(s, 100, every), method) for s in range(4)]) < limit
+
+
+@pytest.mark.parametrize("kind", ["combat", "remove_batch"])
+def test_models_refuse_a_protected_correction_of_uneven_batches(kind):
+    with pytest.raises(md.MetaboDeskError, match="spread unevenly"):
+        cross_validated(null_study(0, 100), step(kind, **LABEL_READERS[kind]))
 
 
 def test_models_refuse_to_follow_eigenms():
