@@ -185,7 +185,7 @@ def _sample_groups(scene: Scene, study: Study, column: str) -> list[Category]:
     if not 0 < len(groups) <= _MOST_BOXES:
         return [Category("Samples", "accent", samples)] if samples.any() else []
     unlabelled = samples & ~np.any([group.members for group in groups], axis=0)
-    return [*groups, Category("No label", "faint", unlabelled)] if unlabelled.any() else groups
+    return [*groups, Category("None", "faint", unlabelled)] if unlabelled.any() else groups
 
 
 def _places(study: Study, groups: list[Category]) -> Floats:

@@ -138,16 +138,18 @@ def internal_standards(scene: Scene, acceptance: Acceptance) -> Chart:
         y, subject = deviations.to_numpy(float)[:, names.index(shown.current)], shown.current
     if np.isnan(sd := float(gappy.robust_sd(y[raw.active_rows]))):
         raise NotApplicable(f"{subject} was not found in most injections.")
-    layers: list[Layer] = [Guide("y", 0), Guide("y", 3 * sd, "3 SD"), Guide("y", -3 * sd)]
+    layers: list[Layer] = [Guide("y", 0), Guide("y", 3 * sd), Guide("y", -3 * sd)]
     for guide in _limit(acceptance, "max_standard"):
-        layers += [replace(guide, value=side * guide.value, to_parameter=abs) for side in (1, -1)]
+        upper = replace(guide, to_parameter=abs)
+        layers += [upper, replace(upper, value=-guide.value, label="")]
     beyond = np.abs(y) > (acceptance.limits.max_standard or 3 * sd)
     layers += [
         *scene.sample_points(raw, layout.x, y, size=6),
         naming(raw, layout.x, y, beyond, abs(y)),
     ]
     facet = layout.facet(Axis("% off batch median"), layers)
-    return Chart((facet,), f"{subject}: robust SD {sd:.1f}%", choices=(shown, *layout.choices))
+    caption = f"{subject}: robust SD {sd:.1f}%; grey lines at ±3 SD"
+    return Chart((facet,), caption, choices=(shown, *layout.choices))
 
 
 @view(
