@@ -32,6 +32,9 @@ _LEAST_SD = 1e-4
 _DRIFT_SHARE = 0.2  # of the QCs' spread: features that drift together also err together
 _LEEWAY = 1.25  # standard errors of a batch's QC level, by which samples may move the curve
 _BIOLOGICAL_COMPONENTS = 15
+# One component may be the groups. Fitting beside it spares their chance difference but not the
+# spread around it, which in a small study makes tests too bold.
+_FEWEST_FOR_COMPONENTS = 40
 Tick = Callable[[], None]
 
 
@@ -188,6 +191,7 @@ class Residuals:
         """The samples' own course along `run` in log2, within what the QCs leave uncertain."""
         features, leeway = len(self._sd), self._model.leeway
         count = min(_BIOLOGICAL_COMPONENTS, len(run) // 5, features // 8)
+        count *= len(run) >= _FEWEST_FOR_COMPONENTS
         scores = (self._values @ np.linalg.qr(self._spread.components[:, :count])[0])[self._samples]
         smoother, unbounded = Smoother(run, _SAMPLE_MODES), np.isinf(leeway)
         drift, gently = np.empty((len(run), features), np.float32), unbounded[list(run.stretches())]
