@@ -91,7 +91,7 @@ class Panel(QStackedWidget):
         self.setMinimumSize(180, 90)
         document.changed.connect(self.refresh)
         document.opened.connect(self._choices.clear)
-        selection.changed.connect(self.refresh)
+        selection.changed.connect(self._follow)
 
     @property
     def plot(self) -> ChartWidget:
@@ -169,6 +169,10 @@ class Panel(QStackedWidget):
             self._drawn = basis
             work = partial(_build, view, scene)
             document.worker.submit(self, lambda _: work(), self._present, self._fail, Lane.DRAW)
+
+    def _follow(self) -> None:
+        if self.view.follows and self.isVisible():
+            self.refresh()
 
     def _candidates(self) -> list[Analysis]:
         return [a for a in self.document.recipe.analyses if isinstance(a, self.view.source)]

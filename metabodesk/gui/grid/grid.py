@@ -96,12 +96,12 @@ class Grid(QWidget):
 
     def _list_results(self, current: Analysis | None = None) -> dict[str, Analysis]:
         """The recipe's analyses, then the implicit ones."""
-        listed = {analysis.table_name(): analysis for analysis in self._document.recipe.analyses}
+        listed = {a.name or a.title: a for a in self._document.recipe.analyses}
         for kind in analysis_kinds().values():
             if kind.implicit and not any(isinstance(other, kind) for other in listed.values()):
-                listed.setdefault(kind.kind, kind())
+                listed.setdefault(kind.title, kind())
         self.analyses.offer(
-            listed, current.table_name() if current else self.analyses.currentText()
+            listed, current.name or current.title if current else self.analyses.currentText()
         )
         return listed
 
@@ -126,10 +126,14 @@ class Grid(QWidget):
             )
             return
         self._hint.setText(done.result.outcome)
-        self.tables.offer(done.tables, self.tables.currentText())
-        self.tables.setVisible(len(done.tables) > 1)
-        if (name := self.tables.currentText()) in done.tables:
-            self._build((name, done), partial(table_sheet, name, done.tables[name], processed.raw))
+        parts = {
+            key.replace("_", " ").capitalize() or "Main table": key for key in done.result.tables
+        }
+        self.tables.offer(parts, self.tables.currentText())
+        self.tables.setVisible(len(parts) > 1)
+        if (key := parts.get(self.tables.currentText())) is not None:
+            name, table = analysis.table_name(key), done.result.tables[key]
+            self._build((name, done), partial(table_sheet, name, table, processed.raw))
         else:
             self.table.present(Sheet())
             self._wait(done.result.outcome)

@@ -77,6 +77,9 @@ def table_sheet(name: str, frame: pd.DataFrame, study: Study, **more: Any) -> Sh
         labels = study.features["label"].reindex(frame.index)
         if (labels != frame.index).any():
             frame = frame.assign(label=labels.array)[["label", *frame.columns]]
+    if "q" in frame:  # what a reader looks for first, on a screen too narrow for all
+        first = [name for name in ("label", "log2_fc", "p", "q") if name in frame]
+        frame = frame[[*first, *frame.columns.drop(first)]]
     columns = [
         cells.to_numpy() if cells.dtype.kind in "fiub" else cells.to_numpy(object)
         for _, cells in frame.items()
@@ -93,7 +96,7 @@ def values_sheet(processed: Processed) -> Sheet:
         study.samples.index,
         headers,
         lambda j: study.values[:, j],
-        study.excluded,
+        ~study.active_rows,
         matrix=study,
     )
 

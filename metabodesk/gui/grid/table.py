@@ -59,6 +59,9 @@ class Table(QTableView):
             )
             self.verticalScrollBar().setValue(place[0])
             self.horizontalScrollBar().setValue(place[1])
+        elif len(self.cells.rows):  # past the blanks with which a run starts
+            self.updateGeometries()
+            self.verticalScrollBar().setValue(int(sheet.dimmed[self.cells.rows].argmin()))
         self._light()
 
     def restyle(self) -> None:

@@ -12,7 +12,16 @@ import pyqtgraph as pg
 from pyqtgraph.graphicsItems.ScatterPlotItem import renderSymbol
 from pyqtgraph.Qt.internals import PrimitiveArray
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QPen, QPixmap, QTransform
+from PySide6.QtGui import (
+    QBrush,
+    QColor,
+    QGuiApplication,
+    QImage,
+    QPainter,
+    QPen,
+    QPixmap,
+    QTransform,
+)
 
 from metabodesk.charts.chart import Area, Bars, Image, Labels, Layer, Line, Points, Span
 from metabodesk.gui.theme import colour
@@ -44,7 +53,9 @@ class Frame:
 
 def pen(name: str, width: float = 1, *, dashed: bool = False, opacity: float = 1) -> QPen:
     style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
-    made = QPen(colour(name, opacity), width, style)
+    # A cosmetic pen ignores zoom, and so counts the screen's own pixels.
+    ratio = QGuiApplication.primaryScreen().devicePixelRatio()
+    made = QPen(colour(name, opacity), width * ratio, style)
     made.setCosmetic(True)
     return made
 
