@@ -29,5 +29,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except MetaboDeskError as error:
         print(f"metabodesk: {error}", file=sys.stderr)
         return 2
+    except OSError as error:
+        if not error.filename:
+            raise
+        print(f"metabodesk: {error.filename}: {error.strerror}. Check the name.", file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         return 130

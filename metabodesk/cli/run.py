@@ -82,6 +82,11 @@ def _project(options: Namespace) -> Project:
     """The recipe is read first, so that a slip in it shows before a long import."""
     first, *sheets = options.files
     recipe, choices = _recipe(options.recipe) if options.recipe else None, import_choices(options)
+    if misplaced := [sheet for sheet in sheets if is_project(sheet)]:
+        raise MetaboDeskError(
+            f"{misplaced[0]}: is a project, not a sheet. Name it alone, or after --recipe to use "
+            "its steps."
+        )
     if not is_project(first):
         project = Project(read(first, *sheets, **choices), Recipe())
         recipe = recipe or Recipe.preset("standard")

@@ -66,9 +66,9 @@ def _tables(result: Result) -> dict[str, Parts]:
     tables: dict[str, Parts] = {
         "processed": by_rows(lambda part: matrix_table(part, part.values)),
         "normalized": by_rows(lambda part: matrix_table(part, part.linear())),
-        "samples": by_rows(described_samples),
+        "samples": by_rows(lambda part: _beside_ids(described_samples(part))),
         "features": lambda advance: (
-            described_features(study.take_features(columns))
+            _beside_ids(described_features(study.take_features(columns)))
             for columns in _stretches(len(study.features), len(kept), advance)
         ),
         "removed": partial(_whole, result.removed),
@@ -83,6 +83,11 @@ def _tables(result: Result) -> dict[str, Parts]:
                 )
             tables[name] = partial(_whole, table)
     return tables
+
+
+def _beside_ids(table: pd.DataFrame) -> pd.DataFrame:
+    """A sheet keyed by file may have a column `sample`, which must not pass for the ids."""
+    return table.rename(columns={table.index.name: f"{table.index.name} (as given)"})
 
 
 def _stretches(length: int, width: int, advance: Advance) -> Iterator[Mask]:

@@ -144,3 +144,16 @@ def test_bad_input_ends_with_status_2_and_one_message(words, message, capsys):
     assert run(*words) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
+
+
+def test_a_column_called_sample_does_not_pass_for_the_ids():
+    SHEET.assign(sample="vial").rename_axis("filename").to_csv("samples.csv")
+    assert run("table.csv", "samples.csv", "--recipe", "none", "--out", "out") == 0
+    assert set(table("out/samples.csv")["sample (as given)"]) == {"vial"}
+
+
+def test_an_impossible_folder_and_a_project_as_a_sheet_get_a_message(capsys):
+    assert run("table.csv", "--recipe", "none", "--out", "x" * 300) == 2
+    assert run("table.csv", "--recipe", "none", "--out", "out") == 0
+    assert run("table.csv", "out/project.mdesk", "--out", "other") == 2
+    assert "is a project, not a sheet" in capsys.readouterr().err

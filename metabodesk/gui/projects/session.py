@@ -80,7 +80,8 @@ class Session(QObject):
     @property
     def inputs(self) -> list[Path]:
         """The files that no export may replace."""
-        return [*input_paths(self.project().study), *filter(None, [self.home.path])]
+        study = self._document.study
+        return [*(input_paths(study) if study else []), *filter(None, [self.home.path])]
 
     def project(self) -> Project:
         document = self._document

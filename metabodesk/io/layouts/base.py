@@ -9,13 +9,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from metabodesk.core.arrays import Ints, Mask
+from metabodesk.io.layouts.strangers import among_samples, metadata_notice
 from metabodesk.io.reading.body import body_rows
 from metabodesk.io.reading.cells import Grid
 from metabodesk.io.reading.choices import Choices
 from metabodesk.io.reading.files import Book
+from metabodesk.io.reading.joining import match_sheet
 from metabodesk.io.reading.numbers import NUMBER, TEXT
 from metabodesk.io.reading.sheets import Sheet
-from metabodesk.io.reading.table import Block, Table, chosen_block
+from metabodesk.io.reading.table import Block, Lines, Table, chosen_block
 from metabodesk.io.reading.vocabulary import best, key
 
 
@@ -34,6 +36,25 @@ class Request:
 
     def cut(self, block: Block) -> Table:
         return block.cut(self.choices, self.progress)
+
+    def vouched(self, names: Mapping[int, str], noun: str = "sample") -> set[int]:
+        """The columns that a sheet lists by name, or that the user calls intensities."""
+        sheets = [sheet for sheet in self.sheets if sheet.about in (None, noun)]
+        matches = (match_sheet(s, noun, list(names.values()), self.choices) for s in sheets)
+        listed = {name for match in matches if match for name in match.pairs}
+        return {c for c, n in names.items() if n in listed or self.choices.role(n) == "intensity"}
+
+    def cut_samples(self, block: Block) -> Table:
+        """For a layout that does not mark its samples, where any column may have been added."""
+        names, apart = block.columns.data, {}
+        if names and block.rows.data:
+            found = among_samples(block.grid, names, block.rows.places, self.vouched(names))
+            apart = {column: names[column] for column in found}
+        samples = {column: name for column, name in names.items() if column not in apart}
+        columns = Lines(samples, {**block.columns.metadata, **apart}, block.columns.ids)
+        unasked = [name for name in apart.values() if not self.choices.role(name)]
+        notices = block.notices + metadata_notice(unasked)
+        return self.cut(replace(block, columns=columns, notices=notices))
 
 
 @dataclass(frozen=True)

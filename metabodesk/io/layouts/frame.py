@@ -23,6 +23,7 @@ from metabodesk.io.reading.vocabulary import (
     SAMPLE_IDS,
     SAMPLE_WORDS,
     key,
+    numbered_stem,
 )
 
 _ID_WORDS = frozenset((*SAMPLE_IDS, *FEATURE_IDS, *ANY_IDS, *FEATURE_SPELLINGS["name"]))
@@ -158,11 +159,6 @@ def _find_corner(
         )
     doubt = f"The numbers under '{first}' were taken as the names of the rows. {advice}"
     return left, (doubt,) * bool(has_fractions)
-
-
-def numbered_stem(header: str) -> str:
-    """What `M7` and `M12` have in common; empty for a header without a number."""
-    return re.sub(r"[0-9]+", "0", header) if re.search("[0-9]", header) else ""
 
 
 def _check_has_header(grid: Grid, header: int, first: int, left: int) -> None:

@@ -31,7 +31,7 @@ def _read(request: Request) -> Table | None:
     known = [c for c in range(max(plain, default=0)) if _is_annotation(headers[c])]
     ids = best(grid.keys(header), ("featureid", "bucketlabel"))
     start = max(known, default=-1) + 1
-    return request.cut(trailing_samples(grid, header, start, _is_annotation, ids))
+    return request.cut_samples(trailing_samples(grid, header, start, _is_annotation, ids))
 
 
 METABOSCAPE = Layout("metaboscape", "MetaboScape", _read)

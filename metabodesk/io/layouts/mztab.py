@@ -55,19 +55,40 @@ def _read(request: Request) -> Table | None:
 
 
 def _assay_name(assay: str, metadata: dict[str, str]) -> str:
+    return metadata.get(assay) or _file_name(assay, metadata) or assay
+
+
+def _file_name(assay: str, metadata: dict[str, str]) -> str:
     location = metadata.get(metadata.get(f"{assay}-ms_run_ref", "") + "-location", "")
-    return metadata.get(assay) or unquote(base_name(location)) or assay
+    return unquote(base_name(location))
 
 
 def _design(assays: list[str], metadata: dict[str, str]) -> Columns:
-    groups = defaultdict(list)
+    levels: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    factors = _factors(metadata)
     for field, references in metadata.items():
         variable = re.fullmatch(r"(study_variable\[[0-9]+\])-assay_refs", field)
         if variable and (name := metadata.get(variable[1], variable[1])) != "undefined":
+            factor = factors.get(variable[1], "")
+            if not factor and (pair := re.fullmatch(r"([A-Za-z_.]+):(.+)", name)):  # as XCMS writes
+                factor, name = pair.groups()
             for assay in re.findall(r"assay\[[0-9]+\]", references.lower()):
-                groups[assay].append(name)
+                levels[f"Factor Value[{factor}]" if factor else "group"][assay].append(name)
+    design = {h: [" | ".join(of[assay]) for assay in assays] for h, of in levels.items()}
     materials = [metadata.get(metadata.get(f"{assay}-sample_ref", ""), "") for assay in assays]
-    return {"group": [" | ".join(groups[assay]) for assay in assays], "Source sample": materials}
+    files = [_file_name(assay, metadata) for assay in assays]
+    return {**design, "Source sample": materials, "File name": files}
+
+
+def _factors(metadata: dict[str, str]) -> dict[str, str]:
+    """From version 2.1 on, each study variable is a level of a factor such as `[,,sex,]`."""
+    factors = {}
+    for field, references in metadata.items():
+        if group := re.fullmatch(r"(study_variable_group\[[0-9]+\])-study_variable_refs", field):
+            term = metadata.get(group[1], group[1])
+            name = parts[2].strip() if len(parts := term.split(",")) > 3 else term
+            factors |= dict.fromkeys(re.findall(r"study_variable\[[0-9]+\]", references), name)
+    return factors
 
 
 def _of_first_feature(grid: Grid, header: int, rows: list[int], molecules: Columns) -> Columns:

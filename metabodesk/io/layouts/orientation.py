@@ -36,6 +36,7 @@ _FEATURE_NAME = re.compile(
     r"m[0-9.]+t[0-9]|x?[0-9]+\.[0-9]{2}|.*(ine|ate|ose|acid|itol|erol|m/z)\b|.*[0-9]:[0-9]",
     re.I,
 )
+_OF_FEATURES = ("datamatrix", "protein", "proteinid", "gene", "genes", "peptide", "accession")
 _EITHER_SIDE = {"name", "class", "type", "label", "mass", "annotation"}
 
 
@@ -92,7 +93,7 @@ def _by_words(
     """Positive for samples in rows. `labels` counts text columns, and a text row at the top."""
     lead = _as_headers(across) - _as_headers(down) + _as_names(down) - _as_names(across)
     word = key(corner)
-    if word in (*FEATURE_IDS, *FEATURE_SPELLINGS["name"], "datamatrix") and word != "name":
+    if word in (*FEATURE_IDS, *FEATURE_SPELLINGS["name"], *_OF_FEATURES) and word != "name":
         lead -= 3
     elif word in SAMPLE_IDS:  # MetaboAnalyst writes `Sample` in the corner either way
         lead += 1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -12,9 +13,17 @@ from metabodesk.io.layouts.base import Layout, Request, filled_rightwards
 from metabodesk.io.layouts.frame import find_frame
 from metabodesk.io.layouts.measures import find_measures
 from metabodesk.io.layouts.orientation import find_orientation
-from metabodesk.io.layouts.sides import sides_of
+from metabodesk.io.layouts.sides import Side, Split, sides_of
+from metabodesk.io.layouts.strangers import (
+    among_features,
+    among_samples,
+    metadata_notice,
+    namesake_notice,
+)
 from metabodesk.io.reading.choices import remedy
+from metabodesk.io.reading.numbers import EMPTY
 from metabodesk.io.reading.table import Block, Region, Table, chosen_block, no_intensities
+from metabodesk.io.reading.vocabulary import FEATURE_SPELLINGS
 
 
 def read_plain(
@@ -36,18 +45,20 @@ def read_plain(
     measures = find_measures({column: across.headers[column] for column in columns.data})
     measure = chosen_block(list(measures), choices, grid.name) if measures else ""
     if measures:
+        measured = {column for found in measures.values() for column in found}
+        columns.set_apart([column for column in columns.data if column not in measured])
         columns.data[:] = measures[measure]
         columns.names.update(measures[measure])
         notices.append(f"Of {listing(measures)}, {measure} was read {remedy('block')}.")
     if not samples.data or not features.data:
         raise no_intensities(grid.name)
+    if not measures and not frame.is_cornered:
+        _reconsider_samples(request, by_sample, samples, features)
+        if not listed:
+            notices += _reconsider_features(request, by_feature, features, samples)
     doubtful = [by_sample.headers[line] for line in samples.doubtful]
     doubtful += [by_feature.headers[line] for line in features.doubtful]
-    if doubtful:
-        notices.append(
-            f"Read as metadata, not as intensities: {listing(doubtful, 8)}."
-            f" If that is wrong, give them the role 'intensity' {remedy('column')}."
-        )
+    notices += metadata_notice(doubtful)
     sample_ids = by_feature.ids("sample", features.metadata, np.array(samples.data))
     feature_ids = by_sample.ids("feature", samples.metadata, np.array(features.data))
     block = Block(
@@ -70,6 +81,46 @@ def read_plain(
         blocks=tuple(measures),
         notices=(*notices, *table.notices),
     )
+
+
+def _reconsider_samples(request: Request, side: Side, samples: Split, features: Split) -> None:
+    """A sheet, a label and the values say more about a column than its header does."""
+    late = {
+        column
+        for column in samples.metadata
+        if column > samples.data[0]
+        and column not in side.wordy
+        and side.keys[column] not in (*FEATURE_SPELLINGS["mz"], *FEATURE_SPELLINGS["rt"])
+        and not request.choices.role(side.headers[column])
+    }
+    if side.grid.flipped and not late:
+        return
+    vouched = request.vouched({c: side.headers[c] for c in (*samples.data, *samples.metadata)})
+    # A sample may be called RI or Total. But some sheets list every column, whatever it holds.
+    if vouched <= late.union(samples.data):
+        samples.take_back(vouched & late)
+    if not side.grid.flipped:
+        vouched |= _labelled(side, samples, features)
+        names = {column: side.headers[column] for column in samples.data}
+        samples.set_apart(among_samples(side.grid, names, np.array(features.data), vouched))
+
+
+def _reconsider_features(
+    request: Request, side: Side, features: Split, samples: Split
+) -> tuple[str, ...]:
+    names, rows = {c: side.headers[c] for c in features.data}, np.array(samples.data)
+    if among_features(side.grid, names, rows, ()) or namesake_notice(names):
+        vouched = request.vouched(names, "feature") | _labelled(side, features, samples)
+        features.set_apart(among_features(side.grid, names, rows, vouched))
+        if not vouched.issuperset(features.data):
+            return namesake_notice({column: names[column] for column in features.data})
+    return ()
+
+
+def _labelled(side: Side, columns: Split, rows: Split) -> set[int]:
+    """The columns that a row of labels describes."""
+    labels = side.grid.kinds[np.ix_(np.array(rows.metadata, int), columns.data)]
+    return set(compress(columns.data, (labels > EMPTY).any(axis=0)))
 
 
 PLAIN = Layout("plain", "Plain table", read_plain)

@@ -32,6 +32,7 @@ _protein_groups = PerSampleHeaders(
     ),
     meanings={"genenames": "name"},
 )
+_peptides = replace(_protein_groups, marks=("Sequence", "Proteins", "PEP"), ids=("Sequence",))
 _DIANN_ANNOTATIONS = (
     *("proteingroup", "proteinids", "proteinnames", "genes", "firstproteindescription"),
     *("nsequences", "nproteotypicsequences", "proteotypic", "strippedsequence"),
@@ -40,7 +41,14 @@ _DIANN_ANNOTATIONS = (
 
 
 def _maxquant(request: Request) -> Table | None:
-    if not (table := _protein_groups(request)):
+    form = _protein_groups if request.grid.find_row("Protein IDs") is not None else _peptides
+    if request.grid.find_row(*form.marks, "Intensity L", "Intensity H") is not None:
+        # With labels, each channel of an experiment is a sample; the other columns are their sums.
+        channels = {name: p.replace("(.+)", "([LMH] .+)") for name, p in form.blocks.items()}
+        table = replace(form, blocks=channels)(request) or form(request)
+    else:
+        table = form(request)
+    if not table:
         return None
     flags = [""] * len(table.feature_ids)
     for header, cells in table.features.items():

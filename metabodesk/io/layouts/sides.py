@@ -11,13 +11,13 @@ import numpy as np
 
 from metabodesk.core.arrays import Ints
 from metabodesk.io.layouts.base import wordy_columns
-from metabodesk.io.layouts.frame import Frame, numbered_stem
+from metabodesk.io.layouts.frame import Frame
 from metabodesk.io.reading import vocabulary as words
 from metabodesk.io.reading.cells import Grid
 from metabodesk.io.reading.choices import Choices
 from metabodesk.io.reading.numbers import NUMBER, TEXT
 from metabodesk.io.reading.table import Lines
-from metabodesk.io.reading.vocabulary import bare, key, keys_of
+from metabodesk.io.reading.vocabulary import bare, key, keys_of, numbered_stem
 
 _COMMON = (*words.ANY_IDS, *words.ROW_NUMBERS, *words.REMARKS, "name", "label")
 _METADATA = {
@@ -39,6 +39,18 @@ class Split:
     metadata: list[int]
     doubtful: list[int]  # metadata that might be intensities
     names: dict[int, str] = field(default_factory=dict)  # that differ from the headers
+
+    def set_apart(self, columns: Collection[int]) -> None:
+        """These hold no intensities after all."""
+        self.data[:] = [column for column in self.data if column not in columns]
+        self.metadata.extend(columns)
+        self.doubtful.extend(columns)
+
+    def take_back(self, columns: Collection[int]) -> None:
+        """These hold intensities after all."""
+        self.data[:] = sorted([*self.data, *columns])
+        for others in (self.metadata, self.doubtful):
+            others[:] = [column for column in others if column not in columns]
 
 
 @dataclass(frozen=True)

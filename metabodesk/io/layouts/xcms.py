@@ -8,11 +8,13 @@ from dataclasses import replace
 import numpy as np
 
 from metabodesk.io.layouts.base import Layout, Request, trailing_samples
+from metabodesk.io.reading.matching import without_extension
 from metabodesk.io.reading.table import Table
-from metabodesk.io.reading.vocabulary import best, key
+from metabodesk.io.reading.vocabulary import best, key, numbered_stem
 
 _ANNOTATION = re.compile(
     r"ms_level|peakidx|isotopes|adduct|pcgroup|metlin|anova|maxint|featureidx|feature_?group|"
+    r"adducts|peakgroup|usernotes|"
     r"(mean|sd)[0-9]|.*_(mean|sd)",
     re.IGNORECASE,
 )
@@ -29,7 +31,8 @@ def _read(request: Request) -> Table | None:
     start, left = keys["npeaks"] + 1, grid.numbers[rows, keys["npeaks"]]
     for column in grid.used_columns[grid.used_columns >= start].tolist():
         counts = grid.numbers[rows, column]
-        if not (counts.any() and np.all((counts == counts.round()) & (counts <= left))):
+        is_sample = not counts.any() and _is_like_a_sample(headers[column], headers)
+        if is_sample or not (np.all((counts == counts.round()) & (counts <= left))):
             break
         start, left = column + 1, left - counts
     ids = best(keys, ("name", "featureid", "rownames"))
@@ -41,7 +44,14 @@ def _read(request: Request) -> Table | None:
         later = set(headers[end:])
         block = trailing_samples(grid, header, first + 1, later.__contains__, ids)
     # XCMS Online, which adds `updown`, writes minutes.
-    return replace(request.cut(block), rt_unit="minutes" if "updown" in keys else "seconds")
+    return replace(request.cut_samples(block), rt_unit="minutes" if "updown" in keys else "seconds")
+
+
+def _is_like_a_sample(name: str, headers: list[str]) -> bool:
+    """Only its name tells a sample without any signal from a class without any peak."""
+    stem = numbered_stem(name)
+    is_in_series = bool(stem) and list(map(numbered_stem, headers)).count(stem) > 1
+    return is_in_series or without_extension(name) != name
 
 
 XCMS = Layout("xcms", "XCMS", _read)

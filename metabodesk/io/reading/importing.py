@@ -170,11 +170,10 @@ def _describe(found: Found, sheets: Mapping[Book, Sequence[Sheet]]) -> Reading:
         origin=origin,
         notices=tuple(notices),
     )
-    awaited = [m.sheet_only for m in matches if m.noun == "sample" and not m.through]
     study = replace(
         study,
         sources=tuple(each.contents.source for each in (book, *sheets)),
-        not_acquired=tuple(dict.fromkeys(name for names in awaited for name in names)),
+        not_acquired=_awaited(matches),
     )
     candidates = group_candidates(samples, study.rows("sample").tolist())
     return Reading(
@@ -189,6 +188,13 @@ def _describe(found: Found, sheets: Mapping[Book, Sequence[Sheet]]) -> Reading:
         rt_unit=features.rt_unit,
         group_candidates=tuple(column.header for column in candidates),
     )
+
+
+def _awaited(matches: Sequence[Match]) -> tuple[str, ...]:
+    """What the sheets list without data, unless the run has already gone past it."""
+    ahead = [m for m in matches if m.noun == "sample" and not m.through and m.sheet_only]
+    passed = {name for match in ahead for name in match.passed}
+    return tuple({name: None for m in ahead for name in m.sheet_only if name not in passed})
 
 
 def _headers(sources: Sequence[tuple[str, Columns]]) -> tuple[str, ...]:

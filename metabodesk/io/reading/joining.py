@@ -51,6 +51,15 @@ class Match:
         used = {"", *self.pairs.values(), *self.expected}
         return [name for name in dict.fromkeys(self.sheet.columns[self.column]) if name not in used]
 
+    @property
+    def passed(self) -> set[str]:
+        """The names that were due before the table's last injection, such as washes."""
+        names, used = self.sheet.columns[self.column], set(self.pairs.values())
+        places = self.sheet.run_places()
+        due = [(name, place) for name, place in zip(names, places, strict=False) if place >= 0]
+        last = max((place for name, place in due if name in used), default=-1.0)
+        return {name for name, place in due if place < last}
+
     def aligned(self) -> Columns:
         """The sheet's other columns, in the table's order."""
         if not self.through and match_names(self.table_only, [self.column]):

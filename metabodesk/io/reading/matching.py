@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 _EXTENSION = re.compile(
     r"(\.(mzml|mzxml|mzdata|mz5|mgf|raw|d|wiff2?|scan|cdf|netcdf|nc|abf|ibf|lcd|qgd|dia|peg|gz))+"
-    r"( peak (area|height))?$",
+    r"( filtered| cropped| baseline-corrected)*( peak (area|height))?$",
     re.IGNORECASE | re.MULTILINE,
 )
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.io.reading import delimited
@@ -22,6 +23,7 @@ from metabodesk.io.reading.vocabulary import (
     FEATURE_WORDS,
     ROW_NUMBERS,
     SAMPLE_IDS,
+    SAMPLE_SPELLINGS,
     SAMPLE_WORDS,
     bare,
     key,
@@ -46,6 +48,16 @@ class Sheet:
         keys = {key(bare(header)) for header in self.columns} - {"name", "class", "type", "label"}
         lead = len(keys & SAMPLE_WORDS) - len(keys & FEATURE_WORDS)
         return "sample" if lead > 0 or self.is_sequence else "feature" if lead < 0 else None
+
+    def run_places(self) -> list[float]:
+        """Each row's place in the run; none unless one column counts through the whole of it."""
+        headers = {key(bare(header)): header for header in self.columns}
+        orders = [headers[word] for word in SAMPLE_SPELLINGS["order"] if word in headers]
+        if not orders:
+            return []
+        cells = self.columns[SEQUENCE_ORDER if self.is_sequence else orders[0]]
+        places = pd.to_numeric(pd.Series(cells, dtype=object), errors="coerce")
+        return places.tolist() if places.dropna().is_unique else []
 
 
 def sheets_of(book: Book) -> list[Sheet]:

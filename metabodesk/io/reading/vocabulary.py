@@ -27,6 +27,11 @@ def bare(header: str) -> str:
     return (wrapped[1] or wrapped[2]) if wrapped else header
 
 
+def numbered_stem(header: str) -> str:
+    """What `M7` and `M12` have in common; empty for a header without a number."""
+    return re.sub(r"[0-9]+", "0", header) if re.search("[0-9]", header) else ""
+
+
 def _keys(text: str) -> tuple[str, ...]:
     return tuple(text.split())
 
@@ -65,7 +70,7 @@ STAND_INS = {
     "batch": _keys("plate plateid plateno platenumber platebarcode runday"),
     "group": _keys(
         "groupdesc groupdescription experimentalgroup studygroup treatmentgroup condition "
-        "phenotype treatment diagnosis label labels factor groupnumber"
+        "biologicalgroup phenotype treatment diagnosis label labels factor groupnumber"
     ),
     "subject": _keys(
         "patient patientid participant participantid individual individualid donor donorid "
@@ -91,11 +96,12 @@ SAMPLE_WORDS = frozenset(
 FEATURE_SPELLINGS = {
     "mz": _keys(
         "mz rowmz mzmed averagemz mzmeas masstocharge expmasstocharge precursormz pepmass meanmz "
-        "medianmz mzmean mzvalue bucketmz moverz moverzquant quantmass quantmz referencemz mass"
+        "medianmz medmz mzmean mzvalue bucketmz moverz moverzquant quantmass quantmz "
+        "referencemz mass"
     ),
     "rt": _keys(
         "rt rtmin rtinmin rtminutes rtmins retentiontimemin retentiontimeminutes averagertmin "
-        "averagert rowretentiontime retentiontime rettime rtmed rts rtsec rtseconds "
+        "averagert rowretentiontime rtime medrt retentiontime rettime rtmed rts rtsec rtseconds "
         "retentiontimes retentiontimesec retentiontimeseconds retentiontimeinseconds meanrt"
     ),
     "name": _keys(
@@ -117,7 +123,7 @@ FEATURE_FIGURES = _keys(
 )
 SUMMARIES = _keys(
     "mean average avg median sd stdev std rsd cv qcrsd rsdqc qccv cvqc total sum min max "
-    "maxintensity pvalue qvalue padj fdr foldchange fc log2fc vip"
+    "maxintensity pvalue qvalue padj fdr foldchange fc log2fc vip lod loq lloq uloq"
 )
 REMARKS = _keys("comment comments note notes remark remarks description")
 FEATURE_WORDS = frozenset(FEATURE_FIGURES + sum(FEATURE_SPELLINGS.values(), ()))

@@ -170,3 +170,7 @@ def test_a_recipe_from_a_file_is_one_step_to_undo(edited, typing, tmp_path):
     assert edited.document.recipe.exclusions == before.exclusions
     edited.document.undo()
     assert edited.document.recipe == before
+
+
+def test_without_a_study_there_is_no_input_to_protect(window):
+    assert session(window).inputs == []

@@ -164,7 +164,14 @@ XCALIBUR = "Bracket Type=4\nSample Type|File Name|Sample Name\nUnknown|b|x\nBlan
 def test_a_sequence_gives_the_order_with_its_washes_counted(files):
     study = md.read(*files(["a.raw", "b.raw"], XCALIBUR))
     assert column(study, "order") == ["3", "1"] and list(study.types) == ["qc", "sample"]
-    assert study.not_acquired == ("wash",)
+    assert not study.not_acquired
+
+
+def test_only_what_follows_the_last_injection_is_not_yet_acquired(files):
+    assert md.read(*files("ab", XCALIBUR + "\nUnknown|c|x")).not_acquired == ("c",)
+    assert md.read(*files("ab", "id|order\nc|9\na|1\nlost|2\nb|3")).not_acquired == ("c",)
+    restarting = "id|batch|order\na|1|1\nb|1|2\nc|2|1"
+    assert md.read(*files("ab", restarting)).not_acquired == ("c",)
 
 
 def test_several_sequences_are_several_batches(files):
