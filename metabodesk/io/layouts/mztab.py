@@ -82,7 +82,7 @@ def _design(assays: list[str], metadata: dict[str, str]) -> Columns:
 
 def _factors(metadata: dict[str, str]) -> dict[str, str]:
     """From version 2.1 on, each study variable is a level of a factor such as `[,,sex,]`."""
-    factors = {}
+    factors: dict[str, str] = {}
     for field, references in metadata.items():
         if group := re.fullmatch(r"(study_variable_group\[[0-9]+\])-study_variable_refs", field):
             term = metadata.get(group[1], group[1])

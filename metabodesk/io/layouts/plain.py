@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 
@@ -119,8 +118,8 @@ def _reconsider_features(
 
 def _labelled(side: Side, columns: Split, rows: Split) -> set[int]:
     """The columns that a row of labels describes."""
-    labels = side.grid.kinds[np.ix_(np.array(rows.metadata, int), columns.data)]
-    return set(compress(columns.data, (labels > EMPTY).any(axis=0)))
+    labels = side.grid.kinds[np.array(rows.metadata, int)]
+    return set(np.flatnonzero((labels > EMPTY).any(axis=0)).tolist()).intersection(columns.data)
 
 
 PLAIN = Layout("plain", "Plain table", read_plain)

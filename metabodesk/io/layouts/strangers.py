@@ -56,11 +56,13 @@ def among_samples(
     certain = (_in_series(names, values) | typed | files).union(vouched) & (set(values) - worded)
     if all(end[0] in certain for end in ends):
         return sorted(worded)
-    is_bounded = 3 * len(certain) > len(values)
-    is_unlike = _unlike(values, certain if is_bounded else set(values))
+    blanks = {c for c in values if "blank" in (type_in_name(names[c]), declared_type(names[c]))}
+    is_bounded = len(certain - blanks) >= min(4, len(values) / 3)
+    is_unlike = _unlike(values, (certain if is_bounded else set(values)) - blanks or set(values))
 
     def is_stranger(column: int) -> bool:
-        return column in worded or is_unlike(column)
+        is_empty = is_bounded and np.isnan(values[column]).all() and column < min(certain)
+        return column in worded or bool(is_empty) or is_unlike(column)
 
     found = set(worded)
     for end in ends:
@@ -127,18 +129,21 @@ def _in_series(names: Mapping[int, str], columns: Iterable[int]) -> set[int]:
 
 def _unlike(values: Mapping[int, Floats], usual: set[int]) -> Callable[[int], bool]:
     """Samples are of one size, and agree on which features are large."""
-    table = pd.DataFrame(values)
+    table = pd.DataFrame(dict(values))
     logs = pd.DataFrame(np.log(table.abs().where(table != 0)))
     profile = logs[sorted(usual)].median(axis=1)
-    distance = logs.sub(profile, axis=0).median().abs()
+    shift = logs.sub(profile, axis=0).median()
+    # Only beside ratios is a figure the larger; else that is a rich sample among poor ones.
+    is_far = (shift < -_FAR) | ((shift > _FAR) & (profile.dropna().median() < np.log(100)))
     with np.errstate(invalid="ignore", divide="ignore"):
         enough = logs.loc[:, logs.count() >= 20]
         agreement = enough.corrwith(profile).reindex(logs.columns)
     is_astray = (agreement < 0.3) & (agreement[sorted(usual)].dropna().median() > 0.8)
+    is_astray &= 2 * len(usual) > len(values)
     is_negative = (table < 0).sum() > table.count() / 10
     if is_negative[sorted(usual)].mean() > 0.3:  # centred values have no size to compare
         return lambda column: False
-    return lambda column: bool(distance[column] > _FAR or is_astray[column] or is_negative[column])
+    return lambda column: bool(is_far[column] or is_astray[column] or is_negative[column])
 
 
 def _is_designed(values: Floats) -> bool:

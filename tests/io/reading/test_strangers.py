@@ -52,6 +52,13 @@ def test_an_empty_injection_with_a_samples_name_stays(write, name):
     assert name in md.read(write(FEATURES | SAMPLES | {name: SCORES})).samples.index
 
 
+@pytest.mark.parametrize("low", ["Blank", "Medium"])
+def test_a_few_rich_samples_stay_among_many_poor_ones(write, low):
+    poor = {f"{low}{number}": row / 500 for number, row in enumerate(VALUES[:4])}
+    study = md.read(write(FEATURES | poor | {"Liver": VALUES[4], "Kidney": VALUES[5]}))
+    assert list(study.samples.index) == [*poor, "Liver", "Kidney"]
+
+
 def test_a_sheet_decides_what_is_a_sample(write):
     samples = {"Water": SCORES} | SAMPLES | {"RI": VALUES[0], "Total": VALUES[1]}
     sheet = write({"sample": list(samples), "group": "aaabbbccc"}, "sheet.csv")
