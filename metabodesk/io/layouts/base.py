@@ -41,7 +41,9 @@ class Request:
         """The columns that a sheet lists by name, or that the user calls intensities."""
         sheets = [sheet for sheet in self.sheets if sheet.about in (None, noun)]
         matches = (match_sheet(s, noun, list(names.values()), self.choices) for s in sheets)
-        listed = {name for match in matches if match for name in match.pairs}
+        found = [match.pairs for match in matches if match]
+        most = max(map(len, found), default=0)  # a read-me that explains some headers is no list
+        listed = {name for pairs in found if 2 * len(pairs) > most for name in pairs}
         return {c for c, n in names.items() if n in listed or self.choices.role(n) == "intensity"}
 
     def cut_samples(self, block: Block) -> Table:

@@ -5,6 +5,7 @@ import pytest
 
 import metabodesk as md
 from tests.io.reading.files import assert_values, refusal, save, says, turned
+from tests.support import small_study
 
 RANDOM = np.random.default_rng(0)
 VALUES = (10 ** RANDOM.uniform(4, 7, 24) * RANDOM.lognormal(0, 0.2, (6, 24))).round(1)
@@ -75,6 +76,13 @@ def test_a_covariate_beside_the_features_is_no_feature(write, header, cells):
     assert header in study.samples and says(study, "as metadata", header)
     sheet = write({"feature": [header, *COMPOUNDS], "mz": range(100, 106)}, "features.csv")
     assert header in md.read(table, sheet).features.index
+
+
+def test_the_clients_workbook_comes_back_without_its_statistics_as_samples(tmp_path):
+    recipe = md.Recipe.from_toml('[[step]]\nkind = "log"\n[[analysis]]\nkind = "compare"')
+    result = md.run(small_study(), recipe)
+    md.write_workbook(result, tmp_path / "client.xlsx")
+    assert set(md.read(tmp_path / "client.xlsx").samples.index) == set(result.study.samples.index)
 
 
 def test_a_name_unlike_all_other_features_is_pointed_out(write):
