@@ -17,6 +17,8 @@ def cases():
         yield f"`{name}`", "", recipe, {}
     standard = presets["standard"]
     yield "`standard`", "gaps below the detection limit", standard, {"gaps": "low"}
+    yield "`standard`", "all 60 rise", standard, {"one_sided": True}
+    yield "`standard`", "groups of 6 and 30", standard, {"sizes": (6, 30)}
     yield "`standard`", "each subject injected three times", standard, {"repeats": 3}
     yield "`standard`", "paired", standard, {"shared": 1}
     yield "`standard`", "half of the subjects paired", standard, {"shared": 0.5}

@@ -19,6 +19,7 @@ def simulated(
     repeats=1,
     shared=0.0,
     lopsided=False,
+    one_sided=False,
 ):
     """A study with drift, two batches and 20% gaps, and the ids of the features that differ.
 
@@ -34,7 +35,8 @@ def simulated(
     logs = rng.normal(0, 0.4, (len(group), features))[subject]
     logs += rng.normal(0, 0.25, logs.shape)
     logs += rng.normal(0, 1, (len(group), hidden)) @ rng.normal(0, 0.5, (hidden, features))
-    logs += np.outer(group == 1, changed * rng.choice([-1.0, 1.0], features))
+    signs = rng.choice([-1.0, 1.0], features)
+    logs += np.outer(group == 1, changed * (1.0 if one_sided else signs))
     injected = np.repeat(np.arange(len(group)), repeats)
     lateness = rng.random(len(injected)) + 0.3 * lopsided * group[injected]
     injected = injected[np.argsort(lateness)]
