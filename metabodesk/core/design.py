@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from metabodesk.core.arrays import Floats, Ints, Mask, Texts
 from metabodesk.core.study import Study
@@ -171,13 +172,18 @@ def check_groups(study: Study, column: str = "group") -> tuple[Finding, ...]:
         sentence = "No groups are declared, so their spread over the run cannot be checked."
         return (Finding("no_groups", "info", sentence),)
     batch = np.unique(study.labels("batch")[rows], return_inverse=True)[1]
-    placed = ~np.isnan(study.position[rows])
+    # Repeats of a subject that travel together were dealt out once, and so count once.
+    subjects = study.labels("subject")[rows]
+    dealt = pd.DataFrame({"subject": subjects, "group": group, "batch": batch})
+    first_in_batch = (subjects == "") | ~dealt.duplicated().to_numpy()
+    placed = (subjects == "") | (dealt != dealt.shift()).any(axis=1).to_numpy()
+    placed &= ~np.isnan(study.position[rows])
     found = []
     if (unlabelled := samples & (labels == "")).sum() > len(rows):
         sentence = "Most study samples have no group, so the spread of groups is unknown."
         found.append(Finding("groups_incomplete", "info", sentence, _ids(study, unlabelled)))
     if batch.any():
-        found += _over_batches(study, rows, names, group, batch)
+        found += _over_batches(study, rows, names, group, batch, first_in_batch)
     found += _along_order(study, rows[placed], names, group[placed], batch[placed])
     if batch.any() and not found:
         # Over many small batches, a trend along the whole run shows in neither test.
@@ -190,10 +196,10 @@ def check_groups(study: Study, column: str = "group") -> tuple[Finding, ...]:
 
 
 def _over_batches(
-    study: Study, rows: Ints, names: Texts, group: Ints, batch: Ints
+    study: Study, rows: Ints, names: Texts, group: Ints, batch: Ints, counted: Mask
 ) -> Iterator[Finding]:
     table = np.zeros((batch.max() + 1, len(names)))
-    np.add.at(table, (batch, group), 1)
+    np.add.at(table, (batch, group), counted)
     alone = (table > 0).sum(1) == 1
     if (nested := ~table[~alone].any(0)).any():
         sentence = (
@@ -202,10 +208,10 @@ def _over_batches(
         )
         yield Finding("groups_nested", "bad", sentence, _ids(study, rows[nested[group]]))
         return
-    sizes = table.sum(0)
-    between = (table**2 / table.sum(1, keepdims=True)).sum(0) - sizes**2 / len(rows)
-    share = between / (sizes * (1 - sizes / len(rows)))
-    if (worst := _most_uneven(share, len(table) - 1, len(rows) - 1)) is not None:
+    sizes, total = table.sum(0), int(counted.sum())
+    between = (table**2 / table.sum(1, keepdims=True)).sum(0) - sizes**2 / total
+    share = between / (sizes * (1 - sizes / total))
+    if (worst := _most_uneven(share, len(table) - 1, total - 1)) is not None:
         part = table[:, worst] / table.sum(1)
         sentence = (
             f"Groups are uneven over the batches: '{names[worst]}' makes up from {part.min():.0%} "

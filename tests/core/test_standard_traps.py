@@ -7,6 +7,7 @@ from scipy import stats
 
 import metabodesk as md
 from metabodesk.core.analyses.compare import Compare
+from metabodesk.core.design import groups_are_balanced
 from metabodesk.core.steps.correct.eigenms import EigenMs
 from metabodesk.core.steps.correct.sva import Sva
 from metabodesk.core.steps.normalize.pqn import NormalizePqn
@@ -116,3 +117,14 @@ def test_hidden_trends_warn_of_groups_that_were_run_one_after_another(step):
     logs, treated = noise(0, 12, 12, features=40)
     result = run(2**logs, treated, md.Recipe(steps=(step,)), order=np.arange(24))
     assert "groups_uneven_order" in result.processed.stages[1].result.warnings
+
+
+def test_randomised_subjects_are_balanced_though_each_is_injected_four_times_in_a_row():
+    def is_balanced(groups):
+        sheet = pd.DataFrame({"group": groups, "subject": range(24), "batch": np.arange(24) // 8})
+        sheet = sheet.loc[sheet.index.repeat(4)].reset_index(drop=True).assign(order=range(96))
+        return groups_are_balanced(md.Study.from_frames(pd.DataFrame(np.ones((96, 2))), sheet))
+
+    rng, in_blocks = np.random.default_rng(0), np.repeat(["a", "b"], 12)
+    assert sum(is_balanced(rng.permutation(in_blocks)) for _ in range(20)) >= 18
+    assert not is_balanced(in_blocks)
