@@ -12,16 +12,14 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Ints, Mask
+from metabodesk.core.arrays import Floats, Ints
 from metabodesk.core.numerics import gappy
 
 _FEATURES_FOR_PRIOR = 600
 _PRIOR_ROUNDS = 20
 _OFFSETS = (0, 0.01, 0.04, 0.16, 0.6, 3, 20, 400)  # their variance, in noise variances
 _WAVE_STEPS = 9
-_NO_DRIFT = 0.85
 _PASSES = 2
-_BACKFITS = 3
 _CLIP_SDS = 3.0
 
 
@@ -82,6 +80,7 @@ class Smoother:
             roughness = np.append(roughness, rough)
             sizes = np.append(sizes, np.full(len(rough), size))
         self._rows = len(run)
+        self.batch_of_mode = np.repeat(list(run.stretches()), [b.shape[1] for *_, b in self._parts])
         # (settings, modes): the share of each mode's variance that is noise.
         noise = 1 / (1 + _signal_to_noise(roughness, sizes))
         # The second term pays for the estimated mean, as in restricted maximum likelihood.
@@ -98,14 +97,11 @@ class Smoother:
         """Each value's weight in its own fitted value."""
         return np.concatenate([basis**2 @ gains[modes] for _, modes, basis in self._parts])
 
-    def gains(
-        self, amplitudes: Floats, squares: Floats, seen: Ints, *, alike: bool = True
-    ) -> Floats:
+    def gains(self, amplitudes: Floats, squares: Floats, seen: Ints) -> Floats:
         """(modes, features): the share of each amplitude that is signal.
 
         `squares` is each feature's sum of squares, and `seen` its number of real values. Settings
-        are averaged by their marginal likelihood, under a prior learnt from all features or, if
-        they are not `alike`, under one that expects no drift.
+        are averaged by their marginal likelihood, under a prior learnt from all features.
         """
         power = amplitudes**2
         misfit = self._noise @ power
@@ -115,41 +111,21 @@ class Smoother:
         likelihood += np.outer(self._evidence, (seen / self._rows).astype(np.float32))
         likelihood -= likelihood.max(0)
         np.exp(np.maximum(likelihood, -40, out=likelihood), out=likelihood)
-        if alike:
-            telling = np.flatnonzero((seen > 2) & (squares > 1e-9))
-            prior = _shared_prior(
-                likelihood[:, telling[:: len(telling) // _FEATURES_FOR_PRIOR + 1]]
-            )
-        else:
-            prior = np.full(len(likelihood), (1 - _NO_DRIFT) / len(likelihood), np.float32)
-            prior[0] += _NO_DRIFT
+        telling = np.flatnonzero((seen > 2) & (squares > 1e-9))
+        prior = _shared_prior(likelihood[:, telling[:: len(telling) // _FEATURES_FOR_PRIOR + 1]])
         gains: Floats = ((1 - self._noise).T * prior) @ likelihood / (prior @ likelihood)
         return gains
 
-    def fit_beside(self, values: Floats, seen: Ints, scores: Floats, gently: Mask) -> Floats:
-        """The curve through values that also vary with the columns of `scores`.
+    def gentle_fit(self, values: Floats, seen: Ints) -> tuple[Floats, Floats]:
+        """The curve through values whose gaps and outliers have been dealt with, and its gains.
 
-        What is smooth in a score counts as part of the curve. The rest is regressed out, together
-        with the curve, which then stands out against far less variation.
-
-        The best curve takes some noise with it, which makes tests too bold. Where `gently`
-        (batches, features) says so, each mode is left with as much variance as noise has.
+        The best curve takes some noise with it, which makes tests too bold. This one leaves each
+        mode with as much variance as noise has.
         """
-        waves = self.to_modes(scores)
-        rows = np.full(scores.shape[1], len(scores))
-        waves *= self.gains(waves, (scores**2).sum(0), rows, alike=False)
-        rough = scores - self.to_rows(waves)
-        waves = self.to_modes(rough)
-        inverse = np.linalg.pinv(rough.T @ rough, hermitian=True)
-        amplitudes, products = self.to_modes(values), rough.T @ values
-        slopes = inverse @ products
-        squares = np.einsum("ij,ij->j", values, values) - (slopes * products).sum(0)
-        gains = self.gains(amplitudes - waves @ slopes, squares, np.maximum(seen - len(slopes), 0))
-        for _ in range(_BACKFITS):
-            slopes = inverse @ (products - waves.T @ (gains * (amplitudes - waves @ slopes)))
-        for (_, modes, _), gentle in zip(self._parts, gently, strict=True):
-            gains[modes, gentle] = 1 - np.sqrt(np.maximum(1 - gains[modes, gentle], 0))
-        return self.to_rows(gains * (amplitudes - waves @ slopes))
+        amplitudes = self.to_modes(values)
+        gains = self.gains(amplitudes, np.einsum("ij,ij->j", values, values), seen)
+        gains = 1 - np.sqrt(np.maximum(1 - gains, 0))
+        return self.to_rows(gains * amplitudes), gains
 
     def robust_fit(self, values: Floats) -> tuple[Floats, Floats]:
         """The curve through values with gaps, and each value's prediction from the others.

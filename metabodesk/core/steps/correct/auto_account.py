@@ -22,6 +22,13 @@ class Stages:
     factors: int  # of error that an injection's features share
     no_factors: str  # why none were looked for
     veto: str  # why the samples had no say in the drift
+    vetoed_by: str = ""  # the sample column for whose sake the shared error was left
+
+    @property
+    def why_no_factors(self) -> str:
+        if self.vetoed_by:
+            return f"Removing it could have distorted differences by '{self.vetoed_by}'."
+        return self.no_factors or "The QCs show none that features share."
 
     @property
     def from_qcs(self) -> bool:
@@ -48,6 +55,11 @@ class Stages:
             text += (
                 " Error shared by the features of an injection was predicted by a factor model of "
                 f"QCs and samples ({count(self.factors, 'technical factor')}) and removed."
+            )
+        elif self.vetoed_by:
+            text += (
+                " Error shared by the features of an injection was not removed, as a check showed "
+                f"that this could distort differences by '{self.vetoed_by}'."
             )
         if self.from_qcs and self.from_samples:
             text += (

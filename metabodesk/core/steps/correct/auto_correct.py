@@ -23,10 +23,12 @@ from metabodesk.core.step import StepResult
 from metabodesk.core.steps.correct.auto_account import Coverage, Stages, fallback_warnings
 from metabodesk.core.steps.correct.auto_model import (
     FEWEST_FOR_FACTORS,
+    Removal,
     Residuals,
     fit_qcs,
     level_batches,
 )
+from metabodesk.core.steps.correct.auto_veto import groupings
 from metabodesk.core.steps.correct.drift import Corrected, Drift
 from metabodesk.core.steps.correct.qc_choice import QcValues, UsesQcs
 from metabodesk.core.steps.intensities import INTENSITIES, ForIntensities
@@ -71,18 +73,19 @@ class AutoCorrect(ForIntensities, UsesQcs[AutoFit]):
             self.check_qcs(study)  # QCs that were asked for by name must be there
         work = _Work(study, self.qc_values(study), context.part(0, 2))
         context = context.part(1, 2)
-        factors, no_factors = 0, self._against_factors(work)
+        removal, no_factors = Removal(), self._against_factors(work)
         if not (veto := self._against_samples(work)):
             work.level_batches(context.part(0, 4))
         if not (no_factors and veto):
             residuals = Residuals(work.left, work.samples, work.qcs, work.model, context.part(1, 4))
             if not no_factors:
-                factors = work.remove_shared_error(residuals, context.part(2, 4))
+                removal = work.remove_shared_error(residuals, context.part(2, 4))
             if not veto:
-                work.follow_samples(residuals, context.part(3, 4))
+                veto = work.follow_samples(residuals, context.part(3, 4))
             del residuals
         context.progress(1.0)
-        return work.finish(Stages(len(work.qcs), factors, no_factors, veto))
+        stages = Stages(len(work.qcs), removal.factors, no_factors, veto, removal.vetoed_by)
+        return work.finish(stages)
 
     def _against_factors(self, work: _Work) -> str:
         """Why the error of single injections cannot be learnt; empty if it can."""
@@ -139,6 +142,7 @@ class _Work:
         self._run = run = Run(np.repeat(np.arange(len(sizes)), sizes), study.position[rows])
         self.qcs = _placed(run, chosen.rows[rows])
         self.samples = _placed(run, (study.rows("sample") & ~chosen.rows)[rows])
+        self._groupings = groupings(study, rows, self.samples)
         self.sample_run = run.take(self.samples)
         if _repeats_are_adjacent(study.labels("subject")[rows[self.samples]]):
             self.sample_run = Run(self.sample_run.batch, np.full(len(self.samples), np.nan))
@@ -174,17 +178,22 @@ class _Work:
             self._drift[rows] += offsets[number]
             self.left[rows] -= offsets[number]
 
-    def remove_shared_error(self, residuals: Residuals, context: Context) -> int:
-        self._error, factors = residuals.remove_shared_error(context)
-        self._error[self.study.types[self._rows] == "blank"] = 0
-        return factors
+    def remove_shared_error(self, residuals: Residuals, context: Context) -> Removal:
+        removal = residuals.remove_shared_error(self._groupings, context)
+        self._error = removal.error
+        if self._error is not None:
+            self._error[self.study.types[self._rows] == "blank"] = 0
+        return removal
 
-    def follow_samples(self, residuals: Residuals, context: Context) -> None:
-        """QCs keep their own curve: this mends what it misses of the samples."""
-        missed = self.sample_run.read(residuals.missed_drift(self.sample_run, context), self._run)
+    def follow_samples(self, residuals: Residuals, context: Context) -> str:
+        """Mends what the QCs' curve misses of the samples, or says why not. QCs keep their own."""
+        if (missed := residuals.missed_drift(self.sample_run, self._groupings, context)) is None:
+            return "It would have taken a part of the difference between groups with it."
+        missed = self.sample_run.read(missed, self._run)
         context.progress(1.0)
         missed[self.qcs] = 0
         self._drift += missed
+        return ""
 
     def finish(self, stages: Stages) -> AutoFit:
         del self.left

@@ -11,6 +11,7 @@ from metabodesk.core.arrays import Floats, Ints, Mask
 from metabodesk.core.context import Context
 from metabodesk.core.numerics import gappy
 from metabodesk.core.numerics.blocks import map_blocks
+from metabodesk.core.numerics.carry_over import Grouping, carries_over
 from metabodesk.core.numerics.run_smoother import Run, Smoother
 from metabodesk.core.numerics.shared_error import (
     SharedError,
@@ -31,10 +32,7 @@ _CLIP_SDS = 4.0
 _LEAST_SD = 1e-4
 _DRIFT_SHARE = 0.2  # of the QCs' spread: features that drift together also err together
 _LEEWAY = 1.25  # standard errors of a batch's QC level, by which samples may move the curve
-_BIOLOGICAL_COMPONENTS = 15
-# One component may be the groups. Fitting beside it spares their chance difference but not the
-# spread around it, which in a small study makes tests too bold.
-_FEWEST_FOR_COMPONENTS = 40
+_MOST_LOSS = 0.04  # of a difference between groups, to drift that is learnt from the samples
 Tick = Callable[[], None]
 
 
@@ -140,6 +138,15 @@ def level_batches(run: Run, left: Floats, rows: Ints, anchored: Mask, context: C
     return offsets
 
 
+@dataclass(frozen=True, eq=False)
+class Removal:
+    """What came of looking for error that an injection's features share."""
+
+    error: Floats | None = None  # of each value, in log2
+    factors: int = 0
+    vetoed_by: str = ""  # a sample column
+
+
 class Residuals:
     """What the curve leaves of every injection, in units of the samples' SD."""
 
@@ -161,55 +168,81 @@ class Residuals:
             values[qcs] = _standardised(of_qcs, sd)
 
         _by_features(standardise, len(self._sd), context.progress)
-        self._spread = Spread.of(left[samples], len(samples), _ticker(context, 1))
 
-    def remove_shared_error(self, context: Context) -> tuple[Floats, int]:
-        """The error of each value in log2, and the number of factors behind it."""
+    def remove_shared_error(self, groupings: dict[str, Grouping], context: Context) -> Removal:
+        """The `groupings` can veto this, but have no part in the fit."""
         fits = self._model.fits
         if not technical_start(fits[0].spread).size:
-            return np.zeros_like(self._values), 0
-        whole, *folds = map_blocks(
-            lambda part: self._shared_error(fits[part.start]), len(fits), 1, context.progress
-        )
+            return Removal()
+        spread = Spread.of(self._values[self._samples], len(self._samples), _ticker(context, 0))
+        whole = self._shared_error(fits[0], spread)
         assert whole
-        error = whole.predict(self._values)
-        context.progress(1.0)
+        error, technical = whole.predict(self._values), whole.loadings[:, : whole.technical]
+        for column, grouping in groupings.items():
+            context.progress(0.0)
+            if carries_over(self._values, error, technical, grouping):
+                return Removal(vetoed_by=column)
+        folds = map_blocks(
+            lambda part: self._shared_error(fits[part.stop], spread),
+            *(len(fits) - 1, 1, context.progress),
+        )
         for fit, shared in zip(fits[1:], folds, strict=True):
             rows = self._qcs[fit.held_out]
             error[rows] = shared.predict(self._values[rows]) if shared else 0
         self._values -= error
         error *= self._sd
-        return error, whole.technical
+        return Removal(error, whole.technical)
 
-    def _shared_error(self, fit: QcFit) -> SharedError | None:
+    def _shared_error(self, fit: QcFit, samples: Spread) -> SharedError | None:
         if not (start := technical_start(fit.spread)).size:
             return None
         units = fit.noise / self._sd
-        return fit_shared_error(fit.spread.scaled(units), start * units[:, None], self._spread)
+        return fit_shared_error(fit.spread.scaled(units), start * units[:, None], samples)
 
-    def missed_drift(self, run: Run, context: Context) -> Floats:
-        """The samples' own course along `run` in log2, within what the QCs leave uncertain."""
-        features, leeway = len(self._sd), self._model.leeway
-        count = min(_BIOLOGICAL_COMPONENTS, len(run) // 5, features // 8)
-        count *= len(run) >= _FEWEST_FOR_COMPONENTS
-        scores = (self._values @ np.linalg.qr(self._spread.components[:, :count])[0])[self._samples]
+    def missed_drift(
+        self, run: Run, groupings: dict[str, Grouping], context: Context
+    ) -> Floats | None:
+        """The samples' own course along `run` in log2, within what the QCs leave uncertain.
+
+        If that would take a part of the difference between groups with it, the samples only
+        serve where QCs are lacking, and without any such batch there is nothing to return.
+        """
+        features, leeway, stretches = len(self._sd), self._model.leeway, run.stretches()
         smoother, unbounded = Smoother(run, _SAMPLE_MODES), np.isinf(leeway)
-        drift, gently = np.empty((len(run), features), np.float32), unbounded[list(run.stretches())]
+        # With no QC to bound it, a handful of samples would only be pulled to the mean.
+        too_few = np.bincount(run.batch, minlength=len(leeway))[:, None] < FEWEST_IN_BATCH
+        drift, allowed = np.empty((len(run), features), np.float32), np.empty_like(leeway)
+        # (groups, modes): how each group's difference from the rest is spread over the modes.
+        shares = smoother.to_modes(self._contrasts(groupings)).T ** 2
+        lost = np.empty((len(shares), features))
 
         def fit(block: slice) -> None:
             values, seen = self._values[self._samples, block], self._seen[block]
-            drift[:, block] = smoother.fit_beside(values, seen, scores, gently[:, block])
+            curve, gains = smoother.gentle_fit(values, seen)
+            drift[:, block] = curve = (curve - curve.mean(0)) * self._sd[block]
+            size = np.einsum("ij,ij->j", curve, curve) / len(curve) + np.float32(1e-12)
+            allowed[:, block] = np.minimum(leeway[:, block] ** 2 / size, 1)
+            optional = (allowed[:, block] * ~unbounded[:, block]).astype(np.float32)
+            lost[:, block] = shares @ (gains * optional[smoother.batch_of_mode])
 
         _by_features(fit, features, context.progress)
-        drift -= drift.mean(0)
-        drift *= self._sd
-        size = np.einsum("ij,ij->j", drift, drift) / len(drift) + np.float32(1e-12)
-        allowed = np.minimum(leeway**2 / size, 1).astype(np.float32)
-        for number, rows in run.stretches().items():
-            # With no QC to bound it, a handful of samples would only be pulled to the mean.
-            too_few = rows.stop - rows.start < FEWEST_IN_BATCH
-            drift[rows] *= allowed[number] * ~(too_few & unbounded[number])
+        allowed *= ~(too_few & unbounded)
+        if (lost.mean(1) > _MOST_LOSS).any():
+            allowed *= unbounded
+            if not allowed[list(stretches)].all(1).any():
+                return None
+        for number, rows in stretches.items():
+            drift[rows] *= allowed[number].astype(np.float32)
         return drift
+
+    def _contrasts(self, groupings: dict[str, Grouping]) -> Floats:
+        """(samples, groups), of all the groupings together."""
+        columns = [np.zeros((len(self._samples), 0), np.float32)]
+        for grouping in groupings.values():
+            contrasts = grouping.contrasts()
+            columns.append(np.zeros((len(self._samples), contrasts.shape[1]), np.float32))
+            columns[-1][np.searchsorted(self._samples, grouping.rows)] = contrasts
+        return np.hstack(columns)
 
 
 def _by_features(

@@ -1,0 +1,113 @@
+"""A true difference between groups stays whole, and in the features that have it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from metabodesk.core.steps.correct.auto_account import Stages
+from tests.core.steps.correct.auto_runs import (
+    auto,
+    difference,
+    p_values,
+    with_injection_error,
+)
+from tests.core.steps.correct.runs import correct, simulated
+
+
+def loud_run(seed, size=81, batches=2, features=200):
+    """Injection volume, and other shared error, are large beside each feature's own noise."""
+    logs, sheet = simulated(size, batches, features, drift=0.3, seed=seed)
+    rng = np.random.default_rng([seed, 3])
+    samples = sheet["type"] == "sample"
+    sheet.loc[samples, "group"] = rng.permutation(sheet.loc[samples, "group"])
+    volume = np.outer(rng.normal(0, 0.2, len(logs)), rng.normal(1, 0.4, features))
+    return with_injection_error(logs, seed, 0.1) + volume, sheet
+
+
+def shifted(logs, rows, effect):
+    """The first features, one for each value of `effect`, change in these rows."""
+    return logs + np.outer(rows, np.pad(effect, (0, logs.shape[1] - len(effect))))
+
+
+def plates(seed):
+    """Twenty small batches, in each of which the samples have an offset that the QCs lack."""
+    logs, sheet = loud_run(seed, 9, 20)
+    offsets = np.random.default_rng([seed, 4]).normal(0, 0.3, (20, logs.shape[1]))
+    return logs + offsets[sheet["batch"] - 1] * (sheet[["type"]] == "sample").to_numpy(), sheet
+
+
+@pytest.mark.parametrize(
+    ("make", "effect"),
+    [(loud_run, [0.12]), (plates, [0.3]), (plates, [1.0, -1.0])],
+    ids=["one way", "one way on plates", "both ways on plates"],
+)
+def test_a_shift_in_a_quarter_of_the_features_leaves_the_others_alone(make, effect):
+    false = []
+    for seed in range(6):
+        logs, sheet = make(seed)
+        logs = shifted(logs, sheet["group"] == "b", np.resize(effect, 50))
+        false.append(np.mean(p_values(auto(logs, sheet)[0], sheet)[50:] < 0.05))
+    assert np.mean(false) < 0.075
+
+
+@pytest.mark.parametrize("column", ["group", "time", "diet"])
+def test_a_shift_of_all_features_is_kept_and_the_methods_say_why(column):
+    logs, sheet = loud_run(0)
+    treated = sheet["group"] == "b"
+    logs = shifted(logs, treated, np.full(200, 0.2))
+    corrected, result = auto(logs, sheet.rename(columns={"group": column}))
+    by_spline = difference(correct("qc_rsc", logs, sheet)[0], sheet).mean()
+    assert difference(corrected, sheet).mean() == pytest.approx(by_spline, rel=0.05)
+    assert f"could distort differences by '{column}'" in result.sentence
+
+
+def test_a_shift_in_one_of_three_groups_is_noticed():
+    logs, sheet = loud_run(1)
+    samples = sheet["type"] == "sample"
+    sheet.loc[samples, "group"] = np.resize(["a", "b", "c"], samples.sum())
+    logs = shifted(logs, sheet["group"] == "c", np.full(50, 0.12))
+    assert auto(logs, sheet)[1].diagnostic(Stages).vetoed_by == "group"
+
+
+def test_a_shift_within_subjects_is_noticed_however_much_they_differ():
+    logs, sheet = loud_run(2)
+    samples = sheet["type"] == "sample"
+    subject = sheet[samples].groupby("group").cumcount()
+    sheet["subject"] = subject.astype(str)
+    logs[samples] += np.random.default_rng(0).normal(0, 1, (60, 200))[subject]
+    logs = shifted(logs, sheet["group"] == "b", np.full(50, 0.12))
+    assert auto(logs, sheet)[1].diagnostic(Stages).vetoed_by == "group"
+
+
+def test_a_veto_leaves_what_switching_the_stage_off_leaves():
+    logs, sheet = loud_run(0)
+    logs = shifted(logs, sheet["group"] == "b", np.full(200, 0.3))
+    switched_off = auto(logs, sheet, injection_error=False)[0]
+    pd.testing.assert_frame_equal(auto(logs, sheet)[0], switched_off)
+
+
+def test_without_an_effect_shared_error_is_removed_whatever_the_labels():
+    logs, sheet = loud_run(0)
+    blind, vetoes = auto(logs, sheet.drop(columns="group"))[0], 0
+    samples, rng = sheet["type"] == "sample", np.random.default_rng(0)
+    for _ in range(6):
+        sheet.loc[samples, "group"] = rng.permutation(sheet.loc[samples, "group"])
+        corrected, result = auto(logs, sheet, sample_drift=False)
+        if result.diagnostic(Stages).vetoed_by:
+            vetoes += 1
+        else:
+            pd.testing.assert_frame_equal(corrected, blind)
+    assert vetoes <= 1
+
+
+def test_the_means_of_tiny_batches_take_no_group_difference_with_them():
+    logs, sheet = simulated(6, 30, 100, drift=0.3)
+    sheet.loc[sheet.index[5::6], ["type", "group"]] = "qc", None
+    samples = (sheet[["type"]] == "sample").to_numpy()
+    sheet.loc[samples[:, 0], "group"] = np.resize(["a", "b"], 90)
+    logs += samples * np.random.default_rng(1).normal(0, 0.08, (30, 100))[sheet["batch"] - 1]
+    planted = shifted(logs, sheet["group"] == "b", np.full(100, 0.05))
+    with_it, result = auto(planted, sheet, injection_error=False)
+    without = auto(logs, sheet, injection_error=False)[0]
+    assert difference(with_it - without, sheet).mean() > 0.95 * 0.05
+    assert "difference between groups" in result.diagnostic(Stages).veto
