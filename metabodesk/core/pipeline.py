@@ -15,6 +15,7 @@ from metabodesk.core.edits import apply_edits
 from metabodesk.core.errors import MetaboDeskError, NotApplicable, NotEnoughMemory
 from metabodesk.core.memory import park, require_memory
 from metabodesk.core.method import Method
+from metabodesk.core.numerics.blas import one_blas_thread
 from metabodesk.core.processed import Processed, Stage, Status
 from metabodesk.core.recipe import Recipe
 from metabodesk.core.result import Analysed, Result
@@ -111,6 +112,7 @@ def _raw_stage(study: Study, recipe: Recipe, key: str) -> Stage:
         return Stage(None, Status.FAILED, StepResult(study=study, outcome=str(error)), key)
 
 
+@one_blas_thread()
 def _stage(step: Step[Any], previous: Stage, context: Context, key: str) -> Stage:
     if _is_stuck(previous):
         status, why = Status.BLOCKED, _BLOCKED
@@ -125,6 +127,7 @@ def _stage(step: Step[Any], previous: Stage, context: Context, key: str) -> Stag
     return Stage(step, status, StepResult(study=previous.study, outcome=why), key)
 
 
+@one_blas_thread()
 def _analysed(analysis: Analysis, context: AnalysisContext) -> Analysed:
     if _is_stuck(context.processed.stages[-1]):
         status, why = Status.BLOCKED, _BLOCKED

@@ -6,6 +6,7 @@ import tempfile
 from argparse import ArgumentParser
 from pathlib import Path
 
+from metabodesk.core.errors import MetaboDeskError
 from tests.benchmarks import scale, sweep, targets, window
 from tests.benchmarks.inputs import SIZES, simulated, write_files
 from tests.benchmarks.peers import in_r
@@ -35,8 +36,12 @@ def against_peers(study, folder, wanted):
         )
     )
     for name, least, time_ours, time_theirs in jobs:
-        if wanted(name):
-            ours, theirs = time_ours(), time_theirs()
+        # On the large size, SERRF would take minutes and its peer an hour.
+        if wanted(name) and (name != "serrf" or study.values.size < 2e6):
+            try:
+                ours, theirs = time_ours(), time_theirs()
+            except MetaboDeskError:
+                continue  # a real study may have no groups to compare
             yield (
                 name,
                 ours,

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import time
+from contextlib import redirect_stdout
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,6 +18,7 @@ SLICES = {"spline": 1000, "standard": 1000, "loess": 100, "svr": 40, "forest": 6
 def seconds(work, repeats=3, enough=4.0):
     """The median of up to `repeats` runs, stopping once they have taken `enough` seconds."""
     times = []
+    time.sleep(0.3)  # BLAS threads of what ran before spin for a while
     while len(times) < repeats and sum(times) < enough:
         start = time.perf_counter()
         work()
@@ -55,7 +57,7 @@ def randomized_pca(scaled):
 
 
 def ikpls_permutations(scaled):
-    """A few cross-validations by its faster algorithm and thread setting, scaled to 1,000."""
+    """A few cross-validations by its algorithm for wide tables, scaled to 1,000."""
     if not find_spec("ikpls"):
         return np.nan
     from ikpls.fast_cross_validation.numpy import PLS
@@ -69,7 +71,8 @@ def ikpls_permutations(scaled):
             x, y, 3, folds, lambda a, b: ((a - b) ** 2).sum(), n_jobs=1, verbose=0
         )
 
-    return 1000 * seconds(once, 5)
+    with redirect_stdout(None):
+        return 1000 * seconds(once, 5)
 
 
 def pandas_read(path):

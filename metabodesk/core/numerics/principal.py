@@ -10,10 +10,12 @@ import numpy as np
 from metabodesk.core.arrays import Floats, Ints, Mask
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics.blocks import map_blocks
 
 Progress = Callable[[float], None]
 _FILL_RANK = 5  # fixed, so that asking for more components does not move the first ones
 _FILL_ROUNDS = 40
+_FLOPS_FOR_THREADS = 1e8
 _FLOPS_BETWEEN_CHECKS = 4e9
 
 
@@ -137,12 +139,18 @@ def gram(values: Floats, progress: Progress, rows: Ints | slice = slice(None)) -
     """values[rows] @ values[rows].T, in blocks of columns so that Cancel can act."""
     size, width = len(values[rows, 0]), values.shape[1]
     step = max(int(_FLOPS_BETWEEN_CHECKS / size**2), 256)
-    product = np.zeros((size, size))
-    for start in range(0, width, step):
-        progress(start / width)
-        block = values[rows, start : start + step]
-        product += block @ block.T
-    return product
+
+    def over(half: slice) -> Floats:
+        product = np.zeros((size, size))
+        for start in range(half.start, half.stop, step):
+            progress((start - half.start) / (half.stop - half.start))
+            block = values[rows, start : min(start + step, half.stop)]
+            product += block @ block.T
+        return product
+
+    threads = 2 if size**2 * width > _FLOPS_FOR_THREADS else 1
+    first, *others = map_blocks(over, width, -(-width // threads), lambda fraction: None)
+    return sum(others, first)
 
 
 def leading_loadings(

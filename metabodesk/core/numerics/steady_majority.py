@@ -91,8 +91,10 @@ def _steadiest(loadings: Floats, error: Floats) -> tuple[Floats, float] | None:
             weights = (np.maximum(1 - (misfit / reach) ** 2, 0) / error) ** 2
             middle = weights @ loadings / weights.sum()
             scatter = (loadings - middle).T * weights @ (loadings - middle)
-            direction = np.linalg.eigh(scatter)[1][:, 0]
+            before, direction = direction, np.linalg.eigh(scatter)[1][:, 0]
             slope = float(middle @ direction)
+            if len(direction) > 1 and abs(before @ direction) > 1 - 1e-8:
+                break
         clarity = abs(slope) * np.sqrt(weights.sum())
         departure = (slope - loadings @ direction) / error * np.sign(slope)
         if clarity > clearest and _is_one_sided(departure):

@@ -1,0 +1,39 @@
+"""Holds BLAS to one thread while a method runs.
+
+Methods spread their work over the cores in blocks. BLAS's own threads would fight with those and
+with the window, spin when the computer is busy, and make the last digits depend on the cores.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from threading import Lock
+
+import numpy  # noqa: F401  (loads the library that the controller looks for)
+from threadpoolctl import ThreadpoolController
+
+
+class _SharedLimit:
+    """The setting belongs to the process, so only the last user to leave gives it back."""
+
+    def __init__(self) -> None:
+        self._controller, self._lock, self._undo = ThreadpoolController(), Lock(), ExitStack()
+        self._users = 0
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._users:
+                self._undo.enter_context(self._controller.limit(limits=1, user_api="blas"))
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._undo.close()
+
+
+one_blas_thread = _SharedLimit()
