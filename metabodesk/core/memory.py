@@ -14,6 +14,10 @@ from metabodesk.core.study import Study
 PARKED_FROM_BYTES = 250_000_000
 _ALWAYS_FITS_BYTES = 50_000_000
 
+# Freeing one large block tells glibc to keep smaller ones for reuse. Otherwise it returns each
+# temporary array to the system, and faulting the pages in again takes a fifth of a small job.
+np.empty(31 << 20, np.uint8)
+
 
 def require_memory(needed: float, what: str) -> None:
     """Refuse a job before it starts, rather than let the system swap or end the program."""
