@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QEvent, QObject, QTimer
 from PySide6.QtWidgets import QApplication
 
 from metabodesk.gui.theme import apply_theme
@@ -58,4 +58,8 @@ def launch(files: Sequence[Path], *, example: bool) -> int:
     window = start(files, example=example)
     status = QApplication.exec()
     window.worker.close()
+    # Left to the interpreter's exit, widgets and the application would die in any order.
+    sys.excepthook = sys.__excepthook__
+    window.deleteLater()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     return status

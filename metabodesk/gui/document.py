@@ -47,8 +47,11 @@ class Document(QObject):
         self.look = look or Look("group" if "group" in study.samples else "batch")
         self.pipeline, self.processed, self.shown_stage = Pipeline(), None, None
         self.history, self.undone, self._recent = [], [], []
-        self._set_recipe(recipe)
+        self.recipe, self.paused = recipe, False
+        # The window is laid out first: a busy worker would make that take twice as long.
+        self.changed.emit()
         self.opened.emit()
+        self._process()
 
     # Editing
 
@@ -174,11 +177,15 @@ class Document(QObject):
             gone |= set(before.analyses) - set(recipe.analyses)
             gone |= {preview for analysis in gone if (preview := analysis.preview())}
             self._forget([key for key in self._analysed if key[1] in gone])
-        elif self.study is not None:
-            self._forget(list(self._analysed))
-            work = partial(self.pipeline.process, self.study, recipe)
-            self.worker.submit("process", work, self._arrived, self._crashed)
+        else:
+            self._process()
         self.changed.emit()
+
+    def _process(self) -> None:
+        if self.study is not None:
+            self._forget(list(self._analysed))
+            work = partial(self.pipeline.process, self.study, self.recipe)
+            self.worker.submit("process", work, self._arrived, self._crashed)
 
     def _forget(self, keys: list[tuple[str, Analysis]]) -> None:
         self.worker.cancel(lambda job: job.key in keys)

@@ -31,7 +31,7 @@ knn <- function() {
 moderated <- function() {
   loadNamespace("limma")
   logs <- log2(x[, is_sample])
-  design <- model.matrix(~ sheet$group[is_sample])
+  design <- model.matrix(~ I(seq_len(sum(is_sample)) %% 2))  # a study may have no groups
   seconds(limma::topTable(limma::eBayes(limma::lmFit(logs, design)), coef = 2, number = Inf))
 }
 

@@ -36,7 +36,7 @@ def in_r(job, study, folder):
     command = ["Rscript", str(script), str(folder), job, str(SLICES.get(job, 1))]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
-        print(f"The peer '{job}' did not run: {done.stderr.strip()}")
+        print(f"The peer '{job}' did not run: {done.stderr.strip()[-300:]}")
         return np.nan
     return float(done.stdout.split()[-1])
 

@@ -61,7 +61,8 @@ def command_line(files, folder, *options):
 def each_method(study, folder, wanted):
     """Seconds for the method alone (API), for its recipe from files to files (command line), and
     from adding it until it is drawn (window), with the longest stall and its slowest view."""
-    files = write_files(study, folder)
+    files = [*write_files(study, folder), folder / "features.csv"]
+    write_table(study.features, files[-1])
     with gui.new_window(folder) as window:
         for kind, method in filter(lambda pair: wanted(pair[0]), methods()):
             recipe = recipe_for(kind, method)

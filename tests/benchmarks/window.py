@@ -40,6 +40,7 @@ def start_up():
 def new_window(folder):
     QSettings.setPath(QSettings.IniFormat, QSettings.UserScope, str(folder))
     window = start()
+    sys.excepthook = sys.__excepthook__
     window.resize(1366, 740)
     try:
         yield window
