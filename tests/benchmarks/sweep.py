@@ -99,7 +99,8 @@ def _added_in(window, study, recipe, card):
 def _views(window, method):
     offered = {view.id for panel in window.desk.panels for view in panel.offered}
     for view in views().values():
-        own = isinstance(method, view.source) if view.source else view.takes is not Processed
+        of_a_step = not view.source and view.takes is not Processed
+        own = of_a_step if method.kind in step_kinds() else isinstance(method, view.source)
         if own and view.id in offered:
             yield (
                 gui.until_drawn(window, lambda view=view: window.desk.show_view(view.id), 1),
