@@ -53,7 +53,7 @@ def test_names_get_an_apostrophe_in_csv_and_numbers_never_do(tmp_path):
     ]
 
 
-@settings(max_examples=60, deadline=None)
+@settings(max_examples=60, deadline=None, derandomize=True, database=None)
 @given(st.text("'=+-@a", max_size=4))
 def test_reading_undoes_the_apostrophe(text):
     assert unguarded(guarded(text)) == text

@@ -91,11 +91,12 @@ class Pls(Model):
             )
         q2, spread = float(model.q2.mean()), float(gappy.sd(model.q2))
         p, size = tests[0].p if tests else np.nan, len(model.r2x)
-        verdict = judged(*q2_verdict(self.noun, q2, spread, p), cohort)
         summary: dict[str, Any] = {"r2x": model.r2x.sum(), "r2y": model.r2y, "q2": q2, "p": p}
         summary |= {"q2_sd": spread, "components": size} | (
             {"keep": model.keep} if model.keep else {}
         )
+        auc = summary.get("auc", np.nan)
+        verdict = judged(*q2_verdict(self.noun, q2, spread, p, auc), cohort)
         summary |= {
             "samples": len(outcome),
             **model.predictions.figures,
@@ -113,7 +114,7 @@ class Pls(Model):
             )
         result = (OplsResult if self.orthogonal else PlsResult)(model, verdict)
         return AnalysisResult(
-            outcome=f"Q² {q2:.2f}" + (f", p {p:.2g}" if tests else "") + f", {size} comp.",
+            outcome=f"Q² {q2:z.2f}" + (f", p {p:.2g}" if tests else "") + f", {size} comp.",
             tables=_tables(study, model) | {"summary": pd.DataFrame([summary])},
             warnings=warnings,
             diagnostics=(result, verdict, model.predictions, *tests),

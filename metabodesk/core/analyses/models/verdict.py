@@ -33,8 +33,16 @@ class Verdict:
     doubts: tuple[str, ...] = ()  # what validation cannot rule out
 
 
-def q2_verdict(noun: str, q2: float, spread: float, p: float) -> tuple[str, Level]:
-    figure = f"Q² {q2:.2f}" + ("" if np.isnan(spread) else f" ± {spread:.{2 + (spread < 0.005)}f}")
+def q2_verdict(
+    noun: str, q2: float, spread: float, p: float, auc: float = np.nan
+) -> tuple[str, Level]:
+    figure = f"Q² {q2:z.2f}" + ("" if np.isnan(spread) else f" ± {spread:.{2 + (spread < 0.005)}f}")
+    if q2 <= 0 and p <= _ALPHA and auc >= _USEFUL_AUC:
+        evidence = f"AUC {auc:.2f}, {figure}, p = {p:.2g}"
+        return (
+            f"The groups part, but some predictions are far off: look for outliers ({evidence}).",
+            "warn",
+        )
     return _verdict(noun, figure, q2 > 0, q2 >= _USEFUL_Q2, p)
 
 

@@ -26,3 +26,9 @@ def test_a_high_auc_whose_interval_reaches_chance_proves_nothing():
     sentence, level = auc_verdict({"auc": 0.95, "auc_low": 0.45, "auc_high": 1.0}, nan)
     assert sentence.startswith("Not shown to predict")
     assert level == "bad"
+
+
+def test_groups_that_part_are_not_called_unpredictable_when_outliers_spoil_q2():
+    sentence, level = q2_verdict("separation", -0.001, 0.19, 0.04, auc=0.97)
+    assert "look for outliers (AUC 0.97, Q² 0.00 ± 0.19" in sentence
+    assert level == "warn"
