@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,12 @@ class Edit(Target):
 
 def apply_edits(study: Study, edits: Sequence[Edit], exclusions: Sequence[Exclusion]) -> StepResult:
     """The study as the first step receives it."""
+    if study.features.index.empty:
+        files = listing(PurePath(source.path).name for source in study.sources)
+        raise MetaboDeskError(
+            f"{files} holds no table of intensities. Open the feature table first, and any "
+            "sample sheet or sequence after it."
+        )
     _check_ids(study, [*edits, *exclusions])
     study = replace(
         study,

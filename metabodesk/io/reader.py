@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from metabodesk.core.context import Progress, no_progress
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.core.metadata import sample_table
-from metabodesk.core.study import Study
+from metabodesk.core.metadata import feature_table, sample_table
+from metabodesk.core.study import Source, Study
 from metabodesk.io.project import is_project, load_project
 from metabodesk.io.reading.choices import Choices
 from metabodesk.io.reading.choices import FilePath as FilePath
@@ -26,13 +28,27 @@ def read(
     """A feature table or a project, and sheets that describe the table's samples or features.
 
     `choices` overrule what is detected; they are the fields of `Choices`. What the import has to
-    say is in the study's `notices`.
+    say is in the study's `notices`. A sequence by itself gives its injections, with no features.
     """
     if is_project(table):
         if sheets or choices:
             raise MetaboDeskError(f"{table} is a project, which takes no sheets or import options.")
         return load_project(table, progress).study
-    return Importer().read([table, *sheets], Choices.of(choices), progress).study
+    importer, chosen = Importer(), Choices.of(choices)
+    try:
+        return importer.read([table, *sheets], chosen, progress).study
+    except MetaboDeskError:
+        with suppress(MetaboDeskError):
+            if not sheets and sheets_of(book := importer.book(table, chosen))[0].is_sequence:
+                return _injections_alone(read_sheet(table, **choices), book.contents.source)
+        raise
+
+
+def _injections_alone(samples: pd.DataFrame, source: Source) -> Study:
+    """A sequence as a study without features, which can be looked at but not processed."""
+    shape, features = (len(samples), 0), feature_table(pd.DataFrame())
+    origin, excluded = np.zeros(shape, np.uint8), np.zeros(len(samples), bool)
+    return Study(np.empty(shape), samples, features, origin, excluded, sources=(source,))
 
 
 def read_sheet(path: FilePath, **choices: Any) -> pd.DataFrame:

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import metabodesk as md
-from metabodesk.io.reader import read_sheet
 from tests.support import REAL_STUDIES, SHARED, real_study, shared, study_files
 
 CASES = sorted(path.parent.name for path in SHARED.glob("exports/*/expected.json"))
@@ -15,8 +14,8 @@ CASES = sorted(path.parent.name for path in SHARED.glob("exports/*/expected.json
 def test_a_real_export_gives_the_figures_read_independently(case):
     expected = json.loads(shared("exports", case, "expected.json").read_text("utf-8"))
     files = [shared("exports", case, name) for name in expected["files"]]
-    study = md.read(*files) if expected["n_features"] else None
-    samples = study.samples if study else read_sheet(files[0])
+    study = md.read(*files)
+    samples = study.samples
     assert len(samples) == expected["n_samples"]
     assert samples.index[0] == expected["first_sample"]
     assert samples.index[-1] in (expected["last_sample"], expected["last_sample"] + "_4")
@@ -27,7 +26,7 @@ def test_a_real_export_gives_the_figures_read_independently(case):
     assert {kind: (samples["type"] == kind).sum() for kind in expected["roles"]} == expected[
         "roles"
     ]
-    if study is None:
+    if expected["n_features"] is None:  # a sequence
         return
     assert len(study.features) == expected["n_features"]
     assert np.isnan(study.values).sum() == expected["n_missing"] + expected["n_zero"]

@@ -186,7 +186,8 @@ def test_a_worklist_is_joined_on_its_data_files(files, tmp_path):
     jobs = "".join(job.format(name) for name in (r"D:\Data\b.d", " ", r"D:\Data\a.d"))
     (worklist := tmp_path / "run.wkl").write_text(f"<WorklistManager>{jobs}</WorklistManager>")
     assert column(md.read(*files("ab"), worklist), "order") == ["2", "1"]
-    assert "worklist after it" in refusal(worklist)
+    with pytest.raises(md.MetaboDeskError, match="sequence after it"):
+        md.run(md.read(worklist))
 
 
 def test_a_sheet_can_be_read_by_itself(files):

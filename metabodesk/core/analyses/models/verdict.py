@@ -13,6 +13,7 @@ from metabodesk.core.numerics.resampling import permutation_p
 Level = Literal["good", "info", "warn", "bad"]
 _ALPHA = 0.05
 _USEFUL_Q2, _USEFUL_AUC = 0.4, 0.75
+_SPOILED_Q2, _CLEAR_AUC = 0.1, 0.9  # without outliers, such an AUC goes with a Q² over 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,7 @@ def q2_verdict(
     noun: str, q2: float, spread: float, p: float, auc: float = np.nan
 ) -> tuple[str, Level]:
     figure = f"Q² {q2:z.2f}" + ("" if np.isnan(spread) else f" ± {spread:.{2 + (spread < 0.005)}f}")
-    if q2 <= 0 and p <= _ALPHA and auc >= _USEFUL_AUC:
+    if q2 < _SPOILED_Q2 and p <= _ALPHA and auc >= _CLEAR_AUC:
         evidence = f"AUC {auc:.2f}, {figure}, p = {p:.2g}"
         return (
             f"The groups part, but some predictions are far off: look for outliers ({evidence}).",
