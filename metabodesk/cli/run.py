@@ -12,6 +12,7 @@ from pathlib import Path
 from metabodesk.charts.look import Look
 from metabodesk.cli import COMMANDS
 from metabodesk.cli.import_options import add_import_arguments, import_choices
+from metabodesk.cli.settings import recipe_named
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.pipeline import Pipeline
 from metabodesk.core.recipe import Recipe
@@ -20,7 +21,6 @@ from metabodesk.core.wording import count, listing
 from metabodesk.io.exchange import LAYOUTS, write_layout
 from metabodesk.io.history import changes
 from metabodesk.io.output import input_paths, refuse_inputs, write_text
-from metabodesk.io.presets import find_recipe
 from metabodesk.io.project import Project, is_project, load_project, read_manifest, save_project
 from metabodesk.io.reader import read
 from metabodesk.io.results import result_files, write_results
@@ -81,7 +81,10 @@ def _parser() -> ArgumentParser:
 def _project(options: Namespace) -> Project:
     """The recipe is read first, so that a slip in it shows before a long import."""
     first, *sheets = options.files
-    recipe, choices = _recipe(options.recipe) if options.recipe else None, import_choices(options)
+    recipe, choices = (
+        recipe_named(options.recipe) if options.recipe else None,
+        import_choices(options),
+    )
     if misplaced := [sheet for sheet in sheets if is_project(sheet)]:
         raise MetaboDeskError(
             f"{misplaced[0]}: is a project, not a sheet. Name it alone, or after --recipe to use "
@@ -102,10 +105,6 @@ def _project(options: Namespace) -> Project:
         recipe = with_methods_of(recipe, project.recipe)
     log = project.log + changes(project.recipe, recipe)
     return replace(project, recipe=recipe, log=log, layout={})
-
-
-def _recipe(name: str) -> Recipe:
-    return load_project(name).recipe if is_project(name) else find_recipe(name)
 
 
 def _spare_saved_work(path: Path) -> None:

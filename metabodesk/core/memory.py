@@ -12,19 +12,19 @@ from metabodesk.core.errors import NotEnoughMemory
 from metabodesk.core.study import Study
 
 PARKED_FROM_BYTES = 250_000_000
-_ALWAYS_FITS_BYTES = 50_000_000
+_ALWAYS_FITS_BYTES = 32 << 20
 
 # Freeing one large block tells glibc to keep smaller ones for reuse. Otherwise it returns each
 # temporary array to the system, and faulting the pages in again takes a fifth of a small job.
 np.empty(31 << 20, np.uint8)
 
 
-def require_memory(needed: float, what: str) -> None:
+def require_memory(needed: float, what: str, remedy: str = "filter the study first") -> None:
     """Refuse a job before it starts, rather than let the system swap or end the program."""
     if needed > _ALWAYS_FITS_BYTES and needed > (free := psutil.virtual_memory().available):
         raise NotEnoughMemory(
-            f"{what} needs about {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free. "
-            "Close other programs, or filter the study first."
+            f"{what} needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is "
+            f"free. Close other programs, or {remedy}."
         )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import ClassVar, TypeVar
@@ -24,6 +25,12 @@ class Method(Settings, ABC):
 
     optional: bool = False  # skipped, not an error, where it is NotApplicable
     enabled: bool = True
+
+    @classmethod
+    def description(cls, *, brief: bool = False) -> str:
+        """The docstring on one line; if `brief`, only its first paragraph."""
+        text = inspect.getdoc(cls) or ""
+        return " ".join((text.partition("\n\n")[0] if brief else text).split())
 
     def check(self, study: Study) -> None:
         """Raise NotApplicable where the study lacks something that is needed."""

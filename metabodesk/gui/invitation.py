@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QBoxLayout, QMenu, QPushButton
 
 from metabodesk.core.analysis import Analysis
 from metabodesk.core.requirements import ORDER
-from metabodesk.gui.method_menus import fill, help_of
+from metabodesk.gui.method_menus import fill
 from metabodesk.gui.widgets import button, column, label, menu_button, row
 
 _SHEET, _COLUMN = ("Add a sample sheet…", "add_sheet"), "Choose a column…"
@@ -30,7 +30,7 @@ def remedies(message: str, run: Callable[[str], None]) -> list[QPushButton]:
 def invitation(kinds: Sequence[type[Analysis]], add: Callable[[Analysis], None]) -> QBoxLayout:
     """The first kind is the usual one: it gets a sentence and the button."""
     usual, *others = kinds
-    lines = label(usual.title, "strong"), label(help_of(usual, brief=True), "muted", wrap=True)
+    lines = label(usual.title, "strong"), label(usual.description(brief=True), "muted", wrap=True)
     for line in lines:
         line.setAlignment(Qt.AlignmentFlag.AlignCenter)
     buttons = [button(f"Add {usual.title}", partial(add, usual()), "primary")]

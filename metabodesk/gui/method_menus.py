@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -20,11 +19,6 @@ _USUAL = (
     *("auto_correct", "normalize_pqn", "impute_auto", "log"),
     *("quality", "compare", "pca", "plsda", "cluster"),
 )
-
-
-def help_of(kind: type[Method], *, brief: bool = False) -> str:
-    text = inspect.getdoc(kind) or ""
-    return " ".join((text.partition("\n\n")[0] if brief else text).split())
 
 
 def step_menu(parent: QWidget, add: Callable[[Any], None]) -> QMenu:
@@ -50,4 +44,4 @@ def fill(menu: QMenu, kinds: Iterable[type[Method]], add: Callable[[Any], None])
     for group in (usual, [kind for kind in listed if kind not in usual]):
         menu.addSeparator()
         for kind in group:
-            menu.addAction(kind.title, partial(add, kind())).setToolTip(tooltip(help_of(kind)))
+            menu.addAction(kind.title, partial(add, kind())).setToolTip(tooltip(kind.description()))

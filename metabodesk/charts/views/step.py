@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
-
 from metabodesk.charts.notes import Note, Notes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
@@ -22,7 +20,7 @@ def about_step(scene: Scene, processed: Processed) -> Notes:
     if stage.step is None:
         notes += [Note(text) for text in (*_contents(stage.study), *processed.source.notices)]
     else:
-        notes.append(Note(" ".join((inspect.getdoc(stage.step) or "").split())))
+        notes.append(Note(stage.step.description()))
         notes += [Note(result.sentence or stage.step.sentence())] * ran
         notes += [Note(citation) for citation in stage.step.citations]
     return Notes(tuple(notes), stage.title)

@@ -13,7 +13,6 @@ from metabodesk.core.method import Method
 from metabodesk.core.processed import Stage, Status
 from metabodesk.core.result import Analysed
 from metabodesk.core.study import Study
-from metabodesk.gui.method_menus import help_of
 from metabodesk.gui.sidebar.form import Form
 from metabodesk.gui.widgets import (
     ElidedLabel,
@@ -76,7 +75,7 @@ class Card(QWidget):
         if method is None:
             return
         self._title.setText(getattr(method, "name", "") or method.title)
-        self._title.setToolTip(tooltip(help_of(type(method))))
+        self._title.setToolTip(tooltip(method.description()))
         self.switch.setChecked(method.enabled)
         if is_open and self.form is None:
             self.form = Form(method, study)

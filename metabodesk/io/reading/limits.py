@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import psutil
-
 from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.memory import require_memory
 
 MOST_CELLS = 1_000_000_000
 _BYTES_PER_CELL = 18  # as a number and its kind in the grid, then as a value and its origin
@@ -22,11 +21,7 @@ def check_cells(name: str, rows: int, columns: int, bytes_per_cell: int = _BYTES
 
 
 def check_memory(name: str, needed: int) -> None:
-    if needed > _HARMLESS_BYTES and needed > (free := psutil.virtual_memory().available):
-        raise MetaboDeskError(
-            f"{name} needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is "
-            "free. Close other programs, or export fewer features."
-        )
+    require_memory(needed, name, "export fewer features")
 
 
 def check_unpacking(name: str, packed: int, unpacked: int) -> None:
