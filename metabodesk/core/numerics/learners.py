@@ -84,27 +84,20 @@ class Forest(Learner):
         self.trees = trees
 
     def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Fit]:
-        from sklearn import config_context
-        from sklearn.tree import DecisionTreeClassifier
+        from metabodesk.core.numerics.forests import Predictors
 
-        x, outcome, rng = task.x.astype(np.float32), task.outcome, task.context.rng()
-        learning, codes = np.asfortranarray(x[task.train]), outcome.codes
+        outcome, rng = task.outcome, task.context.rng()
+        x, at = Predictors.of(task.x[task.train].T[None]), np.ascontiguousarray(task.x.T)[None]
         draws = np.array([outcome.bootstrap(rng, balanced=True) for _ in range(self.trees)])
-        weights = draws / (draws @ outcome.members).clip(1)[:, codes]
+        weights = draws / (draws @ outcome.members).clip(1)[:, outcome.codes]
 
         def grow(block: slice) -> tuple[Floats, Floats, Floats]:
-            state = np.random.RandomState([task.context.seed, block.start])
-            tree = DecisionTreeClassifier(max_features="sqrt", random_state=state)
-            votes, importance = [], np.zeros(x.shape[1])
-            with config_context(skip_parameter_validation=True, assume_finite=True):
-                for drawn in weights[block]:
-                    grown = tree.fit(learning, codes, drawn, check_input=False).tree_
-                    votes.append(grown.predict(x))
-                    importance += grown.compute_feature_importances()
-            unseen = np.array(votes)[:, task.train] * (draws[block] == 0)[..., None]
-            return np.sum(votes, 0), importance, unseen.sum(0)
+            chance = np.random.default_rng([task.context.seed, block.start]).random(100_003)
+            votes, importance = x.classify(outcome.members, weights[block], at, chance)
+            unseen = votes[:, task.train] * (draws[block] == 0)[..., None]
+            return votes.sum(0), importance, unseen.sum(0)
 
-        size = int(np.clip(3e5 / len(learning) / np.sqrt(x.shape[1]), 1, 50))
+        size = int(np.clip(3e6 / len(outcome) / np.sqrt(task.x.shape[1]), 1, 50))
         parts = map_blocks(grow, self.trees, size, task.context.progress)
         votes, importance, unseen = (np.sum(part, 0) for part in zip(*parts, strict=True))
         unseen = gappy.ratio(unseen, unseen.sum(1, keepdims=True))

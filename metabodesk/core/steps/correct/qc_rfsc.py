@@ -27,7 +27,8 @@ class QcRfsc(QcCurve):
         return 4_000_000 // (qcs * self.trees)
 
     def smooth(self, x: Floats, qcs: Floats, at: Floats, seed: int) -> tuple[Floats, Floats]:
-        from metabodesk.core.numerics.small_forests import bootstrap, forests_on_order
+        from metabodesk.core.numerics.forests import bootstrap
+        from metabodesk.core.numerics.order_forests import forests_on_order
 
         curve, left_out = np.empty((len(at), qcs.shape[1])), np.full(qcs.shape, np.nan)
         usable = gappy.count(qcs)

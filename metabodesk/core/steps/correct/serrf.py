@@ -144,7 +144,7 @@ def _unit_ranks(values: Floats) -> Floats:
 
 def _forests(training: _Training, features: Ints, chosen: Ints, context: Context) -> Floats:
     """Predictions, (features, rows), each from the QCs in which the feature was seen."""
-    from metabodesk.core.numerics.small_forests import bootstrap, forests_on_predictors
+    from metabodesk.core.numerics.forests import Predictors, bootstrap
 
     predicted = np.full((len(features), training.at.shape[1]), np.nan)
     targets = training.qcs[:, features].T
@@ -152,9 +152,8 @@ def _forests(training: _Training, features: Ints, chosen: Ints, context: Context
     for size in np.unique(usable[usable > 0]).tolist():
         alike = usable == size
         seen = np.nonzero(~np.isnan(targets[alike]))[1].reshape(-1, size)
-        x = np.ascontiguousarray(training.x[chosen[alike][:, :, None], seen[:, None]])
+        x = Predictors.of(training.x[chosen[alike][:, :, None], seen[:, None]])
         y = np.take_along_axis(targets[alike], seen, 1)
-        draws, order = bootstrap(size, training.trees, context.seed), np.argsort(x, kind="stable")
-        at = training.at[chosen[alike]]
-        predicted[alike] = forests_on_predictors(x, order, y, draws, at, chance)
+        draws = bootstrap(size, training.trees, context.seed)
+        predicted[alike] = x.regress(y, draws, training.at[chosen[alike]], chance)
     return predicted

@@ -14,7 +14,7 @@ from metabodesk.core.parameters import param
 from metabodesk.core.steps.impute.base import Imputer
 from metabodesk.core.steps.impute.table import GappyTable
 
-_MOST_ROWS = 1000  # that one forest learns from: its cost grows with their square
+_MOST_ROWS = 1000  # that one forest learns from, since more add little
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +47,7 @@ class ImputeForest(Imputer):
         return table.to_linear(filled[cells]), False
 
     def _round(self, table: GappyTable, filled: Floats, context: Context) -> Floats:
-        from metabodesk.core.numerics.small_forests import bootstrap, forests_on_predictors
+        from metabodesk.core.numerics.forests import Predictors, bootstrap
 
         rng, targets, fitted = context.rng(), np.unique(table.gap_columns), table.fitted
         chance, shuffled = rng.random(10_007), rng.permutation(fitted)
@@ -57,14 +57,13 @@ class ImputeForest(Imputer):
         def predict(block: slice) -> None:
             (target,), (chosen,) = targets[block], closest[block]
             known = shuffled[table.seen[shuffled, target]][:_MOST_ROWS]
-            x = np.ascontiguousarray(filled[np.ix_(known, chosen)].T)[None]
-            forest = x, np.argsort(x), filled[known, target][None]
+            x, y = Predictors.of(filled[np.ix_(known, chosen)].T[None]), filled[known, target][None]
             draws = bootstrap(len(known), self.trees, context.seed)
             gaps = np.flatnonzero(~table.seen[:, target])
             # Apart, since the queries decide which nodes use up the random numbers.
             for rows in filter(len, (gaps[gaps < fitted], gaps[gaps >= fitted])):
-                at = np.ascontiguousarray(filled[np.ix_(rows, chosen)].T)[None]
-                predicted[rows, target] = forests_on_predictors(*forest, draws, at, chance)[0]
+                at = filled[np.ix_(rows, chosen)].T[None]
+                predicted[rows, target] = x.regress(y, draws, at, chance)[0]
 
         map_blocks(predict, len(targets), 1, context.progress)
         return predicted

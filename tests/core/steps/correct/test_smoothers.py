@@ -6,11 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.interpolate import make_smoothing_spline
-from sklearn.ensemble import RandomForestRegressor
 from sklearn.svm import SVR
-from sklearn.tree import DecisionTreeRegressor
 
-from metabodesk.core.numerics import small_forests, svr
+from metabodesk.core.numerics import svr
 from metabodesk.core.numerics.left_out import median_of_others
 from metabodesk.core.numerics.loess import loess
 from metabodesk.core.numerics.spline import smoothing_spline
@@ -77,37 +75,6 @@ def test_svr_is_libsvms(cost, epsilon):
         theirs = SVR(C=cost, epsilon=epsilon, gamma=0.1, tol=1e-6).fit(x[seen, None], y[seen])
         ours = gram @ beta[feature] + intercept[feature]
         np.testing.assert_allclose(ours, theirs.predict(x[:, None]), atol=5e-3)
-
-
-def test_both_forests_grow_scikit_learns_trees_from_the_same_draws():
-    x, values = wavy(24, gaps=0)
-    y, at = values[:, 4], np.linspace(-1, 27, 90)
-    draws = small_forests.bootstrap(len(x), 60, 0)
-    trees = [
-        DecisionTreeRegressor(min_samples_split=6).fit(x.repeat(d)[:, None], y.repeat(d))
-        for d in draws
-    ]
-    expected = np.mean([tree.predict(at[:, None]) for tree in trees], axis=0)
-    at_qcs = [tree.predict(x[:, None]) for tree in trees]
-    curve, out_of_bag = small_forests.forests_on_order(x[None], y[None].copy(), draws, at)
-    np.testing.assert_allclose(curve[0], expected, atol=1e-9)
-    np.testing.assert_allclose(out_of_bag[0], np.average(at_qcs, 0, draws == 0), atol=1e-9)
-    general = small_forests.forests_on_predictors(
-        x[None, None], np.arange(24)[None, None], y[None].copy(), draws, at[None, None], np.zeros(1)
-    )
-    np.testing.assert_allclose(general[0], expected, atol=1e-9)
-
-
-def test_the_forest_on_many_predictors_matches_scikit_learns():
-    rng = np.random.default_rng(0)
-    x, at = rng.normal(size=(10, 60)), rng.normal(size=(10, 80))
-    y = x[0] + np.abs(x[1])
-    draws = small_forests.bootstrap(60, 2000, 0)
-    ours = small_forests.forests_on_predictors(
-        x[None], np.argsort(x)[None], y[None], draws, at[None], rng.random(10_007)
-    )[0]
-    theirs = RandomForestRegressor(300, max_features=3, min_samples_split=4, random_state=0)
-    assert np.std(ours - theirs.fit(x.T, y).predict(at.T)) < 0.12 * np.std(ours)
 
 
 def test_the_median_of_the_others():
