@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
@@ -15,8 +16,12 @@ from numpy.typing import NDArray
 from metabodesk.core.arrays import Floats, Ints, Mask, Texts
 from metabodesk.core.errors import MetaboDeskError, NotApplicable
 from metabodesk.core.metadata import as_texts, feature_table, sample_table, text_ids
+from metabodesk.core.numerics.blocks import by_rows
 from metabodesk.core.scale import LINEAR, LOG2, Scale
 from metabodesk.core.wording import listing, natural_key, suggestion
+
+# Cached properties that read only the sample table, and so pass from step to step.
+_OF_THE_SAMPLES = ("_labels", "types", "batches", "position", "run_order")
 
 
 class Origin(IntEnum):
@@ -156,15 +161,26 @@ class Study:
         return found
 
     def with_values(self, values: Floats, **changes: Any) -> Study:
-        return replace(self, values=values, **changes)
+        return self._changed(values=values, **changes)
+
+    def _changed(self, **changes: Any) -> Study:
+        changed = replace(self, **changes)
+        if changed.samples is self.samples:
+            known = vars(self) | {"_labels": self._labels}
+            vars(changed).update({name: known[name] for name in _OF_THE_SAMPLES if name in known})
+        return changed
 
     def divided_by(self, log2_factor: Floats) -> Study:
         """Intensities divided by 2 ** log2_factor (which broadcasts), on the same scale."""
-        if self.scale.kind == "log":
-            return self.with_values(self.values - log2_factor / np.log2(self.scale.base))
-        factor = np.exp2(log2_factor)
-        buffer = factor if factor.shape == self.values.shape and factor.dtype == float else None
-        return self.with_values(self.scale.from_linear(np.divide(self.linear(), factor, buffer)))
+        factor = np.atleast_2d(log2_factor)
+
+        def divided(rows: slice) -> Floats:
+            own = factor[rows] if len(factor) > 1 else factor
+            if self.scale.kind == "log":
+                return self.values[rows] - own / math.log2(self.scale.base)
+            return self.scale.from_linear(self.linear(rows) / np.exp2(own))
+
+        return self.with_values(by_rows(divided, self.values.shape))
 
     def take_features(self, keep: Mask) -> Study:
         return self if keep.all() else self._take(keep, 1, features=self.features[keep])
@@ -178,12 +194,12 @@ class Study:
         for name in ("values", "origin", "before_scaling"):
             if (matrix := getattr(self, name)) is not None:
                 changes[name] = matrix.compress(keep, axis)
-        return replace(self, **changes)
+        return self._changed(**changes)
 
     # Rows
 
     def excluding(self, rows: Mask) -> Study:
-        return replace(self, excluded=self.excluded | rows)
+        return self._changed(excluded=self.excluded | rows)
 
     @cached_property
     def types(self) -> Texts:

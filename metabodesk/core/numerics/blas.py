@@ -8,24 +8,32 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from threading import Lock
+from typing import Any
 
-import numpy  # noqa: F401  (loads the library that the controller looks for)
 from threadpoolctl import ThreadpoolController
+
+
+@cache
+def _controller() -> Any:
+    """It finds only what is loaded, and SciPy brings a BLAS of its own beside NumPy's."""
+    import scipy.linalg  # noqa: F401
+
+    return ThreadpoolController()
 
 
 class _SharedLimit:
     """The setting belongs to the process, so only the last user to leave gives it back."""
 
     def __init__(self) -> None:
-        self._controller, self._lock, self._undo = ThreadpoolController(), Lock(), ExitStack()
-        self._users = 0
+        self._lock, self._undo, self._users = Lock(), ExitStack(), 0
 
     @contextmanager
     def __call__(self) -> Iterator[None]:
         with self._lock:
             if not self._users:
-                self._undo.enter_context(self._controller.limit(limits=1, user_api="blas"))
+                self._undo.enter_context(_controller().limit(limits=1, user_api="blas"))
             self._users += 1
         try:
             yield

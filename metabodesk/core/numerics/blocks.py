@@ -3,28 +3,66 @@
 from __future__ import annotations
 
 import os
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
+import numpy as np
+
+from metabodesk.core.arrays import Floats
+
 T = TypeVar("T")
+BLOCK_CELLS = 250_000
+_CORES = min(os.cpu_count() or 1, 8)
+_POOL = ThreadPoolExecutor(max(_CORES - 1, 1), "blocks")  # starting threads for each map is slow
 
 
 def map_blocks(
     work: Callable[[slice], T], length: int, size: int, progress: Callable[[float], None]
 ) -> list[T]:
-    """`work` on each slice of up to `size` items, on every core. Results keep their order."""
+    """`work` on each slice of up to `size` items, on every core. Results keep their order.
+
+    The caller works too, and waits only for blocks that a helper has begun. So `work` may itself
+    map blocks, and a busy pool holds no one up.
+    """
     size = max(size, 1)
-    blocks = [slice(start, min(start + size, length)) for start in range(0, length, size)]
-    if len(blocks) <= 1:
-        progress(0.0)
-        return [work(block) for block in blocks]
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
-    results: list[T] = []
+    waiting = deque(slice(start, min(start + size, length)) for start in range(0, length, size))
+    total, results = len(waiting), dict[int, T]()
+
+    def take_turns(after_each: Callable[[], None] = lambda: None) -> None:
+        try:
+            while block := _next_of(waiting):
+                results[block.start] = work(block)
+                after_each()
+        finally:
+            waiting.clear()
+
+    progress(0.0)
+    helpers = [_POOL.submit(take_turns) for _ in range(min(total, _CORES) - 1)]
     try:
-        for result in pool.map(work, blocks):
-            results.append(result)
-            progress(len(results) / len(blocks))
+        take_turns(lambda: progress(len(results) / total))
     finally:
-        pool.shutdown(cancel_futures=True)
-    return results
+        begun = [helper for helper in helpers if not helper.cancel()]
+        wait(begun)
+    for helper in begun:
+        helper.result()
+    return [results[start] for start in sorted(results)]
+
+
+def _next_of(waiting: deque[slice]) -> slice | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
+
+
+def by_rows(work: Callable[[slice], Floats], shape: tuple[int, ...]) -> Floats:
+    """A new matrix, whose rows `work` gives a block at a time."""
+    made = np.empty(shape)
+
+    def fill(rows: slice) -> None:
+        made[rows] = work(rows)
+
+    map_blocks(fill, shape[0], BLOCK_CELLS // max(shape[1], 1), lambda fraction: None)
+    return made

@@ -36,7 +36,7 @@ class Predictors:
     @classmethod
     def of(cls, values: Floats) -> Predictors:
         ranks = np.empty(values.shape, np.int32)
-        np.put_along_axis(ranks, np.argsort(values, kind="stable"), np.arange(ranks.shape[2]), 2)
+        np.put_along_axis(ranks, np.argsort(values, kind="stable"), np.arange(values.shape[2]), 2)
         return cls(np.ascontiguousarray(values, float), ranks)
 
     def regress(self, y: Floats, draws: Ints, at: Floats, chance: Floats) -> Floats:
@@ -61,8 +61,8 @@ class Predictors:
     def _grown(
         self, y: Floats, weights: Floats | Ints, at: Floats, chance: Floats, leaf: int, sets: int
     ) -> tuple[Floats, Floats]:
-        y, weights, at = (np.ascontiguousarray(part, float) for part in (y, weights, at))
-        return _grow(self.values, self.ranks, y, weights, at, chance, leaf, sets)
+        y, drawn, at = (np.ascontiguousarray(part, float) for part in (y, weights, at))
+        return _grow(self.values, self.ranks, y, drawn, at, chance, leaf, sets)
 
 
 @kernel

@@ -63,10 +63,8 @@ def quantile(values: Floats, share: float | Floats, axis: int = 0) -> Floats:
     ordered = np.array(np.moveaxis(values, axis, -1), order="C")
     ordered.sort()  # NaN sorts last
     place = share * np.maximum(count(ordered, -1) - 1, 0)
-    below, above = (
-        np.take_along_axis(ordered, np.expand_dims(side, -1).astype(int), -1)[..., 0]
-        for side in (np.floor(place), np.ceil(place))
-    )
+    starts = np.arange(0, ordered.size, ordered.shape[-1]).reshape(ordered.shape[:-1])
+    below, above = (ordered.take(starts + side(place).astype(int)) for side in (np.floor, np.ceil))
     found: Floats = below + (above - below) * (place % 1)
     return found
 

@@ -93,7 +93,7 @@ class Forest(Learner):
 
         def grow(block: slice) -> tuple[Floats, Floats, Floats]:
             chance = np.random.default_rng([task.context.seed, block.start]).random(100_003)
-            votes, importance = x.classify(outcome.members, weights[block], at, chance)
+            votes, importance = x.classify(outcome.coded, weights[block], at, chance)
             unseen = votes[:, task.train] * (draws[block] == 0)[..., None]
             return votes.sum(0), importance, unseen.sum(0)
 

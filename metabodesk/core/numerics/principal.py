@@ -10,7 +10,7 @@ import numpy as np
 from metabodesk.core.arrays import Floats, Ints, Mask
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.blocks import map_blocks
+from metabodesk.core.numerics.blocks import by_rows, map_blocks
 
 Progress = Callable[[float], None]
 _FILL_RANK = 5  # fixed, so that asking for more components does not move the first ones
@@ -100,7 +100,8 @@ def fit_pca(
     centre: Floats
     if gaps is None:
         centre = (rows / fitted) @ values
-        centred, seen = values - centre, np.full(len(values), values.shape[1])
+        centred = by_rows(lambda block: values[block] - centre, values.shape)
+        seen = np.full(len(values), values.shape[1])
     else:
         centre = gappy.mean(values[rows])
         gaps |= np.isnan(centre)
@@ -135,13 +136,15 @@ def fit_pca(
     )
 
 
-def gram(values: Floats, progress: Progress, rows: Ints | slice = slice(None)) -> Floats:
+def gram(
+    values: Floats, progress: Progress = lambda fraction: None, rows: Ints | slice = slice(None)
+) -> Floats:
     """values[rows] @ values[rows].T, in blocks of columns so that Cancel can act."""
     size, width = len(values[rows, 0]), values.shape[1]
     step = max(int(_FLOPS_BETWEEN_CHECKS / size**2), 256)
 
     def over(half: slice) -> Floats:
-        product = np.zeros((size, size))
+        product = np.zeros((size, size), values.dtype)
         for start in range(half.start, half.stop, step):
             progress((start - half.start) / (half.stop - half.start))
             block = values[rows, start : min(start + step, half.stop)]
@@ -163,12 +166,12 @@ def leading_loadings(
     taken = np.arange(len(centred)) if rows is None else np.flatnonzero(rows)
     loadings: Floats
     if len(taken) < centred.shape[1]:
-        squares, vectors = _leading_eigen(gram(centred, progress, taken), components, progress)
+        squares, vectors = leading_eigen(gram(centred, progress, taken), components, progress)
         padded = np.zeros((len(squares), len(centred)))
         padded[:, taken] = (vectors / np.sqrt(squares)).T
         loadings = (padded @ centred).T
     else:
-        squares, loadings = _leading_eigen(gram(centred[taken].T, progress), components, progress)
+        squares, loadings = leading_eigen(gram(centred[taken].T, progress), components, progress)
     largest = loadings[np.abs(loadings).round(9).argmax(0), np.arange(len(squares))]
     return loadings * np.sign(largest), squares
 
@@ -177,11 +180,13 @@ def compact(values: Floats, progress: Progress = lambda fraction: None) -> Float
     """The same points in no more dimensions than there are rows: lengths and angles are kept."""
     if values.shape[1] <= len(values):
         return values
-    squares, vectors = _leading_eigen(gram(values, progress), len(values), progress)
+    squares, vectors = leading_eigen(gram(values, progress), len(values), progress)
     return vectors * np.sqrt(squares) if len(squares) else values[:, :1]
 
 
-def _leading_eigen(product: Floats, count: int, progress: Progress) -> tuple[Floats, Floats]:
+def leading_eigen(
+    product: Floats, count: int, progress: Progress = lambda fraction: None
+) -> tuple[Floats, Floats]:
     """The largest eigenvalues first, without those that are only rounding error."""
     size = len(product)
     if size > 400 and count < size // 10 and product.any():
@@ -195,6 +200,10 @@ def _leading_eigen(product: Floats, count: int, progress: Progress) -> tuple[Flo
         operator = LinearOperator(product.shape, times, dtype=float)
         start = np.random.default_rng(0).normal(size=size)
         squares, vectors = eigsh(operator, count, which="LA", v0=start, ncv=2 * count + 30)
+    elif count < size // 10:
+        from scipy.linalg import eigh
+
+        squares, vectors = eigh(product, subset_by_index=(size - count, size - 1))
     else:
         squares, vectors = np.linalg.eigh(product)
     real = np.flatnonzero(squares > 1e-12 * squares.max(initial=0))[::-1][:count]

@@ -8,7 +8,7 @@ mode. Mode 0 of a batch is its offset, and the others are ever quicker waves.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import pairwise, product
+from itertools import pairwise
 
 import numpy as np
 
@@ -55,8 +55,10 @@ class Run:
                 placed = np.flatnonzero(~np.isnan(at.position[rows])) + rows.start
                 place = np.interp(at.position[placed], x, np.arange(len(x)))
                 below, above = np.floor(place).astype(int), np.ceil(place).astype(int)
-                share = (place - below).astype(y.dtype)[:, None]
-                curve[placed] = y[below] + share * (y[above] - y[below])
+                low, rise = y[below], y[above]
+                rise -= low
+                rise *= (place - below).astype(y.dtype)[:, None]
+                curve[placed] = np.add(low, rise, out=low)
         return curve
 
 
@@ -162,9 +164,8 @@ def _chain_modes(position: Floats, wanted: int) -> tuple[Floats, Floats]:
         return np.zeros(1), np.full((len(position), 1), len(position) ** -0.5)
     link = 1 / np.clip(np.diff(position), 0.02, 50)
     degree = np.append(link, 0) + np.append(0, link)
-    roughness, basis = eigh_tridiagonal(
-        degree, -link, select="i", select_range=(0, wanted - 1), lapack_driver="stemr"
-    )
+    some = {"select": "i", "select_range": (0, wanted - 1), "lapack_driver": "stemr"}
+    roughness, basis = eigh_tridiagonal(degree, -link, **(some if wanted < len(degree) else {}))
     roughness[0] = 0
     return roughness, basis
 
@@ -182,7 +183,8 @@ def _signal_to_noise(roughness: Floats, sizes: Floats) -> Floats:
             for even in np.geomspace((slowest + floor) / 8, 4 * quickest, _WAVE_STEPS):
                 waves.append((even / (rough + floor)) ** power)
     offsets = _OFFSETS if (~is_wave).sum() > 1 else (0,)
-    return np.array([wave + offset * sizes * ~is_wave for wave, offset in product(waves, offsets)])
+    settings = np.array(waves)[:, None] + np.outer(offsets, sizes * ~is_wave)
+    return settings.reshape(-1, len(roughness))
 
 
 def _shared_prior(likelihood: Floats) -> Floats:

@@ -1,16 +1,18 @@
 """The error that an injection's features share, told apart from biology by a factor model.
 
-    QC     = technical factors @ L.T                            + noise of its own
-    sample = technical factors @ L.T + biological factors @ V.T + noise of its own
+    QC     = technical factors @ L                          + noise of its own
+    sample = technical factors @ L + biological factors @ V + noise of its own
 
 Only the QCs can say which factors are technical; the samples, being many, sharpen L and show
-which of its directions biology also moves in. Arrays are float32.
+which of its directions biology also moves in. Arrays are float32, and loadings are (factors,
+features): NumPy is quick only along the long last axis.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -38,7 +40,7 @@ _TINY = 1e-6
 class Spread:
     """A covariance of features, as its leading components plus a diagonal."""
 
-    components: Floats  # (features, rank), the largest first, each scaled by its SD
+    components: Floats  # (rank, features), the largest first, each scaled by its SD
     variance: Floats  # (features,), in total
     count: int  # of observations
 
@@ -48,20 +50,20 @@ class Spread:
         rank = min(_RANK, *centred.shape)
         width = min(rank + 8, *centred.shape)
         # The start is drawn by feature, so that excluding an injection does not change it.
-        reduced = np.random.default_rng(0).standard_normal((centred.shape[1], width), np.float32)
+        reduced = np.random.default_rng(0).standard_normal((centred.shape[1], width), np.float32).T
         for _ in range(1 if width == len(centred) else 4):
             tick()
-            reduced = centred.T @ np.linalg.qr(centred @ reduced)[0]
-        turn = np.linalg.eigh((reduced.T @ reduced).astype(float))[1][:, ::-1][:, :rank]
-        variance = np.einsum("ij,ij->j", centred, centred) / count
-        return cls(reduced @ (turn / count**0.5).astype(np.float32), variance, count)
+            reduced = np.linalg.qr(centred @ reduced.T)[0].T @ centred
+        turn = np.linalg.eigh((reduced @ reduced.T).astype(float))[1].T[::-1][:rank]
+        variance = _dots(centred, centred) / count
+        return cls((turn / count**0.5).astype(np.float32) @ reduced, variance, count)
 
     def scaled(self, by: Floats) -> Spread:
-        return Spread(self.components * by[:, None], self.variance * by**2, self.count)
+        return Spread(self.components * by, self.variance * by**2, self.count)
 
     def leading(self, most: int, edge: float) -> Floats:
         """Loadings of the components that exceed `edge` times the typical one, less that much."""
-        strength = (self.components**2).sum(0)
+        strength = np.vecdot(self.components, self.components)
         middle = min(self.count, len(self.variance)) // 2
         if middle < len(strength):
             typical = strength[middle]
@@ -70,47 +72,66 @@ class Spread:
             typical = max(self.variance.sum() - strength.sum(), 0) / rest
         excess = (strength - edge * typical)[:most]
         real = int((excess > _TINY).sum())
-        loadings: Floats = self.components[:, :real] * np.sqrt(excess[:real] / strength[:real])
+        loadings: Floats = (
+            self.components[:real] * np.sqrt(excess[:real] / strength[:real])[:, None]
+        )
         return loadings
+
+    def own_noise(self, explained: Floats) -> Floats:
+        """A first guess at each feature's variance beyond the factors."""
+        variance = self.variance + _TINY
+        return np.maximum(variance - explained, 0.2 * variance)
+
+    @cached_property
+    def as_biology(self) -> tuple[Floats, Floats, Floats]:
+        """For samples: each feature's own SD, and in those units the leading axes and sizes."""
+        leading = self.leading(min(_MOST_FACTORS, self.count // 4), 1)
+        sd = np.sqrt(self.own_noise(_dots(leading, leading)))
+        axes, sizes, _ = np.linalg.svd((leading / sd).T, full_matrices=False)
+        return sd, np.ascontiguousarray(axes.T), sizes
 
 
 class _Side:
-    """The QCs' or the samples' half of the model: their spread, and each feature's own noise."""
+    """The QCs' or the samples' half of several fits: their spread, and each feature's own noise.
 
-    def __init__(self, spread: Spread, explained: Floats) -> None:
-        self.spread = spread
-        self.variance = spread.variance + _TINY
-        self.own = np.maximum(self.variance - explained, 0.2 * self.variance)
-        self._rest = np.maximum(spread.variance - _row_dots(*[spread.components] * 2), 0)[:, None]
+    Arrays start with an axis for the fits, and those by feature are (fits, 1, features).
+    """
+
+    def __init__(self, spreads: Sequence[Spread], own: Floats) -> None:
+        self.own, self.components = own, _stacked([spread.components for spread in spreads])
+        self.count = np.array([spread.count for spread in spreads], np.float32)[:, None, None]
+        variance = np.array([spread.variance for spread in spreads])[:, None]
+        self._rest = np.maximum(variance - _dots(self.components, self.components)[:, None], 0)
+        self._variance, self._turned = variance + _TINY, self.components.mT.copy()
 
     def weights(self, loadings: Floats) -> tuple[Floats, Floats]:
         """What turns an injection into its expected scores, and their remaining covariance."""
-        weighted = loadings / self.own[:, None]
-        precision = np.eye(loadings.shape[1]) + loadings.T @ weighted
+        weighted = loadings * (1 / self.own)
+        precision = np.eye(loadings.shape[1]) + loadings @ weighted.mT
         doubt = np.linalg.inv(precision).astype(np.float32)
-        return weighted @ doubt, doubt
+        return doubt @ weighted, doubt
 
     def moments(self, loadings: Floats) -> tuple[Floats, Floats]:
-        """Expected products of features with scores, and of scores with scores."""
+        """Expected products of scores with features, and of scores with scores."""
         weights, doubt = self.weights(loadings)
-        components = self.spread.components
-        cross = components @ (components.T @ weights) + self._rest * weights
-        return cross, weights.T @ cross + doubt
+        cross = (weights @ self._turned) @ self.components
+        cross += self._rest * weights
+        return cross, weights @ cross.mT + doubt
 
     def update(self, loadings: Floats, cross: Floats, square: Floats) -> None:
-        explained = _row_dots(loadings, 2 * cross - loadings @ square)
-        self.own = np.maximum(self.variance - explained, _LEAST_OWN * self.variance)
+        explained = 2 * _dots(loadings, cross) - _dots(loadings, square @ loadings)
+        self.own = np.maximum(self._variance - explained[:, None], _LEAST_OWN * self._variance)
 
     def pull(self, loadings: Floats) -> Floats:
         """A ridge for each factor, strong for a weak one, so that needless factors fade away."""
-        usual = (1 / self.variance) @ loadings**2 / len(loadings)
-        ridge: Floats = np.mean(self.own / self.variance) / (usual + _TINY)
+        mean = 1 / self._variance.mT / loadings.shape[2]
+        ridge: Floats = self.own @ mean / (loadings**2 @ mean + _TINY) * np.eye(loadings.shape[1])
         return ridge
 
 
 @dataclass(frozen=True, eq=False)
 class SharedError:
-    loadings: Floats  # (features, factors), the technical ones first
+    loadings: Floats  # the technical ones first
     weights: Floats  # likewise
     technical: int
 
@@ -120,75 +141,90 @@ class SharedError:
         Leaving the feature itself out keeps a difference in it from being shrunk.
         """
         k = self.technical
-        own_say = _row_dots(self.weights[:, :k], self.loadings[:, :k])
-        own_say /= np.maximum(1 - _row_dots(self.weights, self.loadings), 0.01)
-        back = self.loadings * own_say[:, None]
-        back[:, :k] += self.loadings[:, :k]
-        error: Floats = (centred @ self.weights) @ back.T - centred * own_say
+        own_say = _dots(self.weights[:k], self.loadings[:k])
+        own_say /= np.maximum(1 - _dots(self.weights, self.loadings), 0.01)
+        back = self.loadings * own_say
+        back[:k] += self.loadings[:k]
+        error: Floats = (centred @ self.weights.T) @ back
+        error -= centred * own_say
         return error
 
 
-def fit_shared_error(qcs: Spread, technical: Floats, samples: Spread) -> SharedError:
-    """By expectation-maximisation, starting from the `technical` loadings."""
-    from scipy.linalg import eigh
+def fit_shared_errors(
+    qcs: Sequence[Spread], starts: Sequence[Floats], samples: Spread
+) -> list[SharedError]:
+    """A fit for each set of QCs, by expectation-maximisation from its first technical loadings.
 
-    k = technical.shape[1]
-    biological = samples.leading(min(_MOST_FACTORS, samples.count // 4), 1)
-    if biological.size:
-        technical, biological = _first_loadings(qcs, technical, samples, biological)
-    loadings = np.hstack([technical, biological])
-    qc, sample = _Side(qcs, _row_dots(technical, technical)), _Side(samples, samples.variance / 2)
+    They advance as one stack, in which a fit with fewer factors has empty ones.
+    """
+    technical, biological = zip(*map(partial(_first_loadings, samples), qcs, starts), strict=True)
+    k, loadings = max(map(len, starts)), np.hstack([_stacked(technical), _stacked(biological)])
+    own = [s.own_noise(_dots(first, first)) for s, first in zip(qcs, technical, strict=True)]
+    qc = _Side(qcs, np.array(own)[:, None])
+    sample = _Side([samples], samples.own_noise(samples.variance / 2)[None, None])
     # However many the samples are, they must not outvote the QCs on what is technical.
-    qc_weight = max(samples.count / qcs.count / _SAMPLES_PER_QC, 1)
+    qc_weight = np.maximum(sample.count / qc.count / _SAMPLES_PER_QC, 1)
     for _ in range(_ROUNDS):
         qc_cross, qc_square = qc.moments(loadings[:, :k])
         cross, square = sample.moments(loadings)
 
-        # Feature j solves (from_samples + trust[j] * from_qcs) @ loadings[j] = target[j];
+        # Feature j solves (from_samples + trust[j] * from_qcs) @ loadings[:, j] = target[:, j];
         # one basis makes both matrices diagonal, for all features.
-        from_samples = samples.count * square.astype(float)
-        from_samples[k:, k:] += np.diag(_BIOLOGICAL_PRIOR * sample.pull(loadings[:, k:]))
+        from_samples = sample.count * square.astype(float) + _TINY * np.eye(square.shape[1])
+        from_samples[:, k:, k:] += _BIOLOGICAL_PRIOR * sample.pull(loadings[:, k:])
         from_qcs = np.zeros_like(from_samples)
-        from_qcs[:k, :k] = qcs.count * qc_square
-        from_qcs[:k, :k] += np.diag(_TECHNICAL_PRIOR * qc.pull(loadings[:, :k]))
-        trust = qc_weight * (sample.own / qc.own)[:, None]
-        target = samples.count * cross
-        target[:, :k] += qcs.count * trust * qc_cross
-        ratios, basis = eigh(from_qcs, from_samples + _TINY * np.eye(len(square)))
-        ratios, basis = ratios.clip(0).astype(np.float32), basis.astype(np.float32)
-        loadings = (target @ basis / (1 + trust * ratios)) @ basis.T
+        from_qcs[:, :k, :k] = qc.count * qc_square + _TECHNICAL_PRIOR * qc.pull(loadings[:, :k])
+        trust = qc_weight * sample.own / qc.own
+        target = sample.count * cross
+        target[:, :k] += qc.count * trust * qc_cross
+        ratios, basis = _joint_axes(from_qcs, from_samples)
+        loadings = basis @ (basis.mT @ target / (1 + ratios[:, :, None] * trust))
 
         qc.update(loadings[:, :k], qc_cross, qc_square)
         sample.update(loadings, cross, square)
         sample.own = np.maximum(sample.own, qc.own)
         # The QCs alone set how large the technical factors are.
         variances, axes = np.linalg.eigh(qc_square)
-        loadings[:, :k] = loadings[:, :k] @ (axes * np.sqrt(variances.clip(0)) @ axes.T)
-    sd = np.sqrt(sample.own)[:, None]
+        loadings[:, :k] = (axes * np.sqrt(variances.clip(0))[:, None] @ axes.mT) @ loadings[:, :k]
+    sd = np.sqrt(sample.own)
     effects, marked = _sparse_effects(loadings[:, :k] / sd, loadings[:, k:] / sd, samples.count)
     loadings[:, k:] -= sd * effects
     sample.own /= np.maximum(1 - marked, _TINY) ** 2
-    return SharedError(loadings, sample.weights(loadings)[0], k)
+    return list(map(SharedError, loadings, sample.weights(loadings)[0], map(len, starts)))
 
 
-def _first_loadings(
-    qcs: Spread, technical: Floats, samples: Spread, leading: Floats
-) -> tuple[Floats, Floats]:
-    """Split the samples' `leading` components into what the QCs show too, and the rest.
+def _stacked(parts: Sequence[Floats]) -> Floats:
+    """Those with fewer rows are filled up with zeros."""
+    stack = np.zeros((len(parts), max(map(len, parts)), parts[0].shape[1]), np.float32)
+    for layer, part in zip(stack, parts, strict=True):
+        layer[: len(part)] = part
+    return stack
+
+
+def _joint_axes(top: Floats, bottom: Floats) -> tuple[Floats, Floats]:
+    """The diagonal that `top` has in the basis in which `bottom` is the identity, and the basis."""
+    whiten = np.linalg.inv(np.linalg.cholesky(bottom))
+    ratios, axes = np.linalg.eigh(whiten @ top @ whiten.mT)
+    return ratios.clip(0).astype(np.float32), (whiten.mT @ axes).astype(np.float32)
+
+
+def _first_loadings(samples: Spread, qcs: Spread, technical: Floats) -> tuple[Floats, Floats]:
+    """Split the samples' leading components into what the QCs show too, and the rest.
 
     Loadings from a few QCs are noisy, and with many features the fit would take them for other
     factors than the same ones in the samples. So what lies outside those is mostly dropped.
     """
-    sd = np.sqrt(_Side(samples, _row_dots(leading, leading)).own)[:, None]
-    axes, sizes, _ = np.linalg.svd(leading / sd, full_matrices=False)
-    inside = axes.T @ (technical / sd)
-    outside = technical / sd - axes @ inside
-    noise = (_Side(qcs, _row_dots(technical, technical)).own / sd[:, 0] ** 2).sum() / qcs.count
-    outside *= np.maximum(1 - noise / ((outside**2).sum(0) + _TINY), 0)
-    excess, turn = np.linalg.eigh(np.diag(sizes**2) - _SLACK * inside @ inside.T)
+    sd, axes, sizes = samples.as_biology
+    if not len(sizes):
+        return technical, axes
+    inside = technical / sd @ axes.T
+    outside = technical / sd - inside @ axes
+    noise = (qcs.own_noise(_dots(technical, technical)) / sd**2).sum() / qcs.count
+    outside *= np.maximum(1 - noise / (np.vecdot(outside, outside) + _TINY), 0)[:, None]
+    excess, turn = np.linalg.eigh(np.diag(sizes**2) - _SLACK * inside.T @ inside)
     real = excess > _TINY
-    biological = axes @ (turn[:, real] * np.sqrt(excess[real]))
-    return sd * (axes @ inside + outside), sd * _FIRST_BIOLOGY * biological
+    biological = (turn[:, real] * np.sqrt(excess[real])).T @ axes
+    return sd * (inside @ axes + outside), sd * _FIRST_BIOLOGY * biological
 
 
 def _sparse_effects(errors: Floats, biology: Floats, samples: int) -> tuple[Floats, Floats]:
@@ -199,20 +235,22 @@ def _sparse_effects(errors: Floats, biology: Floats, samples: int) -> tuple[Floa
     between the groups while removing the spread around it, and features without any effect would
     pass a test.
     """
-    along = np.linalg.solve(errors.T @ errors + np.eye(errors.shape[1]), errors.T @ biology)
-    apart = biology - errors @ along.astype(np.float32)
-    strength, axes = np.linalg.eigh(apart.T @ apart)
-    axes = axes[:, strength > _FAINT * (1 + len(apart) / samples)]
-    if not axes.size:
-        return np.zeros_like(biology), np.zeros(len(biology))
-    axes = axes @ _varimax(apart @ axes)
-    effects = _l1_residuals(errors, apart @ axes)
+    _, k, features = errors.shape
+    along = np.linalg.solve(errors @ errors.mT + np.eye(k), errors @ biology.mT)
+    apart = biology - along.mT.astype(np.float32) @ errors
+    strength, axes = np.linalg.eigh(apart @ apart.mT)
+    real = strength > _FAINT * (1 + features / samples)
+    if not real.any():
+        return np.zeros_like(biology), np.zeros_like(errors[:, :1])
+    axes = (axes.mT * real[:, :, None])[:, real.any(0)]
+    axes = _varimax(axes @ apart) @ axes
+    effects = _l1_residuals(errors, axes @ apart)
     size = np.abs(effects)
-    usual = gappy.MAD_TO_SD * gappy.median(size) + _TINY
+    usual = gappy.MAD_TO_SD * gappy.median(size, 2)[:, :, None] + _TINY
     # By degrees, so that excluding one injection cannot tip the fit.
-    sparse = np.interp(samples * usual**2, _CHANCE, (1, 0))
+    sparse = np.interp(samples * usual**2, _CHANCE, (1, 0)).astype(np.float32)
     marked = np.interp(size / usual, _MARKED_SDS, (0, 1)) * sparse
-    return effects * sparse.astype(np.float32) @ axes.T, marked.max(1)
+    return (axes * sparse).mT @ effects, marked.max(1, keepdims=True)
 
 
 def technical_start(qcs: Spread) -> Floats:
@@ -221,15 +259,16 @@ def technical_start(qcs: Spread) -> Floats:
 
 
 def _l1_residuals(x: Floats, y: Floats) -> Floats:
-    """What least absolute deviations leave of each column of y, starting from no slopes."""
-    terms = x.shape[1]
-    pairs, miss = (x[:, :, None] * x[:, None, :]).reshape(len(x), -1), y
+    """What least absolute deviations on the rows of x leave of each row of y, from no slopes."""
+    fits, terms, _ = x.shape
+    pairs, miss = (x[:, :, None] * x[:, None]).reshape(fits, terms**2, -1), y
     for _ in range(_ROUNDS):
         size = np.abs(miss)
-        weight = 1 / (size + 0.1 * size.mean(0) + _TINY)
-        system = (weight.T @ pairs).reshape(-1, terms, terms) + np.eye(terms)
-        slopes = np.linalg.solve(system, ((weight * y).T @ x)[:, :, None])[:, :, 0]
-        miss = y - x @ slopes.T.astype(np.float32)
+        size += 0.1 * size.mean(2, keepdims=True) + _TINY
+        weight = np.reciprocal(size, out=size)
+        system = (weight @ pairs.mT).reshape(fits, -1, terms, terms) + np.eye(terms)
+        slopes = np.linalg.solve(system, ((weight * y) @ x.mT)[..., None])[..., 0]
+        miss = y - slopes.astype(np.float32) @ x
     return miss
 
 
@@ -237,13 +276,15 @@ def _varimax(loadings: Floats) -> Floats:
     """The rotation under which each factor involves as few features as may be (Kaiser 1958)."""
     turn = np.eye(loadings.shape[1], dtype=np.float32)
     for _ in range(_TURNS):
-        turned = loadings @ turn
+        turned = turn @ loadings
         squares = turned**2
-        left, _, right = np.linalg.svd(loadings.T @ (turned * (squares - squares.mean(0))))
+        squares -= squares.mean(2, keepdims=True)
+        left, _, right = np.linalg.svd((turned * squares) @ loadings.mT)
         turn = left @ right
     return turn
 
 
-def _row_dots(left: Floats, right: Floats) -> Floats:
-    dots: Floats = np.einsum("ij,ij->i", left, right)
+def _dots(left: Floats, right: Floats) -> Floats:
+    """Of each column with its counterpart."""
+    dots: Floats = np.einsum("...ij,...ij->...j", left, right)
     return dots

@@ -13,6 +13,7 @@ import numpy as np
 
 from metabodesk.core.arrays import Floats
 from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics.principal import gram, leading_eigen
 
 _FEWEST_SAMPLES, _FEWEST_FEATURES = 8, 50
 _MOST_COMPONENTS = 6
@@ -37,23 +38,27 @@ class Excess:
 
 def find_excess(logs: Floats) -> Excess | None:
     """From normalized log2 values (samples, features), if a steady majority clearly shows any."""
-    usable = (gappy.count(logs) > 0.7 * len(logs)) & (gappy.sd(logs) > 1e-9)
+    sd = gappy.sd(logs)
+    usable = (gappy.count(logs) > 0.7 * len(logs)) & (sd > 1e-9)
     n, p = len(logs), int(usable.sum())
     if n < _FEWEST_SAMPLES or p < _FEWEST_FEATURES:
         return None
-    centre = np.where(usable, gappy.mean(logs), np.nan)
-    centred = (logs - centre)[:, usable]
-    sd, seen, filled = gappy.sd(centred), ~np.isnan(centred), np.nan_to_num(centred)
-    scaled = filled / sd
-    squares, vectors = np.linalg.eigh(scaled @ scaled.T)
+    centre, sd = np.where(usable, gappy.mean(logs), np.nan), sd[usable]
+    filled = (logs - centre).compress(usable, 1)
+    gaps = np.isnan(filled)
+    np.putmask(filled, gaps, 0)
+    scaled, seen = filled / sd, (~gaps).astype(float)
+    squares, vectors = leading_eigen(gram(scaled), _MOST_COMPONENTS)
     by_chance = (np.sqrt(n - 1) + np.sqrt(p)) ** 2 * seen.mean()  # the edge of Marchenko-Pastur
-    k = min(int((squares > by_chance).sum()), _MOST_COMPONENTS, n // 4)
+    k = min(int((squares > by_chance).sum()), n // 4)
     if not k:
         return None
-    scores = vectors[:, -k:]
+    scores = vectors[:, k - 1 :: -1]
     loadings = filled.T @ scores / np.maximum(seen.T @ scores**2, 0.1)
-    residuals = (filled - scores @ loadings.T) * seen
-    noise = (residuals**2).sum(0) / (seen.sum(0) - k - 1) / seen.mean(0)
+    residuals = np.subtract(filled, scores @ loadings.T, out=filled)
+    noise = (
+        np.einsum("ij,ij,ij->j", residuals, residuals, seen) / (seen.sum(0) - k - 1) / seen.mean(0)
+    )
     # Averaging with the usual variance keeps a feature that is quiet by chance from ruling.
     error = np.sqrt((noise + np.median(noise)) / 2) + 1e-9
 
@@ -82,24 +87,29 @@ def _scores(centred: Floats, weights: Floats, loadings: Floats) -> Floats:
 
 def _steadiest(loadings: Floats, error: Floats) -> tuple[Floats, float] | None:
     """The direction in which most features most clearly share a slope, and that slope."""
-    best, clearest = None, _CLEAR
-    for direction in np.eye(loadings.shape[1]):
-        slope = _densest_half(loadings @ direction)
-        for _ in range(20):
-            misfit = np.abs(loadings @ direction - slope) / error
-            reach = max(_REACH, 1.2 * float(np.median(misfit)))
-            weights = (np.maximum(1 - (misfit / reach) ** 2, 0) / error) ** 2
-            middle = weights @ loadings / weights.sum()
-            scatter = (loadings - middle).T * weights @ (loadings - middle)
-            before, direction = direction, np.linalg.eigh(scatter)[1][:, 0]
-            slope = float(middle @ direction)
-            if len(direction) > 1 and abs(before @ direction) > 1 - 1e-8:
-                break
-        clarity = abs(slope) * np.sqrt(weights.sum())
-        departure = (slope - loadings @ direction) / error * np.sign(slope)
-        if clarity > clearest and _is_one_sided(departure):
-            best, clearest = (direction, slope), clarity
-    return best
+    k, precision = loadings.shape[1], 1 / error
+    pairs = (loadings[:, :, None] * loadings[:, None, :]).reshape(-1, k * k)
+    # One search starts from each axis, and they advance together.
+    directions, slopes = np.eye(k), np.array([_densest_half(axis) for axis in loadings.T])
+    support, moving = np.empty(k), np.arange(k)
+    for _ in range(20):
+        misfit = np.abs(directions[moving] @ loadings.T - slopes[moving, None]) * precision
+        reach = np.maximum(_REACH, 1.2 * gappy.median(misfit, 1))[:, None]
+        weights = (np.maximum(1 - (misfit / reach) ** 2, 0) * precision) ** 2
+        support[moving] = weights.sum(1)
+        weights /= support[moving, None]
+        middle = weights @ loadings
+        scatter = (weights @ pairs).reshape(-1, k, k) - middle[:, :, None] * middle[:, None, :]
+        before, after = directions[moving], np.linalg.eigh(scatter)[1][:, :, 0]
+        directions[moving], slopes[moving] = after, np.vecdot(middle, after)
+        if k > 1 and not len(moving := moving[np.abs(np.vecdot(before, after)) <= 1 - 1e-8]):
+            break
+    clarity = np.abs(slopes) * np.sqrt(support)
+    for best in np.argsort(-clarity, kind="stable"):
+        departure = (slopes[best] - loadings @ directions[best]) * precision * np.sign(slopes[best])
+        if clarity[best] > _CLEAR and _is_one_sided(departure):
+            return directions[best], float(slopes[best])
+    return None
 
 
 def _is_one_sided(departure: Floats) -> bool:

@@ -12,26 +12,25 @@ from metabodesk.core.context import Context
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.method import Method
 from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.blocks import map_blocks
+from metabodesk.core.numerics.blocks import BLOCK_CELLS, map_blocks
 from metabodesk.core.requirements import Requirement
 from metabodesk.core.scale import LINEAR, LOG2, Scale
 from metabodesk.core.study import Study
 
-_BLOCK_CELLS = 250_000
 _HIGHEST_LOG = 45
 
 
 def by_feature(work: Callable[[slice], Floats], study: Study, context: Context) -> Floats:
     """`work` on blocks of columns, joined along its last axis. No copy of the matrix is made."""
     rows, columns = study.values.shape
-    size = max(_BLOCK_CELLS // rows, 16)
+    size = max(BLOCK_CELLS // rows, 16)
     return np.concatenate(map_blocks(work, columns, size, context.progress), axis=-1)
 
 
 def by_injection(work: Callable[[slice], Floats], study: Study, context: Context) -> Floats:
     """Likewise on blocks of rows."""
     rows, columns = study.values.shape
-    size = _BLOCK_CELLS // columns
+    size = BLOCK_CELLS // columns
     return np.concatenate(map_blocks(work, rows, size, context.progress), axis=-1)
 
 

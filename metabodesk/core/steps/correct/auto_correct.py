@@ -14,7 +14,7 @@ from metabodesk.core.design import check_groups
 from metabodesk.core.figures import measured_log2
 from metabodesk.core.levels import time_column
 from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.blocks import map_blocks
+from metabodesk.core.numerics.blocks import BLOCK_CELLS, map_blocks
 from metabodesk.core.numerics.run_smoother import Run
 from metabodesk.core.parameters import param
 from metabodesk.core.removed_terms import RemovedTerms
@@ -34,7 +34,6 @@ from metabodesk.core.steps.correct.qc_choice import QcValues, UsesQcs
 from metabodesk.core.steps.intensities import INTENSITIES, ForIntensities
 from metabodesk.core.study import Study
 
-_BLOCK_CELLS = 250_000
 _MOST_FACTOR = 100  # in log2; its power must fit single precision
 _ADJACENT_REPEATS = 0.2  # the share of neighbours from one subject that would pass for drift
 
@@ -161,7 +160,7 @@ class _Work:
         def read(block: slice) -> None:
             self.left[block] = measured_log2(study, rows[block]) - self._level
 
-        map_blocks(read, len(rows), _BLOCK_CELLS // len(self._level), lambda _: context.progress(1))
+        map_blocks(read, len(rows), BLOCK_CELLS // len(self._level), lambda _: context.progress(1))
         seen = ~np.isnan(self.left) & study.active_rows[rows, None]
         self._measured = np.array([seen[span].any(0) for span in run.stretches().values()])
         self._levelled = np.zeros(self._measured.shape, bool)

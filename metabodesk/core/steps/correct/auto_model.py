@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from metabodesk.core.numerics.run_smoother import Run, Smoother
 from metabodesk.core.numerics.shared_error import (
     SharedError,
     Spread,
-    fit_shared_error,
+    fit_shared_errors,
     technical_start,
 )
 from metabodesk.core.steps.correct.qc_outliers import without_outliers
@@ -28,6 +29,7 @@ FEWEST_IN_BATCH = 4  # samples, to say anything of their batch
 _QC_MODES = 200
 _SAMPLE_MODES = 100
 _BLOCK_FEATURES = 1500
+_FITS_IN_A_STACK = 3
 _CLIP_SDS = 4.0
 _LEAST_SD = 1e-4
 _DRIFT_SHARE = 0.2  # of the QCs' spread: features that drift together also err together
@@ -171,33 +173,34 @@ class Residuals:
 
     def remove_shared_error(self, groupings: dict[str, Grouping], context: Context) -> Removal:
         """The `groupings` can veto this, but have no part in the fit."""
-        fits = self._model.fits
-        if not technical_start(fits[0].spread).size:
+        fits = [fit for fit in self._model.fits if technical_start(fit.spread).size]
+        if not fits or len(fits[0].held_out):
             return Removal()
         spread = Spread.of(self._values[self._samples], len(self._samples), _ticker(context, 0))
-        whole = self._shared_error(fits[0], spread)
-        assert whole
-        error, technical = whole.predict(self._values), whole.loadings[:, : whole.technical]
+        stacks = map_blocks(
+            lambda some: self._shared_errors(fits[some], spread),
+            *(len(fits), _FITS_IN_A_STACK, context.progress),
+        )
+        whole, *folds = chain(*stacks)
+        error, technical = whole.predict(self._values), whole.loadings[: whole.technical].T
         for column, grouping in groupings.items():
             context.progress(0.0)
             if carries_over(self._values, error, technical, grouping):
                 return Removal(vetoed_by=column)
-        folds = map_blocks(
-            lambda part: self._shared_error(fits[part.stop], spread),
-            *(len(fits) - 1, 1, context.progress),
-        )
+        error[self._qcs] = 0
         for fit, shared in zip(fits[1:], folds, strict=True):
             rows = self._qcs[fit.held_out]
-            error[rows] = shared.predict(self._values[rows]) if shared else 0
+            error[rows] = shared.predict(self._values[rows])
         self._values -= error
         error *= self._sd
         return Removal(error, whole.technical)
 
-    def _shared_error(self, fit: QcFit, samples: Spread) -> SharedError | None:
-        if not (start := technical_start(fit.spread)).size:
-            return None
-        units = fit.noise / self._sd
-        return fit_shared_error(fit.spread.scaled(units), start * units[:, None], samples)
+    def _shared_errors(self, fits: list[QcFit], samples: Spread) -> list[SharedError]:
+        return fit_shared_errors(
+            [fit.spread.scaled(fit.noise / self._sd) for fit in fits],
+            [technical_start(fit.spread) * (fit.noise / self._sd) for fit in fits],
+            samples,
+        )
 
     def missed_drift(
         self, run: Run, groupings: dict[str, Grouping], context: Context

@@ -10,6 +10,7 @@ import numpy as np
 
 from metabodesk.core.arrays import Floats, Ints, Mask
 from metabodesk.core.context import Context
+from metabodesk.core.numerics.blocks import by_rows
 from metabodesk.core.requirements import UNSCALED
 from metabodesk.core.step import Phase, Step, StepResult
 from metabodesk.core.steps.impute.table import GappyTable
@@ -88,7 +89,7 @@ def _filled(study: Study, filling: Filling) -> Study:
     # A zero in an excluded injection has no logarithm, but is no gap.
     empty = np.isnan(study.values[filling.cells])
     cells = filling.cells[0][empty], filling.cells[1][empty]
-    values, origin = study.values.copy(), study.origin.copy()
+    values, origin = by_rows(study.values.__getitem__, study.values.shape), study.origin.copy()
     values[cells] = study.scale.from_linear(filling.intensities[empty])
     origin[cells] = np.where(filling.below_limit[empty], Origin.BELOW_LIMIT, Origin.IMPUTED)
     return study.with_values(values, origin=origin)

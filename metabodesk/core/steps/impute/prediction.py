@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from metabodesk.core.arrays import Floats
-from metabodesk.core.numerics.blocks import map_blocks
+from metabodesk.core.numerics.blocks import BLOCK_CELLS, map_blocks
+from metabodesk.core.numerics.principal import gram
 
 # The cost of a cell grows with the shorter side of the table, so long runs are cut into stretches.
 _LONGEST_SIDE = 400
@@ -24,45 +26,69 @@ def predict_cells(values: Floats, fitted: int, progress: Callable[[float], None]
 
     def predict(stretch: slice) -> None:
         others = slice(fitted, None) if stretch.start == 0 else slice(0)
-        errors, other_errors = _left_out_errors(values[stretch], values[others])
-        np.subtract(values[stretch], errors, out=predicted[stretch])
+        other_errors = _leave_out(values[stretch], values[others], predicted[stretch])
         predicted[others] = values[others] - other_errors
 
     map_blocks(predict, fitted, -(-fitted // stretches), progress)
     return predicted
 
 
-def _left_out_errors(training: Floats, others: Floats) -> tuple[Floats, Floats]:
-    """One inverse serves all n x p regressions.
+def _leave_out(training: Floats, others: Floats, predicted: Floats) -> Floats:
+    """Fills `predicted` for the training rows, and returns the errors of the others.
 
-    With R = Z - Z (Z'Z + λI)⁻¹ Z'Z, and h and g the leverages of rows and columns, taking out
-    both row i and column j leaves the error R_ij / ((1 - h_i)(1 - g_j) + R_ij² / λ).
+    One inverse serves all n x p regressions. With R = Z - Z (Z'Z + λI)⁻¹ Z'Z, and h and g the
+    leverages of rows and columns, taking out both row i and column j leaves the error
+    R_ij / ((1 - h_i)(1 - g_j) + R_ij² / λ).
     """
     n, p = training.shape
     penalty = _PENALTY * float(np.sqrt(n * p))
     centre = training.mean(0)
     centred, others = training - centre, others - centre
-    if n <= p:
-        shrink = _shrinker(centred @ centred.T, penalty)
-        residuals = shrink @ centred
-        row_room = np.diag(shrink)
-        column_room = 1 - np.einsum("ij,ij->j", centred, residuals) / penalty
-        other_residuals = others - (others @ centred.T) @ residuals / penalty
-    else:
-        shrink = _shrinker(centred.T @ centred, penalty)
+
+    def finish(cells: Any, residuals: Floats, row_room: Floats, column_room: Floats) -> None:
+        row_room = np.maximum(row_room - 1 / n, 1e-6)  # the intercept's leverage
+        room = np.square(residuals, out=centred[cells])
+        room /= penalty
+        room += np.einsum("i,j->ij", row_room, column_room)
+        np.subtract(training[cells], np.divide(residuals, room, out=room), out=predicted[cells])
+
+    shrink = _shrinker(gram(centred if n <= p else centred.T), penalty)
+    if n > p:
         residuals = centred @ shrink
-        row_room = 1 - np.einsum("ij,ij->i", centred, residuals) / penalty
-        column_room = np.diag(shrink)
-        other_residuals = others @ shrink
-    row_room = np.maximum(row_room - 1 / n, 1e-6)  # the intercept's leverage
-    room = np.square(residuals, out=centred)
-    room /= penalty
-    room += row_room[:, None] * column_room
-    residuals /= room
-    return residuals, other_residuals / column_room
+        finish(..., residuals, 1 - np.vecdot(centred, residuals) / penalty, np.diag(shrink))
+        errors: Floats = others @ shrink / np.diag(shrink)
+        return errors
+
+    likeness = others @ centred.T / penalty
+
+    def of_columns(block: slice) -> Floats:
+        residuals = shrink @ centred[:, block]
+        column_room = 1 - np.einsum("ij,ij->j", centred[:, block], residuals) / penalty
+        finish((slice(None), block), residuals, np.diag(shrink), column_room)
+        errors: Floats = (others[:, block] - likeness @ residuals) / column_room
+        return errors
+
+    return np.hstack(map_blocks(of_columns, p, BLOCK_CELLS // n, lambda fraction: None))
 
 
-def _shrinker(gram: Floats, penalty: float) -> Floats:
+def _shrinker(product: Floats, penalty: float) -> Floats:
     """λ (G + λI)⁻¹."""
-    inverse: Floats = np.linalg.inv(gram / penalty + np.eye(len(gram)))
-    return inverse.astype(gram.dtype)
+    matrix = product / penalty + np.eye(len(product))
+    _invert(matrix)
+    return matrix.astype(product.dtype)
+
+
+def _invert(matrix: Floats) -> None:
+    """A positive definite matrix in place, by halves: products are far quicker than `inv`."""
+    if len(matrix) <= 48:
+        matrix[:] = np.linalg.inv(matrix)
+        return
+    half = len(matrix) // 2
+    first, corner, second = matrix[:half, :half], matrix[:half, half:], matrix[half:, half:]
+    _invert(first)
+    slopes = first @ corner
+    second -= corner.T @ slopes
+    _invert(second)
+    corner[:] = -slopes @ second
+    first -= corner @ slopes.T
+    matrix[half:, :half] = corner.T

@@ -8,6 +8,7 @@ from typing import ClassVar, Literal
 
 from metabodesk.core.context import Context
 from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.numerics.blocks import by_rows
 from metabodesk.core.parameters import param
 from metabodesk.core.requirements import UNSCALED
 from metabodesk.core.scale import Scale
@@ -42,8 +43,9 @@ class Transformation(ForIntensities, Step[Scale]):
             "These values look like logarithms already. If they are, say so when you open the "
             "table: fold changes are wrong otherwise."
         )
+        values = by_rows(lambda rows: fit.from_linear(study.values[rows]), study.values.shape)
         return StepResult(
-            study=study.with_values(fit.from_linear(study.values), scale=fit),
+            study=study.with_values(values, scale=fit),
             outcome=f"glog, bend at {fit.offset:.3g}" if fit.kind == "glog" else fit.name,
             warnings={"looks_logged": warning} if looks_logged(study) else {},
             diagnostics=(fit,),

@@ -11,6 +11,7 @@ import numpy as np
 from metabodesk.core.arrays import Floats
 from metabodesk.core.context import Context
 from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics.blocks import by_rows
 from metabodesk.core.parameters import param
 from metabodesk.core.requirements import STUDY_SAMPLES, UNSCALED
 from metabodesk.core.step import Phase, Step, StepResult
@@ -64,8 +65,7 @@ class Scaling(Step[tuple[Floats, Floats]]):
         return centre, divisor
 
     def apply(self, study: Study, fit: tuple[Floats, Floats], context: Context) -> StepResult:
-        scaled = study.values - fit[0]
-        scaled /= fit[1]
+        scaled = by_rows(lambda rows: (study.values[rows] - fit[0]) / fit[1], study.values.shape)
         return StepResult(
             study=study.with_values(scaled, before_scaling=study.values),
             outcome="Centred" if self.method == "center" else self.method.capitalize(),
