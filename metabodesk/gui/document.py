@@ -170,7 +170,7 @@ class Document(QObject):
         if self.shown_stage is not None and self.shown_stage > len(recipe.steps):
             self.shown_stage = None
         if self.processed and replace(self.processed.recipe, analyses=recipe.analyses) == recipe:
-            self.worker.cancel(lambda job: job.key == "process")
+            self._stop_processing()
             self.processed = replace(self.processed, recipe=recipe)
             known = {analysis for _, analysis in self._analysed}
             gone = {a for a in known if a.among(recipe.analyses) != a}
@@ -183,9 +183,13 @@ class Document(QObject):
 
     def _process(self) -> None:
         if self.study is not None:
+            self._stop_processing()
             self._forget(list(self._analysed))
             work = partial(self.pipeline.process, self.study, self.recipe)
-            self.worker.submit("process", work, self._arrived, self._crashed)
+            self.worker.submit(self.recipe, work, self._arrived, self._crashed)
+
+    def _stop_processing(self) -> None:
+        self.worker.cancel(lambda job: isinstance(job.key, Recipe))
 
     def _forget(self, keys: list[tuple[str, Analysis]]) -> None:
         self.worker.cancel(lambda job: job.key in keys)

@@ -58,6 +58,7 @@ class Panel(QStackedWidget):
         super().__init__()
         self.document, self.selection, self.views = document, selection, views
         self.view = views[0]
+        self.tab: QWidget | None = None  # while it shows, it wants to know if this one is empty
         self.wanted = ""  # the id of the view that the user picked
         self.content: Content | None = None  # None while a message shows
         self.message = label("", "muted", wrap=True)
@@ -133,12 +134,14 @@ class Panel(QStackedWidget):
         if (processed := document.shown) is None:
             self._wait()
             return
+        if not (self.isVisible() or (self.tab and self.tab.isVisible())):
+            return
         self.offered = [view for view in self.views if self._has_input(view, processed)]
         self.emptied.emit(not self.offered)
         if not self.offered or not self.isVisible():
             return
         self.view = view = next((v for v in self.offered if v.id == self.wanted), self.offered[0])
-        self._titles.offer(v.title for v in self.offered)
+        self._titles.offer((v.title for v in self.offered), view.title)
         self._titles.setCurrentIndex(self.offered.index(view))
         self._titles.setEnabled(len(self.offered) > 1)
         self._list_sources()

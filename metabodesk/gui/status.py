@@ -9,7 +9,7 @@ from metabodesk.core.wording import count
 from metabodesk.gui.document import Document
 from metabodesk.gui.selection import Selection
 from metabodesk.gui.widgets import button, label
-from metabodesk.gui.worker import Lane
+from metabodesk.gui.worker import Job, Lane
 
 
 class StatusBar(QStatusBar):
@@ -27,8 +27,8 @@ class StatusBar(QStatusBar):
         self.addWidget(self._selected)
         for widget in (self._task, self._bar, self.cancel, self.resume):
             self.addPermanentWidget(widget)
-        self._timer = QTimer(self, interval=100)
-        self._timer.timeout.connect(self._show_work)
+        self._timer = QTimer(self, interval=150)
+        self._timer.timeout.connect(self._show_progress)
         document.worker.changed.connect(self._show_work)
         document.changed.connect(self._show_sizes)
         selection.changed.connect(self._show_selection)
@@ -48,18 +48,26 @@ class StatusBar(QStatusBar):
         what = " and ".join(count(len(ids), noun) for ids, noun in kinds if ids)
         self._selected.setText(what and f"   {what} selected. Delete excludes, Esc clears.")
 
+    @property
+    def _jobs(self) -> list[Job]:
+        return [job for job in self._document.worker.jobs if job.lane is not Lane.DRAW]
+
     def _show_work(self) -> None:
-        jobs = [job for job in self._document.worker.jobs if job.lane is not Lane.DRAW]
-        paused = self._document.paused
+        jobs, paused = self._jobs, self._document.paused
         self._bar.setVisible(bool(jobs))
         self.cancel.setVisible(any(job.lane is not Lane.SAVE for job in jobs))
         self.resume.setVisible(paused)
-        if jobs:
+        if not jobs:
+            self._task.setText("Stopped: some results are out of date" if paused else "")
+            self._bar.reset()
+            self._timer.stop()
+        elif not self._timer.isActive():
+            self._task.clear()
+            self._timer.start()
+
+    def _show_progress(self) -> None:
+        """Only from the timer: moving the bar paints at once whatever else is half changed."""
+        if jobs := self._jobs:
             job = min(jobs, key=lambda job: (not job.task, job.lane.value))
             self._task.setText(job.task)
             self._bar.setValue(round(100 * job.fraction))
-            if not self._timer.isActive():
-                self._timer.start()
-        else:
-            self._task.setText("Stopped: some results are out of date" if paused else "")
-            self._timer.stop()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache, lru_cache
 from pathlib import Path
 from string import Template
 from typing import cast
@@ -32,12 +33,19 @@ def settings() -> QSettings:
     return QSettings(QSettings.Format.IniFormat, scope, "MetaboDesk", "MetaboDesk")
 
 
+@cache  # every painted cell asks
 def is_dark() -> bool:
     return QApplication.palette().color(_Role.Base).lightness() < 128
 
 
 def colour(name: str, opacity: float = 1.0) -> QColor:
-    found = QColor(resolve(name, is_dark()))
+    """Shared, so not to be changed."""
+    return _colour(name, opacity, is_dark())
+
+
+@lru_cache(maxsize=1024)
+def _colour(name: str, opacity: float, dark: bool) -> QColor:
+    found = QColor(resolve(name, dark))
     found.setAlphaF(opacity)
     return found
 
@@ -62,5 +70,6 @@ def apply_theme(dark: bool | None = None) -> None:
     if not app.styleSheet():
         app.setStyle("Fusion")
     app.setPalette(palette)
+    is_dark.cache_clear()
     sheet = Template((RESOURCES / "window.qss").read_text("utf-8"))
     app.setStyleSheet(sheet.substitute(colours, icons=(RESOURCES / "icons").as_posix()))

@@ -6,7 +6,7 @@ import html
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from PySide6.QtCore import QEvent, QObject, QSize, Qt
+from PySide6.QtCore import QEvent, QObject, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -169,15 +169,23 @@ class Picker(QComboBox):
         self.setMaxVisibleItems(24)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.currentTextChanged.connect(self.updateGeometry)
+        self._fitted_text = ""
+        self.currentTextChanged.connect(self._fit)
 
     def offer(self, options: Iterable[str], current: str = "") -> None:
-        if (listed := list(options)) != self._options:
-            self._options = listed
-            self.clear()
-            self.addItems(listed)
-        if current in listed:
-            self.setCurrentIndex(listed.index(current))
+        with QSignalBlocker(self):
+            if (listed := list(options)) != self._options:
+                self._options = listed
+                self.clear()
+                self.addItems(listed)
+            if current in listed:
+                self.setCurrentIndex(listed.index(current))
+        self._fit()
+
+    def _fit(self) -> None:
+        if self.currentText() != self._fitted_text:  # a new layout paints all the panels again
+            self._fitted_text = self.currentText()
+            self.updateGeometry()
 
     def sizeHint(self) -> QSize:
         width = self.fontMetrics().horizontalAdvance(self.currentText()) + 32
@@ -219,10 +227,11 @@ class Veil(QWidget):
         self.hide()
 
     def cover(self, text: str) -> None:
-        self._text = text
-        self.raise_()
-        self.show()
-        self.update()
+        if self.isHidden() or text != self._text:  # or all beneath it would be painted again
+            self._text = text
+            self.raise_()
+            self.show()
+            self.update()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize and isinstance(watched, QWidget):

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
+from threading import Event
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
@@ -18,12 +19,16 @@ T = TypeVar("T")
 
 
 class Lane(Enum):
-    """Each lane is one thread, so that slow work never holds up quick work."""
+    """Each lane has its own threads, so that slow work never holds up quick work."""
 
     INTERACTIVE = auto()
     BACKGROUND = auto()
     DRAW = auto()  # preparing charts and tables; shows no progress
     SAVE = auto()  # never superseded or cancelled, and finished before the program ends
+
+
+# With two, a job need not wait for a cancelled one that is stuck in a long call to a library.
+_THREADS = {Lane.INTERACTIVE: 2, Lane.BACKGROUND: 2, Lane.DRAW: 1, Lane.SAVE: 1}
 
 
 @dataclass(eq=False)
@@ -35,6 +40,7 @@ class Job:
     task: str = ""
     fraction: float = 0.0
     cancelled: bool = False
+    ended: Event = field(default_factory=Event)
 
     def report(self, task: str, fraction: float) -> None:
         if self.cancelled:
@@ -49,7 +55,9 @@ class Worker(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._pools = {lane: ThreadPoolExecutor(1, f"metabodesk-{lane.name}") for lane in Lane}
+        self._pools = {
+            lane: ThreadPoolExecutor(_THREADS[lane], f"metabodesk-{lane.name}") for lane in Lane
+        }
         # Held here until they end, so that the widgets they refer to are freed on this thread.
         self._jobs: list[Job] = []
         self._closed = False
@@ -72,12 +80,16 @@ class Worker(QObject):
         failed: Callable[[Exception], object] | None = None,
         lane: Lane = Lane.INTERACTIVE,
     ) -> None:
-        """`work` runs in the lane and must touch no widget; `done` or `failed` runs here."""
+        """`work` runs in the lane and must touch no widget; `done` or `failed` runs here.
+
+        Jobs with the same key may share a file or other state, and so never overlap.
+        """
         if self._closed:
             return
         self.cancel(lambda job: job.key == key)
+        earlier = [job.ended for job in self._jobs if job.key == key]
         self._jobs.append(job := Job(key, lane, done, failed or self.failed.emit))
-        self._pools[lane].submit(self._run, job, work)
+        self._pools[lane].submit(self._run, job, work, earlier)
         self.changed.emit()
 
     def cancel(self, which: Callable[[Job], bool]) -> None:
@@ -90,12 +102,16 @@ class Worker(QObject):
         for pool in self._pools.values():
             pool.shutdown()
 
-    def _run(self, job: Job, work: Callable[[Progress], object]) -> None:
+    def _run(self, job: Job, work: Callable[[Progress], object], earlier: list[Event]) -> None:
         try:
+            for ended in earlier:
+                while not ended.wait(0.05):
+                    job.report("", 0.0)
             job.report("", 0.0)
             self._arrived.append((job, job.done, work(job.report)))
         except Exception as error:
             self._arrived.append((job, job.failed, error))
+        job.ended.set()
         self._finished.emit()
 
     def _deliver(self) -> None:

@@ -48,6 +48,7 @@ class WorkspaceTab(QMainWindow):
         enlarge = tool("maximise", "Maximise or restore", partial(self.toggle_maximised, slot))
         self.maximised.connect(lambda on: enlarge.setIcon(icon("restore" if on else "maximise")))
         panel.tools.addWidget(enlarge)
+        panel.tab = self
         panel.emptied.connect(partial(self._set_empty, slot))
         self.panels[slot], self._docks[slot] = panel, dock
 
@@ -103,6 +104,8 @@ class WorkspaceTab(QMainWindow):
         return self._alone is not None
 
     def showEvent(self, event: QShowEvent) -> None:
+        for panel in self.panels.values():
+            panel.refresh()
         if self._needs_sizes:
             self._needs_sizes = False
             self._show_docks()

@@ -66,6 +66,21 @@ def test_the_latest_recipe_wins(desk, held):
     assert desk.document.processed.stages[-1].step.kind == "scale"
 
 
+@pytest.mark.parametrize("key", ["another", "stuck"])
+def test_only_its_own_successor_waits_for_a_job_that_is_deaf_to_cancel(desk, qtbot, key):
+    started, release, done = threading.Event(), threading.Event(), []
+    desk.worker.submit("stuck", lambda _: (started.set(), release.wait(20)), done.append)
+    qtbot.waitUntil(started.is_set)
+    desk.document.cancel()
+    desk.worker.submit(key, lambda _: release.is_set(), done.append)
+    if key == "stuck":
+        qtbot.wait(100)
+        release.set()
+    qtbot.waitUntil(lambda: bool(done))
+    release.set()
+    assert done == [key == "stuck"]
+
+
 def test_closing_stops_the_computation_and_finishes_a_save(desk, held):
     saved = []
     desk.worker.submit(

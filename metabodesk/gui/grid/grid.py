@@ -149,7 +149,6 @@ class Grid(QWidget):
             self._built = basis
             self.veil.cover("Updating…")
             self._document.worker.submit(self, lambda _: make(), self._present, lane=Lane.DRAW)
-        self.table.restyle()
 
     def _present(self, sheet: Sheet) -> None:
         self.table.present(sheet)

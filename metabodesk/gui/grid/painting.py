@@ -18,6 +18,12 @@ from metabodesk.gui.theme import colour
 
 _LEFT = int(Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft)
 _RIGHT = int(Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight)
+_GROUNDS = {
+    "shade": ("shade", 1.0),
+    "tint": ("tint", 1.0),
+    "lit": ("highlight", 0.13),
+    "imputed": ("warn", 0.12),
+}
 _SELECTED = QStyle.StateFlag.State_Selected
 
 
@@ -33,14 +39,7 @@ class CellPainter(QStyledItemDelegate):
         super().__init__(parent)
         self._model = model
         self.lit: frozenset[str] = frozenset()  # the rows that are selected anywhere
-        self.restyle()
-
-    def restyle(self) -> None:
-        self._colours = {
-            role: colour(role) for role in ("ink", "faint", "warn", "accent", "shade", "tint")
-        }
-        self._colours |= {"lit": colour("highlight", 0.13), "imputed": colour("warn", 0.12)}
-        self._ids = self._model.sheet.ids.to_numpy(object)
+        self.ids = model.sheet.ids.to_numpy(object)  # an array is far quicker to index
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         model, box = self._model, option.rect
@@ -54,11 +53,11 @@ class CellPainter(QStyledItemDelegate):
             ink = "accent"
         if _SELECTED in option.state:
             ground = "tint"
-        elif self._ids[row] in self.lit:
+        elif self.ids[row] in self.lit:
             ground = "lit"
         if ground:
-            painter.fillRect(box, self._colours[ground])
-        painter.setPen(self._colours["faint" if model.sheet.dimmed[row] and ink == "ink" else ink])
+            painter.fillRect(box, colour(*_GROUNDS[ground]))
+        painter.setPen(colour("faint" if model.sheet.dimmed[row] and ink == "ink" else ink))
         _write(painter, box, text, _LEFT if isinstance(value, str) else _RIGHT)
 
 

@@ -49,7 +49,7 @@ class Table(QTableView):
                 ("p", False) if "p" in sheet.headers and not sheet.editable else None
             )
         self.cells.arrange(sheet)
-        self._painter.restyle()
+        self._painter.ids = sheet.ids.to_numpy(object)
         if (sheet.name, sheet.headers) != (old.name, old.headers):
             self._fit_sizes()
         if sheet.name == old.name:
@@ -63,10 +63,6 @@ class Table(QTableView):
             self.updateGeometries()
             self.verticalScrollBar().setValue(int(sheet.dimmed[self.cells.rows].argmin()))
         self._light()
-
-    def restyle(self) -> None:
-        self._painter.restyle()
-        self.viewport().update()
 
     def search(self, text: str) -> None:
         self.cells.search = text

@@ -16,6 +16,7 @@ from metabodesk.gui.plot.painting import pen
 from metabodesk.gui.theme import colour
 
 _WIDEST_TICK = 150
+_AS_A_PICTURE = QGraphicsWidget.CacheMode.DeviceCoordinateCache  # painted once, until it changes
 
 
 class Ticks(pg.AxisItem):  # type: ignore[misc]
@@ -25,6 +26,7 @@ class Ticks(pg.AxisItem):  # type: ignore[misc]
         self._metrics = QFontMetrics(font)
         self._upright = side == "left"
         self._room = _WIDEST_TICK
+        self.setCacheMode(_AS_A_PICTURE)
         self.setStyle(tickFont=font, tickTextOffset=3, hideOverlappingLabels=18)
 
     def present(self, axis: Axis, limits: tuple[float, float]) -> None:
@@ -88,6 +90,7 @@ class Title(QGraphicsWidget):
         self.setFont(font)
         self._text, self._upright, self._heading = "", upright, heading
         self.setPreferredSize(0, 0)
+        self.setCacheMode(_AS_A_PICTURE)
 
     def present(self, text: str) -> None:
         self._text = text

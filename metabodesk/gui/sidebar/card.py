@@ -41,6 +41,8 @@ class Card(QWidget):
         super().__init__()
         self.method = method
         self.form: Form | None = None
+        self._told: object = None
+        self._headed: object = None
         self.switch = QCheckBox()
         self.switch.setToolTip("Switch on or off")
         self.switch.setFixedWidth(16)
@@ -68,14 +70,12 @@ class Card(QWidget):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
 
     def present(self, method: Method | None, study: Study | None, *, is_open: bool) -> None:
-        self.method = method
-        styled(self, "selected card" if is_open else "card")
-        self._is_open = is_open
-        self._tools.setVisible(is_open and method is not None)
+        self.method, self._is_open = method, is_open
+        if self._headed != (method, is_open):
+            self._headed = method, is_open
+            self._head()
         if method is None:
             return
-        self._title.setText(getattr(method, "name", "") or method.title)
-        self._title.setToolTip(tooltip(method.description()))
         self.switch.setChecked(method.enabled)
         if is_open and self.form is None:
             self.form = Form(method, study)
@@ -88,8 +88,18 @@ class Card(QWidget):
             if is_open:
                 self.form.present(method, study)
 
+    def _head(self) -> None:
+        styled(self, "selected card" if self._is_open else "card")
+        self._tools.setVisible(self._is_open and self.method is not None)
+        if method := self.method:
+            self._title.setText(getattr(method, "name", "") or method.title)
+            self._title.setToolTip(tooltip(method.description()))
+
     def tell(self, done: Stage | Analysed | None, waiting: str) -> None:
         """Without a result, the card says what it is `waiting` for."""
+        if self._told == (told := (done, waiting, self._is_open)):
+            return
+        self._told = told
         status, findings = (done.status, done.result) if done else (Status.BLOCKED, None)
         whole = self._is_open or status is Status.FAILED
         role = {Status.BLOCKED: "stale", Status.FAILED: "bad"}.get(status, "muted")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -19,7 +20,7 @@ from metabodesk.gui.method_menus import analysis_menu, step_menu
 from metabodesk.gui.selection import Selection
 from metabodesk.gui.sidebar.card import Card
 from metabodesk.gui.sidebar.excluded import ExcludedList
-from metabodesk.gui.widgets import clear, column, holder, label, menu_button, row
+from metabodesk.gui.widgets import column, holder, label, menu_button, row
 
 
 class Sidebar(QScrollArea):
@@ -152,14 +153,29 @@ class Sidebar(QScrollArea):
         """Cards outlive edits to their parameters, so that a form keeps the keyboard."""
         if [type(card.method) for card in self.cards[section]] == list(map(type, methods)):
             return
-        clear(self._lists[section])
-        self.cards[section] = [Card(method) for method in methods]
-        for index, card in enumerate(self.cards[section]):
-            card.clicked.connect(partial(self._toggle, section, index))
-            card.edited.connect(partial(self._change, section, card))
-            card.moved.connect(partial(self._move, section, index))
-            card.removed.connect(partial(self._remove, section, index))
-            self._lists[section].addWidget(card)
+        spare, self.cards[section] = self.cards[section], []
+        for index, method in enumerate(methods):
+            if card := next((card for card in spare if card.method == method), None):
+                spare.remove(card)
+                self._lists[section].removeWidget(card)
+            self.cards[section].append(card := card or self._new_card(section, method))
+            self._lists[section].insertWidget(index, card)
+        for card in spare:
+            self._lists[section].removeWidget(card)
+            card.hide()
+            card.deleteLater()
+
+    def _new_card(self, section: Section, method: Method) -> Card:
+        card = Card(method)
+
+        def at_its_place(act: Callable[..., None]) -> Callable[..., None]:
+            return lambda *more: act(section, self.cards[section].index(card), *more)
+
+        card.clicked.connect(at_its_place(self._toggle))
+        card.moved.connect(at_its_place(self._move))
+        card.removed.connect(at_its_place(self._remove))
+        card.edited.connect(partial(self._change, section, card))
+        return card
 
     def _change(self, section: Section, card: Card, method: Method, what: str) -> None:
         if card not in self.cards[section]:
