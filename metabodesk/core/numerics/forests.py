@@ -1,4 +1,4 @@
-"""Random forests (Breiman 2001) on several predictors, for regression and classification.
+"""Trees on several predictors: random forests (Breiman 2001), and boosting (Friedman 2001).
 
 Methods here need millions of trees on few rows, where a library's cost per tree is far above the
 work in it. So each predictor is ranked once for all trees, and a tree is never stored: it predicts
@@ -8,6 +8,7 @@ number of predictors.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -15,6 +16,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from metabodesk.core.arrays import Floats, Ints
+from metabodesk.core.numerics.blocks import BLOCK_CELLS, map_blocks
 from metabodesk.core.numerics.compiled import kernel
 
 LARGEST_LEAF = 5  # draws, in a regression tree of R's randomForest and ranger
@@ -34,10 +36,19 @@ class Predictors:
     ranks: Ints
 
     @classmethod
-    def of(cls, values: Floats) -> Predictors:
-        ranks = np.empty(values.shape, np.int32)
-        np.put_along_axis(ranks, np.argsort(values, kind="stable"), np.arange(values.shape[2]), 2)
-        return cls(np.ascontiguousarray(values, float), ranks)
+    def of(
+        cls, values: Floats, progress: Callable[[float], None] = lambda fraction: None
+    ) -> Predictors:
+        forests, predictors, points = values.shape
+        made = cls(np.empty(values.shape), np.empty(values.shape, np.int32))
+
+        def rank(block: slice) -> None:
+            made.values[:, block] = values[:, block]
+            order = np.argsort(made.values[:, block])
+            np.put_along_axis(made.ranks[:, block], order, np.arange(points), 2)
+
+        map_blocks(rank, predictors, BLOCK_CELLS // (forests * points), progress)
+        return made
 
     def regress(self, y: Floats, draws: Ints, at: Floats, chance: Floats) -> Floats:
         """Each forest's predictions, (forests, queries), of its row of y, (forests, points).
@@ -45,7 +56,7 @@ class Predictors:
         `at` is (forests, predictors, queries). `chance` holds uniform numbers, which pick the
         predictors that each node tries.
         """
-        sums, _ = self._grown(y[:, None], draws, at, chance, LARGEST_LEAF, 1)
+        sums, _ = self._grown(y[:, None], draws, at, chance, LARGEST_LEAF)
         return sums[:, 0, 0] / len(draws)
 
     def classify(
@@ -54,21 +65,40 @@ class Predictors:
         """For a single forest, each tree's votes (trees, queries, classes) and each predictor's
         decrease in Gini impurity, which is the variance of the indicators `members`."""
         is_pair = members.shape[1] == 2  # then one indicator says it all
-        votes, gains = self._grown(members.T[None, is_pair:], weights, at, chance, 0, len(weights))
+        votes, gains = self._grown(
+            members.T[None, is_pair:], weights, at, chance, sets=len(weights)
+        )
         votes = np.hstack([1 - votes[0], votes[0]]) if is_pair else votes[0]
         return votes.mT, gains[0]
 
+    def newton_step(
+        self, slope: Floats, curvature: Floats, at: Floats, chance: Floats, depth: int
+    ) -> tuple[Floats, Floats]:
+        """One shallow tree against a loss with these derivatives at each point: its value at each
+        query, and each predictor's gain. A leaf holds minus its slopes over its curvatures."""
+        step = -slope / curvature
+        values, gains = self._grown(step[None, None], curvature[None], at, chance, depth=depth)
+        return values[0, 0, 0], gains[0]
+
     def _grown(
-        self, y: Floats, weights: Floats | Ints, at: Floats, chance: Floats, leaf: int, sets: int
+        self,
+        y: Floats,
+        weights: Floats | Ints,
+        at: Floats,
+        chance: Floats,
+        leaf: int = 0,
+        depth: int | None = None,
+        sets: int = 1,
     ) -> tuple[Floats, Floats]:
         y, drawn, at = (np.ascontiguousarray(part, float) for part in (y, weights, at))
-        return _grow(self.values, self.ranks, y, drawn, at, chance, leaf, sets)
+        deepest = depth or y.shape[2]
+        return _grow(self.values, self.ranks, y, drawn, at, chance, leaf, deepest, sets)
 
 
 @kernel
 def _grow(
     x: Floats, ranks: Ints, y: Floats, weights: Floats, at: Floats, chance: Floats,
-    largest_leaf: int, sets: int,
+    largest_leaf: int, deepest: int, sets: int,
 ) -> tuple[Floats, Floats]:  # fmt: skip
     """y is (forests, responses, points), and the trees are dealt into `sets`.
 
@@ -80,7 +110,7 @@ def _grow(
     sums, gains = np.zeros((forests, sets, responses, queries)), np.zeros((forests, predictors))
     # A node is a stretch of `bag` and a stretch of `asked`.
     bag, asked = np.empty(n, np.uint32), np.empty(queries, np.uint32)
-    nodes = np.empty((2 * n, 4), np.uint32)
+    nodes, depth = np.empty((2 * n, 4), np.uint32), np.zeros(2 * n, np.int64)
     # Its points are sorted by setting a bit at each one's rank, and reading the bits in order.
     present, at_rank = np.zeros(n // 64 + 1, np.uint64), np.empty(n, np.uint32)
     pulls, mean, others = np.empty((responses, n)), np.empty(responses), np.empty(responses)
@@ -115,7 +145,8 @@ def _grow(
                         pulls[r, bag[k]] = weights[tree, bag[k]] * (y[f, r, bag[k]] - mean[r])
 
                 best, chosen, cut = -1.0, -1, 0.0
-                for attempt in range(tried if varies and weight > largest_leaf else 0):
+                can_split = varies and weight > largest_leaf and depth[node] < deepest
+                for attempt in range(tried if can_split else 0):
                     used = used + 1 if used + 1 < len(chance) else 0
                     swap = attempt + int(chance[used] * (predictors - attempt))
                     candidates[attempt], candidates[swap] = candidates[swap], candidates[attempt]
@@ -154,6 +185,7 @@ def _grow(
                 nodes[count, 2], nodes[count, 3] = first, split
                 nodes[count + 1, 0], nodes[count + 1, 1] = middle, stop
                 nodes[count + 1, 2], nodes[count + 1, 3] = split, last
+                depth[count] = depth[count + 1] = depth[node] + 1
                 count += 2
     return sums, gains
 

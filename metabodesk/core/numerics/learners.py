@@ -8,17 +8,21 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Mask
+from metabodesk.core.arrays import Floats, Ints, Mask
 from metabodesk.core.context import Context
 from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.blocks import map_blocks
-from metabodesk.core.numerics.principal import leading_loadings
+from metabodesk.core.numerics.blocks import by_rows, map_blocks
+from metabodesk.core.numerics.principal import gram, leading_loadings
 from metabodesk.core.numerics.resampling import Outcome
+
+if TYPE_CHECKING:
+    from metabodesk.core.numerics.forests import Predictors
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +45,26 @@ class Task:
         sizes = np.bincount(self.outcome.codes)
         return len(self.outcome) / len(sizes) / sizes[self.outcome.codes]
 
-    def fitted(self, estimator: Any, x: Floats, **options: Any) -> Any:
+    def fitted(self, estimator: Any, x: Floats) -> Any:
         self.context.progress(0.0)
-        return estimator.fit(x[self.train], self.outcome.codes, self.weights, **options)
+        return estimator.fit(x[self.train], self.outcome.codes, self.weights)
+
+    def for_trees(self) -> tuple[Predictors, Floats]:
+        """The training rows, and all rows as queries."""
+        from metabodesk.core.numerics.forests import Predictors
+
+        turned = by_rows(lambda features: self.x[:, features].T, self.x.T.shape)[None]
+        return Predictors.of(turned.compress(self.train, 2), self.context.progress), turned
+
+    @cached_property
+    def by_f_ratio(self) -> tuple[Ints, Floats, Floats]:
+        """The features from the most telling on, and their training means and SDs."""
+        learning, members = self.x[self.train], self.outcome.members
+        learning -= (centre := learning.mean(0))
+        squares = np.einsum("ij,ij->j", learning, learning)
+        between = (1 / members.sum(0)) @ (members.T @ learning) ** 2
+        ranked = np.argsort(-np.nan_to_num(gappy.ratio(between, squares)).round(12), kind="stable")
+        return ranked, centre, np.sqrt(squares / len(learning) + 1e-300)
 
     def principal_scores(self, most: int) -> Floats:
         """On the training rows' own components, in SDs of the first."""
@@ -84,10 +105,7 @@ class Forest(Learner):
         self.trees = trees
 
     def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Fit]:
-        from metabodesk.core.numerics.forests import Predictors
-
-        outcome, rng = task.outcome, task.context.rng()
-        x, at = Predictors.of(task.x[task.train].T[None]), np.ascontiguousarray(task.x.T)[None]
+        outcome, rng, (x, at) = task.outcome, task.context.rng(), task.for_trees()
         draws = np.array([outcome.bootstrap(rng, balanced=True) for _ in range(self.trees)])
         weights = draws / (draws @ outcome.members).clip(1)[:, outcome.codes]
 
@@ -105,22 +123,32 @@ class Forest(Learner):
 
 
 class Boosting(Learner):
+    """Each round adds a shallow tree to each class's log odds, by a short Newton step."""
+
     title, sees_only_distances = "Gradient boosting", False
     settings = (25, 50, 100)  # rounds
+    _DEPTH, _RATE = 3, 0.1
+    _LEAST_CURVATURE = 1e-3  # or a confident mistake would ask for an enormous step
 
     def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Fit]:
-        from sklearn.ensemble import GradientBoostingClassifier
-
-        x = task.x.astype(np.float32)
-        model = GradientBoostingClassifier(
-            max_features="sqrt", warm_start=True, random_state=task.context.seed
-        )
-        for rounds in settings:
-            model.n_estimators = rounds
-            task.fitted(model, x, monitor=lambda *_: task.context.progress(0.0))
-            trees = [tree.tree_ for tree in model.estimators_.ravel()]
-            gains = sum(tree.compute_feature_importances(normalize=False) for tree in trees)
-            yield Fit(_by_class(model.decision_function(x)), np.clip(gains, 0, None))
+        (x, at), rng, members = task.for_trees(), task.context.rng(), task.outcome.coded
+        weights, classes = task.weights[:, None], task.outcome.classes
+        scores, importance = np.zeros((len(task.x), classes)), np.zeros(task.x.shape[1])
+        tries = 2**self._DEPTH * int(np.sqrt(task.x.shape[1]))
+        for done in range(1, max(settings) + 1):
+            task.context.progress(0.0)
+            odds = np.exp(scores[task.train] - scores[task.train].max(1, keepdims=True))
+            chances = odds / odds.sum(1, keepdims=True)
+            slopes = weights * (chances - members)
+            curvatures = weights * np.maximum(chances * (1 - chances), self._LEAST_CURVATURE)
+            for code in range(classes == 2, classes):  # of two, one's odds say it all
+                step, gains = x.newton_step(
+                    slopes[:, code], curvatures[:, code], at, rng.random(tries), self._DEPTH
+                )
+                scores[:, code] += self._RATE * step
+                importance += gains
+            if done in settings:
+                yield Fit(scores - scores.mean(1, keepdims=True), importance.copy())
 
 
 class SupportVectors(Learner):
@@ -142,7 +170,8 @@ class SupportVectors(Learner):
                 yield Fit(_by_class(task.fitted(model, x).decision_function(x)))
 
     def _kernel(self, task: Task, shape: str) -> Floats:
-        kernel, lengths = task.x @ task.x[task.train].T, (task.x**2).sum(1)
+        products = gram(task.x, task.context.progress)
+        kernel, lengths = products.compress(task.train, 1), products.diagonal()
         if shape == "radial":
             kernel = np.exp(2 * kernel - lengths[:, None] - lengths[task.train])
         return kernel
@@ -280,16 +309,13 @@ class BestFeatures(Learner):
         self.settings, self.title = sizes, title
 
     def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Fit]:
-        learning, members, weights = task.x[task.train], task.outcome.members, task.weights
-        learning -= (centre := learning.mean(0))
-        squares = np.einsum("ij,ij->j", learning, learning)
-        between = (1 / members.sum(0)) @ (members.T @ learning) ** 2
-        ranked = np.argsort(-np.nan_to_num(gappy.ratio(between, squares)).round(12), kind="stable")
+        (ranked, centre, sd), members = task.by_f_ratio, task.outcome.members
+        weights = task.weights / len(members)
         for size in settings:
             best = ranked[:size]
-            x = (task.x[:, best] - centre[best]) / np.sqrt(squares[best] / len(learning) + 1e-300)
-            x -= weights @ x[task.train] / len(learning)
-            weighted = x[task.train].T * weights / len(learning)
+            x = (task.x[:, best] - centre[best]) / sd[best]
+            x -= weights @ x[task.train]
+            weighted = x[task.train].T * weights
             covariance = weighted @ x[task.train] + self._SHRINKAGE * np.eye(len(best))
             slopes = np.linalg.solve(covariance, weighted @ members)
             importance = np.zeros(task.x.shape[1])

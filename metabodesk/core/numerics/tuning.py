@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from metabodesk.core.arrays import Floats, Mask
+from metabodesk.core.numerics.blocks import by_rows
 from metabodesk.core.numerics.calibration import calibration
 from metabodesk.core.numerics.learners import Learner, Task
 from metabodesk.core.numerics.principal import compact
@@ -29,15 +30,20 @@ class Trained:
 
 
 class Trainer:
-    """Several learners on one training set share its compact form and its inner folds."""
+    """Several learners on one training set share its compact form and its inner folds.
+
+    The task's values are centred on its training rows.
+    """
 
     def __init__(self, task: Task) -> None:
         from sklearn.exceptions import ConvergenceWarning
 
         # Iteration limits are deliberate, and catch_warnings is not safe in threads.
         warnings.filterwarnings("ignore", category=ConvergenceWarning)
-        self.variances = task.x[task.train].var(0)
-        self.task = replace(task, x=task.x / np.sqrt(self.variances.sum() or 1))
+        self.variances = np.einsum("ij,ij,i->j", task.x, task.x, task.train / task.train.sum())
+        size = np.sqrt(self.variances.sum() or 1)
+        self.task = replace(task, x=by_rows(lambda rows: task.x[rows] / size, task.x.shape))
+        self._inner_tasks: dict[Task, list[Task]] = {}
         self.inner: list[Mask] = []
         if task.outcome.class_subjects.min() >= 3:
             inner = task.outcome.folds(_INNER_FOLDS, task.context.rng())
@@ -78,10 +84,13 @@ class Trainer:
 
     def _unseen_scores(self, learner: Learner, task: Task) -> Floats:
         """(settings, training rows, classes)"""
-        x = task.x[task.train]
-        scores = np.empty((len(learner.settings), len(x), task.outcome.classes))
-        for part in self.inner:
-            inner = Task(x, ~part, task.outcome.take(~part), task.context)
+        if task not in self._inner_tasks:
+            x = task.x[task.train]
+            self._inner_tasks[task] = [
+                Task(x, ~part, task.outcome.take(~part), task.context) for part in self.inner
+            ]
+        scores = np.empty((len(learner.settings), len(task.outcome), task.outcome.classes))
+        for part, inner in zip(self.inner, self._inner_tasks[task], strict=True):
             scores[:, part] = [fit.scores[part] for fit in learner.fits(inner, learner.settings)]
         return scores.round(9)  # so that rounding error breaks no tie
 

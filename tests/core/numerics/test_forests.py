@@ -1,10 +1,17 @@
 import numpy as np
 import pytest
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from metabodesk.core.context import Context
 from metabodesk.core.numerics.forests import Predictors, bootstrap
+from metabodesk.core.numerics.learners import Boosting, Task
 from metabodesk.core.numerics.order_forests import forests_on_order
+from metabodesk.core.numerics.resampling import Outcome
 
 
 @pytest.mark.parametrize("points", [24, 64, 150])
@@ -61,3 +68,19 @@ def test_votes_and_importances_match_scikit_learns_forest(classes):
     theirs = RandomForestClassifier(600, random_state=0).fit(x.T[:90], codes[:90])
     assert np.abs(votes.mean(0) - theirs.predict_proba(x.T)).mean() < 0.02
     np.testing.assert_allclose(gains / gains.sum(), theirs.feature_importances_, atol=0.012)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_boosting_on_one_feature_is_scikit_learns(classes):
+    rng = np.random.default_rng(classes)
+    x = rng.normal(size=(150, 1))
+    codes = np.digitize(x[:, 0] + rng.normal(size=150), [-0.7, 0.3][: classes - 1])
+    train = np.arange(150) < 120
+    task = Task(x, train, Outcome(codes[train], np.arange(120), classes), Context())
+    _, ours = Boosting().fits(task, [4, 12])
+    theirs = HistGradientBoostingClassifier(max_iter=12, max_depth=3, min_samples_leaf=1)
+    theirs.fit(x[train], codes[train], task.weights)
+    odds = np.exp(ours.scores)
+    np.testing.assert_allclose(
+        odds / odds.sum(1, keepdims=True), theirs.predict_proba(x), atol=1e-4
+    )

@@ -42,6 +42,11 @@ _LEARNERS: dict[str, type[Learner]] = {
     "qda": learners.QuadraticDiscriminant,
     "neural": learners.NeuralNetwork,
 }
+_SOURCES = {
+    "forest": "Breiman L (2001) Machine Learning 45:5",
+    "boosting": "Friedman JH (2001) Annals of Statistics 29:1189",
+}
+_SCIKIT_LEARN = "Pedregosa F et al. (2011) Journal of Machine Learning Research 12:2825"
 _PANEL_SIZES = (1, 2, 3, 5, 10, 20)
 
 
@@ -110,13 +115,16 @@ class Classify(Classification):
 
     kind: ClassVar = "classify"
     title: ClassVar = "Classifier"
-    citations: ClassVar = (
-        "Pedregosa F et al. (2011) Journal of Machine Learning Research 12:2825",
-    )
+    citations: ClassVar[tuple[str, ...]] = (*_SOURCES.values(), _SCIKIT_LEARN)
 
     model: ModelName = param("forest", "Model", "The classifier; it is tuned inside the folds.")
     compare: tuple[ModelName, ...] = param((), "Compare with", "Other models, on the same folds.")
     trees: int = param(500, "Trees", "In a random forest.", low=10, high=10_000, advanced=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        used = (_SOURCES.get(name, _SCIKIT_LEARN) for name in (self.model, *self.compare))
+        object.__setattr__(self, "citations", tuple(dict.fromkeys(used)))
 
     def learners(self, features: int) -> list[Learner]:
         return [

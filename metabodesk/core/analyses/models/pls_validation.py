@@ -11,6 +11,7 @@ from metabodesk.core.analyses.models.refit import Refitter
 from metabodesk.core.analyses.models.verdict import PermutationTest
 from metabodesk.core.arrays import Floats, Ints, Mask
 from metabodesk.core.context import Context
+from metabodesk.core.numerics.blocks import map_blocks
 from metabodesk.core.numerics.calibration import calibration
 from metabodesk.core.numerics.pls import Direction, FeatureSpace, KernelSpace, components
 from metabodesk.core.numerics.principal import gram
@@ -103,12 +104,15 @@ class _Fold:
     def errors(self, y: Floats, train: Mask, judged: Mask, context: Context) -> Floats:
         """Squared errors on the `judged` rows: (settings, outcomes)."""
         errors = np.empty((self.grid.most * len(self.directions), len(y)))
-        step = max(_BATCH_CELLS // self.width, 64) // y.shape[1] + 1
-        for start in range(0, len(y), step):
-            batch = y[start : start + step]
-            for setting, left in self.residuals(batch, train[None]):
-                context.progress(start / len(y))
-                errors[setting, start : start + step] = (left[..., judged] ** 2).sum((1, 2))
+        counted = judged.astype(float)
+
+        def of_batch(batch: slice) -> None:
+            for setting, left in self.residuals(y[batch], train[None]):
+                context.progress(batch.start / len(y))
+                errors[setting, batch] = np.vecdot(left * counted, left).sum(1)
+
+        batches = -(-len(y) // (max(_BATCH_CELLS // self.width, 128) // y.shape[1] + 1))
+        map_blocks(of_batch, len(y), -(-len(y) // batches), lambda fraction: None)
         return errors
 
     def unseen(self, y: Floats, train: Mask, parts: list[Mask]) -> Floats:

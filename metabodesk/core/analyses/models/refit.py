@@ -13,6 +13,7 @@ from metabodesk.core.arrays import Floats, Ints, Mask
 from metabodesk.core.context import Context
 from metabodesk.core.errors import MetaboDeskError, NotApplicable
 from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics.blocks import BLOCK_CELLS, map_blocks
 from metabodesk.core.processed import Processed
 from metabodesk.core.removed_terms import RemovedTerms
 from metabodesk.core.step import Phase, Step
@@ -104,15 +105,18 @@ class Refitter:
             passed = self._refitted(step, before, hidden, context, donors).features.index
             kept = ~features.isin(before.features.index.difference(passed, sort=False))
             values, features = values.compress(kept, 1), features[kept]
-        scaling = self._scaling or Scaling(method="center")
-        centre, divisor = scaling.factors(training := values[train])
-        context.progress(0.0)
-        values = values - centre
-        values /= divisor
-        if np.isnan(values.sum()):
-            values[np.isnan(values)] = 0
-            values[:, gappy.count(training) == 0] = 0
-        return Matrix(values, features)
+        scaling, scaled = self._scaling or Scaling(method="center"), np.empty(values.shape)
+
+        def scale(block: slice) -> None:
+            centre, divisor = scaling.factors(training := values[train, block])
+            own = np.divide(values[:, block] - centre, divisor, out=scaled[:, block])
+            if (gaps := np.isnan(own)).any():
+                own[gaps | (gappy.count(training) == 0)] = 0
+
+        map_blocks(
+            scale, len(features), BLOCK_CELLS // len(values), lambda _: context.progress(0.0)
+        )
+        return Matrix(scaled, features)
 
     def _refitted(
         self, step: Step[Any], study: Study, hidden: Ints, context: Context, donors: Ints | None

@@ -123,7 +123,7 @@ class Cohort:
     def subjects(self) -> Texts:
         """By row of the study. A sample without a subject is its own."""
         named = self.study.labels(self.subject_column or "")
-        own = self.study.samples.index
+        own = self.study.samples.index.tolist()
         return np.array(
             [f"={a}" if a else f"#{b}" for a, b in zip(named, own, strict=True)], object
         )
