@@ -74,16 +74,16 @@ def _by_sheets(request: Request, down: Sequence[Sequence[str]], across: Sequence
     """Positive for samples in rows. `down` are the columns that may name the rows."""
     lead = 0.0
     for sheet in request.sheets:
-        shares: list[float] = []
-        for candidates in (down, [across]):
-            if shares == [1.0] and sheet.about == "sample":  # it could fit no better
-                return 1
+        sides, shares = {1: down, -1: [across]}, {}
+        for side in (-1, 1) if len(across) == len(sheet.rows) != len(down[0]) else (1, -1):
             matches = (
-                match_sheet(sheet, sheet.about or "sample", n, request.choices) for n in candidates
+                match_sheet(sheet, sheet.about or "sample", n, request.choices) for n in sides[side]
             )
             sizes = [len(m.pairs) / max(len(m.names), len(sheet.rows)) for m in matches if m]
-            shares.append(max(sizes, default=0.0))
-        lead += (shares[0] - shares[1]) * {"sample": 2, None: 1, "feature": -0.5}[sheet.about]
+            shares[side] = max(sizes, default=0.0)
+            if list(shares.values()) == [1.0] and sheet.about == "sample":  # it could fit no better
+                return side
+        lead += (shares[1] - shares[-1]) * {"sample": 2, None: 1, "feature": -0.5}[sheet.about]
     return int(np.sign(lead))
 
 

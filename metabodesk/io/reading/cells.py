@@ -12,7 +12,7 @@ import numpy as np
 
 from metabodesk.core.arrays import Floats, Ints
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.core.numerics.blocks import map_blocks
+from metabodesk.core.numerics.blocks import BLOCK_CELLS, map_blocks
 from metabodesk.io.formulas import unguarded
 from metabodesk.io.reading.limits import check_cells
 from metabodesk.io.reading.numbers import (
@@ -28,7 +28,6 @@ from metabodesk.io.reading.vocabulary import key, keys_of
 
 HEAD = 60  # rows in which a header is looked for
 _BLOCK_LINES = 5000
-_BLOCK_CELLS = 120_000
 _KEPT_AS_TEXT = re.compile(r'="(.*)"')  # how exporters stop Excel from turning 007 into 7
 
 
@@ -72,7 +71,8 @@ class Grid:
             if widths[rows].min() < width:
                 kinds[rows][np.arange(width) >= widths[rows, None]] = ABSENT
 
-        map_blocks(fill, len(lines), _BLOCK_CELLS // max(width, 1), progress)
+        blocks = 2 * -(-numbers.size // (2 * BLOCK_CELLS)) if numbers.size > 50_000 else 1
+        map_blocks(fill, len(lines), -(-len(lines) // blocks), progress)
         return cls(name, lines, numbers, kinds, notation)
 
     @cached_property

@@ -6,6 +6,7 @@ import gzip
 import hashlib
 import zlib
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -38,9 +39,18 @@ class Contents:
         self._grids: dict[str, Grid] = {}
         self._separator = "\t"
         self.xml = b""
-        with _opened(path) as file:
-            chunks, digest = _read(self.name, file, self._part(progress, 0.0, 0.15))
-        self.source = Source(str(path.absolute()), digest)
+        digest = hashlib.sha256()
+        with ThreadPoolExecutor(1) as meanwhile:
+
+            def check(chunk: bytes) -> None:
+                meanwhile.submit(digest.update, chunk)
+
+            with _opened(path) as file:
+                chunks = _read(self.name, file, check, self._part(progress, 0.0, 0.15))
+            self._take_in(chunks, progress)
+        self.source = Source(str(path.absolute()), digest.hexdigest())
+
+    def _take_in(self, chunks: list[bytes], progress: Progress) -> None:
         if chunks and chunks[0].startswith(SIGNATURES):
             self.workbook = Workbook(self.name, b"".join(chunks), self._part(progress, 0.15, 0.3))
             return
@@ -141,15 +151,17 @@ def _opened(path: Path) -> Iterator[BinaryIO]:
         raise MetaboDeskError(f"{path} cannot be read: {error.strerror}.") from None
 
 
-def _read(name: str, file: BinaryIO, progress: Callable[[float], None]) -> tuple[list[bytes], str]:
-    """The unpacked bytes in chunks, and the checksum of the file as it is stored."""
-    size, digest = file.seek(0, 2), hashlib.sha256()
+def _read(
+    name: str, file: BinaryIO, check: Callable[[bytes], object], progress: Callable[[float], None]
+) -> list[bytes]:
+    """The unpacked bytes in chunks. `check` is given those of the file as it is stored."""
+    size = file.seek(0, 2)
     check_memory(name, size)
     file.seek(0)
     is_packed = file.read(2) == b"\x1f\x8b"
     file.seek(0)
     while is_packed and (chunk := file.read(_CHUNK)):
-        digest.update(chunk)
+        check(chunk)
         progress(0.0)
     file.seek(0)
     stream = gzip.GzipFile(fileobj=file) if is_packed else file
@@ -162,6 +174,6 @@ def _read(name: str, file: BinaryIO, progress: Callable[[float], None]) -> tuple
             check_unpacking(name, file.tell(), len(chunks) * _CHUNK)
             check_memory(name, len(chunks) * _CHUNK)
         else:
-            digest.update(chunk)
+            check(chunk)
         progress(min(file.tell() / max(size, 1), 1.0))
-    return chunks, digest.hexdigest()
+    return chunks

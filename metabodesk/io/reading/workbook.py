@@ -8,6 +8,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import reduce
+from typing import Any
 
 from metabodesk.core.errors import Cancelled, MetaboDeskError
 from metabodesk.io.reading.delimited import tab_line
@@ -40,7 +41,7 @@ class Workbook:
             indent, lines = b"\t" * sheet.start[1], []
             # Rows come from the sheet's first one on, but cells from the first column in use.
             for row in sheet.iter_rows(preserve_errors=True):
-                lines.append(indent + tab_line(map(_text, row)))
+                lines.append(indent + tab_line(_texts(row)))
                 progress(len(lines) / (sheet.end[0] + 1))
         return lines
 
@@ -61,9 +62,11 @@ class Workbook:
             ) from error
 
 
+def _texts(row: list[Any]) -> list[str]:
+    return [repr(cell).removesuffix(".0") if type(cell) is float else _text(cell) for cell in row]
+
+
 def _text(cell: object) -> str:
-    if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
     if isinstance(cell, bool):
         return str(cell).upper()
     return str(getattr(cell, "value", cell))  # an error such as #DIV/0! shows as in Excel
