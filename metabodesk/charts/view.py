@@ -15,6 +15,7 @@ from metabodesk.charts.scene import Scene
 from metabodesk.core.analysis import Analysis
 from metabodesk.core.catalogue import modules_below
 from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics.blas import one_blas_thread
 from metabodesk.core.processed import Processed, Status
 
 T = TypeVar("T")
@@ -53,6 +54,7 @@ class View:
             return scene.analysed.result.diagnostic(self.takes) if scene.analysed else None
         return scene.processed.stages[-1].result.diagnostic(self.takes)
 
+    @one_blas_thread()
     def build(self, scene: Scene) -> Content:
         """Raises MetaboDeskError, saying what is needed, where there is nothing to show."""
         if (taken := self.input(scene)) is not None:

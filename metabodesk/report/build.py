@@ -17,6 +17,7 @@ from metabodesk.core.analyses.quality.verdict import Quality
 from metabodesk.core.analyses.univariate.findings import Comparison
 from metabodesk.core.analysis import Analysis
 from metabodesk.core.context import Progress, no_progress
+from metabodesk.core.numerics.blas import one_blas_thread
 from metabodesk.core.pipeline import Pipeline
 from metabodesk.core.processed import Processed, Status
 from metabodesk.core.result import Analysed, Result
@@ -43,6 +44,7 @@ def write_report(
     write_text(report_html(report), path, input_paths(result.processed.source))
 
 
+@one_blas_thread()
 def build_report(
     result: Result,
     *,
