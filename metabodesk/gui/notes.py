@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from metabodesk.charts.notes import Note, Notes
@@ -12,6 +12,7 @@ from metabodesk.gui.selection import Selection
 from metabodesk.gui.widgets import button, column, holder, label, row, styled
 
 _SIGNS = {"good": "✓", "info": "•", "warn": "▲", "bad": "✕"}
+_AT_A_TIME = 15
 
 
 class NotesWidget(QScrollArea):
@@ -23,6 +24,8 @@ class NotesWidget(QScrollArea):
         self._selection = selection
         self.setWidgetResizable(True)
         styled(self, "surface")
+        self._more = QTimer(self, singleShot=True, interval=0)
+        self._more.timeout.connect(self._add_lines)
 
     def present(self, notes: Notes) -> None:
         caption = [label(notes.caption, "strong", wrap=True)] if notes.caption else []
@@ -30,8 +33,17 @@ class NotesWidget(QScrollArea):
             old.deleteLater()  # not at once: one of its buttons may have caused this
             old.setParent(self)
             old.hide()
-        lines = column(*caption, *map(self._line, notes.notes), None, margin=9, spacing=4)
-        self.setWidget(holder(lines, "surface"))
+        self._lines, self._waiting = column(*caption, None, margin=9, spacing=4), notes.notes
+        self._add_lines()
+        self.setWidget(holder(self._lines, "surface"))
+
+    def _add_lines(self) -> None:
+        """A screenful at a time, so that the window stays alive under a long list."""
+        now, self._waiting = self._waiting[:_AT_A_TIME], self._waiting[_AT_A_TIME:]
+        for note in now:
+            self._lines.insertWidget(self._lines.count() - 1, self._line(note))
+        if self._waiting:
+            self._more.start()
 
     def _line(self, note: Note) -> QWidget:
         sign, text = label(_SIGNS[note.level], note.level), label(note.text, wrap=True)

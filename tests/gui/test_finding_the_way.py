@@ -117,6 +117,7 @@ def test_a_study_without_an_order_is_offered_one(window):
 def test_an_analysis_that_cannot_run_leads_to_its_form(desk):
     desk.document.add_analysis(KINDS["plsr"]())
     press(show(desk, "pls_scores"), "Open PLS regression")
+    settle(desk)
     assert desk.desk.sidebar.cards["analyses"][-1].form.isVisible()
 
 

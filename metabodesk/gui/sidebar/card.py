@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
 
@@ -70,23 +70,29 @@ class Card(QWidget):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
 
     def present(self, method: Method | None, study: Study | None, *, is_open: bool) -> None:
-        self.method, self._is_open = method, is_open
+        self.method, self._study, self._is_open = method, study, is_open
         if self._headed != (method, is_open):
             self._headed = method, is_open
             self._head()
         if method is None:
             return
         self.switch.setChecked(method.enabled)
-        if is_open and self.form is None:
-            self.form = Form(method, study)
+        if self.form:
+            self._show_form()
+        elif is_open:  # in a turn of its own, since opening a card also changes the workspace
+            QTimer.singleShot(0, self, self._show_form)
+
+    def _show_form(self) -> None:
+        assert self.method
+        if self.form is None:
+            self.form = Form(self.method, self._study)
             self.form.setCursor(Qt.CursorShape.ArrowCursor)
             self.form.setContentsMargins(0, 4, 0, 2)
             self.form.edited.connect(lambda changed, what: self.edited.emit(changed, f"Set {what}"))
             self._body.addWidget(self.form)
-        if self.form:
-            self.form.setVisible(is_open and bool(self.form.fields))
-            if is_open:
-                self.form.present(method, study)
+        elif self._is_open:
+            self.form.present(self.method, self._study)
+        self.form.setVisible(self._is_open and bool(self.form.fields))
 
     def _head(self) -> None:
         styled(self, "selected card" if self._is_open else "card")

@@ -41,10 +41,11 @@ def _one_of(parameter: Parameter, commit: Commit, options: Options) -> Field:
 
     def show(value: Any) -> None:
         unset = [None] if parameter.nullable else [""] * (parameter.default == "")
-        known = [*unset, *(parameter.choices or options())]
-        values[:] = dict.fromkeys([*known, value])
-        absent = {} if value in known else {value: f"{value} (absent)"}
-        picker.offer(absent.get(option) or word_for(parameter, option) for option in values)
+        keywords, names = [*unset, *parameter.choices], [] if parameter.choices else options()
+        absent = [] if value in keywords or value in names else [value]
+        values[:] = [*keywords, *names, *absent]
+        words = [word_for(parameter, keyword) for keyword in keywords]
+        picker.offer([*words, *names, *(f"{name} (absent)" for name in absent)])
         picker.setCurrentIndex(values.index(value))
 
     picker.activated.connect(lambda index: commit(values[index]))

@@ -70,7 +70,7 @@ class Sidebar(QScrollArea):
         self.open_card("steps", place)
 
     def add_analysis(self, analysis: Any) -> None:
-        self._document.add_analysis(analysis)
+        self._document.edit(f"Add {analysis.title}", self._document.recipe.adding(analysis))
         self.open_card("analyses", len(self._document.recipe.analyses) - 1)
 
     def open_card(self, section: Section, index: int) -> None:
