@@ -1,28 +1,33 @@
 """Times MetaboDesk, with each peer in the same run, and prints Markdown tables."""
 
+import compileall
+import math
 import os
 import random
 import tempfile
 from argparse import ArgumentParser
 from pathlib import Path
 
+import metabodesk
 from metabodesk.core.errors import MetaboDeskError
 from tests.benchmarks import scale, sweep, targets, window
 from tests.benchmarks.inputs import SIZES, simulated, write_files
 from tests.benchmarks.peers import in_r
 from tests.support import REAL_STUDIES, SHARED, real_study
 
-PARTS = ("targets", "window", "scale", "methods", "files")
+PARTS = ("targets", "window", "scale", "methods", "views", "files")
 
 
 def table(title, headers, rows):
     print(f"\n{title}\n\n| {' | '.join(headers)} |\n|{'---|' * len(headers)}")
     for row in rows:
-        cells = [
-            (f"{c:.3g}" if c < 1000 else f"{c:,.0f}") if isinstance(c, float) else str(c)
-            for c in row
-        ]
-        print(f"| {' | '.join(cells)} |", flush=True)
+        print(f"| {' | '.join(map(cell, row))} |", flush=True)
+
+
+def cell(value):
+    if not isinstance(value, float):
+        return str(value)
+    return "" if math.isnan(value) else f"{value:.3g}" if value < 1000 else f"{value:,.0f}"
 
 
 def against_peers(study, folder, wanted):
@@ -36,8 +41,7 @@ def against_peers(study, folder, wanted):
         )
     )
     for name, least, time_ours, time_theirs in jobs:
-        # On the large size, SERRF would take minutes and its peer an hour.
-        if wanted(name) and (name != "serrf" or study.values.size < 2e6):
+        if wanted(name):
             try:
                 ours, theirs = time_ours(), time_theirs()
             except MetaboDeskError:
@@ -60,24 +64,33 @@ def main():
         "--on", nargs="+", choices=[*SIZES, *real], default=["typical", "large", *real[3:4]]
     )
     parser.add_argument("--only", nargs="+", metavar="JOB", help="by default, all")
+    parser.add_argument(
+        "--patience", type=float, default=30, help="seconds after which a method is cancelled"
+    )
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     options = parser.parse_args()
     print(f"Seed {options.seed}, {os.cpu_count()} cores. Times are in seconds.")
 
+    compileall.compile_dir(Path(metabodesk.__file__).parent, quiet=1)  # as installing does
+
     def wanted(name):
-        return not options.only or name in options.only
+        return not options.only or {name, name.partition("/")[0]} & set(options.only)
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         os.environ["XDG_DATA_HOME"] = scratch  # where the window would leave autosaves
-        for name in options.on if {"targets", "methods", "files"} & set(options.parts) else ():
+        for name in options.on if set(options.parts) - {"window", "scale"} else ():
             study = simulated(name, options.seed) if name in SIZES else real_study(name)
             if "targets" in options.parts:
                 headers = ["Job", "Ours", "Peer", "Times faster", "Target", ""]
                 table(f"Beside the peers: {name}", headers, against_peers(study, folder, wanted))
             if "methods" in options.parts:
-                headers = ["Method", "API", "Command line", "Window", "Stall", "Slowest view", ""]
-                table(f"Each method: {name}", headers, sweep.each_method(study, folder, wanted))
+                rows = sweep.each_method(study, folder, wanted, options.patience)
+                table(f"Each method: {name}", ["Method", "API", "Command line"], rows)
+            if "views" in options.parts:
+                headers = ["Method", "Drawn", "Stall", "in", "Cancel", "Slowest view", ""]
+                rows = sweep.each_in_the_window(study, folder, wanted, options.patience)
+                table(f"Each method in the window: {name}", headers, rows)
             if "files" in options.parts:
                 table(f"Files: {name}", ["Job", "Seconds"], sweep.each_file(study, folder))
         if "window" in options.parts:

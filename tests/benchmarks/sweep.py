@@ -2,13 +2,19 @@
 
 import subprocess
 import sys
+import time
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 import metabodesk as md
-from metabodesk.charts.view import views
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import Workspace, views
 from metabodesk.core.advice import insertion_index
 from metabodesk.core.catalogue import analysis_kinds, step_kinds
+from metabodesk.core.errors import Cancelled
+from metabodesk.core.parameters import parameters
 from metabodesk.core.pipeline import Pipeline
 from metabodesk.core.processed import Processed
 from metabodesk.io.exchange import LAYOUTS, write_layout
@@ -20,10 +26,9 @@ from metabodesk.report.workbook import write_workbook
 from tests.benchmarks import window as gui
 from tests.benchmarks.inputs import write_files
 from tests.benchmarks.peers import seconds
-from tests.gui.driver import settle
 
 STANDARD = md.Recipe.preset("standard")
-# For methods that have to be told what to work on, and for the slowest, one repeat of the ten.
+# For methods that have to be told what to work on.
 SETTINGS = {
     "filter_metadata": {"column": "rt", "test": "between", "low": 1.0, "high": 15.0},
     "select_samples": {"column": "age", "test": "between", "low": 30},
@@ -33,22 +38,47 @@ SETTINGS = {
     "linear_model": {"covariates": ["age", "batch"]},
     "time_course": {"time": "batch"},
     "plsr": {"column": "age"},
-    "classify": {"repeats": 1},
-    "panel": {"repeats": 1},
 }
+# Parameters of which each choice is a method of its own.
+VARIED = {"classify": "model", "compare": "test"}
 
 
 def methods():
     for kind, owner in (step_kinds() | analysis_kinds()).items():
-        yield kind, owner(**SETTINGS.get(kind, {}))
+        if name := VARIED.get(kind):
+            for choice in parameters(owner)[name].choices:
+                yield f"{kind}/{choice}", owner(**{name: choice})
+        else:
+            yield kind, owner(**SETTINGS.get(kind, {}))
 
 
-def recipe_for(kind, method):
-    """A step follows what precedes it in `standard`, in place of its like; an analysis, all."""
-    if kind in analysis_kinds():
-        return replace(STANDARD, analyses=(method,))
+def suited(study, method):
+    """With the blanks or the repeats that a few methods need."""
+    samples, place = study.samples, np.arange(len(study.samples))
+    if method.kind == "filter_blank":
+        blank = place % 60 == 1
+        samples = samples.assign(type=samples["type"].mask(blank, "blank"))
+        return replace(study, samples=samples, values=study.values / (1 + 9 * blank[:, None]))
+    turn, test = samples.groupby(study.labels("group")).cumcount(), getattr(method, "test", "")
+    if method.kind == "average_replicates":
+        return replace(
+            study, samples=samples.assign(subject=samples["group"] + (turn // 2).map(str))
+        )
+    if test in ("paired", "wilcoxon"):
+        return replace(study, samples=samples.assign(subject=turn.map(str)))
+    return study
+
+
+def recipe_for(method):
+    """A step follows what precedes it in `standard`, in place of its like; an analysis, all.
+
+    Also gives the place of its card.
+    """
+    if method.kind in analysis_kinds():
+        return replace(STANDARD, analyses=(method,)), ("analyses", 0)
     earlier = STANDARD.steps[: insertion_index(STANDARD.steps, method)]
-    return md.Recipe(steps=(*(step for step in earlier if step.phase is not method.phase), method))
+    steps = (*(step for step in earlier if step.phase is not method.phase), method)
+    return md.Recipe(steps=steps), ("steps", len(steps) - 1)
 
 
 def command_line(files, folder, *options):
@@ -58,54 +88,72 @@ def command_line(files, folder, *options):
     )
 
 
-def each_method(study, folder, wanted):
-    """Seconds for the method alone (API), for its recipe from files to files (command line), and
-    from adding it until it is drawn (window), with the longest stall and its slowest view."""
-    files = [*write_files(study, folder), folder / "features.csv"]
-    write_table(study.features, files[-1])
-    with gui.new_window(folder) as window:
-        for kind, method in filter(lambda pair: wanted(pair[0]), methods()):
-            recipe = recipe_for(kind, method)
-            card = ("steps", len(recipe.steps) - 1) if kind in step_kinds() else ("analyses", 0)
-            try:
-                api = _alone(study, recipe.replacing(*card), recipe)
-            except md.MetaboDeskError as error:
-                print(f"{kind} does not apply: {error}")
-                continue
-            (folder / "in.toml").write_text(recipe.to_toml(), "utf-8")
-            command = command_line(files, folder, "--recipe", folder / "in.toml", "--no-report")
-            drawn = _added_in(window, study, recipe, card)
-            yield kind, api, command, *drawn, *max(_views(window, method), default=(0, ""))
-
-
-def _alone(study, before, recipe):
+def each_method(whole, folder, wanted, patience):
+    """Seconds for the method alone (API), and for its recipe from files to files (command line)."""
     pipeline = Pipeline()
-    pipeline.run(study, before)
-    return seconds(lambda: pipeline.run(study, recipe), 1)
+    for name, method in filter(lambda pair: wanted(pair[0]), methods()):
+        study, (recipe, card) = suited(whole, method), recipe_for(method)
+        try:
+            pipeline.run(study, recipe.replacing(*card))
+            api = seconds(partial(_run_within, patience, pipeline, study, recipe), 1)
+        except Cancelled:
+            yield name, f"over {patience:g}", ""
+        except md.MetaboDeskError as error:
+            print(f"{name} does not apply: {error}")
+        else:
+            files = [*write_files(study, folder), folder / "features.csv"]
+            write_table(study.features, files[-1])
+            (folder / "in.toml").write_text(recipe.to_toml(), "utf-8")
+            options = "--recipe", folder / "in.toml", "--no-report"
+            yield name, api, command_line(files, folder, *options)
 
 
-def _added_in(window, study, recipe, card):
-    window.guards.clear()
-    window.open_study(study, recipe.replacing(*card), "Benchmark")
-    settle(window)
+def _run_within(patience, pipeline, study, recipe):
+    end = time.perf_counter() + patience
 
-    def add():
-        window.document.edit("Add", recipe)
-        window.desk.sidebar.open_card(*card)
+    def progress(task, fraction):
+        if time.perf_counter() > end:
+            raise Cancelled
 
-    return gui.longest_stall(window, add)
+    pipeline.run(study, recipe, progress)
 
 
-def _views(window, method):
-    offered = {view.id for panel in window.desk.panels for view in panel.offered}
+def each_in_the_window(whole, folder, wanted, patience):
+    """Seconds from adding a method until it is drawn, the longest stall in that or in any of its
+    views, how long Cancel took if it outlasted `patience`, and its slowest view."""
+    with gui.new_window(folder) as window:
+        for name, method in filter(lambda pair: wanted(pair[0]), methods()):
+            study, (recipe, card) = suited(whole, method), recipe_for(method)
+            window.guards.clear()
+            if window.document.study is not study:
+                window.open_study(study, recipe.replacing(*card), "Benchmark")
+            window.desk.sidebar.close_cards()
+            window.desk.show_workspace(Workspace.STEP)
+            window.document.edit("Prepare", recipe.replacing(*card))
+            gui.finish(window)
+
+            def add(recipe=recipe, card=card):
+                window.document.edit("Add", recipe)
+                window.desk.sidebar.open_card(*card)
+
+            taken, stall, cancel = gui.watched(window, add, patience)
+            shown = [] if np.isnan(taken) else list(_views(window, method, patience))
+            stall, culprit = max([(stall, ""), *((stall, view) for _, stall, view in shown)])
+            slowest, _, view = max(shown, default=(np.nan, 0, ""))
+            yield name, taken, stall, culprit, cancel, slowest, view
+
+
+def _views(window, method, patience):
+    document = window.document
+    analysed = document.analysed(method) if method.kind in analysis_kinds() else None
+    scene = Scene(document.shown, analysed=analysed)
     for view in views().values():
         of_a_step = not view.source and view.takes is not Processed
-        own = of_a_step if method.kind in step_kinds() else isinstance(method, view.source)
-        if own and view.id in offered:
-            yield (
-                gui.until_drawn(window, lambda view=view: window.desk.show_view(view.id), 1),
-                view.id,
-            )
+        own = isinstance(method, view.source) if analysed else of_a_step
+        if own and view.input(scene) is not None:
+            taken, stall, _ = gui.watched(window, partial(window.desk.show_view, view.id), patience)
+            yield taken, stall, view.id
+            document.resume()
 
 
 def each_file(study, folder):

@@ -5,9 +5,10 @@ import sys
 import time
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QPoint, QSettings, Qt, QTimer
+from PySide6.QtCore import QEventLoop, QPoint, QSettings, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
@@ -51,8 +52,7 @@ def new_window(folder):
 
 def finish(window):
     while window.worker.jobs:
-        QApplication.processEvents()
-        time.sleep(0.0005)
+        QApplication.processEvents(QEventLoop.WaitForMoreEvents)  # idles as the program does
     QApplication.processEvents()
 
 
@@ -121,20 +121,24 @@ def interactions(window):
     return found
 
 
-def cancel_delay(window):
-    """From Cancel in mid-recipe until the worker is free again."""
-    document, free = window.document, []
-    document.edit("Seed", replace(document.recipe, seed=document.recipe.seed + 1))
-    QTest.qWait(700)
-    start = time.perf_counter()
-    document.cancel()
-    window.worker.submit("probe", lambda _: None, free.append, lane=Lane.INTERACTIVE)
-    while not free:
-        QTest.qWait(1)
-    delay = time.perf_counter() - start
-    document.undo()
-    settle(window)
-    return delay
+def watched(window, action, patience):
+    """As `longest_stall`, but work that outlasts `patience` seconds is cancelled. Also gives the
+    seconds until it really stopped, and NaN for what is unknown."""
+    cancelled, limit = [], QTimer(singleShot=True, interval=int(1000 * patience))
+
+    def cancel():
+        jobs = [job for job in window.worker.jobs if job.lane is not Lane.DRAW]
+        start = time.perf_counter()
+        window.document.cancel()
+        while not all(job.ended.is_set() for job in jobs):
+            QApplication.processEvents(QEventLoop.WaitForMoreEvents)
+        cancelled.append(time.perf_counter() - start)
+
+    limit.timeout.connect(cancel)
+    limit.start()
+    taken, stall = longest_stall(window, action)
+    limit.stop()
+    return (np.nan, stall, cancelled[0]) if cancelled else (taken, stall, np.nan)
 
 
 def responsiveness(files, folder):
@@ -156,4 +160,5 @@ def responsiveness(files, folder):
         )
         project = folder / "window.mdesk"
         yield "stall: save", longest_stall(window, lambda: save_as(window, project))[1], 0.1
-        yield "cancel", cancel_delay(window), 1.0
+        again = partial(window.document.edit, "Seed", replace(window.document.recipe, seed=1))
+        yield "cancel", watched(window, again, 0.7)[2], 1.0
