@@ -3,10 +3,11 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QListWidget, QPushButton
+from PySide6.QtWidgets import QLineEdit, QListWidget, QPushButton
 
 import metabodesk as md
 from metabodesk.charts.view import Workspace
@@ -63,6 +64,29 @@ def test_a_list_of_keywords_is_ticked_by_their_words(qtbot):
     item.setCheckState(Qt.Checked)
     dialog.accept()
     assert form.settings.compare == ("boosting",)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "expected"),
+    [("correlate", "feature", "F17"), ("normalize_standard", "standards", ("F1999", "F17"))],
+)
+def test_features_among_thousands_are_found_by_name(qtbot, kind, name, expected):
+    features = pd.DataFrame({"name": None}, [f"F{number}" for number in range(2000)])
+    features.loc[["F1999", "F17"], "name"] = "Creatinine-d3", "Taurine"
+    values = pd.DataFrame(1.0, ["a", "b"], features.index)
+    form = Form(KINDS[kind](), md.Study.from_frames(values, features=features))
+    qtbot.addWidget(form)
+    form.show()
+    form.fields[name].widget.showPopup()
+    dialog = open_dialog(form)
+    items = dialog.findChild(QListWidget)
+    for search, text in (("creat", "Creatinine-d3 (F1999)"), ("TAUR", "Taurine (F17)")):
+        dialog.findChild(QLineEdit).setText(search)
+        (item,) = items.findItems(text, Qt.MatchExactly)
+        item.setCheckState(Qt.Checked)
+    assert items.count() == 2
+    dialog.accept()
+    assert getattr(form.settings, name) == expected
 
 
 def test_a_column_that_the_study_lacks_is_marked(qtbot):

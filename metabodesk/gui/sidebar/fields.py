@@ -6,18 +6,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QListWidget, QListWidgetItem, QWidget
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from metabodesk.core.metadata import as_text
-from metabodesk.core.parameters import Parameter
+from metabodesk.core.parameters import Parameter, Picks
+from metabodesk.gui.sidebar.checklist import ask_to_tick
 from metabodesk.gui.sidebar.words import word_for
-from metabodesk.gui.widgets import Picker, dialog, label
+from metabodesk.gui.widgets import Picker
 
 Commit = Callable[[Any], None]
-Options = Callable[[], list[str]]
+Options = Callable[[], dict[str, str]]  # each value, with its text
 _TYPING_PAUSE_MS = 700
-_VALUE = Qt.ItemDataRole.UserRole
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,8 @@ def field_for(parameter: Parameter, commit: Commit, options: Options) -> Field:
         box.clicked.connect(commit)
         return Field(box, box.setChecked)
     if parameter.picks or parameter.choices:
-        return (_many_of if parameter.many else _one_of)(parameter, commit, options)
+        is_long = parameter.many or parameter.picks in (Picks.FEATURE, Picks.SAMPLE)
+        return (_ticked if is_long else _one_of)(parameter, commit, options)
     return _typed(parameter, commit)
 
 
@@ -41,7 +42,7 @@ def _one_of(parameter: Parameter, commit: Commit, options: Options) -> Field:
 
     def show(value: Any) -> None:
         unset = [None] if parameter.nullable else [""] * (parameter.default == "")
-        keywords, names = [*unset, *parameter.choices], [] if parameter.choices else options()
+        keywords, names = [*unset, *parameter.choices], [] if parameter.choices else list(options())
         absent = [] if value in keywords or value in names else [value]
         values[:] = [*keywords, *names, *absent]
         words = [word_for(parameter, keyword) for keyword in keywords]
@@ -63,40 +64,19 @@ class _Opener(Picker):
         self._choose()
 
 
-def _many_of(parameter: Parameter, commit: Commit, options: Options) -> Field:
-    chosen: list[Any] = []
+def _ticked(parameter: Parameter, commit: Commit, options: Options) -> Field:
+    chosen: list[str] = []
 
     def show(value: Any) -> None:
-        chosen[:] = value or ()
-        text = ", ".join(word_for(parameter, item) for item in chosen or [None])
-        opener.offer([text])
+        chosen[:] = map(as_text, (value or ()) if parameter.many else filter(None, [value]))
+        opener.offer([", ".join(word_for(parameter, item) for item in chosen or [""])])
+
+    def apply(ticked: list[str]) -> None:
+        commit(ticked if parameter.many else next(iter(ticked), parameter.default))
 
     def choose() -> None:
-        listed = [as_text(option) for option in (*chosen, *(parameter.choices or options()))]
-        items = QListWidget()
-        items.setUniformItemSizes(True)
-        items.setDragDropMode(QListWidget.DragDropMode.InternalMove)
-        for place, text in enumerate(dict.fromkeys(listed)):
-            state = Qt.CheckState.Checked if place < len(chosen) else Qt.CheckState.Unchecked
-            item = QListWidgetItem(word_for(parameter, text), items)
-            item.setData(_VALUE, text)
-            item.setCheckState(state)
-
-        def every() -> list[QListWidgetItem]:
-            return [items.item(index) for index in range(items.count())]
-
-        def narrow(text: str) -> None:
-            for item in every():
-                item.setHidden(text.casefold() not in item.text().casefold())
-
-        def accept() -> None:
-            ticked = [item for item in every() if item.checkState() == Qt.CheckState.Checked]
-            commit([item.data(_VALUE) for item in ticked])
-
-        search = QLineEdit(placeholderText="Search")
-        search.textChanged.connect(narrow)
-        hint = label(f"{parameter.help} Drag to reorder.", "muted", wrap=True)
-        dialog(opener, parameter.label, "Apply", accept, hint, search, items)
+        keywords = {as_text(word): word_for(parameter, word) for word in parameter.choices}
+        ask_to_tick(opener, parameter, keywords or options(), chosen, apply)
 
     opener = _Opener(choose)
     return Field(opener, show)

@@ -107,7 +107,14 @@ class Form(QWidget):
         self.present(changed, self._study)
         self.edited.emit(changed, parameter.label)
 
-    def _options(self, parameter: Parameter) -> list[str]:
+    def _options(self, parameter: Parameter) -> dict[str, str]:
+        if parameter.picks is Picks.FEATURE and self._study is not None:
+            features = self._study.features
+            pairs = zip(features.index.tolist(), features["label"].tolist(), strict=True)
+            return {name: text if text == name else f"{text} ({name})" for name, text in pairs}
+        return {name: name for name in self._names(parameter)}
+
+    def _names(self, parameter: Parameter) -> list[str]:
         if (study := self._study) is None:
             return []
         source = getattr(self.settings, parameter.of, parameter.of)
@@ -124,8 +131,6 @@ class Form(QWidget):
                 return sorted(set(map(as_text, study.features[source].dropna())), key=natural_key)
             case Picks.SAMPLE:
                 return list(study.samples.index.tolist())
-            case Picks.FEATURE:
-                return list(study.features.index.tolist())
         return []
 
 
