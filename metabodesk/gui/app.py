@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QObject, QTimer
+from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtWidgets import QApplication
 
 from metabodesk.gui.theme import apply_theme
@@ -24,16 +24,21 @@ def application() -> QApplication:
     return app
 
 
-def collect_garbage_from(owner: QObject) -> None:
-    """Only on this thread: a collection in a worker would destroy Qt objects there."""
+def collect_garbage_from(window: Window) -> None:
+    """Only on this thread: a collection in a worker would destroy Qt objects there.
+
+    A full one visits every library that was loaded late, so it waits for a quiet second.
+    """
     gc.disable()
     gc.freeze()  # the modules never become garbage, and are most of what a collection visits
-    timer = QTimer(owner, interval=1000)
+    timer = QTimer(window, interval=1000)
 
     def collect() -> None:
         young, _, older = gc.get_count()
         if young > 700:
-            gc.collect(2 if older >= 10 else 1)
+            gc.collect(1)
+        elif older >= 10 and not window.worker.jobs:
+            gc.collect(2)
 
     timer.timeout.connect(collect)
     timer.start()

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
@@ -39,6 +40,7 @@ class Document(QObject):
         self.paused = False  # after Cancel, nothing runs until `resume` or an edit
         self.undone: list[tuple[str, Recipe]] = []
         self.history: list[tuple[str, Recipe]] = []  # each edit, with the recipe before it
+        self._held = 0
         self._recent: list[str] = []  # table names of analyses, last clicked first
         self._analysed: dict[tuple[str, Analysis], Analysed | None] = {}  # None while running
 
@@ -52,6 +54,20 @@ class Document(QObject):
         self.changed.emit()
         self.opened.emit()
         self._process()
+
+    @contextmanager
+    def at_once(self) -> Iterator[None]:
+        """Several changes, to which the window answers only once."""
+        self._held += 1
+        try:
+            yield
+        finally:
+            self._held -= 1
+            self._announce()
+
+    def _announce(self) -> None:
+        if not self._held:
+            self.changed.emit()
 
     # Editing
 
@@ -90,16 +106,16 @@ class Document(QObject):
 
     def set_look(self, look: Look) -> None:
         self.look = look
-        self.changed.emit()
+        self._announce()
 
     def show_stage(self, index: int | None) -> None:
         self.shown_stage = index
-        self.changed.emit()
+        self._announce()
 
     def activate(self, analysis: Analysis) -> None:
         self._recent = list(dict.fromkeys([analysis.table_name(), *self._recent]))
         self.activated.emit(analysis)
-        self.changed.emit()
+        self._announce()
 
     # Results
 
@@ -160,7 +176,7 @@ class Document(QObject):
         self.paused = not self.is_current or None in self._analysed.values()
         self._forget([key for key, found in self._analysed.items() if found is None])
         self.worker.changed.emit()
-        self.changed.emit()
+        self._announce()
 
     def resume(self) -> None:
         self._set_recipe(self.recipe)
@@ -179,7 +195,7 @@ class Document(QObject):
             self._forget([key for key in self._analysed if key[1] in gone])
         else:
             self._process()
-        self.changed.emit()
+        self._announce()
 
     def _process(self) -> None:
         if self.study is not None:
@@ -198,11 +214,11 @@ class Document(QObject):
 
     def _arrived(self, processed: Processed) -> None:
         self.processed = processed
-        self.changed.emit()
+        self._announce()
 
     def _crashed(self, error: Exception) -> None:
         self.paused = True
-        self.changed.emit()
+        self._announce()
         self.worker.failed.emit(error)
 
     def _start(self, processed: Processed, analysis: Analysis, lane: Lane) -> None:
@@ -214,7 +230,7 @@ class Document(QObject):
 
         def arrived(found: Analysed) -> None:
             self._analysed[key] = found
-            self.changed.emit()
+            self._announce()
 
         def crashed(error: Exception) -> None:
             why = str(error) if isinstance(error, MetaboDeskError) else "It stopped unexpectedly."

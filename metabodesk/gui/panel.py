@@ -129,15 +129,18 @@ class Panel(QStackedWidget):
     def showEvent(self, event: QShowEvent) -> None:
         QTimer.singleShot(0, self, self.refresh)
 
+    def list_views(self) -> None:
+        if processed := self.document.shown:
+            self.offered = [view for view in self.views if self._has_input(view, processed)]
+            self.emptied.emit(not self.offered)
+
     def refresh(self) -> None:
         document = self.document
         if (processed := document.shown) is None:
             self._wait()
             return
-        if not (self.isVisible() or (self.tab and self.tab.isVisible())):
-            return
-        self.offered = [view for view in self.views if self._has_input(view, processed)]
-        self.emptied.emit(not self.offered)
+        if self.isVisible() or (self.tab and self.tab.isVisible()):
+            self.list_views()
         if not self.offered or not self.isVisible():
             return
         self.view = view = next((v for v in self.offered if v.id == self.wanted), self.offered[0])

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import html
 from collections.abc import Callable, Iterable
-from typing import TypeVar, cast
+from typing import TypeVar
 
-from PySide6.QtCore import QEvent, QObject, QSignalBlocker, QSize, QStringListModel, Qt
+from PySide6.QtCore import QEvent, QObject, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -16,7 +16,6 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
-    QListView,
     QMenu,
     QPushButton,
     QSizePolicy,
@@ -167,10 +166,9 @@ class Picker(QComboBox):
         super().__init__()
         styled(self, role)
         self._options: list[str] = []
-        self._model = QStringListModel(self)  # the default makes an object of each option
-        self.setModel(self._model)
         self.setMaxVisibleItems(24)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self._fitted_text = ""
         self.currentTextChanged.connect(self._fit)
 
@@ -178,8 +176,8 @@ class Picker(QComboBox):
         with QSignalBlocker(self):
             if (listed := list(options)) != self._options:
                 self._options = listed
-                self._model.setStringList(listed)
-                self.setCurrentIndex(0)
+                self.clear()
+                self.addItems(listed)
             if current in listed:
                 self.setCurrentIndex(listed.index(current))
         self._fit()
@@ -190,16 +188,11 @@ class Picker(QComboBox):
             self.updateGeometry()
 
     def sizeHint(self) -> QSize:
-        """Qt's own would measure every option."""
-        metrics, option = self.fontMetrics(), QStyleOptionComboBox()
-        self.ensurePolished()
-        self.initStyleOption(option)
-        text = QSize(0, max(metrics.height(), 14) + 2)
-        frame = self.style().sizeFromContents(QStyle.ContentsType.CT_ComboBox, option, text, self)
-        return QSize(min(metrics.horizontalAdvance(self.currentText()) + 32, 260), frame.height())
+        width = self.fontMetrics().horizontalAdvance(self.currentText()) + 32
+        return QSize(min(width, 260), super().sizeHint().height())
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(44, self.sizeHint().height())
+        return QSize(44, super().sizeHint().height())
 
     def paintEvent(self, event: QPaintEvent) -> None:
         """Qt would cut a long text off in mid-letter."""
@@ -217,7 +210,6 @@ class Picker(QComboBox):
     def showPopup(self) -> None:
         widths = [self.fontMetrics().horizontalAdvance(text) for text in self._options[:200]]
         self.view().setMinimumWidth(min(max(widths, default=0) + 36, 480))
-        cast(QListView, self.view()).setUniformItemSizes(True)
         super().showPopup()
 
     def wheelEvent(self, event: QWheelEvent) -> None:

@@ -105,7 +105,7 @@ class WorkspaceTab(QMainWindow):
 
     def showEvent(self, event: QShowEvent) -> None:
         for panel in self.panels.values():
-            panel.refresh()
+            panel.list_views()
         if self._needs_sizes:
             self._needs_sizes = False
             self._show_docks()

@@ -132,10 +132,7 @@ def each_in_the_window(whole, folder, wanted, patience):
             window.document.edit("Prepare", recipe.replacing(*card))
             gui.finish(window)
 
-            def add(recipe=recipe, card=card):
-                window.document.edit("Add", recipe)
-                window.desk.sidebar.open_card(*card)
-
+            add = partial(window.desk.sidebar.add, "Add", recipe, *card)
             taken, stall, cancel = gui.watched(window, add, patience)
             shown = [] if np.isnan(taken) else list(_views(window, method, patience))
             stall, culprit = max([(stall, ""), *((stall, view) for _, stall, view in shown)])

@@ -41,6 +41,8 @@ class Card(QWidget):
         super().__init__()
         self.method = method
         self.form: Form | None = None
+        self._form_wanted = QTimer(self, singleShot=True, interval=1)
+        self._form_wanted.timeout.connect(self._show_form)
         self._told: object = None
         self._headed: object = None
         self.switch = QCheckBox()
@@ -80,7 +82,7 @@ class Card(QWidget):
         if self.form:
             self._show_form()
         elif is_open:  # in a turn of its own, since opening a card also changes the workspace
-            QTimer.singleShot(0, self, self._show_form)
+            self._form_wanted.start()
 
     def _show_form(self) -> None:
         assert self.method

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QScrollArea
 from metabodesk.core.advice import Advice, advise, insertion_index
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.method import Method
-from metabodesk.core.recipe import Section
+from metabodesk.core.recipe import Recipe, Section
 from metabodesk.core.step import Step
 from metabodesk.gui.document import Document
 from metabodesk.gui.method_menus import analysis_menu, step_menu
@@ -66,12 +66,17 @@ class Sidebar(QScrollArea):
         recipe = self._document.recipe
         place = insertion_index(recipe.steps, step)
         steps = (*recipe.steps[:place], step, *recipe.steps[place:])
-        self._document.edit(f"Add {step.title}", replace(recipe, steps=steps))
-        self.open_card("steps", place)
+        self.add(f"Add {step.title}", replace(recipe, steps=steps), "steps", place)
 
     def add_analysis(self, analysis: Any) -> None:
-        self._document.edit(f"Add {analysis.title}", self._document.recipe.adding(analysis))
-        self.open_card("analyses", len(self._document.recipe.analyses) - 1)
+        recipe = self._document.recipe
+        self.add(f"Add {analysis.title}", recipe.adding(analysis), "analyses", len(recipe.analyses))
+
+    def add(self, what: str, recipe: Recipe, section: Section, index: int) -> None:
+        """Go to a recipe that has a new card in this place, and open that."""
+        with self._document.at_once():
+            self._document.edit(what, recipe)
+            self.open_card(section, index)
 
     def open_card(self, section: Section, index: int) -> None:
         """Step -1 is the raw data."""

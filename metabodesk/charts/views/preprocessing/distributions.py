@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from metabodesk.charts.chart import Axis, Chart, Facet, Line, Points
@@ -10,26 +12,34 @@ from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.preprocessing.shared import every_nth, going_in, mean_log2
 from metabodesk.core.arrays import Floats
+from metabodesk.core.context import Context
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import gappy
 from metabodesk.core.numerics.assumptions import shapiro_wilk
 from metabodesk.core.scale import Scale
+from metabodesk.core.steps.intensities import by_feature
 from metabodesk.core.steps.transform.scaling import Scaled
 
 _MOST_FEATURES = 2000
 _MOST_TESTED = 5000  # rows, as far as the test's p-value is valid
 
 
-def _sides(scene: Scene, most: int = _MOST_FEATURES) -> dict[str, Floats]:
-    """Measured values only: imputed ones would shape the picture."""
-    study = scene.study
-    cells = study.study_rows, every_nth(len(study.features), most)
-    measured = study.measured(cells)
-    sides = {"Before": going_in(scene), "After": study}
-    values = {name: np.where(measured, s.values[cells], np.nan) for name, s in sides.items()}
-    if not all((gappy.sd(side) > 0).any() for side in values.values()):
-        raise NotApplicable("No feature varies between study samples.")
+def _measured(scene: Scene, columns: slice) -> dict[str, Floats]:
+    """Imputed values would shape the picture."""
+    cells = scene.study.study_rows, columns
+    measured, sides = scene.study.measured(cells), {"Before": going_in(scene), "After": scene.study}
+    return {name: np.where(measured, s.values[cells], np.nan) for name, s in sides.items()}
+
+
+def _sides(scene: Scene) -> dict[str, Floats]:
+    values = _measured(scene, every_nth(len(scene.study.features), _MOST_FEATURES))
+    _check_varying(gappy.sd(side) for side in values.values())
     return values
+
+
+def _check_varying(sds: Iterable[Floats]) -> None:
+    if not all((sd > 0).any() for sd in sds):
+        raise NotApplicable("No feature varies between study samples.")
 
 
 def _normality(sides: dict[str, Floats]) -> str:
@@ -86,9 +96,14 @@ def transform_qq(scene: Scene, scale: Scale) -> Chart:
 @view("Mean against SD", takes=Scale, places={Workspace.STEP: 1}, rank=12)
 def transform_spread(scene: Scene, scale: Scale) -> Chart:
     ids, facets, trends = scene.study.features.index, list[Facet](), []
-    for title, values in _sides(scene, len(ids)).items():
-        sd = gappy.sd(values)
-        order = np.argsort(np.where(np.isnan(sd), np.nan, gappy.mean(values)))[: gappy.count(sd)]
+
+    def moments(block: slice) -> Floats:
+        return np.array([(gappy.mean(v), gappy.sd(v)) for v in _measured(scene, block).values()])
+
+    sides = by_feature(moments, scene.study, Context())
+    _check_varying(sides[:, 1])
+    for title, (mean, sd) in zip(("Before", "After"), sides, strict=True):
+        order = np.argsort(np.where(np.isnan(sd), np.nan, mean))[: gappy.count(sd)]
         rank = np.full(len(ids), np.nan)
         rank[order] = np.linspace(0, 100, len(order))
         parts = np.array_split(order, min(10, len(order)))

@@ -117,7 +117,7 @@ class Combat(BatchModel[CombatFit]):
 
     def apply(self, study: Study, fit: CombatFit, context: Context) -> StepResult:
         design = fit.design
-        curve, factor = np.tile(fit.level, (len(study.samples), 1)), np.zeros(study.values.shape)
+        curve, factor = np.full(study.values.shape, fit.level), np.zeros(study.values.shape)
         for batch, rows in enumerate(design.members):
             context.progress(batch / len(design.members))
             shift = fit.shift[batch]

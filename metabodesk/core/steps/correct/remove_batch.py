@@ -61,7 +61,7 @@ class RemoveBatch(BatchModel[_Fit]):
             self.check_separable(design, np.hstack([design.indicators(), along]), "order")
         levels = fit_levels(study, design, np.hstack([along, design.protected]), context)
         level = np.nan_to_num(gappy.mean(levels.level))
-        curve = np.tile(level, (len(along), 1))
+        curve = np.full(study.values.shape, level)
         for rows, fitted, own in zip(design.members, design.fitted, levels.level, strict=True):
             if along.size:
                 slope = levels.coefficients[: along.shape[1]]
