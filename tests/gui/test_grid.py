@@ -3,7 +3,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from metabodesk.core.catalogue import analysis_kinds
 from metabodesk.core.edits import Edit
+from metabodesk.gui.grid.model import brief
 from tests.gui.driver import marks, open_dialog, settle, show
 
 
@@ -93,3 +95,21 @@ def test_another_column_becomes_the_group(desk):
     settle(desk)
     raw = desk.document.processed.raw
     assert (raw.levels("group"), raw.levels("former group")) == (["1", "2"], ["control", "treated"])
+
+
+def test_a_result_opens_at_its_first_column_and_its_most_telling_row(desk):
+    table = table_of(desk, "Data")
+    table.horizontalScrollBar().setValue(table.horizontalScrollBar().maximum())
+    desk.document.activate(desk.document.recipe.analyses[-1])
+    table_of(desk, "Results")
+    assert table.horizontalScrollBar().maximum() > 0
+    assert table.columnAt(0) == 0
+    desk.document.add_analysis(analysis_kinds()["plsda"](permutations=0, repeats=1))
+    settle(desk)
+    assert table.frame()["vip"].is_monotonic_decreasing
+
+
+def test_computed_numbers_keep_their_last_zero_and_typed_ones_their_digits():
+    values = [0.16300004, 19.760003, 9999.99999, 502.1467, 3.0, 0.0, 16785.2, 0.000266]
+    shown = ["0.1630", "19.760", "10000", "502.1467", "3", "0", "16,785", "2.66e-04"]
+    assert list(map(brief, values)) == shown

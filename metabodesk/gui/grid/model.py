@@ -41,9 +41,11 @@ def brief(value: Any) -> str:
         return as_text(value)
     if 1e4 <= abs(value) < 1e12:
         return f"{value:,.0f}"
-    if abs(value) >= 10:
-        return f"{value:.7g}" if round(value, 4) == value else f"{value:.5g}"
-    return f"{value:.4g}" if abs(value) >= 1e-3 or not value else f"{value:.2e}"
+    if value and abs(value) < 1e-3:
+        return f"{value:.2e}"
+    if round(value, 4) == value:  # as it was typed
+        return f"{value:.7g}"
+    return f"{value:#.5g}".rstrip(".") if abs(value) >= 10 else f"{value:#.4g}"
 
 
 class SheetModel(QAbstractTableModel):

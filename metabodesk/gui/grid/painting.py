@@ -39,7 +39,20 @@ class CellPainter(QStyledItemDelegate):
         super().__init__(parent)
         self._model = model
         self.lit: frozenset[str] = frozenset()  # the rows that are selected anywhere
-        self.ids = model.sheet.ids.to_numpy(object)  # an array is far quicker to index
+        self.lit_features: frozenset[str] = frozenset()  # likewise the columns of a matrix
+        self.take_ids()
+
+    def take_ids(self) -> None:
+        """Of the model's sheet, as arrays, which are far quicker to index."""
+        sheet = self._model.sheet
+        self._ids = sheet.ids.to_numpy(object)
+        self._features = sheet.matrix.features.index.to_numpy(object) if sheet.matrix else None
+
+    def _is_lit(self, index: Index) -> bool:
+        if self._ids[self._model.rows[index.row()]] in self.lit:
+            return True
+        column = self._model.columns[index.column()]
+        return self._features is not None and self._features[column] in self.lit_features
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         model, box = self._model, option.rect
@@ -53,7 +66,7 @@ class CellPainter(QStyledItemDelegate):
             ink = "accent"
         if _SELECTED in option.state:
             ground = "tint"
-        elif self.ids[row] in self.lit:
+        elif self._is_lit(index):
             ground = "lit"
         if ground:
             painter.fillRect(box, colour(*_GROUNDS[ground]))

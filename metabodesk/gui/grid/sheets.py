@@ -33,6 +33,12 @@ class Sheet:
     def noun(self) -> Noun | None:
         return self.ids.name if self.ids.name in ("sample", "feature") else None
 
+    @property
+    def first_sorting(self) -> tuple[str, bool] | None:
+        """A result opens with its most telling rows: the header, and whether it is descending."""
+        orders = (("p", False), ("vip", True), ("importance", True))
+        return next((o for o in orders if o[0] in self.headers and not self.editable), None)
+
     def matching(self, text: str) -> tuple[Ints, Ints]:
         """The rows and columns that a search leaves."""
         rows, columns = np.arange(len(self.ids)), np.arange(len(self.headers))

@@ -45,11 +45,9 @@ class Table(QTableView):
         old, current = self.cells.sheet, self.currentIndex()
         place = self.verticalScrollBar().value(), self.horizontalScrollBar().value()
         if sheet.name != old.name:
-            self.cells.sorting = (
-                ("p", False) if "p" in sheet.headers and not sheet.editable else None
-            )
+            self.cells.sorting = sheet.first_sorting
         self.cells.arrange(sheet)
-        self._painter.ids = sheet.ids.to_numpy(object)
+        self._painter.take_ids()
         if (sheet.name, sheet.headers) != (old.name, old.headers):
             self._fit_sizes()
         if sheet.name == old.name:
@@ -59,10 +57,14 @@ class Table(QTableView):
             )
             self.verticalScrollBar().setValue(place[0])
             self.horizontalScrollBar().setValue(place[1])
-        elif len(self.cells.rows):  # past the blanks with which a run starts
+        elif len(self.cells.rows):
             self.updateGeometries()
+            self.horizontalScrollBar().setValue(0)
+            # Past the blanks with which a run starts.
             self.verticalScrollBar().setValue(int(sheet.dimmed[self.cells.rows].argmin()))
         self._light()
+        if sheet.matrix and (sheet.name, len(sheet.headers)) != (old.name, len(old.headers)):
+            self._reveal_feature()
 
     def search(self, text: str) -> None:
         self.cells.search = text
@@ -132,6 +134,7 @@ class Table(QTableView):
     def _light(self) -> None:
         noun = self.cells.sheet.noun
         self._painter.lit = self._selection.of(noun) if noun else frozenset()
+        self._painter.lit_features = self._selection.features
         self.viewport().update()
 
     def _follow(self) -> None:
@@ -146,13 +149,13 @@ class Table(QTableView):
             _reveal(
                 self.verticalScrollBar(), sheet.ids, self.cells.rows, getattr(selection, sheet.noun)
             )
-        if sheet.matrix and selection.features:
-            _reveal(
-                self.horizontalScrollBar(),
-                sheet.matrix.features.index,
-                self.cells.columns,
-                selection.feature,
-            )
+        if selection.features:
+            self._reveal_feature()
+
+    def _reveal_feature(self) -> None:
+        if matrix := self.cells.sheet.matrix:
+            bar = self.horizontalScrollBar()
+            _reveal(bar, matrix.features.index, self.cells.columns, self._selection.feature)
 
     def _edit(self, row: int, column: str, text: str) -> None:
         """Typing in one of several selected rows fills them all."""

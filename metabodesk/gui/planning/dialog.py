@@ -68,7 +68,7 @@ class PlanDialog(QDialog, Generic[S, T]):
         self.form.edited.connect(self.recompute)
         side = QScrollArea(widgetResizable=True)
         side.setWidget(styled(holder(column(*above, self.form, None, margin=10)), "surface"))
-        side.setFixedWidth(300)
+        side.setFixedWidth(350)
         side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
         selection = Selection(self)  # its own: these injections are not the open study's

@@ -52,7 +52,7 @@ class ChartWidget(QWidget):
         self.canvas = pg.GraphicsLayoutWidget()
         self.canvas.setRenderHint(QPainter.RenderHint.Antialiasing)
         self.canvas.setMinimumSize(120, 60)
-        self.canvas.ci.setContentsMargins(4, 4, 14, 3)
+        self.canvas.ci.setContentsMargins(4, 7, 14, 3)
         self.canvas.ci.setSpacing(0)
         for part in (self._legend, self.canvas):
             part.setFont(self._small)

@@ -59,7 +59,8 @@ class Card(QWidget):
                 tool("down", "Move down", lambda: self.moved.emit(1)),
                 tool("close", "Remove", self.removed.emit),
                 spacing=0,
-            )
+            ),
+            "tight",
         )
         heading = row(self.switch, self._title, self._badge, self._tools, spacing=4)
         heading.setStretchFactor(self._title, 1)
