@@ -61,16 +61,24 @@ def higher_in(
     ]
 
 
-def within_sight(scene: Scene, *coordinates: Floats) -> tuple[list[Floats], str]:
+def within_sight(
+    scene: Scene, *coordinates: Floats, limits: Floats | None = None
+) -> tuple[list[Floats], str]:
     """An excluded outlier is pulled in to the edge, or it would go on squeezing the plot that
-    it was excluded from. Also gives the caption that says so."""
+    it was excluded from. Also gives the caption that says so.
+
+    The edge lies beyond the `limits` that are drawn, one for each coordinate: within them, an
+    outlier would pass for a normal sample.
+    """
     study, placed, moved = scene.study, [], False
-    for values in coordinates:
-        low, high = (
-            gappy.minimum(values[study.active_rows]),
-            gappy.maximum(values[study.active_rows]),
-        )
-        edge = values.clip(low - _EDGE * (high - low), high + _EDGE * (high - low))
+    for place, values in enumerate(coordinates):
+        active = values[study.active_rows]
+        low, high = gappy.minimum(active), gappy.maximum(active)
+        low, high = low - _EDGE * (high - low), high + _EDGE * (high - low)
+        if limits is not None:
+            reach = (1 + _EDGE / 2) * limits[place]
+            low, high = np.fmin(low, -reach), np.fmax(high, reach)
+        edge = values.clip(low, high)
         moved |= bool((np.abs(edge - values) > 0)[study.excluded & (study.types != "blank")].any())
         placed.append(np.where(study.excluded, edge, values))
     return placed, "Distant crosses are drawn at the edge" * moved

@@ -50,8 +50,9 @@ def _caption(scene: Scene) -> str:
 def pca_scores(scene: Scene, model: PcaModel) -> Chart:
     a, b, choices = pair(scene, component_names(model))
     outlines = scene.choice("Ellipses", ("T² limit", "Group ellipses", "No ellipse"))
-    study, ((x, y), moved) = scene.study, within_sight(scene, *model.scores[:, [a, b]].T)
-    limit, layers = model.t2_limit(components=2), list[Layer]()
+    study, limit, layers = scene.study, model.t2_limit(components=2), list[Layer]()
+    radii = np.sqrt(limit * model.variance[[a, b]])
+    (x, y), moved = within_sight(scene, *model.scores[:, [a, b]].T, limits=radii)
     if outlines.current == "T² limit" and not np.isnan(limit):
         outline = ellipse((0, 0), np.diag(model.variance[[a, b]]), np.sqrt(limit))
         layers.append(Line(*outline, "muted", 1, dashed=True, name="Hotelling 95%"))

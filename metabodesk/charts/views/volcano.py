@@ -107,9 +107,10 @@ def p_histogram(scene: Scene, comparison: Comparison) -> Chart:
     chance = 3 * np.sqrt(flat)
     if bars.y1[0] > flat + chance:
         reading = "The peak near 0 points to real effects"
-        if contrast.null_share < 1:
-            pi0 = contrast.null_share
-            reading += f", in about {1 - pi0:.0%} of features (pi0 = {pi0:.2f})"
+        # Storey's pi0 leans on the last few bars, and can fall short even of the hits.
+        changed = max(1 - 2 * bars.y1[_BINS // 2 :].sum() / tested, contrast.hits.sum() / tested)
+        if changed >= 0.01:
+            reading += f", in about {changed:.0%} of features"
     elif bars.y1[_BINS // 2 :].sum() > tested / 2 + 1.5 * np.sqrt(tested) and not contrast.pair:
         reading = "Large p-values abound: a covariate may be missing, or the test is conservative"
     else:

@@ -77,9 +77,11 @@ class Tried:
     @property
     def summary(self) -> str:
         own = self.table.loc[CURRENT]
+        doubt = "" if np.isnan(own["fdr_se"]) else f" ± {own['fdr_se']:.1%}"
         return (
             f"{CURRENT} finds {own['true_positive_rate']:.0%} of the true changes, and "
-            f"{own['false_discovery_rate']:.1%} of its hits at q ≤ {self.q_limit:g} are false"
+            f"{own['false_discovery_rate']:.1%}{doubt} of its hits at q ≤ {self.q_limit:g} "
+            "are false"
         )
 
 

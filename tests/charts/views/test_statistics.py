@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from metabodesk.core.analyses.assumptions import Assumptions
 from metabodesk.core.analyses.compare import Compare
 from metabodesk.core.analyses.exclusion_effect import ExclusionEffect
 from metabodesk.core.analyses.linear_model import LinearModel
+from metabodesk.core.analyses.pca import Pca
 from metabodesk.core.analyses.time_course import TimeCourse
 from metabodesk.core.edits import Exclusion
 from metabodesk.core.errors import NotApplicable
@@ -118,6 +120,30 @@ def test_every_contrast_can_be_drawn(course, analysis):
             "tested_values",
         ):
             assert views()[view].build(replace(scene, choices={"Contrast": name})).caption
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_p_histogram_tells_the_share_that_was_planted(seed):
+    group = np.repeat(["a", "b"], 10)
+    logs = np.random.default_rng(seed).normal(15, 0.3, (20, 800))
+    logs[group == "b", :160] += 1
+    caption = (
+        views()["p_histogram"].build(scene_of(log_study(logs, group=group), Compare())).caption
+    )
+    assert 20 <= int(re.search(r"about (\d+)%", caption)[1]) <= 28
+
+
+def test_a_distant_excluded_sample_is_drawn_near_but_outside_the_ellipse():
+    # Two tight clusters, beyond which the ellipse reaches far.
+    pattern = np.random.default_rng(0).normal(size=30)
+    logs = np.random.default_rng(1).normal(15, 0.1, (41, 30))
+    logs += np.outer([*[-1, 1] * 20, 12], pattern) / 3
+    study = log_study(logs)
+    name = study.samples.index[-1]
+    scene = scene_of(study, Pca(), exclusions=(Exclusion(sample=name),))
+    (outline,) = layers("pca_scores", scene, Line)
+    (cross,) = (p for p in layers("pca_scores", scene, Points) if list(p.ids) == [name])
+    assert outline.x.max() < abs(cross.x[0]) < 1.5 * outline.x.max()
 
 
 def test_the_exclusion_view_counts_what_changed():

@@ -50,7 +50,8 @@ def _excess(scene: Scene, model: PcaModel) -> Floats:
 )
 def pca_distances(scene: Scene, model: PcaModel) -> Chart:
     study, excess = scene.study, _excess(scene, model)
-    (x, y), moved = within_sight(scene, model.t2, _distance(model))
+    limits = np.array([model.t2_limit(), model.distance_limit()])
+    (x, y), moved = within_sight(scene, model.t2, _distance(model), limits=limits)
     far = [row for row in np.argsort(-excess)[:6] if excess[row] > 1]
     layers: tuple[Layer, ...] = (
         Guide("x", model.t2_limit()),
@@ -107,7 +108,7 @@ def pca_residuals(scene: Scene, model: PcaModel) -> Chart:
         return Chart((facet,), "Click a bar to select its features", choices=(choice,))
     ordered = not np.isnan(study.position[study.active_rows]).any()
     x = study.position if ordered else np.argsort(study.run_order) + 1.0
-    (y,), moved = within_sight(scene, _distance(model))
+    (y,), moved = within_sight(scene, _distance(model), limits=np.array([model.distance_limit()]))
     layers: tuple[Layer, ...] = (
         *(batch_spans(study) if ordered else ()),
         Guide("y", model.distance_limit(), "95%"),
