@@ -49,6 +49,11 @@ class Task:
         self.context.progress(0.0)
         return estimator.fit(x[self.train], self.outcome.codes, self.weights)
 
+    def rng(self) -> np.random.Generator:
+        """Each training set has its own. Folds that tried the same features by chance would make
+        those look stable."""
+        return np.random.default_rng([self.context.seed, *np.flatnonzero(self.train).tolist()])
+
     def for_trees(self) -> tuple[Predictors, Floats]:
         """The training rows, and all rows as queries."""
         from metabodesk.core.numerics.forests import Predictors
@@ -105,12 +110,14 @@ class Forest(Learner):
         self.trees = trees
 
     def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Fit]:
-        outcome, rng, (x, at) = task.outcome, task.context.rng(), task.for_trees()
+        outcome, rng, (x, at) = task.outcome, task.rng(), task.for_trees()
         draws = np.array([outcome.bootstrap(rng, balanced=True) for _ in range(self.trees)])
         weights = draws / (draws @ outcome.members).clip(1)[:, outcome.codes]
 
+        seed = int(rng.integers(2**32))
+
         def grow(block: slice) -> tuple[Floats, Floats, Floats]:
-            chance = np.random.default_rng([task.context.seed, block.start]).random(100_003)
+            chance = np.random.default_rng([seed, block.start]).random(100_003)
             votes, importance = x.classify(outcome.coded, weights[block], at, chance)
             unseen = votes[:, task.train] * (draws[block] == 0)[..., None]
             return votes.sum(0), importance, unseen.sum(0)
@@ -131,7 +138,7 @@ class Boosting(Learner):
     _LEAST_CURVATURE = 1e-3  # or a confident mistake would ask for an enormous step
 
     def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Fit]:
-        (x, at), rng, members = task.for_trees(), task.context.rng(), task.outcome.coded
+        (x, at), rng, members = task.for_trees(), task.rng(), task.outcome.coded
         weights, classes = task.weights[:, None], task.outcome.classes
         scores, importance = np.zeros((len(task.x), classes)), np.zeros(task.x.shape[1])
         tries = 2**self._DEPTH * int(np.sqrt(task.x.shape[1]))

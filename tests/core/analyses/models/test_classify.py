@@ -1,6 +1,7 @@
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
@@ -46,6 +47,15 @@ def test_the_figures_are_those_of_the_listed_predictions():
 def test_the_forest_has_an_out_of_bag_error_and_stable_leaders():
     assert summary(lopsided("forest"))["oob_error"] < 0.1
     assert (lopsided("forest").tables["classify"]["stability"].iloc[:3] == 1).all()
+
+
+@pytest.mark.parametrize("model", ["forest", "boosting"])
+def test_none_of_many_equally_good_features_looks_stable(model):
+    group = np.repeat([0, 1], 20)
+    logs = np.random.default_rng(0).normal(15, 0.1, (40, 400)) + 3 * group[:, None]
+    study = md.Study.from_frames(pd.DataFrame(logs), pd.DataFrame({"group": group}), log_base=2)
+    found = run(study, Classify(model=model, trees=100, repeats=3, folds=5)).tables["classify"]
+    assert found["stability"].max() < 0.7  # by chance, each leads in a twentieth of the folds
 
 
 def test_models_are_compared_on_the_same_folds_with_three_classes():
