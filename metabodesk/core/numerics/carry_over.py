@@ -23,11 +23,12 @@ _TINY = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """Some rows, numbered by their group and by the block within which groups are compared."""
+    """Some rows, with a column's meaning for each and the block within which they are compared."""
 
     rows: Ints
-    group: Ints
+    coded: Floats  # (rows, groups): indicators, the largest group first; or a quantity alone
     block: Ints
+    rivals: int = 1  # how many columns share one chance of a false alarm
 
     def centred(self, values: Floats) -> Floats:
         """In place, within each block."""
@@ -39,9 +40,8 @@ class Grouping:
         return values
 
     def contrasts(self) -> Floats:
-        """(rows, groups): each group against the rest, of unit length, the largest group first."""
-        largest = np.argsort(-np.bincount(self.group), kind="stable")
-        members = self.centred((self.group[:, None] == largest).astype(np.float32))
+        """(rows, groups): each group against the rest, of unit length."""
+        members = self.centred(self.coded.astype(np.float32))
         scaled: Floats = members / np.maximum(np.linalg.norm(members, axis=0), _TINY)
         return scaled
 
@@ -69,10 +69,11 @@ def carries_over(values: Floats, error: Floats, loadings: Floats, grouping: Grou
     patterns = np.linalg.svd(loadings / sd, full_matrices=False)[0] * len(sd) ** 0.5
     removed = grouping.centred((error @ (patterns / sd))[grouping.rows])
     tested = contrasts.T[: 1 if contrasts.shape[1] == 2 else _MOST_GROUPS]
+    chance = _CHANCE / len(tested) / grouping.rivals
     for contrast in tested:
         remaining = left @ _fit_to_unchanged(patterns, contrast @ left).T
         suspects = [removed, remaining][: 1 + (np.linalg.norm(contrast @ remaining) > _HARMLESS)]
-        if min(_hotelling(s, contrast, between, free) for s in suspects) < _CHANCE / len(tested):
+        if min(_hotelling(s, contrast, between, free) for s in suspects) < chance:
             return True
     return False
 

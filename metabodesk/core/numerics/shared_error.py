@@ -30,6 +30,7 @@ _SAMPLES_PER_QC = 2.5  # the most that the samples weigh, together, against the 
 # biological factors would hold on to technical error. So at first the samples' technical variance
 # is taken as this many times the QCs', and of the rest this share of the SD as biology.
 _SLACK, _FIRST_BIOLOGY = 2.2, 0.55
+_FADED = 0.01  # of the largest technical factor
 _FAINT = 0.3  # of what noise gives: a weaker biological factor is all but gone
 _MARKED_SDS = (2.0, 3.0)  # a loading that stands out so far marks its feature: not, to fully
 _CHANCE = (1.5, 4.0)  # most loadings' variance over that of noise: a sparse factor, to a dense one
@@ -134,6 +135,12 @@ class SharedError:
     loadings: Floats  # the technical ones first
     weights: Floats  # likewise
     technical: int
+
+    def technical_patterns(self) -> Floats:
+        """(features, factors), without the factors that have faded to next to nothing."""
+        axes, sizes, _ = np.linalg.svd(self.loadings[: self.technical].T, full_matrices=False)
+        patterns: Floats = (axes * sizes)[:, sizes >= _FADED * sizes[0]]
+        return patterns
 
     def predict(self, centred: Floats) -> Floats:
         """Each value's technical error, as told by the other features of its injection.

@@ -182,7 +182,7 @@ class Residuals:
             *(len(fits), _FITS_IN_A_STACK, context.progress),
         )
         whole, *folds = chain(*stacks)
-        error, technical = whole.predict(self._values), whole.loadings[: whole.technical].T
+        error, technical = whole.predict(self._values), whole.technical_patterns()
         for column, grouping in groupings.items():
             context.progress(0.0)
             if carries_over(self._values, error, technical, grouping):
@@ -193,7 +193,7 @@ class Residuals:
             error[rows] = shared.predict(self._values[rows])
         self._values -= error
         error *= self._sd
-        return Removal(error, whole.technical)
+        return Removal(error, technical.shape[1])
 
     def _shared_errors(self, fits: list[QcFit], samples: Spread) -> list[SharedError]:
         return fit_shared_errors(

@@ -7,6 +7,7 @@ import pandas as pd
 
 from metabodesk.core.arrays import Ints
 from metabodesk.core.levels import time_column
+from metabodesk.core.numerics.association import is_quantity
 from metabodesk.core.numerics.carry_over import Grouping
 from metabodesk.core.study import Study
 
@@ -15,7 +16,7 @@ _MOST_COLUMNS, _MOST_LEVELS = 6, 4  # an undeclared column with more is hardly a
 
 
 def groupings(study: Study, rows: Ints, samples: Ints) -> dict[str, Grouping]:
-    """By column: the groups, the time points, and other labels that a user may well compare.
+    """By column: the groups, the time points, and other labels and amounts that a user may test.
 
     `samples` picks the study samples from `rows`, and the groupings pick from `rows` likewise.
     """
@@ -26,10 +27,27 @@ def groupings(study: Study, rows: Ints, samples: Ints) -> dict[str, Grouping]:
         labelled = samples[study.labels(column)[rows[samples]] != ""]
         group, levels = pd.factorize(study.labels(column)[rows[labelled]], sort=True)
         if 1 < len(levels) <= (len(group) // 2 if column in declared else _MOST_LEVELS):
-            found[column] = Grouping(labelled, group, _blocks(study, rows[labelled], group))
+            members = group[:, None] == np.argsort(-np.bincount(group), kind="stable")
+            found[column] = Grouping(labelled, 1.0 * members, _blocks(study, rows[labelled], group))
         if len(found) == _MOST_COLUMNS:
             break
+    amounts = [name for name in others if name not in found and _is_of_samples(study, name)]
+    for column in amounts[:_MOST_COLUMNS]:
+        numbers = study.numbers(column)[rows]
+        known = samples[np.isfinite(numbers[samples])]
+        # Ranks, so that one extreme amount does not decide.
+        ranked = pd.Series(numbers[known]).rank().to_numpy()[:, None]
+        rivals = min(len(amounts), _MOST_COLUMNS)
+        if len(np.unique(ranked)) > _MOST_LEVELS:
+            found[column] = Grouping(known, ranked, np.zeros(len(known), int), rivals)
     return found
+
+
+def _is_of_samples(study: Study, column: str) -> bool:
+    """An amount such as age. One that differs between QCs, as a well does, describes the run."""
+    cells = study.samples[column]
+    varies = cells[study.rows("sample")].nunique() > _MOST_LEVELS
+    return varies and is_quantity(cells) and cells[study.rows("qc")].nunique() < 2
 
 
 def _blocks(study: Study, rows: Ints, group: Ints) -> Ints:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from metabodesk.core.steps.correct.auto_account import Stages
 from tests.core.steps.correct.auto_runs import (
@@ -59,6 +60,44 @@ def test_a_shift_of_all_features_is_kept_and_the_methods_say_why(column):
     by_spline = difference(correct("qc_rsc", logs, sheet)[0], sheet).mean()
     assert difference(corrected, sheet).mean() == pytest.approx(by_spline, rel=0.05)
     assert f"could distort differences by '{column}'" in result.sentence
+
+
+def with_a_trend(logs, sheet, seed, effect):
+    """A quarter of the features rise by this much for each SD of age."""
+    samples = (sheet["type"] == "sample").to_numpy()
+    age = np.random.default_rng([seed, 5]).normal(size=len(sheet)) * samples
+    sheet["age"] = np.where(samples, 50 + 10 * age, np.nan)
+    return shifted(logs, age, np.full(50, effect)), sheet
+
+
+def test_a_trend_with_age_leaves_the_other_features_alone():
+    false = []
+    for seed in range(8):
+        logs, sheet = with_a_trend(*plates(seed), seed, 0.15)
+        samples = sheet["type"] == "sample"
+        others, age = auto(logs, sheet)[0][samples].iloc[:, 50:], sheet.loc[samples, ["age"]]
+        false.append(np.mean(stats.pearsonr(others, age, axis=0).pvalue < 0.05))
+    assert np.mean(false) < 0.075
+
+
+def test_a_slight_trend_with_age_is_noticed_under_loud_shared_error():
+    runs = (with_a_trend(*loud_run(seed), seed, 0.06) for seed in range(8))
+    assert sum(bool(auto(*run)[1].diagnostic(Stages).vetoed_by) for run in runs) >= 7
+
+
+def test_an_amount_that_the_qcs_have_too_describes_the_run_and_vetoes_nothing():
+    logs, sheet = loud_run(1)
+    sheet = sheet.drop(columns="group").assign(volume=np.random.default_rng(5).normal(size=162))
+    logs = shifted(logs, sheet["volume"], np.full(200, 0.2))
+    assert auto(logs, sheet)[1].diagnostic(Stages).factors
+    sheet["volume"] = sheet["volume"].where(sheet["type"] == "sample")
+    assert auto(logs, sheet)[1].diagnostic(Stages).vetoed_by == "volume"
+
+
+def test_factors_that_faded_away_are_not_counted():
+    # Three causes, the volume, and what the curve misses of an offset and a wave in two batches.
+    logs, sheet = loud_run(1)
+    assert 4 <= auto(logs, sheet.drop(columns="group"))[1].diagnostic(Stages).factors <= 8
 
 
 def test_a_shift_in_one_of_three_groups_is_noticed():
