@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import stats
 
-from tests.core.steps.correct.runs import correct
+from tests.core.steps.correct.runs import correct, simulated
 
 
 def auto(logs, sheet, **options):
@@ -56,3 +56,33 @@ def keeping_qcs(logs, sheet, number):
 def batch_gap(logs, sheet):
     means = logs[sheet["type"] == "sample"].groupby(sheet["batch"]).mean()
     return (means.loc[2] - means.loc[1]).std()
+
+
+def loud_run(seed, size=81, batches=2, features=200):
+    """Injection volume, and other shared error, are large beside each feature's own noise."""
+    logs, sheet = simulated(size, batches, features, drift=0.3, seed=seed)
+    rng = np.random.default_rng([seed, 3])
+    samples = sheet["type"] == "sample"
+    sheet.loc[samples, "group"] = rng.permutation(sheet.loc[samples, "group"])
+    volume = np.outer(rng.normal(0, 0.2, len(logs)), rng.normal(1, 0.4, features))
+    return with_injection_error(logs, seed, 0.1) + volume, sheet
+
+
+def shifted(logs, rows, effect):
+    """The first features, one for each value of `effect`, change in these rows."""
+    return logs + np.outer(rows, np.pad(effect, (0, logs.shape[1] - len(effect))))
+
+
+def plates(seed):
+    """Twenty small batches, in each of which the samples have an offset that the QCs lack."""
+    logs, sheet = loud_run(seed, 9, 20)
+    offsets = np.random.default_rng([seed, 4]).normal(0, 0.3, (20, logs.shape[1]))
+    return logs + offsets[sheet["batch"] - 1] * (sheet[["type"]] == "sample").to_numpy(), sheet
+
+
+def with_a_trend(logs, sheet, seed, effect):
+    """A quarter of the features rise by this much for each SD of age."""
+    samples = (sheet["type"] == "sample").to_numpy()
+    age = np.random.default_rng([seed, 5]).normal(size=len(sheet)) * samples
+    sheet["age"] = np.where(samples, 50 + 10 * age, np.nan)
+    return shifted(logs, age, np.full(50, effect)), sheet

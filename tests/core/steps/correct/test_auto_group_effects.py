@@ -9,32 +9,13 @@ from metabodesk.core.steps.correct.auto_account import Stages
 from tests.core.steps.correct.auto_runs import (
     auto,
     difference,
+    loud_run,
     p_values,
-    with_injection_error,
+    plates,
+    shifted,
+    with_a_trend,
 )
 from tests.core.steps.correct.runs import correct, simulated
-
-
-def loud_run(seed, size=81, batches=2, features=200):
-    """Injection volume, and other shared error, are large beside each feature's own noise."""
-    logs, sheet = simulated(size, batches, features, drift=0.3, seed=seed)
-    rng = np.random.default_rng([seed, 3])
-    samples = sheet["type"] == "sample"
-    sheet.loc[samples, "group"] = rng.permutation(sheet.loc[samples, "group"])
-    volume = np.outer(rng.normal(0, 0.2, len(logs)), rng.normal(1, 0.4, features))
-    return with_injection_error(logs, seed, 0.1) + volume, sheet
-
-
-def shifted(logs, rows, effect):
-    """The first features, one for each value of `effect`, change in these rows."""
-    return logs + np.outer(rows, np.pad(effect, (0, logs.shape[1] - len(effect))))
-
-
-def plates(seed):
-    """Twenty small batches, in each of which the samples have an offset that the QCs lack."""
-    logs, sheet = loud_run(seed, 9, 20)
-    offsets = np.random.default_rng([seed, 4]).normal(0, 0.3, (20, logs.shape[1]))
-    return logs + offsets[sheet["batch"] - 1] * (sheet[["type"]] == "sample").to_numpy(), sheet
 
 
 @pytest.mark.parametrize(
@@ -60,14 +41,6 @@ def test_a_shift_of_all_features_is_kept_and_the_methods_say_why(column):
     by_spline = difference(correct("qc_rsc", logs, sheet)[0], sheet).mean()
     assert difference(corrected, sheet).mean() == pytest.approx(by_spline, rel=0.05)
     assert f"could distort differences by '{column}'" in result.sentence
-
-
-def with_a_trend(logs, sheet, seed, effect):
-    """A quarter of the features rise by this much for each SD of age."""
-    samples = (sheet["type"] == "sample").to_numpy()
-    age = np.random.default_rng([seed, 5]).normal(size=len(sheet)) * samples
-    sheet["age"] = np.where(samples, 50 + 10 * age, np.nan)
-    return shifted(logs, age, np.full(50, effect)), sheet
 
 
 def test_a_trend_with_age_leaves_the_other_features_alone():
