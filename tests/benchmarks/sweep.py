@@ -77,7 +77,8 @@ def recipe_for(method):
     if method.kind in analysis_kinds():
         return replace(STANDARD, analyses=(method,)), ("analyses", 0)
     earlier = STANDARD.steps[: insertion_index(STANDARD.steps, method)]
-    steps = (*(step for step in earlier if step.phase is not method.phase), method)
+    is_rival = bool(earlier) and earlier[-1].phase is method.phase
+    steps = (*earlier[: len(earlier) - is_rival], method)
     return md.Recipe(steps=steps), ("steps", len(steps) - 1)
 
 

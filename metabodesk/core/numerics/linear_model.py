@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from metabodesk.core.numerics.blocks import map_blocks
 from metabodesk.core.numerics.inference import Estimate, Evidence, f_test
 
 Report = Callable[[float], None]
+_MANY_TERMS = 32  # from here on, the products of all pairs of terms would be a huge table
 _NEGLIGIBLE = 1e-9  # an eigenvalue, as a share of the largest possible
 ROUNDING = 1e-20  # a sum of squares, as a share of the values' own, that is no real variation
 BLOCK_CELLS = 200_000
@@ -47,12 +49,18 @@ class LinearFit:
 
     def contrast(self, weights: Floats) -> Estimate:
         """A weighted sum of the coefficients."""
-        unscaled = self.unscaled @ weights @ weights
-        known = self.undetermined @ weights @ weights < _NEGLIGIBLE * unscaled
+        used = np.flatnonzero(weights)  # mostly a few of many terms
+
+        def along(matrices: Floats) -> Floats:
+            found: Floats = matrices[:, used[:, None], used] @ weights[used] @ weights[used]
+            return found
+
+        unscaled = along(self.unscaled)
+        known = along(self.undetermined) < _NEGLIGIBLE * unscaled
         unscaled = np.where(known, unscaled, np.nan)
         df = self.df
         if self.wobble is not None:
-            df = _satterthwaite(df, self.wobble @ weights @ weights / unscaled)
+            df = _satterthwaite(df, along(self.wobble) / unscaled)
         value = np.where(known, self.coefficients @ weights, np.nan)
         return Estimate(value, np.sqrt(unscaled * self.variance), df)
 
@@ -111,15 +119,27 @@ class Basis:
         self.columns: Floats = left[:, :rank]
         self.to_terms: Floats = (right[:rank] / lengths).T / singular[:rank]
         self._aliases = (right[rank:] / lengths).T
-        self._upper = np.triu_indices(rank)
-        self._products = self.columns[:, self._upper[0]] * self.columns[:, self._upper[1]]
-        self.block_size = max(BLOCK_CELLS // (len(design) + rank**2), 64)
+        self.block_size = max(
+            BLOCK_CELLS // (len(design) + rank**2), 64 if rank < _MANY_TERMS else 8
+        )
+
+    @cached_property
+    def _products(self) -> Floats:
+        above, beside = np.triu_indices(self.rank)
+        products: Floats = self.columns[:, above] * self.columns[:, beside]
+        return products
 
     def grams(self, weights: Floats) -> Floats:
         """(features, rank, rank), for row weights of shape (rows, features)."""
         grams = np.empty((weights.shape[1], self.rank, self.rank))
-        above, beside = self._upper
-        grams[:, above, beside] = grams[:, beside, above] = weights.T @ self._products
+        if self.rank < _MANY_TERMS:
+            above, beside = np.triu_indices(self.rank)
+            grams[:, above, beside] = grams[:, beside, above] = weights.T @ self._products
+            return grams
+        # All rows together give the identity, so only those that a feature lacks need be read.
+        for gram, lacking in zip(grams, 1 - weights.T, strict=True):
+            rows = self.columns[lacking != 0]
+            gram[:] = np.eye(self.rank) - rows.T * lacking[lacking != 0] @ rows
         return grams
 
     def solve(self, values: Floats) -> Solution:

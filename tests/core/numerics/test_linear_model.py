@@ -59,3 +59,18 @@ def test_own_variances_without_covariates_give_welchs_test(data):
     ours = welch_contrast(indicators(groups), values, np.array([-1.0, 1]), groups).t_test()
     theirs = stats.ttest_ind(values[5:], values[:5], equal_var=False, nan_policy="omit")
     assert ours.p == pytest.approx(theirs.pvalue)
+
+
+def test_a_design_with_many_terms_is_fitted_even_where_a_level_is_all_gaps():
+    rng = np.random.default_rng(1)
+    batch = np.repeat(np.arange(45), 4)
+    design = np.column_stack([rng.normal(size=180), indicators(batch)])
+    values = rng.normal(size=(180, 5)) + design[:, :1]
+    values[rng.random(values.shape) < 0.1] = np.nan
+    values[batch == 7, 2] = np.nan
+    fit = fit_linear(design, values)
+    slope = fit.contrast(np.eye(46)[0])
+    for j, column in enumerate(values.T):
+        theirs = sm.OLS(column, design, missing="drop").fit()
+        assert (slope.value[j], slope.error[j]) == pytest.approx((theirs.params[0], theirs.bse[0]))
+    assert np.isnan(fit.contrast(np.eye(46)[8]).value).tolist() == [0, 0, 1, 0, 0]

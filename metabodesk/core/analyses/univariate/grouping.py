@@ -137,7 +137,7 @@ class Grouping:
 
     def complete_pairs(self) -> Grouping:
         twice = self.units.first[np.bincount(self.subjects)[self.subjects] == 2]
-        subjects = self.cohort.subjects
+        subjects = codes(self.cohort.subjects)  # `isin` compares each text with each
         cohort = self.cohort.only(np.isin(subjects, subjects[twice]))
         return Grouping(cohort, self.column, self.labels, self.names)
 
