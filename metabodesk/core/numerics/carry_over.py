@@ -32,11 +32,13 @@ class Grouping:
 
     def centred(self, values: Floats) -> Floats:
         """In place, within each block."""
+        if not self.block.any():
+            values -= values.mean(0)
+            return values
         from scipy.sparse import csr_array
 
         share = (1 / np.bincount(self.block)).astype(values.dtype)[self.block]
-        means = csr_array((share, (self.block, np.arange(len(share))))) @ values
-        values -= means if len(means) == 1 else means[self.block]
+        values -= (csr_array((share, (self.block, np.arange(len(share))))) @ values)[self.block]
         return values
 
     def contrasts(self) -> Floats:
@@ -46,12 +48,13 @@ class Grouping:
         return scaled
 
 
-def carries_over(values: Floats, error: Floats, loadings: Floats, grouping: Grouping) -> bool:
-    """Two signs, for each group against the rest; `error` lies along the technical `loadings`.
+def carries_over(left: Floats, error: Floats, loadings: Floats, grouping: Grouping) -> bool:
+    """Two signs, for each group against the rest; `left` is what removing `error` leaves.
 
-    The error itself may differ between the groups, although an instrument cannot know them. Or,
-    once it is removed, the features that differ least may together differ along the loadings,
-    which shows a carry-over that is small beside the error but large beside what is left.
+    The error, which lies along the technical `loadings`, may itself differ between the groups,
+    although an instrument cannot know them. Or, once it is removed, the features that differ least
+    may together differ along the loadings, which shows a carry-over that is small beside the error
+    but large beside what is left.
     """
     contrasts = grouping.contrasts()
     axes, strength, _ = np.linalg.svd(contrasts, full_matrices=False)
@@ -59,19 +62,16 @@ def carries_over(values: Floats, error: Floats, loadings: Floats, grouping: Grou
     free = len(contrasts) - int(grouping.block.max()) - 1 - between.shape[1]
     if free < _FREE_PER_SCORE:
         return False
-    left = values[grouping.rows]
-    left -= error[grouping.rows]
-    left = grouping.centred(left)
+    left = grouping.centred(left[grouping.rows])
     within = np.einsum("ij,ij->j", left, left) - ((between.T @ left) ** 2).sum(0)
     sd = np.sqrt(within.clip(0) / free + _TINY)[:, None]
-    left /= sd.T
     # Scaled so that a score of 1 moves the typical feature by 1 SD.
     patterns = np.linalg.svd(loadings / sd, full_matrices=False)[0] * len(sd) ** 0.5
     removed = grouping.centred((error @ (patterns / sd))[grouping.rows])
     tested = contrasts.T[: 1 if contrasts.shape[1] == 2 else _MOST_GROUPS]
     chance = _CHANCE / len(tested) / grouping.rivals
     for contrast in tested:
-        remaining = left @ _fit_to_unchanged(patterns, contrast @ left).T
+        remaining = left @ (_fit_to_unchanged(patterns, contrast @ left / sd[:, 0]).T / sd)
         suspects = [removed, remaining][: 1 + (np.linalg.norm(contrast @ remaining) > _HARMLESS)]
         if min(_hotelling(s, contrast, between, free) for s in suspects) < chance:
             return True

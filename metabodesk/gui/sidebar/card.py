@@ -113,7 +113,8 @@ class Card(QWidget):
         whole = self._is_open or status is Status.FAILED
         role = {Status.BLOCKED: "stale", Status.FAILED: "bad"}.get(status, "muted")
         for line in (self._brief, self.outcome):
-            styled(line, role).setText(findings.outcome if findings else waiting)
+            line.setText(findings.outcome if findings else waiting)
+        styled(self.outcome if whole else self._brief, role)
         self._brief.setVisible(not whole)
         self.outcome.setVisible(whole)
         styled(self._title, "muted" if status in (Status.SKIPPED, Status.OFF) else "strong")

@@ -61,6 +61,7 @@ def test_own_variances_without_covariates_give_welchs_test(data):
     assert ours.p == pytest.approx(theirs.pvalue)
 
 
+@pytest.mark.filterwarnings("ignore:The design matrix is rank-deficient")
 def test_a_design_with_many_terms_is_fitted_even_where_a_level_is_all_gaps():
     rng = np.random.default_rng(1)
     batch = np.repeat(np.arange(45), 4)

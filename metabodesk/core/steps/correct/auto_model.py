@@ -183,10 +183,13 @@ class Residuals:
         )
         whole, *folds = chain(*stacks)
         error, technical = whole.predict(self._values), whole.technical_patterns()
-        for column, grouping in groupings.items():
-            context.progress(0.0)
-            if carries_over(self._values, error, technical, grouping):
-                return Removal(vetoed_by=column)
+        left, columns = self._values - error, list(groupings)
+        vetoes = map_blocks(
+            lambda one: carries_over(left, error, technical, groupings[columns[one.start]]),
+            *(len(columns), 1, lambda _: context.progress(1.0)),
+        )
+        if any(vetoes):
+            return Removal(vetoed_by=columns[vetoes.index(True)])
         error[self._qcs] = 0
         for fit, shared in zip(fits[1:], folds, strict=True):
             rows = self._qcs[fit.held_out]
