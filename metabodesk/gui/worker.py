@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import deque
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
@@ -29,6 +30,7 @@ class Lane(Enum):
 
 # With two, a job need not wait for a cancelled one that is stuck in a long call to a library.
 _THREADS = {Lane.INTERACTIVE: 2, Lane.BACKGROUND: 2, Lane.DRAW: 1, Lane.SAVE: 1}
+_TURN_SECONDS = 0.015
 
 
 @dataclass(eq=False)
@@ -61,7 +63,7 @@ class Worker(QObject):
         # Held here until they end, so that the widgets they refer to are freed on this thread.
         self._jobs: list[Job] = []
         self._closed = False
-        # Results that arrive together are handed over one by one, with input handled in between.
+        # Results that arrive together are handed over in short turns, with input handled in between.
         self._arrived: deque[tuple[Job, Callable[[Any], object], object]] = deque()
         self._turn = QTimer(self, singleShot=True, interval=0)
         self._turn.timeout.connect(self._deliver)
@@ -115,11 +117,15 @@ class Worker(QObject):
         self._finished.emit()
 
     def _deliver(self) -> None:
-        if not self._arrived:
-            return
-        job, receiver, outcome = self._arrived.popleft()
-        if self._arrived:
-            self._turn.start()
+        end = time.perf_counter() + _TURN_SECONDS
+        try:
+            while self._arrived and time.perf_counter() < end:
+                self._hand_over(*self._arrived.popleft())
+        finally:
+            if self._arrived:
+                self._turn.start()
+
+    def _hand_over(self, job: Job, receiver: Callable[[Any], object], outcome: object) -> None:
         self._jobs.remove(job)
         try:
             if not (job.cancelled or self._closed):

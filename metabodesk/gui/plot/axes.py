@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QGraphicsWidget
 
 from metabodesk.charts.chart import Axis
 from metabodesk.gui.plot.painting import pen
-from metabodesk.gui.theme import colour
+from metabodesk.gui.theme import colour, is_dark
 
 _WIDEST_TICK = 150
 _AS_A_PICTURE = QGraphicsWidget.CacheMode.DeviceCoordinateCache  # painted once, until it changes
@@ -26,21 +26,25 @@ class Ticks(pg.AxisItem):  # type: ignore[misc]
         self._metrics = QFontMetrics(font)
         self._upright = side == "left"
         self._room = _WIDEST_TICK
+        self._look: object = None
+        self.needed_width = 0
         self.setCacheMode(_AS_A_PICTURE)
         self.setStyle(tickFont=font, tickTextOffset=3, hideOverlappingLabels=18)
 
     def present(self, axis: Axis, limits: tuple[float, float]) -> None:
         self._named = None if axis.ticks is None else dict(axis.ticks)
-        self.setPen(pen("faint") if axis.ticks != () else None)
-        self.setStyle(showValues=axis.ticks != ())
-        self.setTextPen(pen("muted"))
+        if self._look != (look := (self._named, is_dark())):  # each of these lays it out anew
+            self._look = look
+            self.setPen(pen("faint") if axis.ticks != () else None)
+            self.setStyle(showValues=axis.ticks != ())
+            self.setTextPen(pen("muted"))
         if self._upright:
             numbers = [_number(at) for at in _round_values(*limits, 8)]
             texts = [*numbers, "00.0"] if self._named is None else list(self._named.values())[:300]
             widest = max(map(self._metrics.horizontalAdvance, texts), default=-8)
-            self.setWidth(min(widest, _WIDEST_TICK) + 10)
-        else:
-            self.setHeight(2 if axis.ticks == () else self._metrics.height() + 5)
+            self.needed_width = min(widest, _WIDEST_TICK) + 10
+        elif self.fixedHeight != (height := 2 if axis.ticks == () else self._metrics.height() + 5):
+            self.setHeight(height)
 
     def tickValues(self, low: float, high: float, pixels: float) -> list[tuple[float, list[float]]]:
         low, high = sorted((low, high))

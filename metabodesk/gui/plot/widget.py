@@ -166,8 +166,10 @@ class ChartWidget(QWidget):
                 cell.box.setRange(xRange=x, yRange=y, padding=0)
         for across in range(self.chart.columns):
             axes = [cell.left for cell in self._cells[across :: self.chart.columns]]
+            width = max((axis.needed_width for axis in axes), default=0)
             for axis in axes:
-                axis.setWidth(max(other.fixedWidth for other in axes))
+                if axis.fixedWidth != width:
+                    axis.setWidth(width)
 
     def _follow(self, moved: FacetBox) -> None:
         self._zoomed = True
