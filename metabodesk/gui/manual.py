@@ -43,7 +43,7 @@ def page_html(markdown: str) -> str:
         return f'<h{found[1]}><a name="{name}"></a>{found[2]}</h{found[1]}>'
 
     page = MarkdownIt("commonmark").enable("table").render(markdown)
-    page = page.replace("<img ", f'<img width="{_PICTURE_WIDTH}" ')
+    page = page.replace("<img ", f'<img width="{_PICTURE_WIDTH}" ').replace("\n</code>", "</code>")
     return re.sub(r"<h([1-4])>(.*?)</h\1>", named, page)
 
 
