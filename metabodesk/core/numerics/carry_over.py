@@ -30,6 +30,10 @@ class Grouping:
     block: Ints
     rivals: int = 1  # how many columns share one chance of a false alarm
 
+    @property
+    def is_amount(self) -> bool:
+        return self.coded.shape[1] == 1
+
     def centred(self, values: Floats) -> Floats:
         """In place, within each block."""
         if not self.block.any():

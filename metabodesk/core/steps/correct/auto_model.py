@@ -244,7 +244,7 @@ class Residuals:
     def _contrasts(self, groupings: dict[str, Grouping]) -> Floats:
         """(samples, groups), of all the groupings together."""
         columns = [np.zeros((len(self._samples), 0), np.float32)]
-        for grouping in groupings.values():
+        for grouping in (each for each in groupings.values() if not each.is_amount):
             contrasts = grouping.contrasts()
             columns.append(np.zeros((len(self._samples), contrasts.shape[1]), np.float32))
             columns[-1][np.searchsorted(self._samples, grouping.rows)] = contrasts

@@ -12,6 +12,7 @@ from metabodesk.core.numerics.carry_over import Grouping
 from metabodesk.core.study import Study
 
 _OF_THE_RUN = ("type", "batch", "order", "subject")
+_ALONG = 0.8  # a rank correlation
 _MOST_COLUMNS, _MOST_LEVELS = 6, 4  # an undeclared column with more is hardly a designed factor
 
 
@@ -38,7 +39,7 @@ def groupings(study: Study, rows: Ints, samples: Ints) -> dict[str, Grouping]:
         # Ranks, so that one extreme amount does not decide.
         ranked = pd.Series(numbers[known]).rank().to_numpy()[:, None]
         rivals = min(len(amounts), _MOST_COLUMNS)
-        if len(np.unique(ranked)) > _MOST_LEVELS:
+        if len(np.unique(ranked)) > _MOST_LEVELS and not _counts_along(study, column):
             found[column] = Grouping(known, ranked, np.zeros(len(known), int), rivals)
     return found
 
@@ -48,6 +49,14 @@ def _is_of_samples(study: Study, column: str) -> bool:
     cells = study.samples[column]
     varies = cells[study.rows("sample")].nunique() > _MOST_LEVELS
     return varies and is_quantity(cells) and cells[study.rows("qc")].nunique() < 2
+
+
+def _counts_along(study: Study, column: str) -> bool:
+    """A running number follows the order, over the whole run or within each batch."""
+    table = pd.DataFrame({"number": study.numbers(column), "position": study.position})
+    table = table.assign(batch=study.labels("batch"))[study.rows("sample")].dropna()
+    overall, within = table[["number", "position"]].rank(), table.groupby("batch").rank(pct=True)
+    return any(abs(ranks.corr().to_numpy()[0, 1]) > _ALONG for ranks in (overall, within))
 
 
 def _blocks(study: Study, rows: Ints, group: Ints) -> Ints:

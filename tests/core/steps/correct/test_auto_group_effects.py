@@ -67,6 +67,18 @@ def test_an_amount_that_the_qcs_have_too_describes_the_run_and_vetoes_nothing():
     assert auto(logs, sheet)[1].diagnostic(Stages).vetoed_by == "volume"
 
 
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_running_sample_number_changes_nothing(restarts):
+    logs, sheet = loud_run(1)
+    samples = sheet[sheet["type"] == "sample"]
+    # The samples drift beyond their QCs, so that error and order do go together.
+    logs = shifted(
+        logs, (sheet["order"] % 81 / 81) * (sheet["type"] == "sample"), np.full(200, 0.5)
+    )
+    number = samples.groupby(samples["batch"] * restarts).cumcount()
+    pd.testing.assert_frame_equal(auto(logs, sheet.assign(no=number))[0], auto(logs, sheet)[0])
+
+
 def test_factors_that_faded_away_are_not_counted():
     # Three causes, the volume, and what the curve misses of an offset and a wave in two batches.
     logs, sheet = loud_run(1)
