@@ -12,6 +12,7 @@ from metabodesk.core.errors import NotEnoughMemory
 from metabodesk.core.study import Study
 
 PARKED_FROM_BYTES = 250_000_000
+_MATRICES_FOR_TWO_JOBS = 30
 _ALWAYS_FITS_BYTES = 32 << 20
 
 # Freeing one large block tells glibc to keep smaller ones for reuse. Otherwise it returns each
@@ -26,6 +27,11 @@ def require_memory(needed: float, what: str, remedy: str = "filter the study fir
             f"{what} needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is "
             f"free. Close other programs, or {remedy}."
         )
+
+
+def is_tight(study: Study) -> bool:
+    """Whether two jobs at once, each of which found room for itself, might not fit."""
+    return bool(_MATRICES_FOR_TWO_JOBS * study.values.nbytes > psutil.virtual_memory().available)
 
 
 def park(study: Study) -> None:

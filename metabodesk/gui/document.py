@@ -13,6 +13,7 @@ from metabodesk.charts.look import Look
 from metabodesk.core.analysis import Analysis, AnalysisResult
 from metabodesk.core.edits import Edit, apply_edits
 from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.memory import is_tight
 from metabodesk.core.pipeline import Pipeline
 from metabodesk.core.processed import Processed, Status
 from metabodesk.core.recipe import Recipe
@@ -46,6 +47,7 @@ class Document(QObject):
 
     def open(self, study: Study, recipe: Recipe, title: str, look: Look | None = None) -> None:
         self.study, self.title = study, title
+        self.worker.in_single_file = is_tight(study)
         self.look = look or Look("group" if "group" in study.samples else "batch")
         self.pipeline, self.processed, self.shown_stage = Pipeline(), None, None
         self.history, self.undone, self._recent = [], [], []

@@ -63,6 +63,7 @@ class Worker(QObject):
         # Held here until they end, so that the widgets they refer to are freed on this thread.
         self._jobs: list[Job] = []
         self._closed = False
+        self.in_single_file = False  # within each lane, where two jobs might not fit in memory
         # Results that arrive together are handed over in short turns, with input handled in between.
         self._arrived: deque[tuple[Job, Callable[[Any], object], object]] = deque()
         self._turn = QTimer(self, singleShot=True, interval=0)
@@ -89,7 +90,11 @@ class Worker(QObject):
         if self._closed:
             return
         self.cancel(lambda job: job.key == key)
-        earlier = [job.ended for job in self._jobs if job.key == key]
+        earlier = [
+            job.ended
+            for job in self._jobs
+            if job.key == key or (self.in_single_file and job.lane is lane)
+        ]
         self._jobs.append(job := Job(key, lane, done, failed or self.failed.emit))
         self._pools[lane].submit(self._run, job, work, earlier)
         self.changed.emit()
@@ -118,12 +123,11 @@ class Worker(QObject):
 
     def _deliver(self) -> None:
         end = time.perf_counter() + _TURN_SECONDS
-        try:
-            while self._arrived and time.perf_counter() < end:
-                self._hand_over(*self._arrived.popleft())
-        finally:
-            if self._arrived:
+        while self._arrived and time.perf_counter() < end:
+            arrival = self._arrived.popleft()
+            if self._arrived:  # first, since the receiver may wait for one of the others
                 self._turn.start()
+            self._hand_over(*arrival)
 
     def _hand_over(self, job: Job, receiver: Callable[[Any], object], outcome: object) -> None:
         self._jobs.remove(job)

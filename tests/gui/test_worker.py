@@ -81,6 +81,20 @@ def test_only_its_own_successor_waits_for_a_job_that_is_deaf_to_cancel(desk, qtb
     assert done == [key == "stuck"]
 
 
+def test_a_receiver_may_wait_for_a_result_that_arrived_with_its_own(desk, qtbot):
+    heard = []
+
+    def opened(_):
+        qtbot.waitUntil(lambda: heard == ["saved"], timeout=3000)
+        heard.append("opened")
+
+    desk.worker.submit("open", lambda _: None, opened)
+    time.sleep(0.05)
+    desk.worker.submit("save", lambda _: "saved", heard.append, lane=Lane.SAVE)
+    time.sleep(0.05)
+    qtbot.waitUntil(lambda: heard == ["saved", "opened"])
+
+
 def test_closing_stops_the_computation_and_finishes_a_save(desk, held):
     saved = []
     desk.worker.submit(

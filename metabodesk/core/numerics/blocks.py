@@ -39,12 +39,15 @@ def map_blocks(
             waiting.clear()
 
     progress(0.0)
-    helpers = [_POOL.submit(take_turns) for _ in range(min(total, _CORES) - 1)]
+    # A busy pool keeps a cancelled call in its queue, which must not keep the matrices.
+    held = [take_turns]
+    helpers = [_POOL.submit(lambda: held[0]()) for _ in range(min(total, _CORES) - 1)]
     try:
         take_turns(lambda: progress(len(results) / total))
     finally:
         begun = [helper for helper in helpers if not helper.cancel()]
         wait(begun)
+        held.clear()
     for helper in begun:
         helper.result()
     return [results[start] for start in sorted(results)]

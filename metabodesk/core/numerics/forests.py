@@ -144,7 +144,7 @@ def _grow(
                     for k in range(start, stop):
                         pulls[r, bag[k]] = weights[tree, bag[k]] * (y[f, r, bag[k]] - mean[r])
 
-                best, chosen, cut = -1.0, -1, 0.0
+                best, chosen, low, high = -1.0, -1, 0.0, 0.0
                 can_split = varies and weight > largest_leaf and depth[node] < deepest
                 for attempt in range(tried if can_split else 0):
                     used = used + 1 if used + 1 < len(chance) else 0
@@ -166,7 +166,7 @@ def _grow(
                             room = below * (weight - below)
                             if squares > best * room and x[f, p, previous] < x[f, p, point]:
                                 best, chosen = squares / room, p
-                                cut = (x[f, p, previous] + x[f, p, point]) / 2
+                                low, high = x[f, p, previous], x[f, p, point]
                             below, pull = below + weights[tree, point], pull + pulls[0, point]
                             squares, previous = pull * pull, point
                             for r in range(1, responses):
@@ -178,6 +178,8 @@ def _grow(
                         for k in range(first, last):
                             sums[f, tree % sets, r, asked[k]] += mean[r]
                     continue
+                cut = (low + high) / 2
+                cut = cut if cut < high else low  # between neighbouring floats it may round up
                 gains[f, chosen] += best * weight
                 middle = _partition(bag, start, stop, x[f, chosen], cut)
                 split = _partition(asked, first, last, at[f, chosen], cut)

@@ -86,6 +86,7 @@ def review_update(window: Window, verb: str, merge: Merge, new: Study) -> None:
 
 
 def apply_recipe(window: Window) -> None:
+    document, study = window.document, window.document.study
     kinds = "A recipe or a project (*.toml *.mdesk)"
     name, _ = QFileDialog.getOpenFileName(window, "Apply a recipe", str(last_folder()), kinds)
 
@@ -93,7 +94,8 @@ def apply_recipe(window: Window) -> None:
         return load_project(name, progress).recipe if is_project(name) else Recipe.load(name)
 
     def loaded(other: Recipe) -> None:
-        document = window.document
+        if document.study is not study:
+            return  # another was opened meanwhile
         document.edit(f"Apply {Path(name).name}", with_methods_of(other, document.recipe))
         if other.exclusions or other.edits or other.keeps:
             window.tell(

@@ -1,10 +1,11 @@
 import threading
 import time
+import weakref
 
 import pytest
 
 from metabodesk.core.errors import Cancelled
-from metabodesk.core.numerics.blocks import map_blocks
+from metabodesk.core.numerics.blocks import by_rows, map_blocks
 
 
 def unwatched(fraction):
@@ -51,3 +52,15 @@ def test_nothing_runs_on_after_a_cancel():
     with pytest.raises(Cancelled):
         map_blocks(work, 1000, 1, cancel)
     assert not running
+
+
+def test_a_busy_pool_keeps_no_finished_matrix_alive():
+    release = threading.Event()
+    hog = threading.Thread(target=map_blocks, args=(lambda _: release.wait(20), 16, 1, unwatched))
+    hog.start()
+    time.sleep(0.05)
+    matrix = weakref.ref(by_rows(lambda rows: 0.0, (1000, 1000)))
+    is_freed = matrix() is None
+    release.set()
+    hog.join()
+    assert is_freed

@@ -84,3 +84,12 @@ def test_boosting_on_one_feature_is_scikit_learns(classes):
     np.testing.assert_allclose(
         odds / odds.sum(1, keepdims=True), theirs.predict_proba(x), atol=1e-4
     )
+
+
+def test_neighbouring_floats_are_told_apart():
+    low = np.nextafter(1.0, 2)
+    x, members = np.array([low, low, *[np.nextafter(low, 2)] * 2]), np.eye(2)[[0, 0, 1, 1]]
+    votes, _ = Predictors.of(x[None, None]).classify(
+        members, np.ones((1, 4)), x[None, None], np.zeros(1)
+    )
+    np.testing.assert_array_equal(votes[0], members)
