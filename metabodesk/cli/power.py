@@ -10,6 +10,7 @@ from metabodesk.cli.import_options import add_import_arguments
 from metabodesk.cli.settings import add_pilot_arguments, add_settings, pilot_from, settings_from
 from metabodesk.core.pipeline import Pipeline
 from metabodesk.core.planning.power import PowerQuestion, pilot_spread, power_curves
+from metabodesk.io.output import input_paths
 from metabodesk.io.table_writer import write_table
 
 
@@ -23,8 +24,10 @@ def main(arguments: list[str]) -> int:
     options = parser.parse_args(arguments)
     variances = "from_the_study" if options.files else "typed"
     question, spread = settings_from(options, PowerQuestion, variances=variances), None
+    inputs = [*options.files, *filter(None, [options.recipe])]
     if options.files:
         pilot = pilot_from(options.files, options)
+        inputs += input_paths(pilot.study)
         spread = pilot_spread(Pipeline().process(pilot.study, pilot.recipe))
     curves = power_curves(question, spread)
     wide = curves.table.pivot(index="samples", columns="fold_change", values="power")
@@ -32,7 +35,6 @@ def main(arguments: list[str]) -> int:
     print(wide.to_string(float_format="{:.0%}".format))
     print(f"{curves.summary}.\n{curves.spread.source}")
     if options.out:
-        inputs = [*options.files, *filter(None, [options.recipe])]
         write_table(curves.table, options.out, inputs=inputs)
         print(f"Wrote {options.out}")
     return 0

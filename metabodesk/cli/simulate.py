@@ -13,6 +13,7 @@ from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.planning.scenario import Scenario
 from metabodesk.core.planning.simulation import simulate
 from metabodesk.core.wording import listing
+from metabodesk.io.output import input_paths
 from metabodesk.io.plans import simulation_files, write_simulation
 
 
@@ -36,12 +37,13 @@ def main(arguments: list[str]) -> int:
         raise MetaboDeskError(
             "--like names the study that --copy copies from. Give both or neither."
         )
-    pilot = None
+    pilot, inputs = None, [*options.like]
     if options.like:
         project = pilot_from(options.like, options)
+        inputs += input_paths(project.study)
         pilot = apply_edits(project.study, project.recipe.edits, project.recipe.exclusions).study
     made = simulate(scenario, pilot)
-    write_simulation(made, options.out, options.like)
+    write_simulation(made, options.out, inputs)
     print(made.summary)
     print(f"Wrote {listing(path.name for path in simulation_files(options.out))} to {options.out}")
     return 0

@@ -16,7 +16,7 @@ from metabodesk.cli.settings import (
 )
 from metabodesk.core.planning.example import example_study
 from metabodesk.core.planning.trial import Trial, try_recipes
-from metabodesk.io.output import refuse_inputs
+from metabodesk.io.output import input_paths, refuse_inputs
 from metabodesk.io.project import Project
 from metabodesk.io.table_writer import write_table
 
@@ -44,12 +44,12 @@ def main(arguments: list[str]) -> int:
     add_import_arguments(parser)
     options = parser.parse_args(arguments)
     paths = [options.out / name for name in ("trial.csv", "roc.csv")] if options.out else []
-    refuse_inputs(paths, options.files)
     others = {name: recipe_named(name) for name in options.against}
     if options.files:
         pilot = pilot_from(options.files, options)
     else:
         pilot = Project(example_study(), recipe_named(options.recipe or "standard"))
+    refuse_inputs(paths, [*options.files, *input_paths(pilot.study)])
     tried = try_recipes(pilot.study, pilot.recipe, settings_from(options, Trial), others)
     shown = tried.table[list(_COLUMNS)].rename_axis(None)
     headers, formats = zip(*_COLUMNS.values(), strict=True)

@@ -6,7 +6,9 @@ import pytest
 
 import metabodesk as md
 from metabodesk.cli import main
+from metabodesk.io.project import Project, save_project
 from metabodesk.io.reader import read_sheet
+from tests.support import small_frames
 
 
 @pytest.fixture(autouse=True)
@@ -89,6 +91,20 @@ def test_a_simulation_reads_back_and_serves_as_a_pilot(tmp_path, capsys):
 def test_bad_input_ends_with_one_message(line, message, capsys):
     assert command(line) == 2
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("command", ["simulate", "power"])
+def test_the_files_behind_a_project_are_not_overwritten(command, tmp_path):
+    values, sheet = small_frames()
+    files = [tmp_path / "table.csv", tmp_path / "samples.csv"]
+    values.rename_axis("sample").to_csv(files[0])
+    sheet.rename_axis("sample").to_csv(files[1])
+    project, before = tmp_path / "study.mdesk", files[1].read_bytes()
+    save_project(Project(md.read(*files), md.Recipe()), project)
+    words = ["--like", project, "--out", tmp_path]
+    words = words if command == "simulate" else [project, "--out", files[1]]
+    assert main([command, *map(str, words)]) == 2
+    assert files[1].read_bytes() == before
 
 
 def test_a_value_out_of_range_names_its_option(capsys):
