@@ -77,3 +77,9 @@ def run(study, *methods, **recipe):
     steps = tuple(method for method in methods if isinstance(method, Step))
     analyses = tuple(method for method in methods if not isinstance(method, Step))
     return md.run(study, md.Recipe(steps=steps, analyses=analyses, **recipe))
+
+
+def groups_are_balanced(study, column="group"):
+    from metabodesk.core.design import check_groups
+
+    return any(finding.name == "groups_balanced" for finding in check_groups(study, column))

@@ -12,6 +12,7 @@ import pandas as pd
 from metabodesk.charts.palette import CATEGORIES, SEQUENTIAL
 from metabodesk.core.arrays import Mask
 from metabodesk.core.metadata import as_texts
+from metabodesk.core.study import Study
 from metabodesk.core.wording import natural_key
 
 
@@ -28,6 +29,11 @@ class Look:
     colour_features_by: str = ""
     order: dict[str, list[str]] = field(default_factory=dict)  # column: its levels
     colours: dict[str, dict[str, str]] = field(default_factory=dict)  # column: level: colour
+
+    @classmethod
+    def of(cls, study: Study) -> Look:
+        """Before the user has chosen anything."""
+        return cls("group" if "group" in study.samples else "batch")
 
     def categories(self, column: pd.Series[Any]) -> list[Category]:
         """A column's levels in the user's order, or ranges where it holds many numbers.

@@ -18,7 +18,7 @@ from metabodesk.core.pipeline import Pipeline
 from metabodesk.core.recipe import Recipe
 from metabodesk.core.result import Result
 from metabodesk.core.wording import count, listing
-from metabodesk.io.exchange import LAYOUTS, write_layout
+from metabodesk.io.exchange import EXPORT_LAYOUTS, write_layout
 from metabodesk.io.history import changes
 from metabodesk.io.output import input_paths, refuse_inputs, write_text
 from metabodesk.io.project import Project, is_project, load_project, read_manifest, save_project
@@ -130,9 +130,9 @@ def _writers(
         ([folder / _PROJECT], partial(save_project, project, folder / _PROJECT)),
     ]
     for name in dict.fromkeys(options.export):
-        if name in LAYOUTS:
+        if name in EXPORT_LAYOUTS:
             write = partial(write_layout, result.study, name, folder / name)
-            writers.append((LAYOUTS[name].paths(folder / name), write))
+            writers.append((EXPORT_LAYOUTS[name].paths(folder / name), write))
         else:
             path = folder / _WORKBOOK
             writers.append(([path], partial(write_workbook, result, path)))
@@ -146,7 +146,7 @@ def _report(project: Project, result: Result, pipeline: Pipeline, title: str, pa
     from metabodesk.report.build import build_report
     from metabodesk.report.html import report_html
 
-    look = Look(**project.look)
+    look = Look(**project.look) if project.look else None
     report = build_report(result, title=title, look=look, log=project.log, pipeline=pipeline)
     write_text(report_html(report), path)
 

@@ -1,1 +1,1 @@
-"""The computation: no Qt, no plotting, no files."""
+"""The computation: no Qt, no plotting, no study files."""

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from metabodesk.core.pipeline import Pipeline
     from metabodesk.core.processed import Processed
 
-_RESERVED_NAMES = ("processed", "normalized", "samples", "features", "removed")
+_RESERVED_NAMES = ("processed", "normalized", "imputed", "samples", "features", "removed")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -39,11 +39,6 @@ def check_design(study: Study, column: str = "group") -> tuple[Finding, ...]:
     return (*_order_findings(study), *_qc_findings(study), *check_groups(study, column))
 
 
-def groups_are_balanced(study: Study, column: str = "group") -> bool:
-    """Whether groups are declared, and spread evenly over the batches and along the order."""
-    return any(finding.name == "groups_balanced" for finding in check_groups(study, column))
-
-
 def conditioning_qcs(study: Study) -> Mask:
     """The QCs of a long series that opens a batch, but for the last two, which anchor the drift."""
     found, qc = np.zeros(len(study.samples), bool), study.rows("qc")
@@ -166,7 +161,7 @@ def _spacing(study: Study, sequences: dict[str, Ints]) -> Iterator[Finding]:
 def check_groups(study: Study, column: str = "group") -> tuple[Finding, ...]:
     """The part of the design check that concerns one column of labels."""
     labels, samples = study.labels(column), study.study_rows
-    rows = study.run_order[(samples & (labels != ""))[study.run_order]]
+    rows = study.in_run_order(samples & (labels != ""))
     names, group = np.unique(labels[rows], return_inverse=True)
     if not 1 < len(names) < len(rows):
         sentence = "No groups are declared, so their spread over the run cannot be checked."

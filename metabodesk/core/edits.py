@@ -28,6 +28,12 @@ class Target(Settings):
         if not (self.sample or self.feature):
             raise MetaboDeskError("It needs a 'sample' or a 'feature'.")
 
+    @property
+    def noun(self) -> str:
+        if self.sample and self.feature:
+            return "single value"
+        return "injection" if self.sample else "feature"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Exclusion(Target):
@@ -52,6 +58,12 @@ class Edit(Target):
         super().__post_init__()
         if not self.column or (self.sample and self.feature):
             raise MetaboDeskError("It needs a 'column', and either a 'sample' or a 'feature'.")
+
+    @property
+    def noun(self) -> str:
+        if self.sample and self.feature:
+            return "single value"
+        return "injection" if self.sample else "feature"
 
 
 def apply_edits(study: Study, edits: Sequence[Edit], exclusions: Sequence[Exclusion]) -> StepResult:

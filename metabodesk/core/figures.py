@@ -34,7 +34,7 @@ def reference_sets(study: Study) -> list[Ints]:
 def _repeats(study: Study, rows: Mask, columns: tuple[str, ...]) -> list[Ints]:
     keys = list(zip(*map(study.labels, columns), strict=True))
     sets: dict[tuple[str, ...], list[int]] = {}
-    for row in study.run_order[rows[study.run_order]]:
+    for row in study.in_run_order(rows):
         sets.setdefault(keys[row], []).append(row)
     return [np.array(members) for members in sets.values() if len(members) > 1]
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from metabodesk.core.arrays import Mask
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.recipe import Recipe
 from metabodesk.core.step import Step, StepResult
@@ -55,6 +56,11 @@ class Processed:
     @property
     def study(self) -> Study:
         return self.stages[-1].study
+
+    @property
+    def kept_rows(self) -> Mask:
+        """The injections of a result: none that is excluded and, after any step, no blank."""
+        return self.study.active_rows if self.recipe.steps else ~self.study.excluded
 
     @property
     def key(self) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -39,8 +40,7 @@ class Result:
     @cached_property
     def study(self) -> Study:
         """The values after the last step, without excluded injections and (after steps) blanks."""
-        final = self.processed.study
-        return final.take_samples(final.active_rows if self.recipe.steps else ~final.excluded)
+        return self.processed.study.take_samples(self.processed.kept_rows)
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -52,7 +52,7 @@ class Result:
 
     @property
     def warnings(self) -> dict[str, str]:
-        """Every warning, under `<kind>.<name>`."""
+        """Every warning, under `<kind>.<name>`. A step's second use is `<kind>_2`."""
         return {
             f"{kind}.{name}": text
             for kind, findings in self._findings()
@@ -68,5 +68,8 @@ class Result:
         return "\n".join(lines)
 
     def _findings(self) -> list[tuple[str, Findings]]:
-        steps = [(s.step.kind if s.step else "raw", s.result) for s in self.processed.stages]
+        steps, uses = [], Counter[str]()
+        for stage in self.processed.stages:
+            uses[kind := stage.step.kind if stage.step else "raw"] += 1
+            steps.append((kind if uses[kind] == 1 else f"{kind}_{uses[kind]}", stage.result))
         return [*steps, *((done.analysis.table_name(), done.result) for done in self.analyses)]

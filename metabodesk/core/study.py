@@ -278,6 +278,9 @@ class Study:
         """Rows by position, then id: the same sequence however the table was sorted."""
         return np.lexsort((self.samples.index.to_numpy(str), self.position))
 
+    def in_run_order(self, rows: Mask) -> Ints:
+        return self.run_order[rows[self.run_order]]
+
 
 def _joined(table: pd.DataFrame | None, ids: pd.Index[Any]) -> pd.DataFrame:
     if table is None:

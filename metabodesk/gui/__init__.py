@@ -1,1 +1,1 @@
-"""The window: the only package that imports Qt."""
+"""The window: apart from the self-test, the only package that imports Qt."""

@@ -28,7 +28,7 @@ _SHARED_CHOICES = ("Contrast", "Across", "Up")
 class Desk(QSplitter):
     panel_menu_wanted = Signal(object)
     command_wanted = Signal(str)
-    step_wanted = Signal(int)  # through the features
+    move_wanted = Signal(int)  # through the features
 
     def __init__(self, document: Document, selection: Selection) -> None:
         super().__init__()
@@ -66,7 +66,7 @@ class Desk(QSplitter):
         self.setStretchFactor(1, 1)
         self.setSizes([260, 1100])
         for panel in self.panels:
-            panel.step_wanted.connect(self.step_wanted)
+            panel.move_wanted.connect(self.move_wanted)
             panel.analysis_wanted.connect(self.sidebar.add_analysis)
             panel.card_wanted.connect(self._open_card_of)
             panel.command_wanted.connect(self.command_wanted)

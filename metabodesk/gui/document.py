@@ -48,7 +48,7 @@ class Document(QObject):
     def open(self, study: Study, recipe: Recipe, title: str, look: Look | None = None) -> None:
         self.study, self.title = study, title
         self.worker.in_single_file = is_tight(study)
-        self.look = look or Look("group" if "group" in study.samples else "batch")
+        self.look = look or Look.of(study)
         self.pipeline, self.processed, self.shown_stage = Pipeline(), None, None
         self.history, self.undone, self._recent = [], [], []
         self.recipe, self.paused = recipe, False

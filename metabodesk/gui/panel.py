@@ -47,7 +47,7 @@ class Panel(QStackedWidget):
 
     menu_wanted = Signal(object)  # with the panel
     view_wanted = Signal(str)
-    step_wanted = Signal(int)  # through the features
+    move_wanted = Signal(int)  # through the features
     analysis_wanted = Signal(object)
     card_wanted = Signal(object)  # of this analysis
     command_wanted = Signal(str)
@@ -120,7 +120,7 @@ class Panel(QStackedWidget):
 
     def step(self, by: int) -> None:
         """Arrow keys go through a gallery in its own order."""
-        (self.gallery.step if isinstance(self.content, Gallery) else self.step_wanted.emit)(by)
+        (self.gallery.step if isinstance(self.content, Gallery) else self.move_wanted.emit)(by)
 
     def choose(self, view: View) -> None:
         self.wanted = view.id

@@ -36,8 +36,7 @@ class StatusBar(QStatusBar):
 
     def _show_sizes(self) -> None:
         if processed := self._document.shown:
-            study = processed.study
-            injections = study.active_rows if processed.recipe.steps else ~study.excluded
+            study, injections = processed.study, processed.kept_rows
             self.sizes.setText(
                 f"{count(injections.sum(), 'injection')} × {count(len(study.features), 'feature')}"
             )

@@ -7,11 +7,12 @@ from pathlib import Path
 from string import Template
 from typing import cast
 
-from PySide6.QtCore import QSettings, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
 from metabodesk.charts.palette import ROLES, resolve
+from metabodesk.gui.preferences import settings
 
 RESOURCES = Path(__file__).parents[1] / "resources"
 _Role = QPalette.ColorRole
@@ -25,12 +26,6 @@ _PALETTE = {
     "tint": (_Role.Highlight,),
     "accent": (_Role.Link, _Role.Accent),
 }
-
-
-def settings() -> QSettings:
-    """The user's preferences, in a plain file rather than the Windows registry."""
-    scope = QSettings.Scope.UserScope
-    return QSettings(QSettings.Format.IniFormat, scope, "MetaboDesk", "MetaboDesk")
 
 
 @cache  # every painted cell asks

@@ -10,7 +10,8 @@ from pathlib import Path
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
-from metabodesk.gui.theme import icon, settings
+from metabodesk.gui.preferences import settings
+from metabodesk.gui.theme import icon
 from metabodesk.gui.widgets import button, column, holder, label, row, styled, tooltip
 
 _MOST_RECENT = 6

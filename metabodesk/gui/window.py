@@ -15,7 +15,7 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from metabodesk.gui.errors import explain
-from metabodesk.gui.theme import settings
+from metabodesk.gui.preferences import settings
 from metabodesk.gui.toast import Level, Toast
 from metabodesk.gui.welcome import Welcome, remember_files
 from metabodesk.gui.widgets import column, holder
@@ -69,7 +69,7 @@ class Window(QMainWindow):
         self.desk.command_wanted.connect(self.run)
         self.desk.panel_menu_wanted.connect(self._pop_up_for)
         self.desk.grid.menu_wanted.connect(lambda: self.menus.pop_up("grid"))
-        self.desk.step_wanted.connect(lambda by: self.run("next" if by > 0 else "previous"))
+        self.desk.move_wanted.connect(lambda by: self.run("next" if by > 0 else "previous"))
         self.document.opened.connect(self._show_desk)
         self.document.changed.connect(self.menus.refresh)
         self.selection.changed.connect(self.menus.refresh)

@@ -64,7 +64,7 @@ class Worker(QObject):
         self._jobs: list[Job] = []
         self._closed = False
         self.in_single_file = False  # within each lane, where two jobs might not fit in memory
-        # Results that arrive together are handed over in short turns, with input handled in between.
+        # Results that arrive together are handed over in short turns, with input in between.
         self._arrived: deque[tuple[Job, Callable[[Any], object], object]] = deque()
         self._turn = QTimer(self, singleShot=True, interval=0)
         self._turn.timeout.connect(self._deliver)

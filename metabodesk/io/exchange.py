@@ -57,7 +57,7 @@ def _variable_metadata(study: Study, values: Floats, advance: Advance) -> Iterat
     return csv_blocks(study.features.rename_axis("variableMetadata"), "\t", missing="NA")
 
 
-LAYOUTS = {
+EXPORT_LAYOUTS = {
     "table": ExportLayout(
         "Samples in rows, with sample and feature sheets",
         {
@@ -87,14 +87,14 @@ def write_layout(
     inputs: Iterable[FilePath] = (),
     progress: Progress = no_progress,
 ) -> list[Path]:
-    """Writes the files of one of `LAYOUTS`, whose names start with `stem`, and returns them.
+    """Writes the files of one of `EXPORT_LAYOUTS`, whose names start with `stem`, and returns them.
 
     The programs that take them transform and scale for themselves, hence `linear`.
     """
-    paths = LAYOUTS[layout].paths(stem)
+    paths = EXPORT_LAYOUTS[layout].paths(stem)
     refuse_inputs(paths, [*inputs, *input_paths(study)])
     values = study.linear() if linear else study.values
-    for path, content in zip(paths, LAYOUTS[layout].files.values(), strict=True):
+    for path, content in zip(paths, EXPORT_LAYOUTS[layout].files.values(), strict=True):
         with replacing(path) as file:
             file.writelines(content(study, values, partial(progress, f"Writing {path.name}")))
     return paths

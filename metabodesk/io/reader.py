@@ -12,9 +12,9 @@ from metabodesk.core.context import Progress, no_progress
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.metadata import feature_table, sample_table
 from metabodesk.core.study import Source, Study
+from metabodesk.io.output import FilePath
 from metabodesk.io.project import is_project, load_project
 from metabodesk.io.reading.choices import Choices
-from metabodesk.io.reading.choices import FilePath as FilePath
 from metabodesk.io.reading.columns import Description
 from metabodesk.io.reading.importing import Importer
 from metabodesk.io.reading.samples import describe_samples

@@ -55,7 +55,7 @@ def write_results(
 def _tables(result: Result) -> dict[str, Parts]:
     """Made while they are written, and in parts: `result.study` would copy the whole study."""
     study = result.processed.study
-    kept = study.active_rows if result.recipe.steps else ~study.excluded
+    kept = result.processed.kept_rows
 
     def by_rows(table: Callable[[Study], pd.DataFrame]) -> Parts:
         return lambda advance: (

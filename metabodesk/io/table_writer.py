@@ -1,4 +1,4 @@
-"""The one way in which a table leaves MetaboDesk."""
+"""Writes one table as CSV, TSV or xlsx."""
 
 from __future__ import annotations
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -118,11 +118,3 @@ def workbook(path: FilePath, inputs: Iterable[FilePath] = ()) -> Iterator[Workbo
         finally:
             for sheet in book.worksheets():
                 sheet.row_data_fh.close()
-
-
-def write_sheets(
-    tables: Mapping[str, pd.DataFrame], path: FilePath, inputs: Iterable[FilePath] = ()
-) -> None:
-    with workbook(path, inputs) as book:
-        for name, table in tables.items():
-            book.add_table(name, table)

@@ -56,7 +56,9 @@ def build_report(
 ) -> Report:
     """Give it the `pipeline` that made the result, so that nothing is computed twice."""
     processed = result.processed
-    scene = Scene(processed, look or Look(), feature=processed.study.features.index[0])
+    scene = Scene(
+        processed, look or Look.of(processed.raw), feature=processed.study.features.index[0]
+    )
     author = _Author(result, scene, pipeline or Pipeline(), progress)
     checks = author.quality_analyses()
     verdict = next((done for done in checks if isinstance(done.analysis, Quality)), None)

@@ -68,9 +68,9 @@ def _failed(processed: Processed) -> list[str]:
 
 def _described(study: Study, target: Target) -> tuple[str, str]:
     if not target.sample:
-        return target.feature, "feature"
+        return target.feature, target.noun
     if target.feature:
-        return f"{target.feature} in {target.sample}", "single value"
+        return f"{target.feature} in {target.sample}", target.noun
     known = {name: as_text(column[target.sample]) for name, column in study.samples.items()}
     kind = {"qc": "QC", "sample": "study sample"}.get(known["type"], known["type"])
     facts = [f"{name} {known[name]}" for name in ("group", "batch", "order") if known.get(name)]

@@ -53,9 +53,7 @@ def _by_hand(processed: Processed) -> list[str]:
     recipe, sentences = processed.recipe, []
     reasons: dict[str, Counter[str]] = {}
     for exclusion in recipe.exclusions:
-        both = exclusion.sample and exclusion.feature
-        noun = "single value" if both else "injection" if exclusion.sample else "feature"
-        reasons.setdefault(noun, Counter())[exclusion.reason or "no reason given"] += 1
+        reasons.setdefault(exclusion.noun, Counter())[exclusion.reason or "no reason given"] += 1
     for noun, counted in reasons.items():
         why = "; ".join(r if len(counted) == 1 else f"{r}: {n}" for r, n in counted.most_common(6))
         verb = "was" if counted.total() == 1 else "were"

@@ -17,7 +17,7 @@ from metabodesk.core.errors import Cancelled
 from metabodesk.core.parameters import parameters
 from metabodesk.core.pipeline import Pipeline
 from metabodesk.core.processed import Processed
-from metabodesk.io.exchange import LAYOUTS, write_layout
+from metabodesk.io.exchange import EXPORT_LAYOUTS, write_layout
 from metabodesk.io.project import Project, load_project, save_project
 from metabodesk.io.table_writer import write_table
 from metabodesk.report.build import build_report
@@ -167,7 +167,7 @@ def each_file(study, folder):
         "client workbook": lambda: write_workbook(result, folder / "client.xlsx"),
         "report": lambda: report_html(build_report(result)),
     }
-    for name, layout in LAYOUTS.items():
+    for name, layout in EXPORT_LAYOUTS.items():
         jobs[f"write {name}"] = lambda name=name: write_layout(result.study, name, folder / name)
         jobs[f"read {name}"] = partial(md.read, *layout.paths(folder / name))
     for name, job in jobs.items():

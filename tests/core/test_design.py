@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import metabodesk as md
-from metabodesk.core.design import check_design, groups_are_balanced
-from tests.support import real_study
+from metabodesk.core.design import check_design
+from tests.support import groups_are_balanced, real_study
 
 TYPES = {"|": "qc", "_": "blank", "R": "reference"}
 

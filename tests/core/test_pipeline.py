@@ -60,6 +60,12 @@ def test_a_cancelled_run_leaves_nothing_half_done_in_the_cache():
     assert_same(pipeline.run(study, STANDARD), md.run(study), check_exact=True)
 
 
+def test_a_step_that_is_used_twice_keeps_both_warnings():
+    step = step_kinds()["filter_missing"]()
+    warned = run(small_study(gaps=0.4), step, step).warnings
+    assert {"filter_missing.many_gaps", "filter_missing_2.many_gaps"} <= warned.keys()
+
+
 def test_the_cache_keeps_within_its_budget_and_counts_a_shared_array_once():
     cache, array = Cache(budget=2000), np.zeros(100)
     for key in "abc":

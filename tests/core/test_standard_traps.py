@@ -7,11 +7,11 @@ from scipy import stats
 
 import metabodesk as md
 from metabodesk.core.analyses.compare import Compare
-from metabodesk.core.design import groups_are_balanced
 from metabodesk.core.steps.correct.eigenms import EigenMs
 from metabodesk.core.steps.correct.sva import Sva
 from metabodesk.core.steps.normalize.pqn import NormalizePqn
 from metabodesk.core.steps.transform.log import Log
+from tests.support import groups_are_balanced
 
 STANDARD = md.Recipe(steps=md.Recipe.preset("standard").steps, analyses=(Compare(),))
 

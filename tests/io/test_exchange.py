@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 
 import metabodesk as md
-from metabodesk.io.exchange import LAYOUTS, write_layout
+from metabodesk.io.exchange import EXPORT_LAYOUTS, write_layout
 from tests.support import small_frames
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("layout", EXPORT_LAYOUTS)
 def test_our_reader_takes_each_layout_back(layout, tmp_path):
     values, sheet = small_frames()
     names = {"sample03": '=odd, "one"', "sample04": "-20°C"}

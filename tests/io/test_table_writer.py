@@ -15,7 +15,7 @@ import metabodesk as md
 from metabodesk.io.formulas import guarded, unguarded
 from metabodesk.io.output import long_path, replacing
 from metabodesk.io.table_writer import clipboard_text, write_table
-from metabodesk.io.xlsx_writer import write_sheets
+from metabodesk.io.xlsx_writer import workbook
 
 NAMES = ["=1+1", "+H", "-ve", "@home", 'say "hi", twice', "two\nlines", "β-alanine", "a;=b"]
 
@@ -70,7 +70,9 @@ def test_names_stay_text_in_a_workbook(tmp_path):
 
 def test_sheets_get_names_that_excel_accepts(tmp_path):
     names = ["a/b", "a?b", "x" * 40, "x" * 41]
-    write_sheets(dict.fromkeys(names, pd.DataFrame({"a": [1]})), tmp_path / "t.xlsx")
+    with workbook(tmp_path / "t.xlsx") as book:
+        for name in names:
+            book.add_table(name, pd.DataFrame({"a": [1]}))
     found = CalamineWorkbook.from_path(tmp_path / "t.xlsx").sheet_names
     assert found == ["a_b", "a_b 2", "x" * 31, "x" * 27 + " 2"]
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from metabodesk.core.analyses.univariate.base import Univariate, mostly_imputed
 from metabodesk.core.analyses.univariate.cohort import Cohort, Units, codes
-from metabodesk.core.analyses.univariate.estimable import check_design
+from metabodesk.core.analyses.univariate.estimable import require_estimable
 from metabodesk.core.analyses.univariate.findings import Contrast, Design, Layout, Procedure
 from metabodesk.core.analyses.univariate.times import per_time_point, time_point_parameter
 from metabodesk.core.analysis import AnalysisResult
@@ -91,7 +91,7 @@ class Correlate(Univariate):
         study, units = cohort.study, cohort.units()
         x, terms = units.mean(numbers[units.rows]), cohort.terms(units)
         line = np.column_stack([x - x.mean(), np.ones(len(x))])
-        check_design(f"'{name}'", line, np.eye(1, 2), {cohort.removed.phrase: terms})
+        require_estimable(f"'{name}'", line, np.eye(1, 2), {cohort.removed.phrase: terms})
         design = Design(np.hstack([line, terms]), np.eye(1, 2 + terms.shape[1]))
         values = units.values(study, context.progress)
         counts = cohort.counts(units, np.zeros(len(units), int), values)

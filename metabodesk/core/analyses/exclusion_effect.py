@@ -138,12 +138,5 @@ def _fragility(analysis: Univariate, comparison: Comparison, context: Context) -
 
 
 def _excluded(processed: Processed) -> str:
-    nouns = [
-        "value"
-        if exclusion.sample and exclusion.feature
-        else "injection"
-        if exclusion.sample
-        else "feature"
-        for exclusion in processed.recipe.exclusions
-    ]
+    nouns = [exclusion.noun for exclusion in processed.recipe.exclusions]
     return listing(count(nouns.count(noun), noun) for noun in sorted(set(nouns)))

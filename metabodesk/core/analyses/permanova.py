@@ -56,7 +56,7 @@ class Permanova(Analysis):
         columns = {name: study.column(name) for name in self.columns or usual}
         if "order" in columns:
             columns["order"] = pd.Series(study.position, name="order")
-        rows = study.run_order[study.study_rows[study.run_order]]
+        rows = study.in_run_order(study.study_rows)
         values = study.values[rows]
         values -= gappy.mean(values)
         points = compact(np.nan_to_num(values, copy=False), context.part(0, 100).progress)

@@ -32,7 +32,7 @@ class Grouping:
 
     @property
     def is_amount(self) -> bool:
-        return self.coded.shape[1] == 1
+        return bool(self.coded.shape[1] == 1)
 
     def centred(self, values: Floats) -> Floats:
         """In place, within each block."""

@@ -45,12 +45,25 @@ def pairwise(points: Floats, distance: Distance, progress: Callable[[float], Non
     return np.sqrt(apart, out=apart) if distance == "euclidean" else apart
 
 
-def correlations(values: Floats) -> Floats:
-    """Pearson's, each pair of columns on the rows where both have a value; NaN with under 3."""
-    seen = (~np.isnan(values)).astype(float)
-    centred = np.nan_to_num(values - gappy.mean(values))
-    pairs, sums, squares = seen.T @ seen, centred.T @ seen, (centred**2).T @ seen
-    spread = squares - gappy.ratio(sums**2, pairs)
-    spread = np.where((pairs >= 3) & (spread > 1e-12 * squares), spread, np.nan)
-    together = centred.T @ centred - gappy.ratio(sums * sums.T, pairs)
-    return gappy.ratio(together, np.sqrt(spread * spread.T)).clip(-1, 1)
+def correlations(these: Floats, those: Floats | None = None, fewest: int = 3) -> Floats:
+    """Pearson's r of each column of `these` with each of `those`, by default the same.
+
+    Each pair is taken on the rows where both have a value, and is NaN with under `fewest`.
+    """
+    x, has_x = _centred(these)
+    y, has_y = (x, has_x) if those is None else _centred(those)
+    pairs = has_x.T @ has_y
+    pairs[pairs < fewest] = np.nan
+
+    def spread(sums: Floats, squares: Floats) -> Floats:
+        about_mean = squares - sums**2 / pairs
+        return np.where(about_mean > 1e-12 * squares, about_mean, np.nan)
+
+    sum_x, sum_y = x.T @ has_y, has_x.T @ y
+    spreads = spread(sum_x, (x**2).T @ has_y) * spread(sum_y, has_x.T @ y**2)
+    return gappy.ratio(x.T @ y - sum_x * sum_y / pairs, np.sqrt(spreads)).clip(-1, 1)
+
+
+def _centred(values: Floats) -> tuple[Floats, Floats]:
+    """With 0 in the gaps; and 1 where there is a value."""
+    return np.nan_to_num(values - gappy.mean(values)), (~np.isnan(values)).astype(values.dtype)

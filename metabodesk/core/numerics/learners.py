@@ -1,4 +1,4 @@
-"""The classifiers, each with the few settings that are worth tuning.
+"""The classifiers other than trees, each with the few settings that are worth tuning.
 
 They get centred values whose variances add up to 1, so that one grid suits every study.
 """
@@ -10,19 +10,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from metabodesk.core.arrays import Floats, Ints, Mask
 from metabodesk.core.context import Context
 from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.blocks import by_rows, map_blocks
 from metabodesk.core.numerics.principal import gram, leading_loadings
 from metabodesk.core.numerics.resampling import Outcome
-
-if TYPE_CHECKING:
-    from metabodesk.core.numerics.forests import Predictors
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,13 +49,6 @@ class Task:
         """Each training set has its own. Folds that tried the same features by chance would make
         those look stable."""
         return np.random.default_rng([self.context.seed, *np.flatnonzero(self.train).tolist()])
-
-    def for_trees(self) -> tuple[Predictors, Floats]:
-        """The training rows, and all rows as queries."""
-        from metabodesk.core.numerics.forests import Predictors
-
-        turned = by_rows(lambda features: self.x[:, features].T, self.x.T.shape)[None]
-        return Predictors.of(turned.compress(self.train, 2), self.context.progress), turned
 
     @cached_property
     def by_f_ratio(self) -> tuple[Ints, Floats, Floats]:
@@ -98,64 +87,6 @@ def _by_class(decision: Floats) -> Floats:
     """scikit-learn gives two classes a single score."""
     decision = decision.reshape(len(decision), -1)
     return np.hstack([-decision, decision]) if decision.shape[1] == 1 else decision
-
-
-class Forest(Learner):
-    """Each tree draws equally from every class (Chen, Liaw and Breiman 2004), and draws whole
-    subjects: otherwise a subject's other samples would make its out-of-bag vote too good."""
-
-    title, sees_only_distances, has_out_of_bag = "Random forest", False, True
-
-    def __init__(self, trees: int) -> None:
-        self.trees = trees
-
-    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Fit]:
-        outcome, rng, (x, at) = task.outcome, task.rng(), task.for_trees()
-        draws = np.array([outcome.bootstrap(rng, balanced=True) for _ in range(self.trees)])
-        weights = draws / (draws @ outcome.members).clip(1)[:, outcome.codes]
-
-        seed = int(rng.integers(2**32))
-
-        def grow(block: slice) -> tuple[Floats, Floats, Floats]:
-            chance = np.random.default_rng([seed, block.start]).random(100_003)
-            votes, importance = x.classify(outcome.coded, weights[block], at, chance)
-            unseen = votes[:, task.train] * (draws[block] == 0)[..., None]
-            return votes.sum(0), importance, unseen.sum(0)
-
-        size = int(np.clip(3e6 / len(outcome) / np.sqrt(task.x.shape[1]), 1, 50))
-        parts = map_blocks(grow, self.trees, size, task.context.progress)
-        votes, importance, unseen = (np.sum(part, 0) for part in zip(*parts, strict=True))
-        unseen = gappy.ratio(unseen, unseen.sum(1, keepdims=True))
-        yield Fit(votes / self.trees, importance, np.nan_to_num(unseen, nan=1 / outcome.classes))
-
-
-class Boosting(Learner):
-    """Each round adds a shallow tree to each class's log odds, by a short Newton step."""
-
-    title, sees_only_distances = "Gradient boosting", False
-    settings = (25, 50, 100)  # rounds
-    _DEPTH, _RATE = 3, 0.1
-    _LEAST_CURVATURE = 1e-3  # or a confident mistake would ask for an enormous step
-
-    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Fit]:
-        (x, at), rng, members = task.for_trees(), task.rng(), task.outcome.coded
-        weights, classes = task.weights[:, None], task.outcome.classes
-        scores, importance = np.zeros((len(task.x), classes)), np.zeros(task.x.shape[1])
-        tries = 2**self._DEPTH * int(np.sqrt(task.x.shape[1]))
-        for done in range(1, max(settings) + 1):
-            task.context.progress(0.0)
-            odds = np.exp(scores[task.train] - scores[task.train].max(1, keepdims=True))
-            chances = odds / odds.sum(1, keepdims=True)
-            slopes = weights * (chances - members)
-            curvatures = weights * np.maximum(chances * (1 - chances), self._LEAST_CURVATURE)
-            for code in range(classes == 2, classes):  # of two, one's odds say it all
-                step, gains = x.newton_step(
-                    slopes[:, code], curvatures[:, code], at, rng.random(tries), self._DEPTH
-                )
-                scores[:, code] += self._RATE * step
-                importance += gains
-            if done in settings:
-                yield Fit(scores - scores.mean(1, keepdims=True), importance.copy())
 
 
 class SupportVectors(Learner):

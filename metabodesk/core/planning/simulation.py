@@ -136,14 +136,14 @@ def _copied_sheet(pilot: Study, column: str, rng: np.random.Generator) -> pd.Dat
     """Without its excluded injections. A study without groups gets two, by lot."""
     sheet = pilot.samples.copy()
     if len(pilot.levels(column)) < 2:
-        rows = pilot.run_order[pilot.study_rows[pilot.run_order]]
+        rows = pilot.in_run_order(pilot.study_rows)
         subject = _codes(_subjects(pilot)[rows])
         group = np.full(len(sheet), "", object)
         group[rows] = np.where(
             rng.permutation(subject.max() + 1)[subject] % 2, "treated", "control"
         )
         sheet[column] = group
-    return sheet.iloc[pilot.run_order[~pilot.excluded[pilot.run_order]]]
+    return sheet.iloc[pilot.in_run_order(~pilot.excluded)]
 
 
 def _rearranged(sheet: pd.DataFrame, by: str | None, rng: np.random.Generator) -> pd.DataFrame:

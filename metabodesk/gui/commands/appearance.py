@@ -12,7 +12,8 @@ from PySide6.QtWidgets import QColorDialog, QListWidget, QListWidgetItem
 from metabodesk.charts.look import Look
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.gui.commands import Command, always, has_results
-from metabodesk.gui.theme import apply_theme, is_dark, settings
+from metabodesk.gui.preferences import settings
+from metabodesk.gui.theme import apply_theme, is_dark
 from metabodesk.gui.widgets import Picker, button, dialog, label, row
 
 if TYPE_CHECKING:

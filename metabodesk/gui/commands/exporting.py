@@ -20,7 +20,7 @@ from metabodesk.gui.projects.figure_export import copy_figure, export_figure
 from metabodesk.gui.projects.session import session
 from metabodesk.gui.widgets import Picker, dialog, label
 from metabodesk.gui.worker import Lane
-from metabodesk.io.exchange import LAYOUTS, write_layout
+from metabodesk.io.exchange import EXPORT_LAYOUTS, write_layout
 from metabodesk.io.output import refuse_inputs, replacing, write_text
 from metabodesk.io.results import result_files, write_results
 from metabodesk.io.script import replay_script
@@ -121,18 +121,21 @@ def export_data(window: Window) -> None:
     titles = [f"After {n}. {stage.title}" for n, stage in enumerate(processed.stages[1:], 1)]
     step.offer(["Raw data", *titles])
     step.setCurrentIndex(len((window.document.shown or processed).stages) - 1)
-    layout.offer(known.title for known in LAYOUTS.values())
+    layout.offer(known.title for known in EXPORT_LAYOUTS.values())
     linear = QCheckBox("As intensities: without the logarithm and the scaling")
     linear.setChecked(True)
 
     def start() -> None:
-        chosen, kind = processed.up_to(step.currentIndex()), list(LAYOUTS)[layout.currentIndex()]
+        chosen, kind = (
+            processed.up_to(step.currentIndex()),
+            list(EXPORT_LAYOUTS)[layout.currentIndex()],
+        )
         chosen.check()
-        ending = Path(LAYOUTS[kind].paths("data")[0]).suffix
+        ending = Path(EXPORT_LAYOUTS[kind].paths("data")[0]).suffix
         name = f"{session(window).name} {kind}"
         if (path := ask_where(window, "Export the data", name, {ending: "Text"})) is None:
             return
-        paths = LAYOUTS[kind].paths(path.with_suffix(""))
+        paths = EXPORT_LAYOUTS[kind].paths(path.with_suffix(""))
         refuse_inputs(paths, session(window).inputs)
         if may_replace(window, (other for other in paths if other != path)):
             write = partial(write_layout, stem=path.with_suffix(""), linear=linear.isChecked())

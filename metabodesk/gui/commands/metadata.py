@@ -16,7 +16,7 @@ from metabodesk.core.edits import Edit, Target, apply_edits
 from metabodesk.core.study import Study
 from metabodesk.core.wording import count, listing
 from metabodesk.gui.commands import Command, has_results
-from metabodesk.gui.theme import settings
+from metabodesk.gui.preferences import settings
 from metabodesk.gui.widgets import Picker, dialog, label
 
 if TYPE_CHECKING:

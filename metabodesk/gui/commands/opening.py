@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog
 from metabodesk.core.planning.example import example_study
 from metabodesk.core.recipe import Recipe
 from metabodesk.gui.commands import Command, always
-from metabodesk.gui.theme import settings
+from metabodesk.gui.preferences import settings
 
 if TYPE_CHECKING:
     from metabodesk.gui.window import Window

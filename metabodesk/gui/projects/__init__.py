@@ -1,3 +1,3 @@
-"""Projects in the window: saving, recovery, updates and exports."""
+"""Projects in the window: saving, recovery, figures and the PDF."""
 
 from metabodesk.gui.projects.session import open_project as open_project

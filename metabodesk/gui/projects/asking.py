@@ -10,7 +10,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from metabodesk.core.wording import listing
-from metabodesk.gui.theme import settings
+from metabodesk.gui.preferences import settings
 
 Button = QMessageBox.StandardButton
 

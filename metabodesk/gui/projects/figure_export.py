@@ -14,10 +14,10 @@ from metabodesk.charts.chart import Chart
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.parameters import Settings, param
 from metabodesk.gui.panel import Panel
+from metabodesk.gui.preferences import settings
 from metabodesk.gui.projects.asking import ask_where
 from metabodesk.gui.projects.session import session
 from metabodesk.gui.sidebar.form import Form
-from metabodesk.gui.theme import settings
 from metabodesk.gui.widgets import Picker, button, column, dialog, holder, label, row
 from metabodesk.gui.worker import Lane
 from metabodesk.io.output import replacing

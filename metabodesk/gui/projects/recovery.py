@@ -15,7 +15,7 @@ from PySide6.QtCore import QLockFile
 from metabodesk.core.context import Progress
 from metabodesk.core.recipe import Recipe
 from metabodesk.core.study import Study
-from metabodesk.gui.theme import settings
+from metabodesk.gui.preferences import settings
 from metabodesk.io.history import LogEntry, now, to_the_minute
 from metabodesk.io.output import write_text
 from metabodesk.io.project import Project, load_project, save_project

@@ -11,8 +11,7 @@ from typing import Any
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.wording import suggestion
-
-FilePath = str | PathLike[str]
+from metabodesk.io.output import FilePath
 
 SAMPLE_ROLES = ("type", "batch", "order", "group", "subject", "time")
 FEATURE_ROLES = ("mz", "rt", "name")

@@ -16,9 +16,10 @@ from metabodesk.core.context import Progress
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.study import Source
 from metabodesk.core.wording import suggestion
+from metabodesk.io.output import FilePath
 from metabodesk.io.reading import delimited
 from metabodesk.io.reading.cells import Grid
-from metabodesk.io.reading.choices import Choices, FilePath
+from metabodesk.io.reading.choices import Choices
 from metabodesk.io.reading.limits import check_memory, check_unpacking
 from metabodesk.io.reading.numbers import Notation, find_notation
 from metabodesk.io.reading.vocabulary import key

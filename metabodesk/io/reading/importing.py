@@ -15,7 +15,8 @@ from metabodesk.core.scale import LINEAR, Scale
 from metabodesk.core.study import Origin, Study
 from metabodesk.core.wording import count, suggestion
 from metabodesk.io.layouts.base import Layout
-from metabodesk.io.reading.choices import Choices, FilePath
+from metabodesk.io.output import FilePath
+from metabodesk.io.reading.choices import Choices
 from metabodesk.io.reading.columns import Description
 from metabodesk.io.reading.combining import combine
 from metabodesk.io.reading.features import describe_features

@@ -9,9 +9,10 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from metabodesk.core.context import Context
 from metabodesk.core.numerics.forests import Predictors, bootstrap
-from metabodesk.core.numerics.learners import Boosting, Task
+from metabodesk.core.numerics.learners import Task
 from metabodesk.core.numerics.order_forests import forests_on_order
 from metabodesk.core.numerics.resampling import Outcome
+from metabodesk.core.numerics.tree_learners import Boosting
 
 
 @pytest.mark.parametrize("points", [24, 64, 150])

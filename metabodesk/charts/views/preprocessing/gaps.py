@@ -83,7 +83,7 @@ def _map(scene: Scene, study: Study) -> Chart:
         raise NotApplicable("There are no gaps.")
     features = features[np.argsort(np.nan_to_num(mean_log2(study)[features], nan=-np.inf))]
     choice = scene.choice("Arrange", ["By order", "By group"])
-    rows = study.run_order[study.active_rows[study.run_order]]
+    rows = study.in_run_order(study.active_rows)
     if choice.current == "By group":
         kinds = kinds_of_injection(scene, study)
         sections = {kind.name: rows[kind.members[rows]] for kind in kinds}

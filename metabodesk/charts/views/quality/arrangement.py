@@ -57,7 +57,7 @@ def arrange(scene: Scene, study: Study, *, blanks: bool = False) -> Arrangement:
     kinds = kinds_of_injection(scene, study)
     shown = [kind for kind in kinds if blanks or study.types[kind.members][0] != "blank"]
     for index, kind in enumerate(shown):
-        rows = study.run_order[kind.members[study.run_order]]
+        rows = study.in_run_order(kind.members)
         x[rows] = end + np.arange(len(rows))
         spans.append(Span(end - 0.5, end + len(rows) - 0.5, kind.name, shaded=index % 2 == 1))
         end += len(rows)

@@ -186,7 +186,7 @@ def qc_correlation(scene: Scene, acceptance: Acceptance) -> Chart:
 def blanks(scene: Scene, acceptance: Acceptance) -> Chart:
     raw = scene.processed.raw
     BLANKS.check(raw)
-    rows = raw.run_order[raw.types[raw.run_order] == "blank"]
+    rows = raw.in_run_order(raw.types == "blank")
     x, ids = np.arange(len(rows), dtype=float), raw.samples.index.to_numpy(object)[rows]
     ticks = tuple(zip(x.tolist(), ids, strict=True)) if len(rows) * max(map(len, ids)) <= 30 else ()
     axis = Axis("Blanks in run order", ticks, (-0.6, len(rows) - 0.4))

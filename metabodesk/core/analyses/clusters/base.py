@@ -129,7 +129,7 @@ class Clustering(Analysis):
 
     def profiles(self, study: Study) -> Profiles:
         taken = study.active_rows if self.with_qcs else study.study_rows
-        rows = study.run_order[taken[study.run_order]]
+        rows = study.in_run_order(taken)
         rows = rows[gappy.count(study.values, 1)[rows] > 0]
         fitted = study.study_rows[rows]
         columns = most_variable(study.unscaled[rows[fitted]], self.features)

@@ -169,7 +169,7 @@ class FeatureMap(Analysis):
     )
 
     def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
-        rows = study.run_order[study.study_rows[study.run_order]]
+        rows = study.in_run_order(study.study_rows)
         values = np.where(study.measured(rows), study.unscaled[rows], np.nan)
         columns = most_variable(values, self.features)
         values = values[:, columns]

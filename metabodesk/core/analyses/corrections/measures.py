@@ -76,7 +76,7 @@ class Sides:
             control, treated = (rows & (labels == name) for name in reference_first(largest))
             return cls(control, treated, real=True)
         treated = np.zeros(len(rows), bool)
-        treated[study.run_order[rows[study.run_order]][1::2]] = True
+        treated[study.in_run_order(rows)[1::2]] = True
         return cls(rows & ~treated, treated, real=False)
 
     def difference(self, study: Study) -> Floats:

@@ -60,9 +60,7 @@ class Roc(Analysis):
         control, *cases = chosen_levels(study, self.column, self.groups)
         classes = control, cases[0] if len(cases) == 1 else f"not {control}"
         labels = study.labels(self.column)
-        rows = study.run_order[
-            (study.study_rows & np.isin(labels, [control, *cases]))[study.run_order]
-        ]
+        rows = study.in_run_order(study.study_rows & np.isin(labels, [control, *cases]))
         subjects = pd.factorize(subject_codes(study)[rows])[0]
         outcome = Outcome((labels[rows] != control).astype(float), subjects, 2)
         if outcome.class_subjects.min() < 2:

@@ -27,6 +27,7 @@ from metabodesk.core.analyses.models.verdict import PermutationTest, auc_verdict
 from metabodesk.core.analysis import AnalysisContext, AnalysisResult
 from metabodesk.core.numerics import learners
 from metabodesk.core.numerics.learners import Learner
+from metabodesk.core.numerics.tree_learners import Boosting, Forest
 from metabodesk.core.parameters import param
 from metabodesk.core.steps.transform.scaling import Scaling
 from metabodesk.core.study import Study
@@ -35,7 +36,7 @@ from metabodesk.core.wording import count
 ModelName = Literal["forest", "svm", "boosting", "lasso", "ridge", "lda", "qda", "neural"]
 _LEARNERS: dict[str, type[Learner]] = {
     "svm": learners.SupportVectors,
-    "boosting": learners.Boosting,
+    "boosting": Boosting,
     "lasso": learners.Lasso,
     "ridge": learners.Ridge,
     "lda": learners.LinearDiscriminant,
@@ -128,7 +129,7 @@ class Classify(Classification):
 
     def learners(self, features: int) -> list[Learner]:
         return [
-            learners.Forest(self.trees) if name == "forest" else _LEARNERS[name]()
+            Forest(self.trees) if name == "forest" else _LEARNERS[name]()
             for name in dict.fromkeys([self.model, *self.compare])
         ]
 

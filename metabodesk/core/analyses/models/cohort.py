@@ -125,7 +125,7 @@ def _cohort(
                 "both learnt from and tested on."
             )
     rows, test_rows, unlabelled_rows = (
-        study.run_order[chosen[study.run_order]]
+        study.in_run_order(chosen)
         for chosen in (labelled & ~test, test, study.study_rows & unlabelled)
     )
     cohort = Cohort(column, classes, y, subjects, rows, test_rows, unlabelled_rows, warnings)

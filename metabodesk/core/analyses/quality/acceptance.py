@@ -214,4 +214,4 @@ def reinjection_list(study: Study, acceptance: Acceptance) -> pd.DataFrame:
     failed = (acceptance.grade == FAIL) & wanted
     table = study.samples.rename(columns={"reasons": "reasons_input"})
     table.insert(0, "reasons", acceptance.reasons())
-    return table.take(study.run_order[failed[study.run_order]])
+    return table.take(study.in_run_order(failed))

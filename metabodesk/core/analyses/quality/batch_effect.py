@@ -129,7 +129,7 @@ def _stage_effects(study: Study, on_qcs: bool, context: Context) -> StageEffects
     if used.sum() < _FEWEST_ROWS:
         kind = "QCs" if on_qcs else "study samples"
         raise NotApplicable(f"Batch effects can be judged with {_FEWEST_ROWS} or more {kind}.")
-    rows = study.run_order[used[study.run_order]]
+    rows = study.in_run_order(used)
     batch = np.unique(study.labels("batch")[rows], return_inverse=True)[1]
     design = (batch, np.nan_to_num(study.position[rows]), _groups(study, rows))
 

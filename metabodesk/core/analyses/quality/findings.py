@@ -34,7 +34,7 @@ def on_injections(raw: Study, acceptance: Acceptance) -> Iterator[Finding]:
         (raw.active_rows, "injection", "limits"),
         (raw.rows("blank"), "blank", "blanks"),
     ):
-        rows = raw.run_order[judged[raw.run_order]]
+        rows = raw.in_run_order(judged)
         if not any((check.grade[rows] >= 0).any() for check in acceptance.checks):
             continue
         outcomes: list[tuple[int, str, Level, str]] = [

@@ -19,6 +19,7 @@ from metabodesk.core.context import Context
 from metabodesk.core.figures import measured_linear, measured_log2, sample_figures
 from metabodesk.core.numerics import gappy
 from metabodesk.core.numerics.blocks import map_blocks
+from metabodesk.core.numerics.distances import correlations
 from metabodesk.core.standards import internal_standards
 from metabodesk.core.study import Study
 
@@ -109,13 +110,13 @@ def _injection_figures(study: Study, progress: Callable[[float], None]) -> Injec
     levels = np.nan_to_num(measured_linear(study, np.s_[:, standard]))
     deviations = 100 * (gappy.ratio(levels, typical(study, levels)) - 1)
     progress(0.7)
-    qcs = study.run_order[study.types[study.run_order] == "qc"]
+    qcs = study.in_run_order(study.types == "qc")
     logs, ids = measured_log2(study, qcs), study.samples.index[qcs]
     return InjectionFigures(
         table,
         pd.DataFrame(deviations, study.samples.index, study.features.index[standard]),
         gappy.robust_sd(deviations[study.active_rows]),
-        pd.DataFrame(correlations(logs, logs), ids, ids),
+        pd.DataFrame(correlations(logs.T), ids, ids),
     )
 
 
@@ -124,23 +125,12 @@ def is_centred(study: Study) -> bool:
     return bool((study.linear() < 0).sum() > 0.2 * study.measured().sum())
 
 
-def correlations(these: Floats, those: Floats) -> Floats:
-    """Pearson's r of each row of `these` with each of `those`, over the columns that both have."""
-    a, b = (np.nan_to_num(rows - gappy.mean(rows, 1)[:, None]) for rows in (these, those))
-    has_a, has_b = ((~np.isnan(rows)).astype(float) for rows in (these, those))
-    number, sum_a, sum_b = has_a @ has_b.T, a @ has_b.T, has_a @ b.T
-    covariance = number * (a @ b.T) - sum_a * sum_b
-    variances = (number * (a**2 @ has_b.T) - sum_a**2) * (number * (has_a @ b.T**2) - sum_b**2)
-    r = gappy.ratio(covariance, np.sqrt(variances.clip(0))).clip(-1, 1)
-    return np.where(number > 2, r, np.nan)
-
-
 def _correlation_with_peers(study: Study) -> Floats:
     found = np.full(len(study.samples), np.nan)
     if study.rows("qc").sum() >= FEWEST_PEERS and len(study.features) >= _FEWEST_FEATURES:
         for rows, peers in peer_groups(study, "qc"):
             middle = gappy.median(measured_log2(study, peers))
-            found[rows] = correlations(measured_log2(study, rows), middle[None])[:, 0]
+            found[rows] = correlations(measured_log2(study, rows).T, middle[:, None])[:, 0]
     return found
 
 

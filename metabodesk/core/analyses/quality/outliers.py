@@ -60,7 +60,7 @@ class Outliers(Analysis):
             | {name: evidence.value for name, evidence in found.evidence.items()},
             ids,
         )
-        rest = ids[study.run_order[study.active_rows[study.run_order]]]
+        rest = ids[study.in_run_order(study.active_rows)]
         return AnalysisResult(
             outcome=f"{count(len(found.reasons), 'injection')} suggested",
             tables={"": table.loc[list(dict.fromkeys([*found.reasons, *rest]))]},
@@ -105,7 +105,7 @@ def _from_model(study: Study, context: Context) -> Iterator[Evidence]:
     if fitted.sum() < _FEWEST_FOR_MODEL or len(features) < _FEWEST_FOR_MODEL:
         return
     components = min(_MOST_COMPONENTS, int(fitted.sum()) // 8, len(features) // 4)
-    samples = study.run_order[study.types[study.run_order] == "sample"]
+    samples = study.in_run_order(study.types == "sample")
     t2, distance, size = np.full((3, len(fitted)), np.nan)
     logs = measured_log2(study, np.ix_(samples, features))
     t2[samples], distance[samples], size[samples] = robust_distances(

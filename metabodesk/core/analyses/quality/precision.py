@@ -119,7 +119,7 @@ def _drift(study: Study) -> Floats:
     placed = ~np.isnan(study.position)
     qcs = study.rows("qc") & placed
     rows = qcs if qcs.sum() >= _FEWEST_FOR_DRIFT else study.study_rows & placed
-    logs = measured_log2(study, study.run_order[rows[study.run_order]])
+    logs = measured_log2(study, study.in_run_order(rows))
     # One failed injection is no drift.
     logs = logs.clip(gappy.quantile(logs, 0.1), gappy.quantile(logs, 0.9))
     logs -= gappy.mean(logs)

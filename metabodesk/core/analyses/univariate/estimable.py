@@ -18,7 +18,7 @@ def is_estimable(matrix: Floats, hypothesis: Floats) -> bool:
     return not any(np.isnan(fit.contrast(row).value[0]) for row in hypothesis)
 
 
-def check_design(
+def require_estimable(
     name: str,
     tested: Floats,
     hypothesis: Floats,

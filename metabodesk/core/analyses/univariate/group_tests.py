@@ -18,7 +18,7 @@ from metabodesk.core.analyses.univariate.base import (
     too_few,
 )
 from metabodesk.core.analyses.univariate.cohort import OnBothScales
-from metabodesk.core.analyses.univariate.estimable import check_design
+from metabodesk.core.analyses.univariate.estimable import require_estimable
 from metabodesk.core.analyses.univariate.findings import Contrast, Procedure
 from metabodesk.core.analyses.univariate.grouping import (
     MIXED_MODEL,
@@ -60,7 +60,7 @@ class GroupTest:
     def __init__(self, grouping: Grouping, method: Approach, context: Context) -> None:
         self.grouping, self.method, self.study = grouping, method, grouping.cohort.study
         self.k, self.progress = len(grouping.names), context.part(2, 3).progress
-        self._check_design()
+        self._require_estimable()
         self.values = values = grouping.units.values(self.study, context.part(0, 3).progress)
         self.counts = grouping.cohort.counts(grouping.units, grouping.groups, values)
         fitting = context.part(1, 3).progress
@@ -84,11 +84,11 @@ class GroupTest:
         elif method.ranked and grouping.pairing == "independent":
             self.ranked = RankedGroups(moments(ranks(values, fitting), grouping.groups, fitting))
 
-    def _check_design(self) -> None:
+    def _require_estimable(self) -> None:
         grouping, design = self.grouping, self.grouping.design
         if grouping.terms.size:
             split = design.matrix.shape[1] - grouping.terms.shape[1]
-            check_design(
+            require_estimable(
                 f"'{grouping.column}'",
                 design.matrix[:, :split],
                 design.hypothesis[:, :split],

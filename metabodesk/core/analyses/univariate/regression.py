@@ -15,7 +15,7 @@ from metabodesk.core.analyses.univariate.base import (
     too_few,
 )
 from metabodesk.core.analyses.univariate.cohort import Cohort, Counts, OnBothScales, Units, codes
-from metabodesk.core.analyses.univariate.estimable import check_design, is_estimable
+from metabodesk.core.analyses.univariate.estimable import is_estimable, require_estimable
 from metabodesk.core.analyses.univariate.findings import Contrast, Design, Layout, Procedure
 from metabodesk.core.analyses.univariate.grouping import MIXED_MODEL, moderated
 from metabodesk.core.arrays import Floats
@@ -63,7 +63,7 @@ class Regression:
         self.moderated = moderate and not self.mixed
         self.width = tested.shape[1] + sum(columns.shape[1] for columns in others.values())
         others = {**others, cohort.removed.phrase: cohort.terms(units)}
-        check_design(name, tested, main.hypothesis, others, subjects if self.mixed else None)
+        require_estimable(name, tested, main.hypothesis, others, subjects if self.mixed else None)
         matrix = np.column_stack([tested, *others.values()])
         self.design = Design(matrix, padded(main.hypothesis, matrix.shape[1]))
 

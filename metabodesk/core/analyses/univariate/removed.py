@@ -49,7 +49,7 @@ def removed_by_corrections(context: AnalysisContext, named: Collection[str] = ()
     }
     if hidden:
         study = _as_if_without(list(hidden), context)
-        rows = study.run_order[study.study_rows[study.run_order]]
+        rows = study.in_run_order(study.study_rows)
         logs = measured_log2(study, rows)
         for stage, step in hidden.items():
             protected = step.protected(study).terms[rows]

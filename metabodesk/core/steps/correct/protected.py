@@ -44,7 +44,7 @@ class FromSamples(Step[Fit]):
         labelled = study.study_rows.copy()
         for name in self.protect:
             labelled &= study.column(name).notna().to_numpy()
-        rows = study.run_order[labelled[study.run_order]]
+        rows = study.in_run_order(labelled)
         if not len(rows):
             raise NotApplicable(f"No study sample has a value for {listing(self.protect)}.")
         coded = np.hstack(

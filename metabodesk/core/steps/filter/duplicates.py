@@ -14,6 +14,7 @@ from metabodesk.core.context import Context
 from metabodesk.core.figures import measured_linear, measured_log2
 from metabodesk.core.numerics import gappy
 from metabodesk.core.numerics.blocks import map_blocks
+from metabodesk.core.numerics.distances import correlations
 from metabodesk.core.parameters import param
 from metabodesk.core.step import StepResult
 from metabodesk.core.steps.filter.base import FeatureFilter, Judgement
@@ -132,7 +133,8 @@ class FilterDuplicates(FeatureFilter):
 
         def pairs_from(block: slice) -> list[tuple[int, int, str]]:
             near, size = order[block.start : ends[block.stop - 1]], block.stop - block.start
-            r = _correlations(measured_log2(study, np.ix_(rows, near)), size)
+            logs = measured_log2(study, np.ix_(rows, near))
+            r = correlations(logs[:, :size], logs, _FEWEST_SAMPLES)
             i, j = np.nonzero(np.triu(r >= self.min_correlation, 1))
             close = j + block.start < ends[block][i]
             i, j = i[close], j[close]
@@ -173,7 +175,7 @@ class FilterDuplicates(FeatureFilter):
 
 def _preference(study: Study, context: Context) -> Ints:
     """Each feature's place in the queue to be kept."""
-    rows = study.run_order[study.active_rows[study.run_order]]
+    rows = study.in_run_order(study.active_rows)
 
     def figures(block: slice) -> Floats:
         values = measured_linear(study, (rows, block))
@@ -194,13 +196,3 @@ def _identical(study: Study, rank: Ints) -> Links:
         if (keeper := first.setdefault(fingerprint(column), feature)) != feature:
             links[keeper].append((feature, "identical"))
     return links
-
-
-def _correlations(logs: Floats, size: int) -> Floats:
-    """Pearson's r of the first `size` columns with all, each pair over the rows that have both."""
-    seen, y = (~np.isnan(logs)).astype(float), np.nan_to_num(logs - gappy.mean(logs))
-    x, x_seen = y[:, :size].T, seen[:, :size].T
-    shared = x_seen @ seen
-    n, sum_x, sum_y = np.where(shared >= _FEWEST_SAMPLES, shared, np.nan), x @ seen, x_seen @ y
-    variances = (x**2 @ seen - sum_x**2 / n) * (x_seen @ y**2 - sum_y**2 / n)
-    return gappy.ratio(x @ y - sum_x * sum_y / n, np.sqrt(variances.clip(1e-18)))

@@ -37,7 +37,7 @@ class GappyTable:
 
     @classmethod
     def of(cls, study: Study, context: Context) -> GappyTable:
-        order = study.run_order[study.types[study.run_order] != "blank"]
+        order = study.in_run_order(study.types != "blank")
         rows = order[np.argsort(study.excluded[order], kind="stable")]
         fitted, scale = int(study.active_rows.sum()), logarithmic_scale(study)
         scaled = np.empty((len(rows), len(study.features)), np.float32)

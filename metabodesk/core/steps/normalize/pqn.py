@@ -68,7 +68,7 @@ class NormalizePqn(AgainstReference[Quotients]):
 
 
 def _for_the_majority(study: Study, factors: Floats) -> Quotients:
-    rows = study.run_order[study.study_rows[study.run_order]]
+    rows = study.in_run_order(study.study_rows)
     if len(rows) > _MOST_SAMPLES:
         # Not at even steps, which could fall in with groups that take turns.
         rows = np.random.default_rng(0).choice(rows, _MOST_SAMPLES, replace=False)

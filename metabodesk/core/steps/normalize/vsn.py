@@ -51,7 +51,7 @@ class NormalizeVsn(Normalization[Calibration]):
 
     def fit(self, study: Study, context: Context) -> Calibration:
         check_linear(study)
-        order = study.run_order[study.types[study.run_order] != "blank"]
+        order = study.in_run_order(study.types != "blank")
         unit = glog_offset(study)
         x = measured_linear(study, np.ix_(order, _fitted_features(study))) / unit
         enough = gappy.count(x, axis=1) >= _FEWEST_FEATURES / 2
@@ -96,7 +96,7 @@ class NormalizeVsn(Normalization[Calibration]):
 
 def _fitted_features(study: Study) -> Ints:
     """Features that vary, evenly spread from the weakest to the strongest, in that order."""
-    rows = study.run_order[study.active_rows[study.run_order]]
+    rows = study.in_run_order(study.active_rows)
     values = measured_linear(study, rows)
     varied = np.flatnonzero(gappy.maximum(values) > gappy.minimum(values))
     ordered = varied[np.argsort(gappy.mean(values)[varied], kind="stable")]
