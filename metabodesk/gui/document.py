@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,6 +12,7 @@ from PySide6.QtCore import QObject, Signal
 
 from metabodesk.charts.look import Look
 from metabodesk.core.analysis import Analysis, AnalysisResult
+from metabodesk.core.context import Progress
 from metabodesk.core.edits import Edit, apply_edits
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.memory import is_tight
@@ -20,6 +22,9 @@ from metabodesk.core.recipe import Recipe
 from metabodesk.core.result import Analysed
 from metabodesk.core.study import Study
 from metabodesk.gui.worker import Lane, Worker
+
+# The desk is painted first: beside a busy worker that would stall the window twice as long.
+_FIRST_PAINT_SECONDS = 0.05
 
 
 class Document(QObject):
@@ -52,10 +57,9 @@ class Document(QObject):
         self.pipeline, self.processed, self.shown_stage = Pipeline(), None, None
         self.history, self.undone, self._recent = [], [], []
         self.recipe, self.paused = recipe, False
-        # The window is laid out first: a busy worker would make that take twice as long.
         self.changed.emit()
         self.opened.emit()
-        self._process()
+        self._process(_FIRST_PAINT_SECONDS)
 
     @contextmanager
     def at_once(self) -> Iterator[None]:
@@ -199,11 +203,16 @@ class Document(QObject):
             self._process()
         self._announce()
 
-    def _process(self) -> None:
-        if self.study is not None:
+    def _process(self, delay: float = 0.0) -> None:
+        study, recipe, pipeline = self.study, self.recipe, self.pipeline
+        if study is not None:
             self._stop_processing()
             self._forget(list(self._analysed))
-            work = partial(self.pipeline.process, self.study, self.recipe)
+
+            def work(progress: Progress) -> Processed:
+                time.sleep(delay)
+                return pipeline.process(study, recipe, progress)
+
             self.worker.submit(self.recipe, work, self._arrived, self._crashed)
 
     def _stop_processing(self) -> None:
