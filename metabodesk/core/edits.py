@@ -59,12 +59,6 @@ class Edit(Target):
         if not self.column or (self.sample and self.feature):
             raise MetaboDeskError("It needs a 'column', and either a 'sample' or a 'feature'.")
 
-    @property
-    def noun(self) -> str:
-        if self.sample and self.feature:
-            return "single value"
-        return "injection" if self.sample else "feature"
-
 
 def apply_edits(study: Study, edits: Sequence[Edit], exclusions: Sequence[Exclusion]) -> StepResult:
     """The study as the first step receives it."""
