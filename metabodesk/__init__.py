@@ -6,31 +6,31 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from metabodesk.core.engine.pipeline import run as run
+    from metabodesk.core.engine.result import Result as Result
     from metabodesk.core.errors import MetaboDeskError as MetaboDeskError
-    from metabodesk.core.pipeline import run as run
-    from metabodesk.core.recipe import Recipe as Recipe
-    from metabodesk.core.result import Result as Result
-    from metabodesk.core.study import Study as Study
-    from metabodesk.io.project import Project as Project
-    from metabodesk.io.project import load_project as load_project
-    from metabodesk.io.project import save_project as save_project
-    from metabodesk.io.reader import read as read
-    from metabodesk.io.results import write_results as write_results
+    from metabodesk.core.recipe.recipe import Recipe as Recipe
+    from metabodesk.core.study.study import Study as Study
+    from metabodesk.io.exporting.results import write_results as write_results
+    from metabodesk.io.importing.reader import read as read
+    from metabodesk.io.project.project_file import Project as Project
+    from metabodesk.io.project.project_file import load_project as load_project
+    from metabodesk.io.project.project_file import save_project as save_project
     from metabodesk.report.build import write_report as write_report
     from metabodesk.report.workbook import write_workbook as write_workbook
 
 _HOMES = {
     "MetaboDeskError": "core.errors",
-    "Project": "io.project",
-    "Recipe": "core.recipe",
-    "Result": "core.result",
-    "Study": "core.study",
-    "load_project": "io.project",
-    "read": "io.reader",
-    "run": "core.pipeline",
-    "save_project": "io.project",
+    "Project": "io.project.project_file",
+    "Recipe": "core.recipe.recipe",
+    "Result": "core.engine.result",
+    "Study": "core.study.study",
+    "load_project": "io.project.project_file",
+    "read": "io.importing.reader",
+    "run": "core.engine.pipeline",
+    "save_project": "io.project.project_file",
     "write_report": "report.build",
-    "write_results": "io.results",
+    "write_results": "io.exporting.results",
     "write_workbook": "report.workbook",
 }
 

@@ -19,7 +19,7 @@ from PySide6.QtGui import QImage
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
 BUILT = ROOT / "dist" / "MetaboDesk"
-ICON = ROOT / "metabodesk" / "resources" / "icons" / "metabodesk.svg"
+ICON = ROOT / "resources" / "icons" / "metabodesk.svg"
 VERSION = runpy.run_path(str(ROOT / "metabodesk" / "__init__.py"))["__version__"]
 WINDOWS = sys.platform == "win32"
 

@@ -21,8 +21,8 @@ analysis = Analysis(
     pathex=[str(ROOT)],
     hiddenimports=modules,
     datas=[
-        (str(PACKAGE / "resources"), "metabodesk/resources"),
-        (str(ROOT / "docs"), "metabodesk/resources/manual"),
+        (str(ROOT / "resources"), "metabodesk/resources"),
+        (str(ROOT / "docs"), "metabodesk/docs"),
         *(entry for name in versioned for entry in copy_metadata(name)),
     ],
     # As source files, which Numba needs in order to cache its kernels.

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QComboBox  # noqa: E402
 
 from metabodesk.charts.view import Workspace  # noqa: E402
 from metabodesk.gui.app import start  # noqa: E402
-from metabodesk.gui.theme import apply_theme  # noqa: E402
+from metabodesk.gui.widgets.theme import apply_theme  # noqa: E402
 from tests.gui.driver import open_dialog, settle  # noqa: E402
 
 
@@ -29,7 +29,7 @@ def shoot(window, name, widget=None):
 def walk(window):
     window.run("example")
     shoot(window, "overview")
-    window.desk.show_workspace(Workspace.QUALITY)
+    window.workbench.show_workspace(Workspace.QUALITY)
     shoot(window, "quality")
 
     samples = window.document.study.samples
@@ -40,12 +40,12 @@ def walk(window):
     settle(window)
 
     kinds = [step.kind for step in window.document.recipe.steps]
-    window.desk.sidebar.open_card("steps", kinds.index("auto_correct"))
+    window.workbench.sidebar.open_card("steps", kinds.index("auto_correct"))
     shoot(window, "correction")
 
-    window.desk.sidebar.close_cards()
-    window.desk.show_workspace(Workspace.STATISTICS)
-    window.desk.grid.show_tab("Results")
+    window.workbench.sidebar.close_cards()
+    window.workbench.show_workspace(Workspace.STATISTICS)
+    window.workbench.grid.show_tab("Results")
     compare = next(a for a in window.document.recipe.analyses if a.kind == "compare")
     window.document.activate(compare)
     settle(window)

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import metabodesk as md
-from metabodesk.core.parameters import Picks, parameters
+from metabodesk.core.recipe.parameters import Picks, parameters
 from tests.core.test_contract import method as quick_method
 
 # These only multiply the work, and keep the cheap values that the contract suite uses.

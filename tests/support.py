@@ -72,7 +72,7 @@ def small_study(**options):
 
 def run(study, *methods, **recipe):
     """Run these steps and analyses, in this order."""
-    from metabodesk.core.step import Step
+    from metabodesk.core.recipe.step import Step
 
     steps = tuple(method for method in methods if isinstance(method, Step))
     analyses = tuple(method for method in methods if not isinstance(method, Step))
@@ -80,6 +80,6 @@ def run(study, *methods, **recipe):
 
 
 def groups_are_balanced(study, column="group"):
-    from metabodesk.core.design import check_groups
+    from metabodesk.core.study.design_check import check_groups
 
     return any(finding.name == "groups_balanced" for finding in check_groups(study, column))

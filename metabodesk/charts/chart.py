@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
-from metabodesk.core.arrays import Floats, Texts
+from metabodesk.core.numerics.arrays import Floats, Texts
 
 Shape = Literal["circle", "diamond", "square", "triangle", "cross"]
 Noun = Literal["sample", "feature"]

@@ -10,13 +10,13 @@ import pandas as pd
 
 from metabodesk.charts.chart import Choice
 from metabodesk.charts.scene import Scene
-from metabodesk.core.analyses.compare import Compare
-from metabodesk.core.analyses.correlate import Correlate
-from metabodesk.core.analyses.linear_model import LinearModel
-from metabodesk.core.analyses.time_course import TimeCourse
-from metabodesk.core.analyses.univariate.findings import Comparison, Contrast, Layout
-from metabodesk.core.arrays import Floats
-from metabodesk.core.study import Study
+from metabodesk.core.analyses.univariate.compare import Compare
+from metabodesk.core.analyses.univariate.correlate import Correlate
+from metabodesk.core.analyses.univariate.findings import Comparison, Contrast, ContrastUnits
+from metabodesk.core.analyses.univariate.linear_model import LinearModel
+from metabodesk.core.analyses.univariate.time_course import TimeCourse
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.study.study import Study
 
 T = TypeVar("T")
 TESTS = (Compare, LinearModel, Correlate, TimeCourse)
@@ -44,7 +44,7 @@ def short_labels(scene: Scene, ids: Iterable[str], most: int = 24) -> tuple[str,
     return tuple(x if len(x) <= most else f"{x[: most - tail - 1]}…{x[-tail:]}" for x in labels)
 
 
-def group_colours(scene: Scene, study: Study, layout: Layout) -> list[str]:
+def group_colours(scene: Scene, study: Study, layout: ContrastUnits) -> list[str]:
     """The colour that each of the layout's groups has in every other plot."""
     categories = scene.categories(study, layout.column)
     rows = [layout.units.first[layout.groups == group][0] for group in range(len(layout.names))]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from metabodesk.charts.chart import Noun
-from metabodesk.core.metadata import as_text
-from metabodesk.core.study import Study
+from metabodesk.core.study.metadata import as_text
+from metabodesk.core.study.study import Study
 
 _COLUMNS = {
     "sample": ("type", "group", "subject", "time", "batch", "order"),

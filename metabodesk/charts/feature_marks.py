@@ -8,8 +8,8 @@ import numpy as np
 
 from metabodesk.charts.chart import Bars, Layer, Line
 from metabodesk.charts.marks import boxes
-from metabodesk.core.arrays import Floats, Ints
-from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints
 
 
 def box_parts(
@@ -27,7 +27,7 @@ def box_parts(
 def violin(values: Floats) -> tuple[Floats, Floats]:
     """Heights and half-widths of a Gaussian density over the values' range, after Silverman."""
     spread = float(values.std(ddof=1))
-    bandwidth = 0.9 * min(spread, float(gappy.robust_sd(values)) or spread) * len(values) ** -0.2
+    bandwidth = 0.9 * min(spread, float(nanstats.robust_sd(values)) or spread) * len(values) ** -0.2
     y = np.linspace(values.min(), values.max(), 80)
     density = np.exp(-0.5 * ((y[:, None] - values) / bandwidth) ** 2).sum(1)
     return y, 0.42 * density / density.max()

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from metabodesk.charts.chart import Area, Bars, Facet, Guide, Image, Layer, Line, Noun, Points, Span
-from metabodesk.core.arrays import Floats, Mask, Texts
+from metabodesk.core.numerics.arrays import Floats, Mask, Texts
 
 Hits = dict[Noun, list[str]]
 _REACH = 8  # pixels within which a point counts as under the pointer

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from metabodesk.charts.palette import CATEGORIES, SEQUENTIAL
-from metabodesk.core.arrays import Mask
-from metabodesk.core.metadata import as_texts
-from metabodesk.core.study import Study
+from metabodesk.core.numerics.arrays import Mask
+from metabodesk.core.study.metadata import as_texts
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import natural_key
 
 

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from metabodesk.charts.chart import Bars, Layer, Line, Noun, Span
-from metabodesk.core.arrays import Floats, Texts
-from metabodesk.core.numerics import gappy
-from metabodesk.core.study import Study
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Texts
+from metabodesk.core.study.study import Study
 
 
 def strokes(x0: Floats, y0: Floats, x1: Floats, y1: Floats) -> tuple[Floats, Floats]:
@@ -23,14 +23,17 @@ def boxes(
     x: Floats, values: Floats, colour: str, width: float = 0.6, ids: Texts | None = None
 ) -> tuple[Layer, ...]:
     """A Tukey box at each x for that row of `values`; `ids` are those of samples."""
-    low, middle, high = (gappy.quantile(values, share, axis=1) for share in (0.25, 0.5, 0.75))
+    low, middle, high = (nanstats.quantile(values, share, axis=1) for share in (0.25, 0.5, 0.75))
     reach = 1.5 * (high - low)
     near = np.where(
         (values >= (low - reach)[:, None]) & (values <= (high + reach)[:, None]), values, np.nan
     )
     left, right = x - width / 2, x + width / 2
     whiskers = np.hstack(
-        [strokes(x, gappy.minimum(near, 1), x, low), strokes(x, high, x, gappy.maximum(near, 1))]
+        [
+            strokes(x, nanstats.minimum(near, 1), x, low),
+            strokes(x, high, x, nanstats.maximum(near, 1)),
+        ]
     )
     return (
         Bars(left, right, low, high, ids, "sample", colour, opacity=0.25),
@@ -76,8 +79,8 @@ def batch_spans(study: Study, *, labelled: bool = True) -> tuple[Span, ...]:
     extents = [
         (
             name,
-            float(gappy.minimum(study.position[rows])),
-            float(gappy.maximum(study.position[rows])),
+            float(nanstats.minimum(study.position[rows])),
+            float(nanstats.maximum(study.position[rows])),
         )
         for name, rows in study.batches.items()
     ]

@@ -11,9 +11,9 @@ from metabodesk.charts.chart import Area, Axis, Bars, Choice, Facet, Guide, Labe
 from metabodesk.charts.look import Category
 from metabodesk.charts.marks import ellipse, strokes
 from metabodesk.charts.scene import Scene
-from metabodesk.core.arrays import Floats, Mask
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Mask
 
 _MOST_ELLIPSES, _FEWEST_FOR_AN_ELLIPSE = 8, 4
 _NAMED = 6
@@ -73,7 +73,7 @@ def within_sight(
     study, placed, moved = scene.study, [], False
     for place, values in enumerate(coordinates):
         active = values[study.active_rows]
-        low, high = gappy.minimum(active), gappy.maximum(active)
+        low, high = nanstats.minimum(active), nanstats.maximum(active)
         low, high = low - _EDGE * (high - low), high + _EDGE * (high - low)
         if limits is not None:
             reach = (1 + _EDGE / 2) * limits[place]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from metabodesk.charts.chart import Choice
-from metabodesk.core.recipe import Recipe
+from metabodesk.core.recipe.recipe import Recipe
 
 
 @dataclass(frozen=True)

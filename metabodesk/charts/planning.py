@@ -13,8 +13,8 @@ from metabodesk.charts.look import Look
 from metabodesk.charts.marks import batch_spans, histogram, strokes
 from metabodesk.charts.palette import CATEGORIES
 from metabodesk.charts.views.quality.arrangement import lanes
-from metabodesk.core.arrays import Mask
-from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Mask
 from metabodesk.core.planning.power import PowerCurves
 from metabodesk.core.planning.sequence import Plan
 from metabodesk.core.planning.simulation import Simulated
@@ -98,7 +98,7 @@ def simulation_chart(made: Simulated) -> Chart:
     """The run as the instrument would show it, and the truth behind it."""
     study, truth = made.study, made.features
     logs = study.log2((slice(None), slice(None, None, len(truth) // 500 + 1)))
-    signal = gappy.median(logs - gappy.median(logs[study.study_rows]), axis=1)
+    signal = nanstats.median(logs - nanstats.median(logs[study.study_rows]), axis=1)
     signal[study.rows("blank")] = np.nan
     sheet, active = study.samples, study.active_rows
     order = np.where(np.isnan(study.position), np.arange(len(sheet)), study.position)

@@ -10,11 +10,11 @@ import pandas as pd
 
 from metabodesk.charts.chart import Choice, Points, Shape
 from metabodesk.charts.look import Category, Look
-from metabodesk.core.arrays import Floats, Mask
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.processed import Processed
-from metabodesk.core.result import Analysed
-from metabodesk.core.study import Study
+from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.recipe.analysis import Analysed
+from metabodesk.core.recipe.processed import Processed
+from metabodesk.core.study.study import Study
 
 _TYPE_MARKS: dict[str, tuple[str, Shape, str]] = {
     "qc": ("QC", "diamond", "ink"),

@@ -12,11 +12,11 @@ from metabodesk.charts.chart import Chart
 from metabodesk.charts.gallery import Gallery
 from metabodesk.charts.notes import Notes
 from metabodesk.charts.scene import Scene
-from metabodesk.core.analysis import Analysis
-from metabodesk.core.catalogue import modules_below
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics.blas import one_blas_thread
-from metabodesk.core.processed import Processed, Status
+from metabodesk.core.numerics.parallel.blas import one_blas_thread
+from metabodesk.core.recipe.analysis import Analysis
+from metabodesk.core.recipe.catalogue import modules_below
+from metabodesk.core.recipe.processed import Processed, Status
 
 T = TypeVar("T")
 Content = Chart | Notes | Gallery
@@ -60,7 +60,7 @@ class View:
         if (taken := self.input(scene)) is not None:
             return self.draw(scene, taken)
         if scene.analysed and scene.analysed.status is not Status.DONE:
-            raise NotApplicable(scene.analysed.result.outcome.removeprefix("Skipped. "))
+            raise NotApplicable(scene.analysed.result.outcome, scene.analysed.need)
         raise NotApplicable("The current settings give no such result.")
 
 

@@ -7,7 +7,7 @@ from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import fields
 from typing import Any
 
-from metabodesk.io.reading.choices import OPTIONS, ROLES, Choices
+from metabodesk.io.importing.choices import OPTIONS, ROLES, Choices
 
 
 def add_import_arguments(parser: ArgumentParser) -> None:

@@ -10,10 +10,10 @@ from metabodesk.cli.import_options import add_import_arguments, import_choices
 from metabodesk.cli.settings import add_settings, settings_from
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.planning.sequence import RunOrder, plan_run
+from metabodesk.io.exporting.plans import Xcalibur
+from metabodesk.io.exporting.table_writer import write_table
+from metabodesk.io.importing.reader import read_sheet
 from metabodesk.io.output import refuse_inputs
-from metabodesk.io.plans import Xcalibur
-from metabodesk.io.reader import read_sheet
-from metabodesk.io.table_writer import write_table
 
 
 def main(arguments: list[str]) -> int:

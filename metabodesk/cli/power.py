@@ -8,10 +8,10 @@ from pathlib import Path
 from metabodesk.cli import COMMANDS
 from metabodesk.cli.import_options import add_import_arguments
 from metabodesk.cli.settings import add_pilot_arguments, add_settings, pilot_from, settings_from
-from metabodesk.core.pipeline import Pipeline
-from metabodesk.core.planning.power import PowerQuestion, pilot_spread, power_curves
+from metabodesk.core.engine.pipeline import Pipeline
+from metabodesk.core.planning.power import PowerQuestion, comparison_of, pilot_spread, power_curves
+from metabodesk.io.exporting.table_writer import write_table
 from metabodesk.io.output import input_paths
-from metabodesk.io.table_writer import write_table
 
 
 def main(arguments: list[str]) -> int:
@@ -28,7 +28,9 @@ def main(arguments: list[str]) -> int:
     if options.files:
         pilot = pilot_from(options.files, options)
         inputs += input_paths(pilot.study)
-        spread = pilot_spread(Pipeline().process(pilot.study, pilot.recipe))
+        spread = pilot_spread(
+            Pipeline().process(pilot.study, pilot.recipe), comparison_of(pilot.recipe)
+        )
     curves = power_curves(question, spread)
     wide = curves.table.pivot(index="samples", columns="fold_change", values="power")
     wide = wide.rename(columns="{:g}-fold".format).rename_axis(index=None, columns=curves.unit)

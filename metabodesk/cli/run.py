@@ -13,18 +13,24 @@ from metabodesk.charts.look import Look
 from metabodesk.cli import COMMANDS
 from metabodesk.cli.import_options import add_import_arguments, import_choices
 from metabodesk.cli.settings import recipe_named
+from metabodesk.core.engine.pipeline import Pipeline
+from metabodesk.core.engine.result import Result
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.core.pipeline import Pipeline
-from metabodesk.core.recipe import Recipe
-from metabodesk.core.result import Result
+from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.wording import count, listing
-from metabodesk.io.exchange import EXPORT_LAYOUTS, write_layout
-from metabodesk.io.history import changes
+from metabodesk.io.exporting.other_tools import EXPORT_LAYOUTS, write_layout
+from metabodesk.io.exporting.results import result_files, write_results
+from metabodesk.io.importing.reader import read
 from metabodesk.io.output import input_paths, refuse_inputs, write_text
-from metabodesk.io.project import Project, is_project, load_project, read_manifest, save_project
-from metabodesk.io.reader import read
-from metabodesk.io.results import result_files, write_results
-from metabodesk.io.update.retarget import with_methods_of
+from metabodesk.io.project.log import changes
+from metabodesk.io.project.project_file import (
+    Project,
+    is_project,
+    load_project,
+    read_manifest,
+    save_project,
+)
+from metabodesk.io.project.update.retarget import with_methods_of
 from metabodesk.report.workbook import write_workbook
 
 _PROJECT, _REPORT, _WORKBOOK = "project.mdesk", "report.html", "workbook.xlsx"

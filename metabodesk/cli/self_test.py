@@ -17,18 +17,18 @@ import numpy as np
 from metabodesk.charts.chart import Chart
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import views
-from metabodesk.core.catalogue import analysis_kinds, step_kinds
-from metabodesk.core.context import no_progress
+from metabodesk.core.engine.pipeline import Pipeline
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.core.pipeline import Pipeline
 from metabodesk.core.planning.example import example_study
-from metabodesk.core.processed import Status
-from metabodesk.core.recipe import Recipe
+from metabodesk.core.progress import UNWATCHED
+from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
+from metabodesk.core.recipe.processed import Status
+from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.wording import count
-from metabodesk.io.project import Project, load_project, save_project
-from metabodesk.io.reader import read
-from metabodesk.io.results import write_results
-from metabodesk.io.table_writer import write_table
+from metabodesk.io.exporting.results import write_results
+from metabodesk.io.exporting.table_writer import write_table
+from metabodesk.io.importing.reader import read
+from metabodesk.io.project.project_file import Project, load_project, save_project
 from metabodesk.report.provenance import software
 from metabodesk.report.workbook import write_workbook
 
@@ -139,12 +139,12 @@ class SelfTest:
 
         from metabodesk.gui.app import application
         from metabodesk.gui.commands.exporting import report_job
-        from metabodesk.gui.manual import Manual
-        from metabodesk.gui.theme import icon
-        from metabodesk.gui.window import Window
+        from metabodesk.gui.dialogs.manual import Manual
+        from metabodesk.gui.main_window import MainWindow
+        from metabodesk.gui.widgets.theme import icon
 
         QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(self.folder))
-        app, window, errors = application(), Window(), list[Exception]()
+        app, window, errors = application(), MainWindow(), list[Exception]()
         window.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
         window.assemble()
         window.worker.failed.connect(errors.append)
@@ -152,7 +152,7 @@ class SelfTest:
         try:
             window.show()
             window.open_study(self.study, self.recipe, "Self-test")
-            panels = [panel for panel in window.desk.panels if panel.isVisible()]
+            panels = [panel for panel in window.workbench.panels if panel.isVisible()]
             deadline = time.monotonic() + _WINDOW_SECONDS
             while not (errors or all(panel.content for panel in panels)):
                 _expect(time.monotonic() < deadline, "the panels stayed empty")
@@ -163,7 +163,7 @@ class SelfTest:
             _expect(panels and not window.grab().isNull(), "nothing was painted")
             _expect(not icon("metabodesk").pixmap(32).isNull(), "SVG icons cannot be drawn")
             _expect(pages := Manual(window).contents.count(), "the manual is empty")
-            report_job(window, "", pdf := self.folder / "report.pdf")(no_progress)
+            report_job(window, "", pdf := self.folder / "report.pdf")(UNWATCHED)
             _expect(pdf.read_bytes().startswith(b"%PDF"), "the report is no PDF")
         finally:
             window.close()

@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 
 from metabodesk.cli.import_options import import_choices
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.core.metadata import as_text
-from metabodesk.core.parameters import Parameter, Settings, parameters
-from metabodesk.core.recipe import Recipe
-from metabodesk.io.presets import find_recipe
-from metabodesk.io.project import Project, is_project, load_project
-from metabodesk.io.reader import read
-from metabodesk.io.update.retarget import with_methods_of
+from metabodesk.core.recipe.parameters import Parameter, Settings, parameters
+from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.study.metadata import as_text
+from metabodesk.io.importing.reader import read
+from metabodesk.io.project.presets import find_recipe
+from metabodesk.io.project.project_file import Project, is_project, load_project
+from metabodesk.io.project.update.retarget import with_methods_of
 
 S = TypeVar("S", bound=Settings)
 

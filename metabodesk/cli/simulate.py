@@ -8,13 +8,13 @@ from pathlib import Path
 from metabodesk.cli import COMMANDS
 from metabodesk.cli.import_options import add_import_arguments
 from metabodesk.cli.settings import add_settings, pilot_from, settings_from
-from metabodesk.core.edits import apply_edits
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.planning.scenario import Scenario
 from metabodesk.core.planning.simulation import simulate
+from metabodesk.core.recipe.edits import apply_edits
 from metabodesk.core.wording import listing
+from metabodesk.io.exporting.plans import simulation_files, write_simulation
 from metabodesk.io.output import input_paths
-from metabodesk.io.plans import simulation_files, write_simulation
 
 
 def main(arguments: list[str]) -> int:

@@ -16,9 +16,9 @@ from metabodesk.cli.settings import (
 )
 from metabodesk.core.planning.example import example_study
 from metabodesk.core.planning.trial import Trial, try_recipes
+from metabodesk.io.exporting.table_writer import write_table
 from metabodesk.io.output import input_paths, refuse_inputs
-from metabodesk.io.project import Project
-from metabodesk.io.table_writer import write_table
+from metabodesk.io.project.project_file import Project
 
 _COLUMNS = {
     "auc": ("AUC", "{:.3f}"),

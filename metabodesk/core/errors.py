@@ -1,12 +1,26 @@
 """The exceptions that users meet."""
 
+from enum import Enum, auto
+
 
 class MetaboDeskError(Exception):
     """Bad input. The message names the place and the remedy, and is shown as it is."""
 
 
+class Need(Enum):
+    """What the user could supply, so that the window can offer the way to it."""
+
+    GROUPS = auto()
+    ORDER = auto()
+    SAMPLE_DETAILS = auto()  # types, batches, subjects or times
+
+
 class NotApplicable(MetaboDeskError):
     """The study lacks something that a method or plot needs. Optional items are then skipped."""
+
+    def __init__(self, message: str, need: Need | None = None) -> None:
+        super().__init__(message)
+        self.need = need
 
 
 class Cancelled(Exception):

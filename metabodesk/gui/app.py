@@ -10,8 +10,8 @@ from pathlib import Path
 from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtWidgets import QApplication
 
-from metabodesk.gui.theme import apply_theme
-from metabodesk.gui.window import Window
+from metabodesk.gui.main_window import MainWindow
+from metabodesk.gui.widgets.theme import apply_theme
 
 
 def application() -> QApplication:
@@ -24,7 +24,7 @@ def application() -> QApplication:
     return app
 
 
-def collect_garbage_from(window: Window) -> None:
+def collect_garbage_from(window: MainWindow) -> None:
     """Only on this thread: a collection in a worker would destroy Qt objects there.
 
     A full one visits every library that was loaded late, so it waits for a quiet second.
@@ -44,9 +44,9 @@ def collect_garbage_from(window: Window) -> None:
     timer.start()
 
 
-def start(files: Sequence[Path] = (), *, example: bool = False) -> Window:
+def start(files: Sequence[Path] = (), *, example: bool = False) -> MainWindow:
     app = application()
-    window = Window()
+    window = MainWindow()
     window.show()
     app.processEvents()
     window.assemble()

@@ -16,7 +16,7 @@ from typing import BinaryIO
 from uuid import uuid4
 
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.core.study import Source, Study
+from metabodesk.core.study.study import Source, Study
 
 FilePath = str | PathLike[str]
 _ABANDONED_AFTER = 3600  # seconds

@@ -13,11 +13,11 @@ from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import views
 from metabodesk.core.analyses.quality.precision import FeatureQuality
 from metabodesk.core.errors import MetaboDeskError, NotApplicable
-from metabodesk.core.figures import measured_log2
-from metabodesk.core.numerics.principal import fit_pca
-from metabodesk.core.step import Phase
+from metabodesk.core.numerics.multivariate.principal_components import fit_pca
+from metabodesk.core.recipe.step import Phase
+from metabodesk.core.study.qc_metrics import measured_log2
 from metabodesk.core.wording import count
-from metabodesk.report.plates import Draft, Plate, shown
+from metabodesk.report.figure_choice import Draft, ReportFigure, shown
 
 _MOST_PCA_CELLS = 1_000_000  # an even spread of features shows batches as well as all of them
 
@@ -27,15 +27,17 @@ def before_and_after(scene: Scene, quality: FeatureQuality | None) -> Iterator[D
     if not any(stage.step and stage.step.phase in changing for stage in scene.processed.done):
         return
     with suppress(MetaboDeskError):
-        yield Plate("Overview before and after", _scores(scene))
+        yield ReportFigure("Overview before and after", _scores(scene))
     if quality is None or "qc_rsd" not in quality.latest or "qc_rsd" not in quality.raw:
         return
     gain = (quality.raw["qc_rsd"] - quality.latest["qc_rsd"]).dropna().sort_values()
     for typical in gain.index[len(gain) // 2 :][:1]:
         for plate in shown([views()["drift"]], replace(scene, feature=typical)):
-            assert isinstance(plate, Plate)
+            assert isinstance(plate, ReportFigure)
             caption = f"{plate.chart.caption}, the feature with the median change in QC RSD"
-            yield Plate("A typical feature over the run", replace(plate.chart, caption=caption))
+            yield ReportFigure(
+                "A typical feature over the run", replace(plate.chart, caption=caption)
+            )
 
 
 def _scores(scene: Scene) -> Chart:

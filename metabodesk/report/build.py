@@ -4,40 +4,39 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from metabodesk import __version__
 from metabodesk.charts.look import Look
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import View, Workspace, views
-from metabodesk.core.analyses.exclusion_effect import ExclusionEffect
 from metabodesk.core.analyses.quality.precision import FeatureQuality
 from metabodesk.core.analyses.quality.verdict import Quality
+from metabodesk.core.analyses.univariate.exclusion_effect import ExclusionEffect
 from metabodesk.core.analyses.univariate.findings import Comparison
-from metabodesk.core.analysis import Analysis
-from metabodesk.core.context import Progress, no_progress
-from metabodesk.core.numerics.blas import one_blas_thread
-from metabodesk.core.pipeline import Pipeline
-from metabodesk.core.processed import Processed, Status
-from metabodesk.core.result import Analysed, Result
-from metabodesk.core.study import Study
-from metabodesk.io.history import LogEntry, now
+from metabodesk.core.engine.pipeline import Pipeline
+from metabodesk.core.engine.result import Result
+from metabodesk.core.numerics.parallel.blas import one_blas_thread
+from metabodesk.core.progress import UNWATCHED, Progress
+from metabodesk.core.recipe.analysis import Analysed, Analysis
+from metabodesk.core.recipe.processed import Processed, Status
+from metabodesk.core.study.study import Study
 from metabodesk.io.output import FilePath, input_paths, source_name, write_text
+from metabodesk.io.project.log import LogEntry, now
+from metabodesk.report.analysis_section import analysis_part
 from metabodesk.report.before_after import before_and_after
-from metabodesk.report.by_hand import by_hand_section
 from metabodesk.report.document import Heading, Paragraph, Remarks, Report
-from metabodesk.report.findings import analysis_part
+from metabodesk.report.exclusions import exclusions_section
+from metabodesk.report.figure_choice import Draft, ReportFigure, laid_out, shown
 from metabodesk.report.html import report_html
 from metabodesk.report.methods_text import methods_text
-from metabodesk.report.plates import Draft, Plate, laid_out, shown
 from metabodesk.report.processing import design_blocks, step_blocks
 from metabodesk.report.provenance import provenance_section
 from metabodesk.report.summary import summary_section
 
 
 def write_report(
-    result: Result, path: FilePath, *, title: str = "", progress: Progress = no_progress
+    result: Result, path: FilePath, *, title: str = "", progress: Progress = UNWATCHED
 ) -> None:
     """One self-contained HTML file."""
     report = build_report(result, title=title, progress=progress)
@@ -52,7 +51,7 @@ def build_report(
     look: Look | None = None,
     log: Sequence[LogEntry] = (),
     pipeline: Pipeline | None = None,
-    progress: Progress = no_progress,
+    progress: Progress = UNWATCHED,
 ) -> Report:
     """Give it the `pipeline` that made the result, so that nothing is computed twice."""
     processed = result.processed
@@ -78,7 +77,7 @@ def build_report(
         Heading("Processing"),
         *step_blocks(processed),
         *before_and_after(scene, quality),
-        *by_hand_section(result, asked, author.pipeline, progress),
+        *exclusions_section(result, asked, author.pipeline, progress),
         *author.exclusion_views(),
         *author.results(asked),
         Heading("Methods"),
@@ -88,7 +87,7 @@ def build_report(
         *_section("Steps in detail", list(author.step_views())),
         *provenance_section(result, log),
     ]
-    blocks = tuple(laid_out(drafts, partial(progress, "Drawing the report")))
+    blocks = tuple(laid_out(drafts, progress.doing("Drawing the report")))
     byline = f"Data report of {now()[:10]}, made with MetaboDesk {__version__}"
     return Report(title or study_name(processed.source), byline, blocks)
 
@@ -150,12 +149,12 @@ class _Author:
             if stage.status is Status.DONE and stage.study is not processed.before(stage):
                 scene = replace(self.scene, processed=processed.up_to(index))
                 for draft in shown(diagnostic, scene):
-                    if isinstance(draft, Plate):
-                        draft = Plate(f"{stage.title}: {draft.title}", draft.chart)
+                    if isinstance(draft, ReportFigure):
+                        draft = ReportFigure(f"{stage.title}: {draft.title}", draft.chart)
                     yield draft
 
     def exclusion_views(self) -> Iterator[Draft]:
-        result, review = self.result, ExclusionEffect()
+        result, review = self.result, ExclusionEffect().among(self.result.recipe.analyses)
         compares = any(done.result.diagnostic(Comparison) for done in result.analyses)
         is_asked = any(isinstance(analysis, ExclusionEffect) for analysis in result.recipe.analyses)
         if result.recipe.exclusions and compares and not is_asked:
@@ -166,5 +165,5 @@ class _Author:
         if asked:
             yield Heading("Results")
         for done in asked:
-            self.progress("Writing the report", 0.0)
+            self.progress.doing("Writing the report")()
             yield from analysis_part(done, self.scene, _views_of(done.analysis))

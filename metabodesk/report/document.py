@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from metabodesk.charts.notes import Note
-from metabodesk.core.metadata import as_text
+from metabodesk.core.study.metadata import as_text
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Remarks:
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     header: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
     numeric: tuple[int, ...] = ()  # the columns to align right
@@ -69,7 +69,7 @@ class Listing:
     text: str
 
 
-Block = Heading | Paragraph | Headlines | Remarks | Table | Figures | Listing
+Block = Heading | Paragraph | Headlines | Remarks | ReportTable | Figures | Listing
 
 
 @dataclass(frozen=True)
@@ -84,12 +84,12 @@ def text_table(
     rows: Iterable[Sequence[object]],
     numeric: Sequence[int] = (),
     widths: Sequence[int] = (),
-) -> Table:
+) -> ReportTable:
     cells = tuple(tuple(map(cell_text, row)) for row in rows)
-    return Table(tuple(header), cells, tuple(numeric), tuple(widths))
+    return ReportTable(tuple(header), cells, tuple(numeric), tuple(widths))
 
 
-def frame_table(frame: pd.DataFrame) -> Table:
+def frame_table(frame: pd.DataFrame) -> ReportTable:
     """The columns alone, without the index."""
     is_number = [
         dtype.kind in "if" or "interval" in str(name) for name, dtype in frame.dtypes.items()

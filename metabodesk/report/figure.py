@@ -27,8 +27,8 @@ from metabodesk.charts.chart import Axis, Chart, Facet, Image
 from metabodesk.charts.palette import resolve
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.report.document import shortened
+from metabodesk.report.label_placement import fitting_ticks, place_texts, ticks_width
 from metabodesk.report.layers import SMALL, colour_scale, draw_layer, legend_key
-from metabodesk.report.lettering import fitting_ticks, place_texts, ticks_width
 
 FORMATS = ("png", "svg", "pdf")
 Size = tuple[float, float]  # width and height in millimetres

@@ -5,16 +5,17 @@ from __future__ import annotations
 from base64 import b64encode
 from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from metabodesk.charts.palette import ROLES
+from metabodesk.core.resources import RESOURCES
 from metabodesk.report.document import Block, Heading, Report
 
 
 @cache
 def _templates() -> Environment:
     templates = Environment(
-        loader=PackageLoader("metabodesk", "resources/report"),
+        loader=FileSystemLoader(RESOURCES / "report"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

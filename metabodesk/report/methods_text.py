@@ -6,9 +6,9 @@ from collections import Counter
 from dataclasses import dataclass
 
 from metabodesk import __version__
-from metabodesk.core.method import Findings, Method
-from metabodesk.core.processed import Processed, Status
-from metabodesk.core.result import Result
+from metabodesk.core.engine.result import Result
+from metabodesk.core.recipe.method import Findings, Method
+from metabodesk.core.recipe.processed import Processed, Status
 from metabodesk.core.wording import count, listing
 
 

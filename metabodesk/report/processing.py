@@ -7,12 +7,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from metabodesk.charts.notes import Note
-from metabodesk.core.arrays import Floats, Mask
-from metabodesk.core.processed import Processed, Stage, Status
-from metabodesk.core.study import Study
+from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.recipe.processed import Processed, Stage, Status
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
+from metabodesk.report.analysis_section import warnings_of, why_not
 from metabodesk.report.document import Block, Paragraph, Remarks, sentence, text_table
-from metabodesk.report.findings import warnings_of, why_not
 
 _MOST_GROUPS, _MOST_BATCHES = 8, 40
 _TYPE_TITLES = {"qc": "QCs", "reference": "References", "blank": "Blanks"}
@@ -77,7 +77,7 @@ def _account(stage: Stage) -> str:
         parts = ((result.removed_samples, "injection"), (result.removed_features, "feature"))
         return sentence(listing(count(len(names), noun) for names, noun in parts if names))
     if stage.status is Status.SKIPPED:
-        return f"Skipped. {why_not(result.outcome)}"
+        return stage.status.headline(why_not(result.outcome))
     text = sentence(result.outcome)
     if removed := result.removed_features:
         name, reason = next(iter(removed.items()))

@@ -9,9 +9,9 @@ from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 
 from metabodesk import __version__
-from metabodesk.core.result import Result
-from metabodesk.io.history import LogEntry
+from metabodesk.core.engine.result import Result
 from metabodesk.io.output import source_name
+from metabodesk.io.project.log import LogEntry
 from metabodesk.report.document import Block, Heading, Listing, Paragraph, shortened, text_table
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "polars", "matplotlib")

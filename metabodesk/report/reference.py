@@ -10,10 +10,10 @@ import json
 import sys
 from collections.abc import Iterator
 
-from metabodesk.core.catalogue import analysis_kinds, step_kinds
-from metabodesk.core.method import Method
-from metabodesk.core.parameters import Parameter, parameters
-from metabodesk.core.step import Phase
+from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
+from metabodesk.core.recipe.method import Method
+from metabodesk.core.recipe.parameters import Parameter, parameters
+from metabodesk.core.recipe.step import Phase
 from metabodesk.core.wording import listing
 from metabodesk.io.output import write_text
 

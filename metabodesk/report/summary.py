@@ -7,15 +7,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from metabodesk.charts.notes import Note
-from metabodesk.core.analyses.pca import Pca
+from metabodesk.core.analyses.models.pca import Pca
 from metabodesk.core.analyses.quality.precision import FeatureQuality
-from metabodesk.core.analyses.quality.verdict import Verdict
+from metabodesk.core.analyses.quality.verdict import RunVerdict
 from metabodesk.core.analyses.univariate.findings import Comparison
-from metabodesk.core.numerics.principal import PcaModel
-from metabodesk.core.processed import Processed, Status
-from metabodesk.core.result import Analysed
-from metabodesk.core.study import Origin, Study
+from metabodesk.core.numerics.multivariate.principal_components import PcaModel
+from metabodesk.core.recipe.analysis import Analysed
+from metabodesk.core.recipe.processed import Processed, Status
+from metabodesk.core.study.study import Origin, Study
 from metabodesk.core.wording import count, listing
+from metabodesk.report.analysis_section import analysis_title, why_not
 from metabodesk.report.document import (
     Block,
     Heading,
@@ -25,7 +26,6 @@ from metabodesk.report.document import (
     sentence,
     shortened,
 )
-from metabodesk.report.findings import analysis_title, why_not
 
 TYPE_NOUNS = {"sample": "study sample", "qc": "QC", "reference": "reference", "blank": "blank"}
 
@@ -42,7 +42,7 @@ def summary_section(
     yield Paragraph(_design(processed))
     yield Paragraph(" ".join(_processing(processed, rsd)))
     yield from (Paragraph(_finding(done, processed.study)) for done in asked)
-    judged = verdict.result.diagnostic(Verdict) if verdict else None
+    judged = verdict.result.diagnostic(RunVerdict) if verdict else None
     doubts = [f for f in judged.findings if f.level in ("bad", "warn")] if judged else []
     sentences = []
     if judged:

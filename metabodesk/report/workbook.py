@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from metabodesk import __version__
-from metabodesk.core.context import Progress, no_progress
-from metabodesk.core.figures import described_samples, feature_figures
-from metabodesk.core.processed import Status
-from metabodesk.core.result import Analysed, Result
-from metabodesk.core.step import Phase
-from metabodesk.core.study import Origin
+from metabodesk.core.engine.result import Result
+from metabodesk.core.progress import UNWATCHED, Progress
+from metabodesk.core.recipe.analysis import Analysed
+from metabodesk.core.recipe.processed import Status
+from metabodesk.core.recipe.step import Phase
+from metabodesk.core.study.qc_metrics import described_samples, feature_metrics
+from metabodesk.core.study.study import Origin
 from metabodesk.core.wording import count, listing
-from metabodesk.io.history import now
+from metabodesk.io.exporting.xlsx_writer import workbook
 from metabodesk.io.output import FilePath, input_paths, source_name
-from metabodesk.io.xlsx_writer import workbook
+from metabodesk.io.project.log import now
 from metabodesk.report.document import sentence
 from metabodesk.report.methods_text import methods_text
 
@@ -31,7 +31,7 @@ def write_workbook(
     path: FilePath,
     *,
     inputs: Iterable[FilePath] = (),
-    progress: Progress = no_progress,
+    progress: Progress = UNWATCHED,
 ) -> None:
     """Features in rows, with their statistics and then their values; the samples; a read-me."""
     study = result.study
@@ -42,7 +42,7 @@ def write_workbook(
     table = pd.concat([_descriptions(result), values], axis=1).rename_axis("Feature")
     with workbook(path, [*inputs, *input_paths(study)]) as book:
         book.add_notes("Read me", _read_me(result, int(imputed.sum())))
-        book.add_table("Features", table, partial(progress, "Writing the workbook"), imputed, 2)
+        book.add_table("Features", table, progress.doing("Writing the workbook"), imputed, 2)
         book.add_table("Samples", described_samples(study).iloc[rows])
         book.add_table("Removed", result.removed)
 
@@ -59,7 +59,7 @@ def _with_statistics(result: Result) -> list[Analysed]:
 
 
 def _descriptions(result: Result) -> pd.DataFrame:
-    features, figures = result.study.features, feature_figures(result.study)
+    features, figures = result.study.features, feature_metrics(result.study)
     first = [name for name in _TITLES if name in features]
     parts = [features[first].rename(columns=_TITLES)]
     parts.append(figures[[name for name in _FIGURES if name in figures]].rename(columns=_FIGURES))
@@ -98,7 +98,7 @@ def _read_me(result: Result, imputed: int) -> Iterator[tuple[str, str]]:
         )
     yield "Detected (%)", "The share of study samples with a measured value."
     for done in _with_statistics(result):
-        told = [sentence(done.result.outcome), done.result.sentence or done.analysis.sentence()]
+        told = [sentence(done.headline), done.result.sentence or done.analysis.sentence()]
         if "q" in done.result.tables[""]:
             told.append("q is p adjusted for the number of features tested: judge by q.")
         told += done.result.warnings.values()

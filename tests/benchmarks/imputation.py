@@ -1,6 +1,6 @@
 """The imputation errors in docs/preprocessing.md: python -m tests.benchmarks.imputation"""
 
-from metabodesk.core.analyses.compare_imputation import CompareImputation
+from metabodesk.core.analyses.quality.compare_imputation import CompareImputation
 from tests.support import real_study, run
 
 STUDIES = ("man_qc", "mtbls79", "amide", "sacurine", "udn", "mtbls290")

@@ -53,7 +53,7 @@ def simulated(size, seed):
 
 
 def write_files(study, folder):
-    from metabodesk.io.table_writer import write_table
+    from metabodesk.io.exporting.table_writer import write_table
 
     files = [folder / "intensities.csv", folder / "samples.csv"]
     write_table(study.to_frame(), files[0])

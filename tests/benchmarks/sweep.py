@@ -11,15 +11,16 @@ import numpy as np
 import metabodesk as md
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, views
-from metabodesk.core.advice import insertion_index
-from metabodesk.core.catalogue import analysis_kinds, step_kinds
+from metabodesk.core.engine.pipeline import Pipeline
 from metabodesk.core.errors import Cancelled
-from metabodesk.core.parameters import parameters
-from metabodesk.core.pipeline import Pipeline
-from metabodesk.core.processed import Processed
-from metabodesk.io.exchange import EXPORT_LAYOUTS, write_layout
-from metabodesk.io.project import Project, load_project, save_project
-from metabodesk.io.table_writer import write_table
+from metabodesk.core.progress import Progress
+from metabodesk.core.recipe.advice import insertion_index
+from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
+from metabodesk.core.recipe.parameters import parameters
+from metabodesk.core.recipe.processed import Processed
+from metabodesk.io.exporting.other_tools import EXPORT_LAYOUTS, write_layout
+from metabodesk.io.exporting.table_writer import write_table
+from metabodesk.io.project.project_file import Project, load_project, save_project
 from metabodesk.report.build import build_report
 from metabodesk.report.html import report_html
 from metabodesk.report.workbook import write_workbook
@@ -116,7 +117,7 @@ def _run_within(patience, pipeline, study, recipe):
         if time.perf_counter() > end:
             raise Cancelled
 
-    pipeline.run(study, recipe, progress)
+    pipeline.run(study, recipe, Progress(progress))
 
 
 def each_in_the_window(whole, folder, wanted, patience):
@@ -128,12 +129,12 @@ def each_in_the_window(whole, folder, wanted, patience):
             window.guards.clear()
             if window.document.study is not study:
                 window.open_study(study, recipe.replacing(*card), "Benchmark")
-            window.desk.sidebar.close_cards()
-            window.desk.show_workspace(Workspace.STEP)
+            window.workbench.sidebar.close_cards()
+            window.workbench.show_workspace(Workspace.STEP)
             window.document.edit("Prepare", recipe.replacing(*card))
             gui.finish(window)
 
-            add = partial(window.desk.sidebar.add, "Add", recipe, *card)
+            add = partial(window.workbench.sidebar.add, "Add", recipe, *card)
             taken, stall, cancel = gui.watched(window, add, patience)
             shown = [] if np.isnan(taken) else list(_views(window, method, patience))
             stall, culprit = max([(stall, ""), *((stall, view) for _, stall, view in shown)])
@@ -149,7 +150,9 @@ def _views(window, method, patience):
         of_a_step = not view.source and view.takes is not Processed
         own = isinstance(method, view.source) if analysed else of_a_step
         if own and view.input(scene) is not None:
-            taken, stall, _ = gui.watched(window, partial(window.desk.show_view, view.id), patience)
+            taken, stall, _ = gui.watched(
+                window, partial(window.workbench.show_view, view.id), patience
+            )
             yield taken, stall, view.id
             document.resume()
 

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import metabodesk as md
-from metabodesk.core.catalogue import analysis_kinds, step_kinds
-from metabodesk.io.table_writer import write_table
+from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
+from metabodesk.io.exporting.table_writer import write_table
 from tests.benchmarks import peers
 from tests.benchmarks.inputs import write_files
 from tests.benchmarks.peers import in_r, seconds

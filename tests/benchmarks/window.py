@@ -13,9 +13,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 import metabodesk as md
-from metabodesk.core.edits import Exclusion
+from metabodesk.core.recipe.edits import Exclusion
 from metabodesk.gui.app import start
-from metabodesk.gui.worker import Lane
+from metabodesk.gui.state.worker import Lane
 from tests.benchmarks.peers import seconds
 from tests.gui.driver import drag, open_files, save_as, settle
 
@@ -88,7 +88,7 @@ def after_an_exclusion(study, folder):
 
 def interactions(window):
     """Each gesture's seconds until it is repainted."""
-    volcano, grid = window.desk.show_view("volcano"), window.desk.grid
+    volcano, grid = window.workbench.show_view("volcano"), window.workbench.grid
     surface, rng = volcano.plot.canvas.viewport(), np.random.default_rng(0)
     centre = surface.rect().center()
 

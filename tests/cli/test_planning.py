@@ -6,8 +6,8 @@ import pytest
 
 import metabodesk as md
 from metabodesk.cli import main
-from metabodesk.io.project import Project, save_project
-from metabodesk.io.reader import read_sheet
+from metabodesk.io.importing.reader import read_sheet
+from metabodesk.io.project.project_file import Project, save_project
 from tests.support import small_frames
 
 

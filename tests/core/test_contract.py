@@ -17,10 +17,11 @@ import metabodesk as md
 from metabodesk.charts.chart import Chart
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import views
-from metabodesk.core.catalogue import analysis_kinds, step_kinds
-from metabodesk.core.edits import Exclusion
 from metabodesk.core.errors import Cancelled, NotApplicable
-from metabodesk.core.parameters import parameters
+from metabodesk.core.progress import Progress
+from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
+from metabodesk.core.recipe.edits import Exclusion
+from metabodesk.core.recipe.parameters import parameters
 from tests.support import small_frames
 
 KINDS = step_kinds() | analysis_kinds()
@@ -107,7 +108,7 @@ def test_can_be_cancelled(kind):
             raise Cancelled
 
     with pytest.raises(Cancelled):
-        md.run(first_run(kind)[0], recipe(kind), cancel)
+        md.run(first_run(kind)[0], recipe(kind), Progress(cancel))
 
 
 @every_step

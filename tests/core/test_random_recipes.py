@@ -12,11 +12,11 @@ import numpy as np
 import pytest
 
 import metabodesk as md
-from metabodesk.core.advice import insertion_index
-from metabodesk.core.catalogue import analysis_kinds, step_kinds
-from metabodesk.core.edits import Exclusion
-from metabodesk.core.pipeline import Pipeline
-from metabodesk.core.result import Result
+from metabodesk.core.engine.pipeline import Pipeline
+from metabodesk.core.engine.result import Result
+from metabodesk.core.recipe.advice import insertion_index
+from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
+from metabodesk.core.recipe.edits import Exclusion
 from tests.core.test_contract import draw_views, study_of
 from tests.random_recipes import random_method
 from tests.support import small_frames
@@ -78,9 +78,9 @@ def test_a_random_recipe_gives_a_result_or_a_message(seed):
     assert not np.isinf(processed.study.values).any()
     with suppress(md.MetaboDeskError):
         processed.check()
-        result = Result(processed.up_to(rng.randint(0, len(steps))), ())
+        result = Result(recipe, processed.up_to(rng.randint(0, len(steps))), ())
         draw_views(result)
         for analysis in recipe.analyses:
-            analysed = pipeline.analyse(processed, analysis)
+            analysed = pipeline.analyse(processed, analysis.among(recipe.analyses))
             assert analysed.result.outcome
             draw_views(replace(result, processed=processed, analyses=(analysed,)))

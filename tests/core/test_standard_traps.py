@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import metabodesk as md
-from metabodesk.core.analyses.compare import Compare
+from metabodesk.core.analyses.univariate.compare import Compare
 from metabodesk.core.steps.correct.eigenms import EigenMs
 from metabodesk.core.steps.correct.sva import Sva
 from metabodesk.core.steps.normalize.pqn import NormalizePqn

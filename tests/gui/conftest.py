@@ -5,8 +5,8 @@ import pytest
 from PySide6.QtCore import QEvent, QSettings
 
 import metabodesk as md
-from metabodesk.gui.theme import apply_theme
-from metabodesk.gui.window import Window
+from metabodesk.gui.main_window import MainWindow
+from metabodesk.gui.widgets.theme import apply_theme
 from tests.gui.driver import settle
 from tests.support import small_study
 
@@ -17,7 +17,7 @@ def window(qapp, qtbot, tmp_path):
     QSettings.setPath(QSettings.IniFormat, QSettings.UserScope, str(tmp_path / "settings"))
     apply_theme(dark=False)
     gc.disable()  # as in the program: a collection in a worker would destroy Qt objects there
-    made = Window()
+    made = MainWindow()
     made.assemble()
     made.show()
     made.activateWindow()

@@ -8,7 +8,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog
 
 from metabodesk.charts.chart import Points
-from metabodesk.gui.projects.session import session
+from metabodesk.gui.shell.session import session
 
 
 def settle(window, seconds=120):
@@ -24,7 +24,7 @@ def settle(window, seconds=120):
 def show(window, view):
     """The panel with this view, up to date."""
     settle(window)
-    panel = window.desk.show_view(view)
+    panel = window.workbench.show_view(view)
     settle(window)
     return panel
 
@@ -76,5 +76,5 @@ def open_files(window, files):
 
 
 def save_as(window, path):
-    with patch("metabodesk.gui.projects.session.ask_where", return_value=path):
+    with patch("metabodesk.gui.shell.session.ask_where", return_value=path):
         session(window).save(ask_name=True)

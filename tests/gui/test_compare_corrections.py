@@ -2,8 +2,8 @@ from PySide6.QtWidgets import QAbstractButton
 
 import metabodesk as md
 from metabodesk.charts.view import Workspace
-from metabodesk.core.analyses.corrections import candidates
-from metabodesk.core.catalogue import step_kinds
+from metabodesk.core.analyses.quality.corrections import candidates
+from metabodesk.core.recipe.catalogue import step_kinds
 from tests.gui.driver import settle
 from tests.support import small_study
 
@@ -15,8 +15,8 @@ def test_one_button_compares_and_another_takes_the_advice(window, monkeypatch):
     settle(window)
     window.run("compare_corrections")
     settle(window)
-    assert window.desk.workspace is Workspace.QUALITY
-    panel = window.desk.workspaces[Workspace.QUALITY].panels[0]
+    assert window.workbench.workspace is Workspace.QUALITY
+    panel = window.workbench.workspaces[Workspace.QUALITY].panels[0]
     (button,) = (b for b in panel.findChildren(QAbstractButton) if b.text().startswith("Use Auto"))
     button.click()
     settle(window)

@@ -11,11 +11,11 @@ from PySide6.QtWidgets import QLineEdit, QListWidget, QPushButton
 
 import metabodesk as md
 from metabodesk.charts.view import Workspace
-from metabodesk.core.catalogue import analysis_kinds, step_kinds
-from metabodesk.core.edits import Edit
-from metabodesk.core.parameters import IS_SET, Settings, param, parameters
-from metabodesk.gui.sidebar.form import Form
-from metabodesk.gui.sidebar.words import word_for
+from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
+from metabodesk.core.recipe.edits import Edit
+from metabodesk.core.recipe.parameters import IS_SET, Settings, param, parameters
+from metabodesk.gui.widgets.choice_names import word_for
+from metabodesk.gui.widgets.form import Form
 from tests.gui.driver import open_dialog, settle, show
 from tests.support import small_frames, small_study
 
@@ -107,7 +107,7 @@ def test_a_field_can_wait_for_another_to_be_set(qtbot):
 def test_every_analysis_is_listed_once_under_the_workspace_that_shows_it(window):
     listed = {
         group.text(): [action.text() for action in group.menu().actions() if action.text()]
-        for group in window.desk.sidebar.analysis_menu.actions()
+        for group in window.workbench.sidebar.analysis_menu.actions()
     }
     every = [title for titles in listed.values() for title in titles]
     assert sorted(every) == sorted(kind.title for kind in analysis_kinds().values())
@@ -119,7 +119,7 @@ def test_an_empty_panel_adds_its_analysis_and_the_card_comes_into_sight(desk):
     panel = show(desk, "kmeans_plane")
     press(panel, "Add K-means")
     settle(desk)
-    card = desk.desk.sidebar.cards["analyses"][-1]
+    card = desk.workbench.sidebar.cards["analyses"][-1]
     assert panel.chart and card.form.isVisible()
     assert card.visibleRegion().boundingRect().height() == card.height()
 
@@ -142,7 +142,7 @@ def test_an_analysis_that_cannot_run_leads_to_its_form(desk):
     desk.document.add_analysis(KINDS["plsr"]())
     press(show(desk, "pls_scores"), "Open PLS regression")
     settle(desk)
-    assert desk.desk.sidebar.cards["analyses"][-1].form.isVisible()
+    assert desk.workbench.sidebar.cards["analyses"][-1].form.isVisible()
 
 
 def test_one_contrast_holds_in_every_panel(window):
@@ -151,8 +151,8 @@ def test_one_contrast_holds_in_every_panel(window):
     window.open_study(md.Study.from_frames(values, samples), STANDARD, "Three")
     window.run("go_statistics")
     settle(window)
-    panels = window.desk.workspaces[Workspace.STATISTICS].panels.values()
-    pick(window.desk.show_view("volcano")._pickers["Contrast"], "c / b")
+    panels = window.workbench.workspaces[Workspace.STATISTICS].panels.values()
+    pick(window.workbench.show_view("volcano")._pickers["Contrast"], "c / b")
     settle(window)
     assert {panel.content.choices[0].current for panel in panels} == {"c / b"}
 
@@ -178,13 +178,19 @@ def test_statistics_opens_on_the_strongest_hit_unless_a_feature_was_picked(windo
     window.run("go_statistics")  # before anything is computed
     settle(window)
     assert window.selection.feature == (p.idxmax() if picked else p.idxmin())
-    assert "q" in window.desk.grid.table.frame()
+    assert "q" in window.workbench.grid.table.frame()
 
 
 def test_a_message_is_shown_whole_and_moves_nothing(desk):
-    before = desk.desk.tabs.geometry(), desk.desk.mapTo(desk, desk.desk.rect().topLeft())
+    before = (
+        desk.workbench.tabs.geometry(),
+        desk.workbench.mapTo(desk, desk.workbench.rect().topLeft()),
+    )
     desk.tell("A long sentence about what happened. " * 12)
     settle(desk)
-    assert before == (desk.desk.tabs.geometry(), desk.desk.mapTo(desk, desk.desk.rect().topLeft()))
+    assert before == (
+        desk.workbench.tabs.geometry(),
+        desk.workbench.mapTo(desk, desk.workbench.rect().topLeft()),
+    )
     message = desk.message
     assert message.isVisible() and message.height() >= message.heightForWidth(message.width())

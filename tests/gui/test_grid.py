@@ -3,16 +3,16 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from metabodesk.core.catalogue import analysis_kinds
-from metabodesk.core.edits import Edit
+from metabodesk.core.recipe.catalogue import analysis_kinds
+from metabodesk.core.recipe.edits import Edit
 from metabodesk.gui.grid.model import brief
 from tests.gui.driver import marks, open_dialog, settle, show
 
 
 def table_of(window, tab):
-    window.desk.grid.show_tab(tab)
+    window.workbench.grid.show_tab(tab)
     settle(window)
-    return window.desk.grid.table
+    return window.workbench.grid.table
 
 
 def click_cell(table, name, header, modifiers=Qt.NoModifier):
@@ -44,9 +44,9 @@ def test_sorting_keeps_each_value_with_its_id_and_gaps_last(desk):
 
 def test_search_narrows_rows_or_columns(desk):
     table = table_of(desk, "Data")
-    QTest.keyClicks(desk.desk.grid.search, "QC1")
+    QTest.keyClicks(desk.workbench.grid.search, "QC1")
     assert table.frame().index.tolist() == ["qc10", "qc14", "qc18"]
-    desk.desk.grid.search.setText("f23")
+    desk.workbench.grid.search.setText("f23")
     assert table.frame().shape == (52, 1)
 
 
@@ -89,7 +89,7 @@ def test_a_value_that_a_column_cannot_hold_is_refused(desk):
 
 
 def test_another_column_becomes_the_group(desk):
-    desk.desk.grid.clicked_column = "batch"
+    desk.workbench.grid.clicked_column = "batch"
     desk.run("use_column")
     open_dialog(desk).accept()
     settle(desk)

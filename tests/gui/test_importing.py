@@ -5,9 +5,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QFileDialog, QRadioButton
 
-from metabodesk.io.reading.table import Region
+from metabodesk.io.importing.cells.feature_table import Region
 from tests.gui.driver import open_dialog, open_files, settle
-from tests.io.reading.files import column, save
+from tests.io.importing.files import column, save
 
 TABLE = """
 Liver study

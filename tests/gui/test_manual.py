@@ -2,8 +2,8 @@ import re
 
 from PySide6.QtCore import QUrl
 
-from metabodesk.core.catalogue import analysis_kinds, step_kinds
-from metabodesk.gui.manual import Manual, manual_pages, page_html
+from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
+from metabodesk.gui.dialogs.manual import Manual, manual_pages, page_html
 from metabodesk.report.reference import methods_page
 
 

@@ -3,9 +3,9 @@ import numpy as np
 import metabodesk as md
 from metabodesk.charts.chart import Bars
 from metabodesk.core.analyses.clusters.partitions import KMeans
+from metabodesk.core.analyses.models.pca import Pca
 from metabodesk.core.analyses.models.pls import PlsDa
-from metabodesk.core.analyses.pca import Pca
-from metabodesk.core.edits import Exclusion
+from metabodesk.core.recipe.edits import Exclusion
 from metabodesk.gui.commands.models import COMMANDS
 from tests.gui.driver import click, marks, pixel, settle, show
 from tests.model_support import frames, logged, simulated

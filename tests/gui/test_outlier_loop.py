@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QPushButton, QRadioButton
 import metabodesk as md
 from metabodesk.charts.chart import Guide
 from metabodesk.cli import main
-from metabodesk.core.edits import Exclusion
+from metabodesk.core.recipe.edits import Exclusion
 from tests.gui.driver import click, drag, marks, open_dialog, open_files, pixel, settle, show
 from tests.support import REAL_STUDIES, small_frames, study_files
 
@@ -75,11 +75,13 @@ def test_a_feature_is_picked_in_the_volcano_stepped_from_and_excluded(desk):
     assert desk.selection.features == {"f02"}
     assert drift.content.caption.startswith(
         "f02"
-    ) and desk.desk.inspector.content.caption.startswith("f02")
+    ) and desk.workbench.inspector.content.caption.startswith("f02")
     press_delete(desk, volcano, "split peak")
     settle(desk)
     assert "f02" not in marks(volcano)
-    (restore,) = (b for b in desk.desk.sidebar.findChildren(QPushButton) if b.text() == "Restore")
+    (restore,) = (
+        b for b in desk.workbench.sidebar.findChildren(QPushButton) if b.text() == "Restore"
+    )
     QTest.mouseClick(restore, Qt.LeftButton)
     settle(desk)
     assert "f02" in marks(volcano)

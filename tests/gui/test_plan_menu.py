@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog
 
-from metabodesk.io.reader import read_sheet
+from metabodesk.io.importing.reader import read_sheet
 from tests.gui.driver import open_dialog, settle
 
 
@@ -37,15 +37,21 @@ def test_a_run_is_planned_and_saved_with_no_study_open(window, tmp_path):
     settle(window)
     assert "in 2 batches: 40 samples" in dialog.caption.text() and dialog.problem.isHidden()
 
-    with patch("metabodesk.gui.planning.dialog.ask_where", return_value=tmp_path / "plan.csv"):
+    with patch(
+        "metabodesk.gui.dialogs.planning.dialog.ask_where", return_value=tmp_path / "plan.csv"
+    ):
         save.click()
-    with patch("metabodesk.gui.planning.run_order.ask_where", return_value=tmp_path / "run.csv"):
+    with patch(
+        "metabodesk.gui.dialogs.planning.run_order.ask_where", return_value=tmp_path / "run.csv"
+    ):
         dialog.buttons["Save for Xcalibur…"].click()
         dialog.findChild(QDialog).accept()
     settle(window)
     for name in ("plan.csv", "run.csv"):
         assert read_sheet(tmp_path / name).index.equals(dialog.answer.value.sheet.index)
-    with patch("metabodesk.gui.planning.dialog.ask_where", return_value=tmp_path / "sheet.csv"):
+    with patch(
+        "metabodesk.gui.dialogs.planning.dialog.ask_where", return_value=tmp_path / "sheet.csv"
+    ):
         save.click()
     settle(window)
     assert "would be overwritten" in dialog.status.text()

@@ -1,7 +1,7 @@
 from PySide6.QtWidgets import QComboBox, QLineEdit, QPushButton
 
 import metabodesk as md
-from metabodesk.core.edits import Exclusion
+from metabodesk.core.recipe.edits import Exclusion
 from tests.gui.driver import open_dialog
 
 

@@ -20,11 +20,11 @@ from PySide6.QtWidgets import QApplication, QDialog, QPushButton
 import metabodesk as md
 from metabodesk.charts.chart import Chart
 from metabodesk.charts.view import Workspace, views
-from metabodesk.core.catalogue import analysis_kinds, step_kinds
-from metabodesk.core.edits import Edit
-from metabodesk.core.pipeline import Pipeline
+from metabodesk.core.engine.pipeline import Pipeline
+from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
+from metabodesk.core.recipe.edits import Edit
 from metabodesk.gui.grid.grid import TABS
-from metabodesk.io.project import load_project
+from metabodesk.io.project.project_file import load_project
 from tests.core.test_contract import study_of
 from tests.gui.driver import click, drag, marks, save_as, settle, show
 from tests.random_recipes import random_method, with_random_change
@@ -41,7 +41,11 @@ class User:
 
     def __init__(self, window, rng, folder):
         self.window, self.rng, self.folder = window, rng, folder
-        self.document, self.desk, self.sidebar = window.document, window.desk, window.desk.sidebar
+        self.document, self.workbench, self.sidebar = (
+            window.document,
+            window.workbench,
+            window.workbench.sidebar,
+        )
         self.actions = [getattr(self, name) for name in dir(self) if name.startswith("do_")]
         self.open()
 
@@ -66,7 +70,7 @@ class User:
 
     def panel(self):
         return self.rng.choice(
-            [panel for panel in self.desk.panels if panel.isVisible()] or self.desk.panels
+            [panel for panel in self.workbench.panels if panel.isVisible()] or self.workbench.panels
         )
 
     def do_open_or_save(self):
@@ -105,7 +109,7 @@ class User:
         (self.window.status.resume if self.document.paused else self.window.status.cancel).click()
 
     def do_look_elsewhere(self):
-        self.desk.show_view(self.rng.choice(sorted(views())))
+        self.workbench.show_view(self.rng.choice(sorted(views())))
         settle(self.window)
 
     def do_use_a_panel(self):
@@ -130,7 +134,7 @@ class User:
                 self.window.run("exclude")
 
     def do_use_the_grid(self):
-        grid = self.desk.grid
+        grid = self.workbench.grid
         grid.show_tab(self.rng.choice(TABS))
         grid.search.setText(self.rng.choice(["", "", "qc", "1", "zzz"]))
         if columns := grid.table.cells.columnCount():
@@ -144,7 +148,7 @@ class User:
         self.document.edit_cells("Edit", [Edit(sample=name, column=column, value=value)])
 
     def do_rearrange(self):
-        tab = self.desk.workspaces[self.desk.workspace]
+        tab = self.workbench.workspaces[self.workbench.workspace]
         tab.toggle_maximised(self.rng.choice(list(tab.panels)))
         column = self.rng.choice(self.document.study.samples.columns)
         self.document.set_look(replace(self.document.look, colour_by=column))
@@ -169,9 +173,9 @@ def test_what_is_shown_in_the_end_equals_a_fresh_run(window, tmp_path, seed):
 
     user.sidebar.close_cards()
     document.resume()
-    window.desk.show_workspace(Workspace.OVERVIEW)
-    window.desk.grid.show_tab("Data")
-    window.desk.grid.search.clear()
+    window.workbench.show_workspace(Workspace.OVERVIEW)
+    window.workbench.grid.show_tab("Data")
+    window.workbench.grid.search.clear()
     save_as(window, tmp_path / "last.mdesk")
     settle(window)
     saved = load_project(tmp_path / "last.mdesk")
@@ -179,7 +183,7 @@ def test_what_is_shown_in_the_end_equals_a_fresh_run(window, tmp_path, seed):
     pipeline = Pipeline()
     fresh = pipeline.process(saved.study, saved.recipe)
     pd.testing.assert_frame_equal(
-        window.desk.grid.table.frame(), fresh.study.to_frame(), check_like=True
+        window.workbench.grid.table.frame(), fresh.study.to_frame(), check_like=True
     )
     scores = show(window, "pca_scores")
     if isinstance(scores.content, Chart):

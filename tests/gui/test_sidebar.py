@@ -5,15 +5,17 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
-from metabodesk.core.catalogue import analysis_kinds, step_kinds
-from metabodesk.core.parameters import parameters
-from metabodesk.gui.sidebar.form import Form
+from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
+from metabodesk.core.recipe.parameters import parameters
+from metabodesk.gui.widgets.form import Form
 from tests.gui.driver import settle, show
 from tests.support import small_study
 
 
 def card(window, kind):
-    return next(card for card in window.desk.sidebar.cards["steps"] if card.method.kind == kind)
+    return next(
+        card for card in window.workbench.sidebar.cards["steps"] if card.method.kind == kind
+    )
 
 
 def open_card(window, kind):
@@ -30,9 +32,9 @@ def retype(field, text):
 
 def test_clicking_a_step_shows_the_data_after_it(desk):
     open_card(desk, "filter_missing")
-    np.testing.assert_array_equal(desk.desk.grid.table.frame(), small_study().values)
+    np.testing.assert_array_equal(desk.workbench.grid.table.frame(), small_study().values)
     open_card(desk, "filter_missing")
-    assert desk.desk.grid.table.cells.sheet.matrix.before_scaling is not None
+    assert desk.workbench.grid.table.cells.sheet.matrix.before_scaling is not None
 
 
 def test_a_form_applies_a_good_entry_and_explains_a_bad_one(desk):
@@ -62,7 +64,7 @@ def test_a_step_that_cannot_run_says_why_and_nothing_after_it_is_shown(desk):
     recipe = desk.document.recipe
     desk.document.edit("Log twice", replace(recipe, steps=(step_kinds()["log"](),) * 2))
     scores = show(desk, "pca_scores")
-    failed = desk.desk.sidebar.cards["steps"][1]
+    failed = desk.workbench.sidebar.cards["steps"][1]
     assert failed.outcome.isVisible() and "already" in failed.outcome.text()
     assert scores.content is None and "cannot run" in scores.message.text()
 

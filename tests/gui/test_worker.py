@@ -9,9 +9,9 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from metabodesk.core.step import Phase, Step, StepResult
-from metabodesk.gui import errors
-from metabodesk.gui.worker import Lane
+from metabodesk.core.recipe.step import Phase, Step, StepResult
+from metabodesk.gui.state import errors
+from metabodesk.gui.state.worker import Lane
 from tests.gui.driver import marks, settle, show
 
 
@@ -47,11 +47,11 @@ def held(desk, qtbot):
 
 
 def test_cancel_leaves_the_old_result_marked_until_it_is_run_again(desk, held):
-    scores = desk.desk.show_view("pca_scores")
+    scores = desk.workbench.show_view("pca_scores")
     old = marks(scores)["sample03"][0]
     QTest.mouseClick(desk.status.cancel, Qt.LeftButton)
     settle(desk)
-    assert scores.veil.isVisible() and desk.desk.grid.veil.isVisible()
+    assert scores.veil.isVisible() and desk.workbench.grid.veil.isVisible()
     held.set()
     QTest.mouseClick(desk.status.resume, Qt.LeftButton)
     settle(desk)
@@ -115,6 +115,6 @@ def test_an_unexpected_error_is_told_and_logged_and_loses_nothing(
     assert isinstance(desk.errors.pop(), ZeroDivisionError)
     assert "planted" in desk.message.text() and "errors.log" in desk.message.text()
     assert "Traceback" in (tmp_path / "errors.log").read_text()
-    assert desk.desk.show_view("pca_scores").veil.isVisible()
+    assert desk.workbench.show_view("pca_scores").veil.isVisible()
     desk.run("undo")
     assert not show(desk, "pca_scores").veil.isVisible()

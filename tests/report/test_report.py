@@ -7,14 +7,15 @@ import pandas as pd
 import pytest
 
 import metabodesk as md
-from metabodesk.core.edits import Edit, Exclusion
-from metabodesk.core.pipeline import Pipeline
-from metabodesk.core.study import Source
-from metabodesk.io.history import LogEntry
-from metabodesk.report import plates
+from metabodesk.core.engine.pipeline import Pipeline
+from metabodesk.core.progress import UNWATCHED
+from metabodesk.core.recipe.edits import Edit, Exclusion
+from metabodesk.core.study.study import Source
+from metabodesk.io.project.log import LogEntry
+from metabodesk.report import figure_choice
 from metabodesk.report.build import build_report
-from metabodesk.report.by_hand import by_hand_section
-from metabodesk.report.document import Figures, Table, cell_text
+from metabodesk.report.document import Figures, ReportTable, cell_text
+from metabodesk.report.exclusions import exclusions_section
 from metabodesk.report.html import report_html
 from metabodesk.report.methods_text import methods_text
 from tests.support import small_frames
@@ -56,7 +57,7 @@ def report(result):
 
 
 def table_under(report, *header):
-    return next(b.rows for b in report.blocks if isinstance(b, Table) and b.header == header)
+    return next(b.rows for b in report.blocks if isinstance(b, ReportTable) and b.header == header)
 
 
 def test_the_page_needs_nothing_else_and_runs_nothing(report):
@@ -114,7 +115,7 @@ def test_the_methods_name_only_what_ran_with_its_parameters_and_sources(result):
 @pytest.mark.parametrize("preset", ["standard", "none"])
 @pytest.mark.parametrize("part", [np.s_[:, :], np.s_[2:3, :1], np.s_[1:5, :2]])
 def test_a_bare_or_tiny_table_still_gets_a_report(preset, part, monkeypatch):
-    monkeypatch.setattr(plates, "quick_png", lambda *_: b"")
+    monkeypatch.setattr(figure_choice, "quick_png", lambda *_: b"")
     values = small_frames(gaps=0)[0].iloc[part]
     report = build_report(md.run(md.Study.from_frames(values), md.Recipe.preset(preset)))
     assert f"The study has {len(values)} injection" in report_html(report)
@@ -134,12 +135,12 @@ def test_an_injection_that_a_filter_would_remove_anyway_is_not_called_harmless()
     recipe = md.Recipe.from_toml('[[step]]\nkind = "filter_samples"\n[[analysis]]\nkind = "pca"')
     recipe = recipe.excluding([Exclusion(sample="sample03")])
     result = md.run(md.Study.from_frames(values, sheet), recipe)
-    *_, effects = by_hand_section(result, result.analyses, Pipeline(), lambda *_: None)
+    *_, effects = exclusions_section(result, result.analyses, Pipeline(), UNWATCHED)
     assert effects.rows[1][1] == "sample03 (a filter then sets sample03 aside)"
 
 
 def test_averaged_replicates_are_not_called_exclusions(monkeypatch):
-    monkeypatch.setattr(plates, "quick_png", lambda *_: b"")
+    monkeypatch.setattr(figure_choice, "quick_png", lambda *_: b"")
     values, sheet = small_frames(gaps=0)
     study = md.Study.from_frames(
         values, sheet.assign(subject=sheet["group"] + sheet["batch"].map(str))

@@ -12,8 +12,8 @@ from metabodesk.charts.marks import histogram
 from metabodesk.charts.notes import Note, Notes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.core.analyses.assumptions import Assumptions, Checked, CheckedAssumptions
-from metabodesk.core.arrays import Ints
+from metabodesk.core.analyses.univariate.assumptions import Assumptions, Checked, CheckedAssumptions
+from metabodesk.core.numerics.arrays import Ints
 
 _CHECKS = {"normality_p": "Normality", "equal_variance_p": "Equal variances"}
 _NOTABLE = 0.2  # of features; chance alone gives 0.05

@@ -5,7 +5,7 @@ from __future__ import annotations
 from metabodesk.charts.notes import Note, Notes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.core.steps.correct.auto_account import Stages
+from metabodesk.core.steps.correct.auto.description import Stages
 from metabodesk.core.wording import count
 
 

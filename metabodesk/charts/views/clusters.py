@@ -42,8 +42,8 @@ from metabodesk.core.analyses.clusters.partitions import (
     OrganisedMap,
     SelfOrganisingMap,
 )
-from metabodesk.core.arrays import Floats, Ints
 from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.wording import count
 
 CLUSTERINGS = (Hierarchical, KMeans, SelfOrganisingMap)

@@ -9,12 +9,12 @@ from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Labels, Lay
 from metabodesk.charts.notes import Note, Notes, Offer
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.core.analyses.corrections.candidates import NONE
-from metabodesk.core.analyses.corrections.compare_corrections import CompareCorrections
-from metabodesk.core.analyses.corrections.measures import PLANTED_FOLD
-from metabodesk.core.analyses.corrections.ranking import LEAST_KEPT, RSDS, Ranking
-from metabodesk.core.arrays import Floats
+from metabodesk.core.analyses.quality.corrections.candidates import NONE
+from metabodesk.core.analyses.quality.corrections.compare_corrections import CompareCorrections
+from metabodesk.core.analyses.quality.corrections.measures import PLANTED_FOLD
+from metabodesk.core.analyses.quality.corrections.ranking import LEAST_KEPT, RSDS, Ranking
 from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.wording import listing
 
 _SOURCE = (CompareCorrections,)

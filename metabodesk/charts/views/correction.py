@@ -11,13 +11,13 @@ from metabodesk.charts.look import Category
 from metabodesk.charts.marks import batch_spans, boxes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.core.arrays import Floats
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.figures import measured_linear, measured_log2
-from metabodesk.core.numerics import gappy
-from metabodesk.core.requirements import BATCHES
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.steps.correct.drift import Corrected
-from metabodesk.core.study import Study
+from metabodesk.core.study.qc_metrics import measured_linear, measured_log2
+from metabodesk.core.study.requirements import BATCHES
+from metabodesk.core.study.study import Study
 
 _NOTABLE = 1.1  # a change in RSD by less than this factor counts as none
 _PERCENTS = (0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000)
@@ -53,7 +53,7 @@ def correction_rsd(scene: Scene, change: Corrected) -> Chart:
     among = scene.choice("In", sets)
     old, new = change.rsd_before, change.rsd_after
     if among.current != "QCs":
-        old, new = (gappy.rsd(measured_linear(s, sets[among.current])) for s in _sides(scene))
+        old, new = (nanstats.rsd(measured_linear(s, sets[among.current])) for s in _sides(scene))
     if not (known := (old > 0) & (new > 0)).any():
         raise NotApplicable(f"No feature varies in three or more {among.current}.")
     x, y = (np.log10(np.where(known, rsd.clip(0.1), np.nan)) for rsd in (old, new))
@@ -70,7 +70,9 @@ def correction_rsd(scene: Scene, change: Corrected) -> Chart:
     marks = _PERCENTS if np.ptp(ends) > 1.5 else (1, 2, 3, 5, 10, 20, 30, 50, 100, 200)
     ticks = tuple((float(np.log10(mark)), f"{mark:g}") for mark in marks)
     across, up = (Axis(f"RSD {when} (%)", ticks) for when in ("before", "after"))
-    caption = f"{among.current}: median RSD {gappy.median(old):.1f}% → {gappy.median(new):.1f}%"
+    caption = (
+        f"{among.current}: median RSD {nanstats.median(old):.1f}% → {nanstats.median(new):.1f}%"
+    )
     return Chart((Facet(across, up, layers),), caption, choices=(among,))
 
 
@@ -79,7 +81,7 @@ def correction_size(scene: Scene, change: Corrected) -> Chart:
     before, after = _sides(scene)
     cells = np.s_[:, _some_features(after)]
     moved = measured_log2(after, cells) - measured_log2(before, cells)
-    low, middle, high = (gappy.quantile(moved, share, axis=1) for share in (0.1, 0.5, 0.9))
+    low, middle, high = (nanstats.quantile(moved, share, axis=1) for share in (0.1, 0.5, 0.9))
     x, axis = run_axis(after)
     shown = (after.types != "blank") & ~np.isnan(x + middle)
     bands = []
@@ -95,7 +97,7 @@ def correction_size(scene: Scene, change: Corrected) -> Chart:
         Guide("y", 0),
         *scene.sample_points(after, x, middle, shown, size=5),
     )
-    typical = 100 * (np.exp2(gappy.median(np.abs(moved[after.active_rows]).ravel())) - 1)
+    typical = 100 * (np.exp2(nanstats.median(np.abs(moved[after.active_rows]).ravel())) - 1)
     caption = f"Median over features; a typical value moved by {np.nan_to_num(typical):.0f}%"
     return Chart((Facet(axis, Axis("log2 after / before"), layers),), caption)
 
@@ -117,11 +119,11 @@ def correction_batch_means(scene: Scene, change: Corrected) -> Chart:
         _sides(scene), ("Before", "After"), ("muted", "accent"), (-0.19, 0.19), strict=True
     ):
         logs = measured_log2(side, np.s_[:, _some_features(side)])
-        means = np.array([gappy.mean(logs[rows]) for rows in members.values()])
-        means -= gappy.mean(means)
+        means = np.array([nanstats.mean(logs[rows]) for rows in members.values()])
+        means -= nanstats.mean(means)
         box, *lines = boxes(x + shift, means, colour, width=0.32)
         layers += [replace(box, name=title) if isinstance(box, Bars) else box, *lines]
-        typical.append(np.nan_to_num(100 * (np.exp2(gappy.median(np.abs(means).ravel())) - 1)))
+        typical.append(np.nan_to_num(100 * (np.exp2(nanstats.median(np.abs(means).ravel())) - 1)))
     ticks = tuple((float(place), name or "(none)") for place, name in enumerate(members))
     axis = Axis("Batch", ticks[:: -(-len(ticks) // _MOST_TICKS)], (-0.6, len(ticks) - 0.4))
     caption = "Typical offset of a feature's batch mean: {:.1f}% → {:.1f}%".format(*typical)

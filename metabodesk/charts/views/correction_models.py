@@ -10,7 +10,7 @@ from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.correction import run_axis
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics.association import adjusted_r2
+from metabodesk.core.numerics.inference.association import adjusted_r2
 from metabodesk.core.steps.correct.combat import CombatFit
 from metabodesk.core.steps.correct.hidden_trends import Trends
 from metabodesk.core.wording import count

@@ -9,15 +9,15 @@ from metabodesk.charts.marks import batch_spans
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.quality.arrangement import without_x_axis
-from metabodesk.core.arrays import Floats
-from metabodesk.core.figures import measured_log2, sample_figures
-from metabodesk.core.numerics import gappy
-from metabodesk.core.processed import Processed
-from metabodesk.core.requirements import ORDER
-from metabodesk.core.scale import LOG2
-from metabodesk.core.step import Phase
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.recipe.processed import Processed
+from metabodesk.core.recipe.step import Phase
 from metabodesk.core.steps.correct.drift import Drift
-from metabodesk.core.study import Study
+from metabodesk.core.study.qc_metrics import measured_log2, sample_metrics
+from metabodesk.core.study.requirements import ORDER
+from metabodesk.core.study.scale import LOG2
+from metabodesk.core.study.study import Study
 
 _FEATURE, _TOTAL, _MISSING = "Current feature", "Total signal", "Missing count"
 
@@ -95,7 +95,7 @@ def _injection_facets(scene: Scene, shown: str) -> tuple[Facet, ...]:
     if shown == _MISSING:
         return (_facet(scene, raw, (~raw.measured()).sum(1).astype(float), "Missing features", ""),)
     studies = {"Before": raw, "After": scene.study} if scene.processed.done else {"Raw": raw}
-    totals = (sample_figures(study)["total_signal"].to_numpy(float) for study in studies.values())
+    totals = (sample_metrics(study)["total_signal"].to_numpy(float) for study in studies.values())
     return tuple(
         _intensity_facet(scene, study, LOG2.from_linear(total), "log2 total", title)
         for (title, study), total in zip(studies.items(), totals, strict=True)
@@ -105,7 +105,7 @@ def _injection_facets(scene: Scene, shown: str) -> tuple[Facet, ...]:
 def _intensity_facet(
     scene: Scene, study: Study, logs: Floats, unit: str, title: str, *extra: Layer
 ) -> Facet:
-    if not np.isnan(rsd := gappy.rsd(np.exp2(logs[study.rows("qc")]))):
+    if not np.isnan(rsd := nanstats.rsd(np.exp2(logs[study.rows("qc")]))):
         title += f" · QC RSD {rsd:.1f}%"
     # Blanks lie far below, and would squeeze the drift into a sliver.
     return _facet(scene, study, np.where(study.types == "blank", np.nan, logs), unit, title, *extra)

@@ -10,8 +10,12 @@ from metabodesk.charts.comparisons import chosen, minus_log10, short_labels
 from metabodesk.charts.look import Category
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.core.analyses.exclusion_effect import ExclusionEffect, ExclusionEffects, HitChanges
-from metabodesk.core.arrays import Floats
+from metabodesk.core.analyses.univariate.exclusion_effect import (
+    ExclusionEffect,
+    ExclusionEffects,
+    HitChanges,
+)
+from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.wording import count
 
 

@@ -14,13 +14,13 @@ from metabodesk.charts.look import Category
 from metabodesk.charts.marks import jitter
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.core.analyses.univariate.cohort import codes
-from metabodesk.core.arrays import Floats, Ints
-from metabodesk.core.errors import NotApplicable
-from metabodesk.core.figures import feature_figures
-from metabodesk.core.levels import reference_first, time_column
-from metabodesk.core.processed import Processed
-from metabodesk.core.study import Study
+from metabodesk.core.analyses.univariate.observations import codes
+from metabodesk.core.errors import Need, NotApplicable
+from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.recipe.processed import Processed
+from metabodesk.core.study.levels import reference_first, time_column
+from metabodesk.core.study.qc_metrics import feature_metrics
+from metabodesk.core.study.study import Study
 
 _MOST_BOXES = 30
 _TENFOLD = np.log2(10)
@@ -105,7 +105,9 @@ def trajectories(scene: Scene, processed: Processed) -> Chart:
     feature = _Feature.current(scene)
     study, column = feature.study, time_column(feature.study)
     if not column or not (times := reference_first(study.levels(column))):
-        raise NotApplicable("No time points: add a column named time to the Samples table.")
+        raise NotApplicable(
+            "No time points: add a column named time to the Samples table.", Need.SAMPLE_DETAILS
+        )
     labels = study.labels(column)
     if pd.api.types.is_numeric_dtype(study.samples[column]):
         places, across = np.array(times, float), Axis(column)
@@ -201,7 +203,7 @@ def _named_axis(names: Iterable[str]) -> Axis:
 
 
 def _facts(study: Study) -> str:
-    known = {**study.features.iloc[0].dropna(), **feature_figures(study).iloc[0].dropna()}
+    known = {**study.features.iloc[0].dropna(), **feature_metrics(study).iloc[0].dropna()}
     label = known["label"]
     forms = {"qc_rsd": "QC RSD {:.1f}%", "d_ratio": "D-ratio {:.0f}%"}
     if not label.startswith("m/z"):

@@ -21,7 +21,7 @@ from metabodesk.charts.models import (
 )
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.core.analyses.pca import Pca, PcaModel
+from metabodesk.core.analyses.models.pca import Pca, PcaModel
 from metabodesk.core.errors import NotApplicable
 
 _ARROWS, _PAIRS = 8, 4

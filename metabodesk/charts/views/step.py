@@ -5,8 +5,8 @@ from __future__ import annotations
 from metabodesk.charts.notes import Note, Notes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.core.processed import Processed, Status
-from metabodesk.core.study import Study
+from metabodesk.core.recipe.processed import Processed, Status
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 
 
@@ -15,7 +15,7 @@ def about_step(scene: Scene, processed: Processed) -> Notes:
     stage = processed.stages[-1]
     result, ran = stage.result, stage.status is Status.DONE
     removed = tuple(result.removed_samples), tuple(result.removed_features)
-    notes = [Note(result.outcome, "good" if ran else "warn", "", *removed)]
+    notes = [Note(stage.headline, "good" if ran else "warn", "", *removed)]
     notes += [Note(text, "warn") for text in result.warnings.values()]
     if stage.step is None:
         notes += [Note(text) for text in (*_contents(stage.study), *processed.source.notices)]

@@ -14,11 +14,11 @@ from metabodesk.charts.letters import letters
 from metabodesk.charts.marks import jitter
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.core.analyses.univariate.findings import Comparison, Contrast, Layout
-from metabodesk.core.arrays import Floats
+from metabodesk.core.analyses.univariate.findings import Comparison, Contrast, ContrastUnits
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics import gappy
-from metabodesk.core.study import Origin, Study
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.study.study import Origin, Study
 
 
 @view(
@@ -57,7 +57,7 @@ def tested_values(scene: Scene, comparison: Comparison) -> Chart:
     up = Axis("Intensity" if study.scale.kind == "linear" else f"{study.scale.name} intensity")
     lettered = any(isinstance(layer, Labels) for layer in layers)
     if lettered:  # texts do not widen an axis by themselves
-        low, high = float(gappy.minimum(y)), float(gappy.maximum(y))
+        low, high = float(nanstats.minimum(y)), float(nanstats.maximum(y))
         shown = np.concatenate([layer.y for layer in layers if isinstance(layer, Points)])
         up = replace(
             up,
@@ -71,7 +71,9 @@ def tested_values(scene: Scene, comparison: Comparison) -> Chart:
     return Chart((Facet(across, up, tuple(layers)),), caption, choices=choices)
 
 
-def _points(scene: Scene, study: Study, layout: Layout, x: Floats, y: Floats) -> list[Points]:
+def _points(
+    scene: Scene, study: Study, layout: ContrastUnits, x: Floats, y: Floats
+) -> list[Points]:
     """Every injection, and the subjects' means where it was those that were tested."""
     units, origin = layout.units, study.origin[:, 0]
     across = np.full(len(origin), np.nan)
@@ -104,16 +106,18 @@ def _trend(x: Floats, y: Floats) -> list[Line]:
     return [Line(ends, np.polynomial.Polynomial.fit(x, y, 1)(ends), "muted")]
 
 
-def _letters(comparison: Comparison, layout: Layout, feature: str, y: Floats) -> list[Labels]:
+def _letters(
+    comparison: Comparison, layout: ContrastUnits, feature: str, y: Floats
+) -> list[Labels]:
     tests = {c.pair: c for c in comparison.contrasts if c.pair and c.layout is layout}
     p = {pair: contrast.table["p"][feature] for pair, contrast in tests.items()}
     tested = {group for pair, value in p.items() if not np.isnan(value) for group in pair}
     # A letter would claim that a pair is alike where it was not tested at all.
     if not tested or any(np.isnan(p.get(pair, np.nan)) for pair in combinations(sorted(tested), 2)):
         return []
-    highest_first = sorted(tested, key=lambda group: -gappy.mean(y[layout.groups == group]))
+    highest_first = sorted(tested, key=lambda group: -nanstats.mean(y[layout.groups == group]))
     found = letters(highest_first, [pair for pair, value in p.items() if value < 0.05])
-    top, bottom = gappy.maximum(y), gappy.minimum(y)
+    top, bottom = nanstats.maximum(y), nanstats.minimum(y)
     x, height = np.array(list(found), float), np.full(len(found), top + 0.14 * (top - bottom))
     return [Labels(x, height, tuple(found.values()), centred=True)]
 

@@ -18,9 +18,9 @@ from metabodesk.charts.palette import DIVERGING
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.core.analyses.univariate.findings import Comparison, Contrast
-from metabodesk.core.arrays import Ints
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Ints
 from metabodesk.core.wording import count
 
 
@@ -60,7 +60,7 @@ def top_hits_heat_map(scene: Scene, comparison: Comparison) -> Chart:
     values = layout.units.values(study.take_features(kept))[:, top.argsort().argsort()]
     key = layout.numbers if layout.groups is None else layout.groups
     order = np.argsort(np.asarray(key), kind="stable")
-    scores = gappy.ratio(values - gappy.mean(values), gappy.sd(values))[order].T
+    scores = nanstats.ratio(values - nanstats.mean(values), nanstats.sd(values))[order].T
     ids = study.samples.index.to_numpy(object)[layout.units.first[order]]
     features = contrast.table.index.to_numpy(object)[top]
     layers: list[Layer] = [Image(scores, -2.5, 2.5, DIVERGING, features, "feature", ids, name="z")]

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Ints
+from metabodesk.core.numerics.arrays import Floats, Ints
 
 _PARTNERS = 200  # tried for each exchange
 _PASSES = 4

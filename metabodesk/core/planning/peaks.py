@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, fields
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.arrays import Floats, Ints
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.figures import measured_log2
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.blocks import map_blocks
-from metabodesk.core.standards import internal_standards
-from metabodesk.core.study import Study
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.numerics.parallel.blocks import map_blocks
+from metabodesk.core.progress import Progress
+from metabodesk.core.study.qc_metrics import measured_log2
+from metabodesk.core.study.standards import internal_standards
+from metabodesk.core.study.study import Study
 
 _ABSENT_FROM_BLANKS = -12.0  # log2
 _TECHNICAL_SHARE = 0.1  # of the variance between samples, where no QCs tell
@@ -51,7 +51,7 @@ def rsd_of(sd: float) -> float:
 
 
 def pilot_peaks(
-    study: Study, number: int, rng: np.random.Generator, progress: Callable[[float], None]
+    study: Study, number: int, rng: np.random.Generator, progress: Progress
 ) -> tuple[pd.DataFrame, Traits]:
     """`number` of the study's features, its standards among them; some repeat if it has fewer."""
     seen = study.measured(study.study_rows).sum(0)
@@ -78,13 +78,13 @@ def _measure(study: Study, columns: Ints) -> Floats:
     """(traits, columns), with variances for spreads, and NaN for what the study cannot tell."""
     logs = measured_log2(study, (slice(None), columns))
     samples, qcs = study.study_rows, study.rows("qc")
-    level = gappy.median(logs[samples])
+    level = nanstats.median(logs[samples])
     groups = study.labels("group")
     spread = logs - level
     if len(names := set(groups[samples])) <= samples.sum() / 2:
         for name in names:
             members = samples & (groups == name)
-            spread[members] -= gappy.mean(spread[members])
+            spread[members] -= nanstats.mean(spread[members])
             spread[members] *= np.sqrt(members.sum() / max(members.sum() - 1, 1))
     # Repeats of a subject, injected side by side, would pass for drift.
     subjects = pd.Series(study.labels("subject")).where(samples)
@@ -94,14 +94,16 @@ def _measure(study: Study, columns: Ints) -> Floats:
 
     among_samples = _variances(spread, [rows[distinct[rows]] for rows in study.batches.values()])
     among_qcs = _variances(logs, [rows[qcs[rows]] for rows in study.batches.values()])
-    total = np.where(np.isnan(among_samples[0]), gappy.variance(spread[samples]), among_samples[0])
+    total = np.where(
+        np.isnan(among_samples[0]), nanstats.variance(spread[samples]), among_samples[0]
+    )
     if qcs.sum() < _FEWEST_ROWS:
         among_qcs[:] = np.nan
     technical = np.where(np.isnan(among_qcs[0]), _TECHNICAL_SHARE * total, among_qcs[0])
     within, between = np.where(np.isnan(among_qcs[1:]), among_samples[1:], among_qcs[1:])
     biological = np.maximum(total - technical, _TECHNICAL_SHARE * total)
-    in_blanks = gappy.median(logs[study.rows("blank")]) - level
-    gaps = 1 - gappy.count(logs[samples]) / samples.sum()
+    in_blanks = nanstats.median(logs[study.rows("blank")]) - level
+    gaps = 1 - nanstats.count(logs[samples]) / samples.sum()
     return np.array([level, biological, technical, between, within, in_blanks, gaps])
 
 
@@ -117,11 +119,11 @@ def _variances(logs: Floats, batches: list[Ints]) -> Floats:
     logs = logs.copy()
     for rows in batches:  # a failed injection or an outlier is not what the study is like
         if len(rows) > _FEWEST_ROWS:
-            centre, reach = gappy.median(logs[rows]), _REACH * gappy.robust_sd(logs[rows])
+            centre, reach = nanstats.median(logs[rows]), _REACH * nanstats.robust_sd(logs[rows])
             logs[rows] = logs[rows].clip(centre - reach, centre + reach)
-    quick = gappy.mean((logs[pairs[:, 0]] - logs[pairs[:, 1]]) ** 2) / 2
-    within = gappy.mean(np.array([gappy.variance(logs[rows]) for rows in batches]))
-    between = gappy.variance(np.array([gappy.mean(logs[rows]) for rows in batches]))
+    quick = nanstats.mean((logs[pairs[:, 0]] - logs[pairs[:, 1]]) ** 2) / 2
+    within = nanstats.mean(np.array([nanstats.variance(logs[rows]) for rows in batches]))
+    between = nanstats.variance(np.array([nanstats.mean(logs[rows]) for rows in batches]))
     chance = quick * np.mean([1 / len(rows) for rows in batches])
     return np.array([quick, np.maximum(within - quick, 0), np.maximum(between - chance, 0)])
 
@@ -131,7 +133,7 @@ def _completed(measured: Floats) -> Traits:
     if np.isnan(measured[0]).all():
         raise NotApplicable("To copy a study, it needs positive intensities.")
     measured[5, np.isnan(measured[5])] = _ABSENT_FROM_BLANKS
-    typical = np.nan_to_num(gappy.median(measured, axis=1))
+    typical = np.nan_to_num(nanstats.median(measured, axis=1))
     measured = np.where(np.isnan(measured), typical[:, None], measured)
     measured[1:5] = np.sqrt(measured[1:5])
     measured[1:3] = np.maximum(measured[1:3], _LEAST_SD)

@@ -14,19 +14,19 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.analyses.compare import Compare
+from metabodesk.core.analyses.univariate.compare import Compare
 from metabodesk.core.analyses.univariate.findings import Comparison
-from metabodesk.core.arrays import Floats
-from metabodesk.core.context import Progress, no_progress
+from metabodesk.core.engine.pipeline import Pipeline
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.linear_model import fit_linear
-from metabodesk.core.numerics.moderation import moderate
-from metabodesk.core.parameters import Settings, param
-from metabodesk.core.pipeline import Pipeline
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.inference.linear_model import fit_linear
+from metabodesk.core.numerics.inference.moderation import moderate
 from metabodesk.core.planning.peaks import log2_sd, rsd_of
-from metabodesk.core.processed import Processed
-from metabodesk.core.recipe import Recipe
+from metabodesk.core.progress import UNWATCHED, Progress
+from metabodesk.core.recipe.parameters import Settings, param
+from metabodesk.core.recipe.processed import Processed
+from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.wording import count
 
 MOST_SAMPLES = 10_000
@@ -66,7 +66,7 @@ class PowerQuestion(Settings):
 
 
 @dataclass(frozen=True, eq=False)
-class Spread:
+class FeatureSds:
     """Equally likely standard deviations of log2 values. If paired, of differences / √2."""
 
     sds: Floats
@@ -78,7 +78,7 @@ class Spread:
 @dataclass(frozen=True, eq=False)
 class PowerCurves:
     question: PowerQuestion
-    spread: Spread
+    spread: FeatureSds
     needed: int | None  # in each group; None if over MOST_SAMPLES
     table: pd.DataFrame  # fold_change, samples, power
 
@@ -102,10 +102,11 @@ def comparison_of(recipe: Recipe) -> Compare:
     return replace(next(own, Compare()), optional=False)
 
 
-def pilot_spread(processed: Processed, progress: Progress = no_progress) -> Spread:
-    """What the recipe's comparison leaves unexplained; without groups, all the variation."""
+def pilot_spread(
+    processed: Processed, compare: Compare, progress: Progress = UNWATCHED
+) -> FeatureSds:
+    """What the comparison leaves unexplained; without groups, all the variation."""
     processed.check()
-    compare = comparison_of(processed.recipe)
     if len(processed.study.levels(compare.column)) < 2:
         compare = Compare(test="one_sample", subject=compare.subject)
     result = Pipeline().analyse(processed, compare, progress).result
@@ -122,25 +123,25 @@ def pilot_spread(processed: Processed, progress: Progress = no_progress) -> Spre
     variance, df = moderate(fit.variance[usable], fit.df[usable])
     shape = (max(20_000 // len(df), 1), len(df))
     drawn = variance * df / np.random.default_rng(0).chisquare(df, shape) / (1 + design.paired)
-    present = gappy.count(logs)[usable] / len(logs)  # gaps will cost samples again
+    present = nanstats.count(logs)[usable] / len(logs)  # gaps will cost samples again
     sds = np.quantile(np.sqrt(drawn / present), _midpoints(_SD_NODES))
     source = (
         f"From {count(len(logs), 'pair' if design.paired else 'sample')} and "
         f"{count(usable.sum(), 'feature')} after the recipe, with a median RSD of "
         f"{rsd_of(float(np.median(sds))):.0f}% within {'subjects' if design.paired else 'groups'}."
     )
-    return Spread(sds, int(usable.sum()), design.paired, source)
+    return FeatureSds(sds, int(usable.sum()), design.paired, source)
 
 
 def power_curves(
-    question: PowerQuestion, pilot: Spread | None = None, progress: Progress = no_progress
+    question: PowerQuestion, pilot: FeatureSds | None = None, progress: Progress = UNWATCHED
 ) -> PowerCurves:
     """Power against size at the fold change that was asked for, a smaller and a larger one."""
     if question.variances == "typed":
         source = (
             f"For {count(question.features, 'feature')}, each with an RSD of {question.rsd:g}%."
         )
-        spread = Spread(
+        spread = FeatureSds(
             np.array([log2_sd(question.rsd)]), question.features, question.paired, source
         )
     elif pilot is None:
@@ -149,7 +150,7 @@ def power_curves(
         spread = pilot
 
     def suffices(size: int) -> bool:
-        progress("Finding the size", 0.0)
+        progress.doing("Finding the size")()
         return average_power(question, spread, size) >= question.power / 100
 
     needed = 2 + bisect_left(range(2, MOST_SAMPLES + 1), True, key=suffices)
@@ -161,7 +162,7 @@ def power_curves(
     rows: list[tuple[float, int, float]] = []
     for fold in folds:
         for size in sizes:
-            progress("Computing power", len(rows) / len(folds) / len(sizes))
+            progress.doing("Computing power")(len(rows) / len(folds) / len(sizes))
             rows.append(
                 (fold, size, average_power(replace(question, fold_change=fold), spread, size))
             )
@@ -169,7 +170,7 @@ def power_curves(
     return PowerCurves(question, spread, needed if needed <= MOST_SAMPLES else None, table)
 
 
-def average_power(question: PowerQuestion, spread: Spread, size: int) -> float:
+def average_power(question: PowerQuestion, spread: FeatureSds, size: int) -> float:
     """Of Welch's test with `size` samples a group, or of the paired test with as many pairs."""
     from scipy.special import betaincinv, nctdtr, stdtr, stdtrit
 

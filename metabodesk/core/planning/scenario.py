@@ -8,10 +8,10 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.arrays import Floats, Ints
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.core.parameters import Settings, param
+from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.planning.peaks import Traits, log2_sd
+from metabodesk.core.recipe.parameters import Settings, param
 from metabodesk.core.wording import count
 
 PREFIXES = {"sample": "S", "qc": "QC_", "blank": "Blank_", "reference": "Ref_"}

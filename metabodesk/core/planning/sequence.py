@@ -11,14 +11,14 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.arrays import Ints, Texts
-from metabodesk.core.context import Progress, no_progress
-from metabodesk.core.design import Finding, check_design, check_groups
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.core.parameters import Picks, Settings, param
+from metabodesk.core.numerics.arrays import Ints, Texts
 from metabodesk.core.planning.allocation import assign_batches, blocked_order
 from metabodesk.core.planning.scenario import PREFIXES, seed_parameter
-from metabodesk.core.study import Study
+from metabodesk.core.progress import UNWATCHED, Progress
+from metabodesk.core.recipe.parameters import Picks, Settings, param
+from metabodesk.core.study.design_check import Finding, check_design, check_groups
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing, suggestion
 
 _CONDITIONING = "conditioning"  # a kind of slot; its type is qc
@@ -86,7 +86,7 @@ def without_values(sheet: pd.DataFrame) -> Study:
 
 
 def plan_run(
-    sheet: pd.DataFrame, settings: RunOrder | None = None, progress: Progress = no_progress
+    sheet: pd.DataFrame, settings: RunOrder | None = None, progress: Progress = UNWATCHED
 ) -> Plan:
     """Every row of `sheet`, which is indexed by sample, is injected once.
 
@@ -109,7 +109,7 @@ def plan_run(
     draws = int(np.clip(_SAMPLES_DRAWN // len(samples), *_DRAWS))
     drawn = []
     for draw in range(draws):
-        progress("Randomising", draw / draws)
+        progress.doing("Randomising")(draw / draws)
         batch = assign_batches(factors, subjects, settings.batch_size, rng)
         members = [np.flatnonzero(batch == number) for number in np.unique(batch)]
         ordered = [samples.index[rows[blocked_order(factors[rows], rng)]] for rows in members]

@@ -8,23 +8,22 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.arrays import Floats, Ints, Mask, Texts
-from metabodesk.core.context import Progress, no_progress
+from metabodesk.core.engine.memory import require_memory
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.figures import measured_log2
-from metabodesk.core.levels import reference_first
-from metabodesk.core.memory import require_memory
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.blocks import map_blocks
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask, Texts
+from metabodesk.core.numerics.parallel.blocks import map_blocks
 from metabodesk.core.planning.peaks import Traits, log2_sd, pilot_peaks
 from metabodesk.core.planning.scenario import Scenario
-from metabodesk.core.standards import internal_standards
-from metabodesk.core.study import Study
+from metabodesk.core.progress import UNWATCHED, Progress
+from metabodesk.core.study.levels import reference_first
+from metabodesk.core.study.qc_metrics import measured_log2
+from metabodesk.core.study.standards import internal_standards
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count
 
 # Shares of variance.
@@ -72,14 +71,14 @@ class Simulated:
 def simulate(
     scenario: Scenario,
     pilot: Study | None = None,
-    progress: Progress = no_progress,
+    progress: Progress = UNWATCHED,
     *,
     column: str = "group",
     groups: Sequence[str] = (),
 ) -> Simulated:
     """`pilot` is the raw study to copy from. In a copied run, the change lies between the
     `groups` of `column`, by default all of them."""
-    rng, advance = np.random.default_rng(scenario.seed), partial(progress, "Simulating")
+    rng, progress = np.random.default_rng(scenario.seed), progress.doing("Simulating")
     if scenario.copy == "nothing":
         pilot = None
     elif pilot is None:
@@ -95,7 +94,7 @@ def simulate(
     if pilot is None:
         (peaks, traits), dilution = scenario.peaks(compound, rng), log2_sd(scenario.dilution_rsd)
     else:
-        peaks, traits = pilot_peaks(pilot, scenario.features, rng, advance)
+        peaks, traits = pilot_peaks(pilot, scenario.features, rng, progress)
         dilution = _dilution_sd(pilot, rng)
 
     values = np.zeros((len(sheet), scenario.features))
@@ -113,7 +112,7 @@ def simulate(
         values[:, peaks] = run.logs(traits.take(peaks), within, effect[peaks], drifts[peaks], own)
 
     size = int(_BLOCK_CELLS / len(sheet) / scenario.peaks_per_compound)
-    map_blocks(fill, compound[-1] + 1, size, advance)
+    map_blocks(fill, compound[-1] + 1, size, progress)
     _finish(values, empty, scenario, traits if pilot else None, rng)
     features = {
         "compound": [f"C{n + 1:04d}" for n in compound],
@@ -164,8 +163,8 @@ def _dilution_sd(pilot: Study, rng: np.random.Generator) -> float:
     medians = []
     for rows in pilot.batches.values():
         logs = measured_log2(pilot, np.ix_(rows[pilot.study_rows[rows]], columns))
-        medians.append(gappy.median(logs - gappy.median(logs), axis=1))
-    return float(np.nan_to_num(gappy.robust_sd(np.concatenate(medians))))
+        medians.append(nanstats.median(logs - nanstats.median(logs), axis=1))
+    return float(np.nan_to_num(nanstats.robust_sd(np.concatenate(medians))))
 
 
 def _subjects(study: Study) -> Texts:
@@ -288,7 +287,7 @@ class _Run:
 
 
 def _standardised(columns: Floats) -> Floats:
-    return np.nan_to_num(gappy.ratio(columns - columns.mean(0), columns.std(0)))
+    return np.nan_to_num(nanstats.ratio(columns - columns.mean(0), columns.std(0)))
 
 
 def _blend(first: Floats, second: Floats, share: float) -> Floats:
@@ -321,6 +320,8 @@ def _finish(
         else:
             share = copied.gaps[start : start + width]
             low = np.maximum(share - by_chance, 0)
-            gaps = (lost < share - low) | ((block < gappy.quantile(block[rows], low)) & (low > 0))
+            gaps = (lost < share - low) | (
+                (block < nanstats.quantile(block[rows], low)) & (low > 0)
+            )
         np.exp2(block, out=block)
         block[gaps] = np.nan

@@ -9,23 +9,23 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.analyses.compare import Compare
-from metabodesk.core.analyses.corrections.candidates import NONE, candidates, current_steps
+from metabodesk.core.analyses.quality.corrections.candidates import NONE, candidates, current_steps
+from metabodesk.core.analyses.univariate.compare import Compare
 from metabodesk.core.analyses.univariate.findings import Comparison
-from metabodesk.core.arrays import Floats
-from metabodesk.core.context import Progress, no_progress
-from metabodesk.core.design import Finding
-from metabodesk.core.edits import apply_edits
+from metabodesk.core.engine.pipeline import Pipeline
 from metabodesk.core.errors import MetaboDeskError, NotApplicable
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.ranks import auc
-from metabodesk.core.parameters import Settings, param
-from metabodesk.core.pipeline import Pipeline
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.inference.ranks import auc
 from metabodesk.core.planning.power import comparison_of
 from metabodesk.core.planning.scenario import Order, Scenario, order_parameter, seed_parameter
 from metabodesk.core.planning.simulation import Simulated, simulate
-from metabodesk.core.recipe import Recipe
-from metabodesk.core.study import Study
+from metabodesk.core.progress import UNWATCHED, Progress
+from metabodesk.core.recipe.edits import apply_edits
+from metabodesk.core.recipe.parameters import Settings, param
+from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.study.design_check import Finding
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 
 CURRENT = "This recipe"
@@ -90,7 +90,7 @@ def try_recipes(
     recipe: Recipe,
     trial: Trial | None = None,
     others: Mapping[str, Recipe] | None = None,
-    progress: Progress = no_progress,
+    progress: Progress = UNWATCHED,
 ) -> Tried:
     """On simulations with the raw study's layout and peaks. Every recipe sees the same ones, and
     is followed by the same test: the comparison in `recipe`."""
@@ -117,7 +117,7 @@ def try_recipes(
     fold = trial.fold_change or _borderline_fold(simulated(scenario, progress), compare)
     for repeat in range(trial.repeats):
         done = repeat / trial.repeats
-        made = simulated(replace(scenario, fold_change=fold), _at(progress, "Simulating", done))
+        made = simulated(replace(scenario, fold_change=fold), progress.doing("Simulating").at(done))
         if made.features["changed"].nunique() < 2:
             raise NotApplicable(
                 f"With {count(scenario.features, 'feature')}, {trial.changed:g}% leaves none that "
@@ -125,7 +125,7 @@ def try_recipes(
             )
         pipeline = Pipeline()  # recipes share their first steps
         for place, (name, each) in enumerate(recipes.items()):
-            watch = _at(progress, name, done + place / len(recipes) / trial.repeats)
+            watch = progress.doing(name).at(done + place / len(recipes) / trial.repeats)
             try:
                 if name not in refused:
                     scores[name].append(_score(made, each, compare, pipeline, watch))
@@ -135,7 +135,7 @@ def try_recipes(
                 refused[name] = str(error)
     runs = {name: np.array(rows) for name, rows in scores.items() if name not in refused}
     table = pd.DataFrame(
-        [[*r[:, :5].mean(0), *gappy.sd(r[:, 1:3]) / np.sqrt(len(r))] for r in runs.values()],
+        [[*r[:, :5].mean(0), *nanstats.sd(r[:, 1:3]) / np.sqrt(len(r))] for r in runs.values()],
         pd.Index(list(runs), name="recipe"),
         [
             "auc",
@@ -165,10 +165,6 @@ def try_recipes(
     rates = pd.Index(_FALSE_POSITIVE_RATES, name="false_positive_rate")
     roc = pd.DataFrame({name: rows[:, 5:].mean(0) for name, rows in runs.items()}, rates)
     return Tried(table, roc, compare.q_limit, tuple(findings))
-
-
-def _at(progress: Progress, task: str, fraction: float) -> Progress:
-    return lambda *_: progress(task, fraction)
 
 
 def _alternatives(recipe: Recipe, trial: Trial) -> dict[str, Recipe]:

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats
-from metabodesk.core.context import Context
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.method import Method
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.blocks import BLOCK_CELLS, map_blocks
-from metabodesk.core.requirements import Requirement
-from metabodesk.core.scale import LINEAR, LOG2, Scale
-from metabodesk.core.study import Study
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.parallel.blocks import BLOCK_CELLS, map_blocks
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.method import Method
+from metabodesk.core.study.requirements import Requirement
+from metabodesk.core.study.scale import LINEAR, LOG2, Scale
+from metabodesk.core.study.study import Study
 
 _HIGHEST_LOG = 45
 
@@ -41,7 +41,7 @@ def check_linear(study: Study) -> None:
 
 def lowest_intensity(study: Study) -> float:
     """Among the injections that count; NaN where they hold nothing."""
-    lowest = gappy.minimum(gappy.minimum(study.unscaled, axis=1)[study.active_rows])
+    lowest = nanstats.minimum(nanstats.minimum(study.unscaled, axis=1)[study.active_rows])
     return float(study.scale.to_linear(np.array([lowest]))[0])
 
 
@@ -50,7 +50,7 @@ def glog_offset(study: Study) -> float:
     values = study.linear(study.active_rows)
     positive, negative = values[values > 0], values[values < 0]
     floor = float(np.quantile(positive, 0.01)) if len(positive) else 0.0
-    noise = gappy.MAD_TO_SD * float(np.median(-negative)) if len(negative) else 0.0
+    noise = nanstats.MAD_TO_SD * float(np.median(-negative)) if len(negative) else 0.0
     return max(floor, 2 * noise) or 1.0
 
 
@@ -83,11 +83,11 @@ def looks_logged(study: Study) -> bool:
     if study.scale != LINEAR or values.shape[1] < 10 or (values[0] > _HIGHEST_LOG).any():
         return False
     values = values[study.study_rows]
-    if not values.size or not 3 < gappy.maximum(values.ravel()) < _HIGHEST_LOG:
+    if not values.size or not 3 < nanstats.maximum(values.ravel()) < _HIGHEST_LOG:
         return False
-    levels = np.abs(gappy.median(values))
-    alike = gappy.quantile(levels, 0.9) < 3 * gappy.quantile(levels, 0.1)
-    return bool(alike and gappy.median(gappy.ratio(gappy.sd(values), levels)) < 0.15)
+    levels = np.abs(nanstats.median(values))
+    alike = nanstats.quantile(levels, 0.9) < 3 * nanstats.quantile(levels, 0.1)
+    return bool(alike and nanstats.median(nanstats.ratio(nanstats.sd(values), levels)) < 0.15)
 
 
 @dataclass(frozen=True, kw_only=True)

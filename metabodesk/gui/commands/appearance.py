@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
@@ -11,13 +10,11 @@ from PySide6.QtWidgets import QColorDialog, QListWidget, QListWidgetItem
 
 from metabodesk.charts.look import Look
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.gui.commands import Command, always, has_results
-from metabodesk.gui.preferences import settings
-from metabodesk.gui.theme import apply_theme, is_dark
-from metabodesk.gui.widgets import Picker, button, dialog, label, row
-
-if TYPE_CHECKING:
-    from metabodesk.gui.window import Window
+from metabodesk.gui.shell.command import Command, always, has_results
+from metabodesk.gui.shell.window import Window
+from metabodesk.gui.state.preferences import settings
+from metabodesk.gui.widgets.basic import Picker, button, dialog, label, row
+from metabodesk.gui.widgets.theme import apply_theme, is_dark
 
 _LEVEL, _COLOUR = Qt.ItemDataRole.UserRole, Qt.ItemDataRole.DecorationRole
 
@@ -33,7 +30,7 @@ def uses_rectangle(window: Window) -> bool:
 
 
 def reset_layout(window: Window) -> None:
-    for tab in window.desk.workspaces.values():
+    for tab in window.workbench.workspaces.values():
         tab.reset_layout()
 
 

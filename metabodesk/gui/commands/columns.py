@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from PySide6.QtWidgets import QLineEdit
 
-from metabodesk.core.edits import Edit
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.gui.commands import Command, has_results
-from metabodesk.gui.widgets import Picker, dialog, label, row
-
-if TYPE_CHECKING:
-    from metabodesk.gui.window import Window
+from metabodesk.core.recipe.edits import Edit
+from metabodesk.gui.shell.command import Command, has_results
+from metabodesk.gui.shell.window import Window
+from metabodesk.gui.widgets.basic import Picker, dialog, label, row
 
 _MEANINGS = ("group", "batch", "order", "subject", "time", "type")
 
@@ -21,7 +17,7 @@ def use_column(window: Window, role: str = "group") -> None:
     assert window.document.processed
     raw, source, meaning = window.document.processed.raw, Picker(), Picker()
     unused = next((name for name in raw.samples.columns if name not in _MEANINGS), "")
-    source.offer(raw.samples.columns, window.desk.grid.clicked_column or unused)
+    source.offer(raw.samples.columns, window.workbench.grid.clicked_column or unused)
     meaning.offer(_MEANINGS, role)
 
     def apply() -> None:
@@ -47,14 +43,14 @@ def use_column(window: Window, role: str = "group") -> None:
 def add_column(window: Window) -> None:
     assert window.document.processed
     raw, name = window.document.processed.raw, QLineEdit(placeholderText="Name")
-    noun = "feature" if window.desk.grid.tab == "Features" else "sample"
+    noun = "feature" if window.workbench.grid.tab == "Features" else "sample"
     table = raw.features if noun == "feature" else raw.samples
 
     def apply() -> None:
         if not (column := name.text().strip()) or column in table:
             raise MetaboDeskError("A new column needs a name that is not taken.")
         window.document.edit_cells(f"Add {column}", [Edit(column=column, **{noun: table.index[0]})])
-        window.desk.grid.show_tab(f"{noun.title()}s")
+        window.workbench.grid.show_tab(f"{noun.title()}s")
 
     dialog(window, f"Add a {noun} column", "Add", apply, name)
 

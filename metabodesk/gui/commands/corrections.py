@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from metabodesk.core.analyses.corrections.compare_corrections import CompareCorrections
-from metabodesk.gui.commands import Command
-
-if TYPE_CHECKING:
-    from metabodesk.gui.window import Window
+from metabodesk.core.analyses.quality.corrections.compare_corrections import CompareCorrections
+from metabodesk.gui.shell.command import Command
+from metabodesk.gui.shell.window import Window
 
 
 def compare_corrections(window: Window) -> None:

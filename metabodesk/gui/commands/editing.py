@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import pandas as pd
 from PySide6.QtWidgets import QComboBox, QRadioButton
 
-from metabodesk.core.edits import Exclusion, Keep, Target
+from metabodesk.core.recipe.edits import Exclusion, Keep, Target
 from metabodesk.core.wording import count, listing
-from metabodesk.gui.commands import Command, has_selection
-from metabodesk.gui.widgets import dialog, label
-
-if TYPE_CHECKING:
-    from metabodesk.gui.window import Window
+from metabodesk.gui.shell.command import Command, has_selection
+from metabodesk.gui.shell.toolbar import Toolbar
+from metabodesk.gui.shell.window import Window
+from metabodesk.gui.widgets.basic import dialog, label
 
 _SAMPLE_REASONS = ("outlier in PCA", "failed injection", "sample preparation error", "mislabelled")
 _FEATURE_REASONS = ("poor peak shape", "contaminant", "poor integration", "redundant")
@@ -94,7 +92,7 @@ def step_feature(window: Window, by: int) -> None:
     """In the order of the table on show, if it lists features."""
     if (processed := window.document.shown) is None:
         return
-    cells = window.desk.grid.table.cells
+    cells = window.workbench.grid.table.cells
     ids = (
         cells.sheet.ids[cells.rows]
         if cells.sheet.noun == "feature"
@@ -103,6 +101,11 @@ def step_feature(window: Window, by: int) -> None:
     if len(ids):
         place = int(ids.get_indexer_for(pd.Index([window.selection.feature]))[0])
         window.selection.select(features=[ids[min(max(place + by, 0), len(ids) - 1)]])
+
+
+def _find(window: Window) -> None:
+    for toolbar in window.findChildren(Toolbar):
+        toolbar.finder.setFocus()
 
 
 COMMANDS = (
@@ -159,8 +162,8 @@ COMMANDS = (
         "Esc",
         has_selection,
     ),
-    Command("copy", "Copy Table", "Edit", lambda w: w.desk.grid.copy(), 40, popups=("grid",)),
-    Command("find", "Find", "Edit", lambda w: w.toolbar.finder.setFocus(), 41, "Ctrl+F"),
+    Command("copy", "Copy Table", "Edit", lambda w: w.workbench.grid.copy(), 40, popups=("grid",)),
+    Command("find", "Find", "Edit", _find, 41, "Ctrl+F"),
     Command("next", "Next Feature", "View", lambda w: step_feature(w, 1), 10, "Ctrl+Right"),
     Command("previous", "Previous Feature", "View", lambda w: step_feature(w, -1), 11, "Ctrl+Left"),
 )

@@ -5,31 +5,28 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QApplication, QCheckBox, QFileDialog, QLineEdit
 
-from metabodesk.core.context import Progress
+from metabodesk.core.engine.result import Result
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.core.result import Result
-from metabodesk.gui.commands import Command, has_results
-from metabodesk.gui.projects.asking import ask_where, last_folder, may_replace
-from metabodesk.gui.projects.figure_export import copy_figure, export_figure
-from metabodesk.gui.projects.session import session
-from metabodesk.gui.widgets import Picker, dialog, label
-from metabodesk.gui.worker import Lane
-from metabodesk.io.exchange import EXPORT_LAYOUTS, write_layout
+from metabodesk.core.progress import Progress
+from metabodesk.gui.dialogs.figure_export import copy_figure, export_figure
+from metabodesk.gui.shell.command import Command, has_results
+from metabodesk.gui.shell.file_dialogs import ask_where, last_folder, may_replace
+from metabodesk.gui.shell.session import session
+from metabodesk.gui.shell.window import Window
+from metabodesk.gui.state.worker import Lane
+from metabodesk.gui.widgets.basic import Picker, dialog, label
+from metabodesk.io.exporting.other_tools import EXPORT_LAYOUTS, write_layout
+from metabodesk.io.exporting.results import result_files, write_results
+from metabodesk.io.exporting.script import replay_script
+from metabodesk.io.exporting.table_writer import write_table
 from metabodesk.io.output import refuse_inputs, replacing, write_text
-from metabodesk.io.results import result_files, write_results
-from metabodesk.io.script import replay_script
-from metabodesk.io.table_writer import write_table
 from metabodesk.report.methods_text import methods_text
 from metabodesk.report.workbook import write_workbook
-
-if TYPE_CHECKING:
-    from metabodesk.gui.window import Window
 
 _REPORT_KINDS = {".html": "Web page", ".pdf": "PDF document"}
 
@@ -38,13 +35,7 @@ def _whole_result(window: Window) -> Callable[[Progress], Result]:
     """To be called in a worker, where it finishes whatever the window has not yet shown."""
     project, pipeline = session(window).project(), window.document.pipeline
 
-    def compute(progress: Progress) -> Result:
-        processed = pipeline.process(project.study, project.recipe, progress)
-        processed.check()
-        analyses = (pipeline.analyse(processed, a, progress) for a in project.recipe.analyses)
-        return Result(processed, tuple(analyses))
-
-    return compute
+    return partial(pipeline.run, project.study, project.recipe, strict=False)
 
 
 def _write(
@@ -82,7 +73,7 @@ def report_job(window: Window, title: str, path: Path) -> Callable[[Progress], N
     look, pipeline = document.look, document.pipeline
 
     def write(progress: Progress) -> None:
-        from metabodesk.gui.projects.pdf import report_pdf
+        from metabodesk.gui.commands.pdf import report_pdf
         from metabodesk.report.build import build_report
         from metabodesk.report.html import report_html
 
@@ -91,7 +82,7 @@ def report_job(window: Window, title: str, path: Path) -> Callable[[Progress], N
         )
         with replacing(path) as file:
             if path.suffix.lower() == ".pdf":
-                file.write(report_pdf(report, partial(progress, "Setting the pages")))
+                file.write(report_pdf(report, progress.doing("Setting the pages")))
             else:
                 file.write(report_html(report).encode())
 
@@ -105,9 +96,9 @@ def export_workbook(window: Window) -> None:
 
 
 def export_table(window: Window) -> None:
-    table = window.desk.grid.table
+    table = window.workbench.grid.table
     sheet, rows, columns = table.cells.sheet, table.cells.rows, table.cells.columns
-    if not len(rows) or not window.desk.grid.veil.isHidden():
+    if not len(rows) or not window.workbench.grid.veil.isHidden():
         raise MetaboDeskError("The table has no rows, or is not up to date yet.")
     kinds = {".xlsx": "Excel workbook", ".csv": "Comma-separated text"}
     if path := ask_where(window, "Export the table", f"{session(window).name} {sheet.name}", kinds):
@@ -139,7 +130,7 @@ def export_data(window: Window) -> None:
         refuse_inputs(paths, session(window).inputs)
         if may_replace(window, (other for other in paths if other != path)):
             write = partial(write_layout, stem=path.with_suffix(""), linear=linear.isChecked())
-            _write(window, paths[0], lambda go: write(Result(chosen, ()).study, kind, progress=go))
+            _write(window, paths[0], lambda go: write(chosen.kept_study(), kind, progress=go))
 
     note = label("Excluded injections are left out, and after any step so are blanks.", "muted")
     dialog(window, "Export the data", "Save…", start, step, layout, linear, note)

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QUrl, qVersion
 from PySide6.QtWidgets import QApplication
 
-from metabodesk.gui.commands import Command, always
-from metabodesk.gui.theme import icon
-from metabodesk.gui.widgets import dialog, label
+from metabodesk.gui.shell.command import Command, always
+from metabodesk.gui.shell.window import Window
+from metabodesk.gui.widgets.basic import dialog, label
+from metabodesk.gui.widgets.theme import icon
 from metabodesk.report.provenance import software
-
-if TYPE_CHECKING:
-    from metabodesk.gui.window import Window
 
 
 def install(window: Window) -> None:
@@ -23,7 +20,7 @@ def install(window: Window) -> None:
 
 
 def show_manual(window: Window, page: str) -> None:
-    from metabodesk.gui.manual import Manual
+    from metabodesk.gui.dialogs.manual import Manual
 
     manual = window.findChild(Manual) or Manual(window)
     manual.show()

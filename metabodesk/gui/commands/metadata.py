@@ -11,17 +11,17 @@ from typing import TYPE_CHECKING, TypeVar
 import pandas as pd
 from PySide6.QtWidgets import QApplication, QFileDialog, QFormLayout, QRadioButton
 
-from metabodesk.core.context import Progress
-from metabodesk.core.edits import Edit, Target, apply_edits
-from metabodesk.core.study import Study
+from metabodesk.core.progress import Progress
+from metabodesk.core.recipe.edits import Edit, Target, apply_edits
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
-from metabodesk.gui.commands import Command, has_results
-from metabodesk.gui.preferences import settings
-from metabodesk.gui.widgets import Picker, dialog, label
+from metabodesk.gui.shell.command import Command, has_results
+from metabodesk.gui.state.preferences import settings
+from metabodesk.gui.widgets.basic import Picker, dialog, label
 
 if TYPE_CHECKING:
-    from metabodesk.gui.window import Window
-    from metabodesk.io.reading.sheets import Sheet
+    from metabodesk.gui.shell.window import Window
+    from metabodesk.io.importing.sheets.sheet import Sheet
 
 T = TypeVar("T", bound=Target)
 
@@ -40,7 +40,7 @@ def _choose_file(window: Window, title: str) -> Path | None:
 
 
 def _join(window: Window, what: str, sheets: Callable[[Progress], list[Sheet]]) -> None:
-    from metabodesk.io.reading.amending import sheet_edits
+    from metabodesk.io.importing.sheets.amending import sheet_edits
 
     raw, study = window.document.study, _edited(window)
 
@@ -56,16 +56,16 @@ def _join(window: Window, what: str, sheets: Callable[[Progress], list[Sheet]]) 
 
 
 def paste(window: Window) -> None:
-    from metabodesk.io.reading.sheets import pasted_sheet
+    from metabodesk.io.importing.sheets.sheet import pasted_sheet
 
     text = QApplication.clipboard().text()
     _join(window, "Paste metadata", lambda progress: [pasted_sheet(text)])
 
 
 def add_sheet(window: Window) -> None:
-    from metabodesk.io.reading.choices import Choices
-    from metabodesk.io.reading.importing import Importer
-    from metabodesk.io.reading.sheets import sheets_of
+    from metabodesk.io.importing.choices import Choices
+    from metabodesk.io.importing.importer import Importer
+    from metabodesk.io.importing.sheets.sheet import sheets_of
 
     if path := _choose_file(window, "Add a sheet or a sequence"):
         book = partial(Importer().book, path, Choices())
@@ -73,20 +73,20 @@ def add_sheet(window: Window) -> None:
 
 
 def cut_names(window: Window) -> None:
-    from metabodesk.gui.importing.names import ask_for_parts
-    from metabodesk.io.reading.amending import name_edits
+    from metabodesk.gui.dialogs.importing.names import ask_for_parts
+    from metabodesk.io.importing.sheets.amending import name_edits
 
     study = _edited(window)
 
     def apply(separator: str, parts: list[str]) -> None:
         window.document.edit_cells("Cut sample names", name_edits(study, separator, parts))
-        window.desk.grid.show_tab("Samples")
+        window.workbench.grid.show_tab("Samples")
 
     ask_for_parts(window, study.samples.index.tolist(), apply)
 
 
 def use_row_order(window: Window) -> None:
-    from metabodesk.io.reading.amending import row_order_edits
+    from metabodesk.io.importing.sheets.amending import row_order_edits
 
     study = _edited(window)
     window.document.edit_cells("Use the table's order", row_order_edits(study))
@@ -94,7 +94,7 @@ def use_row_order(window: Window) -> None:
 
 
 def link_reinjection(window: Window) -> None:
-    from metabodesk.io.reading import amending
+    from metabodesk.io.importing.sheets import amending
 
     study, original, repeat = _edited(window), Picker(), Picker()
     in_order = study.samples.index[study.run_order].tolist()
@@ -118,10 +118,10 @@ def link_reinjection(window: Window) -> None:
 
 
 def combine_table(window: Window) -> None:
-    from metabodesk.gui.importing import ask_for_study
-    from metabodesk.gui.projects.session import session
-    from metabodesk.io.reading.combining import combine
-    from metabodesk.io.update.retarget import Update
+    from metabodesk.gui.dialogs.importing.opening import ask_for_study
+    from metabodesk.gui.shell.session import session
+    from metabodesk.io.importing.combining import combine
+    from metabodesk.io.project.update.retarget import Update
 
     document, study = window.document, window.document.study
     assert study

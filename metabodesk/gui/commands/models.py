@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from metabodesk.core.analyses.clusters.base import Clusters
 from metabodesk.core.analyses.clusters.hierarchical import Hierarchical
 from metabodesk.core.analyses.clusters.partitions import KMeans, SelfOrganisingMap
 from metabodesk.core.analyses.models.base import TEST_COLUMN, Model
-from metabodesk.core.edits import Edit
 from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.recipe.edits import Edit
 from metabodesk.core.wording import count
-from metabodesk.gui.commands import Command, has_results
-
-if TYPE_CHECKING:
-    from metabodesk.gui.window import Window
+from metabodesk.gui.shell.command import Command, has_results
+from metabodesk.gui.shell.window import Window
 
 
 def hold_out(window: Window) -> None:

@@ -2,18 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QFileDialog
 
 from metabodesk.core.planning.example import example_study
-from metabodesk.core.recipe import Recipe
-from metabodesk.gui.commands import Command, always
-from metabodesk.gui.preferences import settings
+from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.gui.dialogs.importing.opening import import_files
+from metabodesk.gui.shell.command import Command, always
+from metabodesk.gui.shell.session import open_project
+from metabodesk.gui.shell.window import Window
+from metabodesk.gui.state.preferences import settings
+from metabodesk.io.project.project_file import is_project
 
-if TYPE_CHECKING:
-    from metabodesk.gui.window import Window
+
+def open_files(window: Window, paths: Sequence[Path]) -> None:
+    """A project, or a table with its sheets."""
+    if is_project(paths[0]):
+        open_project(window, paths[0])
+    else:
+        import_files(window, paths)
 
 
 def choose_files(window: Window) -> None:
@@ -23,7 +32,7 @@ def choose_files(window: Window) -> None:
     )
     if names:
         settings().setValue("folder", str(Path(names[0]).parent))
-        window.open_files([Path(name) for name in names])
+        open_files(window, [Path(name) for name in names])
 
 
 def open_example(window: Window) -> None:

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING
 
-from metabodesk.gui.commands import Command, always
-
-if TYPE_CHECKING:
-    from metabodesk.gui.window import Window
+from metabodesk.gui.shell.command import Command, always
+from metabodesk.gui.shell.window import Window
 
 _DIALOGS = (
     ("run_order", "Run Order…", "run_order", "RunOrderDialog", 10),
@@ -20,7 +17,7 @@ _DIALOGS = (
 
 
 def _open(module: str, name: str, window: Window) -> None:
-    getattr(import_module(f"metabodesk.gui.planning.{module}"), name)(window).open()
+    getattr(import_module(f"metabodesk.gui.dialogs.planning.{module}"), name)(window).open()
 
 
 COMMANDS = tuple(

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QCheckBox, QDialog, QDialogButtonBox, QLineEdit
 
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.gui.commands import Command, always
-from metabodesk.gui.widgets import Picker, dialog, label, styled
-from metabodesk.io.presets import find_recipe, preset_folder, preset_names, preset_path, save_preset
-
-if TYPE_CHECKING:
-    from metabodesk.gui.window import Window
+from metabodesk.gui.shell.command import Command, always
+from metabodesk.gui.shell.window import Window
+from metabodesk.gui.widgets.basic import Picker, dialog, label, styled
+from metabodesk.io.project.presets import (
+    find_recipe,
+    preset_folder,
+    preset_names,
+    preset_path,
+    save_preset,
+)
 
 _TITLES = {
     "standard": "Standard",

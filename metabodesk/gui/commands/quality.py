@@ -4,23 +4,20 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QFileDialog
 
 from metabodesk.core.analyses.quality.verdict import Quality
-from metabodesk.core.context import Progress
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.core.processed import Status
-from metabodesk.core.standards import marking
+from metabodesk.core.progress import Progress
+from metabodesk.core.recipe.edits import marking_as_standards
+from metabodesk.core.recipe.processed import Status
 from metabodesk.core.wording import count
-from metabodesk.gui.commands import Command, has_results, has_study
-from metabodesk.gui.worker import Lane
+from metabodesk.gui.shell.command import Command, has_results, has_study
+from metabodesk.gui.shell.window import Window
+from metabodesk.gui.state.worker import Lane
+from metabodesk.io.exporting.table_writer import write_table
 from metabodesk.io.output import input_paths
-from metabodesk.io.table_writer import write_table
-
-if TYPE_CHECKING:
-    from metabodesk.gui.window import Window
 
 
 def _selected_features(window: Window) -> list[str]:
@@ -38,7 +35,7 @@ def _has_features(window: Window) -> bool:
 def mark_standards(window: Window, standard: bool) -> None:
     features = _selected_features(window)
     what = f"{'Mark' if standard else 'Unmark'} {count(len(features), 'internal standard')}"
-    window.document.edit_cells(what, marking(features, standard=standard))
+    window.document.edit_cells(what, marking_as_standards(features, standard=standard))
 
 
 def edit_limits(window: Window) -> None:
@@ -47,7 +44,7 @@ def edit_limits(window: Window) -> None:
     if (analysis := document.analysis_for([Quality])) not in document.recipe.analyses:
         document.add_analysis(Quality())
         analysis = document.recipe.analyses[-1]
-    window.desk.sidebar.open_card("analyses", document.recipe.analyses.index(analysis))
+    window.workbench.sidebar.open_card("analyses", document.recipe.analyses.index(analysis))
 
 
 def export_reinjections(window: Window) -> None:

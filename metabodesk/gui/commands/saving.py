@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication, QPlainTextEdit
 
-from metabodesk.gui.commands import Command, always
-from metabodesk.gui.projects.recovery import Home, Recovery, abandoned
-from metabodesk.gui.projects.session import Session, session
-from metabodesk.gui.widgets import Picker, button, dialog, label, row
-from metabodesk.io.project import Project
-
-if TYPE_CHECKING:
-    from metabodesk.gui.window import Window
+from metabodesk.gui.shell.command import Command, always
+from metabodesk.gui.shell.recovery import Home, Recovery, abandoned
+from metabodesk.gui.shell.session import Session, session
+from metabodesk.gui.shell.window import Window
+from metabodesk.gui.widgets.basic import Picker, button, dialog, label, row
+from metabodesk.io.project.project_file import Project
 
 
 def install(window: Window) -> None:

@@ -5,30 +5,27 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QDialogButtonBox, QFileDialog, QPlainTextEdit
 
-from metabodesk.core.context import Progress
-from metabodesk.core.recipe import Recipe
-from metabodesk.core.study import Study
+from metabodesk.core.progress import Progress
+from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import listing
-from metabodesk.gui.commands import Command
-from metabodesk.gui.errors import explain
-from metabodesk.gui.importing import ask_for_study
-from metabodesk.gui.projects.asking import last_folder
-from metabodesk.gui.projects.session import session
-from metabodesk.gui.sidebar.form import Form
-from metabodesk.gui.widgets import dialog, label
+from metabodesk.gui.dialogs.importing.opening import ask_for_study
+from metabodesk.gui.shell.command import Command
+from metabodesk.gui.shell.file_dialogs import last_folder
+from metabodesk.gui.shell.session import session
+from metabodesk.gui.shell.window import Window
+from metabodesk.gui.state.errors import explain
+from metabodesk.gui.widgets.basic import dialog, label
+from metabodesk.gui.widgets.form import Form
 from metabodesk.io.output import source_name
-from metabodesk.io.project import is_project, load_project
-from metabodesk.io.update.append import append_batch
-from metabodesk.io.update.matching import Tolerances
-from metabodesk.io.update.replace import replace_table
-from metabodesk.io.update.retarget import Update, with_methods_of
-
-if TYPE_CHECKING:
-    from metabodesk.gui.window import Window
+from metabodesk.io.project.project_file import is_project, load_project
+from metabodesk.io.project.update.append import append_batch
+from metabodesk.io.project.update.feature_matching import Tolerances
+from metabodesk.io.project.update.replace import replace_table
+from metabodesk.io.project.update.retarget import Update, with_methods_of
 
 Merge = Callable[[Study, Recipe, Study, Tolerances], Update]
 

@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from metabodesk.charts.view import Workspace
-from metabodesk.gui.commands import Command
-
-if TYPE_CHECKING:
-    from metabodesk.gui.window import Window
+from metabodesk.gui.shell.command import Command
+from metabodesk.gui.shell.window import Window
 
 
 def go_to(workspace: Workspace, window: Window) -> None:
-    window.desk.visit(workspace)
+    window.workbench.visit(workspace)
 
 
 def show_samples(window: Window) -> None:
-    window.desk.grid.show_tab("Samples")
-    window.desk.grid.table.setFocus()
+    window.workbench.grid.show_tab("Samples")
+    window.workbench.grid.table.setFocus()
 
 
 _TABS = tuple(

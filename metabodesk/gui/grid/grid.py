@@ -8,32 +8,32 @@ from functools import partial
 from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtWidgets import QApplication, QLineEdit, QTabBar, QWidget
 
-from metabodesk.core.analysis import Analysis
-from metabodesk.core.catalogue import analysis_kinds
-from metabodesk.core.edits import Edit
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.core.metadata import as_text
-from metabodesk.core.processed import Processed
-from metabodesk.gui.document import Document
-from metabodesk.gui.grid.sheets import (
-    Sheet,
+from metabodesk.core.recipe.analysis import Analysis
+from metabodesk.core.recipe.catalogue import analysis_kinds
+from metabodesk.core.recipe.edits import Edit
+from metabodesk.core.recipe.processed import Processed
+from metabodesk.core.study.metadata import as_text
+from metabodesk.gui.grid.pages import (
+    GridPage,
     features_sheet,
     samples_sheet,
     table_sheet,
     values_sheet,
 )
-from metabodesk.gui.grid.table import Table
-from metabodesk.gui.selection import Selection
-from metabodesk.gui.widgets import ElidedLabel, Picker, Veil, column, row, styled
-from metabodesk.gui.worker import Lane
-from metabodesk.io.table_writer import clipboard_text
+from metabodesk.gui.grid.table import TableView
+from metabodesk.gui.state.document import Document
+from metabodesk.gui.state.selection import Selection
+from metabodesk.gui.state.worker import Lane
+from metabodesk.gui.widgets.basic import ElidedLabel, Picker, Veil, column, row, styled
+from metabodesk.io.exporting.table_writer import clipboard_text
 
 TABS = ("Data", "Samples", "Features", "Results")
 _SHEETS = {"Data": values_sheet, "Samples": samples_sheet, "Features": features_sheet}
 _MOST_COPIED = 5_000_000
 
 
-class Grid(QWidget):
+class DataGrid(QWidget):
     menu_wanted = Signal()
 
     def __init__(self, document: Document, selection: Selection) -> None:
@@ -41,7 +41,7 @@ class Grid(QWidget):
         self._document = document
         self._built: object = None
         self.clicked_column = ""  # the column under the last right click
-        self.tabs, self.table = QTabBar(), Table(selection)
+        self.tabs, self.table = QTabBar(), TableView(selection)
         self.search = QLineEdit(placeholderText="Filter", clearButtonEnabled=True)
         self.search.setMaximumWidth(150)
         self.analyses, self.tables = Picker("quiet"), Picker("quiet")
@@ -135,7 +135,7 @@ class Grid(QWidget):
             name, table = analysis.table_name(key), done.result.tables[key]
             self._build((name, done), partial(table_sheet, name, table, processed.raw))
         else:
-            self.table.present(Sheet())
+            self.table.present(GridPage())
             self._wait(done.result.outcome)
 
     def _wait(self, text: str) -> None:
@@ -144,13 +144,13 @@ class Grid(QWidget):
         self._hint.setText("")
         self.veil.cover(text)
 
-    def _build(self, basis: object, make: Callable[[], Sheet]) -> None:
+    def _build(self, basis: object, make: Callable[[], GridPage]) -> None:
         if basis != self._built:
             self._built = basis
             self.veil.cover("Updating…")
             self._document.worker.submit(self, lambda _: make(), self._present, lane=Lane.DRAW)
 
-    def _present(self, sheet: Sheet) -> None:
+    def _present(self, sheet: GridPage) -> None:
         self.table.present(sheet)
         self.veil.hide()
 

@@ -14,10 +14,10 @@ from PySide6.QtCore import (
     Signal,
 )
 
-from metabodesk.core.metadata import as_text
-from metabodesk.core.study import Origin
-from metabodesk.gui.grid.sheets import Sheet
-from metabodesk.gui.widgets import tooltip
+from metabodesk.core.study.metadata import as_text
+from metabodesk.core.study.study import Origin
+from metabodesk.gui.grid.pages import GridPage
+from metabodesk.gui.widgets.basic import tooltip
 
 Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
@@ -48,17 +48,17 @@ def brief(value: Any) -> str:
     return f"{value:#.5g}".rstrip(".") if abs(value) >= 10 else f"{value:#.4g}"
 
 
-class SheetModel(QAbstractTableModel):
+class PageModel(QAbstractTableModel):
     cell_edited = Signal(int, str, str)  # row on screen, column name, text
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.sheet = Sheet()
+        self.sheet = GridPage()
         self.rows, self.columns = self.sheet.matching("")
         self.sorting: tuple[str, bool] | None = None  # header, descending
         self.search = ""
 
-    def arrange(self, sheet: Sheet | None = None) -> None:
+    def arrange(self, sheet: GridPage | None = None) -> None:
         """Apply the search and the sorting, to a new sheet if one is given."""
         self.beginResetModel()
         self.sheet = sheet = sheet or self.sheet

@@ -12,9 +12,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from metabodesk.core.study import Origin
-from metabodesk.gui.grid.model import Index, SheetModel, brief
-from metabodesk.gui.theme import colour
+from metabodesk.core.study.study import Origin
+from metabodesk.gui.grid.model import Index, PageModel, brief
+from metabodesk.gui.widgets.theme import colour
 
 _LEFT = int(Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft)
 _RIGHT = int(Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight)
@@ -35,7 +35,7 @@ def _write(painter: QPainter, box: QRect, text: str, align: int) -> None:
 
 
 class CellPainter(QStyledItemDelegate):
-    def __init__(self, parent: QWidget, model: SheetModel) -> None:
+    def __init__(self, parent: QWidget, model: PageModel) -> None:
         super().__init__(parent)
         self._model = model
         self.lit: frozenset[str] = frozenset()  # the rows that are selected anywhere
@@ -75,7 +75,7 @@ class CellPainter(QStyledItemDelegate):
 
 
 class Header(QHeaderView):
-    def __init__(self, orientation: Qt.Orientation, parent: QWidget, model: SheetModel) -> None:
+    def __init__(self, orientation: Qt.Orientation, parent: QWidget, model: PageModel) -> None:
         super().__init__(orientation, parent)
         self._model = model
         self._across = orientation == Qt.Orientation.Horizontal

@@ -8,16 +8,16 @@ from PySide6.QtCore import QItemSelection, QItemSelectionModel, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QScrollBar, QTableView
 
-from metabodesk.core.arrays import Ints
-from metabodesk.core.edits import Edit
-from metabodesk.core.metadata import as_text
-from metabodesk.gui.grid.model import SheetModel, brief
+from metabodesk.core.numerics.arrays import Ints
+from metabodesk.core.recipe.edits import Edit
+from metabodesk.core.study.metadata import as_text
+from metabodesk.gui.grid.model import PageModel, brief
+from metabodesk.gui.grid.pages import GridPage
 from metabodesk.gui.grid.painting import CellPainter, Header
-from metabodesk.gui.grid.sheets import Sheet
-from metabodesk.gui.selection import Selection
+from metabodesk.gui.state.selection import Selection
 
 
-class Table(QTableView):
+class TableView(QTableView):
     edited = Signal(object)  # a list of Edits
     copy_wanted = Signal()
 
@@ -25,7 +25,7 @@ class Table(QTableView):
         super().__init__()
         self._selection = selection
         self._syncing = False
-        self.cells = SheetModel(self)
+        self.cells = PageModel(self)
         self._painter = CellPainter(self, self.cells)
         self.setHorizontalHeader(Header(Qt.Orientation.Horizontal, self, self.cells))
         self.setVerticalHeader(Header(Qt.Orientation.Vertical, self, self.cells))
@@ -41,7 +41,7 @@ class Table(QTableView):
         self.cells.cell_edited.connect(self._edit, Qt.ConnectionType.QueuedConnection)
         selection.changed.connect(self._follow)
 
-    def present(self, sheet: Sheet) -> None:
+    def present(self, sheet: GridPage) -> None:
         old, current = self.cells.sheet, self.currentIndex()
         place = self.verticalScrollBar().value(), self.horizontalScrollBar().value()
         if sheet.name != old.name:

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QGraphicsWidget
 
 from metabodesk.charts.chart import Axis
 from metabodesk.gui.plot.painting import pen
-from metabodesk.gui.theme import colour, is_dark
+from metabodesk.gui.widgets.theme import colour, is_dark
 
 _WIDEST_TICK = 150
 _AS_A_PICTURE = QGraphicsWidget.CacheMode.DeviceCoordinateCache  # painted once, until it changes

@@ -13,8 +13,8 @@ from metabodesk.charts.geometry import Hits, Linked, linked_marks, under, within
 from metabodesk.gui.plot.guide import guide_items
 from metabodesk.gui.plot.items import LayersItem
 from metabodesk.gui.plot.painting import Rings
-from metabodesk.gui.preferences import settings
-from metabodesk.gui.selection import Selection
+from metabodesk.gui.state.preferences import settings
+from metabodesk.gui.state.selection import Selection
 
 
 class FacetBox(pg.ViewBox):  # type: ignore[misc]

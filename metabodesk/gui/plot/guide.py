@@ -11,8 +11,8 @@ from PySide6.QtGui import QPainter
 
 from metabodesk.charts.chart import Guide
 from metabodesk.gui.plot.items import PixelItem
-from metabodesk.gui.plot.painting import Frame, pen
-from metabodesk.gui.theme import colour
+from metabodesk.gui.plot.painting import PlotArea, pen
+from metabodesk.gui.widgets.theme import colour
 
 
 class _GuideLabel(PixelItem):
@@ -21,7 +21,7 @@ class _GuideLabel(PixelItem):
         self._guide, self._line = guide, line
         line.sigDragged.connect(lambda: self.update())
 
-    def draw(self, painter: QPainter, frame: Frame) -> None:
+    def draw(self, painter: QPainter, frame: PlotArea) -> None:
         guide, at = self._guide, self._line.value()
         text = guide.label
         if self._line.moving:

@@ -9,7 +9,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPixmap
 
 from metabodesk.charts.chart import Layer, Span
-from metabodesk.gui.plot.painting import Frame, paint_layer
+from metabodesk.gui.plot.painting import PlotArea, paint_layer
 
 
 class PixelItem(pg.GraphicsObject):  # type: ignore[misc]
@@ -26,9 +26,9 @@ class PixelItem(pg.GraphicsObject):  # type: ignore[misc]
         to_pixels = painter.transform()
         painter.resetTransform()
         painter.setFont(self.getViewWidget().font())
-        self.draw(painter, Frame(to_pixels.mapRect(self.boundingRect()), to_pixels))
+        self.draw(painter, PlotArea(to_pixels.mapRect(self.boundingRect()), to_pixels))
 
-    def draw(self, painter: QPainter, frame: Frame) -> None:
+    def draw(self, painter: QPainter, frame: PlotArea) -> None:
         raise NotImplementedError
 
 
@@ -50,7 +50,7 @@ class LayersItem(PixelItem):
         if had_any or self.layers:
             self.update()
 
-    def draw(self, painter: QPainter, frame: Frame) -> None:
+    def draw(self, painter: QPainter, frame: PlotArea) -> None:
         box, ratio = frame.box.toAlignedRect(), painter.device().devicePixelRatioF()
         if not self.layers or box.isEmpty():
             return

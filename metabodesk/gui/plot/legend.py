@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from metabodesk.charts.chart import Area, Bars, Chart, Image, Line, Points
 from metabodesk.gui.plot.painting import pen, sprite
-from metabodesk.gui.theme import colour
-from metabodesk.gui.widgets import tooltip
+from metabodesk.gui.widgets.basic import tooltip
+from metabodesk.gui.widgets.theme import colour
 
 Entry = Points | Line | Area | Bars | Image
 _MARGIN, _GAP, _SWATCH, _RAMP, _MOST_LINES = 8, 9, 14, 48, 3

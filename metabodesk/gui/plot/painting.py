@@ -24,7 +24,7 @@ from PySide6.QtGui import (
 )
 
 from metabodesk.charts.chart import Area, Bars, Image, Labels, Layer, Line, Points, Span
-from metabodesk.gui.theme import colour
+from metabodesk.gui.widgets.theme import colour
 
 _SYMBOLS = {"circle": "o", "diamond": "d", "square": "s", "triangle": "t1", "cross": "x"}
 _ENLARGED = {"diamond": 1.45, "cross": 1.5, "triangle": 1.2}  # to look as big as a circle
@@ -38,7 +38,7 @@ class Rings(Points):
 
 
 @dataclass(frozen=True)
-class Frame:
+class PlotArea:
     """A plotting area on screen, and the way from data to its pixels."""
 
     box: QRectF
@@ -78,7 +78,7 @@ def _symbol(shape: str, size: float, rgba: int, ratio: float, hollow: bool) -> Q
 
 
 def paint_layer(
-    painter: QPainter, layer: Layer, frame: Frame, others: Sequence[Layer] = ()
+    painter: QPainter, layer: Layer, frame: PlotArea, others: Sequence[Layer] = ()
 ) -> None:
     """Any layer but a Guide, which can be dragged and so is an item of its own."""
     match layer:
@@ -108,7 +108,7 @@ def _primitives(kind: type, *columns: Any) -> Any:
     return made
 
 
-def _points(painter: QPainter, points: Points, frame: Frame) -> None:
+def _points(painter: QPainter, points: Points, frame: PlotArea) -> None:
     x, y = frame.place(points.x, points.y)
     box = frame.box
     inside = (x > box.left()) & (x < box.right()) & (y > box.top()) & (y < box.bottom())
@@ -125,7 +125,7 @@ def _points(painter: QPainter, points: Points, frame: Frame) -> None:
         painter.drawPixmapFragments(*fragments.drawargs(), stamp)  # type: ignore[call-arg]
 
 
-def _line(painter: QPainter, line: Line, frame: Frame) -> None:
+def _line(painter: QPainter, line: Line, frame: PlotArea) -> None:
     x, y = frame.place(np.asarray(line.x, float), np.asarray(line.y, float))
     painter.setPen(pen(line.colour, line.width, dashed=line.dashed, opacity=line.opacity))
     painter.setBrush(Qt.BrushStyle.NoBrush)
@@ -141,7 +141,7 @@ def _line(painter: QPainter, line: Line, frame: Frame) -> None:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
 
-def _bars(painter: QPainter, bars: Bars, frame: Frame) -> None:
+def _bars(painter: QPainter, bars: Bars, frame: PlotArea) -> None:
     """Each is at least a pixel wide and high, so that none vanishes."""
     corners = np.array([frame.place(bars.x0, bars.y0), frame.place(bars.x1, bars.y1)])
     start, size = corners.min(0), np.abs(corners[1] - corners[0])
@@ -153,7 +153,7 @@ def _bars(painter: QPainter, bars: Bars, frame: Frame) -> None:
         painter.drawRects(*boxes.drawargs())
 
 
-def _image(painter: QPainter, image: Image, frame: Frame) -> None:
+def _image(painter: QPainter, image: Image, frame: PlotArea) -> None:
     """Only the cells under the frame's pixels are looked up, however large the matrix."""
     box, ratio = frame.box, painter.device().devicePixelRatioF()
     to_data = frame.transform.inverted()[0]
@@ -161,7 +161,7 @@ def _image(painter: QPainter, image: Image, frame: Frame) -> None:
         start + (np.arange(round(length * ratio)) + 0.5) / ratio
         for start, length in ((box.left(), box.width()), (box.top(), box.height()))
     )
-    x, y = Frame(box, to_data).place(across, down)
+    x, y = PlotArea(box, to_data).place(across, down)
     rows, columns = np.rint(y - image.top).astype(int), np.rint(x - image.left).astype(int)
     on_y = (rows >= 0) & (rows < image.values.shape[0])
     on_x = (columns >= 0) & (columns < image.values.shape[1])
@@ -182,7 +182,7 @@ def _image(painter: QPainter, image: Image, frame: Frame) -> None:
     painter.drawImage(QPointF(across[on_x][0] - 0.5 / ratio, down[on_y][0] - 0.5 / ratio), picture)
 
 
-def _labels(painter: QPainter, labels: Labels, frame: Frame, others: Sequence[Layer]) -> None:
+def _labels(painter: QPainter, labels: Labels, frame: PlotArea, others: Sequence[Layer]) -> None:
     """Each goes to the side of its point where it hides the fewest marks, or is left out."""
     metrics = painter.fontMetrics()
     painter.setPen(colour(labels.colour))
@@ -213,7 +213,7 @@ def _labels(painter: QPainter, labels: Labels, frame: Frame, others: Sequence[La
             taken.append(box)
 
 
-def _span(painter: QPainter, span: Span, frame: Frame) -> None:
+def _span(painter: QPainter, span: Span, frame: PlotArea) -> None:
     left, right = frame.place(span.start, 0)[0], frame.place(span.end, 0)[0]
     box = QRectF(left, frame.box.top(), right - left, frame.box.height()).intersected(frame.box)
     if span.shaded:

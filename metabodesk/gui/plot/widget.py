@@ -17,9 +17,9 @@ from metabodesk.core.wording import count
 from metabodesk.gui.plot.axes import Ticks, Title
 from metabodesk.gui.plot.facet import FacetBox
 from metabodesk.gui.plot.legend import Legend
-from metabodesk.gui.selection import Selection
-from metabodesk.gui.theme import colour
-from metabodesk.gui.widgets import column, tooltip
+from metabodesk.gui.state.selection import Selection
+from metabodesk.gui.widgets.basic import column, tooltip
+from metabodesk.gui.widgets.theme import colour
 
 # A lasso needs every mouse position.
 pg.setConfigOptions(mouseRateLimit=0)

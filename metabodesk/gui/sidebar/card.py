@@ -9,12 +9,11 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from metabodesk.core.method import Method
-from metabodesk.core.processed import Stage, Status
-from metabodesk.core.result import Analysed
-from metabodesk.core.study import Study
-from metabodesk.gui.sidebar.form import Form
-from metabodesk.gui.widgets import (
+from metabodesk.core.recipe.analysis import Analysed
+from metabodesk.core.recipe.method import Method
+from metabodesk.core.recipe.processed import Stage, Status
+from metabodesk.core.study.study import Study
+from metabodesk.gui.widgets.basic import (
     ElidedLabel,
     button,
     clear,
@@ -26,6 +25,7 @@ from metabodesk.gui.widgets import (
     tool,
     tooltip,
 )
+from metabodesk.gui.widgets.form import Form
 
 Tip = tuple[str, str, Callable[[], object]]  # text, the label of its fix, and the fix
 
@@ -113,7 +113,7 @@ class Card(QWidget):
         whole = self._is_open or status is Status.FAILED
         role = {Status.BLOCKED: "stale", Status.FAILED: "bad"}.get(status, "muted")
         for line in (self._brief, self.outcome):
-            line.setText(findings.outcome if findings else waiting)
+            line.setText(done.headline if done else waiting)
         styled(self.outcome if whole else self._brief, role)
         self._brief.setVisible(not whole)
         self.outcome.setVisible(whole)

@@ -7,10 +7,10 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from metabodesk.core.edits import Exclusion, Keep, Target
-from metabodesk.gui.document import Document
-from metabodesk.gui.selection import Selection
-from metabodesk.gui.widgets import ElidedLabel, button, clear, column, holder, label, row
+from metabodesk.core.recipe.edits import Exclusion, Keep, Target
+from metabodesk.gui.state.document import Document
+from metabodesk.gui.state.selection import Selection
+from metabodesk.gui.widgets.basic import ElidedLabel, button, clear, column, holder, label, row
 
 _MOST_LISTED = 12
 

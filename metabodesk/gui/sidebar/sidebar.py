@@ -10,17 +10,17 @@ from typing import Any
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QScrollArea
 
-from metabodesk.core.advice import Advice, advise, insertion_index
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.core.method import Method
-from metabodesk.core.recipe import Recipe, Section
-from metabodesk.core.step import Step
-from metabodesk.gui.document import Document
-from metabodesk.gui.method_menus import analysis_menu, step_menu
-from metabodesk.gui.selection import Selection
+from metabodesk.core.recipe.advice import Advice, advise, insertion_index
+from metabodesk.core.recipe.method import Method
+from metabodesk.core.recipe.recipe import Recipe, Section
+from metabodesk.core.recipe.step import Step
 from metabodesk.gui.sidebar.card import Card
 from metabodesk.gui.sidebar.excluded import ExcludedList
-from metabodesk.gui.widgets import column, holder, label, menu_button, row
+from metabodesk.gui.state.document import Document
+from metabodesk.gui.state.selection import Selection
+from metabodesk.gui.widgets.basic import column, holder, label, menu_button, row
+from metabodesk.gui.widgets.method_menus import analysis_menu, step_menu
 
 
 class Sidebar(QScrollArea):

@@ -9,8 +9,8 @@ from metabodesk.charts.chart import Bars, Guide, Points
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import views
 from metabodesk.charts.views.quality.verdict import _SHOWN_BY
-from metabodesk.core.catalogue import step_kinds
-from metabodesk.core.pipeline import Pipeline
+from metabodesk.core.engine.pipeline import Pipeline
+from metabodesk.core.recipe.catalogue import step_kinds
 from tests.core.analyses.quality.runs import clean_run
 
 

@@ -8,14 +8,14 @@ from metabodesk.charts.chart import Area, Guide, Image, Labels, Line, Points
 from metabodesk.charts.letters import letters
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import views
-from metabodesk.core.analyses.assumptions import Assumptions
-from metabodesk.core.analyses.compare import Compare
-from metabodesk.core.analyses.exclusion_effect import ExclusionEffect
-from metabodesk.core.analyses.linear_model import LinearModel
-from metabodesk.core.analyses.pca import Pca
-from metabodesk.core.analyses.time_course import TimeCourse
-from metabodesk.core.edits import Exclusion
+from metabodesk.core.analyses.models.pca import Pca
+from metabodesk.core.analyses.univariate.assumptions import Assumptions
+from metabodesk.core.analyses.univariate.compare import Compare
+from metabodesk.core.analyses.univariate.exclusion_effect import ExclusionEffect
+from metabodesk.core.analyses.univariate.linear_model import LinearModel
+from metabodesk.core.analyses.univariate.time_course import TimeCourse
 from metabodesk.core.errors import NotApplicable
+from metabodesk.core.recipe.edits import Exclusion
 from tests.core.analyses.univariate.simulation import log_study, noise
 from tests.support import run
 

@@ -7,12 +7,12 @@ from sklearn.ensemble import (
 )
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from metabodesk.core.context import Context
-from metabodesk.core.numerics.forests import Predictors, bootstrap
-from metabodesk.core.numerics.learners import Task
-from metabodesk.core.numerics.order_forests import forests_on_order
-from metabodesk.core.numerics.resampling import Outcome
-from metabodesk.core.numerics.tree_learners import Boosting
+from metabodesk.core.analyses.models.learners import Task
+from metabodesk.core.analyses.models.tree_learners import Boosting
+from metabodesk.core.numerics.inference.resampling import Outcome
+from metabodesk.core.numerics.multivariate.forests import Predictors, bootstrap
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.steps.correct.order_forests import forests_on_order
 
 
 @pytest.mark.parametrize("points", [24, 64, 150])

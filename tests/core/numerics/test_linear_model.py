@@ -3,7 +3,12 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 
-from metabodesk.core.numerics.linear_model import fit_linear, indicators, residuals, welch_contrast
+from metabodesk.core.numerics.inference.linear_model import (
+    fit_linear,
+    indicators,
+    residuals,
+    welch_contrast,
+)
 
 
 @pytest.fixture

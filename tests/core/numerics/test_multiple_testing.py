@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from statsmodels.stats.multitest import multipletests
 
-from metabodesk.core.numerics.multiple_testing import adjust, null_share
+from metabodesk.core.numerics.inference.multiple_testing import adjust, null_share
 
 THEIR_NAMES = {"bh": "fdr_bh", "by": "fdr_by", "holm": "holm", "bonferroni": "bonferroni"}
 

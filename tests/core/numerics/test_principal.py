@@ -4,7 +4,7 @@ from scipy.spatial.distance import pdist
 from sklearn.decomposition import PCA
 
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics.principal import compact, fit_pca
+from metabodesk.core.numerics.multivariate.principal_components import compact, fit_pca
 
 
 def low_rank(rows, features, noise=0.3, seed=0):

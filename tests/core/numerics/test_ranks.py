@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from metabodesk.core.numerics.group_means import moments
-from metabodesk.core.numerics.ranks import RankedGroups, auc, ranks, signed_rank
+from metabodesk.core.numerics.inference.group_means import moments
+from metabodesk.core.numerics.inference.ranks import RankedGroups, auc, ranks, signed_rank
 
 
 @pytest.fixture(params=[0, 9], ids=["ties", "no ties"])

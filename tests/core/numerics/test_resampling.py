@@ -1,7 +1,11 @@
 import numpy as np
 import pytest
 
-from metabodesk.core.numerics.resampling import Outcome, permutation_p, simplest_of_the_best
+from metabodesk.core.numerics.inference.resampling import (
+    Outcome,
+    permutation_p,
+    simplest_of_the_best,
+)
 
 SUBJECTS = np.repeat(np.arange(12), [1, 2, 3] * 4)
 

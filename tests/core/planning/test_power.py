@@ -5,10 +5,11 @@ from scipy import stats
 from statsmodels.stats.power import TTestIndPower, TTestPower
 
 import metabodesk as md
-from metabodesk.core.pipeline import Pipeline
+from metabodesk.core.analyses.univariate.compare import Compare
+from metabodesk.core.engine.pipeline import Pipeline
 from metabodesk.core.planning.power import (
+    FeatureSds,
     PowerQuestion,
-    Spread,
     average_power,
     pilot_spread,
     power_curves,
@@ -51,7 +52,7 @@ def pilot(logs, **sheet):
 def test_power_agrees_with_simulation(size, fold, share, paired):
     sds = np.random.default_rng(1).lognormal(np.log(0.5), 0.35, 1500)
     question = PowerQuestion(fold_change=fold, changed=100 * share)
-    computed = average_power(question, Spread(sds, len(sds), paired, ""), size)
+    computed = average_power(question, FeatureSds(sds, len(sds), paired, ""), size)
     assert 0.2 < computed < 0.9
     assert computed == pytest.approx(simulated_power(sds, size, fold, share, paired), abs=0.03)
 
@@ -68,7 +69,7 @@ def test_a_small_pilot_gives_a_size_that_reaches_the_power():
     sds = rng.lognormal(np.log(0.45), 0.4, 1500)
     logs = rng.normal(size=(8, 1500)) * sds
     logs[4:] += rng.normal(0, 1, 1500)  # the pilot's own differences are no noise
-    spread = pilot_spread(pilot(logs, group=list("aaaabbbb")))
+    spread = pilot_spread(pilot(logs, group=list("aaaabbbb")), Compare())
     needed = power_curves(PowerQuestion(variances="from_the_study"), spread).needed
     assert simulated_power(sds, needed, 1.5, 0.1) == pytest.approx(0.8, abs=0.03)
 
@@ -77,8 +78,8 @@ def test_a_pilot_counts_subjects_and_pairs_as_the_comparison_does():
     rng = np.random.default_rng(3)
     logs = rng.normal(0, 1, (10, 300)).repeat(2, 0) + rng.normal(0, 0.2, (20, 300))
     subject = np.repeat(list("abcdefghij"), 2)
-    repeats = pilot_spread(pilot(logs, subject=subject))
-    pairs = pilot_spread(pilot(logs, subject=subject, group=["before", "after"] * 10))
+    repeats = pilot_spread(pilot(logs, subject=subject), Compare())
+    pairs = pilot_spread(pilot(logs, subject=subject, group=["before", "after"] * 10), Compare())
     assert not repeats.paired and "10 samples" in repeats.source
     assert np.median(repeats.sds) == pytest.approx(1, rel=0.07)
     assert pairs.paired and np.median(pairs.sds) == pytest.approx(0.2, rel=0.07)

@@ -7,8 +7,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from metabodesk import MetaboDeskError
-from metabodesk.core.design import check_design, conditioning_qcs
 from metabodesk.core.planning.sequence import RunOrder, plan_run, without_values
+from metabodesk.core.study.design_check import check_design, conditioning_qcs
 
 ANY = settings(max_examples=80, deadline=None, derandomize=True, database=None)
 

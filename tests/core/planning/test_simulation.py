@@ -6,11 +6,11 @@ import pytest
 from scipy import stats
 
 import metabodesk as md
-from metabodesk.core.design import check_design
-from metabodesk.core.edits import Exclusion
 from metabodesk.core.planning.example import example_study
 from metabodesk.core.planning.scenario import Scenario
 from metabodesk.core.planning.simulation import simulate
+from metabodesk.core.recipe.edits import Exclusion
+from metabodesk.core.study.design_check import check_design
 
 CLEAN = Scenario(drift="none", outliers=0, random_gaps=0, below_limit=0, dilution_rsd=0)
 

@@ -8,7 +8,7 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 import metabodesk as md
-from metabodesk.core.analyses.corrections.candidates import correction_kinds
+from metabodesk.core.analyses.quality.corrections.candidates import correction_kinds
 from metabodesk.core.planning import trial
 from metabodesk.core.planning.scenario import Scenario
 from metabodesk.core.planning.simulation import simulate

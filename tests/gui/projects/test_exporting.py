@@ -11,9 +11,10 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 import metabodesk as md
-from metabodesk.core.edits import Exclusion
-from metabodesk.core.study import Source
-from metabodesk.gui.projects.pdf import report_pdf
+from metabodesk.core.progress import UNWATCHED
+from metabodesk.core.recipe.edits import Exclusion
+from metabodesk.core.study.study import Source
+from metabodesk.gui.commands.pdf import report_pdf
 from metabodesk.report.document import Heading, Report, text_table
 from tests.gui.driver import open_dialog, settle, show
 from tests.support import small_study
@@ -48,7 +49,7 @@ def test_a_panel_is_saved_at_its_size_and_copied(desk, typing, tmp_path):
 
 
 def test_the_table_on_show_is_exported_but_never_over_an_input(desk, typing, tmp_path):
-    desk.desk.grid.show_tab("Results")
+    desk.workbench.grid.show_tab("Results")
     settle(desk)
     path = typing(tmp_path / "table.csv")
     export(desk, "export_table")
@@ -102,5 +103,5 @@ def test_the_report_is_written_as_pdf_and_opened(desk, typing, tmp_path, monkeyp
 
 def test_a_long_table_runs_over_pages(qapp):
     table = text_table(["Number"], [[number] for number in range(200)])
-    pdf = report_pdf(Report("Long", "", (Heading("Rows"), table)), lambda fraction: None)
+    pdf = report_pdf(Report("Long", "", (Heading("Rows"), table)), UNWATCHED)
     assert 4 <= len(re.findall(rb"/Type /Page\b", pdf)) <= 6

@@ -6,12 +6,12 @@ from PySide6.QtWidgets import QMessageBox, QPushButton
 import metabodesk as md
 from metabodesk.charts.look import Look
 from metabodesk.charts.view import Workspace
-from metabodesk.core.edits import Exclusion
+from metabodesk.core.recipe.edits import Exclusion
 from metabodesk.gui.commands.updating import review_update
-from metabodesk.gui.projects.recovery import abandoned
-from metabodesk.gui.projects.session import session
-from metabodesk.io.project import load_project, save_project
-from metabodesk.io.update.replace import replace_table
+from metabodesk.gui.shell.recovery import abandoned
+from metabodesk.gui.shell.session import session
+from metabodesk.io.project.project_file import load_project, save_project
+from metabodesk.io.project.update.replace import replace_table
 from tests.gui.driver import open_dialog, settle
 from tests.support import small_study
 
@@ -55,7 +55,7 @@ def test_saved_work_comes_back_with_its_log_look_and_layout(edited, typing, tmp_
     edited.document.undo()
     edited.document.redo()
     edited.document.set_look(look := Look("batch", colours={"batch": {"1": "#123456"}}))
-    edited.desk.show_workspace(Workspace.MODELS)
+    edited.workbench.show_workspace(Workspace.MODELS)
     run(edited, "save")
     assert not edited.isWindowModified()
     recipe = edited.document.recipe
@@ -65,7 +65,7 @@ def test_saved_work_comes_back_with_its_log_look_and_layout(edited, typing, tmp_
     settle(edited)
     document = edited.document
     assert (document.title, document.recipe, document.look) == ("my study", recipe, look)
-    assert edited.desk.workspace is Workspace.MODELS
+    assert edited.workbench.workspace is Workspace.MODELS
     told = ["Excluded qc06: leak", "Restored qc06", "Excluded qc06: leak"]
     assert [entry.text for entry in session(edited).log] == told
     assert not edited.isWindowModified()

@@ -13,14 +13,14 @@ from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.models.validation import RATES, roc_layers
 from metabodesk.core.analyses.models.biomarkers import Markers, Roc, marker_values
 from metabodesk.core.analyses.models.classifier_validation import Classifier
-from metabodesk.core.analyses.models.classify import Classify, Panel
+from metabodesk.core.analyses.models.classify import BiomarkerPanel, Classify
 from metabodesk.core.errors import NotApplicable
 
 
 @view(
     "Importance",
     takes=Classifier,
-    source=(Classify, Panel),
+    source=(Classify, BiomarkerPanel),
     places={Workspace.MODELS: 1},
     rank=35,
     in_report=True,

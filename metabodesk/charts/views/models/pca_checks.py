@@ -18,10 +18,10 @@ from metabodesk.charts.models import (
 )
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.core.analyses.pca import Associations, Pca, PcaModel
-from metabodesk.core.analyses.permanova import Permanova, PermanovaTests
-from metabodesk.core.arrays import Floats
+from metabodesk.core.analyses.models.pca import Associations, Pca, PcaModel
+from metabodesk.core.analyses.models.permanova import Permanova, PermanovaTests
 from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.wording import count
 
 _MOST_COLUMNS = 8

@@ -27,8 +27,8 @@ from metabodesk.core.analyses.models.pls import (
     SparsePlsDa,
 )
 from metabodesk.core.analyses.models.pls_model import PlsModel
-from metabodesk.core.arrays import Floats
 from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics.arrays import Floats
 
 PLS = (PlsDa, OplsDa, SparsePlsDa, PlsRegression)
 

@@ -22,18 +22,18 @@ from metabodesk.charts.models import CELL_COLOURS, cell_texts, feature_labels, n
 from metabodesk.charts.notes import Note, Notes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.core.analyses.models.classify import Classify, Panel
+from metabodesk.core.analyses.models.classify import BiomarkerPanel, Classify
 from metabodesk.core.analyses.models.pls import OplsDa, PlsDa, PlsRegression, SparsePlsDa
 from metabodesk.core.analyses.models.predictions import Performance, Predictions
-from metabodesk.core.analyses.models.verdict import PermutationTest, Verdict
-from metabodesk.core.arrays import Floats
+from metabodesk.core.analyses.models.roc_curves import band, curve
+from metabodesk.core.analyses.models.verdict import ModelVerdict, PermutationTest
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.resampling import Outcome
-from metabodesk.core.numerics.roc import band, curve
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.inference.resampling import Outcome
 from metabodesk.core.wording import count, listing
 
-CLASSIFIERS = (PlsDa, OplsDa, SparsePlsDa, Classify, Panel)
+CLASSIFIERS = (PlsDa, OplsDa, SparsePlsDa, Classify, BiomarkerPanel)
 MODELS = (*CLASSIFIERS, PlsRegression)
 RATES = Axis("1 − specificity", limits=(-0.02, 1.02)), Axis("Sensitivity", limits=(-0.03, 1.04))
 
@@ -67,13 +67,13 @@ def _figures(performance: Performance) -> str:
 
 @view(
     "Model verdict",
-    takes=Verdict,
+    takes=ModelVerdict,
     source=MODELS,
     places={Workspace.MODELS: 3},
     rank=10,
     in_report=True,
 )
-def model_verdict(scene: Scene, verdict: Verdict) -> Notes:
+def model_verdict(scene: Scene, verdict: ModelVerdict) -> Notes:
     assert scene.analysed
     result = scene.analysed.result
     found = result.diagnostic(Predictions)
@@ -177,7 +177,7 @@ def confusion(scene: Scene, found: Predictions) -> Chart:
         found.cohort.classes,
         performance.figures,
     )
-    shares = gappy.ratio(counts, counts.sum(1, keepdims=True))
+    shares = nanstats.ratio(counts, counts.sum(1, keepdims=True))
     layers = Image(shares, 0, 1, CELL_COLOURS), cell_texts(counts.round(1), "{:g}")
     repeats = len(performance.predicted)
     across = named_axis(classes, "Predicted" + f", mean of {repeats} repeats" * (repeats > 1))
@@ -222,7 +222,7 @@ def predictions(scene: Scene, found: Predictions) -> Chart:
             Points(x[is_test], y[is_test], colour="ink", size=11, opacity=0.45, name="Test set")
         )
     layers += scene.sample_points(study, x, y, colour_by=cohort.column)
-    verdict = scene.analysed.result.diagnostic(Verdict) if scene.analysed else None
+    verdict = scene.analysed.result.diagnostic(ModelVerdict) if scene.analysed else None
     facet = Facet(Axis(f"{label}, by models that did not see the sample"), up, tuple(layers))
     return Chart((facet,), verdict.sentence if verdict else "", choices=tuple(choices))
 
@@ -230,7 +230,7 @@ def predictions(scene: Scene, found: Predictions) -> Chart:
 @view(
     "Models compared",
     takes=Predictions,
-    source=(Classify, Panel),
+    source=(Classify, BiomarkerPanel),
     places={Workspace.MODELS: 2},
     rank=33,
     in_report=True,

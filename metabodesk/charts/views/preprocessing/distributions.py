@@ -11,14 +11,14 @@ from metabodesk.charts.marks import histogram
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.preprocessing.shared import every_nth, going_in, mean_log2
-from metabodesk.core.arrays import Floats
-from metabodesk.core.context import Context
+from metabodesk.core.analyses.univariate.assumption_tests import shapiro_wilk
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.assumptions import shapiro_wilk
-from metabodesk.core.scale import Scale
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.recipe.context import Context
 from metabodesk.core.steps.intensities import by_feature
 from metabodesk.core.steps.transform.scaling import Scaled
+from metabodesk.core.study.scale import Scale
 
 _MOST_FEATURES = 2000
 _MOST_TESTED = 5000  # rows, as far as the test's p-value is valid
@@ -33,7 +33,7 @@ def _measured(scene: Scene, columns: slice) -> dict[str, Floats]:
 
 def _sides(scene: Scene) -> dict[str, Floats]:
     values = _measured(scene, every_nth(len(scene.study.features), _MOST_FEATURES))
-    _check_varying(gappy.sd(side) for side in values.values())
+    _check_varying(nanstats.sd(side) for side in values.values())
     return values
 
 
@@ -46,7 +46,7 @@ def _normality(sides: dict[str, Floats]) -> str:
     tests = [shapiro_wilk(v[every_nth(len(v), _MOST_TESTED)]).p for v in sides.values()]
     if np.isnan(tests).all():
         return "Too few study samples to test for normality"
-    before, after = ((p >= 0.05).sum() / max(gappy.count(p), 1) for p in tests)
+    before, after = ((p >= 0.05).sum() / max(nanstats.count(p), 1) for p in tests)
     return f"Features that pass Shapiro–Wilk (p ≥ 0.05): {before:.0%} before, {after:.0%} after"
 
 
@@ -82,7 +82,7 @@ def transform_qq(scene: Scene, scale: Scale) -> Chart:
     sides, facets = _sides(scene), list[Facet]()
     normal = np.linspace(-3, 3, 61)
     for title, values in sides.items():
-        scaled = gappy.ratio(values - gappy.mean(values), gappy.sd(values))
+        scaled = nanstats.ratio(values - nanstats.mean(values), nanstats.sd(values))
         seen = np.quantile(scaled[~np.isnan(scaled)], ndtr(normal))
         layers = (
             Line(normal, normal, "faint", dashed=True),
@@ -98,12 +98,14 @@ def transform_spread(scene: Scene, scale: Scale) -> Chart:
     ids, facets, trends = scene.study.features.index, list[Facet](), []
 
     def moments(block: slice) -> Floats:
-        return np.array([(gappy.mean(v), gappy.sd(v)) for v in _measured(scene, block).values()])
+        return np.array(
+            [(nanstats.mean(v), nanstats.sd(v)) for v in _measured(scene, block).values()]
+        )
 
     sides = by_feature(moments, scene.study, Context())
     _check_varying(sides[:, 1])
     for title, (mean, sd) in zip(("Before", "After"), sides, strict=True):
-        order = np.argsort(np.where(np.isnan(sd), np.nan, mean))[: gappy.count(sd)]
+        order = np.argsort(np.where(np.isnan(sd), np.nan, mean))[: nanstats.count(sd)]
         rank = np.full(len(ids), np.nan)
         rank[order] = np.linspace(0, 100, len(order))
         parts = np.array_split(order, min(10, len(order)))
@@ -128,11 +130,11 @@ def scaling_histogram(scene: Scene, scaled: Scaled) -> Chart:
 @view("Weight in models", takes=Scaled, places={Workspace.STEP: 0}, rank=10)
 def scaling_weights(scene: Scene, scaled: Scaled) -> Chart:
     before, facets, leading = going_in(scene), list[Facet](), []
-    level, variance = mean_log2(before), gappy.variance(before.values[before.study_rows])
+    level, variance = mean_log2(before), nanstats.variance(before.values[before.study_rows])
     if not np.nansum(variance) > 0:
         raise NotApplicable("No feature varies between study samples.")
     for title, weight in (("Before", variance), ("After", variance / scaled.divisors**2)):
-        weight = weight / gappy.mean(weight)
+        weight = weight / nanstats.mean(weight)
         points = scene.feature_points(before.features.index, level, weight.round(9), size=4)
         y = Axis("" if facets else "Relative variance")
         facets.append(Facet(Axis("Mean log2 intensity"), y, points, title))

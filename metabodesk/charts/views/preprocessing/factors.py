@@ -10,9 +10,9 @@ from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.preprocessing.shared import every_nth, going_in
 from metabodesk.charts.views.quality.arrangement import arrange, naming, ratio_ticks
-from metabodesk.core.figures import measured_log2
-from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics import nanstats
 from metabodesk.core.steps.normalize.base import EXTREME, Factors
+from metabodesk.core.study.qc_metrics import measured_log2
 
 _MOST_FEATURES = 2000
 
@@ -39,17 +39,17 @@ def normalization_spreads(scene: Scene, factors: Factors) -> Chart:
     layout, facets, scatter = arrange(scene, scene.study), list[Facet](), []
     for title, study in (("Before", going_in(scene)), ("After", scene.study)):
         logs = measured_log2(study, (slice(None), every_nth(len(study.features), _MOST_FEATURES)))
-        logs -= gappy.median(logs[study.active_rows])
+        logs -= nanstats.median(logs[study.active_rows])
         logs[~study.active_rows] = np.nan
-        low, middle, high = (gappy.quantile(logs, share, axis=1) for share in (0.25, 0.5, 0.75))
+        low, middle, high = (nanstats.quantile(logs, share, axis=1) for share in (0.25, 0.5, 0.75))
         layers: tuple[Layer, ...] = (
             Line(*strokes(layout.x, low, layout.x, high), "faint", 1),
             *scene.sample_points(study, layout.x, middle, size=4),
         )
         y = Axis() if facets else Axis("log2 ratio")
         facets.append(layout.facet(y, layers, title))
-        rsd = gappy.rsd(np.exp2(logs[study.study_rows]))
-        scatter.append(float(np.nan_to_num(gappy.median(rsd))))
+        rsd = nanstats.rsd(np.exp2(logs[study.study_rows]))
+        scatter.append(float(np.nan_to_num(nanstats.median(rsd))))
     caption = "Quartiles of each injection. Median RSD of samples {:.0f}% → {:.0f}%".format(
         *scatter
     )

@@ -19,12 +19,12 @@ from metabodesk.charts.views.preprocessing.shared import (
     mean_log2,
 )
 from metabodesk.charts.views.quality.arrangement import arrange, naming
-from metabodesk.core.arrays import Floats, Mask
-from metabodesk.core.edits import Keep
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics import gappy
-from metabodesk.core.recipe import Recipe
-from metabodesk.core.steps.filter.base import Criterion, Judgement, Limits
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.recipe.edits import Keep
+from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.steps.filter.base import Criterion, FilterLimits, Judgement
 from metabodesk.core.steps.filter.samples import InjectionCheck
 from metabodesk.core.wording import count
 
@@ -93,7 +93,9 @@ def _guide(criterion: Criterion, axis: str, counted: Mask, noun: str) -> Guide:
     )
 
 
-def _chosen(scene: Scene, limits: Limits) -> tuple[_Shown, list[Guide], Mask, tuple[Choice, ...]]:
+def _chosen(
+    scene: Scene, limits: FilterLimits
+) -> tuple[_Shown, list[Guide], Mask, tuple[Choice, ...]]:
     """The criterion on show, its guides, and the features that left for any reason."""
     choice = scene.choice("Criterion", dict.fromkeys(capitalised(c.name) for c in limits.criteria))
     criteria = [c for c in limits.criteria if capitalised(c.name) == choice.current]
@@ -103,8 +105,8 @@ def _chosen(scene: Scene, limits: Limits) -> tuple[_Shown, list[Guide], Mask, tu
     return _Shown.of(criteria[0]), guides, removed, (choice,) * (len(choice.options) > 1)
 
 
-@view("Filter limit", takes=Limits, places={Workspace.STEP: 0}, rank=10, in_report=True)
-def filter_limit(scene: Scene, limits: Limits) -> Chart:
+@view("Filter limit", takes=FilterLimits, places={Workspace.STEP: 0}, rank=10, in_report=True)
+def filter_limit(scene: Scene, limits: FilterLimits) -> Chart:
     shown, guides, removed, choices = _chosen(scene, limits)
     ids, edges = shown.criterion.ids.to_numpy(object), shown.edges
     kept = histogram(shown.places[~removed], edges, ids[~removed], name="Kept")
@@ -123,8 +125,8 @@ def filter_limit(scene: Scene, limits: Limits) -> Chart:
     return Chart((Facet(shown.axis, height, tuple(layers)),), caption, choices=choices)
 
 
-@view("Kept and removed", takes=Limits, places={Workspace.STEP: 1}, rank=10)
-def filter_scatter(scene: Scene, limits: Limits) -> Chart:
+@view("Kept and removed", takes=FilterLimits, places={Workspace.STEP: 1}, rank=10)
+def filter_scatter(scene: Scene, limits: FilterLimits) -> Chart:
     shown, guides, removed, choices = _chosen(scene, limits)
     level, ids = mean_log2(going_in(scene)), shown.criterion.ids.to_numpy(object)
     placed = np.isfinite(level) & np.isfinite(shown.places)
@@ -173,7 +175,7 @@ def injection_drop(scene: Scene, check: InjectionCheck) -> Chart:
 
 @view("Gaps of injections", takes=InjectionCheck, places={Workspace.STEP: 1}, rank=10)
 def injection_gaps(scene: Scene, check: InjectionCheck) -> Chart:
-    median = gappy.median(check.gaps.figures[going_in(scene).active_rows])
+    median = nanstats.median(check.gaps.figures[going_in(scene).active_rows])
     caption = f"The median injection lacks {median:.1f}% of the features"
     axis = Axis("Missing (%)", limits=(-3, 115))
     return _injections(scene, check.gaps, check.gaps.figures, axis, caption)

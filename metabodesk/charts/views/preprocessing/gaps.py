@@ -15,18 +15,18 @@ from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.preprocessing.shared import every_nth, going_in, mean_log2
 from metabodesk.charts.views.quality.arrangement import kinds_of_injection, lanes
-from metabodesk.core.analyses.compare_imputation import (
+from metabodesk.core.analyses.quality.compare_imputation import (
     PATTERNS,
     CompareImputation,
     ImputationErrors,
 )
-from metabodesk.core.catalogue import step_kinds
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics import gappy
-from metabodesk.core.processed import Processed
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.recipe.catalogue import step_kinds
+from metabodesk.core.recipe.processed import Processed
 from metabodesk.core.steps.impute.base import Imputation, gap_warnings
 from metabodesk.core.steps.intensities import logarithmic_scale
-from metabodesk.core.study import Origin, Study
+from metabodesk.core.study.study import Origin, Study
 
 _LOW, _RANDOM = CATEGORIES[4], CATEGORIES[0]
 _MOST_MAP_ROWS = 150  # a panel has no more pixels
@@ -64,7 +64,7 @@ def _by_intensity(scene: Scene, study: Study, causes: list[Category]) -> Chart:
     level, missing = mean_log2(study), 100 * gaps.sum(0) / max(len(gaps), 1)
     if not missing.any() or np.isnan(level).all():
         raise NotApplicable("There are no gaps, or no positive intensities.")
-    order = np.argsort(level)[: gappy.count(level)]
+    order = np.argsort(level)[: nanstats.count(level)]
     parts = np.array_split(order, min(10, len(order)))
     x, y = np.array([(np.median(level[part]), missing[part].mean()) for part in parts]).T
     points = scene.feature_points(study.features.index, level, missing, causes, size=5)
@@ -125,7 +125,7 @@ def imputed_values(scene: Scene, imputation: Imputation) -> Chart:
     logs = logarithmic_scale(going_in(scene)).from_linear(study.linear(cells))
     measured, origin = study.measured(cells), study.origin[cells]
     known = np.where(measured, logs, np.nan)
-    scaled = gappy.ratio(logs - gappy.mean(known), gappy.sd(known))
+    scaled = nanstats.ratio(logs - nanstats.mean(known), nanstats.sd(known))
     if np.isnan(scaled[~measured]).all():
         raise NotApplicable("No gaps were filled in features that vary.")
     edges = np.linspace(-8, 4, 61)

@@ -11,10 +11,10 @@ from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.preprocessing.shared import going_in, mean_log2
 from metabodesk.charts.views.quality.arrangement import arrange, lanes, naming
-from metabodesk.core.figures import measured_log2
-from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics import nanstats
 from metabodesk.core.steps.filter.duplicates import Duplicates
 from metabodesk.core.steps.filter.merging import Classes, Replicates
+from metabodesk.core.study.qc_metrics import measured_log2
 from metabodesk.core.wording import count
 
 _MOST_CLASSES = 10
@@ -52,9 +52,11 @@ def replicate_agreement(scene: Scene, replicates: Replicates) -> Chart:
     apart = np.full(len(before.samples), np.nan)
     for rows in replicates.sets:
         logs = measured_log2(before, rows)
-        deviations = np.where(gappy.count(logs) > 1, np.abs(logs - gappy.median(logs)), np.nan)
-        apart[rows] = 100 * (np.exp2(gappy.median(deviations, axis=1)) - 1)
-    layout, usual = arrange(scene, before), float(np.nan_to_num(gappy.median(apart)))
+        deviations = np.where(
+            nanstats.count(logs) > 1, np.abs(logs - nanstats.median(logs)), np.nan
+        )
+        apart[rows] = 100 * (np.exp2(nanstats.median(deviations, axis=1)) - 1)
+    layout, usual = arrange(scene, before), float(np.nan_to_num(nanstats.median(apart)))
     layers: tuple[Layer, ...] = (
         *scene.sample_points(before, layout.x, apart, size=5.5),
         naming(before, layout.x, apart, apart > 2 * usual, apart),
@@ -71,7 +73,7 @@ def replicate_agreement(scene: Scene, replicates: Replicates) -> Chart:
 def class_shares(scene: Scene, classes: Classes) -> Chart:
     study, names = scene.study, list(classes.members)
     totals = np.nansum(study.linear((study.active_rows, slice(len(names)))), axis=0)
-    shares = np.nan_to_num(gappy.ratio(100 * totals, totals.sum()))
+    shares = np.nan_to_num(nanstats.ratio(100 * totals, totals.sum()))
     largest = np.argsort(-shares, kind="stable")[:_MOST_CLASSES]
     y, ids = np.arange(len(largest), dtype=float), study.features.index.to_numpy(object)
     bars = Bars(0 * y, shares[largest], y - 0.35, y + 0.35, ids[largest])

@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from metabodesk.charts.scene import Scene
-from metabodesk.core.arrays import Floats
-from metabodesk.core.context import Context
-from metabodesk.core.figures import measured_log2
-from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.recipe.context import Context
 from metabodesk.core.steps.intensities import by_feature
-from metabodesk.core.study import Study
+from metabodesk.core.study.qc_metrics import measured_log2
+from metabodesk.core.study.study import Study
 
 
 def going_in(scene: Scene) -> Study:
@@ -21,7 +21,7 @@ def going_in(scene: Scene) -> Study:
 def mean_log2(study: Study) -> Floats:
     """Each feature's level, from its measured values."""
     rows = study.active_rows
-    return by_feature(lambda b: gappy.mean(measured_log2(study, (rows, b))), study, Context())
+    return by_feature(lambda b: nanstats.mean(measured_log2(study, (rows, b))), study, Context())
 
 
 def every_nth(length: int, most: int) -> slice:

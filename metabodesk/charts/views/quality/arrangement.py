@@ -11,8 +11,8 @@ from metabodesk.charts.chart import Axis, Choice, Facet, Labels, Layer, Span
 from metabodesk.charts.look import Category
 from metabodesk.charts.marks import batch_spans
 from metabodesk.charts.scene import Scene
-from metabodesk.core.arrays import Floats, Mask
-from metabodesk.core.study import Study
+from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.study.study import Study
 
 _MOST_GROUPS = 30
 _MOST_LABELS = 6

@@ -12,6 +12,7 @@ from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.quality.arrangement import by_order, lanes
 from metabodesk.core.analyses.quality.batch_effect import BatchEffect, BatchEffects, StageEffects
 from metabodesk.core.errors import NotApplicable
+from metabodesk.core.study.requirements import ORDER
 from metabodesk.core.wording import count
 
 _PLACES = {Workspace.QUALITY: 2}
@@ -116,7 +117,7 @@ def drift_slopes(scene: Scene, effects: BatchEffects) -> Chart:
     stage, choices = _stage(scene, effects)
     table, trend = stage.table, stage.sloping
     if table["slope"].isna().all():
-        raise NotApplicable("No injection order: choose its column in the Samples table.")
+        raise NotApplicable(ORDER.remedy, ORDER.need)
     slope, ids = table["slope"].to_numpy(float), table.index.to_numpy(object)
     edges = np.linspace(-1, 1, 41) * max(np.nanquantile(np.abs(slope), 0.98), 0.01)
     layers = [histogram(slope, edges, ids, colour="faint", name="All")]

@@ -22,7 +22,7 @@ _BARS = 40
 
 
 @dataclass(frozen=True)
-class Figure:
+class FeatureMetric:
     column: str
     title: str
     limit: float  # customary
@@ -33,9 +33,9 @@ class Figure:
 
 def _plain_and_robust(
     column: str, title: str, limit: float, classes: tuple[float, ...]
-) -> list[Figure]:
-    robust = Figure(f"{column}_robust", f"{title}, robust", limit, classes)
-    return [Figure(column, title, limit, classes), robust]
+) -> list[FeatureMetric]:
+    robust = FeatureMetric(f"{column}_robust", f"{title}, robust", limit, classes)
+    return [FeatureMetric(column, title, limit, classes), robust]
 
 
 _RSD_CLASSES, _DETECTION_CLASSES = (5, 10, 20, 30, 50), (20, 50, 70, 90, 99)
@@ -46,11 +46,13 @@ _REPEATS = [
 ]
 _D_RATIOS = _plain_and_robust("d_ratio", "D-ratio", USABLE_D_RATIO, (10, 20, 35, 50, 100))
 _DETECTION = [
-    Figure("detected", "Detected in samples", 80, _DETECTION_CLASSES, high_is_good=True),
-    Figure("qc_detected", "Detected in QCs", 80, _DETECTION_CLASSES, high_is_good=True),
+    FeatureMetric("detected", "Detected in samples", 80, _DETECTION_CLASSES, high_is_good=True),
+    FeatureMetric("qc_detected", "Detected in QCs", 80, _DETECTION_CLASSES, high_is_good=True),
 ]
-_BLANK = Figure("blank_ratio", "Blank ratio", USABLE_BLANK_RATIO, (1, 3, 10, 30, 100), "×", True)
-_DRIFT = Figure("drift", "Drift", 10, (2, 5, 10, 20, 40))
+_BLANK = FeatureMetric(
+    "blank_ratio", "Blank ratio", USABLE_BLANK_RATIO, (1, 3, 10, 30, 100), "×", True
+)
+_DRIFT = FeatureMetric("drift", "Drift", 10, (2, 5, 10, 20, 40))
 
 
 @view("QC RSD", takes=FeatureQuality, source=(Precision,), places=_PLACES, rank=10, in_report=True)
@@ -87,8 +89,8 @@ def blank_ratios(scene: Scene, quality: FeatureQuality) -> Chart:
 
 
 def _choose(
-    scene: Scene, quality: FeatureQuality, figures: list[Figure], name: str, needed: str
-) -> tuple[Figure, Choice]:
+    scene: Scene, quality: FeatureQuality, figures: list[FeatureMetric], name: str, needed: str
+) -> tuple[FeatureMetric, Choice]:
     names = ["Plain", "Robust"] if figures in (_QC_RSDS, _D_RATIOS) else [f.title for f in figures]
     known = {name: f for name, f in zip(names, figures, strict=True) if f.column in quality.raw}
     if not known:
@@ -97,7 +99,7 @@ def _choose(
     return known[choice.current], choice
 
 
-def _stages(quality: FeatureQuality, figure: Figure) -> dict[str, pd.Series[float]]:
+def _stages(quality: FeatureQuality, figure: FeatureMetric) -> dict[str, pd.Series[float]]:
     stages = {"Raw": quality.raw[figure.column].dropna()}
     if figure.column in quality.latest and (
         quality.processed is not None or len(quality.kept) < len(quality.raw)
@@ -107,7 +109,7 @@ def _stages(quality: FeatureQuality, figure: Figure) -> dict[str, pd.Series[floa
 
 
 def _distribution(
-    scene: Scene, quality: FeatureQuality, figures: list[Figure], needed: str
+    scene: Scene, quality: FeatureQuality, figures: list[FeatureMetric], needed: str
 ) -> Chart:
     figure, choice = _choose(scene, quality, figures, "Show", needed)
     stages, limit = _stages(quality, figure), figure.limit
@@ -144,7 +146,7 @@ def _distribution(
     return Chart((facet,), caption, choices=choices)
 
 
-def _summary(figure: Figure, stages: dict[str, pd.Series[float]]) -> str:
+def _summary(figure: FeatureMetric, stages: dict[str, pd.Series[float]]) -> str:
     """Medians are of the kept features on both sides, so that filtering earns nothing."""
     kept, limit, unit = list(stages.values())[-1].index, figure.limit, figure.unit
     medians = " → ".join(f"{v[v.index.isin(kept)].median():,.1f}{unit}" for v in stages.values())

@@ -12,9 +12,9 @@ from metabodesk.charts.view import Workspace, view
 from metabodesk.core.analyses.quality.peers import latest_study
 from metabodesk.core.analyses.quality.precision import FeatureQuality, Precision
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.figures import measured_log2
-from metabodesk.core.numerics import gappy
-from metabodesk.core.requirements import ORDER
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.study.qc_metrics import measured_log2
+from metabodesk.core.study.requirements import ORDER
 
 _RANKINGS = {"Worst drift": "drift", "Worst QC RSD": "qc_rsd", "Worst D-ratio": "d_ratio"}
 
@@ -46,11 +46,14 @@ def drift_gallery(scene: Scene, quality: FeatureQuality) -> Gallery:
         (p, p.y.astype(int)) for p in scene.sample_points(study, study.position, numbers, shown)
     ]
     spans = batch_spans(study, labelled=False)
-    across = (float(gappy.minimum(study.position)) - 1, float(gappy.maximum(study.position)) + 1)
+    across = (
+        float(nanstats.minimum(study.position)) - 1,
+        float(nanstats.maximum(study.position)) + 1,
+    )
 
     def tile(index: int) -> Facet:
         logs = np.where(shown, measured_log2(study, np.s_[:, columns[index]]), np.nan)
-        low, high = np.nan_to_num([gappy.minimum(logs), gappy.maximum(logs)])
+        low, high = np.nan_to_num([nanstats.minimum(logs), nanstats.maximum(logs)])
         margin = max(0.06 * (high - low), 0.05)
         points = []
         for mark, rows in marks:

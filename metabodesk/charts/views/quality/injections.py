@@ -21,12 +21,12 @@ from metabodesk.charts.views.quality.arrangement import (
 )
 from metabodesk.core.analyses.quality.acceptance import FAIL, PASS, STATUSES, WARN, Acceptance
 from metabodesk.core.analyses.quality.verdict import Quality
-from metabodesk.core.arrays import Floats, Mask
-from metabodesk.core.design import check_groups
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics import gappy
-from metabodesk.core.requirements import BLANKS, ORDER
-from metabodesk.core.standards import STANDARDS
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.study.design_check import check_groups
+from metabodesk.core.study.requirements import BLANKS, ORDER
+from metabodesk.core.study.standards import STANDARDS
 from metabodesk.core.wording import count
 
 _PLACES = {Workspace.QUALITY: 1}
@@ -58,7 +58,7 @@ def _limit(acceptance: Acceptance, parameter: str) -> list[Guide]:
 def total_signal(scene: Scene, acceptance: Acceptance) -> Chart:
     raw = scene.processed.raw
     layout, total = arrange(scene, raw), _figure(acceptance, "total_signal")
-    ratio = gappy.ratio(total, gappy.median(total[raw.active_rows]))
+    ratio = nanstats.ratio(total, nanstats.median(total[raw.active_rows]))
     if np.isnan(_figure(acceptance, "signal_ratio")).all():
         raise NotApplicable("These values are not intensities, so they have no total signal.")
     # Blanks lie far below, and have a plot of their own.
@@ -69,7 +69,7 @@ def total_signal(scene: Scene, acceptance: Acceptance) -> Chart:
         naming(raw, layout.x, y, flagged, np.abs(y)),
     )
     caption = "Raw values"
-    if not np.isnan(rsd := gappy.rsd(total[raw.rows("qc")])):
+    if not np.isnan(rsd := nanstats.rsd(total[raw.rows("qc")])):
         caption += f"; RSD in QCs {rsd:.1f}%"
     facet = layout.facet(Axis("% of run median", ratio_ticks(y)), layers)
     return Chart((facet,), caption, choices=layout.choices)
@@ -88,7 +88,7 @@ def missing_values(scene: Scene, acceptance: Acceptance) -> Chart:
         *scene.sample_points(raw, layout.x, missing, size=6),
         naming(raw, layout.x, missing, _flagged(acceptance, "max_missing"), missing),
     )
-    usual = np.nan_to_num(gappy.median(missing[raw.active_rows]))
+    usual = np.nan_to_num(nanstats.median(missing[raw.active_rows]))
     caption = f"The typical injection lacks {usual:,.0f} of {count(len(raw.features), 'feature')}"
     return Chart((layout.facet(Axis("Missing features"), layers),), caption, choices=layout.choices)
 
@@ -133,10 +133,10 @@ def internal_standards(scene: Scene, acceptance: Acceptance) -> Chart:
     layout, shown = arrange(scene, raw), scene.choice("Standard", [_ALL][: len(names) - 1] + names)
     if shown.current == _ALL:
         steady = deviations.to_numpy(float)[:, ~figures.erratic]
-        y, subject = gappy.median(steady, 1), f"Median of {count(steady.shape[1], 'standard')}"
+        y, subject = nanstats.median(steady, 1), f"Median of {count(steady.shape[1], 'standard')}"
     else:
         y, subject = deviations.to_numpy(float)[:, names.index(shown.current)], shown.current
-    if np.isnan(sd := float(gappy.robust_sd(y[raw.active_rows]))):
+    if np.isnan(sd := float(nanstats.robust_sd(y[raw.active_rows]))):
         raise NotApplicable(f"{subject} was not found in most injections.")
     layers: list[Layer] = [Guide("y", 0), Guide("y", 3 * sd), Guide("y", -3 * sd)]
     for guide in _limit(acceptance, "max_standard"):
@@ -161,17 +161,17 @@ def qc_correlation(scene: Scene, acceptance: Acceptance) -> Chart:
     table = table.loc[table.index.isin(kept), table.index.isin(kept)]
     r, ids = table.to_numpy(float), table.index.to_numpy(object)
     pairs = r[np.triu_indices(len(r), 1)]
-    if np.isnan(middle := gappy.median(pairs)):
+    if np.isnan(middle := nanstats.median(pairs)):
         raise NotApplicable("This needs two QC injections that share three or more features.")
     # One failed QC must not wash out the differences among the rest.
-    low = min(max(float(gappy.minimum(pairs)), 1 - 4 * (1 - float(middle))), 0.999)
+    low = min(max(float(nanstats.minimum(pairs)), 1 - 4 * (1 - float(middle))), 0.999)
     image = Image(r, np.floor(1000 * low) / 1000, 1, SEQUENTIAL, ids, "sample", ids, name="r")
     batches = raw.labels("batch")[raw.samples.index.get_indexer(table.index)]
     starts = np.flatnonzero(np.append(True, batches[1:] != batches[:-1]))
     middles = (starts + np.append(starts[1:], len(r)) - 1) / 2
     ticks = tuple(zip(middles.tolist(), batches[starts], strict=True)) if starts[-1] else ()
     axis = Axis("QCs in run order" + ", by batch" * bool(ticks), ticks, (-0.5, len(r) - 0.5))
-    caption = f"Raw log intensities: median r {middle:.3f}, lowest {gappy.minimum(pairs):.3f}"
+    caption = f"Raw log intensities: median r {middle:.3f}, lowest {nanstats.minimum(pairs):.3f}"
     return Chart((Facet(axis, replace(axis, label="", inverted=True), (image,)),), caption)
 
 
@@ -202,11 +202,11 @@ def blanks(scene: Scene, acceptance: Acceptance) -> Chart:
         for these, colour in ((~flagged, "accent"), (flagged, "bad")):
             these = these & ~np.isnan(y)
             layers.append(Points(x[these], y[these], ids[these], "sample", colour, "triangle", 9))
-        top = max(float(gappy.maximum(y)), *(guide.value for guide in guides), 0.01)
+        top = max(float(nanstats.maximum(y)), *(guide.value for guide in guides), 0.01)
         facets.append(
             Facet(axis, Axis(unit, limits=(-0.08 * top, 1.25 * top)), tuple(layers), title)
         )
-        facts.append(f"{title.lower()} up to {gappy.maximum(y):.1f}%")
+        facts.append(f"{title.lower()} up to {nanstats.maximum(y):.1f}%")
     if not facets:
         raise NotApplicable("There are no measured injections to compare the blanks with.")
     found = 1 - _figure(acceptance, "missing")[rows].min() / len(raw.features)

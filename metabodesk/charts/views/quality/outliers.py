@@ -12,7 +12,7 @@ from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.quality.arrangement import lanes, naming
 from metabodesk.core.analyses.quality.outliers import Outliers, Suggestions
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics import nanstats
 from metabodesk.core.wording import count
 
 _MOST_LISTED = 60
@@ -42,10 +42,10 @@ def suggested_outliers(scene: Scene, found: Suggestions) -> Chart:
     layers: list[Layer] = [Guide("x", 1, colour="bad")]
     for lane, x in enumerate(excess):
         layers += scene.sample_points(study, x, lane + offset, size=5.5)
-    worst, lane_of_worst = gappy.maximum(excess), np.nan_to_num(excess).argmax(0)
+    worst, lane_of_worst = nanstats.maximum(excess), np.nan_to_num(excess).argmax(0)
     suggested = study.samples.index.isin(list(found.reasons))
     layers.append(naming(study, worst, lane_of_worst + offset, suggested, worst))
-    end = 1.25 * max(float(gappy.maximum(worst)), 1.1)
+    end = 1.25 * max(float(nanstats.maximum(worst)), 1.1)
     marked = (0, 0.5, 2, 4) if end < 2.5 else (0, 4, 10, 25, 50, 100)
     ticks = ((1.0, "Limit"), *((float(np.sqrt(times)), f"{times:g}×") for times in marked))
     axis = Axis("Against the limit", ticks, (-0.05, end))

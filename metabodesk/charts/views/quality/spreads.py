@@ -12,9 +12,9 @@ from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.quality.arrangement import arrange, kinds_of_injection
 from metabodesk.core.analyses.quality.verdict import Quality, StageSpreads
-from metabodesk.core.arrays import Floats
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics import gappy
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats
 
 _PLACES = {Workspace.QUALITY: 1}
 _MOST_WHISKERS = 150  # more of them are a solid block
@@ -45,7 +45,7 @@ def _chart(
 ) -> Chart:
     raw = scene.processed.raw
     layout, ids = arrange(scene, raw), raw.samples.index.to_numpy(object)
-    width = 0.8 * float(np.nan_to_num(gappy.median(np.diff(np.unique(layout.x))), nan=1))
+    width = 0.8 * float(np.nan_to_num(nanstats.median(np.diff(np.unique(layout.x))), nan=1))
     shown = scene.study.active_rows & ~np.isnan(layout.x) & ~np.isnan(numbers["Raw"][:, 2])
     if not shown.any():
         raise NotApplicable("There are no positive intensities to show.")

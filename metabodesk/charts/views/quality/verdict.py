@@ -5,9 +5,9 @@ from __future__ import annotations
 from metabodesk.charts.notes import Note, Notes, Offer
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.core.analyses.quality.verdict import Quality, Verdict
-from metabodesk.core.design import Finding
-from metabodesk.core.edits import Exclusion
+from metabodesk.core.analyses.quality.verdict import Quality, RunVerdict
+from metabodesk.core.recipe.edits import Exclusion
+from metabodesk.core.study.design_check import Finding
 
 # Views, with the findings that they show. The rest, from the design check, show in the layout.
 _SHOWN_BY = {
@@ -32,13 +32,13 @@ _VIEW_OF = {name: shown for shown, names in _SHOWN_BY.items() for name in names}
 
 @view(
     "Verdict",
-    takes=Verdict,
+    takes=RunVerdict,
     source=(Quality,),
     places={Workspace.QUALITY: 0},
     rank=0,
     in_report=True,
 )
-def verdict(scene: Scene, found: Verdict) -> Notes:
+def verdict(scene: Scene, found: RunVerdict) -> Notes:
     notes = (
         Note(
             f.sentence,

@@ -9,18 +9,18 @@ from typing import ClassVar, Literal
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.analyses.models.cohort import CLUSTER_PREFIX
-from metabodesk.core.analyses.pca import label_warning
-from metabodesk.core.analysis import Analysis, AnalysisContext
-from metabodesk.core.arrays import Floats, Ints, Mask
-from metabodesk.core.edits import Edit
+from metabodesk.core.analyses.models.pca import label_warning
+from metabodesk.core.analyses.models.sample_split import CLUSTER_PREFIX
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.principal import fit_pca
-from metabodesk.core.parameters import param
-from metabodesk.core.recipe import Recipe
-from metabodesk.core.requirements import STUDY_SAMPLES
-from metabodesk.core.study import Study
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.numerics.multivariate.principal_components import fit_pca
+from metabodesk.core.recipe.analysis import Analysis, AnalysisContext
+from metabodesk.core.recipe.edits import Edit
+from metabodesk.core.recipe.parameters import param
+from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.study.requirements import STUDY_SAMPLES
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count
 
 Items = Literal["samples", "features"]
@@ -110,8 +110,8 @@ def clusters_param(label: str = "Clusters") -> int | None:
 
 def most_variable(values: Floats, top: int | None) -> Ints:
     """Columns, in their own order. Constant ones are never among them."""
-    sd = gappy.sd(values)
-    varying = np.flatnonzero(sd > 1e-12 * np.abs(gappy.mean(values)))
+    sd = nanstats.sd(values)
+    varying = np.flatnonzero(sd > 1e-12 * np.abs(nanstats.mean(values)))
     if len(values) < 3 or len(varying) < 2:
         raise NotApplicable("Clustering needs three samples, and two features that vary in them.")
     return np.sort(varying[np.argsort(-sd[varying], kind="stable")[:top]])
@@ -130,13 +130,13 @@ class Clustering(Analysis):
     def profiles(self, study: Study) -> Profiles:
         taken = study.active_rows if self.with_qcs else study.study_rows
         rows = study.in_run_order(taken)
-        rows = rows[gappy.count(study.values, 1)[rows] > 0]
+        rows = rows[nanstats.count(study.values, 1)[rows] > 0]
         fitted = study.study_rows[rows]
         columns = most_variable(study.unscaled[rows[fitted]], self.features)
         values = study.values[np.ix_(rows, columns)]
-        values -= gappy.mean(values[fitted])
+        values -= nanstats.mean(values[fitted])
         if self.standardise:
-            values /= gappy.sd(values[fitted])
+            values /= nanstats.sd(values[fitted])
         values[gaps := np.isnan(values)] = 0
         unit = "z-score" if self.standardise else "centred value"
         ids = study.samples.index[rows], study.features.index[columns]

@@ -21,14 +21,14 @@ from metabodesk.core.analyses.clusters.base import (
     silhouette_sample,
     top_param,
 )
-from metabodesk.core.analysis import Analysis, AnalysisContext, AnalysisResult
-from metabodesk.core.arrays import Floats, Ints
-from metabodesk.core.context import Context
-from metabodesk.core.numerics.distances import Distance, correlations, pairwise
-from metabodesk.core.numerics.ranks import ranks
-from metabodesk.core.parameters import param
-from metabodesk.core.requirements import STUDY_SAMPLES
-from metabodesk.core.study import Study
+from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.numerics.inference.ranks import ranks
+from metabodesk.core.numerics.multivariate.distances import Distance, correlations, pairwise
+from metabodesk.core.recipe.analysis import Analysis, AnalysisContext, AnalysisResult
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import param
+from metabodesk.core.study.requirements import STUDY_SAMPLES
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count
 
 Linkage = Literal["ward", "average", "complete", "single", "weighted"]

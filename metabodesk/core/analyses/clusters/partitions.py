@@ -18,14 +18,14 @@ from metabodesk.core.analyses.clusters.base import (
     silhouette,
     silhouette_sample,
 )
-from metabodesk.core.analysis import AnalysisContext, AnalysisResult
-from metabodesk.core.arrays import Floats, Ints
-from metabodesk.core.context import Context
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics.distances import pairwise
-from metabodesk.core.numerics.principal import compact
-from metabodesk.core.parameters import param
-from metabodesk.core.study import Study
+from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.numerics.multivariate.distances import pairwise
+from metabodesk.core.numerics.multivariate.principal_components import compact
+from metabodesk.core.recipe.analysis import AnalysisContext, AnalysisResult
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import param
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count
 
 _MOST_TRIED, _STARTS = 10, 10

@@ -8,17 +8,17 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.analyses.models.cohort import MOST_CLASSES, Cohort
 from metabodesk.core.analyses.models.refit import Refitter
-from metabodesk.core.analyses.models.verdict import Level, Verdict
-from metabodesk.core.analysis import Analysis, AnalysisContext
-from metabodesk.core.arrays import Mask
-from metabodesk.core.context import Context
+from metabodesk.core.analyses.models.sample_split import MOST_CLASSES, SampleSplit
+from metabodesk.core.analyses.models.verdict import Level, ModelVerdict
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics.resampling import Outcome
-from metabodesk.core.parameters import Picks, param
-from metabodesk.core.requirements import STUDY_SAMPLES
-from metabodesk.core.study import Origin, Study
+from metabodesk.core.numerics.arrays import Mask
+from metabodesk.core.numerics.inference.resampling import Outcome
+from metabodesk.core.recipe.analysis import Analysis, AnalysisContext
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import Picks, param
+from metabodesk.core.study.requirements import STUDY_SAMPLES
+from metabodesk.core.study.study import Origin, Study
 from metabodesk.core.wording import count, listing, suggestion
 
 TEST_COLUMN = "test_set"  # every model heeds it unless told another
@@ -130,10 +130,10 @@ def model_warnings(
     return warnings
 
 
-def judged(sentence: str, level: Level, cohort: Cohort) -> Verdict:
+def judged(sentence: str, level: Level, cohort: SampleSplit) -> ModelVerdict:
     """A model that may rest on the run, or on its own clusters, is never simply good."""
     notes = {"confounded": "may come from batch or order", "circular": "is built into clusters"}
     doubts = [name for name in notes if name in cohort.warnings]
     if doubts and level != "bad":
         sentence, level = f"{sentence[:-1]}, but it {notes[doubts[0]]}.", "warn"
-    return Verdict(sentence, level, tuple(cohort.warnings[name] for name in doubts))
+    return ModelVerdict(sentence, level, tuple(cohort.warnings[name] for name in doubts))

@@ -8,17 +8,17 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.analyses.models.cohort import chosen_levels, subject_codes
+from metabodesk.core.analyses.models.pca import label_warning
 from metabodesk.core.analyses.models.refit import refuse_if_labels_are_needed
-from metabodesk.core.analyses.pca import label_warning
-from metabodesk.core.analysis import Analysis, AnalysisContext, AnalysisResult
-from metabodesk.core.arrays import Floats, Ints
+from metabodesk.core.analyses.models.roc_curves import SortedScores, auc_interval
+from metabodesk.core.analyses.models.sample_split import chosen_levels, subject_codes
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics.blocks import map_blocks
-from metabodesk.core.numerics.resampling import Outcome
-from metabodesk.core.numerics.roc import Ranking, auc_interval
-from metabodesk.core.parameters import Picks, param
-from metabodesk.core.study import Origin, Study
+from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.numerics.inference.resampling import Outcome
+from metabodesk.core.numerics.parallel.blocks import map_blocks
+from metabodesk.core.recipe.analysis import Analysis, AnalysisContext, AnalysisResult
+from metabodesk.core.recipe.parameters import Picks, param
+from metabodesk.core.study.study import Origin, Study
 
 _BLOCK_CELLS = 2**16
 
@@ -69,7 +69,7 @@ class Roc(Analysis):
         def judge(block: slice) -> pd.DataFrame:
             return _figures(
                 study,
-                Ranking.of(marker_values(study, rows, block), outcome.y == 1),
+                SortedScores.of(marker_values(study, rows, block), outcome.y == 1),
                 outcome,
                 classes,
             )
@@ -94,7 +94,7 @@ class Roc(Analysis):
 
 
 def _figures(
-    study: Study, ranking: Ranking, outcome: Outcome, classes: tuple[str, str]
+    study: Study, ranking: SortedScores, outcome: Outcome, classes: tuple[str, str]
 ) -> pd.DataFrame:
     auc, influence = ranking.area(outcome.subjects)
     variance = (influence**2).sum(1)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from metabodesk.core.analyses.models.learners import Learner, Task
 from metabodesk.core.analyses.models.predictions import (
     Performance,
     Predictions,
@@ -16,15 +17,14 @@ from metabodesk.core.analyses.models.predictions import (
     predictions,
 )
 from metabodesk.core.analyses.models.refit import Refitter
+from metabodesk.core.analyses.models.roc_curves import class_area
+from metabodesk.core.analyses.models.tuning import Trained, Trainer
 from metabodesk.core.analyses.models.verdict import PermutationTest
-from metabodesk.core.arrays import Floats, Ints, Mask
-from metabodesk.core.context import Context
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics.learners import Learner, Task
-from metabodesk.core.numerics.resampling import Outcome
-from metabodesk.core.numerics.roc import class_area
-from metabodesk.core.numerics.tuning import Trained, Trainer
-from metabodesk.core.study import Study
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.numerics.inference.resampling import Outcome
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.study.study import Study
 
 LEADING = 20  # a feature is stable if it is among this many in most folds
 

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 import pandas as pd
 
+from metabodesk.core.analyses.models import learners
 from metabodesk.core.analyses.models.base import (
     Model,
     groups_param,
@@ -21,16 +22,15 @@ from metabodesk.core.analyses.models.classifier_validation import (
     permutation_test,
     validated_classifier,
 )
-from metabodesk.core.analyses.models.cohort import class_cohort
+from metabodesk.core.analyses.models.learners import Learner
 from metabodesk.core.analyses.models.refit import Refitter
+from metabodesk.core.analyses.models.sample_split import class_cohort
+from metabodesk.core.analyses.models.tree_learners import Boosting, Forest
 from metabodesk.core.analyses.models.verdict import PermutationTest, auc_verdict
-from metabodesk.core.analysis import AnalysisContext, AnalysisResult
-from metabodesk.core.numerics import learners
-from metabodesk.core.numerics.learners import Learner
-from metabodesk.core.numerics.tree_learners import Boosting, Forest
-from metabodesk.core.parameters import param
+from metabodesk.core.recipe.analysis import AnalysisContext, AnalysisResult
+from metabodesk.core.recipe.parameters import param
 from metabodesk.core.steps.transform.scaling import Scaling
-from metabodesk.core.study import Study
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count
 
 ModelName = Literal["forest", "svm", "boosting", "lasso", "ridge", "lda", "qda", "neural"]
@@ -145,7 +145,7 @@ class Classify(Classification):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Panel(Classification):
+class BiomarkerPanel(Classification):
     """Combines the few best features, selecting them afresh in every fold."""
 
     kind: ClassVar = "panel"

@@ -16,16 +16,16 @@ from metabodesk.core.analyses.models.base import (
     model_warnings,
     permutations_param,
 )
-from metabodesk.core.analyses.models.cohort import Cohort, class_cohort, quantity_cohort
 from metabodesk.core.analyses.models.pls_model import PlsModel, validated_pls
-from metabodesk.core.analyses.models.pls_validation import Grid, permutation_test
+from metabodesk.core.analyses.models.pls_validation import PlsCandidates, permutation_test
 from metabodesk.core.analyses.models.refit import Refitter
-from metabodesk.core.analyses.models.verdict import PermutationTest, Verdict, q2_verdict
-from metabodesk.core.analysis import AnalysisContext, AnalysisResult
+from metabodesk.core.analyses.models.sample_split import SampleSplit, class_cohort, quantity_cohort
+from metabodesk.core.analyses.models.verdict import ModelVerdict, PermutationTest, q2_verdict
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics import gappy
-from metabodesk.core.parameters import Picks, param
-from metabodesk.core.study import Study
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.recipe.analysis import AnalysisContext, AnalysisResult
+from metabodesk.core.recipe.parameters import Picks, param
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count
 
 _KEEPS = (5, 10, 20, 50, 100)
@@ -35,7 +35,7 @@ _WOLD = "Wold S et al. (2001) Chemometrics and Intelligent Laboratory Systems 58
 @dataclass(frozen=True, eq=False)
 class PlsResult:
     model: PlsModel
-    verdict: Verdict
+    verdict: ModelVerdict
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,12 +59,12 @@ class Pls(Model):
     )
 
     @abstractmethod
-    def cohort(self, study: Study) -> Cohort: ...
+    def cohort(self, study: Study) -> SampleSplit: ...
 
-    def grid(self, classes: int, features: int) -> Grid:
+    def grid(self, classes: int, features: int) -> PlsCandidates:
         if self.components:
-            return Grid(self.components, self.components)
-        return Grid(1, min(max(6, classes + 2), 20))
+            return PlsCandidates(self.components, self.components)
+        return PlsCandidates(1, min(max(6, classes + 2), 20))
 
     def preview(self) -> Self | None:
         return replace(self, permutations=0) if self.permutations else None
@@ -89,7 +89,7 @@ class Pls(Model):
             tests = (
                 permutation_test(refitter, outcome, grid, self.folds, self.permutations, part),
             )
-        q2, spread = float(model.q2.mean()), float(gappy.sd(model.q2))
+        q2, spread = float(model.q2.mean()), float(nanstats.sd(model.q2))
         p, size = tests[0].p if tests else np.nan, len(model.r2x)
         summary: dict[str, Any] = {"r2x": model.r2x.sum(), "r2y": model.r2y, "q2": q2, "p": p}
         summary |= {"q2_sd": spread, "components": size} | (
@@ -145,7 +145,7 @@ class PlsDa(Pls):
 
     groups: tuple[str, ...] = groups_param()
 
-    def cohort(self, study: Study) -> Cohort:
+    def cohort(self, study: Study) -> SampleSplit:
         return class_cohort(study, self.column, self.groups, self.held_out(study), fewest=2)
 
 
@@ -161,7 +161,7 @@ class OplsDa(PlsDa):
     citations: ClassVar = ("Trygg J, Wold S (2002) Journal of Chemometrics 16:119",)
     orthogonal: ClassVar = True
 
-    def cohort(self, study: Study) -> Cohort:
+    def cohort(self, study: Study) -> SampleSplit:
         if len((cohort := super().cohort(study)).classes) > 2:
             raise NotApplicable(
                 f"OPLS-DA compares two groups, and '{self.column}' has {len(cohort.classes)}. "
@@ -187,11 +187,11 @@ class SparsePlsDa(PlsDa):
         unset="auto",
     )
 
-    def grid(self, classes: int, features: int) -> Grid:
+    def grid(self, classes: int, features: int) -> PlsCandidates:
         keeps = tuple(
             sorted({min(keep, features) for keep in ((self.keep,) if self.keep else _KEEPS)})
         )
-        return Grid(self.components or 1, self.components or max(3, classes - 1), keeps)
+        return PlsCandidates(self.components or 1, self.components or max(3, classes - 1), keeps)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -206,7 +206,7 @@ class PlsRegression(Pls):
         "", "Column", "The quantity to predict.", picks=Picks.NUMERIC_COLUMN, unset="choose…"
     )
 
-    def cohort(self, study: Study) -> Cohort:
+    def cohort(self, study: Study) -> SampleSplit:
         if not self.column:
             raise NotApplicable("Choose the numeric sample column to predict.")
         return quantity_cohort(study, self.column, self.held_out(study))

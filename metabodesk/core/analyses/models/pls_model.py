@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.analyses.models.cohort import Cohort
-from metabodesk.core.analyses.models.pls_validation import Coding, Grid, cross_validate
+from metabodesk.core.analyses.models.pls_fit import PlsFit, fit_pls, orthogonalised
+from metabodesk.core.analyses.models.pls_validation import Coding, PlsCandidates, cross_validate
 from metabodesk.core.analyses.models.predictions import (
     Performance,
     Predictions,
@@ -17,17 +17,17 @@ from metabodesk.core.analyses.models.predictions import (
     predictions,
 )
 from metabodesk.core.analyses.models.refit import Matrix, Refitter
-from metabodesk.core.arrays import Floats, Mask
-from metabodesk.core.context import Context
+from metabodesk.core.analyses.models.sample_split import SampleSplit
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.pls import PlsFit, fit_pls, orthogonalised
-from metabodesk.core.study import Study
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.study.study import Study
 
 
 @dataclass(frozen=True, eq=False)
 class PlsModel:
-    cohort: Cohort
+    cohort: SampleSplit
     orthogonal: bool
     keep: int | None
     scores: Floats  # (injections, components), for every row of the study
@@ -50,7 +50,7 @@ class PlsModel:
 def validated_pls(
     study: Study,
     refitter: Refitter,
-    grid: Grid,
+    grid: PlsCandidates,
     repeats: list[list[Mask]],
     orthogonal: bool,
     context: Context,
@@ -122,9 +122,7 @@ def validated_pls(
 
 
 def _share(context: Context, start: float, end: float) -> Context:
-    return Context(
-        seed=context.seed, progress=lambda f: context.progress(start + f * (end - start))
-    )
+    return Context(seed=context.seed, progress=context.progress.between(start, end))
 
 
 def _names(letter: str, count: int, orthogonal: bool) -> list[str]:
@@ -134,10 +132,10 @@ def _names(letter: str, count: int, orthogonal: bool) -> list[str]:
 
 
 def _spread(q2: Floats) -> dict[str, Floats]:
-    return {"q2": q2.mean(1), "q2_sd": gappy.sd(q2, 1)}
+    return {"q2": q2.mean(1), "q2_sd": nanstats.sd(q2, 1)}
 
 
-def _estimates(fit: PlsFit, coding: Coding, cohort: Cohort, matrix: Matrix) -> pd.DataFrame:
+def _estimates(fit: PlsFit, coding: Coding, cohort: SampleSplit, matrix: Matrix) -> pd.DataFrame:
     """Coefficients are in the outcome's unit (0 to 1 for a class) per scaled unit."""
     several = len(cohort.classes) > 2
     names = [f"coefficient_{name}" for name in cohort.classes] if several else ["coefficient"]
@@ -163,5 +161,5 @@ def _s_plot(x: Floats, scores: Floats) -> Floats:
     """Each feature's covariance and correlation with the predictive score (Wiklund 2008)."""
     covariance = scores @ x / (len(x) - 1)
     sd = x.std(0, ddof=1)
-    correlation = gappy.ratio(covariance, sd * (sd > 1e-12 * sd.max()) * scores.std(ddof=1))
+    correlation = nanstats.ratio(covariance, sd * (sd > 1e-12 * sd.max()) * scores.std(ddof=1))
     return np.column_stack([covariance, correlation])

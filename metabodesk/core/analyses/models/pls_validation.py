@@ -7,22 +7,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from metabodesk.core.analyses.models.pls_fit import Direction, FeatureSpace, KernelSpace, components
+from metabodesk.core.analyses.models.probabilities import calibration
 from metabodesk.core.analyses.models.refit import Refitter
 from metabodesk.core.analyses.models.verdict import PermutationTest
-from metabodesk.core.arrays import Floats, Ints, Mask
-from metabodesk.core.context import Context
-from metabodesk.core.numerics.blocks import map_blocks
-from metabodesk.core.numerics.calibration import calibration
-from metabodesk.core.numerics.pls import Direction, FeatureSpace, KernelSpace, components
-from metabodesk.core.numerics.principal import gram
-from metabodesk.core.numerics.resampling import INNER_FOLDS, Outcome, simplest_of_the_best
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.numerics.inference.resampling import INNER_FOLDS, Outcome, simplest_of_the_best
+from metabodesk.core.numerics.multivariate.principal_components import gram
+from metabodesk.core.numerics.parallel.blocks import map_blocks
+from metabodesk.core.progress import UNWATCHED
+from metabodesk.core.recipe.context import Context
 
 _WORTHWHILE_Q2 = 0.01  # what a more complex model must add
 _BATCH_CELLS = 2**16  # so that a batch stays in the processor's cache
 
 
 @dataclass(frozen=True)
-class Grid:
+class PlsCandidates:
     """The candidate models. Settings are numbered from simple to complex."""
 
     fewest: int  # components
@@ -84,7 +85,7 @@ class Coding:
 class _Fold:
     """One outer fold, on which many outcomes and inner folds are fitted."""
 
-    def __init__(self, x: Floats, grid: Grid, fits: int, context: Context) -> None:
+    def __init__(self, x: Floats, grid: PlsCandidates, fits: int, context: Context) -> None:
         rows, features = x.shape
         self.grid, self.context, self.width = grid, context, rows
         self.directions: list[Direction]
@@ -112,7 +113,7 @@ class _Fold:
                 errors[setting, batch] = np.vecdot(left * counted, left).sum(1)
 
         batches = -(-len(y) // (max(_BATCH_CELLS // self.width, 128) // y.shape[1] + 1))
-        map_blocks(of_batch, len(y), -(-len(y) // batches), lambda fraction: None)
+        map_blocks(of_batch, len(y), -(-len(y) // batches), UNWATCHED)
         return errors
 
     def unseen(self, y: Floats, train: Mask, parts: list[Mask]) -> Floats:
@@ -130,7 +131,7 @@ class _Fold:
 def cross_validate(
     refitter: Refitter,
     outcome: Outcome,
-    grid: Grid,
+    grid: PlsCandidates,
     repeats: list[list[Mask]],
     context: Context,
     donors: Ints | None = None,
@@ -161,7 +162,12 @@ def cross_validate(
 
 
 def permutation_test(
-    refitter: Refitter, outcome: Outcome, grid: Grid, folds: int, count: int, context: Context
+    refitter: Refitter,
+    outcome: Outcome,
+    grid: PlsCandidates,
+    folds: int,
+    count: int,
+    context: Context,
 ) -> PermutationTest:
     rng = context.rng().spawn(1)[0]
     donors = np.array([np.arange(len(outcome)), *(outcome.permutation(rng) for _ in range(count))])
@@ -181,7 +187,7 @@ def _on_shared_folds(
     refitter: Refitter,
     outcome: Outcome,
     donors: Ints,
-    grid: Grid,
+    grid: PlsCandidates,
     count: int,
     rng: np.random.Generator,
     context: Context,

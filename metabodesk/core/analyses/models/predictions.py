@@ -8,14 +8,17 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.analyses.models.cohort import Cohort
-from metabodesk.core.arrays import Floats, Mask
-from metabodesk.core.context import Context
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.principal import leading_loadings, residual_limit
-from metabodesk.core.numerics.resampling import INNER_FOLDS, Outcome
-from metabodesk.core.numerics.roc import auc_interval, class_area
-from metabodesk.core.study import Study
+from metabodesk.core.analyses.models.roc_curves import auc_interval, class_area
+from metabodesk.core.analyses.models.sample_split import SampleSplit
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.numerics.inference.resampling import INNER_FOLDS, Outcome
+from metabodesk.core.numerics.multivariate.principal_components import (
+    leading_loadings,
+    residual_limit,
+)
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 
 # In cross-validation each pair of samples meets twice, each once as the other's teacher, which
@@ -48,12 +51,12 @@ class Performance:
     @property
     def sensitivities(self) -> Floats:
         """(repeats, classes)"""
-        return gappy.ratio(self.confusions.diagonal(0, 1, 2), self.confusions.sum(2))
+        return nanstats.ratio(self.confusions.diagonal(0, 1, 2), self.confusions.sum(2))
 
     @property
     def specificities(self) -> Floats:
         false = self.confusions.sum(1) - self.confusions.diagonal(0, 1, 2)
-        return 1 - gappy.ratio(false, len(self.outcome) - self.confusions.sum(2))
+        return 1 - nanstats.ratio(false, len(self.outcome) - self.confusions.sum(2))
 
     @cached_property
     def figures(self) -> dict[str, float]:
@@ -69,7 +72,7 @@ class Performance:
         fewest = sizes.min() if len(sizes) < 3 else len(sizes) / (1 / sizes).sum()
         low, high = auc_interval(aucs.mean(), variance, int(fewest))
         figures = _with_spread("auc", aucs) | {"auc_low": float(low), "auc_high": float(high)}
-        figures |= _with_spread("balanced_accuracy", gappy.mean(self.sensitivities, 1))
+        figures |= _with_spread("balanced_accuracy", nanstats.mean(self.sensitivities, 1))
         if self.outcome.classes == 2:
             figures["sensitivity"] = float(self.sensitivities[:, 1].mean())
             figures["specificity"] = float(self.specificities[:, 1].mean())
@@ -78,7 +81,7 @@ class Performance:
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    cohort: Cohort
+    cohort: SampleSplit
     validated: tuple[Performance, ...]  # the model, then any that it is compared with
     tested: Performance | None
     table: pd.DataFrame  # by sample
@@ -107,7 +110,7 @@ class Predictions:
 
 def predictions(
     study: Study,
-    cohort: Cohort,
+    cohort: SampleSplit,
     validated: tuple[Performance, ...],
     final: Floats,
     distance: Floats,
@@ -161,8 +164,8 @@ def distance_to_model(x: Floats, train: Mask, outcome: Outcome, context: Context
             left -= ((centred @ leading_loadings(centred, rank, inside)[0]) ** 2).sum(1)
         total += left.clip(0) * np.where(train, ~inside, 1 / len(folds))
     distance = np.sqrt(total)
-    return gappy.ratio(distance, residual_limit(distance[train], _DOMAIN_CONFIDENCE))
+    return nanstats.ratio(distance, residual_limit(distance[train], _DOMAIN_CONFIDENCE))
 
 
 def _with_spread(name: str, repeats: Floats) -> dict[str, float]:
-    return {name: float(repeats.mean()), f"{name}_sd": float(gappy.sd(repeats))}
+    return {name: float(repeats.mean()), f"{name}_sd": float(nanstats.sd(repeats))}

@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.analyses.models.cohort import Cohort
-from metabodesk.core.arrays import Floats, Ints, Mask
-from metabodesk.core.context import Context
+from metabodesk.core.analyses.models.sample_split import SampleSplit
 from metabodesk.core.errors import MetaboDeskError, NotApplicable
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.blocks import BLOCK_CELLS, map_blocks
-from metabodesk.core.processed import Processed
-from metabodesk.core.removed_terms import RemovedTerms
-from metabodesk.core.step import Phase, Step
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.numerics.parallel.blocks import BLOCK_CELLS, map_blocks
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.processed import Processed
+from metabodesk.core.recipe.step import Phase, Step
 from metabodesk.core.steps.correct.batch_model import BatchModel
+from metabodesk.core.steps.correct.removed_terms import RemovedTerms
 from metabodesk.core.steps.transform.scaling import Scaling
-from metabodesk.core.study import Study
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import listing
 
 _TELLING = 0.02  # the share of the outcome that batches may account for, beyond chance
@@ -35,7 +35,11 @@ class Refitter:
     """Repeats scaling, and every step that read an outcome, on a fold's training rows."""
 
     def __init__(
-        self, processed: Processed, cohort: Cohort, context: Context, scaling: Scaling | None = None
+        self,
+        processed: Processed,
+        cohort: SampleSplit,
+        context: Context,
+        scaling: Scaling | None = None,
     ) -> None:
         """`scaling` stands in where the recipe has none."""
         self.cohort, self._ids = cohort, processed.study.samples.index
@@ -111,17 +115,15 @@ class Refitter:
             centre, divisor = scaling.factors(training := values[train, block])
             own = np.divide(values[:, block] - centre, divisor, out=scaled[:, block])
             if (gaps := np.isnan(own)).any():
-                own[gaps | (gappy.count(training) == 0)] = 0
+                own[gaps | (nanstats.count(training) == 0)] = 0
 
-        map_blocks(
-            scale, len(features), BLOCK_CELLS // len(values), lambda _: context.progress(0.0)
-        )
+        map_blocks(scale, len(features), BLOCK_CELLS // len(values), context.progress.at(0.0))
         return Matrix(scaled, features)
 
     def _refitted(
         self, step: Step[Any], study: Study, hidden: Ints, context: Context, donors: Ints | None
     ) -> Study:
-        watched = replace(self._context, progress=lambda fraction: context.progress(0.0))
+        watched = replace(self._context, progress=context.progress.at(0.0))
         if not step.refit_in_folds:
             return step.run(study, watched).study
         fitted_on = study.excluding(study.samples.index.isin(self._ids[hidden]))
@@ -154,7 +156,7 @@ def refuse_if_labels_are_needed(processed: Processed) -> None:
         )
 
 
-def _refuse_if_batches_would_tell(processed: Processed, cohort: Cohort) -> None:
+def _refuse_if_batches_would_tell(processed: Processed, cohort: SampleSplit) -> None:
     """Batch levels estimated beside the groups err in step with the group difference (Nygaard,
     Rødland and Hovig 2016). Subtracting them stamps each sample with its batch, so that even
     refitted in folds they let a model guess the group from the batch, on pure noise."""

@@ -7,8 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats
-from metabodesk.core.numerics.resampling import permutation_p
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.inference.resampling import permutation_p
 
 Level = Literal["good", "info", "warn", "bad"]
 _ALPHA = 0.05
@@ -28,7 +28,7 @@ class PermutationTest:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ModelVerdict:
     sentence: str
     level: Level
     doubts: tuple[str, ...] = ()  # what validation cannot rule out

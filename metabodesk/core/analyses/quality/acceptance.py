@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.analyses.quality.injections import InjectionFigures
-from metabodesk.core.arrays import Floats, Ints
-from metabodesk.core.numerics import gappy
-from metabodesk.core.parameters import Settings, param
-from metabodesk.core.study import Study
+from metabodesk.core.analyses.quality.injections import InjectionMetrics
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.recipe.parameters import Settings, param
+from metabodesk.core.study.study import Study
 
 STATUSES = ("pass", "warn", "fail")
 PASS, WARN, FAIL = range(3)
@@ -20,7 +20,7 @@ NOT_ACQUIRED = "not yet acquired"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Limits(Settings):
+class AcceptanceLimits(Settings):
     max_signal_fold: float | None = param(
         10.0,
         "Sample signal",
@@ -86,8 +86,8 @@ class Check:
 
 @dataclass(frozen=True, eq=False)
 class Acceptance:
-    limits: Limits
-    figures: InjectionFigures
+    limits: AcceptanceLimits
+    figures: InjectionMetrics
     checks: tuple[Check, ...]
     grade: Ints  # the worst of the checks
 
@@ -107,7 +107,7 @@ class Acceptance:
         ]
 
 
-def judge(study: Study, figures: InjectionFigures, limits: Limits) -> Acceptance:
+def judge(study: Study, figures: InjectionMetrics, limits: AcceptanceLimits) -> Acceptance:
     checks = tuple(c for c in _checks(study, figures, limits) if (c.grade >= PASS).any())
     grade = np.max([np.full(len(study.samples), PASS), *(c.grade for c in checks)], axis=0)
     return Acceptance(limits, figures, checks, grade)
@@ -125,7 +125,7 @@ def missing_in_words(extra: float) -> str:
     return f"lacks {extra:.0f}% of the features beyond the usual"
 
 
-def _checks(study: Study, figures: InjectionFigures, limits: Limits) -> Iterator[Check]:
+def _checks(study: Study, figures: InjectionMetrics, limits: AcceptanceLimits) -> Iterator[Check]:
     def check(
         title: str, parameter: str, value: Floats, used: Floats, words: Callable[[float], str]
     ) -> Check:
@@ -161,7 +161,7 @@ def _checks(study: Study, figures: InjectionFigures, limits: Limits) -> Iterator
 
 
 def _standards_check(
-    study: Study, figures: InjectionFigures, limit: float, warn_at: float
+    study: Study, figures: InjectionMetrics, limit: float, warn_at: float
 ) -> Check:
     standards, scatter = (
         figures.standards.loc[:, ~figures.erratic],
@@ -169,7 +169,7 @@ def _standards_check(
     )
     deviations = standards.to_numpy(float)
     used = np.abs(deviations) / limit
-    judged, beyond, near = gappy.count(used, 1), (used > 1).sum(1), (used > warn_at).sum(1)
+    judged, beyond, near = nanstats.count(used, 1), (used > 1).sum(1), (used > warn_at).sum(1)
     # Among many standards, one is often beyond the limit by chance.
     alone = (np.abs(deviations) > np.fmax(limit, np.fmin(4 * scatter, 99))).any(1)
     grade = np.select(

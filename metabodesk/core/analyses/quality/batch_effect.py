@@ -10,17 +10,17 @@ import pandas as pd
 
 from metabodesk.core.analyses.quality.peers import common_features, stages_shown
 from metabodesk.core.analyses.quality.residuals import ResidualPca, residual_pca
-from metabodesk.core.analysis import Analysis, AnalysisContext, AnalysisResult
-from metabodesk.core.arrays import Floats, Ints, Mask
-from metabodesk.core.context import Context
-from metabodesk.core.errors import NotApplicable
-from metabodesk.core.figures import measured_log2
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.blocks import map_blocks
-from metabodesk.core.numerics.multiple_testing import adjust
-from metabodesk.core.numerics.run_effects import run_effects, run_residuals
-from metabodesk.core.parameters import param
-from metabodesk.core.study import Study
+from metabodesk.core.analyses.quality.run_effects import run_effects, run_residuals
+from metabodesk.core.errors import Need, NotApplicable
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.numerics.inference.multiple_testing import adjust
+from metabodesk.core.numerics.parallel.blocks import map_blocks
+from metabodesk.core.recipe.analysis import Analysis, AnalysisContext, AnalysisResult
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import param
+from metabodesk.core.study.qc_metrics import measured_log2
+from metabodesk.core.study.study import Study
 
 CLASSES = ("monotone", "block", "mixed", "none")
 SOURCES = ("batch", "order", "confounded", "group")
@@ -39,7 +39,7 @@ class StageEffects:
     @property
     def shares(self) -> dict[str, float]:
         """The percentage of variance from each source, averaged over the features."""
-        means = gappy.mean(self.table[[f"variance_{name}" for name in SOURCES]].to_numpy(float))
+        means = nanstats.mean(self.table[[f"variance_{name}" for name in SOURCES]].to_numpy(float))
         return dict(zip(SOURCES, np.nan_to_num(means).tolist(), strict=True))
 
     @property
@@ -105,7 +105,10 @@ class BatchEffect(Analysis):
     def effects(self, context: AnalysisContext) -> BatchEffects:
         raw, studies = context.processed.raw, stages_shown(context.processed)
         if np.isnan(raw.position).all() and len(raw.batches) < 2:
-            raise NotApplicable("No injection order or batch: choose them in the Samples table.")
+            raise NotApplicable(
+                "No injection order or batch: choose them in the Samples table.",
+                Need.SAMPLE_DETAILS,
+            )
         on_qcs = self.injections == "qcs" or not raw.study_rows.any()
         stages = {
             name: _stage_effects(study, on_qcs, context.part(index, len(studies)))

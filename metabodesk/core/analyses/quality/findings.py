@@ -11,9 +11,9 @@ from metabodesk.core.analyses.quality.batch_effect import BatchEffects
 from metabodesk.core.analyses.quality.injections import is_centred
 from metabodesk.core.analyses.quality.outliers import Suggestions
 from metabodesk.core.analyses.quality.precision import FeatureQuality
-from metabodesk.core.design import Finding, Level, naming_batches
-from metabodesk.core.numerics import gappy
-from metabodesk.core.study import Study
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.study.design_check import Finding, Level, naming_batches
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 
 GOOD_RSD, USABLE_RSD, USABLE_D_RATIO, USABLE_BLANK_RATIO = 20.0, 30.0, 50.0, 3.0
@@ -61,7 +61,7 @@ def on_set_aside(raw: Study, processed: Study) -> Iterator[Finding]:
 def on_standards(raw: Study, acceptance: Acceptance) -> Iterator[Finding]:
     figures = acceptance.figures
     steady, erratic = (figures.standards.columns[on] for on in (~figures.erratic, figures.erratic))
-    if not np.isnan(scatter := gappy.median(figures.scatter[~figures.erratic])):
+    if not np.isnan(scatter := nanstats.median(figures.scatter[~figures.erratic])):
         sentence = (
             f"{count(len(steady), 'internal standard')} typically "
             f"{'vary' if len(steady) > 1 else 'varies'} by {scatter:.0f}% within a batch."
@@ -83,9 +83,9 @@ def on_odd_batches(raw: Study, acceptance: Acceptance) -> Iterator[Finding]:
     names = [name for name in raw.batches if (batch == name).any()]
     if len(names) < _FEWEST_BATCHES:
         return
-    apart = 1 - np.array([gappy.median(r[batch == n][:, batch != n].ravel()) for n in names])
-    usual = gappy.median(apart)
-    odd = apart > np.fmax(usual + 4 * gappy.robust_sd(apart), np.fmax(1.5 * usual, usual + 0.02))
+    apart = 1 - np.array([nanstats.median(r[batch == n][:, batch != n].ravel()) for n in names])
+    usual = nanstats.median(apart)
+    odd = apart > np.fmax(usual + 4 * nanstats.robust_sd(apart), np.fmax(1.5 * usual, usual + 0.02))
     if found := [name for name, is_odd in zip(names, odd, strict=True) if is_odd]:
         sentence = (
             f"In raw values, the QCs of {naming_batches(raw, found)} are unlike the others "

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,14 +13,15 @@ from metabodesk.core.analyses.quality.peers import (
     peer_groups,
     typical,
 )
-from metabodesk.core.arrays import Floats, Ints, Mask
-from metabodesk.core.context import Context
-from metabodesk.core.figures import measured_linear, measured_log2, sample_figures
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.blocks import map_blocks
-from metabodesk.core.numerics.distances import correlations
-from metabodesk.core.standards import internal_standards
-from metabodesk.core.study import Study
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.numerics.multivariate.distances import correlations
+from metabodesk.core.numerics.parallel.blocks import map_blocks
+from metabodesk.core.progress import Progress
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.study.qc_metrics import measured_linear, measured_log2, sample_metrics
+from metabodesk.core.study.standards import internal_standards
+from metabodesk.core.study.study import Study
 
 _BLOCK_CELLS = 2**18
 _MOST_FEATURES = 2000  # for a median over features
@@ -39,7 +39,7 @@ class Spreads:
 
 
 @dataclass(frozen=True, eq=False)
-class InjectionFigures:
+class InjectionMetrics:
     """Of the raw study, with a row for each of its injections."""
 
     table: pd.DataFrame
@@ -58,28 +58,26 @@ def spreads_of(study: Study, context: Context) -> Spreads:
     return context.cached(lambda: _spreads(study, context.progress), "spreads", study.token)
 
 
-def _spreads(study: Study, progress: Callable[[float], None]) -> Spreads:
+def _spreads(study: Study, progress: Progress) -> Spreads:
     injections, features = study.values.shape
     active = study.active_rows
 
     def medians(columns: slice) -> Floats:
-        return gappy.median(measured_log2(study, np.s_[:, columns])[active])
+        return nanstats.median(measured_log2(study, np.s_[:, columns])[active])
 
     def boxes(rows: slice) -> Floats:
         logs = measured_log2(study, rows)
         return np.stack([_five_numbers(logs), _five_numbers(logs - level)])
 
     level = np.concatenate(
-        map_blocks(medians, features, _BLOCK_CELLS // injections, lambda done: progress(done / 3))
+        map_blocks(medians, features, _BLOCK_CELLS // injections, progress.part(0, 3))
     )
-    parts = map_blocks(
-        boxes, injections, _BLOCK_CELLS // features, lambda done: progress((1 + 2 * done) / 3)
-    )
+    parts = map_blocks(boxes, injections, _BLOCK_CELLS // features, progress.between(1 / 3, 1))
     return Spreads(*np.concatenate(parts, axis=1))
 
 
 def _five_numbers(values: Floats) -> Floats:
-    low, middle, high = gappy.quantile(values[None], np.array([[0.25], [0.5], [0.75]]), axis=-1)
+    low, middle, high = nanstats.quantile(values[None], np.array([[0.25], [0.5], [0.75]]), axis=-1)
     reach = 1.5 * (high - low)
     near = (values >= (low - reach)[:, None]) & (values <= (high + reach)[:, None])
     lowest = np.fmin.reduce(values, 1, where=near, initial=np.nan)
@@ -87,17 +85,17 @@ def _five_numbers(values: Floats) -> Floats:
     return np.column_stack([np.fmin(lowest, low), low, middle, high, np.fmax(highest, high)])
 
 
-def figures_of(raw: Study, context: Context) -> InjectionFigures:
+def figures_of(raw: Study, context: Context) -> InjectionMetrics:
     return context.cached(
         lambda: _injection_figures(raw, context.progress), "injection figures", raw.token
     )
 
 
-def _injection_figures(study: Study, progress: Callable[[float], None]) -> InjectionFigures:
-    table = sample_figures(study)
+def _injection_figures(study: Study, progress: Progress) -> InjectionMetrics:
+    table = sample_metrics(study)
     total = table["total_signal"].to_numpy(float)
     missing = 100 * table["missing"].to_numpy(float) / len(study.features)
-    table["signal_ratio"] = gappy.ratio(total, typical(study, total))
+    table["signal_ratio"] = nanstats.ratio(total, typical(study, total))
     table["extra_missing"] = missing - typical(study, missing)
     table["qc_correlation"] = _correlation_with_peers(study)
     if is_centred(study):
@@ -108,14 +106,14 @@ def _injection_figures(study: Study, progress: Callable[[float], None]) -> Injec
 
     # A standard that was not found is as far off as it can be.
     levels = np.nan_to_num(measured_linear(study, np.s_[:, standard]))
-    deviations = 100 * (gappy.ratio(levels, typical(study, levels)) - 1)
+    deviations = 100 * (nanstats.ratio(levels, typical(study, levels)) - 1)
     progress(0.7)
     qcs = study.in_run_order(study.types == "qc")
     logs, ids = measured_log2(study, qcs), study.samples.index[qcs]
-    return InjectionFigures(
+    return InjectionMetrics(
         table,
         pd.DataFrame(deviations, study.samples.index, study.features.index[standard]),
-        gappy.robust_sd(deviations[study.active_rows]),
+        nanstats.robust_sd(deviations[study.active_rows]),
         pd.DataFrame(correlations(logs.T), ids, ids),
     )
 
@@ -129,7 +127,7 @@ def _correlation_with_peers(study: Study) -> Floats:
     found = np.full(len(study.samples), np.nan)
     if study.rows("qc").sum() >= FEWEST_PEERS and len(study.features) >= _FEWEST_FEATURES:
         for rows, peers in peer_groups(study, "qc"):
-            middle = gappy.median(measured_log2(study, peers))
+            middle = nanstats.median(measured_log2(study, peers))
             found[rows] = correlations(measured_log2(study, rows).T, middle[:, None])[:, 0]
     return found
 
@@ -138,7 +136,7 @@ def previous_injections(study: Study) -> Ints:
     """The row injected just before each one in its batch, or -1 where that is not in the table."""
     previous = np.full(len(study.samples), -1)
     steps = np.diff(np.unique(study.position))
-    usual = gappy.median(steps)
+    usual = nanstats.median(steps)
     for rows in study.batches.values():
         adjacent = np.diff(study.position[rows]) < 1.5 * usual
         previous[rows[1:][adjacent]] = rows[:-1][adjacent]
@@ -156,14 +154,14 @@ def _blank_figures(study: Study) -> tuple[Floats, Floats]:
         return level, carry_over
     values = np.nan_to_num(measured_linear(study, blanks))
     common = common_features(study, study.active_rows, _MOST_FEATURES)
-    usual = gappy.median(measured_linear(study, np.ix_(study.active_rows, common)))
-    level[blanks] = 100 * gappy.median(gappy.ratio(values[:, common], usual), axis=1)
+    usual = nanstats.median(measured_linear(study, np.ix_(study.active_rows, common)))
+    level[blanks] = 100 * nanstats.median(nanstats.ratio(values[:, common], usual), axis=1)
 
     previous = previous_injections(study)[blanks]
     follows = (previous >= 0) & (study.types[previous] != "blank")
-    background = np.nan_to_num(gappy.median(values[~follows & ~study.excluded[blanks]]))
+    background = np.nan_to_num(nanstats.median(values[~follows & ~study.excluded[blanks]]))
     source = measured_linear(study, previous[follows]) - background
-    strong = source >= gappy.quantile(source, 1 - _STRONGEST, axis=1)[:, None]
-    carried = gappy.ratio(values[follows] - background, np.where(strong, source, np.nan))
-    carry_over[blanks[follows]] = 100 * gappy.median(carried, axis=1).clip(0)
+    strong = source >= nanstats.quantile(source, 1 - _STRONGEST, axis=1)[:, None]
+    carried = nanstats.ratio(values[follows] - background, np.where(strong, source, np.nan))
+    carry_over[blanks[follows]] = 100 * nanstats.median(carried, axis=1).clip(0)
     return level, carry_over

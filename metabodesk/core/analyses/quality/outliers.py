@@ -12,13 +12,13 @@ import pandas as pd
 from metabodesk.core.analyses.quality.acceptance import missing_in_words, signal_in_words
 from metabodesk.core.analyses.quality.injections import figures_of
 from metabodesk.core.analyses.quality.peers import FEWEST_PEERS, common_features
-from metabodesk.core.analysis import Analysis, AnalysisContext, AnalysisResult
-from metabodesk.core.arrays import Floats, Mask
-from metabodesk.core.context import Context
-from metabodesk.core.figures import measured_log2
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.robust_pca import robust_distances
-from metabodesk.core.study import Study
+from metabodesk.core.analyses.quality.robust_pca import robust_distances
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.recipe.analysis import Analysis, AnalysisContext, AnalysisResult
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.study.qc_metrics import measured_log2
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count
 
 _SMALLEST_DIFFERENCE = 10  # percent; less makes no outlier, however precise the rest are
@@ -111,10 +111,10 @@ def _from_model(study: Study, context: Context) -> Iterator[Evidence]:
     t2[samples], distance[samples], size[samples] = robust_distances(
         logs, fitted[samples], components, context.progress
     )
-    distance = gappy.ratio(distance, gappy.median(distance[fitted]))
+    distance = nanstats.ratio(distance, nanstats.median(distance[fitted]))
     # One false alarm in a hundred studies, if scores were normal.
     normal_limit = np.sqrt(chdtri(components, 0.01 / fitted.sum()))
-    floor = max(normal_limit - gappy.median(np.sqrt(t2[fitted])), 1)
+    floor = max(normal_limit - nanstats.median(np.sqrt(t2[fitted])), 1)
     excess = _excess(study, np.sqrt(t2), fitted, floor, from_zero=True)
     words = "extreme on the main components, with T² {:.0f}".format
     yield Evidence("t2", "Hotelling's T²", t2, excess, words)
@@ -138,7 +138,7 @@ def _from_raw(raw: Study, context: Context) -> Iterator[Evidence]:
     yield Evidence("extra_missing", "Missing", extra, missing, missing_in_words)
 
     difference, qcs = _from_neighbours(raw, context), raw.rows("qc")
-    floor = max(_SMALLEST_DIFFERENCE, 1.5 * float(gappy.median(difference[qcs])))
+    floor = max(_SMALLEST_DIFFERENCE, 1.5 * float(nanstats.median(difference[qcs])))
     excess = _excess(raw, difference, qcs, floor, from_zero=True)
     words = "typically {:,.0f}% off its neighbouring QCs".format
     yield Evidence("qc_difference", "Neighbouring QCs", difference, excess, words)
@@ -157,17 +157,17 @@ def _excess(
     """
     if peers.sum() <= FEWEST_PEERS:
         return np.full(len(score), np.nan)
-    usual = np.full(len(score), gappy.median(score[peers]))
+    usual = np.full(len(score), nanstats.median(score[peers]))
     for column in ("group", "time", "batch"):
         labels = study.labels(column)
         alike = pd.Series(np.where(peers & (labels != ""), score, np.nan)).groupby(labels)
         own = alike.transform("median").where(alike.transform("count") >= FEWEST_PEERS)
         usual = np.fmax(usual, own.to_numpy(float))
-    margin = np.fmax((5 if from_zero else 4) * gappy.robust_sd((score - usual)[peers]), floor)
+    margin = np.fmax((5 if from_zero else 4) * nanstats.robust_sd((score - usual)[peers]), floor)
     if from_zero:  # its scatter grows with its size
-        overall = gappy.median(score[peers])
-        return gappy.ratio(score, usual + margin * np.fmax(gappy.ratio(usual, overall), 1))
-    return gappy.ratio((score - usual).clip(0), margin)
+        overall = nanstats.median(score[peers])
+        return nanstats.ratio(score, usual + margin * np.fmax(nanstats.ratio(usual, overall), 1))
+    return nanstats.ratio((score - usual).clip(0), margin)
 
 
 def _from_neighbours(raw: Study, context: Context) -> Floats:
@@ -184,7 +184,9 @@ def _from_neighbours(raw: Study, context: Context) -> Floats:
         if qcs[rows].sum() > FEWEST_PEERS:
             logs = measured_log2(raw, np.ix_(rows, features))
             differences = (np.abs(logs - guess) for guess in _expected(logs, qcs[rows]))
-            found[rows] = gappy.minimum(np.array([gappy.median(d, axis=1) for d in differences]))
+            found[rows] = nanstats.minimum(
+                np.array([nanstats.median(d, axis=1) for d in differences])
+            )
     percent: Floats = 100 * (np.exp2(found) - 1)
     return percent
 
@@ -201,10 +203,10 @@ def _expected(logs: Floats, usable: Mask) -> Iterator[Floats]:
     both = np.hstack([before, after])
     by_distance = np.argsort(np.abs(places[both] - place[:, None]), axis=1, kind="stable")
     around = np.take_along_axis(both, by_distance[:, :_NEIGHBOURS], axis=1)
-    yield gappy.median(values[around], axis=1)
+    yield nanstats.median(values[around], axis=1)
     for side in (before[:, :FEWEST_PEERS], after[:, :FEWEST_PEERS]):
         complete = np.isfinite(places[side]).all(1, keepdims=True)
-        yield np.where(complete, gappy.median(values[side], axis=1), np.nan)
+        yield np.where(complete, nanstats.median(values[side], axis=1), np.nan)
     a, b = around[:, 0], around[:, 1]
     along = (place - places[a]) / (places[b] - places[a])
     yield values[a] + (values[b] - values[a]) * along[:, None]

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Ints, Mask
-from metabodesk.core.numerics import gappy
-from metabodesk.core.processed import Processed
-from metabodesk.core.step import Phase
-from metabodesk.core.study import Study
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.recipe.processed import Processed
+from metabodesk.core.recipe.step import Phase
+from metabodesk.core.study.study import Study
 
 FEWEST_PEERS = 3
 _CHANGING = (Phase.CORRECT, Phase.NORMALIZE)
@@ -35,7 +35,7 @@ def typical(study: Study, values: Floats) -> Floats:
     found = np.full(values.shape, np.nan)
     for kind in ("sample", "qc", "reference"):
         for rows, peers in peer_groups(study, kind):
-            found[rows] = gappy.median(values[peers])
+            found[rows] = nanstats.median(values[peers])
     return found
 
 

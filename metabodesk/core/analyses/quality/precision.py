@@ -9,21 +9,21 @@ import numpy as np
 import pandas as pd
 
 from metabodesk.core.analyses.quality.peers import latest_study, stages_shown
-from metabodesk.core.analysis import Analysis, AnalysisContext, AnalysisResult
-from metabodesk.core.arrays import Floats
-from metabodesk.core.context import Context
-from metabodesk.core.figures import (
-    feature_figures,
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.parallel.blocks import map_blocks
+from metabodesk.core.recipe.analysis import Analysis, AnalysisContext, AnalysisResult
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.steps.filter.blank import blank_ratio
+from metabodesk.core.study.qc_metrics import (
+    feature_metrics,
     measured_linear,
     measured_log2,
     pooled_rsd,
     reference_sets,
     replicate_sets,
 )
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.blocks import map_blocks
-from metabodesk.core.steps.filter.blank import blank_ratio
-from metabodesk.core.study import Study
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count
 
 _BLOCK_CELLS = 2**20
@@ -45,7 +45,7 @@ class FeatureQuality:
     def medians(self, figure: str) -> tuple[float, float]:
         """Before and after, both over the kept features, so that filtering earns nothing."""
         before, after = (
-            float(gappy.median(table.reindex(columns=[figure]).to_numpy(float))[0])
+            float(nanstats.median(table.reindex(columns=[figure]).to_numpy(float))[0])
             for table in (self.raw.reindex(self.kept), self.latest)
         )
         return before, after
@@ -91,10 +91,10 @@ def _figures(study: Study, context: Context) -> pd.DataFrame:
 
     def of_block(block: slice) -> pd.DataFrame:
         part = study.take_features((columns >= block.start) & (columns < block.stop))
-        table = feature_figures(part)
+        table = feature_metrics(part)
         qcs, samples = (measured_linear(part, rows) for rows in (part.rows("qc"), part.study_rows))
-        robust_ratio = 100 * gappy.ratio(gappy.robust_sd(qcs), gappy.robust_sd(samples))
-        table["d_ratio_robust"] = np.where(gappy.count(qcs) >= 3, robust_ratio, np.nan)
+        robust_ratio = 100 * nanstats.ratio(nanstats.robust_sd(qcs), nanstats.robust_sd(samples))
+        table["d_ratio_robust"] = np.where(nanstats.count(qcs) >= 3, robust_ratio, np.nan)
         for name, members in sets.items():
             table[f"{name}_rsd"] = pooled_rsd(part, members)
             table[f"{name}_rsd_robust"] = pooled_rsd(part, members, robust=True)
@@ -121,7 +121,7 @@ def _drift(study: Study) -> Floats:
     rows = qcs if qcs.sum() >= _FEWEST_FOR_DRIFT else study.study_rows & placed
     logs = measured_log2(study, study.in_run_order(rows))
     # One failed injection is no drift.
-    logs = logs.clip(gappy.quantile(logs, 0.1), gappy.quantile(logs, 0.9))
-    logs -= gappy.mean(logs)
-    shared = 100 * np.log(2) * np.sqrt(gappy.mean(logs[1:] * logs[:-1]).clip(0))
-    return np.where(gappy.count(logs) >= _FEWEST_FOR_DRIFT, shared, np.nan)
+    logs = logs.clip(nanstats.quantile(logs, 0.1), nanstats.quantile(logs, 0.9))
+    logs -= nanstats.mean(logs)
+    shared = 100 * np.log(2) * np.sqrt(nanstats.mean(logs[1:] * logs[:-1]).clip(0))
+    return np.where(nanstats.count(logs) >= _FEWEST_FOR_DRIFT, shared, np.nan)

@@ -7,9 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Ints
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.principal import leading_loadings
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.numerics.multivariate.principal_components import leading_loadings
 
 _COMPONENTS, _MIXTURES = 10, 3
 _SHORTEST_SIDE = 6
@@ -35,9 +35,9 @@ class ResidualPca:
 
 def residual_pca(residuals: Floats, rows: Ints, batch: Ints, order: Floats) -> ResidualPca | None:
     """`residuals` is rows x features, in run order. None where nothing is left."""
-    spread = gappy.robust_sd(residuals)
+    spread = nanstats.robust_sd(residuals)
     # Clipped, so that single wild samples do not take up the components.
-    z = np.nan_to_num(gappy.ratio(residuals, np.where(spread > 1e-9, spread, 0))).clip(-3, 3)
+    z = np.nan_to_num(nanstats.ratio(residuals, np.where(spread > 1e-9, spread, 0))).clip(-3, 3)
     z -= z.mean(0)
     loadings, squares = leading_loadings(z, min(_COMPONENTS, max(len(z) // 8, 2), z.shape[1]))
     if not len(squares):
@@ -93,7 +93,7 @@ def _clearest_step(scores: Floats) -> tuple[int, int] | None:
     overlap = left.cumsum(0)[places - 1]
     length = (places - (curve.cumsum(0)[places - 1] ** 2).sum(1))[:, None]
     noise = ((left**2).sum(0) - overlap**2 / length) / (size - curve.shape[1] - 1)
-    jump = np.nan_to_num(gappy.ratio(np.abs(overlap) / length, np.sqrt(noise.clip(0))))
+    jump = np.nan_to_num(nanstats.ratio(np.abs(overlap) / length, np.sqrt(noise.clip(0))))
     t = np.where(jump > _LEAST_JUMP, jump * np.sqrt(length), 0)
     place, column = np.unravel_index(t.argmax(), t.shape)
     return (int(places[place]), int(column)) if t.max() > _LEAST_T else None

@@ -11,7 +11,7 @@ import pandas as pd
 
 from metabodesk.core.analyses.quality import findings
 from metabodesk.core.analyses.quality.acceptance import (
-    Limits,
+    AcceptanceLimits,
     acceptance_table,
     judge,
     reinjection_list,
@@ -21,17 +21,17 @@ from metabodesk.core.analyses.quality.injections import Spreads, figures_of, spr
 from metabodesk.core.analyses.quality.outliers import suggest_outliers
 from metabodesk.core.analyses.quality.peers import stages_shown
 from metabodesk.core.analyses.quality.precision import feature_quality
-from metabodesk.core.analysis import Analysis, AnalysisContext, AnalysisResult
-from metabodesk.core.design import Finding, check_design
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.study import Study
+from metabodesk.core.recipe.analysis import Analysis, AnalysisContext, AnalysisResult
+from metabodesk.core.study.design_check import Finding, check_design
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 
 _WORST_FIRST = ("bad", "warn", "info", "good")
 
 
 @dataclass(frozen=True, eq=False)
-class Verdict:
+class RunVerdict:
     findings: tuple[Finding, ...]  # worst first
 
     @property
@@ -48,7 +48,7 @@ class StageSpreads:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Quality(Limits, Analysis):
+class Quality(AcceptanceLimits, Analysis):
     """Judges the run, and each injection's raw values against your acceptance limits."""
 
     kind: ClassVar = "quality"
@@ -69,7 +69,7 @@ class Quality(Limits, Analysis):
         with suppress(NotApplicable):  # the design check says what is lacking
             found += findings.on_batches(raw, BatchEffect().effects(context.part(3, 6)))
         found += check_design(raw)
-        verdict = Verdict(tuple(sorted(found, key=lambda f: _WORST_FIRST.index(f.level))))
+        verdict = RunVerdict(tuple(sorted(found, key=lambda f: _WORST_FIRST.index(f.level))))
         spreads = {
             name: spreads_of(stage, context.part(4 + index, 6))
             for index, (name, stage) in enumerate(studies.items())

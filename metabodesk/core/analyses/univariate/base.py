@@ -10,33 +10,33 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.analyses.univariate.cohort import Cohort, Counts
+from metabodesk.core.analyses.univariate.corrected_terms import removed_by_corrections
 from metabodesk.core.analyses.univariate.findings import (
     Comparison,
     Contrast,
+    ContrastUnits,
     Design,
-    Layout,
     Procedure,
 )
-from metabodesk.core.analyses.univariate.removed import removed_by_corrections
-from metabodesk.core.analysis import Analysis, AnalysisContext, AnalysisResult
-from metabodesk.core.arrays import Floats, Mask, Texts
-from metabodesk.core.context import Context
+from metabodesk.core.analyses.univariate.observations import Counts, Observations
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.levels import time_column
-from metabodesk.core.numerics.inference import Estimate, Evidence
-from metabodesk.core.numerics.multiple_testing import (
+from metabodesk.core.numerics.arrays import Floats, Mask, Texts
+from metabodesk.core.numerics.inference.estimates import Estimate, Significance
+from metabodesk.core.numerics.inference.multiple_testing import (
     ADJUSTMENT_NAMES,
     Adjustment,
     adjust,
     null_share,
 )
-from metabodesk.core.parameters import IS_SET, Picks, param
-from metabodesk.core.processed import Status
-from metabodesk.core.requirements import STUDY_SAMPLES
-from metabodesk.core.scale import LINEAR
+from metabodesk.core.recipe.analysis import Analysis, AnalysisContext, AnalysisResult
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import IS_SET, Picks, param
+from metabodesk.core.recipe.processed import Status
 from metabodesk.core.steps.transform.log import Transformation
-from metabodesk.core.study import Study
+from metabodesk.core.study.levels import time_column
+from metabodesk.core.study.requirements import STUDY_SAMPLES
+from metabodesk.core.study.scale import LINEAR
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 
 Columns = dict[str, Any]
@@ -125,10 +125,10 @@ class Univariate(Analysis):
         return ()
 
     @abstractmethod
-    def examine(self, cohort: Cohort, context: Context) -> AnalysisResult:
+    def examine(self, cohort: Observations, context: Context) -> AnalysisResult:
         """The result, with a Comparison among its diagnostics."""
 
-    def _cohort(self, context: AnalysisContext) -> Cohort:
+    def _cohort(self, context: AnalysisContext) -> Observations:
         study = context.processed.study
         time = time_column(study) if self.time == "time" else self.time
         subject = (
@@ -137,7 +137,7 @@ class Univariate(Analysis):
         for name in filter(None, (subject, time)):
             study.column(name)
         removed = removed_by_corrections(context, self.adjusted_for)
-        cohort = Cohort(removed, study.study_rows, subject, time, _log_stood_back(context))
+        cohort = Observations(removed, study.study_rows, subject, time, _log_stood_back(context))
         if not self.subset:
             return cohort
         if not self.subset_column:
@@ -149,8 +149,8 @@ class Univariate(Analysis):
         self,
         name: str,
         study: Study,
-        layout: Layout,
-        evidence: Evidence,
+        layout: ContrastUnits,
+        evidence: Significance,
         effects: Columns,
         axis: str,
         *,
@@ -188,7 +188,7 @@ class Univariate(Analysis):
 
     def result(
         self,
-        cohort: Cohort,
+        cohort: Observations,
         contrasts: Sequence[Contrast],
         design: Design,
         test: Procedure,
@@ -241,7 +241,7 @@ class Univariate(Analysis):
             sentence=" ".join([*sentences, *self._closing_sentences(cohort, main, tested)]),
         )
 
-    def _closing_sentences(self, cohort: Cohort, main: Contrast, tested: int) -> list[str]:
+    def _closing_sentences(self, cohort: Observations, main: Contrast, tested: int) -> list[str]:
         said = []
         if self.subset:
             said.append(f"Only samples with {self.subset_column} {listing(self.subset)} were used.")

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Ints
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics.linear_model import Basis, fit_linear, residuals
+from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.numerics.inference.linear_model import Basis, fit_linear, residuals
 from metabodesk.core.wording import count, listing
 
 

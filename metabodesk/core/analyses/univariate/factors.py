@@ -9,10 +9,10 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.analyses.univariate.cohort import Cohort, Units, codes
-from metabodesk.core.analyses.univariate.findings import Layout
-from metabodesk.core.arrays import Floats, Mask, Texts
-from metabodesk.core.study import Study
+from metabodesk.core.analyses.univariate.findings import ContrastUnits
+from metabodesk.core.analyses.univariate.observations import Observations, Units, codes
+from metabodesk.core.numerics.arrays import Floats, Mask, Texts
+from metabodesk.core.study.study import Study
 
 
 def holds_numbers(study: Study, column: str) -> bool:
@@ -30,7 +30,9 @@ class Factor:
     numbers: Floats | None = None
 
     @classmethod
-    def of(cls, cohort: Cohort, column: str, numeric: bool, chosen: Sequence[str] = ()) -> Factor:
+    def of(
+        cls, cohort: Observations, column: str, numeric: bool, chosen: Sequence[str] = ()
+    ) -> Factor:
         labels = cohort.study.labels(column)
         if numeric:
             return cls(column, labels, (), cohort.study.numbers(column))
@@ -73,13 +75,13 @@ class Factor:
     def title(self) -> str:
         return next(iter(self.changes)) if len(self.levels) == 2 else self.column
 
-    def layout(self, cohort: Cohort, units: Units) -> Layout:
+    def layout(self, cohort: Observations, units: Units) -> ContrastUnits:
         subjects = codes(cohort.subjects[units.first])
         if self.numbers is not None:
             numbers = units.mean(self.numbers[units.rows])
-            return Layout(units, subjects, self.column, numbers=numbers)
+            return ContrastUnits(units, subjects, self.column, numbers=numbers)
         groups = codes(self.labels[units.first], self.levels)
-        return Layout(units, subjects, self.column, groups, self.levels)
+        return ContrastUnits(units, subjects, self.column, groups, self.levels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +112,7 @@ class Crossed:
             for b, on_second in self.second.changes.items()
         }
 
-    def layout(self, cohort: Cohort, units: Units) -> Layout:
+    def layout(self, cohort: Observations, units: Units) -> ContrastUnits:
         """The combinations that occur, those of one level of the second factor side by side."""
         first, second = self.first.layout(cohort, units), self.second.layout(cohort, units)
         if first.groups is None or second.groups is None:
@@ -119,11 +121,11 @@ class Crossed:
             second.groups * len(first.names) + first.groups, return_inverse=True
         )
         names = [self.cell(*reversed(divmod(cell, len(first.names)))) for cell in cells]
-        return Layout(units, first.subjects, first.column, groups, tuple(names))
+        return ContrastUnits(units, first.subjects, first.column, groups, tuple(names))
 
     def cell(self, first: int, second: int) -> str:
         return f"{self.first.levels[first]}, {self.second.levels[second]}"
 
-    def empty_cells(self, layout: Layout) -> list[str]:
+    def empty_cells(self, layout: ContrastUnits) -> list[str]:
         every = product(range(len(self.first.levels)), range(len(self.second.levels)))
         return [name for cell in every if (name := self.cell(*cell)) not in layout.names]

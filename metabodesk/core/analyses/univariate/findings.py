@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.analyses.univariate.cohort import Cohort, Units
-from metabodesk.core.arrays import Floats, Ints, Mask
+from metabodesk.core.analyses.univariate.observations import Observations, Units
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class ContrastUnits:
     """The units behind a contrast, as a plot lays them out: in groups, or along a number."""
 
     units: Units
@@ -50,7 +50,7 @@ class Contrast:
     effect: str
     axis: str  # what `effect` means
     hits: Mask
-    layout: Layout
+    layout: ContrastUnits
     null_share: float  # pi0
     pair: tuple[int, int] | None = None  # the groups of a post-hoc test
 
@@ -72,7 +72,7 @@ class Procedure:
 class Comparison:
     contrasts: tuple[Contrast, ...]  # the main one first
     design: Design  # of the main one
-    cohort: Cohort  # with the values that were tested
+    cohort: Observations  # with the values that were tested
     test: Procedure
     q_limit: float
     fold_limit: float

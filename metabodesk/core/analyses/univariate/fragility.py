@@ -9,12 +9,12 @@ import numpy as np
 
 from metabodesk.core.analyses.univariate.base import Univariate
 from metabodesk.core.analyses.univariate.findings import Comparison
-from metabodesk.core.arrays import Floats, Ints
-from metabodesk.core.context import Context
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.group_means import moments
-from metabodesk.core.numerics.linear_model import Basis, indicators, residuals
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.numerics.inference.group_means import moments
+from metabodesk.core.numerics.inference.linear_model import Basis, indicators, residuals
+from metabodesk.core.recipe.context import Context
 
 
 def weakest_link(
@@ -65,7 +65,7 @@ def _suspects(comparison: Comparison, values: Floats) -> Ints:
         models.append((residuals(each, full).round(12), residuals(each, reduced).round(12)))
     found = []
     for (wide, narrow), part in zip(models, np.hsplit(response, len(models)), strict=True):
-        remaining = gappy.ratio(_squares_without(narrow, part), _squares_without(wide, part))
+        remaining = nanstats.ratio(_squares_without(narrow, part), _squares_without(wide, part))
         found.append(_lowest(remaining, 3))
     return np.vstack(found)
 
@@ -73,7 +73,7 @@ def _suspects(comparison: Comparison, values: Floats) -> Ints:
 def _welch_suspects(values: Floats, groups: Ints) -> Ints:
     """From each group, the units whose removal lowers Welch's t the most."""
     both = moments(values, groups)
-    of_means = gappy.ratio(both.squares, both.count * (both.count - 1))
+    of_means = nanstats.ratio(both.squares, both.count * (both.count - 1))
     found = []
     for own, other in ((0, 1), (1, 0)):
         rows, left = np.flatnonzero(groups == own), both.count[:, own] - 1
@@ -81,7 +81,7 @@ def _welch_suspects(values: Floats, groups: Ints) -> Ints:
         difference = both.mean[:, own] - apart / left - both.mean[:, other]
         squares = both.squares[:, own] - apart**2 * (left + 1) / left
         variance = squares / (left * np.maximum(left - 1, 1e-9)) + of_means[:, other]
-        found.append(rows[_lowest(gappy.ratio(difference**2, variance), 2)])
+        found.append(rows[_lowest(nanstats.ratio(difference**2, variance), 2)])
     return np.vstack(found)
 
 

@@ -17,7 +17,7 @@ from metabodesk.core.analyses.univariate.base import (
     mostly_imputed,
     too_few,
 )
-from metabodesk.core.analyses.univariate.cohort import OnBothScales
+from metabodesk.core.analyses.univariate.bayes_factor import log10_bayes_factor
 from metabodesk.core.analyses.univariate.estimable import require_estimable
 from metabodesk.core.analyses.univariate.findings import Contrast, Procedure
 from metabodesk.core.analyses.univariate.grouping import (
@@ -28,15 +28,15 @@ from metabodesk.core.analyses.univariate.grouping import (
     Guarded,
     Variances,
 )
-from metabodesk.core.arrays import Floats, Mask
-from metabodesk.core.context import Context
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.bayes_factor import log10_bayes_factor
-from metabodesk.core.numerics.group_means import Pooled, Welch, moments
-from metabodesk.core.numerics.inference import Evidence
-from metabodesk.core.numerics.multiple_testing import holm
-from metabodesk.core.numerics.ranks import RankedGroups, auc, ranks, signed_rank
-from metabodesk.core.numerics.studentized_range import tukey_test
+from metabodesk.core.analyses.univariate.observations import OnBothScales
+from metabodesk.core.analyses.univariate.studentized_range import tukey_test
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.numerics.inference.estimates import Significance
+from metabodesk.core.numerics.inference.group_means import Pooled, Welch, moments
+from metabodesk.core.numerics.inference.multiple_testing import holm
+from metabodesk.core.numerics.inference.ranks import RankedGroups, auc, ranks, signed_rank
+from metabodesk.core.recipe.context import Context
 
 MOST_FOR_ALL_PAIRS = 12
 
@@ -206,7 +206,7 @@ class GroupTest:
             )
         return contrasts
 
-    def _two_group_evidence(self) -> Evidence:
+    def _two_group_evidence(self) -> Significance:
         as_f = self.method.statistic == "F" and self.grouping.pairing == "independent"
         if self.ranked:
             return self.ranked.kruskal_wallis() if as_f else self.ranked.mann_whitney()
@@ -214,7 +214,7 @@ class GroupTest:
             return signed_rank(self.grouping.design.response(self.values), self.progress)
         return self.model.overall() if as_f else self.model.difference(0, 1).t_test()
 
-    def _pair_evidence(self, pairs: list[tuple[int, int]]) -> Iterator[Evidence]:
+    def _pair_evidence(self, pairs: list[tuple[int, int]]) -> Iterator[Significance]:
         if self.ranked and pairs:
             tests = [self.ranked.dunn(*pair) for pair in pairs]
             adjusted = holm(np.array([test.p for test in tests]))
@@ -229,7 +229,7 @@ class GroupTest:
             "its values do not vary": self.moments.between + self.moments.squares.sum(1) == 0
         }
         if self.grouping.pairing == "paired":
-            pairs = gappy.count(self.grouping.design.response(self.values))
+            pairs = nanstats.count(self.grouping.design.response(self.values))
             reasons["fewer than two complete pairs"] = pairs < 2
         return reasons | too_few(self.counts, self.grouping.names, among)
 
@@ -238,7 +238,9 @@ class GroupTest:
         groups = self.moments
         if self.k > 2:
             return {
-                "effect_size": gappy.ratio(groups.between, groups.between + groups.squares.sum(1))
+                "effect_size": nanstats.ratio(
+                    groups.between, groups.between + groups.squares.sum(1)
+                )
             }
         if self.grouping.pairing in ("paired", "single"):
             differences = self.grouping.design.response(self.values)
@@ -246,7 +248,7 @@ class GroupTest:
             shift: Floats = groups.mean[:, 0]
         else:
             shift = groups.mean[:, 1] - groups.mean[:, 0]
-        sizes: Columns = {"effect_size": gappy.ratio(shift, np.sqrt(Pooled.of(groups).variance))}
+        sizes: Columns = {"effect_size": nanstats.ratio(shift, np.sqrt(Pooled.of(groups).variance))}
         if self.k == 2:
             sizes["auc"] = auc(self.values, self.grouping.groups == 1, self.progress)
         if self.grouping.pairing == "paired":
@@ -259,7 +261,7 @@ class GroupTest:
             self.model.variance if isinstance(self.model, Pooled) else self.model.fit.variance
         )
         estimate = self.model.difference(0, 1)
-        size = gappy.ratio(variance, estimate.error**2)
+        size = nanstats.ratio(variance, estimate.error**2)
         test = estimate.t_test()
         log10 = log10_bayes_factor(
             test.statistic, np.where(size > 0, estimate.df, np.nan), size, width

@@ -9,21 +9,26 @@ from typing import Literal, TypeVar
 
 import numpy as np
 
-from metabodesk.core.analyses.univariate.cohort import Cohort, Counts, codes
-from metabodesk.core.analyses.univariate.findings import Design, Layout, Procedure, pair_differences
-from metabodesk.core.arrays import Floats, Ints, Mask, Texts
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.group_means import Moments, Pooled, Welch, moments
-from metabodesk.core.numerics.inference import Estimate, Evidence
-from metabodesk.core.numerics.linear_model import (
+from metabodesk.core.analyses.univariate.findings import (
+    ContrastUnits,
+    Design,
+    Procedure,
+    pair_differences,
+)
+from metabodesk.core.analyses.univariate.mixed_model import fit_mixed
+from metabodesk.core.analyses.univariate.observations import Counts, Observations, codes
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask, Texts
+from metabodesk.core.numerics.inference.estimates import Estimate, Significance
+from metabodesk.core.numerics.inference.group_means import Moments, Pooled, Welch, moments
+from metabodesk.core.numerics.inference.linear_model import (
     LinearFit,
-    Report,
     fit_linear,
     indicators,
     welch_contrast,
 )
-from metabodesk.core.numerics.mixed_model import fit_mixed
-from metabodesk.core.numerics.moderation import moderate
+from metabodesk.core.numerics.inference.moderation import moderate
+from metabodesk.core.progress import Progress
 
 Variances = Literal["own", "guarded", "pooled", "moderated"]
 Pairing = Literal["independent", "paired", "mixed", "single"]
@@ -33,7 +38,7 @@ MIXED_MODEL = Procedure(
 )
 _HANDFUL = 5  # values whose variance cannot stand against a group over twice as large
 _SETTLED = 10  # below this, not against one over three times as large
-R = TypeVar("R", Estimate, Evidence)
+R = TypeVar("R", Estimate, Significance)
 F = TypeVar("F", LinearFit, Pooled)
 
 
@@ -52,7 +57,7 @@ class Fitted:
     def difference(self, first: int, second: int) -> Estimate:
         return self.fit.contrast(self.coding[second] - self.coding[first])
 
-    def overall(self) -> Evidence:
+    def overall(self) -> Significance:
         return self.fit.joint(self.coding[1:] - self.coding[0])
 
 
@@ -65,7 +70,7 @@ class Estimated:
     def difference(self, first: int, second: int) -> Estimate:
         return self.estimate
 
-    def overall(self) -> Evidence:
+    def overall(self) -> Significance:
         return self.estimate.t_test()
 
 
@@ -85,7 +90,7 @@ class Guarded:
 
     def lopsided(self, among: list[int] | slice = slice(None)) -> Mask:
         used = self.counts.used[:, among]
-        fewest = gappy.minimum(np.where(used > 1, self.counts.measured[:, among], np.nan), 1)
+        fewest = nanstats.minimum(np.where(used > 1, self.counts.measured[:, among], np.nan), 1)
         most = used.max(1)
         outnumbered: Mask = most > np.where(fewest <= _HANDFUL, 2, 3) * fewest
         return outnumbered & (fewest < _SETTLED)
@@ -98,7 +103,7 @@ class Guarded:
         widest = replace(pooled, error=np.maximum(own.error, pooled.error))
         return _either(absent & self.lopsided([first, second]), widest, chosen)
 
-    def overall(self) -> Evidence:
+    def overall(self) -> Significance:
         own, pooled = self.own.overall(), self.pooled.overall()
         return _either(self.lopsided() & (pooled.p > own.p), pooled, own)
 
@@ -116,7 +121,9 @@ GroupModel = Pooled | Welch | Fitted | Estimated | Guarded
 class Grouping:
     """Units sorted by group and then by subject, so that two paired groups line up."""
 
-    def __init__(self, cohort: Cohort, column: str, labels: Texts, names: Sequence[str]) -> None:
+    def __init__(
+        self, cohort: Observations, column: str, labels: Texts, names: Sequence[str]
+    ) -> None:
         self.cohort = cohort = cohort.only(np.isin(labels, names))
         self.column, self.labels, self.names = column, labels, tuple(names)
         place = np.zeros(len(labels), int)
@@ -142,8 +149,8 @@ class Grouping:
         return Grouping(cohort, self.column, self.labels, self.names)
 
     @cached_property
-    def layout(self) -> Layout:
-        return Layout(self.units, self.subjects, self.column, self.groups, self.names)
+    def layout(self) -> ContrastUnits:
+        return ContrastUnits(self.units, self.subjects, self.column, self.groups, self.names)
 
     @cached_property
     def design(self) -> Design:
@@ -159,7 +166,7 @@ class Grouping:
         self,
         values: Floats,
         variances: Variances,
-        progress: Report,
+        progress: Progress,
         known: Moments | None = None,
         counts: Counts | None = None,
     ) -> GroupModel:

@@ -14,15 +14,21 @@ from metabodesk.core.analyses.univariate.base import (
     mostly_imputed,
     too_few,
 )
-from metabodesk.core.analyses.univariate.cohort import Cohort, Counts, OnBothScales, Units, codes
 from metabodesk.core.analyses.univariate.estimable import is_estimable, require_estimable
-from metabodesk.core.analyses.univariate.findings import Contrast, Design, Layout, Procedure
+from metabodesk.core.analyses.univariate.findings import Contrast, ContrastUnits, Design, Procedure
 from metabodesk.core.analyses.univariate.grouping import MIXED_MODEL, moderated
-from metabodesk.core.arrays import Floats
-from metabodesk.core.context import Context
-from metabodesk.core.numerics.linear_model import LinearFit, fit_linear
-from metabodesk.core.numerics.mixed_model import fit_mixed
-from metabodesk.core.numerics.studentized_range import tukey_test
+from metabodesk.core.analyses.univariate.mixed_model import fit_mixed
+from metabodesk.core.analyses.univariate.observations import (
+    Counts,
+    Observations,
+    OnBothScales,
+    Units,
+    codes,
+)
+from metabodesk.core.analyses.univariate.studentized_range import tukey_test
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.inference.linear_model import LinearFit, fit_linear
+from metabodesk.core.recipe.context import Context
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +37,7 @@ class Question:
 
     name: str
     changes: Mapping[str, Floats]
-    layout: Layout
+    layout: ContrastUnits
     axis: str = "log2 fold change"
     among: Sequence[int] = ()  # the layout's groups that it is about
     post_hoc: bool = False  # one pair among all of the layout's groups
@@ -46,7 +52,7 @@ class Regression:
 
     def __init__(
         self,
-        cohort: Cohort,
+        cohort: Observations,
         units: Units,
         name: str,
         tested: Floats,
@@ -75,7 +81,7 @@ class Regression:
 
         self.values = units.values(self.study)
         self.fits = OnBothScales.of(cohort, units, fit(self.values), fit)
-        self._counted: dict[Layout, Counts] = {}
+        self._counted: dict[ContrastUnits, Counts] = {}
 
     @property
     def procedure(self) -> Procedure:
@@ -85,7 +91,7 @@ class Regression:
             return Procedure("moderated model", "a linear model with moderated variances")
         return Procedure("linear model", "a linear model")
 
-    def _counts(self, layout: Layout) -> Counts:
+    def _counts(self, layout: ContrastUnits) -> Counts:
         if layout not in self._counted:
             groups = np.zeros(len(self.units), int) if layout.groups is None else layout.groups
             self._counted[layout] = self.cohort.counts(self.units, groups, self.values)

@@ -7,12 +7,12 @@ from typing import ClassVar, Self
 
 import pandas as pd
 
-from metabodesk.core.analyses.compare import Compare
 from metabodesk.core.analyses.univariate.base import Univariate
+from metabodesk.core.analyses.univariate.compare import Compare
 from metabodesk.core.analyses.univariate.findings import Comparison
-from metabodesk.core.analysis import Analysis, AnalysisContext
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.processed import Processed
+from metabodesk.core.recipe.analysis import Analysis, AnalysisContext
+from metabodesk.core.recipe.processed import Processed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,24 +28,21 @@ class Review(Analysis):
 
     def comparisons(self, context: AnalysisContext) -> dict[Univariate, Comparison]:
         """Those of the recipe that can run; without any, the default comparison."""
-        found, refusal = {}, ""
+        found, refusals = {}, []
         for analysis in self.examined or (Compare(optional=True),):
             try:
                 found[analysis] = comparison_on(context.processed, analysis, context)
             except NotApplicable as error:
-                refusal = str(error)
+                refusals.append(error)
         if not found:
-            raise NotApplicable(refusal)
+            raise refusals[-1]
         return found
 
 
 def comparison_on(
     processed: Processed, analysis: Univariate, context: AnalysisContext
 ) -> Comparison:
-    result = context.pipeline.analyse(processed, analysis, lambda *_: context.progress(0.0)).result
-    if (comparison := result.diagnostic(Comparison)) is None:
-        raise NotApplicable(result.outcome.removeprefix("Skipped. "))
-    return comparison
+    return context.pipeline.analyse(processed, analysis, context.progress.at(0)).require(Comparison)
 
 
 def keyed_tables(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:

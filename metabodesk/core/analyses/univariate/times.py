@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from metabodesk.core.analyses.univariate.cohort import Cohort
-from metabodesk.core.arrays import Texts
+from metabodesk.core.analyses.univariate.observations import Observations
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.parameters import Picks, param
+from metabodesk.core.numerics.arrays import Texts
+from metabodesk.core.recipe.parameters import Picks, param
 from metabodesk.core.wording import suggestion
 
 
@@ -23,8 +23,8 @@ def time_point_parameter() -> str:
 
 
 def per_time_point(
-    cohort: Cohort, labels: Texts, at: str, is_enough: Callable[[Cohort], bool]
-) -> dict[str, Cohort]:
+    cohort: Observations, labels: Texts, at: str, is_enough: Callable[[Observations], bool]
+) -> dict[str, Observations]:
     """Cohorts under the words that end a contrast's name, such as " at T2", the main one first.
 
     That is `at`, else the last of those with the most subjects. Without a time course there is

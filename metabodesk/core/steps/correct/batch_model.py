@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.arrays import Floats, Ints, Mask
-from metabodesk.core.context import Context
-from metabodesk.core.design import check_groups
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.figures import measured_log2
-from metabodesk.core.levels import time_column
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.blocks import map_blocks
-from metabodesk.core.numerics.linear_model import Basis, Solution, indicators
-from metabodesk.core.parameters import Picks, param
-from metabodesk.core.removed_terms import RemovedTerms
-from metabodesk.core.step import Fit, StepResult
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.numerics.inference.linear_model import Basis, Solution, indicators
+from metabodesk.core.numerics.parallel.blocks import map_blocks
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import Picks, param
+from metabodesk.core.recipe.step import Fit, StepResult
 from metabodesk.core.steps.correct.drift import Corrected, Drift, in_batches
 from metabodesk.core.steps.correct.protected import PROTECT_HELP, FromSamples, rank
-from metabodesk.core.study import Study
+from metabodesk.core.steps.correct.removed_terms import RemovedTerms
+from metabodesk.core.study.design_check import check_groups
+from metabodesk.core.study.levels import time_column
+from metabodesk.core.study.qc_metrics import measured_log2
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 
 _USE_QCS = "Use a correction that learns from QCs."
@@ -71,10 +71,10 @@ def fit_levels(
     def fit_block(block: slice) -> None:
         logs = measured_log2(study, (rows, block))
         for number, values in enumerate(np.split(logs, starts[1:])):
-            spread[number, block] = gappy.maximum(values) - gappy.minimum(values)
+            spread[number, block] = nanstats.maximum(values) - nanstats.minimum(values)
         if basis:
             # Centred, so that a term which gaps leave open takes no share of the feature's level.
-            solution = basis.solve(logs - gappy.mean(logs))
+            solution = basis.solve(logs - nanstats.mean(logs))
             coefficients[:, block] = basis.to_terms[: terms.shape[1]] @ solution.coefficients.T
             logs -= terms @ coefficients[:, block]
             if design.protected.size:
@@ -84,7 +84,7 @@ def fit_levels(
             gaps = np.isnan(values)
             values[gaps] = 0
             seen[number, block] = len(values) - gaps.sum(0)
-            level[number, block] = gappy.ratio(values.sum(0), seen[number, block])
+            level[number, block] = nanstats.ratio(values.sum(0), seen[number, block])
             values -= level[number, block]
             values[gaps] = 0
             squares[number, block] = np.einsum("ij,ij->j", values, values)

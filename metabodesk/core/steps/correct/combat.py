@@ -7,13 +7,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Ints, Mask
-from metabodesk.core.context import Context
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics import empirical_batch, gappy
-from metabodesk.core.parameters import Picks, param
-from metabodesk.core.requirements import BATCHES, STUDY_SAMPLES, UNSCALED
-from metabodesk.core.step import StepResult
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import Picks, param
+from metabodesk.core.recipe.step import StepResult
+from metabodesk.core.steps.correct import combat_priors
 from metabodesk.core.steps.correct.batch_model import (
     BatchDesign,
     BatchLevels,
@@ -24,7 +24,8 @@ from metabodesk.core.steps.correct.batch_model import (
     fit_levels,
 )
 from metabodesk.core.steps.correct.drift import Drift, in_batches
-from metabodesk.core.study import Study
+from metabodesk.core.study.requirements import BATCHES, STUDY_SAMPLES, UNSCALED
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, suggestion
 
 
@@ -94,10 +95,10 @@ class Combat(BatchModel[CombatFit]):
             sums = levels.seen[batch, known], departure[known] / unit
             squares = levels.squares[batch, known] / unit**2
             if self.parametric:
-                gamma, delta = empirical_batch.parametric(*sums, squares, mean_only)
+                gamma, delta = combat_priors.parametric(*sums, squares, mean_only)
             else:
                 progress = context.part(1, 2).part(batch, len(observed)).progress
-                gamma, delta = empirical_batch.nonparametric(*sums, squares, mean_only, progress)
+                gamma, delta = combat_priors.nonparametric(*sums, squares, mean_only, progress)
             shift[batch, known], spread[batch, known] = gamma * unit, np.sqrt(delta)
         level, protected = np.nan_to_num(level), levels.coefficients
         return CombatFit(design, level, protected, observed, shift, spread, mean_only, warnings)
@@ -152,10 +153,10 @@ def _standardisation(
     flat = (complete & (levels.spread == 0) & (sizes[:, None] > 1)).any(0)
     weight = np.where(levels.seen > 0, sizes[:, None], 0)
     pooled = slice(None) if reference is None else slice(reference, reference + 1)
-    level = gappy.ratio(
+    level = nanstats.ratio(
         (np.nan_to_num(levels.level) * weight)[pooled].sum(0), weight[pooled].sum(0)
     )
     # R's sva divides by n in a complete table and by n - 1 in one with gaps.
     free = levels.seen[pooled].sum(0) - (not complete[:, ~flat].all())
-    sd = np.sqrt(gappy.ratio(levels.squares[pooled].sum(0), free))
+    sd = np.sqrt(nanstats.ratio(levels.squares[pooled].sum(0), free))
     return level, np.where(sd > 1e-9, sd, np.nan), flat

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Mask
-from metabodesk.core.figures import measured_linear
-from metabodesk.core.numerics import gappy
-from metabodesk.core.study import Study
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.study.qc_metrics import measured_linear
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing, natural_key
 
 
@@ -40,15 +40,15 @@ class Corrected:
         qcs = before.rows("qc")
         if served is not None and not qcs.any():
             qcs = served
-        return cls(qcs, *(gappy.rsd(measured_linear(study, qcs)) for study in (before, after)))
+        return cls(qcs, *(nanstats.rsd(measured_linear(study, qcs)) for study in (before, after)))
 
     def outcome(self, without_qcs: str = "Corrected") -> str:
-        old, new = gappy.median(self.rsd_before), gappy.median(self.rsd_after)
+        old, new = nanstats.median(self.rsd_before), nanstats.median(self.rsd_after)
         return without_qcs if np.isnan(old) else f"QC RSD {old:.1f}% → {new:.1f}%"
 
     @property
     def warnings(self) -> dict[str, str]:
-        if not gappy.median(self.rsd_after) > 1.1 * gappy.median(self.rsd_before) + 0.05:
+        if not nanstats.median(self.rsd_after) > 1.1 * nanstats.median(self.rsd_before) + 0.05:
             return {}
         return {"made_worse": "The QCs agree less than before. Try another correction, or none."}
 
@@ -69,7 +69,7 @@ def placement_warnings(study: Study, is_qc: Mask) -> dict[str, str]:
     outside = np.zeros(len(position), bool)
     for rows in study.batches.values():
         qcs = position[rows[is_qc[rows]]]
-        first, last = gappy.minimum(qcs), gappy.maximum(qcs)
+        first, last = nanstats.minimum(qcs), nanstats.maximum(qcs)
         outside[rows] = (position[rows] < first) | (position[rows] > last)
     cases = {
         "outside_qcs": (outside, "outside the QCs got the curve's end value"),

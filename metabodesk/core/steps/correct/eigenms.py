@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar
 
-from metabodesk.core.arrays import Floats, Ints
-from metabodesk.core.context import Context
-from metabodesk.core.numerics.surrogates import projector
+from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.recipe.context import Context
 from metabodesk.core.steps.correct.hidden_trends import HiddenTrends
+from metabodesk.core.steps.correct.surrogates import projector
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,22 +9,22 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.arrays import Floats, Ints
-from metabodesk.core.context import Context
-from metabodesk.core.design import check_groups
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.figures import measured_log2
-from metabodesk.core.levels import time_column
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.blocks import map_blocks
-from metabodesk.core.numerics.linear_model import Basis, residuals
-from metabodesk.core.numerics.surrogates import count_trends, variance_shares
-from metabodesk.core.parameters import Picks, param
-from metabodesk.core.removed_terms import RemovedTerms
-from metabodesk.core.step import StepResult
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.numerics.inference.linear_model import Basis, residuals
+from metabodesk.core.numerics.parallel.blocks import map_blocks
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import Picks, param
+from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.correct.drift import Corrected
 from metabodesk.core.steps.correct.protected import PROTECT_HELP, FromSamples
-from metabodesk.core.study import Study
+from metabodesk.core.steps.correct.removed_terms import RemovedTerms
+from metabodesk.core.steps.correct.surrogates import count_trends, variance_shares
+from metabodesk.core.study.design_check import check_groups
+from metabodesk.core.study.levels import time_column
+from metabodesk.core.study.qc_metrics import measured_log2
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 
 _SEEN_TO_DEFINE = 0.5  # the share of samples that a feature needs, to help define the trends
@@ -96,11 +96,11 @@ class HiddenTrends(FromSamples[Trends]):
         design = np.column_stack([np.ones(len(protected.terms)), protected.terms])
         known, logs = Basis(design[rows]), measured_log2(study)
         fitted = logs[rows]
-        defining = gappy.count(fitted) >= _SEEN_TO_DEFINE * len(rows)
-        defining &= gappy.maximum(fitted) > gappy.minimum(fitted)
+        defining = nanstats.count(fitted) >= _SEEN_TO_DEFINE * len(rows)
+        defining &= nanstats.maximum(fitted) > nanstats.minimum(fitted)
         most = min(len(rows) - known.rank - _DF_TO_SPARE, int(defining.sum()) - 1)
         self._check_room(known.rank, int(defining.sum()), most)
-        centred = logs[:, defining] - gappy.mean(fitted)[defining]
+        centred = logs[:, defining] - nanstats.mean(fitted)[defining]
         del logs
 
         standing = context.part(0, 100).progress

@@ -8,12 +8,12 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.arrays import Floats, Ints
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics.linear_model import Basis, indicators
-from metabodesk.core.requirements import STUDY_SAMPLES, UNSCALED, Requirement
-from metabodesk.core.step import Fit, Phase, Step
-from metabodesk.core.study import Study
+from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.numerics.inference.linear_model import Basis, indicators
+from metabodesk.core.recipe.step import Fit, Phase, Step
+from metabodesk.core.study.requirements import STUDY_SAMPLES, UNSCALED, Requirement
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 
 PROTECT_HELP = "Sample columns whose differences must stay, such as the group."

@@ -7,14 +7,14 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Ints, Mask
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.figures import measured_log2
-from metabodesk.core.numerics import gappy
-from metabodesk.core.parameters import Picks, param
-from metabodesk.core.requirements import QCS
-from metabodesk.core.step import Fit, Phase, Step
-from metabodesk.core.study import Study
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.recipe.parameters import Picks, param
+from metabodesk.core.recipe.step import Fit, Phase, Step
+from metabodesk.core.study.qc_metrics import measured_log2
+from metabodesk.core.study.requirements import QCS
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 
 _UNLIKE_FOLD = 10
@@ -81,7 +81,7 @@ class UsesQcs(Step[Fit]):
         qcs = QcValues(rows, measured_log2(study, rows), np.zeros(len(study.features), bool), {})
         samples = study.study_rows & ~rows
         if self.material == "surrogate":
-            gap = gappy.median(qcs.logs) - gappy.median(measured_log2(study, samples))
+            gap = nanstats.median(qcs.logs) - nanstats.median(measured_log2(study, samples))
             if (unlike := np.abs(gap) > np.log2(_UNLIKE_FOLD)).any():
                 qcs.logs[:, unlike], qcs.unlike[:] = np.nan, unlike
                 qcs.warnings["unlike_surrogate"] = (
@@ -122,19 +122,19 @@ def _drop_contradicted(study: Study, qcs: QcValues, samples: Mask) -> None:
     level, failed = None, []
     for name in study.batches:
         own = np.flatnonzero(batch[qcs.rows] == name)
-        few = np.flatnonzero(gappy.count(qcs.logs[own]) < _QCS_TO_OUTVOTE)
+        few = np.flatnonzero(nanstats.count(qcs.logs[own]) < _QCS_TO_OUTVOTE)
         if not (len(own) and len(few)):
             continue
-        level = gappy.median(qcs.logs) if level is None else level
+        level = nanstats.median(qcs.logs) if level is None else level
         few = few[(np.abs(qcs.logs[np.ix_(own, few)] - level[few]) > _SUSPECT).any(0)]
         values = qcs.logs[np.ix_(own, few)]
         logs = measured_log2(study, np.ix_(samples, few))
-        elsewhere = gappy.median(logs[batch[samples] != name])
-        shift = np.nan_to_num(gappy.median(logs[batch[samples] == name]) - elsewhere)
-        other_qcs = gappy.median(np.delete(qcs.logs[:, few], own, 0))
+        elsewhere = nanstats.median(logs[batch[samples] != name])
+        shift = np.nan_to_num(nanstats.median(logs[batch[samples] == name]) - elsewhere)
+        other_qcs = nanstats.median(np.delete(qcs.logs[:, few], own, 0))
         jump = values - np.where(np.isnan(other_qcs), level[few], other_qcs)
         wrong = (np.abs(jump) > _SUSPECT) & (np.abs(jump - shift) > _SUSPECT)
-        failed += list(names[own][wrong.sum(1) > gappy.count(qcs.logs[own], 1) / 2])
+        failed += list(names[own][wrong.sum(1) > nanstats.count(qcs.logs[own], 1) / 2])
         qcs.logs[np.ix_(own, few)] = np.where(wrong, np.nan, values)
     if failed:
         qcs.warnings["contradicted_qcs"] = (

@@ -8,16 +8,16 @@ from typing import ClassVar
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Ints, Mask
-from metabodesk.core.context import Context
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.left_out import median_of_others
-from metabodesk.core.requirements import UNSCALED, Requirement
-from metabodesk.core.step import StepResult
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.numerics.smoothing.leave_one_out import median_of_others
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.correct.drift import Corrected, Drift, in_batches
 from metabodesk.core.steps.correct.qc_choice import QcValues, UsesQcs
 from metabodesk.core.steps.correct.qc_outliers import without_outliers
-from metabodesk.core.study import Study
+from metabodesk.core.study.requirements import UNSCALED, Requirement
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 
 
@@ -62,7 +62,7 @@ class QcCorrection(UsesQcs[Drift]):
 
     def _fit(self, study: Study, qcs: QcValues, context: Context) -> tuple[Drift, Ints, Mask]:
         """The drift, each batch's number of usable values, and the QCs with hardly any."""
-        level = np.nan_to_num(gappy.median(qcs.logs))
+        level = np.nan_to_num(nanstats.median(qcs.logs))
         members = list(study.batches.values())
         # Rounded, so that linear and logged input break the solvers' ties alike.
         measured: list[Floats] = [(qcs.of(rows) - level).round(9) for rows in members]
@@ -78,8 +78,8 @@ class QcCorrection(UsesQcs[Drift]):
             _fill_with_median(departure, batch)
             departure += level
             curve[rows] = departure
-            ignored[rows[batch.is_qc]] = gappy.count(clean, 1) < gappy.count(raw, 1) / 2
-        return Drift(curve, level), np.array([gappy.count(clean) for clean in cleaned]), ignored
+            ignored[rows[batch.is_qc]] = nanstats.count(clean, 1) < nanstats.count(raw, 1) / 2
+        return Drift(curve, level), np.array([nanstats.count(clean) for clean in cleaned]), ignored
 
     def apply(self, study: Study, fit: Drift, context: Context) -> StepResult:
         corrected = study.divided_by(fit.curve - fit.level)
@@ -118,6 +118,6 @@ def _fill_with_median(departure: Floats, batch: Batch) -> None:
     if not len(wanted := np.flatnonzero(np.isnan(departure).any(0))):
         return
     qcs, predicted = batch.qcs[:, wanted], departure[:, wanted]
-    median = np.tile(np.nan_to_num(gappy.median(qcs)), (len(departure), 1))
+    median = np.tile(np.nan_to_num(nanstats.median(qcs)), (len(departure), 1))
     median[batch.is_qc] = np.nan_to_num(median_of_others(qcs))
     departure[:, wanted] = np.where(np.isnan(predicted), median, predicted)

@@ -8,16 +8,16 @@ from typing import ClassVar
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Ints, Mask
-from metabodesk.core.context import Context
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.blocks import map_blocks
-from metabodesk.core.numerics.left_out import ends
-from metabodesk.core.numerics.loess import STRAIGHT, loess
-from metabodesk.core.requirements import ORDER, UNSCALED
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.numerics.parallel.blocks import map_blocks
+from metabodesk.core.numerics.smoothing.leave_one_out import ends
+from metabodesk.core.numerics.smoothing.loess import STRAIGHT, loess
+from metabodesk.core.recipe.context import Context
 from metabodesk.core.steps.correct.drift import Drift, placement_warnings
 from metabodesk.core.steps.correct.qc_correction import Batch, QcCorrection
-from metabodesk.core.study import Study
+from metabodesk.core.study.requirements import ORDER, UNSCALED
+from metabodesk.core.study.study import Study
 
 _QCS_FOR_CURVE = 5
 _QCS_FOR_LINE = 3
@@ -50,7 +50,7 @@ class QcCurve(QcCorrection):
 
     def predict(self, study: Study, batch: Batch, context: Context) -> Floats:
         position = study.position[batch.rows]
-        placed = int(gappy.count(position))  # those without an order come last
+        placed = int(nanstats.count(position))  # those without an order come last
         qc_rows = np.flatnonzero(batch.is_qc[:placed])
         departure = np.full((len(position), batch.qcs.shape[1]), np.nan)
         if len(qc_rows) < _QCS_FOR_LINE:
@@ -61,7 +61,7 @@ class QcCurve(QcCorrection):
 
         def fit_block(block: slice) -> None:
             qcs, found = batch.qcs[: len(x), block], departure[:placed, block]
-            usable = gappy.count(qcs)
+            usable = nanstats.count(qcs)
             # Smoothing a stand-in for the few that lack QCs is cheaper than sorting them out.
             if (enough := usable >= _QCS_FOR_CURVE).any():
                 values = np.where(enough, qcs, 0)

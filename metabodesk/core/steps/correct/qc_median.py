@@ -7,10 +7,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats
-from metabodesk.core.context import Context
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.recipe.context import Context
 from metabodesk.core.steps.correct.qc_correction import Batch, QcCorrection
-from metabodesk.core.study import Study
+from metabodesk.core.study.study import Study
 
 
 @dataclass(frozen=True, kw_only=True)

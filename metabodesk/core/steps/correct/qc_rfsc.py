@@ -7,9 +7,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats
-from metabodesk.core.numerics import gappy
-from metabodesk.core.parameters import param
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.recipe.parameters import param
 from metabodesk.core.steps.correct.qc_curve import QcCurve
 
 
@@ -27,11 +27,11 @@ class QcRfsc(QcCurve):
         return 4_000_000 // (qcs * self.trees)
 
     def smooth(self, x: Floats, qcs: Floats, at: Floats, seed: int) -> tuple[Floats, Floats]:
-        from metabodesk.core.numerics.forests import bootstrap
-        from metabodesk.core.numerics.order_forests import forests_on_order
+        from metabodesk.core.numerics.multivariate.forests import bootstrap
+        from metabodesk.core.steps.correct.order_forests import forests_on_order
 
         curve, left_out = np.empty((len(at), qcs.shape[1])), np.full(qcs.shape, np.nan)
-        usable = gappy.count(qcs)
+        usable = nanstats.count(qcs)
         for size in np.unique(usable).tolist():
             features = np.flatnonzero(usable == size)
             seen = np.nonzero(~np.isnan(qcs[:, features].T))[1].reshape(-1, size)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar
 
-from metabodesk.core.arrays import Floats
-from metabodesk.core.numerics.loess import STRAIGHT, loess
-from metabodesk.core.parameters import param
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.smoothing.loess import STRAIGHT, loess
+from metabodesk.core.recipe.parameters import param
 from metabodesk.core.steps.correct.qc_curve import QcCurve
 
 _SPANS = (STRAIGHT, 1.0, 0.7, 0.45, 0.3, 0.15)

@@ -7,8 +7,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats
-from metabodesk.core.numerics.spline import smoothing_spline
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.smoothing.spline import smoothing_spline
 from metabodesk.core.steps.correct.qc_curve import QcCurve
 
 

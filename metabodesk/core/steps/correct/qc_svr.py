@@ -7,10 +7,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Ints
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.left_out import best_setting, ends, picked
-from metabodesk.core.parameters import param
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.numerics.smoothing.leave_one_out import best_setting, ends, picked
+from metabodesk.core.recipe.parameters import param
 from metabodesk.core.steps.correct.qc_curve import QcCurve
 
 _FOLDS = 5
@@ -64,7 +64,7 @@ class QcSvr(QcCurve):
     def _solve(
         self, grams: Floats, setting: Ints, qcs: Floats, cost: Floats
     ) -> tuple[Floats, Floats]:
-        from metabodesk.core.numerics import svr
+        from metabodesk.core.steps.correct import svr
 
         epsilon = float(np.log2(1 + self.precision / 100))
         beta, intercept = svr.fit(grams, setting, np.ascontiguousarray(qcs.T), cost, epsilon)
@@ -86,4 +86,4 @@ def _radial(points: Floats, knots: Floats, width: float) -> Floats:
 
 
 def _cost(qcs: Floats) -> Floats:
-    return gappy.quantile(qcs, 0.9) - gappy.quantile(qcs, 0.1)
+    return nanstats.quantile(qcs, 0.9) - nanstats.quantile(qcs, 0.1)

@@ -8,12 +8,11 @@ from typing import ClassVar, Literal
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.arrays import Floats
-from metabodesk.core.context import Context
-from metabodesk.core.numerics import gappy
-from metabodesk.core.parameters import param
-from metabodesk.core.requirements import BATCHES, ORDER
-from metabodesk.core.step import StepResult
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import param
+from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.correct.batch_model import (
     BatchDesign,
     BatchModel,
@@ -23,7 +22,8 @@ from metabodesk.core.steps.correct.batch_model import (
     fit_levels,
 )
 from metabodesk.core.steps.correct.drift import Drift
-from metabodesk.core.study import Study
+from metabodesk.core.study.requirements import BATCHES, ORDER
+from metabodesk.core.study.study import Study
 
 # A lone sample would be set to the average of all, and so lose everything that is its own.
 _FEWEST_SAMPLES = 2
@@ -60,7 +60,7 @@ class RemoveBatch(BatchModel[_Fit]):
         if along.size:
             self.check_separable(design, np.hstack([design.indicators(), along]), "order")
         levels = fit_levels(study, design, np.hstack([along, design.protected]), context)
-        level = np.nan_to_num(gappy.mean(levels.level))
+        level = np.nan_to_num(nanstats.mean(levels.level))
         curve = np.full(study.values.shape, level)
         for rows, fitted, own in zip(design.members, design.fitted, levels.level, strict=True):
             if along.size:
@@ -68,7 +68,7 @@ class RemoveBatch(BatchModel[_Fit]):
                 reached = np.where(study.measured(fitted), along[fitted] @ slope, np.nan)
                 # Beyond the samples that a line was fitted to, it is held.
                 own = own + np.clip(
-                    along[rows] @ slope, gappy.minimum(reached), gappy.maximum(reached)
+                    along[rows] @ slope, nanstats.minimum(reached), nanstats.maximum(reached)
                 )
             curve[rows] = np.where(np.isnan(own), level, own)
         warnings = design.warnings | feature_warnings(levels)
@@ -79,7 +79,7 @@ class RemoveBatch(BatchModel[_Fit]):
         place: Floats = np.zeros(len(study.samples))
         columns = {}
         for name, rows, fitted in zip(design.names, design.members, design.fitted, strict=True):
-            middle = np.nan_to_num(gappy.mean(study.position[fitted]))
+            middle = np.nan_to_num(nanstats.mean(study.position[fitted]))
             place[rows] = np.nan_to_num(study.position[rows], nan=float(middle))
             if self.order == "per_batch":
                 columns[f"order in batch {name}"] = own = np.zeros(len(place))

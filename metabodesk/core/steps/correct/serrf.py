@@ -7,15 +7,15 @@ from typing import ClassVar
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Ints, Mask
-from metabodesk.core.context import Context
-from metabodesk.core.figures import measured_log2
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.blocks import map_blocks
-from metabodesk.core.numerics.ranks import ranks
-from metabodesk.core.parameters import param
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.numerics.inference.ranks import ranks
+from metabodesk.core.numerics.parallel.blocks import map_blocks
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import param
 from metabodesk.core.steps.correct.qc_correction import Batch, QcCorrection
-from metabodesk.core.study import Study
+from metabodesk.core.study.qc_metrics import measured_log2
+from metabodesk.core.study.study import Study
 
 _FEWEST = 6  # QCs for a forest, since five draws make a leaf; and samples for a scale of their own
 _FOLDS = 5
@@ -55,7 +55,7 @@ class Serrf(QcCorrection):
 
     def predict(self, study: Study, batch: Batch, context: Context) -> Floats:
         departure = np.full((len(batch.rows), batch.qcs.shape[1]), np.nan)
-        targets = np.flatnonzero(gappy.count(batch.qcs) >= _FEWEST)
+        targets = np.flatnonzero(nanstats.count(batch.qcs) >= _FEWEST)
         if not len(targets):
             return departure
         logs = measured_log2(study, batch.rows)
@@ -82,13 +82,13 @@ class Serrf(QcCorrection):
         Out-of-bag predictions would flatter a QC, which has helped to choose the predictors.
         """
         fold = np.where(batch.is_qc, np.cumsum(batch.is_qc) % _FOLDS, -1)
-        own_scale = gappy.count(samples) >= _FEWEST
-        centre, spread = gappy.mean(samples), gappy.sd(samples)
+        own_scale = nanstats.count(samples) >= _FEWEST
+        centre, spread = nanstats.mean(samples), nanstats.sd(samples)
         trainings = []
         for number in np.unique(fold):
             rows, qcs = fold == number, batch.qcs[fold[batch.is_qc] != number]
             qc_logs = np.where(np.isnan(qcs), np.nan, logs[batch.is_qc & ~rows])
-            qc_centre, qc_spread = gappy.mean(qc_logs), gappy.sd(qc_logs)
+            qc_centre, qc_spread = nanstats.mean(qc_logs), nanstats.sd(qc_logs)
             # A left-out QC is scaled as a study sample, or it would fare better than they do.
             # A surrogate's level says nothing among theirs, so it keeps its own centre.
             among_samples = own_scale & (number < 0 or self.material == "pool")
@@ -97,7 +97,7 @@ class Serrf(QcCorrection):
                 np.where(among_samples, centre, qc_centre),
                 np.where(own_scale, spread, qc_spread),
             )
-            can_predict = (gappy.count(qcs) >= _PREDICTOR_SEEN * len(qcs)) & (qc_spread > 1e-9)
+            can_predict = (nanstats.count(qcs) >= _PREDICTOR_SEEN * len(qcs)) & (qc_spread > 1e-9)
             x = _autoscaled(qc_logs, qc_centre, qc_spread)
             trees = self.trees if number < 0 else self.trees // _FOLDS
             trainings.append(_Training(qcs, _unit_ranks(qcs), can_predict, x, rows, at, trees))
@@ -131,24 +131,24 @@ class Serrf(QcCorrection):
 
 def _autoscaled(logs: Floats, centre: Floats, spread: Floats) -> Floats:
     """(features, injections); a gap counts as average."""
-    return np.ascontiguousarray(np.nan_to_num(gappy.ratio(logs - centre, spread)).T)
+    return np.ascontiguousarray(np.nan_to_num(nanstats.ratio(logs - centre, spread)).T)
 
 
 def _unit_ranks(values: Floats) -> Floats:
     """Each column's centred ranks at unit length, as a row; a gap has the middle rank."""
     ranked = ranks(values)
-    ranked = np.nan_to_num(ranked - gappy.mean(ranked))
-    unit = np.nan_to_num(gappy.ratio(ranked, np.linalg.norm(ranked, axis=0)))
+    ranked = np.nan_to_num(ranked - nanstats.mean(ranked))
+    unit = np.nan_to_num(nanstats.ratio(ranked, np.linalg.norm(ranked, axis=0)))
     return np.ascontiguousarray(unit.T, np.float32)
 
 
 def _forests(training: _Training, features: Ints, chosen: Ints, context: Context) -> Floats:
     """Predictions, (features, rows), each from the QCs in which the feature was seen."""
-    from metabodesk.core.numerics.forests import Predictors, bootstrap
+    from metabodesk.core.numerics.multivariate.forests import Predictors, bootstrap
 
     predicted = np.full((len(features), training.at.shape[1]), np.nan)
     targets = training.qcs[:, features].T
-    usable, chance = gappy.count(targets, 1), context.rng().random(10_007)
+    usable, chance = nanstats.count(targets, 1), context.rng().random(10_007)
     for size in np.unique(usable[usable > 0]).tolist():
         alike = usable == size
         seen = np.nonzero(~np.isnan(targets[alike]))[1].reshape(-1, size)

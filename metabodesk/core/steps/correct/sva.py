@@ -7,12 +7,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Ints
-from metabodesk.core.context import Context
-from metabodesk.core.numerics.surrogates import reweighted_projector
-from metabodesk.core.step import StepResult
+from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.correct.hidden_trends import HiddenTrends, Trends
-from metabodesk.core.study import Study
+from metabodesk.core.steps.correct.surrogates import reweighted_projector
+from metabodesk.core.study.study import Study
 
 
 @dataclass(frozen=True, kw_only=True)

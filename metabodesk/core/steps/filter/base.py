@@ -8,12 +8,12 @@ from typing import ClassVar, Literal
 
 import pandas as pd
 
-from metabodesk.core.arrays import Floats, Mask
-from metabodesk.core.context import Context
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.standards import internal_standards
-from metabodesk.core.step import Phase, Step, StepResult
-from metabodesk.core.study import Study
+from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.step import Phase, Step, StepResult
+from metabodesk.core.study.standards import internal_standards
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count
 
 
@@ -54,7 +54,7 @@ class Judgement:
 
 
 @dataclass(frozen=True, eq=False)
-class Limits:
+class FilterLimits:
     """The diagnostic of a filter that has any."""
 
     criteria: tuple[Criterion, ...]
@@ -90,5 +90,5 @@ class FeatureFilter(Step[Judgement]):
             outcome=outcome,
             removed_features=removed,
             warnings=fit.warnings,
-            diagnostics=(fit, Limits(fit.criteria)) if fit.criteria else (fit,),
+            diagnostics=(fit, FilterLimits(fit.criteria)) if fit.criteria else (fit,),
         )

@@ -7,16 +7,16 @@ from typing import ClassVar
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Mask
-from metabodesk.core.context import Context
-from metabodesk.core.figures import measured_linear
-from metabodesk.core.numerics import gappy
-from metabodesk.core.parameters import param
-from metabodesk.core.requirements import BLANKS, STUDY_SAMPLES
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import param
 from metabodesk.core.steps.filter.base import Criterion, FeatureFilter, Judgement
 from metabodesk.core.steps.filter.missing import smallest_group
 from metabodesk.core.steps.intensities import INTENSITIES, ForIntensities, by_feature
-from metabodesk.core.study import Origin, Study
+from metabodesk.core.study.qc_metrics import measured_linear
+from metabodesk.core.study.requirements import BLANKS, STUDY_SAMPLES
+from metabodesk.core.study.study import Origin, Study
 
 
 def blank_ratio(study: Study, context: Context | None = None) -> Floats:
@@ -32,8 +32,8 @@ def blank_ratio(study: Study, context: Context | None = None) -> Floats:
         return values
 
     def ratio(block: slice) -> Floats:
-        upper = gappy.quantile(signal(samples, block), share)
-        return gappy.ratio(upper, gappy.mean(signal(blanks, block)))
+        upper = nanstats.quantile(signal(samples, block), share)
+        return nanstats.ratio(upper, nanstats.mean(signal(blanks, block)))
 
     return by_feature(ratio, study, context or Context())
 

@@ -8,18 +8,18 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Ints
-from metabodesk.core.cache import fingerprint
-from metabodesk.core.context import Context
-from metabodesk.core.figures import measured_linear, measured_log2
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.blocks import map_blocks
-from metabodesk.core.numerics.distances import correlations
-from metabodesk.core.parameters import param
-from metabodesk.core.step import StepResult
+from metabodesk.core.engine.cache import fingerprint
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.numerics.multivariate.distances import correlations
+from metabodesk.core.numerics.parallel.blocks import map_blocks
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import param
+from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.filter.base import FeatureFilter, Judgement
 from metabodesk.core.steps.intensities import by_feature
-from metabodesk.core.study import Study
+from metabodesk.core.study.qc_metrics import measured_linear, measured_log2
+from metabodesk.core.study.study import Study
 
 _PROTON = 1.007276
 # Between singly charged ions of one compound.
@@ -127,7 +127,7 @@ class FilterDuplicates(FeatureFilter):
 
     def _coeluting(self, study: Study, context: Context) -> list[tuple[int, int, str]]:
         rt = study.features["rt"].to_numpy(float)
-        order = np.argsort(rt, kind="stable")[: gappy.count(rt)]
+        order = np.argsort(rt, kind="stable")[: nanstats.count(rt)]
         ends = np.searchsorted(rt[order], rt[order] + self.rt_window + 1e-9, side="right")
         rows = np.flatnonzero(study.study_rows)
 
@@ -179,7 +179,7 @@ def _preference(study: Study, context: Context) -> Ints:
 
     def figures(block: slice) -> Floats:
         values = measured_linear(study, (rows, block))
-        return np.stack([np.nan_to_num(gappy.median(values)), gappy.count(values)])
+        return np.stack([np.nan_to_num(nanstats.median(values)), nanstats.count(values)])
 
     strength, found = by_feature(figures, study, context)
     named = study.features.reindex(columns=["name"])["name"].notna().to_numpy()
@@ -189,7 +189,7 @@ def _preference(study: Study, context: Context) -> Ints:
 def _identical(study: Study, rank: Ints) -> Links:
     """Columns of one repeated value, or of under three, are alike by chance."""
     values, first = study.unscaled[study.active_rows], dict[str, int]()
-    varied = (gappy.maximum(values) > gappy.minimum(values)) & (gappy.count(values) >= 3)
+    varied = (nanstats.maximum(values) > nanstats.minimum(values)) & (nanstats.count(values) >= 3)
     links: Links = defaultdict(list)
     for feature in sorted(np.flatnonzero(varied).tolist(), key=rank.__getitem__):
         column = np.nan_to_num(values[:, feature], nan=np.inf)  # NaN has several bit patterns

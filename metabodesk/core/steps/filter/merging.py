@@ -8,17 +8,17 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.arrays import Floats, Ints, Mask
-from metabodesk.core.context import Context
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.figures import replicate_sets
-from metabodesk.core.metadata import as_text, feature_table
-from metabodesk.core.numerics import gappy
-from metabodesk.core.parameters import Picks, param
-from metabodesk.core.requirements import UNSCALED
-from metabodesk.core.step import Phase, Step, StepResult
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import Picks, param
+from metabodesk.core.recipe.step import Phase, Step, StepResult
 from metabodesk.core.steps.filter.metadata import feature_column
-from metabodesk.core.study import Origin, Study
+from metabodesk.core.study.metadata import as_text, feature_table
+from metabodesk.core.study.qc_metrics import replicate_sets
+from metabodesk.core.study.requirements import UNSCALED
+from metabodesk.core.study.study import Origin, Study
 from metabodesk.core.wording import count, natural_key
 
 
@@ -65,7 +65,7 @@ class AverageReplicates(Step[Replicates]):
             context.progress(number / len(fit.sets))
             measured = study.measured(rows)
             counts = (measured | ~measured.any(0)) & ~np.isnan(study.values[rows])
-            values[rows[0]] = gappy.mean(np.where(counts, study.values[rows], np.nan))
+            values[rows[0]] = nanstats.mean(np.where(counts, study.values[rows], np.nan))
             origin[rows[0]] = _surest(study.origin[rows], counts, axis=0)
             sizes[rows[0]] = len(rows)
             removed |= dict.fromkeys(ids[rows[1:]], f"averaged into {ids[rows[0]]}")

@@ -8,14 +8,14 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.arrays import Mask
-from metabodesk.core.context import Context
 from metabodesk.core.errors import MetaboDeskError, NotApplicable
-from metabodesk.core.metadata import as_text
-from metabodesk.core.parameters import Picks, Settings, param
-from metabodesk.core.step import Phase, Step, StepResult
+from metabodesk.core.numerics.arrays import Mask
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import Picks, Settings, param
+from metabodesk.core.recipe.step import Phase, Step, StepResult
 from metabodesk.core.steps.filter.base import Criterion, FeatureFilter, Judgement
-from metabodesk.core.study import Study
+from metabodesk.core.study.metadata import as_text
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing, suggestion
 
 _UNSET = ("", "0", "-", "no", "false", "unknown")

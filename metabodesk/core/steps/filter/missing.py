@@ -8,15 +8,15 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Mask
-from metabodesk.core.context import Context
-from metabodesk.core.errors import NotApplicable
-from metabodesk.core.parameters import Picks, param
-from metabodesk.core.requirements import STUDY_SAMPLES
-from metabodesk.core.step import StepResult
+from metabodesk.core.errors import Need, NotApplicable
+from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import Picks, param
+from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.filter.base import Criterion, FeatureFilter, Judgement
 from metabodesk.core.steps.impute.base import gap_warnings
-from metabodesk.core.study import Origin, Study
+from metabodesk.core.study.requirements import STUDY_SAMPLES
+from metabodesk.core.study.study import Origin, Study
 
 _BEFORE_FILLING = "detected_before_filling"  # a share, from tools that do not mark the cells
 
@@ -129,7 +129,8 @@ class FilterMissing(DetectionFilter):
     def _by_group(self, study: Study, found: Mask) -> tuple[str, Floats]:
         if not (levels := study.levels(self.column)):
             raise NotApplicable(
-                f"No groups in the column '{self.column}'. Fill it in, or choose the rule overall."
+                f"No groups in the column '{self.column}'. Fill it in, or choose the rule overall.",
+                Need.GROUPS,
             )
         labels = np.where(study.study_rows, study.labels(self.column), "")
         detected = [self.percent(study, found[labels == level]) for level in levels]

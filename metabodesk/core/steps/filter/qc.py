@@ -7,17 +7,17 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Ints, Mask
-from metabodesk.core.context import Context
-from metabodesk.core.errors import NotApplicable
-from metabodesk.core.figures import measured_linear, pooled_rsd, replicate_sets
-from metabodesk.core.numerics import gappy
-from metabodesk.core.parameters import param
-from metabodesk.core.requirements import QCS, STUDY_SAMPLES
+from metabodesk.core.errors import Need, NotApplicable
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import param
 from metabodesk.core.steps.filter.base import Criterion, Judgement
 from metabodesk.core.steps.filter.missing import DetectionFilter
 from metabodesk.core.steps.intensities import INTENSITIES, ForIntensities, by_feature
-from metabodesk.core.study import Study
+from metabodesk.core.study.qc_metrics import measured_linear, pooled_rsd, replicate_sets
+from metabodesk.core.study.requirements import QCS, STUDY_SAMPLES
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count
 
 
@@ -66,7 +66,8 @@ class FilterQc(ForIntensities, DetectionFilter):
         if self.repeats == "replicates":
             if not replicate_sets(study):
                 raise NotApplicable(
-                    "No technical replicates: give them the same subject in the Samples table."
+                    "No technical replicates: give them the same subject in the Samples table.",
+                    Need.SAMPLE_DETAILS,
                 )
             return
         QCS.check(study)
@@ -99,11 +100,15 @@ class FilterQc(ForIntensities, DetectionFilter):
         )
 
     def _d_ratio(self, study: Study, rsd: Floats, repeats: Mask, context: Context) -> Floats:
-        centre, spread = (gappy.median, gappy.robust_sd) if self.robust else (gappy.mean, gappy.sd)
+        centre, spread = (
+            (nanstats.median, nanstats.robust_sd) if self.robust else (nanstats.mean, nanstats.sd)
+        )
 
         def ratio(block: slice) -> Floats:
             technical = rsd[block] * centre(measured_linear(study, (repeats, block)))
-            return gappy.ratio(technical, spread(measured_linear(study, (study.study_rows, block))))
+            return nanstats.ratio(
+                technical, spread(measured_linear(study, (study.study_rows, block)))
+            )
 
         return by_feature(ratio, study, context)
 

@@ -7,16 +7,16 @@ from typing import ClassVar
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats
-from metabodesk.core.context import Context
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.figures import measured_log2
-from metabodesk.core.numerics import gappy
-from metabodesk.core.parameters import param
-from metabodesk.core.step import Phase, Step, StepResult
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import param
+from metabodesk.core.recipe.step import Phase, Step, StepResult
 from metabodesk.core.steps.filter.base import Criterion
 from metabodesk.core.steps.intensities import INTENSITIES, ForIntensities, by_feature, by_injection
-from metabodesk.core.study import Study
+from metabodesk.core.study.qc_metrics import measured_log2
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 
 
@@ -36,6 +36,7 @@ class FilterSamples(ForIntensities, Step[InjectionCheck]):
     kind: ClassVar = "filter_samples"
     title: ClassVar = "Failed injections"
     phase: ClassVar = Phase.FILTER
+    judges_injections: ClassVar = True
     requires: ClassVar = (INTENSITIES,)
 
     max_drop: float = param(
@@ -51,15 +52,15 @@ class FilterSamples(ForIntensities, Step[InjectionCheck]):
 
         def typical_of(block: slice) -> Floats:
             logs[:, block] = measured_log2(study, (slice(None), block))
-            return gappy.median(logs[active, block])
+            return nanstats.median(logs[active, block])
 
         typical = by_feature(typical_of, study, context.part(0, 2)).astype(np.float32)
-        if not (known := gappy.count(typical)):
+        if not (known := nanstats.count(typical)):
             raise NotApplicable("There are no positive intensities to judge injections by.")
 
         def figures_of(block: slice) -> Floats:
             drops = typical - logs[block]
-            return np.stack([gappy.median(drops, axis=1), gappy.count(drops, axis=1)])
+            return np.stack([nanstats.median(drops, axis=1), nanstats.count(drops, axis=1)])
 
         log_drop, found = by_injection(figures_of, study, context.part(1, 2))
         drop = np.where(found > 0, np.exp2(log_drop.clip(max=1000)), np.inf)

@@ -7,16 +7,16 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats
-from metabodesk.core.context import Context
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.figures import measured_linear
-from metabodesk.core.numerics import gappy
-from metabodesk.core.parameters import param
-from metabodesk.core.requirements import STUDY_SAMPLES
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import param
 from metabodesk.core.steps.filter.base import Criterion, FeatureFilter, Judgement
 from metabodesk.core.steps.intensities import by_feature, logarithmic_scale
-from metabodesk.core.study import Study
+from metabodesk.core.study.qc_metrics import measured_linear
+from metabodesk.core.study.requirements import STUDY_SAMPLES
+from metabodesk.core.study.study import Study
 
 _NAMES = {"iqr": "IQR of log2 values", "sd": "SD of log2 values", "intensity": "median intensity"}
 _LEAST_DETECTED = 0.8  # with more gaps, they may be the feature's variation
@@ -48,13 +48,13 @@ class FilterVariance(FeatureFilter):
         def figures_of(block: slice) -> Floats:
             linear = measured_linear(study, (rows, block))
             if self.measure == "intensity":
-                return gappy.median(linear)
+                return nanstats.median(linear)
             logs = scale.from_linear(linear)
             if self.measure == "sd":
-                spread = gappy.sd(logs)
+                spread = nanstats.sd(logs)
             else:
-                spread = gappy.quantile(logs, 0.75) - gappy.quantile(logs, 0.25)
-            return np.where(gappy.count(logs) >= _LEAST_DETECTED * len(logs), spread, np.nan)
+                spread = nanstats.quantile(logs, 0.75) - nanstats.quantile(logs, 0.25)
+            return np.where(nanstats.count(logs) >= _LEAST_DETECTED * len(logs), spread, np.nan)
 
         figures = by_feature(figures_of, study, context)
         if not len(ordered := np.sort(figures[~np.isnan(figures)])):

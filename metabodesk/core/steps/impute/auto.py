@@ -7,19 +7,19 @@ from typing import ClassVar
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Ints, Mask
-from metabodesk.core.context import Context
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.recipe.context import Context
 from metabodesk.core.steps.impute.base import Imputer
 from metabodesk.core.steps.impute.calibration import Sums
 from metabodesk.core.steps.impute.causes import Causes, Gaps
-from metabodesk.core.steps.impute.circumstances import (
+from metabodesk.core.steps.impute.prediction import predict_cells
+from metabodesk.core.steps.impute.run_evidence import (
     batch_limits,
     is_level,
     missed_in_pool,
     nearly_empty,
     random_ceiling,
 )
-from metabodesk.core.steps.impute.prediction import predict_cells
 from metabodesk.core.steps.impute.table import GappyTable
 
 _ROUNDS = (4, 2, 2)  # of weighing the causes, after each prediction

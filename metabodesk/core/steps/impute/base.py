@@ -8,14 +8,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Ints, Mask
-from metabodesk.core.context import Context
-from metabodesk.core.numerics.blocks import by_rows
-from metabodesk.core.requirements import UNSCALED
-from metabodesk.core.step import Phase, Step, StepResult
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.numerics.parallel.blocks import by_rows
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.step import Phase, Step, StepResult
 from metabodesk.core.steps.impute.table import GappyTable
 from metabodesk.core.steps.intensities import ForIntensities
-from metabodesk.core.study import Origin, Study
+from metabodesk.core.study.requirements import UNSCALED
+from metabodesk.core.study.study import Origin, Study
 from metabodesk.core.wording import count
 
 _MANY_GAPS = 0.25

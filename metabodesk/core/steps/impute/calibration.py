@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats
+from metabodesk.core.numerics.arrays import Floats
 
 _STEEPEST = 3.0
 
 
 @dataclass(frozen=True, eq=False)
-class Line:
+class RegressionLine:
     intercept: Floats
     slope: Floats
     variance: Floats
@@ -35,14 +35,14 @@ class Sums:
     def __add__(self, other: Sums) -> Sums:
         return Sums(*(ours + vars(other)[name] for name, ours in vars(self).items()))
 
-    def line(self) -> Line:
+    def line(self) -> RegressionLine:
         mean_t, mean_x = self.t / self.n, self.x / self.n
         slope = (self.xt - self.n * mean_t * mean_x) / (self.tt - self.n * mean_t**2 + 0.5)
         slope = slope.clip(0, _STEEPEST)
         intercept = mean_x - slope * mean_t
-        return Line(intercept, slope, self._squares(intercept, slope) / (self.n + 1))
+        return RegressionLine(intercept, slope, self._squares(intercept, slope) / (self.n + 1))
 
-    def log_likelihood(self, line: Line) -> Floats:
+    def log_likelihood(self, line: RegressionLine) -> Floats:
         squares = self._squares(line.intercept, line.slope)
         found: Floats = -((self.n + 1) * np.log(line.variance) + squares / line.variance) / 2
         return found

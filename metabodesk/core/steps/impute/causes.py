@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Ints, Mask
-from metabodesk.core.steps.impute.calibration import Line, Sums
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.steps.impute.calibration import RegressionLine, Sums
 
 # Errors of log intensities have a long lower tail: they are taken as logistic, with this scale
 # for each unit of standard deviation.
@@ -42,7 +42,7 @@ class Gaps:
     def spread(self, by_feature: Floats | Mask) -> Floats:
         return np.repeat(by_feature.astype(np.float32), self.sizes)
 
-    def along(self, line: Line, predicted: Floats) -> Floats:
+    def along(self, line: RegressionLine, predicted: Floats) -> Floats:
         return self.spread(line.intercept) + self.spread(line.slope) * predicted
 
 
@@ -119,7 +119,7 @@ class Causes:
         self._rates = self._rates_of(self._missing)
         self._lost_beside_limit = self._missing / 10
         self._prior_of_limit = 0.5
-        self._line: Line | None = None
+        self._line: RegressionLine | None = None
         self.absent = np.zeros(len(count), bool)  # from some injections, by feature
 
     def weigh(self, observed: Sums, predicted: Floats, rounds: int) -> tuple[Floats, Floats]:
@@ -154,7 +154,7 @@ class Causes:
             self._ceiling,
         )
 
-    def _under_limit(self, observed: Sums, t: Floats, line: Line) -> _UnderLimit:
+    def _under_limit(self, observed: Sums, t: Floats, line: RegressionLine) -> _UnderLimit:
         """One round of censored regression, in which some gaps are not censored but lost."""
         gaps, limit = self._gaps, self._own_limit
         mean, scale = gaps.along(line, t), gaps.spread(_LOGISTIC_SCALE * np.sqrt(line.variance))

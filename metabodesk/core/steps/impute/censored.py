@@ -7,8 +7,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats
-from metabodesk.core.context import Context
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.recipe.context import Context
 from metabodesk.core.steps.impute.base import Imputer
 from metabodesk.core.steps.impute.table import GappyTable
 

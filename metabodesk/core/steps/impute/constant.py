@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
-from metabodesk.core.arrays import Floats
-from metabodesk.core.context import Context
-from metabodesk.core.numerics import gappy
-from metabodesk.core.parameters import param
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import param
 from metabodesk.core.steps.impute.base import Imputer
 from metabodesk.core.steps.impute.table import GappyTable
 from metabodesk.core.steps.intensities import by_feature
@@ -44,7 +44,7 @@ class ImputeMean(Imputer):
     title: ClassVar = "Mean imputation"
 
     def fill(self, table: GappyTable, context: Context) -> tuple[Floats, bool]:
-        return _summary_at_gaps(gappy.mean, table, context), False
+        return _summary_at_gaps(nanstats.mean, table, context), False
 
     def sentence(self) -> str:
         return "Missing values were replaced by the feature's mean."
@@ -58,7 +58,7 @@ class ImputeMedian(Imputer):
     title: ClassVar = "Median imputation"
 
     def fill(self, table: GappyTable, context: Context) -> tuple[Floats, bool]:
-        return _summary_at_gaps(gappy.median, table, context), False
+        return _summary_at_gaps(nanstats.median, table, context), False
 
     def sentence(self) -> str:
         return "Missing values were replaced by the feature's median."

@@ -7,10 +7,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Ints
-from metabodesk.core.context import Context
-from metabodesk.core.numerics.blocks import map_blocks
-from metabodesk.core.parameters import param
+from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.numerics.parallel.blocks import map_blocks
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import param
 from metabodesk.core.steps.impute.base import Imputer
 from metabodesk.core.steps.impute.table import GappyTable
 
@@ -47,7 +47,7 @@ class ImputeForest(Imputer):
         return table.to_linear(filled[cells]), False
 
     def _round(self, table: GappyTable, filled: Floats, context: Context) -> Floats:
-        from metabodesk.core.numerics.forests import Predictors, bootstrap
+        from metabodesk.core.numerics.multivariate.forests import Predictors, bootstrap
 
         rng, targets, fitted = context.rng(), np.unique(table.gap_columns), table.fitted
         chance, shuffled = rng.random(10_007), rng.permutation(fitted)

@@ -7,10 +7,10 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Ints, Mask
-from metabodesk.core.context import Context
-from metabodesk.core.numerics.blocks import map_blocks
-from metabodesk.core.parameters import param
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.numerics.parallel.blocks import map_blocks
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import param
 from metabodesk.core.steps.impute.base import Imputer
 from metabodesk.core.steps.impute.table import GappyTable
 

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats
-from metabodesk.core.numerics.blocks import BLOCK_CELLS, map_blocks
-from metabodesk.core.numerics.principal import gram
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.multivariate.principal_components import gram
+from metabodesk.core.numerics.parallel.blocks import BLOCK_CELLS, map_blocks
+from metabodesk.core.progress import UNWATCHED, Progress
 
 # The cost of a cell grows with the shorter side of the table, so long runs are cut into stretches.
 _LONGEST_SIDE = 400
 _PENALTY = 0.6
 
 
-def predict_cells(values: Floats, fitted: int, progress: Callable[[float], None]) -> Floats:
+def predict_cells(values: Floats, fitted: int, progress: Progress) -> Floats:
     """Each cell by the ridge regression of its feature on all others, fitted without its row.
 
     `values` are autoscaled and complete; rows from `fitted` on are predicted but not learned from.
@@ -68,7 +68,7 @@ def _leave_out(training: Floats, others: Floats, predicted: Floats) -> Floats:
         errors: Floats = (others[:, block] - likeness @ residuals) / column_room
         return errors
 
-    return np.hstack(map_blocks(of_columns, p, BLOCK_CELLS // n, lambda fraction: None))
+    return np.hstack(map_blocks(of_columns, p, BLOCK_CELLS // n, UNWATCHED))
 
 
 def _shrinker(product: Floats, penalty: float) -> Floats:

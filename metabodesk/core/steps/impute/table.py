@@ -7,12 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Ints, Mask
-from metabodesk.core.context import Context
-from metabodesk.core.numerics import gappy
-from metabodesk.core.scale import Scale
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.recipe.context import Context
 from metabodesk.core.steps.intensities import by_feature, logarithmic_scale
-from metabodesk.core.study import Origin, Study
+from metabodesk.core.study.scale import Scale
+from metabodesk.core.study.study import Origin, Study
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ class GappyTable:
             spread = np.sqrt(squares / np.maximum(count - 1, 1))
             spread[spread < 1e-9] = 1
             scaled[:, block], seen[:, block] = logs / spread, ~gaps
-            return np.stack([centre, spread, count, gappy.minimum(linear[:fitted])])
+            return np.stack([centre, spread, count, nanstats.minimum(linear[:fitted])])
 
         centre, spread, count, lowest = by_feature(autoscale, study, context)
         gap_rows, gap_columns = np.divmod(np.flatnonzero(~seen & (count > 0)), len(count))

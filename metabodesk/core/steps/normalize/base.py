@@ -8,17 +8,17 @@ from typing import ClassVar, Literal, TypeVar
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Ints, Mask
-from metabodesk.core.context import Context
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.figures import measured_linear
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.linear_model import fit_linear, indicators
-from metabodesk.core.parameters import param
-from metabodesk.core.requirements import UNSCALED, Requirement
-from metabodesk.core.step import Phase, Step, StepResult
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.numerics.inference.linear_model import fit_linear, indicators
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import param
+from metabodesk.core.recipe.step import Phase, Step, StepResult
 from metabodesk.core.steps.intensities import INTENSITIES, ForIntensities, by_feature, by_injection
-from metabodesk.core.study import Study
+from metabodesk.core.study.qc_metrics import measured_linear
+from metabodesk.core.study.requirements import UNSCALED, Requirement
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import listing
 
 Fit = TypeVar("Fit")
@@ -36,7 +36,7 @@ class Factors:
     @classmethod
     def of(cls, study: Study, log2_factors: Floats) -> Factors:
         logs = np.where(study.types == "blank", np.nan, log2_factors)
-        logs -= gappy.median(logs[study.active_rows])
+        logs -= nanstats.median(logs[study.active_rows])
         labels = study.labels("group")
         rows = study.study_rows & (labels != "") & ~np.isnan(logs)
         if not 1 < len(set(labels[rows])) < rows.sum():
@@ -82,7 +82,7 @@ class Normalization(ForIntensities, Step[Fit]):
             raise NotApplicable("There are no positive intensities to normalize by.")
         return StepResult(
             study=after,
-            outcome=f"Factors {gappy.minimum(shown):.2f} to {gappy.maximum(shown):.2f}",
+            outcome=f"Factors {nanstats.minimum(shown):.2f} to {nanstats.maximum(shown):.2f}",
             warnings=factors.warnings(after),
             diagnostics=(factors,),
         )
@@ -113,7 +113,9 @@ class AgainstReference(Normalization[Fit]):
 
     def spectrum(self, study: Study, context: Context) -> Floats:
         rows = self.reference_rows(study)
-        return by_feature(lambda block: gappy.median(positive(study, rows, block)), study, context)
+        return by_feature(
+            lambda block: nanstats.median(positive(study, rows, block)), study, context
+        )
 
     def against(self, study: Study | None = None) -> str:
         by_qcs = self.reference == "qcs"
@@ -133,6 +135,6 @@ def typical_factors(before: Study, after: Study, context: Context) -> Floats:
     """Log2 of the median ratio in each injection, for a step that has no single factor."""
 
     def median_ratio(block: slice) -> Floats:
-        return gappy.median(positive(before, block) / positive(after, block), axis=1)
+        return nanstats.median(positive(before, block) / positive(after, block), axis=1)
 
     return np.log2(by_injection(median_ratio, before, context))

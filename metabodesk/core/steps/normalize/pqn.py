@@ -7,15 +7,15 @@ from typing import ClassVar
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Ints
-from metabodesk.core.context import Context
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.steady_majority import find_excess
-from metabodesk.core.parameters import param
-from metabodesk.core.step import StepResult
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import param
+from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.intensities import by_injection
 from metabodesk.core.steps.normalize.base import AgainstReference, positive
-from metabodesk.core.study import Study
+from metabodesk.core.steps.normalize.steady_majority import find_excess
+from metabodesk.core.study.study import Study
 
 _MOST_SAMPLES, _MOST_FEATURES = 200, 1500  # that are searched for a one-sided change
 
@@ -47,7 +47,7 @@ class NormalizePqn(AgainstReference[Quotients]):
         spectrum = self.spectrum(study, context.part(0, 2))
 
         def quotient(block: slice) -> Floats:
-            return gappy.median(positive(study, block) / spectrum, axis=1)
+            return nanstats.median(positive(study, block) / spectrum, axis=1)
 
         factors = by_injection(quotient, study, context.part(1, 2))
         return _for_the_majority(study, factors) if self.steady_majority else Quotients(factors)

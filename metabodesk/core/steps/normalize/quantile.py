@@ -7,14 +7,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats
-from metabodesk.core.context import Context
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics import gappy
-from metabodesk.core.requirements import UNSCALED
-from metabodesk.core.step import StepResult
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.normalize.base import Normalization, typical_factors
-from metabodesk.core.study import Study
+from metabodesk.core.study.requirements import UNSCALED
+from metabodesk.core.study.study import Study
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +31,7 @@ class NormalizeQuantile(Normalization[Floats]):
 
     def fit(self, study: Study, context: Context) -> Floats:
         """The mean of the injections' quantiles."""
-        rows = np.flatnonzero(study.active_rows & (gappy.count(study.values, axis=1) > 1))
+        rows = np.flatnonzero(study.active_rows & (nanstats.count(study.values, axis=1) > 1))
         if not len(rows):
             raise NotApplicable("Quantile normalization needs injections with two or more values.")
         shares = np.linspace(0, 1, len(study.features))
@@ -44,7 +44,7 @@ class NormalizeQuantile(Normalization[Floats]):
 
     def apply(self, study: Study, fit: Floats, context: Context) -> StepResult:
         values, shares = study.values.copy(), np.linspace(0, 1, len(fit))
-        changed = (study.types != "blank") & (gappy.count(values, axis=1) > 1)
+        changed = (study.types != "blank") & (nanstats.count(values, axis=1) > 1)
         for row in np.flatnonzero(changed):
             context.part(0, 2).progress(row / len(values))
             seen = ~np.isnan(values[row])

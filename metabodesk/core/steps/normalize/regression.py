@@ -7,15 +7,15 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats
-from metabodesk.core.context import Context
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics import gappy
-from metabodesk.core.parameters import param
-from metabodesk.core.step import StepResult
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import param
+from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.intensities import by_injection
 from metabodesk.core.steps.normalize.base import AgainstReference, positive
-from metabodesk.core.study import Study
+from metabodesk.core.study.study import Study
 
 _KNOTS = 40
 _FEWEST_FEATURES = 10
@@ -54,7 +54,7 @@ class NormalizeRegression(AgainstReference[Floats]):
         x = fit[known] - centre
         knots, nearness = self._neighbourhoods(x)
         # A feature that the reference lacks is placed by its level in the other injections.
-        elsewhere = np.log2(gappy.median(positive(study, study.active_rows)[:, ~known]))
+        elsewhere = np.log2(nanstats.median(positive(study, study.active_rows)[:, ~known]))
         place = fit - centre
         place[~known] = np.nan_to_num(elsewhere - centre)
         hats = np.array([np.interp(place, knots, unit) for unit in np.eye(len(knots))])
@@ -66,7 +66,7 @@ class NormalizeRegression(AgainstReference[Floats]):
             bias[study.types[block] == "blank"] = np.nan
             divided = study.scale.from_linear(study.linear(block) / np.exp2(bias))
             values[block] = np.where(np.isnan(bias), study.values[block], divided)
-            return gappy.mean(bias, axis=1)
+            return nanstats.mean(bias, axis=1)
 
         factors = by_injection(normalize, study, context)
         return replace(
@@ -90,15 +90,15 @@ class NormalizeRegression(AgainstReference[Floats]):
         seen, y = ~np.isnan(ratios), np.nan_to_num(ratios)
         offset = x - knots[:, None]
         moments = np.stack([nearness, nearness * offset, nearness * offset**2]).mT
-        weight, usual = seen.astype(float), gappy.median(ratios, axis=1)[:, None]
+        weight, usual = seen.astype(float), nanstats.median(ratios, axis=1)[:, None]
         for _ in range(4 if self.robust else 1):
             (s0, s1, s2), (t0, t1) = weight @ moments, (weight * y) @ moments[:2]
             determinant = s0 * s2 - s1**2
-            fitted = gappy.ratio(s2 * t0 - s1 * t1, determinant)
+            fitted = nanstats.ratio(s2 * t0 - s1 * t1, determinant)
             # Where the injection has next to nothing, its median ratio stands in.
             curve: Floats = np.where((s0 > 1) & (determinant > 1e-9 * s0 * s2), fitted, usual)
             misfit = np.abs(ratios - curve @ hats)
-            misfit /= 6 * gappy.median(misfit, axis=1)[:, None] + 1e-9
+            misfit /= 6 * nanstats.median(misfit, axis=1)[:, None] + 1e-9
             weight = np.nan_to_num((1 - np.minimum(misfit, 1) ** 2) ** 2)
         return curve
 

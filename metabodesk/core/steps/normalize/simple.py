@@ -8,15 +8,15 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats
-from metabodesk.core.context import Context
 from metabodesk.core.errors import MetaboDeskError, NotApplicable
-from metabodesk.core.numerics import gappy
-from metabodesk.core.parameters import Picks, param
-from metabodesk.core.requirements import STUDY_SAMPLES, UNSCALED
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import Picks, param
 from metabodesk.core.steps.intensities import by_injection
 from metabodesk.core.steps.normalize.base import Division, positive
-from metabodesk.core.study import Study
+from metabodesk.core.study.requirements import STUDY_SAMPLES, UNSCALED
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import listing
 
 
@@ -42,7 +42,7 @@ class NormalizeMedian(Division):
     title: ClassVar = "Median normalization"
 
     def fit(self, study: Study, context: Context) -> Floats:
-        return _relative(lambda values: gappy.median(values, axis=1), study, context)
+        return _relative(lambda values: nanstats.median(values, axis=1), study, context)
 
     def sentence(self) -> str:
         return "Injections were scaled to the same median intensity."
@@ -51,7 +51,7 @@ class NormalizeMedian(Division):
 def _relative(summarise: Callable[[Floats], Floats], study: Study, context: Context) -> Floats:
     """Over the run's median, so that intensities keep their size."""
     levels = by_injection(lambda block: summarise(positive(study, block)), study, context)
-    return gappy.ratio(levels, gappy.median(levels[study.active_rows & (levels > 0)]))
+    return nanstats.ratio(levels, nanstats.median(levels[study.active_rows & (levels > 0)]))
 
 
 @dataclass(frozen=True, kw_only=True)

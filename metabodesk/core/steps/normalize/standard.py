@@ -8,16 +8,16 @@ from typing import ClassVar, Literal
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.arrays import Floats, Ints, Mask
-from metabodesk.core.context import Context
 from metabodesk.core.errors import MetaboDeskError, NotApplicable
-from metabodesk.core.figures import measured_log2
-from metabodesk.core.numerics import gappy
-from metabodesk.core.parameters import Picks, param
-from metabodesk.core.standards import STANDARDS, internal_standards
-from metabodesk.core.step import StepResult
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import Picks, param
+from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.normalize.base import Normalization
-from metabodesk.core.study import Study
+from metabodesk.core.study.qc_metrics import measured_log2
+from metabodesk.core.study.standards import STANDARDS, internal_standards
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import listing
 
 _FEWEST_QCS = 4
@@ -25,7 +25,7 @@ _Match = Literal["precision", "retention", "mean"]
 
 
 @dataclass(frozen=True, eq=False)
-class Matching:
+class StandardAssignment:
     columns: Ints  # of the standards
     responses: Floats  # (injections, standards + 1): log2 over the usual; the last is their mean
     chosen: Ints  # for each feature, a column of `responses`
@@ -34,7 +34,7 @@ class Matching:
 
 
 @dataclass(frozen=True, kw_only=True)
-class NormalizeStandard(Normalization[Matching]):
+class NormalizeStandard(Normalization[StandardAssignment]):
     """Divides each feature by the response of an internal standard, which then leaves the table.
 
     By precision, a feature gets the standard that leaves it steadiest in the QCs. Each QC is then
@@ -57,26 +57,28 @@ class NormalizeStandard(Normalization[Matching]):
         "The best in QCs, the nearest in retention time, or the geometric mean of all.",
     )
 
-    def fit(self, study: Study, context: Context) -> Matching:
+    def fit(self, study: Study, context: Context) -> StandardAssignment:
         columns = np.flatnonzero(self._standards(study))
         logs = measured_log2(study, (slice(None), columns))
-        responses = logs - gappy.median(logs[study.active_rows])
+        responses = logs - nanstats.median(logs[study.active_rows])
         if not (detected := ~np.isnan(responses[study.active_rows]).all(0)).any():
             raise NotApplicable("The internal standards were never detected. Choose others.")
         columns, responses = columns[detected], responses[:, detected]
         # Where a standard is missing, the others speak for it.
-        mean = gappy.mean(responses, axis=1)[:, None]
+        mean = nanstats.mean(responses, axis=1)[:, None]
         responses = np.hstack([np.where(np.isnan(responses), mean, responses), mean])
         match, qcs = self._feasible_match(study, len(columns)), study.rows("qc")
         if match == "precision":
             chosen, for_qcs = _steadiest(measured_log2(study, qcs), responses[qcs], context)
-            return Matching(columns, responses, chosen, for_qcs, match)
+            return StandardAssignment(columns, responses, chosen, for_qcs, match)
         chosen = np.full(len(study.features), len(columns) if len(columns) > 1 else 0)
         if match == "retention":
             rt = study.features["rt"].to_numpy(float)
             apart = np.nan_to_num(np.abs(rt[:, None] - rt[columns]), nan=np.inf)
             chosen = np.where(np.isfinite(apart).any(1), apart.argmin(1), chosen)
-        return Matching(columns, responses, chosen, np.tile(chosen, (qcs.sum(), 1)), match)
+        return StandardAssignment(
+            columns, responses, chosen, np.tile(chosen, (qcs.sum(), 1)), match
+        )
 
     def _standards(self, study: Study) -> Mask:
         ids = study.features.index
@@ -101,7 +103,7 @@ class NormalizeStandard(Normalization[Matching]):
             return "precision"
         return "retention" if "rt" in study.features.select_dtypes("number") else "mean"
 
-    def apply(self, study: Study, fit: Matching, context: Context) -> StepResult:
+    def apply(self, study: Study, fit: StandardAssignment, context: Context) -> StepResult:
         ids, qcs = study.features.index, study.rows("qc")
         factors = fit.responses[:, fit.chosen]
         factors[qcs] = np.take_along_axis(fit.responses[qcs], fit.chosen_for_qcs, axis=1)
@@ -147,10 +149,10 @@ def _steadiest(logs: Floats, responses: Floats, context: Context) -> tuple[Ints,
     for candidate in range(candidates):
         context.progress(candidate / candidates)
         ratios = logs - responses[:, candidate, None]
-        ratios = np.vstack([ratios - gappy.mean(ratios), np.full(logs.shape[1], np.nan)])
+        ratios = np.vstack([ratios - nanstats.mean(ratios), np.full(logs.shape[1], np.nan)])
         seen, ratios = ~np.isnan(ratios), np.nan_to_num(ratios)
         others = seen.sum(0) - seen
-        squares = (ratios**2).sum(0) - ratios**2 - gappy.ratio(ratios**2, others)
+        squares = (ratios**2).sum(0) - ratios**2 - nanstats.ratio(ratios**2, others)
         better = (others >= _FEWEST_QCS - 1) & (squares < least - 1e-12)
         least[better], chosen[better] = squares[better], candidate
     return chosen[-1], chosen[:-1]

@@ -7,17 +7,17 @@ from typing import ClassVar
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats, Ints, Mask
-from metabodesk.core.context import Context
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.figures import measured_linear
-from metabodesk.core.numerics import gappy
-from metabodesk.core.parameters import param
-from metabodesk.core.scale import Scale
-from metabodesk.core.step import StepResult
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import param
+from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.intensities import check_linear, glog_offset
 from metabodesk.core.steps.normalize.base import Normalization
-from metabodesk.core.study import Study
+from metabodesk.core.study.qc_metrics import measured_linear
+from metabodesk.core.study.scale import Scale
+from metabodesk.core.study.study import Study
 
 _FEWEST_FEATURES = 20
 _MOST_CELLS = 200_000  # two parameters an injection need no more than a few hundred features
@@ -54,14 +54,14 @@ class NormalizeVsn(Normalization[Calibration]):
         order = study.in_run_order(study.types != "blank")
         unit = glog_offset(study)
         x = measured_linear(study, np.ix_(order, _fitted_features(study))) / unit
-        enough = gappy.count(x, axis=1) >= _FEWEST_FEATURES / 2
+        enough = nanstats.count(x, axis=1) >= _FEWEST_FEATURES / 2
         fitted, projected = enough & ~study.excluded[order], enough & study.excluded[order]
         if x.shape[1] < _FEWEST_FEATURES or fitted.sum() < 2:
             raise NotApplicable(
                 f"VSN needs two injections and {_FEWEST_FEATURES} features that vary."
             )
-        ratios = gappy.ratio(np.where(x > 0, x, np.nan), gappy.median(x[fitted]))
-        start = np.nan_to_num(-np.log(gappy.median(ratios, axis=1)))
+        ratios = nanstats.ratio(np.where(x > 0, x, np.nan), nanstats.median(x[fitted]))
+        start = np.nan_to_num(-np.log(nanstats.median(ratios, axis=1)))
         found = np.where(enough, np.stack([0 * start, start]), np.nan)
         steady = np.ones(x.shape[1], bool)
         for number in range(_TRIMMINGS):
@@ -70,7 +70,10 @@ class NormalizeVsn(Normalization[Calibration]):
             stabilised = _stabilised(x[fitted], found[:, fitted])
             steady = _steadiest(stabilised, self.steady_share)
         if projected.any():
-            means, spread = gappy.mean(stabilised), gappy.mean(gappy.variance(stabilised)[steady])
+            means, spread = (
+                nanstats.mean(stabilised),
+                nanstats.mean(nanstats.variance(stabilised)[steady]),
+            )
             known = means[steady], float(spread) + 1e-12
             found[:, projected] = _most_likely(
                 x[projected][:, steady], found[:, projected], known, context
@@ -98,8 +101,8 @@ def _fitted_features(study: Study) -> Ints:
     """Features that vary, evenly spread from the weakest to the strongest, in that order."""
     rows = study.in_run_order(study.active_rows)
     values = measured_linear(study, rows)
-    varied = np.flatnonzero(gappy.maximum(values) > gappy.minimum(values))
-    ordered = varied[np.argsort(gappy.mean(values)[varied], kind="stable")]
+    varied = np.flatnonzero(nanstats.maximum(values) > nanstats.minimum(values))
+    ordered = varied[np.argsort(nanstats.mean(values)[varied], kind="stable")]
     return ordered[:: 1 + len(ordered) // max(_MOST_CELLS // max(len(rows), 1), 300)]
 
 
@@ -111,7 +114,7 @@ def _stabilised(x: Floats, parameters: Floats) -> Floats:
 
 def _steadiest(stabilised: Floats, share: float) -> Mask:
     """Trimmed within fifths of the intensity range, so that weak features are not singled out."""
-    variance = np.nan_to_num(gappy.variance(stabilised), nan=np.inf)
+    variance = np.nan_to_num(nanstats.variance(stabilised), nan=np.inf)
     steady = np.zeros(len(variance), bool)
     for fifth in np.array_split(np.arange(len(variance)), 5):
         steady[fifth[np.argsort(variance[fifth])[: int(np.ceil(share * len(fifth)))]]] = True

@@ -6,13 +6,11 @@ import math
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
-from metabodesk.core.context import Context
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.core.numerics.blocks import by_rows
-from metabodesk.core.parameters import param
-from metabodesk.core.requirements import UNSCALED
-from metabodesk.core.scale import Scale
-from metabodesk.core.step import Phase, Step, StepResult
+from metabodesk.core.numerics.parallel.blocks import by_rows
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import param
+from metabodesk.core.recipe.step import Phase, Step, StepResult
 from metabodesk.core.steps.intensities import (
     INTENSITIES,
     ForIntensities,
@@ -21,7 +19,9 @@ from metabodesk.core.steps.intensities import (
     looks_logged,
     lowest_intensity,
 )
-from metabodesk.core.study import Study
+from metabodesk.core.study.requirements import UNSCALED
+from metabodesk.core.study.scale import Scale
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count
 
 

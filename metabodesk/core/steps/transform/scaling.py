@@ -8,15 +8,15 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from metabodesk.core.arrays import Floats
-from metabodesk.core.context import Context
-from metabodesk.core.numerics import gappy
-from metabodesk.core.numerics.blocks import by_rows
-from metabodesk.core.parameters import param
-from metabodesk.core.requirements import STUDY_SAMPLES, UNSCALED
-from metabodesk.core.step import Phase, Step, StepResult
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.parallel.blocks import by_rows
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import param
+from metabodesk.core.recipe.step import Phase, Step, StepResult
 from metabodesk.core.steps.intensities import by_feature
-from metabodesk.core.study import Study
+from metabodesk.core.study.requirements import STUDY_SAMPLES, UNSCALED
+from metabodesk.core.study.study import Study
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,13 +43,13 @@ class Scaling(Step[tuple[Floats, Floats]]):
 
     def factors(self, values: Floats) -> tuple[Floats, Floats]:
         """Each column's centre and divisor. A constant column is only centred."""
-        mean, sd = gappy.mean(values), gappy.sd(values)
+        mean, sd = nanstats.mean(values), nanstats.sd(values)
         divisors: dict[str, Callable[[], Floats]] = {
             "center": lambda: np.ones_like(sd),
             "auto": lambda: sd,
             "pareto": lambda: np.sqrt(sd),
-            "range": lambda: gappy.maximum(values) - gappy.minimum(values),
-            "vast": lambda: gappy.ratio(sd**2, np.abs(mean)),
+            "range": lambda: nanstats.maximum(values) - nanstats.minimum(values),
+            "vast": lambda: nanstats.ratio(sd**2, np.abs(mean)),
             "level": lambda: np.abs(mean),
         }
         divisor = divisors[self.method]()

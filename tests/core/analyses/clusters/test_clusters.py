@@ -11,8 +11,8 @@ from metabodesk.core.analyses.clusters.base import Clusters
 from metabodesk.core.analyses.clusters.hierarchical import FeatureMap, HeatMap, Hierarchical
 from metabodesk.core.analyses.clusters.partitions import KMeans, SelfOrganisingMap
 from metabodesk.core.analyses.models.pls import PlsDa
-from metabodesk.core.catalogue import step_kinds
-from metabodesk.core.numerics.distances import pairwise
+from metabodesk.core.numerics.multivariate.distances import pairwise
+from metabodesk.core.recipe.catalogue import step_kinds
 from tests.model_support import fixture, fixture_study, frames, logged, simulated, summary
 from tests.support import run
 

@@ -4,7 +4,7 @@ import pytest
 
 import metabodesk as md
 from metabodesk.core.analyses.models.biomarkers import Roc
-from metabodesk.core.catalogue import step_kinds
+from metabodesk.core.recipe.catalogue import step_kinds
 from tests.model_support import fixture, fixture_study, frames, logged, simulated
 from tests.support import run
 

@@ -7,11 +7,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 import metabodesk as md
-from metabodesk.core.analyses.models.classify import Classify, Panel
+from metabodesk.core.analyses.models.classify import BiomarkerPanel, Classify
+from metabodesk.core.analyses.models.learners import Lasso, SupportVectors, Task
 from metabodesk.core.analyses.models.pls import PlsDa
-from metabodesk.core.context import Context
-from metabodesk.core.numerics.learners import Lasso, SupportVectors, Task
-from metabodesk.core.numerics.resampling import Outcome
+from metabodesk.core.numerics.inference.resampling import Outcome
+from metabodesk.core.recipe.context import Context
 from tests.model_support import frames, logged, simulated, summary
 from tests.support import run
 
@@ -83,12 +83,15 @@ def test_three_samples_a_class_work_and_two_get_a_message():
 
 def test_the_permutation_test_is_optional():
     study = simulated(8, 8, features=10, effect=4)
-    assert np.isnan(summary(run(study, Panel(size=2, **QUICK)))["p"])
-    assert summary(run(study, Panel(size=2, repeats=1, folds=3, permutations=19)))["p"] == 0.05
+    assert np.isnan(summary(run(study, BiomarkerPanel(size=2, **QUICK)))["p"])
+    assert (
+        summary(run(study, BiomarkerPanel(size=2, repeats=1, folds=3, permutations=19)))["p"]
+        == 0.05
+    )
 
 
 def test_a_panel_finds_the_planted_features():
-    result = run(simulated(30, 30, effect=1.8), Panel(repeats=2, folds=5))
+    result = run(simulated(30, 30, effect=1.8), BiomarkerPanel(repeats=2, folds=5))
     table = result.tables["panel"]
     assert 2 <= summary(result)["size"] == table["in_panel"].sum() <= 5
     assert set(table["stability"].nlargest(3).index) == {"f00", "f01", "f02"}
@@ -96,7 +99,7 @@ def test_a_panel_finds_the_planted_features():
     assert by_size["Best 3 features"] > by_size["Best 1 feature"]
 
 
-@pytest.mark.parametrize("kind", [PlsDa, Panel])
+@pytest.mark.parametrize("kind", [PlsDa, BiomarkerPanel])
 def test_a_test_set_has_no_say_in_the_model(kind):
     values, sheet = frames((14, 14), effect=2.5, repeats=2)
     sheet["split"] = np.where(np.arange(56) % 8 == 0, "test", "train")

@@ -8,11 +8,11 @@ import pytest
 
 import metabodesk as md
 from metabodesk.core.analyses.models.biomarkers import Roc
-from metabodesk.core.analyses.models.classify import Classify, Panel
+from metabodesk.core.analyses.models.classify import BiomarkerPanel, Classify
+from metabodesk.core.analyses.models.permanova import Permanova
 from metabodesk.core.analyses.models.pls import OplsDa, PlsDa, PlsRegression, SparsePlsDa
-from metabodesk.core.analyses.permanova import Permanova
-from metabodesk.core.catalogue import step_kinds
-from metabodesk.core.pipeline import Pipeline
+from metabodesk.core.engine.pipeline import Pipeline
+from metabodesk.core.recipe.catalogue import step_kinds
 from metabodesk.core.steps.transform.scaling import Scaling
 from tests.model_support import frames, logged, simulated, summary
 from tests.support import run
@@ -39,7 +39,7 @@ def noise_after_standard(seed):
 @pytest.mark.parametrize(
     "analysis",
     [
-        *(kind(**QUICK) for kind in (PlsDa, OplsDa, SparsePlsDa, Panel)),
+        *(kind(**QUICK) for kind in (PlsDa, OplsDa, SparsePlsDa, BiomarkerPanel)),
         *(Classify(model=name, trees=30, **QUICK) for name in CLASSIFIERS),
     ],
     ids=lambda analysis: getattr(analysis, "model", analysis.kind),
@@ -70,7 +70,7 @@ def after_groupwise_filter(seed, analysis):
     return run(md.Study.from_frames(values, sheet), *steps, Scaling(), analysis)
 
 
-@pytest.mark.parametrize("model", [PlsDa(), Panel(size=10)], ids=["pls", "panel"])
+@pytest.mark.parametrize("model", [PlsDa(), BiomarkerPanel(size=10)], ids=["pls", "panel"])
 def test_a_groupwise_filter_is_refitted_in_each_fold(model):
     analysis = replace(model, permutations=0, repeats=1)
     assert np.mean([summary(after_groupwise_filter(s, analysis))["auc"] for s in range(10)]) < 0.66
@@ -119,7 +119,9 @@ def test_permutations_refit_such_a_step_on_the_shuffled_labels():
     assert summary(run(logged(values, sheet), step, Scaling(), analysis))["p"] <= 0.1
 
 
-@pytest.mark.parametrize("analysis", [PlsDa(), Classify(), Panel(), Roc()], ids=lambda a: a.kind)
+@pytest.mark.parametrize(
+    "analysis", [PlsDa(), Classify(), BiomarkerPanel(), Roc()], ids=lambda a: a.kind
+)
 def test_a_step_that_needs_a_samples_own_label_is_refused_with_the_way_out(analysis):
     with pytest.raises(md.MetaboDeskError, match=r"EigenMS uses each sample's own.*ComBat or SVA"):
         run(simulated(), STEPS["eigenms"](trends=2), analysis)

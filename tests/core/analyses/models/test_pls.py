@@ -7,7 +7,7 @@ from sklearn.cross_decomposition import PLSRegression
 
 import metabodesk as md
 from metabodesk.core.analyses.models.pls import OplsDa, PlsDa, PlsRegression, SparsePlsDa
-from metabodesk.core.numerics.pls import FeatureSpace, KernelSpace, components
+from metabodesk.core.analyses.models.pls_fit import FeatureSpace, KernelSpace, components
 from metabodesk.core.steps.transform.scaling import Scaling
 from tests.model_support import frames, logged, simulated, summary
 from tests.support import run, shared

@@ -6,8 +6,8 @@ import pytest
 import metabodesk as md
 from metabodesk.core.analyses.quality.acceptance import Acceptance
 from metabodesk.core.analyses.quality.verdict import Quality, StageSpreads
-from metabodesk.core.catalogue import step_kinds
-from metabodesk.core.edits import Exclusion
+from metabodesk.core.recipe.catalogue import step_kinds
+from metabodesk.core.recipe.edits import Exclusion
 from tests.core.analyses.quality.runs import analyse, clean_run
 from tests.support import run
 

@@ -4,7 +4,7 @@ import pytest
 import metabodesk as md
 from metabodesk.core.analyses.quality.batch_effect import BatchEffect
 from metabodesk.core.analyses.quality.verdict import Quality
-from metabodesk.core.catalogue import step_kinds
+from metabodesk.core.recipe.catalogue import step_kinds
 from tests.core.analyses.quality.runs import analyse, clean_run
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from metabodesk.core.analyses.quality.outliers import Outliers
-from metabodesk.core.edits import Exclusion
+from metabodesk.core.recipe.edits import Exclusion
 from tests.core.analyses.quality.runs import analyse, clean_run
 from tests.support import real_study, run
 

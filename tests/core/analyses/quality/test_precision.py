@@ -5,7 +5,7 @@ from scipy.stats import median_abs_deviation, variation
 import metabodesk as md
 from metabodesk.core.analyses.quality.precision import Precision
 from metabodesk.core.analyses.quality.verdict import Quality
-from metabodesk.core.catalogue import step_kinds
+from metabodesk.core.recipe.catalogue import step_kinds
 from tests.core.analyses.quality.runs import analyse, clean_run
 from tests.support import run
 

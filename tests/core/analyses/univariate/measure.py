@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import metabodesk as md
-from metabodesk.core.analyses.compare import Compare
+from metabodesk.core.analyses.univariate.compare import Compare
 from tests.core.analyses.univariate.simulation import after, error_rates
 
 RUNS = 100

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 import metabodesk as md
-from metabodesk.core.analyses.compare import Compare
-from metabodesk.core.catalogue import step_kinds
+from metabodesk.core.analyses.univariate.compare import Compare
+from metabodesk.core.recipe.catalogue import step_kinds
 
 
 def simulated(

@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 
 import metabodesk as md
-from metabodesk.core.analyses.compare import Compare
-from metabodesk.core.analyses.linear_model import LinearModel
-from metabodesk.core.analyses.time_course import TimeCourse
-from metabodesk.core.numerics.multiple_testing import adjust, null_share
+from metabodesk.core.analyses.univariate.compare import Compare
+from metabodesk.core.analyses.univariate.linear_model import LinearModel
+from metabodesk.core.analyses.univariate.time_course import TimeCourse
+from metabodesk.core.numerics.inference.multiple_testing import adjust, null_share
 from tests.support import run
 
 FIXTURES = Path(__file__).parent / "fixtures"

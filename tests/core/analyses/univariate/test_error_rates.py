@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import metabodesk as md
-from metabodesk.core.analyses.compare import Compare
+from metabodesk.core.analyses.univariate.compare import Compare
 from tests.core.analyses.univariate.simulation import after, error_rates, log_study, noise
 from tests.support import real_study, run
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import stats
 
-from tests.core.steps.correct.auto_runs import (
+from tests.core.steps.correct.auto.auto_runs import (
     biology,
     loud_run,
     p_values,

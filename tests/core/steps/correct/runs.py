@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 import metabodesk as md
-from metabodesk.core.catalogue import step_kinds
-from metabodesk.core.context import Context
+from metabodesk.core.recipe.catalogue import step_kinds
+from metabodesk.core.recipe.context import Context
 
 CURVES = ["qc_rlsc", "qc_rsc", "qc_svr", "qc_rfsc"]
 WITH_QCS = ["qc_median", *CURVES, "serrf"]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import metabodesk as md
-from metabodesk.core.context import Context
+from metabodesk.core.recipe.context import Context
 from metabodesk.core.steps.correct.drift import Drift
 from tests.core.steps.correct.runs import CURVES, WITH_QCS, WITHOUT_QCS, correct, simulated, step
 

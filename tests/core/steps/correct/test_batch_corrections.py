@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import metabodesk as md
-from metabodesk.core.context import Context
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.removed_terms import RemovedTerms
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.steps.correct.removed_terms import RemovedTerms
 from tests.core.steps.correct.runs import WITHOUT_QCS, correct, simulated, step
 from tests.support import shared
 

@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import ttest_ind
 
 import metabodesk as md
-from metabodesk.core.catalogue import analysis_kinds, step_kinds
+from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
 from tests.core.steps.correct.runs import WITH_QCS, correct, simulated, step
 from tests.support import run
 

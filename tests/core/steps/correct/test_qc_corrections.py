@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 
 import metabodesk as md
-from metabodesk.core.cache import Cache
-from metabodesk.core.context import Context
+from metabodesk.core.engine.cache import Cache
 from metabodesk.core.errors import NotApplicable
+from metabodesk.core.recipe.context import Context
 from metabodesk.core.steps.correct.drift import Drift
-from metabodesk.core.study import Origin
+from metabodesk.core.study.study import Origin
 from tests.core.steps.correct.runs import (
     CURVES,
     NOISE,
@@ -163,7 +163,7 @@ def test_a_surrogate_leaves_alone_what_it_hardly_holds(kind):
 
 def test_excluding_a_study_sample_reuses_the_fit():
     logs, sheet = simulated()
-    study, context = md.Study.from_frames(2**logs, sheet), Context(cache=Cache())
+    study, context = md.Study.from_frames(2**logs, sheet), Context(recall=Cache().recall)
     first = step("qc_rsc").fit(study, context)
     again = step("qc_rsc").fit(study.excluding(sheet.index == "i001"), context)
     assert again.curve is first.curve

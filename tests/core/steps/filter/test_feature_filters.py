@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import metabodesk as md
-from metabodesk.core.edits import Exclusion, Keep
+from metabodesk.core.recipe.edits import Exclusion, Keep
 from metabodesk.core.steps.filter.blank import FilterBlank, blank_ratio
 from metabodesk.core.steps.filter.missing import FilterMissing
 from metabodesk.core.steps.filter.qc import FilterQc
@@ -13,7 +13,7 @@ from metabodesk.core.steps.filter.variance import FilterVariance
 from metabodesk.core.steps.impute.constant import ImputeMin
 from metabodesk.core.steps.transform.log import Log
 from metabodesk.core.steps.transform.scaling import Scaling
-from metabodesk.core.study import Origin
+from metabodesk.core.study.study import Origin
 from tests.core.steps.tables import after, kept, study_of, with_gaps
 
 NA = np.nan

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from metabodesk.core.edits import Keep
+from metabodesk.core.recipe.edits import Keep
 from metabodesk.core.steps.filter.duplicates import FilterDuplicates
 from metabodesk.core.steps.filter.merging import AverageReplicates, SumFeatures
 from metabodesk.core.steps.impute.constant import ImputeMin
 from metabodesk.core.steps.transform.log import Log
-from metabodesk.core.study import Origin
+from metabodesk.core.study.study import Origin
 from tests.core.steps.tables import after, kept, study_of
 from tests.support import real_study, run
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import metabodesk as md
-from metabodesk.core.edits import Keep
+from metabodesk.core.recipe.edits import Keep
 from metabodesk.core.steps.filter.metadata import FilterMetadata, SelectSamples
 from metabodesk.core.steps.filter.samples import FilterSamples
 from tests.core.steps.tables import after, kept, study_of

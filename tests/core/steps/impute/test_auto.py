@@ -3,14 +3,14 @@ import pytest
 from sklearn.linear_model import Ridge
 
 import metabodesk as md
-from metabodesk.core.analyses.compare import Compare
-from metabodesk.core.analyses.compare_imputation import CompareImputation
+from metabodesk.core.analyses.quality.compare_imputation import CompareImputation
+from metabodesk.core.analyses.univariate.compare import Compare
 from metabodesk.core.steps.impute.auto import ImputeAuto
 from metabodesk.core.steps.impute.knn import ImputeKnn
 from metabodesk.core.steps.impute.prediction import predict_cells
 from metabodesk.core.steps.transform.log import Log
 from metabodesk.core.steps.transform.scaling import Scaling
-from metabodesk.core.study import Origin
+from metabodesk.core.study.study import Origin
 from tests.core.steps.tables import after, correlated_logs, study_of, with_gaps
 from tests.support import real_study, run, small_frames, small_study
 

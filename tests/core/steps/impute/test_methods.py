@@ -4,14 +4,14 @@ from scipy import stats
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.impute import KNNImputer, SimpleImputer
 
-from metabodesk.core.catalogue import step_kinds
-from metabodesk.core.edits import Exclusion
+from metabodesk.core.recipe.catalogue import step_kinds
+from metabodesk.core.recipe.edits import Exclusion
 from metabodesk.core.steps.impute.censored import ImputeCensored, censored_normal
 from metabodesk.core.steps.impute.constant import ImputeMean, ImputeMedian, ImputeMin
 from metabodesk.core.steps.impute.forest import ImputeForest
 from metabodesk.core.steps.impute.knn import ImputeKnn
 from metabodesk.core.steps.transform.log import Log
-from metabodesk.core.study import Origin
+from metabodesk.core.study.study import Origin
 from tests.core.steps.tables import after, correlated_logs, study_of, with_gaps
 from tests.support import small_study
 

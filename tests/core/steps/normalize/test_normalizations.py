@@ -5,7 +5,7 @@ import pytest
 from statsmodels.nonparametric.smoothers_lowess import lowess
 
 import metabodesk as md
-from metabodesk.core.edits import Exclusion
+from metabodesk.core.recipe.edits import Exclusion
 from metabodesk.core.steps.normalize.pqn import NormalizePqn
 from metabodesk.core.steps.normalize.quantile import NormalizeQuantile
 from metabodesk.core.steps.normalize.regression import NormalizeRegression

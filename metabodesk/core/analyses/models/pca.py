@@ -1,0 +1,86 @@
+"""Principal component analysis."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.core.numerics.inference.association import adjusted_r2
+from metabodesk.core.numerics.multivariate.principal_components import PcaModel, fit_pca
+from metabodesk.core.recipe.analysis import Analysis, AnalysisContext, AnalysisResult
+from metabodesk.core.recipe.parameters import param
+from metabodesk.core.recipe.processed import Processed
+from metabodesk.core.study.study import Study
+from metabodesk.core.wording import listing
+
+__all__ = ["Associations", "Pca", "PcaModel", "label_warning"]
+
+
+@dataclass(frozen=True, eq=False)
+class Associations:
+    """The adjusted R² of each component (columns) on each sample column (rows)."""
+
+    table: pd.DataFrame
+
+
+def label_warning(processed: Processed) -> dict[str, str]:
+    """For results without cross-validation, which cannot undo a step's use of the labels."""
+    titles = [stage.title for stage in processed.done if stage.step and stage.step.outcome_columns]
+    text = f"{listing(titles)} read the labels, so groups can look apart here even if they are not."
+    return {"labels_read": text} if titles else {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pca(Analysis):
+    """Finds the main directions of variation among study samples, and projects the rest in."""
+
+    kind: ClassVar = "pca"
+    title: ClassVar = "PCA"
+
+    components: int = param(5, "Components", "How many to compute, at most.", low=1, high=100)
+
+    def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
+        model = fit_pca(study.values, study.study_rows, self.components, context.progress)
+        names = pd.Index([f"PC{number + 1}" for number in range(len(model.variance))])
+        samples, features, shown = study.samples.index, study.features.index, study.active_rows
+        variance = {
+            "variance": model.variance,
+            "explained": model.explained,
+            "cumulative": model.explained.cumsum(),
+        }
+        distances = {
+            "t2": model.t2,
+            "t2_limit": model.t2_limit(),
+            "distance": model.distance,
+            "distance_limit": model.distance_limit(),
+        }
+        associations = _associations(study, model, names)
+        has_gaps = np.isnan(study.values.sum(1)[model.rows]).any()
+        filled = " Gaps were estimated by regularised iterative PCA." if has_gaps else ""
+        return AnalysisResult(
+            outcome=", ".join(
+                f"{n} {share:.0%}" for n, share in zip(names[:2], model.explained, strict=False)
+            ),
+            tables={
+                "": pd.DataFrame(model.scores, samples, names)[shown],
+                "loadings": pd.DataFrame(model.loadings, features, names),
+                "variance": pd.DataFrame(variance, names.rename("component")),
+                "distances": pd.DataFrame(distances, samples)[shown],
+                "associations": associations,
+            },
+            warnings=label_warning(context.processed),
+            diagnostics=(model, Associations(associations)),
+            sentence=self.sentence() + filled,
+        )
+
+    def sentence(self) -> str:
+        return "Principal components were fitted to the study samples; QCs were projected in."
+
+
+def _associations(study: Study, model: PcaModel, names: pd.Index[str]) -> pd.DataFrame:
+    sheet = study.samples.assign(order=study.position)[model.rows]
+    shares = [adjusted_r2(model.scores[model.rows], sheet[name]) for name in sheet]
+    return pd.DataFrame(shares, sheet.columns.rename("column"), names).dropna(how="all")

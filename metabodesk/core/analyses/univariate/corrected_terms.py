@@ -1,0 +1,71 @@
+"""Makes tests pay for what corrections regressed out."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.core.analyses.univariate.hidden_imbalance import with_imbalance
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.recipe.analysis import AnalysisContext
+from metabodesk.core.recipe.processed import Stage
+from metabodesk.core.steps.correct.hidden_trends import HiddenTrends
+from metabodesk.core.steps.correct.removed_terms import RemovedTerms
+from metabodesk.core.study.qc_metrics import measured_log2
+from metabodesk.core.study.study import Origin, Study
+from metabodesk.core.wording import count, listing
+
+
+@dataclass(frozen=True, eq=False)
+class CorrectedTerms:
+    study: Study  # whose values are to be tested
+    terms: Floats  # (injections, terms), to be fitted with them
+    steps: tuple[str, ...]  # the titles of the steps that removed them
+    rescored: bool
+
+    @property
+    def phrase(self) -> str:
+        return f"the {count(self.terms.shape[1], 'term')} removed by {listing(self.steps)}"
+
+
+def removed_by_corrections(context: AnalysisContext, named: Collection[str] = ()) -> CorrectedTerms:
+    """Trends that are among the user's `named` covariates are taken as they stand."""
+    study = context.processed.study
+    found = {
+        stage: removed.covariates.reindex(study.samples.index).fillna(0)
+        for stage in context.processed.done
+        if (removed := stage.result.diagnostic(RemovedTerms)) and removed.covariates.size
+    }
+    terms = {stage: table.to_numpy(float) for stage, table in found.items()}
+    # Trends that were learned from the data misjudge their own share of a group difference.
+    # They are scored again, and fitted to the values that still hold them.
+    hidden = {
+        stage: stage.step
+        for stage, table in found.items()
+        if isinstance(stage.step, HiddenTrends) and not table.columns.isin(named).any()
+    }
+    if hidden:
+        study = _as_if_without(list(hidden), context)
+        rows = study.in_run_order(study.study_rows)
+        logs = measured_log2(study, rows)
+        for stage, step in hidden.items():
+            protected = step.protected(study).terms[rows]
+            scores = with_imbalance(terms[stage][rows], protected, logs, context.progress)
+            terms[stage] = np.zeros((len(study.samples), scores.shape[1]))
+            terms[stage][rows] = scores
+    together = np.hstack([np.empty((len(study.samples), 0)), *terms.values()])
+    return CorrectedTerms(study, together, tuple(stage.title for stage in found), bool(hidden))
+
+
+def _as_if_without(stages: list[Stage], context: AnalysisContext) -> Study:
+    """The final study, with the values that the recipe gives when these steps are off."""
+    final = context.processed.study
+    rerun = context.pipeline.rerun(context.processed, context.progress, without=stages)
+    rerun.check()
+    place = rerun.study.features.index.get_indexer(pd.Index(final.features.index))
+    values = np.where(place >= 0, rerun.study.unscaled[:, place], np.nan)
+    origin = np.where(place >= 0, rerun.study.origin[:, place], np.uint8(Origin.MEASURED))
+    return final.with_values(values, origin=origin, before_scaling=None, scale=rerun.study.scale)

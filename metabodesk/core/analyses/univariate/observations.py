@@ -1,0 +1,209 @@
+"""The samples that enter a test, and how repeats of one subject become one value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from metabodesk.core.analyses.univariate.corrected_terms import CorrectedTerms
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask, Texts
+from metabodesk.core.numerics.inference.linear_model import BLOCK_CELLS
+from metabodesk.core.numerics.parallel.blocks import map_blocks
+from metabodesk.core.progress import UNWATCHED, Progress
+from metabodesk.core.study.levels import reference_first
+from metabodesk.core.study.scale import LOG2
+from metabodesk.core.study.study import Origin, Study
+from metabodesk.core.wording import suggestion
+
+M = TypeVar("M")
+
+
+def codes(labels: Texts, levels: Sequence[str] | None = None) -> Ints:
+    """Each label's place among the levels; by default they are numbered as they sort."""
+    place = {level: number for number, level in enumerate(levels or sorted(set(labels)))}
+    return np.array([place[label] for label in labels], int)
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """The rows of a test. Each is one injection, or the mean of a subject's repeats."""
+
+    rows: Ints  # of the study, unit after unit
+    starts: Ints  # where in `rows` each unit begins
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    @property
+    def first(self) -> Ints:
+        """A row of the study for each unit."""
+        return self.rows[self.starts]
+
+    @property
+    def sizes(self) -> Ints:
+        return np.diff(self.starts, append=len(self.rows))
+
+    @property
+    def averaged(self) -> bool:
+        return len(self.rows) > len(self.starts)
+
+    def mean(self, cells: Floats) -> Floats:
+        """Of `cells`, whose rows are `rows`, passing over gaps."""
+        if not self.averaged:
+            return cells
+        seen = ~np.isnan(cells)
+        total = np.add.reduceat(np.where(seen, cells, 0), self.starts)
+        return nanstats.ratio(total, np.add.reduceat(seen, self.starts, dtype=float))
+
+    def values(self, study: Study, progress: Progress = UNWATCHED, *, logs: bool = False) -> Floats:
+        """(units, features), on the study's scale or as log2. Imputed cells count as missing,
+        unless they were judged to be below the detection limit."""
+        values = np.empty((len(self), len(study.features)))
+
+        def fill(block: slice) -> None:
+            cells = study.unscaled[self.rows, block]
+            np.putmask(cells, study.origin[self.rows, block] == np.uint8(Origin.IMPUTED), np.nan)
+            if logs and study.scale != LOG2:
+                linear = study.scale.to_linear(cells)
+                # The positive values alone would give a biased ratio.
+                stand_in = np.log2(study.scale.base) if study.scale.kind == "glog" else np.nan
+                cells = np.where((linear <= 0).any(0), cells * stand_in, LOG2.from_linear(linear))
+            values[:, block] = self.mean(cells)
+
+        map_blocks(fill, values.shape[1], BLOCK_CELLS // len(self.rows), progress)
+        return values
+
+
+@dataclass(frozen=True, eq=False)
+class OnBothScales(Generic[M]):
+    """Tests are made on the study's scale, and fold changes on logarithms."""
+
+    tested: M
+    logs: M
+    to_log2: float
+
+    @classmethod
+    def of(
+        cls, cohort: Observations, units: Units, tested: M, fit: Callable[[Floats], M]
+    ) -> OnBothScales[M]:
+        study = cohort.study
+        if cohort.unknown_base:
+            return cls(tested, tested, np.nan)
+        if study.scale.kind == "log":
+            return cls(tested, tested, float(np.log2(study.scale.base)))
+        return cls(tested, fit(units.values(study, logs=True)), 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """(features, groups): how many subjects have a value to test, and how many a measured one."""
+
+    used: Floats
+    measured: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    removed: CorrectedTerms
+    rows: Mask
+    subject_column: str | None
+    time_column: str | None
+    unknown_base: bool = False  # the values seem to be logarithms, but nobody has said so
+
+    @property
+    def study(self) -> Study:
+        return self.removed.study
+
+    @cached_property
+    def subjects(self) -> Texts:
+        """By row of the study. A sample without a subject is its own."""
+        named = self.study.labels(self.subject_column or "")
+        own = self.study.samples.index.tolist()
+        return np.array(
+            [f"={a}" if a else f"#{b}" for a, b in zip(named, own, strict=True)], object
+        )
+
+    @cached_property
+    def times(self) -> Texts:
+        return self.study.labels(self.time_column or "")
+
+    def only(self, rows: Mask) -> Observations:
+        return replace(self, rows=self.rows & rows)
+
+    def subjects_in(self, rows: Mask) -> int:
+        return len(set(self.subjects[self.rows & rows]))
+
+    def with_two_subjects(self, labels: Texts, names: Sequence[str]) -> list[str]:
+        """The groups that are large enough for a test."""
+        return [name for name in names if self.subjects_in(labels == name) >= 2]
+
+    def levels(self, column: str, chosen: Sequence[str] = ()) -> list[str]:
+        """The reference first. One chosen level is the reference for all the others."""
+        self.study.column(column)
+        present = reference_first(self.study.levels(column, self.rows))
+        for name in chosen:
+            if name not in present:
+                raise NotApplicable(
+                    f"No study sample has '{name}' in the column '{column}'. "
+                    f"{suggestion(name, present)}"
+                )
+        return list(dict.fromkeys(chosen if len(set(chosen)) > 1 else [*chosen, *present]))
+
+    def units(self, *factors: Texts | Ints) -> Units:
+        """One for each subject, time and combination of the factors, sorted by the factors."""
+        rows = np.flatnonzero(self.rows)
+        keys = [*factors, self.subjects, self.times, self.study.samples.index.to_numpy(object)]
+        table = np.array([np.unique(key[rows], return_inverse=True)[1] for key in keys])
+        order = np.lexsort(table[::-1])
+        changes = np.diff(table[:-1, order], prepend=-1).any(0)
+        return Units(rows[order], np.flatnonzero(changes))
+
+    def terms(self, units: Units) -> Floats:
+        """What corrections removed, centred, without the terms that are constant here."""
+        terms = units.mean(self.removed.terms[units.rows])
+        varying = np.ptp(terms, axis=0) > 1e-9 * np.abs(terms).max(0)
+        centred: Floats = (terms - terms.mean(0))[:, varying]
+        return centred
+
+    def counts(self, units: Units, groups: Ints, values: Floats) -> Counts:
+        """`groups` numbers each unit's group."""
+        subjects = codes(self.subjects[units.first])
+        keys = groups * len(units) + subjects
+
+        def subjects_with(seen: Mask, owners: Ints) -> Floats:
+            order = np.argsort(owners, kind="stable")
+            distinct, starts = np.unique(owners[order], return_index=True)
+            seen = seen[order]
+            if len(distinct) < len(owners):
+                seen = np.logical_or.reduceat(seen, starts)
+            edges = np.flatnonzero(np.diff(distinct // len(units))) + 1
+            return np.array([part.sum(0, np.int32) for part in np.split(seen, edges)], float).T
+
+        used = subjects_with(~np.isnan(values), keys)
+        if self.study.origin.max() < Origin.BELOW_LIMIT:
+            return Counts(used, used)
+        measured = self.study.measured()[units.rows]
+        return Counts(used, subjects_with(measured, keys.repeat(units.sizes)))
+
+    def time_points(self, labels: Texts) -> dict[str, Observations]:
+        """A cohort for each time point, or nothing if no subject was followed within a group.
+
+        A group without times, such as healthy controls, joins every time point.
+        """
+        timed = self.rows & (self.times != "")
+        visits = set(
+            zip(self.subjects[self.rows], labels[self.rows], self.times[self.rows], strict=True)
+        )
+        if len(visits) == len({visit[:2] for visit in visits}):
+            return {}
+        untimed = ~np.isin(labels, list(set(labels[timed])))
+        return {
+            time: self.only((self.times == time) | untimed)
+            for time in reference_first(set(self.times[timed]))
+        }

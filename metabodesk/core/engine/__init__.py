@@ -1,0 +1,1 @@
+"""Runs recipes, within the memory there is, and keeps their results."""

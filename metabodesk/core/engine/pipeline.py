@@ -1,0 +1,179 @@
+"""Runs recipes, and remembers each result by what went into it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from functools import partial
+from typing import Any
+from weakref import WeakValueDictionary
+
+from metabodesk.core.engine.cache import Cache, fingerprint
+from metabodesk.core.engine.memory import park, require_memory
+from metabodesk.core.engine.result import Result
+from metabodesk.core.errors import MetaboDeskError, NotApplicable, NotEnoughMemory
+from metabodesk.core.numerics.parallel.blas import one_blas_thread
+from metabodesk.core.progress import UNWATCHED, Progress
+from metabodesk.core.recipe.analysis import Analysed, Analysis, AnalysisContext, AnalysisResult
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.edits import Keep, Target, apply_edits
+from metabodesk.core.recipe.method import Method
+from metabodesk.core.recipe.processed import Processed, Stage, Status
+from metabodesk.core.recipe.processing import Processing
+from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.recipe.step import Step, StepResult
+from metabodesk.core.study.study import Study
+
+_SWITCHED_OFF = "Switched off"
+_BLOCKED = "Waiting for an earlier step"
+
+
+class Pipeline:
+    """Bad input does not raise in `process` and `analyse`: it is told by the stage's status."""
+
+    def __init__(self, cache: Cache | None = None) -> None:
+        self.cache = cache or Cache()
+        # A stage that is still in use somewhere costs nothing to keep, whatever the budget.
+        self._in_use = WeakValueDictionary[str, Stage]()
+
+    def process(
+        self, study: Study, recipe: Processing, progress: Progress = UNWATCHED
+    ) -> Processed:
+        key = fingerprint(study.token, recipe.seed, recipe.edits, recipe.exclusions, recipe.keeps)
+        stages = [self._reuse(key, partial(_raw_stage, study, recipe, key))]
+        for index, step in enumerate(recipe.steps):
+            part = progress.part(index, len(recipe.steps))
+            context = Context(**self._surroundings(recipe, step, part))
+            key = fingerprint(stages[-1].key, step)
+            stages.append(self._reuse(key, partial(_stage, step, stages[-1], context, key)))
+            earlier, latest = stages[-2].study, stages[-1].study
+            if not any(
+                earlier.values is used for used in (study.values, latest.values, latest.unscaled)
+            ):
+                park(earlier)
+        return Processed(study, recipe.processing, tuple(stages))
+
+    def rerun(
+        self,
+        processed: Processed,
+        progress: Progress = UNWATCHED,
+        *,
+        restoring: Collection[Target] = (),
+        without: Collection[Stage] = (),
+    ) -> Processed:
+        """The same study again, with what was left out put back, or with some steps off.
+
+        An injection that a step set aside is put back by keeping it. One that the user excluded
+        is treated like any other, so a step may yet set it aside.
+        """
+        recipe, back = processed.recipe, {(item.sample, item.feature) for item in restoring}
+        kept = (Keep(sample=name) for name in processed.failed_injections if (name, "") in back)
+        steps = zip(recipe.steps, processed.stages[1:], strict=True)
+        changed = replace(
+            recipe,
+            exclusions=tuple(e for e in recipe.exclusions if (e.sample, e.feature) not in back),
+            keeps=(*recipe.keeps, *kept),
+            steps=tuple(replace(s, enabled=False) if at in without else s for s, at in steps),
+        )
+        return self.process(processed.source, changed, progress)
+
+    def analyse(
+        self, processed: Processed, analysis: Analysis, progress: Progress = UNWATCHED
+    ) -> Analysed:
+        context = AnalysisContext(
+            processed=processed,
+            pipeline=self,
+            **self._surroundings(processed.recipe, analysis, progress),
+        )
+        key = fingerprint(processed.key, analysis)
+        return self.cache.get(key, partial(_analysed, analysis, context))
+
+    def run(
+        self, study: Study, recipe: Recipe, progress: Progress = UNWATCHED, *, strict: bool = True
+    ) -> Result:
+        """Everything in the recipe. Raises if a step fails or, when `strict`, an analysis."""
+        processed = self.process(study, recipe, progress)
+        processed.check()
+        analyses = []
+        for analysis in recipe.analyses:
+            analyses.append(
+                done := self.analyse(processed, analysis.among(recipe.analyses), progress)
+            )
+            if strict and done.status is Status.FAILED:
+                raise MetaboDeskError(
+                    f"The analysis '{analysis.table_name()}' cannot run. {done.result.outcome}"
+                )
+        return Result(recipe, processed, tuple(analyses))
+
+    def _reuse(self, key: str, compute: Callable[[], Stage]) -> Stage:
+        stage = self._in_use[key] = self._in_use.get(key) or self.cache.get(key, compute)
+        return stage
+
+    def _surroundings(
+        self, recipe: Processing, method: Method, progress: Progress
+    ) -> dict[str, Any]:
+        return {
+            "seed": recipe.seed,
+            "progress": progress.doing(method.title),
+            "recall": self.cache.recall,
+            "kept_samples": frozenset(keep.sample for keep in recipe.keeps),
+            "kept_features": frozenset(keep.feature for keep in recipe.keeps),
+        }
+
+
+def run(study: Study, recipe: Recipe | None = None, progress: Progress = UNWATCHED) -> Result:
+    """Take a study through a recipe, by default the `standard` preset."""
+    return Pipeline().run(study, recipe or Recipe.preset("standard"), progress)
+
+
+def _refusal(method: Method, error: MetaboDeskError) -> tuple[Status, str]:
+    if isinstance(error, NotEnoughMemory):
+        raise error  # so that it is not cached
+    if method.optional and isinstance(error, NotApplicable):
+        return Status.SKIPPED, str(error)
+    return Status.FAILED, str(error)
+
+
+def _is_stuck(stage: Stage) -> bool:
+    return stage.status in (Status.FAILED, Status.BLOCKED)
+
+
+def _raw_stage(study: Study, recipe: Processing, key: str) -> Stage:
+    try:
+        return Stage(None, Status.DONE, apply_edits(study, recipe.edits, recipe.exclusions), key)
+    except MetaboDeskError as error:
+        return Stage(None, Status.FAILED, StepResult(study=study, outcome=str(error)), key)
+
+
+@one_blas_thread()
+def _stage(step: Step[Any], previous: Stage, context: Context, key: str) -> Stage:
+    if _is_stuck(previous):
+        status, why = Status.BLOCKED, _BLOCKED
+    elif not step.enabled:
+        status, why = Status.OFF, _SWITCHED_OFF
+    else:
+        require_memory(step.memory_needed(previous.study), step.title)
+        try:
+            return Stage(step, Status.DONE, step.run(previous.study, context), key)
+        except MetaboDeskError as error:
+            status, why = _refusal(step, error)
+    return Stage(step, status, StepResult(study=previous.study, outcome=why), key)
+
+
+@one_blas_thread()
+def _analysed(analysis: Analysis, context: AnalysisContext) -> Analysed:
+    if _is_stuck(context.processed.stages[-1]):
+        status, why = Status.BLOCKED, _BLOCKED
+    elif not analysis.enabled:
+        status, why = Status.OFF, _SWITCHED_OFF
+    else:
+        require_memory(analysis.memory_needed(context.processed.study), analysis.title)
+        try:
+            analysis.check(context.processed.study)
+            context.progress(0.0)
+            return Analysed(analysis, Status.DONE, analysis.run(context.processed.study, context))
+        except MetaboDeskError as error:
+            status, why = _refusal(analysis, error)
+            need = error.need if isinstance(error, NotApplicable) else None
+            return Analysed(analysis, status, AnalysisResult(outcome=why), need)
+    return Analysed(analysis, status, AnalysisResult(outcome=why))

@@ -1,0 +1,1 @@
+"""Estimates and tests for all features at once."""

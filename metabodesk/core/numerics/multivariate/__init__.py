@@ -1,0 +1,1 @@
+"""Components, distances and trees."""

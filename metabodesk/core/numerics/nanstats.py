@@ -1,0 +1,83 @@
+"""Summaries that pass over NaN. Where there is nothing to summarise they give NaN, quietly.
+
+NumPy's own versions warn, and its quantiles loop over columns in Python.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from metabodesk.core.numerics.arrays import Floats, Ints
+
+MAD_TO_SD = 1.4826
+
+
+def ratio(top: Floats | Ints | float, bottom: Floats | Ints | float) -> Floats:
+    """top / bottom, and NaN where bottom is not positive."""
+    quotient: Floats = top / np.where(np.greater(bottom, 0), bottom, np.nan)
+    return quotient
+
+
+def count(values: Floats, axis: int = 0) -> Ints:
+    seen: Ints = values.shape[axis] - np.isnan(values).sum(axis)
+    return seen
+
+
+def _sum_and_count(values: Floats, axis: int) -> tuple[Floats, Ints]:
+    gaps = np.isnan(values)
+    if gaps.any():
+        return np.where(gaps, 0, values).sum(axis), values.shape[axis] - gaps.sum(axis)
+    total = values.sum(axis)
+    return total, np.full(total.shape, values.shape[axis])
+
+
+def mean(values: Floats, axis: int = 0) -> Floats:
+    return ratio(*_sum_and_count(values, axis))
+
+
+def variance(values: Floats, axis: int = 0) -> Floats:
+    squares = values - np.expand_dims(mean(values, axis), axis)
+    squares *= squares
+    total, seen = _sum_and_count(squares, axis)
+    return ratio(total, seen - 1)
+
+
+def sd(values: Floats, axis: int = 0) -> Floats:
+    return np.sqrt(variance(values, axis))
+
+
+def minimum(values: Floats, axis: int = 0) -> Floats:
+    lowest: Floats = np.fmin.reduce(values, axis, initial=np.nan)
+    return lowest
+
+
+def maximum(values: Floats, axis: int = 0) -> Floats:
+    highest: Floats = np.fmax.reduce(values, axis, initial=np.nan)
+    return highest
+
+
+def quantile(values: Floats, share: float | Floats, axis: int = 0) -> Floats:
+    """With linear interpolation, as NumPy and R do by default."""
+    if not values.shape[axis]:
+        return mean(values, axis)
+    ordered = np.array(np.moveaxis(values, axis, -1), order="C")
+    ordered.sort()  # NaN sorts last
+    place = share * np.maximum(count(ordered, -1) - 1, 0)
+    starts = np.arange(0, ordered.size, ordered.shape[-1]).reshape(ordered.shape[:-1])
+    below, above = (ordered.take(starts + side(place).astype(int)) for side in (np.floor, np.ceil))
+    found: Floats = below + (above - below) * (place % 1)
+    return found
+
+
+def median(values: Floats, axis: int = 0) -> Floats:
+    return quantile(values, 0.5, axis)
+
+
+def robust_sd(values: Floats, axis: int = 0) -> Floats:
+    return MAD_TO_SD * median(np.abs(values - np.expand_dims(median(values, axis), axis)), axis)
+
+
+def rsd(linear: Floats, *, robust: bool = False) -> Floats:
+    """Relative standard deviation of each column in percent; unknown with under three values."""
+    spread = ratio(robust_sd(linear), median(linear)) if robust else ratio(sd(linear), mean(linear))
+    return np.where(count(linear) >= 3, 100 * spread, np.nan)

@@ -1,0 +1,1 @@
+"""Blocks, threads and compiled loops."""

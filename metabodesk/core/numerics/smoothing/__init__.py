@@ -1,0 +1,1 @@
+"""Curves through values with gaps."""

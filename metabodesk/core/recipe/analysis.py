@@ -1,0 +1,108 @@
+"""An analysis: from the processed study to tables."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import ClassVar, Protocol, Self, TypeVar
+
+import pandas as pd
+
+from metabodesk.core.errors import MetaboDeskError, Need, NotApplicable
+from metabodesk.core.progress import Progress
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.edits import Target
+from metabodesk.core.recipe.method import Findings, Method
+from metabodesk.core.recipe.parameters import param
+from metabodesk.core.recipe.processed import Processed, Stage, Status
+from metabodesk.core.study.study import Study
+
+T = TypeVar("T")
+_RESERVED_NAMES = ("processed", "normalized", "imputed", "samples", "features", "removed")
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnalysisContext(Context):
+    """Adds the study's history, and the pipeline with which to try other recipes."""
+
+    processed: Processed
+    pipeline: Runner
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class AnalysisResult(Findings):
+    """`tables` are keyed by suffix ("" for the main one). An index named `sample` or `feature`
+    links a table to the selection."""
+
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Analysis(Method):
+    implicit: ClassVar[bool] = False  # its views run it with defaults if the recipe lacks it
+    slow: ClassVar[bool] = False  # the window runs it in the background lane
+
+    name: str = param("", "Name", "Names the result tables; by default, the kind.", advanced=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        fit_for_a_file = all(letter.isalnum() or letter in "_-+ " for letter in self.name)
+        if not fit_for_a_file or len(self.name) > 80 or self.name.lower() in _RESERVED_NAMES:
+            raise MetaboDeskError(
+                f"The name '{self.name}' cannot be given to a result file. Use up to 80 letters, "
+                f"digits, spaces, _, + or -, and none of {', '.join(_RESERVED_NAMES)}."
+            )
+
+    def table_name(self, suffix: str = "") -> str:
+        return "_".join(filter(None, [self.name or self.kind, suffix]))
+
+    def among(self, analyses: tuple[Analysis, ...]) -> Self:
+        """This analysis as it runs beside these: one that examines the others takes them in."""
+        return self
+
+    def preview(self) -> Self | None:
+        """A quicker form that the window shows while this one finishes in the background."""
+        return None
+
+    @abstractmethod
+    def run(self, study: Study, context: AnalysisContext) -> AnalysisResult: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Analysed:
+    """An analysis with its result. One that did not run has no tables, and says why."""
+
+    analysis: Analysis
+    status: Status
+    result: AnalysisResult
+    need: Need | None = None
+
+    @property
+    def headline(self) -> str:
+        return self.status.headline(self.result.outcome)
+
+    def require(self, wanted: type[T]) -> T:
+        """A diagnostic. Raises NotApplicable, with the reason, where the analysis did not run."""
+        if (found := self.result.diagnostic(wanted)) is None:
+            raise NotApplicable(self.result.outcome, self.need)
+        return found
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {self.analysis.table_name(key): table for key, table in self.result.tables.items()}
+
+
+class Runner(Protocol):
+    """The pipeline, as an analysis sees it."""
+
+    def rerun(
+        self,
+        processed: Processed,
+        progress: Progress,
+        *,
+        restoring: Collection[Target] = (),
+        without: Collection[Stage] = (),
+    ) -> Processed: ...
+
+    def analyse(self, processed: Processed, analysis: Analysis, progress: Progress) -> Analysed: ...

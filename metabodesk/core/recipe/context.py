@@ -1,0 +1,34 @@
+"""What a running step or analysis may use besides the study."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeVar, cast
+
+import numpy as np
+
+from metabodesk.core.progress import UNWATCHED, Progress
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    seed: int = 0
+    progress: Progress = UNWATCHED
+    recall: Callable[..., Any] = lambda compute, *inputs: compute()  # the pipeline's cache
+    kept_samples: frozenset[str] = frozenset()  # by hand, whatever a filter says
+    kept_features: frozenset[str] = frozenset()
+
+    def rng(self) -> np.random.Generator:
+        """A fresh generator. Draw in `study.run_order`, so that row order cannot matter."""
+        return np.random.default_rng(self.seed)
+
+    def part(self, index: int, count: int) -> Self:
+        """The context for one of `count` equal parts of the work."""
+        return replace(self, progress=self.progress.part(index, count))
+
+    def cached(self, compute: Callable[[], T], *inputs: object) -> T:
+        """Reuse a part of the work. `inputs` must hold all that `compute` reads."""
+        return cast(T, self.recall(compute, self.seed, *inputs))

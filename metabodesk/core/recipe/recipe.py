@@ -1,0 +1,177 @@
+"""The recipe: everything that was done to a study, and its TOML form."""
+
+from __future__ import annotations
+
+import tomllib
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
+from itertools import count
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import tomli_w
+
+from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.recipe.analysis import Analysis
+from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
+from metabodesk.core.recipe.edits import Edit, Exclusion, Keep
+from metabodesk.core.recipe.method import Method
+from metabodesk.core.recipe.parameters import Settings, parameters
+from metabodesk.core.recipe.processing import Processing
+from metabodesk.core.resources import RESOURCES
+from metabodesk.core.study.study import Study
+from metabodesk.core.wording import suggestion
+
+FORMAT = 1
+_PRESETS = RESOURCES / "presets"
+_SWITCHES = {"optional": False, "enabled": True}
+Section = Literal["steps", "analyses"]
+S = TypeVar("S", bound=Settings)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe(Processing):
+    analyses: tuple[Analysis, ...] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        names = Counter(analysis.table_name().lower() for analysis in self.analyses)
+        if repeated := [name for name, times in names.items() if times > 1]:
+            raise MetaboDeskError(
+                f"Two analyses would both write the table '{repeated[0]}'. Give one a 'name'."
+            )
+
+    @staticmethod
+    def preset_names() -> list[str]:
+        return sorted(entry.name.removesuffix(".toml") for entry in _PRESETS.iterdir())
+
+    @classmethod
+    def preset(cls, name: str) -> Recipe:
+        if name not in cls.preset_names():
+            raise MetaboDeskError(f"No preset '{name}'. {suggestion(name, cls.preset_names())}")
+        return cls.from_toml((_PRESETS / f"{name}.toml").read_text("utf-8"))
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Recipe:
+        try:
+            return cls.from_toml(Path(path).read_text("utf-8-sig"))
+        except OSError as error:
+            raise MetaboDeskError(f"{path}: cannot be read ({error.strerror}).") from error
+        except UnicodeDecodeError as error:
+            raise MetaboDeskError(f"{path}: is not UTF-8 text. Save it as UTF-8.") from error
+        except MetaboDeskError as error:
+            raise MetaboDeskError(f"{path}: {error}") from error
+
+    @classmethod
+    def from_toml(cls, text: str) -> Recipe:
+        try:
+            document = tomllib.loads(text)
+        except tomllib.TOMLDecodeError as error:
+            raise MetaboDeskError(f"The recipe is not valid TOML: {error}.") from error
+        if (version := document.get("format", FORMAT)) != FORMAT:
+            raise MetaboDeskError(
+                f"The recipe has format {version!r}, and this MetaboDesk reads format {FORMAT}. "
+                "Open it with a newer version."
+            )
+        _check_keys(document, ["format", "seed", "edit", "exclude", "keep", "step", "analysis"])
+        return cls(
+            seed=document.get("seed", 0),
+            edits=_section(document, "edit", lambda entry: _settings(Edit, entry)),
+            exclusions=_section(document, "exclude", lambda entry: _settings(Exclusion, entry)),
+            keeps=_section(document, "keep", lambda entry: _settings(Keep, entry)),
+            steps=_section(document, "step", lambda entry: _method(step_kinds(), entry)),
+            analyses=_section(document, "analysis", lambda entry: _method(analysis_kinds(), entry)),
+        )
+
+    def to_toml(self) -> str:
+        """Every default is written out, so the recipe means the same if a default changes."""
+        by_hand = {"edit": self.edits, "exclude": self.exclusions, "keep": self.keeps}
+        entries = [
+            (section, {key: value for key, value in asdict(target).items() if value})
+            for section, targets in by_hand.items()
+            for target in targets
+        ]
+        entries += [("step", _written(step)) for step in self.steps]
+        entries += [("analysis", _written(analysis)) for analysis in self.analyses]
+        tables = [f"[[{section}]]\n{tomli_w.dumps(entry)}" for section, entry in entries]
+        return "\n".join([f"format = {FORMAT}\nseed = {self.seed}\n", *tables])
+
+    def editing(self, edits: Iterable[Edit]) -> Recipe:
+        """With these edits, which replace earlier ones of the same cells."""
+        cells = {(e.sample, e.feature, e.column): e for e in (*self.edits, *edits)}
+        return replace(self, edits=tuple(cells.values()))
+
+    def renaming(self, study: Study, column: str, names: Mapping[str, str]) -> Recipe:
+        """With a sample column's levels renamed, also in the methods that name them."""
+        edits = [
+            Edit(sample=sample, column=column, value=names[level])
+            for sample, level in zip(study.samples.index, study.labels(column), strict=True)
+            if names.get(level, level) != level
+        ]
+        return replace(
+            self.editing(edits),
+            steps=tuple(step.renaming(column, names) for step in self.steps),
+            analyses=tuple(analysis.renaming(column, names) for analysis in self.analyses),
+        )
+
+    def excluding(self, exclusions: Iterable[Exclusion]) -> Recipe:
+        targets = {(e.sample, e.feature): e for e in (*self.exclusions, *exclusions)}
+        return replace(self, exclusions=tuple(targets.values()))
+
+    def replacing(self, section: Section, index: int, *methods: Method) -> Recipe:
+        """With `methods` in the place of one step or analysis; with none, it is removed."""
+        old = getattr(self, section)
+        changed: dict[str, Any] = {section: (*old[:index], *methods, *old[index + 1 :])}
+        return replace(self, **changed)
+
+    def adding(self, analysis: Analysis) -> Recipe:
+        """With one more analysis, numbered if its name is taken."""
+        taken = {other.table_name().lower() for other in self.analyses}
+        if (name := analysis.table_name()).lower() in taken:
+            free = next(n for n in count(2) if f"{name}_{n}".lower() not in taken)
+            analysis = replace(analysis, name=f"{name}_{free}")
+        return replace(self, analyses=(*self.analyses, analysis))
+
+
+def _check_keys(entry: Mapping[str, Any], known: list[str]) -> None:
+    if unknown := [key for key in entry if key not in known]:
+        raise MetaboDeskError(f"'{unknown[0]}' is not known here. {suggestion(unknown[0], known)}")
+
+
+def _section(
+    document: Mapping[str, Any], name: str, build: Callable[[dict[str, Any]], S]
+) -> tuple[S, ...]:
+    entries = document.get(name, [])
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise MetaboDeskError(f"Start each {name} with [[{name}]], in double brackets.")
+    built = []
+    for number, entry in enumerate(entries, 1):
+        try:
+            built.append(build(entry))
+        except MetaboDeskError as error:
+            raise MetaboDeskError(f"[[{name}]] number {number}: {error}") from error
+    return tuple(built)
+
+
+def _settings(owner: type[S], entry: Mapping[str, Any]) -> S:
+    _check_keys(entry, list(parameters(owner)))
+    return owner(**entry)
+
+
+def _method(kinds: Mapping[str, type[S]], entry: Mapping[str, Any]) -> S:
+    kind = str(entry.get("kind", ""))
+    if kind not in kinds:
+        raise MetaboDeskError(f"There is no kind '{kind}'. {suggestion(kind, kinds)}")
+    if wrong := [name for name in _SWITCHES if not isinstance(entry.get(name, True), bool)]:
+        raise MetaboDeskError(f"'{wrong[0]}' must be true or false.")
+    _check_keys(entry, ["kind", *_SWITCHES, *parameters(kinds[kind])])
+    return kinds[kind](**{key: value for key, value in entry.items() if key != "kind"})
+
+
+def _written(method: Method) -> dict[str, Any]:
+    entry: dict[str, Any] = {"kind": method.kind}
+    entry |= {key: not usual for key, usual in _SWITCHES.items() if getattr(method, key) != usual}
+    declared = parameters(type(method))
+    return entry | {name: declared[name].written(getattr(method, name)) for name in declared}

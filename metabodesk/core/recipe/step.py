@@ -1,0 +1,65 @@
+"""A step: fitted on the injections that are not excluded, then applied to all."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import ClassVar, Generic, TypeVar
+
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.method import Findings, Method
+from metabodesk.core.study.study import Study
+
+Fit = TypeVar("Fit")
+
+
+class Phase(Enum):
+    FILTER = "Filter"
+    CORRECT = "Correct"
+    NORMALIZE = "Normalize"
+    IMPUTE = "Impute"
+    TRANSFORM = "Transform"
+    SCALE = "Scale"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class StepResult(Findings):
+    study: Study
+    removed_samples: dict[str, str] = field(default_factory=dict)  # id: reason
+    removed_features: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step(Method, Generic[Fit]):
+    phase: ClassVar[Phase]
+    judges_injections: ClassVar[bool] = False  # it sets them aside as failed
+
+    @property
+    def outcome_columns(self) -> tuple[str, ...]:
+        """The sample columns whose labels enter the fit. Empty for a blind step."""
+        return ()
+
+    @property
+    def needs_labels_to_apply(self) -> bool:
+        """True where an unlabelled sample cannot be processed, so that no model may follow."""
+        return False
+
+    @property
+    def refit_in_folds(self) -> bool:
+        return self.phase is Phase.SCALE or bool(self.outcome_columns)
+
+    @abstractmethod
+    def fit(self, study: Study, context: Context) -> Fit:
+        """Learn from the rows that are not excluded. A model's fold excludes its test rows."""
+
+    @abstractmethod
+    def apply(self, study: Study, fit: Fit, context: Context) -> StepResult:
+        """Process every row of the study that was given to `fit`."""
+
+    def run(self, study: Study, context: Context) -> StepResult:
+        self.check(study)
+        context.progress(0.0)
+        fit = self.fit(study, context.part(0, 2))
+        context.progress(0.5)
+        return self.apply(study, fit, context.part(1, 2))

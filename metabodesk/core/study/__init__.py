@@ -1,0 +1,1 @@
+"""A study, and what can be told from it alone."""

@@ -1,0 +1,68 @@
+"""The order of groups and of time points: which is the reference, and which comes first."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from metabodesk.core.study.study import Study
+from metabodesk.core.wording import natural_key
+
+# The likeliest first. The first set counts within a longer name too, as in "healthy_control_2".
+_CONTROL_WORDS = (
+    *("control", "controls", "ctrl", "ctl", "placebo", "vehicle", "veh", "dmso", "sham", "mock"),
+    *("untreated", "wt", "wildtype", "healthy", "baseline"),
+)
+_CONTROL_NAMES = (
+    *("con", "cont", "ctr", "hc", "normal", "naive", "reference", "ref", "pre", "before"),
+    *("pretreatment", "negative", "no", "false", "none"),
+)
+_TIME_COLUMN = re.compile(
+    r"(time[ _.-]?(point)?|visit|hour|day|week|month)s?([ _.(]+(min|h|hr|d|hours|days|weeks)\)?)?"
+)
+_DURATION = re.compile(r"([a-z]*)[ _]?(-?[0-9]+(?:\.[0-9]+)?) ?([a-z]*)")
+_HOURS = {
+    **dict.fromkeys(("min", "mins", "minute", "minutes"), 1 / 60),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 1.0),
+    **dict.fromkeys(("d", "day", "days"), 24.0),
+    **dict.fromkeys(("w", "wk", "week", "weeks"), 168.0),
+    **dict.fromkeys(("mo", "month", "months"), 730.0),
+}
+
+
+def reference_first(levels: Iterable[str]) -> list[str]:
+    """The level with the most control-like name, if there is one, then the rest in order."""
+    ordered = _by_amount(sorted(levels, key=natural_key))
+    reference = min(ordered, key=_unlike_a_control, default="")
+    return sorted(ordered, key=lambda level: level != reference)
+
+
+def time_column(study: Study) -> str | None:
+    """`time`, else a column with a name such as `timepoint` or `Visit`."""
+    names = [name for name in study.samples if _TIME_COLUMN.fullmatch(str(name).casefold())]
+    return str(min(names, key=lambda name: name != "time")) if names else None
+
+
+def _unlike_a_control(level: str) -> tuple[int, int]:
+    words = re.findall(r"[a-z]+", level.casefold())
+    known = (*_CONTROL_WORDS, *_CONTROL_NAMES)
+    if (whole := re.sub(r"[\W_]", "", level.casefold())) in known:
+        return 0, known.index(whole)
+    within = [known.index(word) for word in words if word in _CONTROL_WORDS]
+    return (1, min(within)) if within and not {"non", "not"} & set(words) else (2, 0)
+
+
+def _by_amount(levels: list[str]) -> list[str]:
+    """Natural order misplaces 0.25 after 0.5, -1 after 0, and 30 min after 2 h."""
+    amounts, units = {}, set()
+    for level in levels:
+        if found := _DURATION.fullmatch(level.casefold()):
+            before, number, after = found.groups()
+            if before and number.startswith("-"):  # a hyphen, as in day-3
+                number = number[1:]
+            amounts[level] = float(number) * _HOURS.get(before + after, 1)
+            if float(number):
+                units.add("h" if before + after in _HOURS else f"{before} {after}")
+    if len(units) > 1:
+        return levels
+    return [*sorted(amounts, key=amounts.__getitem__), *(x for x in levels if x not in amounts)]

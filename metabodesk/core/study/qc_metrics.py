@@ -1,0 +1,97 @@
+"""The quality figures that accompany each sample and feature. Imputed cells never count."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.study.study import Study
+
+
+def measured_linear(study: Study, where: Any = ...) -> Floats:
+    return np.where(study.measured(where), study.linear(where), np.nan)
+
+
+def measured_log2(study: Study, where: Any = ...) -> Floats:
+    return np.where(study.measured(where), study.log2(where), np.nan)
+
+
+def replicate_sets(study: Study) -> list[Ints]:
+    """The study samples that repeat one another: the same subject, group and time."""
+    rows = study.rows("sample") & (study.labels("subject") != "")
+    return _repeats(study, rows, ("subject", "group", "time"))
+
+
+def reference_sets(study: Study) -> list[Ints]:
+    """The injections of each reference material, told apart by subject, group or reference_id."""
+    return _repeats(study, study.rows("reference"), ("subject", "group", "reference_id"))
+
+
+def _repeats(study: Study, rows: Mask, columns: tuple[str, ...]) -> list[Ints]:
+    keys = list(zip(*map(study.labels, columns), strict=True))
+    sets: dict[tuple[str, ...], list[int]] = {}
+    for row in study.in_run_order(rows):
+        sets.setdefault(keys[row], []).append(row)
+    return [np.array(members) for members in sets.values() if len(members) > 1]
+
+
+def pooled_rsd(study: Study, sets: list[Ints], *, robust: bool = False) -> Floats:
+    """Each feature's RSD in percent within sets of repeats, pooled over the sets.
+
+    The MAD of two or three values is far too small, so with several sets the robust form comes
+    from the differences between pairs of repeats.
+    """
+    if not sets:
+        return np.full(len(study.features), np.nan)
+    if len(sets) == 1:
+        return nanstats.rsd(measured_linear(study, sets[0]), robust=robust)
+    squares, free = np.zeros((2, len(study.features)))
+    differences = []
+    for rows in sets:
+        values = measured_linear(study, rows)
+        relative = nanstats.ratio(values, nanstats.mean(values))
+        squares += np.nansum((relative - 1) ** 2, axis=0)
+        free += np.maximum(nanstats.count(relative) - 1, 0)
+        if robust:
+            # Half a set apart, since neighbours in the run share their drift.
+            differences.append(np.abs(relative - np.roll(relative, len(rows) // 2, axis=0)))
+    if robust:
+        spread = nanstats.MAD_TO_SD * nanstats.median(np.concatenate(differences)) / np.sqrt(2)
+    else:
+        spread = np.sqrt(nanstats.ratio(squares, free))
+    return np.where(free >= 2, 100 * spread, np.nan)
+
+
+def feature_metrics(study: Study) -> pd.DataFrame:
+    """All in percent. The QC figures are there only where the study has QCs."""
+    samples = measured_linear(study, study.study_rows)
+    figures = {"detected": nanstats.ratio(100 * nanstats.count(samples), len(samples))}
+    if len(qcs := measured_linear(study, study.rows("qc"))):
+        figures["qc_detected"] = 100 * nanstats.count(qcs) / len(qcs)
+        figures["qc_rsd"] = nanstats.rsd(qcs)
+        figures["qc_rsd_robust"] = nanstats.rsd(qcs, robust=True)
+        figures["d_ratio"] = 100 * nanstats.ratio(nanstats.sd(qcs), nanstats.sd(samples))
+    return pd.DataFrame(figures, index=study.features.index)
+
+
+def sample_metrics(study: Study) -> pd.DataFrame:
+    measured = study.measured()
+    figures = {"total_signal": study.linear().sum(1, where=measured), "missing": (~measured).sum(1)}
+    return pd.DataFrame(figures, index=study.samples.index)
+
+
+def described_features(study: Study) -> pd.DataFrame:
+    """The feature table with its figures; a user's column of the same name gets `_input`."""
+    return _beside(study.features, feature_metrics(study))
+
+
+def described_samples(study: Study) -> pd.DataFrame:
+    return _beside(study.samples, sample_metrics(study))
+
+
+def _beside(table: pd.DataFrame, figures: pd.DataFrame) -> pd.DataFrame:
+    return table.rename(columns={name: f"{name}_input" for name in figures}).join(figures)

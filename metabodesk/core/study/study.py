@@ -1,0 +1,291 @@
+"""A study: the matrix of values and what is known of its rows, columns and cells."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from metabodesk.core.errors import MetaboDeskError, NotApplicable
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask, Texts
+from metabodesk.core.numerics.parallel.blocks import by_rows
+from metabodesk.core.study.metadata import as_texts, feature_table, sample_table, text_ids
+from metabodesk.core.study.scale import LINEAR, LOG2, Scale
+from metabodesk.core.wording import listing, natural_key, suggestion
+
+# Cached properties that read only the sample table, and so pass from step to step.
+_OF_THE_SAMPLES = ("_labels", "types", "batches", "position", "run_order")
+
+
+class Origin(IntEnum):
+    """Where a cell's value came from. A gap that nothing has filled is MEASURED or MASKED."""
+
+    MEASURED = 0
+    GAP_FILLED = 1  # by the peak picker, from the raw signal
+    MASKED = 2  # emptied by the user
+    IMPUTED = 3
+    BELOW_LIMIT = 4  # imputed as below the detection limit
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file that a study was read from."""
+
+    path: str
+    sha256: str
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study:
+    """An immutable samples x features matrix, in which NaN is missing.
+
+    Excluded injections stay in it, flagged: steps apply to them but are never fitted on them.
+    """
+
+    values: Floats
+    samples: pd.DataFrame
+    features: pd.DataFrame
+    origin: NDArray[np.uint8]
+    excluded: Mask
+    scale: Scale = LINEAR
+    before_scaling: Floats | None = None
+    notices: tuple[str, ...] = ()  # what the import had to say
+    sources: tuple[Source, ...] = ()
+    not_acquired: tuple[str, ...] = ()  # listed in a sheet or sequence, but without data yet
+
+    def __post_init__(self) -> None:
+        for array in (self.values, self.origin, self.excluded, self.before_scaling):
+            if array is not None:
+                array.flags.writeable = False
+
+    def __repr__(self) -> str:
+        return "<Study of {:,} injections x {:,} features>".format(*self.values.shape)
+
+    @classmethod
+    def from_arrays(
+        cls,
+        values: Floats,
+        samples: pd.DataFrame,
+        features: pd.DataFrame,
+        *,
+        scale: Scale = LINEAR,
+        origin: NDArray[np.uint8] | None = None,
+        notices: tuple[str, ...] = (),
+    ) -> Study:
+        """Takes over `values` as they are; the tables are in the order of its rows and columns."""
+        if not values.size:
+            raise MetaboDeskError("The table needs at least one sample and one feature.")
+        if (infinite := np.isinf(values)).any():
+            row, column = np.argwhere(infinite)[0]
+            raise MetaboDeskError(
+                f"Feature {features.index[column]} is infinite in sample {samples.index[row]}. "
+                "Correct the value or leave it empty."
+            )
+        return cls(
+            np.ascontiguousarray(values, dtype=np.float64),
+            sample_table(samples),
+            feature_table(features),
+            np.zeros(values.shape, np.uint8) if origin is None else origin,
+            np.zeros(len(values), bool),
+            scale,
+            notices=notices,
+        )
+
+    @classmethod
+    def from_frames(
+        cls,
+        intensities: pd.DataFrame,
+        samples: pd.DataFrame | None = None,
+        features: pd.DataFrame | None = None,
+        *,
+        log_base: float | None = None,
+        keep_zeros: bool = False,
+    ) -> Study:
+        """From frames indexed by sample id (`features` by feature id), joined by those ids.
+
+        Zeros become missing, unless the values are logarithms or some are negative.
+        """
+        sample_ids = text_ids(intensities.index, "sample")
+        feature_ids = text_ids(intensities.columns, "feature")
+        try:
+            values = np.array(intensities.to_numpy(float, na_value=np.nan), order="C")
+        except (TypeError, ValueError) as error:
+            raise MetaboDeskError(f"Intensities must all be numbers: {error}.") from error
+        if not (keep_zeros or log_base or (values < 0).any()):
+            values[values == 0] = np.nan
+        return cls.from_arrays(
+            values,
+            _joined(samples, sample_ids),
+            _joined(features, feature_ids),
+            scale=Scale("log", log_base) if log_base else LINEAR,
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.values, self.samples.index, self.features.index, copy=True)
+
+    @cached_property
+    def token(self) -> str:
+        """Tells this object from every other, for the cache."""
+        return uuid4().hex
+
+    # Values
+
+    @property
+    def unscaled(self) -> Floats:
+        """The values on the study's scale, before any centring or scaling."""
+        return self.values if self.before_scaling is None else self.before_scaling
+
+    def linear(self, where: Any = ...) -> Floats:
+        """Unscaled intensities; `where` indexes the matrix first."""
+        return self.scale.to_linear(self.unscaled[where])
+
+    def log2(self, where: Any = ...) -> Floats:
+        """Unscaled log2 intensities, missing where there is no logarithm."""
+        if self.scale == LOG2:
+            logs: Floats = self.unscaled[where]
+            return logs
+        return LOG2.from_linear(self.linear(where))
+
+    def measured(self, where: Any = ...) -> Mask:
+        """The cells that hold a value which came from the instrument."""
+        # An enum member would make NumPy widen the whole matrix to 64 bits.
+        found: Mask = self.origin[where] <= Origin.GAP_FILLED.value
+        found &= ~np.isnan(self.unscaled[where])
+        return found
+
+    def with_values(self, values: Floats, **changes: Any) -> Study:
+        return self._changed(values=values, **changes)
+
+    def _changed(self, **changes: Any) -> Study:
+        changed = replace(self, **changes)
+        if changed.samples is self.samples:
+            known = vars(self) | {"_labels": self._labels}
+            vars(changed).update({name: known[name] for name in _OF_THE_SAMPLES if name in known})
+        return changed
+
+    def divided_by(self, log2_factor: Floats) -> Study:
+        """Intensities divided by 2 ** log2_factor (which broadcasts), on the same scale."""
+        factor = np.atleast_2d(log2_factor)
+
+        def divided(rows: slice) -> Floats:
+            own = factor[rows] if len(factor) > 1 else factor
+            if self.scale.kind == "log":
+                return self.values[rows] - own / math.log2(self.scale.base)
+            return self.scale.from_linear(self.linear(rows) / np.exp2(own))
+
+        return self.with_values(by_rows(divided, self.values.shape))
+
+    def take_features(self, keep: Mask) -> Study:
+        return self if keep.all() else self._take(keep, 1, features=self.features[keep])
+
+    def take_samples(self, keep: Mask) -> Study:
+        if keep.all():
+            return self
+        return self._take(keep, 0, samples=self.samples[keep], excluded=self.excluded[keep])
+
+    def _take(self, keep: Mask, axis: int, **changes: Any) -> Study:
+        for name in ("values", "origin", "before_scaling"):
+            if (matrix := getattr(self, name)) is not None:
+                changes[name] = matrix.compress(keep, axis)
+        return self._changed(**changes)
+
+    # Rows
+
+    def excluding(self, rows: Mask) -> Study:
+        return self._changed(excluded=self.excluded | rows)
+
+    @cached_property
+    def types(self) -> Texts:
+        return self.labels("type")
+
+    def rows(self, *types: str) -> Mask:
+        """The injections of these types that are not excluded."""
+        return np.isin(self.types, types) & ~self.excluded
+
+    @property
+    def active_rows(self) -> Mask:
+        """Everything that a result keeps: neither blank nor excluded."""
+        return self.rows("sample", "qc", "reference")
+
+    @property
+    def study_rows(self) -> Mask:
+        """The study samples; where there are none, references stand in."""
+        samples = self.rows("sample")
+        return samples if samples.any() else self.rows("reference")
+
+    def labels(self, column: str) -> Texts:
+        """A sample column as text: empty where a cell, or the whole column, is missing."""
+        if column not in self.samples:
+            return np.full(len(self.samples), "", dtype=object)
+        if column not in self._labels:
+            self._labels[column] = as_texts(self.samples[column])
+        return self._labels[column].copy()
+
+    @cached_property
+    def _labels(self) -> dict[str, Texts]:
+        return {}
+
+    def levels(self, column: str, rows: Mask | None = None) -> list[str]:
+        """A column's distinct values in natural order, by default among the study samples."""
+        labels = self.labels(column)[self.study_rows if rows is None else rows]
+        return sorted(set(labels) - {""}, key=natural_key)
+
+    def column(self, name: str) -> pd.Series[Any]:
+        if name not in self.samples:
+            raise NotApplicable(
+                f"No sample column '{name}'. {suggestion(name, self.samples.columns)}"
+            )
+        return self.samples[name]
+
+    def numbers(self, name: str) -> Floats:
+        column = self.column(name)
+        if not pd.api.types.is_numeric_dtype(column):
+            raise NotApplicable(f"The sample column '{name}' holds text, where numbers are needed.")
+        return column.to_numpy(float)
+
+    @cached_property
+    def batches(self) -> dict[str, Ints]:
+        """Each batch's rows, in run order. Injections without a batch form one named ''."""
+        labels = self.labels("batch")
+        rows = self.run_order
+        return {name: rows[labels[rows] == name] for name in dict.fromkeys(labels[rows])}
+
+    @cached_property
+    def position(self) -> Floats:
+        """Place in the whole run, NaN if unknown: `order`, continued if it restarts per batch."""
+        if "order" not in self.samples:
+            return np.full(len(self.samples), np.nan)
+        order, batch = self.numbers("order").copy(), self.labels("batch")
+        known = ~np.isnan(order)
+        names = sorted(set(batch[known]), key=natural_key)
+        members = [known & (batch == name) for name in names]
+        if sum(len(np.unique(order[rows])) for rows in members) > len(np.unique(order[known])):
+            end = 0.0
+            for rows in members:
+                order[rows] += end + 1 - order[rows].min()
+                end = order[rows].max()
+        return order
+
+    @cached_property
+    def run_order(self) -> Ints:
+        """Rows by position, then id: the same sequence however the table was sorted."""
+        return np.lexsort((self.samples.index.to_numpy(str), self.position))
+
+    def in_run_order(self, rows: Mask) -> Ints:
+        return self.run_order[rows[self.run_order]]
+
+
+def _joined(table: pd.DataFrame | None, ids: pd.Index[Any]) -> pd.DataFrame:
+    if table is None:
+        return pd.DataFrame(index=ids)
+    table = table.set_axis(text_ids(table.index, str(ids.name)))
+    if len(absent := ids.difference(table.index, sort=False)):
+        raise MetaboDeskError(f"The {ids.name} table has no row for {listing(absent)}. Add them.")
+    return table.loc[ids]

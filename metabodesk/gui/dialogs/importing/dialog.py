@@ -1,0 +1,299 @@
+"""The import dialog: what the files hold, and every choice that would change it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence, QShortcut
+from PySide6.QtWidgets import (
+    QApplication,
+    QDialog,
+    QFileDialog,
+    QFrame,
+    QProgressBar,
+    QScrollArea,
+    QTabWidget,
+    QWidget,
+)
+
+from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.progress import Progress
+from metabodesk.core.study.study import Study
+from metabodesk.gui.dialogs.importing.names import ask_for_parts
+from metabodesk.gui.dialogs.importing.options import Options
+from metabodesk.gui.dialogs.importing.preview import Preview, legend, unread
+from metabodesk.gui.dialogs.importing.tables import FrameView, unmatched
+from metabodesk.gui.state.errors import explain
+from metabodesk.gui.state.worker import Worker
+from metabodesk.gui.widgets.basic import (
+    ElidedLabel,
+    Picker,
+    button,
+    clear,
+    column,
+    holder,
+    label,
+    row,
+    styled,
+    tool,
+)
+from metabodesk.io.importing.cells.feature_table import Regions
+from metabodesk.io.importing.choices import Choices, without_remedies
+from metabodesk.io.importing.detection import main_sheet
+from metabodesk.io.importing.importer import Importer, Reading
+
+_NO_ORDER = (
+    "No injection order, which drift correction needs. "
+    "Add the sequence or a sample sheet, or use the table's order."
+)
+_USES = ("Table", "Sheet", "Combine")
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    files: list[Path]
+    reading: Reading | None = None
+    error: str = ""
+    regions: Regions | None = None
+    sheets: Sequence[str] = ()
+
+
+def _attempt(
+    importer: Importer, files: list[Path], choices: Choices, arrange: bool, progress: Progress
+) -> _Attempt:
+    """A file that cannot be read as it is still shows its cells, so that choices can be made."""
+    found = _Attempt(files)
+    try:
+        found = _Attempt(importer.table_first(files, progress) if arrange else files)
+        book = importer.book(found.files[0], choices, progress)
+        found = replace(found, sheets=book.sheets)
+        if len((grid := book.grid(main_sheet(book))).used_rows):
+            found = replace(found, regions=unread(grid))
+        reading = importer.read(found.files, choices, progress)
+    except MetaboDeskError as error:
+        return replace(found, error=str(error))
+    return replace(found, reading=reading, regions=reading.table.regions)
+
+
+def _scrolling(widget: QWidget) -> QScrollArea:
+    area = QScrollArea(widgetResizable=True)
+    area.setFrameShape(QFrame.Shape.NoFrame)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    area.setWidget(widget)
+    return area
+
+
+class ImportDialog(QDialog):
+    def __init__(
+        self,
+        parent: QWidget,
+        worker: Worker,
+        paths: Sequence[Path],
+        then: Callable[[Study], object],
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Import")
+        self.setAcceptDrops(True)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.resize(min(1180, parent.width() - 40), min(690, parent.height() - 20))
+        self.files = list(dict.fromkeys(paths))
+        self.reading: Reading | None = None
+        self._worker, self._then, self._importer = worker, then, Importer()
+        self._is_arranged = self._accept_when_read = False
+        self.options, self.preview = Options(), Preview()
+        self.samples, self.unmatched = FrameView(104), FrameView(190)
+        self.summary, self.notices = label(role="strong", wrap=True), label(wrap=True)
+        self.notices.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.row_order = button("Use Table Order", lambda: self.options.choose(row_order=True))
+        self.row_order.setToolTip("The table lists the injections in the order they were run")
+        self.cut = button("Cut Names…", self._cut_names)
+        self.accept_button = button("Import", self.accept, "primary")
+        self.accept_button.setDefault(True)
+        self._file_list, self._pages = column(spacing=2), QTabWidget(documentMode=True)
+        self._bar = QProgressBar(maximum=100, textVisible=False)
+        self._bar.setFixedWidth(160)
+        self._ticker = QTimer(self, interval=100)
+        self._arrange()
+        self._ticker.timeout.connect(self._show_progress)
+        self.options.changed.connect(self._read)
+        self.preview.role_chosen.connect(self.options.give_role)
+        self.preview.header_row_chosen.connect(
+            lambda number: self.options.choose(header_row=number)
+        )
+        QShortcut(QKeySequence.StandardKey.Paste, self, self.paste)
+        self._read()
+
+    def _arrange(self) -> None:
+        self._pages.addTab(holder(column(self.preview, legend())), "File")
+        self._pages.addTab(self.samples, "Samples")
+        self._pages.addTab(self.unmatched, "Unmatched")
+        adding = row(button("Add File…", self._choose_files), button("Paste", self.paste), self.cut)
+        settings = column(label("Files", "heading"), self._file_list, adding, self.options, None)
+        settings.setContentsMargins(0, 0, 8, 0)
+        left = _scrolling(holder(settings))
+        self._notes = _scrolling(holder(column(self.notices, None)))
+        left.setFixedWidth(320)
+        self._notes.setFixedHeight(0)
+        heading = row(self.summary, self.row_order)
+        heading.setStretchFactor(self.summary, 1)
+        right = column(heading, self._pages, self._notes)
+        right.setStretchFactor(self._pages, 1)
+        closing = row(None, self._bar, self.accept_button, button("Cancel", self.reject))
+        self.setLayout(column(row(left, right, spacing=12), closing, margin=14, spacing=8))
+
+    # Files
+
+    def add_files(self, paths: Sequence[Path]) -> None:
+        known = {*self.files, *self.options.choices.combine}
+        self.files += [path for path in dict.fromkeys(paths) if path not in known]
+        self._read()
+
+    def use_file(self, path: Path, use: str) -> None:
+        """As the table, as a sheet, combined with the table, or (with no use) not at all."""
+        choices, first = self.options.choices, self.files[0]
+        files = [other for other in self.files if other != path]
+        more = [other for other in choices.combine if other != path] + [path] * (use == "Combine")
+        files = [path] * (use == "Table") + files + [path] * (use == "Sheet")
+        if not files:
+            self._list_files()
+            return
+        self._is_arranged = True
+        # Choices were made for the columns of the files as they were.
+        kept = replace(choices, columns={}) if files[0] == first else Choices(pasted=choices.pasted)
+        self.files, self.options.choices = files, replace(kept, combine=tuple(more))
+        self._read()
+
+    def paste(self) -> None:
+        self.options.choose(pasted=QApplication.clipboard().text() or " ")
+
+    def _choose_files(self) -> None:
+        names, _ = QFileDialog.getOpenFileNames(self, "Add sheets", str(self.files[0].parent))
+        if names:
+            self.add_files([Path(name) for name in names])
+
+    def _cut_names(self) -> None:
+        def cut(separator: str, parts: list[str]) -> None:
+            self.options.choose(name_separator=separator, name_parts=tuple(parts))
+            self._pages.setCurrentWidget(self.samples)
+
+        if self.reading:
+            ask_for_parts(self, self.reading.table.sample_ids, cut)
+
+    def _list_files(self) -> None:
+        clear(self._file_list)
+        combined = self.reading.combined if self.reading else ()
+        more = [Path(path) for path in self.options.choices.combine]
+        for place, path in enumerate([*self.files, *more]):
+            use, is_more = Picker(), path in more or path.name in combined
+            use.offer(_USES, "Table" if not place else "Combine" if is_more else "Sheet")
+            use.setFixedWidth(88)
+            use.textActivated.connect(partial(self.use_file, path))
+            remove = tool("close", "Remove this file", partial(self.use_file, path, ""))
+            remove.setEnabled(place > 0 or len(self.files) > 1)
+            self._file_list.addLayout(row(ElidedLabel(path.name), use, remove, spacing=2))
+        if self.options.choices.pasted:
+            remove = tool("close", "Remove it", lambda: self.options.choose(pasted="", columns={}))
+            self._file_list.addLayout(row(ElidedLabel("Pasted sheet"), remove))
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        urls = event.mimeData().urls()
+        self.add_files([Path(url.toLocalFile()) for url in urls if url.isLocalFile()])
+
+    # Reading
+
+    def _read(self) -> None:
+        arrange = not self._is_arranged
+        work = partial(_attempt, self._importer, list(self.files), self.options.choices, arrange)
+        self._worker.submit("import", work, self._show, self._crashed)
+        self._list_files()
+        styled(self.summary, "strong").setText(f"Reading {self.files[0].name}…")
+        self.accept_button.setEnabled(True)
+        self.row_order.hide()
+        self._bar.setValue(0)
+        self._bar.show()
+        self._ticker.start()
+
+    def _show_progress(self) -> None:
+        for job in self._worker.jobs:
+            if job.key == "import":
+                self._bar.setValue(round(100 * job.fraction))
+
+    def _crashed(self, error: Exception) -> None:
+        self._show(_Attempt(self.files, error=explain(error)))
+
+    def _show(self, attempt: _Attempt) -> None:
+        self._ticker.stop()
+        self._bar.hide()
+        self.files, self.reading = attempt.files, (reading := attempt.reading)
+        is_first = reading is not None and not self._is_arranged
+        self._is_arranged |= is_first
+        self._list_files()
+        self.options.show_reading(reading, attempt.sheets, attempt.error)
+        roles = {header: role for role, header in reading.origins.items()} if reading else {}
+        self.preview.cells.show(
+            attempt.regions, roles | dict(self.options.choices.columns), bool(reading)
+        )
+        if is_first:
+            self.preview.show_intensities()
+        for control in (self.accept_button, self.cut):
+            control.setEnabled(reading is not None)
+        self._pages.setTabVisible(1, reading is not None)
+        lone = unmatched(reading.matches if reading else ())
+        self.unmatched.show_frame(lone)
+        self._pages.setTabText(2, f"Unmatched ({len(lone):,})")
+        self._pages.setTabVisible(2, len(lone) > 0)
+        if reading is None:
+            self._accept_when_read = False
+            self._show_error(attempt.error)
+            return
+        self.summary.setText(reading.summary)
+        in_sight = self.options.choices.notices()
+        notices = [without_remedies(n) for n in reading.study.notices if n not in in_sight]
+        if "order" not in reading.study.samples:
+            self.row_order.show()
+            notices.insert(0, _NO_ORDER)
+        self._show_notices(notices)
+        self.samples.show_frame(reading.study.samples.reset_index(allow_duplicates=True))
+        if self._accept_when_read:
+            self.accept()
+
+    def _show_notices(self, notices: list[str]) -> None:
+        self.notices.setText("\n".join(f"• {notice}" for notice in notices))
+        height = self.notices.heightForWidth(self._notes.width() - 16)
+        self._notes.setFixedHeight(min(height + 4, 140) if notices else 0)
+
+    def _show_error(self, error: str) -> None:
+        styled(self.summary, "bad").setText(without_remedies(error))
+        self._show_notices([])
+        self._pages.setCurrentIndex(0)
+        place = re.search(r"\(row ([0-9]+), column ([0-9]+)\)", error)
+        if place and error.startswith(self.files[0].name):
+            self.preview.point_at(int(place[1]) - 1, int(place[2]) - 1)
+
+    # Closing
+
+    def accept(self) -> None:
+        """Never with a study that is older than the choices on show."""
+        self._accept_when_read = self._ticker.isActive()
+        if self.reading and not self._accept_when_read:
+            study = self.reading.study
+            super().accept()
+            self._then(study)
+
+    def done(self, result: int) -> None:
+        if self._ticker.isActive():
+            self._ticker.stop()
+            self._worker.cancel(lambda job: job.key == "import")
+            self._worker.changed.emit()
+        # The files' cells take several times the study's memory.
+        self.reading, self._importer = None, Importer()
+        self.preview.cells.show(None, {}, False)
+        super().done(result)

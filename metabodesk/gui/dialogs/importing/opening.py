@@ -1,0 +1,35 @@
+"""Brings tables and sheets into the window, through the import dialog."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from pathlib import Path
+
+from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.study.study import Study
+from metabodesk.gui.shell.window import Window
+
+
+def ask_for_study(window: Window, paths: Sequence[Path], then: Callable[[Study], object]) -> None:
+    """Shows what the files hold; `then` gets the study if the user accepts it."""
+
+    def show(_: object) -> None:
+        from metabodesk.gui.dialogs.importing.dialog import ImportDialog
+
+        for earlier in window.findChildren(ImportDialog):
+            earlier.reject()
+        ImportDialog(window, window.worker, paths, then).open()
+
+    # Loading the reader would stall the window.
+    window.worker.submit(
+        "import", lambda _: import_module("metabodesk.io.importing.importer"), show
+    )
+
+
+def import_files(window: Window, paths: Sequence[Path]) -> None:
+    def show(study: Study) -> None:
+        files = [Path(source.path) for source in study.sources]
+        window.open_study(study, Recipe.preset("standard"), files[0].name, files=files)
+
+    ask_for_study(window, paths, show)

@@ -1,0 +1,64 @@
+"""The import dialog's other pages: the sample table, and the names that found no partner."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
+from PySide6.QtWidgets import QTableView
+
+from metabodesk.core.study.metadata import as_text
+from metabodesk.gui.dialogs.importing.preview import Index
+from metabodesk.io.importing.sheets.joining import Match
+
+_ROOT = QModelIndex()
+
+
+def unmatched(matches: Sequence[Match]) -> pd.DataFrame:
+    rows = [
+        (name, f"Only in {where}", match.sheet.name, match.column)
+        for match in matches
+        for where, names in (("the table", match.table_only), ("the sheet", match.sheet_only))
+        for name in names
+    ]
+    return pd.DataFrame(rows, columns=["Name", "Found", "Sheet", "Matched on"])
+
+
+class _Rows(QAbstractTableModel):
+    frame = pd.DataFrame()
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return 0 if parent.isValid() else len(self.frame)
+
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return 0 if parent.isValid() else len(self.frame.columns)
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        is_text = role == Qt.ItemDataRole.DisplayRole
+        return as_text(self.frame.iat[index.row(), index.column()]) if is_text else None
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
+        is_name = role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal
+        return str(self.frame.columns[section]) if is_name else None
+
+
+class FrameView(QTableView):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.rows = _Rows(self)
+        self.setModel(self.rows)
+        self.setSelectionMode(self.SelectionMode.NoSelection)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setWordWrap(False)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(22)
+        self.horizontalHeader().setDefaultSectionSize(width)
+        self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+
+    def show_frame(self, frame: pd.DataFrame) -> None:
+        self.rows.beginResetModel()
+        self.rows.frame = frame
+        self.rows.endResetModel()
+        self.setColumnWidth(0, 240)

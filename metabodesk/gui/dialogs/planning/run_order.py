@@ -1,0 +1,102 @@
+"""Lays out a run from a sample sheet."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
+
+import pandas as pd
+from PySide6.QtWidgets import QFileDialog
+
+from metabodesk.charts.planning import layout_chart
+from metabodesk.core.planning.sequence import Plan, RunOrder, plan_run, without_values
+from metabodesk.core.progress import Progress
+from metabodesk.core.recipe.edits import apply_edits
+from metabodesk.core.study.study import Study
+from metabodesk.gui.dialogs.planning.dialog import Answer, PlanDialog
+from metabodesk.gui.shell.file_dialogs import ask_where, last_folder
+from metabodesk.gui.shell.window import Window
+from metabodesk.gui.widgets.basic import ElidedLabel, button, dialog, label
+from metabodesk.gui.widgets.form import Form
+from metabodesk.io.exporting.plans import Xcalibur
+from metabodesk.io.importing.reader import read_sheet
+
+
+class RunOrderDialog(PlanDialog[RunOrder, Plan]):
+    """It starts from the open study's samples, if there is one."""
+
+    def __init__(self, window: Window) -> None:
+        source = ElidedLabel("No sheet yet", "muted")
+        choose = button("Choose a sample sheet…", lambda: self._choose_sheet())
+        super().__init__(window, "Plan the run order", RunOrder(), choose, source)
+        self._source, self._sheet, self._name = source, pd.DataFrame(), ""
+        self._xcalibur = Xcalibur()
+        self.offer("Save for Xcalibur…", self._ask_for_xcalibur)
+        self.offer("Save sheet…", self._save_sheet, "primary")
+        self.notes.hide()
+        if (study := self.study) is None:
+            self.wait("Choose a sheet with a row for each sample, and a column for its group.")
+        else:
+            edits = window.document.recipe.edits
+            self._load(window.document.title, lambda: _samples(apply_edits(study, edits, ()).study))
+
+    def open_sheet(self, path: Path) -> None:
+        self.inputs.append(path)
+        self._load(path.stem, lambda: read_sheet(path))
+
+    def question(self, settings: RunOrder) -> Callable[[Progress], Answer[Plan]]:
+        sheet = self._sheet
+
+        def work(progress: Progress) -> Answer[Plan]:
+            plan = plan_run(sheet, settings, progress)
+            return Answer(plan, layout_chart(plan), plan.sheet, plan.findings)
+
+        return work
+
+    def recompute(self) -> None:
+        if len(self._sheet):
+            super().recompute()
+
+    def _choose_sheet(self) -> None:
+        name, _ = QFileDialog.getOpenFileName(self, "Open a sample sheet", str(last_folder()))
+        if name:
+            self.open_sheet(Path(name))
+
+    def _load(self, name: str, read: Callable[[], pd.DataFrame]) -> None:
+        def loaded(listed: Study) -> None:
+            self._sheet = listed.samples
+            kept = tuple(column for column in self.settings.balance if column in self._sheet)
+            subject = next(
+                (c for c in (self.settings.subject, "subject") if c in self._sheet), None
+            )
+            settings = replace(self.settings, balance=kept or RunOrder.balance, subject=subject)
+            self.form.present(settings, listed)
+            self.recompute()
+
+        self._sheet, self._name = pd.DataFrame(), name
+        self._source.setText(name)
+        self.wait("Reading…")
+        self.main.worker.submit(self, lambda _: without_values(read()), loaded, self.refuse)
+
+    def _save_sheet(self, plan: Plan) -> None:
+        self.save_table(plan.sheet, f"{self._name} run order")
+
+    def _ask_for_xcalibur(self, plan: Plan) -> None:
+        form, inputs = Form(self._xcalibur, without_values(plan.sheet)), self.inputs
+
+        def save() -> None:
+            self._xcalibur = xcalibur = cast(Xcalibur, form.settings)
+            if path := ask_where(
+                self, "Save the sequence", f"{self._name} sequence", {".csv": "Text"}
+            ):
+                self.save(lambda _: xcalibur.write(plan.sheet, path, inputs), path)
+
+        hint = label(str(Xcalibur.__doc__), "muted", wrap=True)
+        dialog(self, "Xcalibur sequence", "Save…", save, form, hint)
+
+
+def _samples(study: Study) -> pd.DataFrame:
+    """The study samples, without their places in the run that was measured."""
+    return study.samples[study.rows("sample")].drop(columns=["batch", "order"], errors="ignore")

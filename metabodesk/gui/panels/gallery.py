@@ -1,0 +1,154 @@
+"""Shows a Gallery. Only the tiles in sight are ever made, so their number costs nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import (
+    QHelpEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPixmap,
+    QResizeEvent,
+    QTransform,
+)
+from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
+
+from metabodesk.charts.chart import Chart, Facet, Noun
+from metabodesk.charts.gallery import Gallery
+from metabodesk.gui.plot.painting import PlotArea, paint_layer, pen
+from metabodesk.gui.state.selection import Selection
+from metabodesk.gui.widgets.basic import tooltip
+from metabodesk.gui.widgets.theme import colour
+
+_LEAST_WIDTH, _HEIGHT, _GAP = 175, 92, 3
+_KEPT_PICTURES = 300
+
+
+class GalleryWidget(QAbstractScrollArea):
+    menu_wanted = Signal()
+
+    def __init__(self, selection: Selection, describe: Callable[[Noun, str], str]) -> None:
+        super().__init__()
+        self._selection, self._describe = selection, describe
+        self._gallery: Gallery | None = None
+        self._features: tuple[str, ...] = ()
+        self._current = selection.feature
+        self._picture = lru_cache(_KEPT_PICTURES)(self._draw)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.verticalScrollBar().setSingleStep(_HEIGHT // 3)
+        selection.changed.connect(self._follow_selection)
+
+    def present(self, gallery: Gallery, *, keep_place: bool = False) -> None:
+        self._gallery, self._features = gallery, gallery.features
+        self._picture.cache_clear()
+        self._set_range()
+        if not keep_place:
+            self.verticalScrollBar().setValue(0)
+        self.viewport().update()
+
+    def page(self) -> Chart | None:
+        """The tiles from the first in sight, to export."""
+        return self._gallery.page(self._in_sight().start) if self._gallery else None
+
+    def step(self, by: int) -> None:
+        """Select a neighbour of the current feature, or else the first in sight."""
+        place = self._in_sight().start
+        if self._selection.feature in self._features and self._selection.features:
+            place = self._features.index(self._selection.feature) + by
+        if 0 <= place < len(self._features):
+            self._selection.select(features=[self._features[place]])
+
+    def tile_rect(self, index: int) -> QRectF:
+        width, (line, place) = self.viewport().width() // self._across, divmod(index, self._across)
+        top = line * _HEIGHT - self.verticalScrollBar().value()
+        return QRectF(place * width, top, width, _HEIGHT).adjusted(_GAP, _GAP, -_GAP, -_GAP)
+
+    @property
+    def _across(self) -> int:
+        return max(self.viewport().width() // _LEAST_WIDTH, 1)
+
+    def _in_sight(self) -> range:
+        top = self.verticalScrollBar().value()
+        first, last = top // _HEIGHT, (top + self.viewport().height()) // _HEIGHT
+        return range(first * self._across, min((last + 1) * self._across, len(self._features)))
+
+    def _feature_at(self, point: QPointF) -> str | None:
+        found = (index for index in self._in_sight() if self.tile_rect(index).contains(point))
+        return next((self._features[index] for index in found), None)
+
+    def _set_range(self) -> None:
+        lines, height = -(-len(self._features) // self._across), self.viewport().height()
+        self.verticalScrollBar().setRange(0, max(lines * _HEIGHT - height, 0))
+        self.verticalScrollBar().setPageStep(height)
+
+    def _follow_selection(self) -> None:
+        feature, bar = self._selection.feature, self.verticalScrollBar()
+        if feature != self._current and feature in self._features:
+            top = self._features.index(feature) // self._across * _HEIGHT
+            bar.setValue(min(max(bar.value(), top + _HEIGHT - self.viewport().height()), top))
+        self._current = feature
+        self.viewport().update()
+
+    def _draw(self, index: int, width: float, height: float, ratio: float) -> QPixmap:
+        assert self._gallery
+        picture = QPixmap(round(width * ratio), round(height * ratio))
+        picture.setDevicePixelRatio(ratio)
+        picture.fill(colour("paper"))
+        with QPainter(picture) as painter:
+            font = self.font()
+            font.setPointSizeF(0.88 * font.pointSizeF())
+            painter.setFont(font)
+            _paint_tile(painter, self._gallery.tile(index), QRectF(0, 0, width, height))
+        return picture
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self.viewport()) as painter:
+            painter.fillRect(event.rect(), colour("paper"))
+            for index in self._in_sight():
+                box, ratio = self.tile_rect(index), self.devicePixelRatioF()
+                picture = self._picture(index, box.width(), box.height(), ratio)
+                painter.drawPixmap(box.topLeft(), picture)
+                selected = self._features[index] in self._selection.features
+                painter.setPen(pen("highlight", 2) if selected else pen("line"))
+                painter.drawRect(box)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._set_range()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        feature = self._feature_at(event.position())
+        if event.button() == Qt.MouseButton.LeftButton:
+            self._selection.select((), filter(None, [feature]), event.modifiers())
+        elif event.button() == Qt.MouseButton.RightButton:
+            if feature and feature not in self._selection.features:
+                self._selection.select(features=[feature])
+            self.menu_wanted.emit()
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if not isinstance(event, QHelpEvent):
+            return super().viewportEvent(event)
+        feature = self._feature_at(QPointF(event.pos()))
+        text = tooltip(self._describe("feature", feature)) if feature else ""
+        QToolTip.showText(event.globalPos(), text, self)
+        return True
+
+
+def _paint_tile(painter: QPainter, tile: Facet, box: QRectF) -> None:
+    assert tile.x.limits and tile.y.limits
+    (left, right), (low, high), metrics = tile.x.limits, tile.y.limits, painter.fontMetrics()
+    heading = QRectF(4, 1, box.width() - 8, metrics.height())
+    frame = box.adjusted(3, heading.bottom() + 1, -3, -2)
+    across, up = frame.width() / (right - left), -frame.height() / (high - low)
+    to_pixels = QTransform(
+        across, 0, 0, up, frame.left() - across * left, frame.bottom() - up * low
+    )
+    painter.setPen(colour("ink"))
+    title = metrics.elidedText(tile.title, Qt.TextElideMode.ElideRight, int(heading.width()))
+    painter.drawText(heading, Qt.AlignmentFlag.AlignLeft, title)
+    for layer in tile.layers:
+        paint_layer(painter, layer, PlotArea(frame, to_pixels))

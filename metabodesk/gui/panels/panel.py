@@ -1,0 +1,322 @@
+"""A panel shows one of its views of the document, and keeps it up to date."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from metabodesk.charts.chart import Chart, Choice, Noun
+from metabodesk.charts.describe import describe
+from metabodesk.charts.gallery import Gallery
+from metabodesk.charts.notes import Notes, Offer
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import Content, View
+from metabodesk.core.errors import MetaboDeskError, Need, NotApplicable
+from metabodesk.core.recipe.analysis import Analysis
+from metabodesk.core.recipe.parameters import parameters
+from metabodesk.core.recipe.processed import Processed, Status
+from metabodesk.gui.panels.empty_state import offer_to_add, remedies
+from metabodesk.gui.panels.gallery import GalleryWidget
+from metabodesk.gui.panels.notes import NotesWidget
+from metabodesk.gui.plot.widget import ChartWidget
+from metabodesk.gui.state.document import Document
+from metabodesk.gui.state.selection import Selection
+from metabodesk.gui.state.worker import Lane
+from metabodesk.gui.widgets.basic import (
+    Picker,
+    Veil,
+    button,
+    clear,
+    column,
+    holder,
+    label,
+    row,
+    styled,
+    tool,
+)
+from metabodesk.gui.widgets.theme import is_dark
+
+
+class Panel(QStackedWidget):
+    """Its `header` is a separate widget, so that a dock can use it as its title bar."""
+
+    menu_wanted = Signal(object)  # with the panel
+    view_wanted = Signal(str)
+    move_wanted = Signal(int)  # through the features
+    analysis_wanted = Signal(object)
+    card_wanted = Signal(object)  # of this analysis
+    command_wanted = Signal(str)
+    chose = Signal(str, str)  # a choice's name, and the option
+    emptied = Signal(bool)  # whether it has no view for the step on show
+
+    def __init__(self, document: Document, selection: Selection, views: Sequence[View]) -> None:
+        super().__init__()
+        self.document, self.selection, self.views = document, selection, views
+        self.view = views[0]
+        self.tab: QWidget | None = None  # while it shows, it wants to know if this one is empty
+        self.wanted = ""  # the id of the view that the user picked
+        self.content: Content | None = None  # None while a message shows
+        self.message = label("", "muted", wrap=True)
+        self._choices: dict[str, str] = {}
+        self._pickers: dict[str, Picker] = {}
+        self._drawn: tuple[object, ...] = (None,)  # what the content was, or is being, built from
+        self._on_screen: tuple[object, ...] = (None,)
+        self._pages: dict[type, QWidget] = {}
+        self._titles, self._choice_row = Picker("title"), row(spacing=0)
+        self._titles.activated.connect(
+            lambda: self.choose(self.offered[self._titles.currentIndex()])
+        )
+        self.offered: list[View] = []
+        self.sources = Picker("quiet")  # shown where several analyses could feed the view
+        self.sources.setToolTip("The analysis on show")
+        self.sources.activated.connect(lambda at: document.activate(self._candidates()[at]))
+        self.tools = row(tool("more", "More", partial(self.menu_wanted.emit, self)), spacing=0)
+        self.header = holder(
+            row(
+                self._titles, self.sources, self._choice_row, None, self.tools, margin=2, spacing=2
+            ),
+            "surface",
+        )
+        self.sources.hide()
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._offers = column()
+        self._offered_kinds: tuple[type[Analysis], ...] = ()
+        self._message_page = holder(column(None, self.message, self._offers, None, margin=12))
+        self.addWidget(self._message_page)
+        self.veil = Veil(styled(self, "surface"))
+        self.setMinimumSize(180, 90)
+        document.changed.connect(self.refresh)
+        document.opened.connect(self._choices.clear)
+        selection.changed.connect(self._follow)
+
+    @property
+    def plot(self) -> ChartWidget:
+        if not isinstance(page := self._pages.get(Chart), ChartWidget):
+            page = self._pages[Chart] = ChartWidget(self.selection, self._describe)
+            page.guide_dragged.connect(self._set_parameter)
+            page.menu_wanted.connect(partial(self.menu_wanted.emit, self))
+            self.addWidget(page)
+        return page
+
+    @property
+    def gallery(self) -> GalleryWidget:
+        if not isinstance(page := self._pages.get(Gallery), GalleryWidget):
+            page = self._pages[Gallery] = GalleryWidget(self.selection, self._describe)
+            page.menu_wanted.connect(partial(self.menu_wanted.emit, self))
+            self.addWidget(page)
+        return page
+
+    @property
+    def chart(self) -> Chart | None:
+        """What is on show, if it can be exported as a figure."""
+        if isinstance(self.content, Gallery):
+            return self.gallery.page()
+        return self.content if isinstance(self.content, Chart) else None
+
+    def step(self, by: int) -> None:
+        """Arrow keys go through a gallery in its own order."""
+        (self.gallery.step if isinstance(self.content, Gallery) else self.move_wanted.emit)(by)
+
+    def choose(self, view: View) -> None:
+        self.wanted = view.id
+        self.refresh()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        QTimer.singleShot(0, self, self.refresh)
+
+    def list_views(self) -> None:
+        if processed := self.document.shown:
+            self.offered = [view for view in self.views if self._has_input(view, processed)]
+            self.emptied.emit(not self.offered)
+
+    def refresh(self) -> None:
+        document = self.document
+        if (processed := document.shown) is None:
+            self._wait()
+            return
+        if self.isVisible() or (self.tab and self.tab.isVisible()):
+            self.list_views()
+        if not self.offered or not self.isVisible():
+            return
+        self.view = view = next((v for v in self.offered if v.id == self.wanted), self.offered[0])
+        self._titles.offer((v.title for v in self.offered), view.title)
+        self._titles.setCurrentIndex(self.offered.index(view))
+        self._titles.setEnabled(len(self.offered) > 1)
+        self._list_sources()
+        analysed = None
+        if view.source:
+            if (analysis := document.analysis_for(view.source)) is None:
+                self._stop_drawing()
+                self._offer_analysis(view.source)
+                return
+            if (analysed := document.analysed(analysis)) is None:
+                self._wait()
+                return
+        current = self.selection
+        scene = Scene(
+            processed, document.look, current.feature, current.sample, dict(self._choices), analysed
+        )
+        followed = getattr(scene, view.follows) if view.follows else None
+        basis = (
+            (view, processed.key, analysed),
+            (view, followed, scene.choices),
+            scene.look,
+            is_dark(),
+        )
+        if basis != self._drawn:
+            if basis[0] != self._on_screen[0]:
+                self.veil.cover("Updating…")
+            self._withdraw_offers()
+            self._drawn = basis
+            work = partial(_build, view, scene)
+            document.worker.submit(self, lambda _: work(), self._present, self._fail, Lane.DRAW)
+
+    def _follow(self) -> None:
+        if self.view.follows and self.isVisible():
+            self.refresh()
+
+    def _candidates(self) -> list[Analysis]:
+        return [a for a in self.document.recipe.analyses if isinstance(a, self.view.source)]
+
+    def _list_sources(self) -> None:
+        candidates = self._candidates()
+        self.sources.setVisible(len(candidates) > 1)
+        if len(candidates) > 1:
+            self.sources.offer(analysis.name or analysis.title for analysis in candidates)
+            current = self.document.analysis_for(self.view.source)
+            self.sources.setCurrentIndex([a is current for a in candidates].index(True))
+
+    def _has_input(self, view: View, processed: Processed) -> bool:
+        """Views of an analysis that has not run yet stay listed, since choosing one starts it."""
+        analysis = self.document.analysis_for(view.source)
+        analysed = self.document.analysed(analysis, start=False) if analysis else None
+        if view.source and not (analysed and analysed.status is Status.DONE):
+            return True
+        return view.input(Scene(processed, analysed=analysed)) is not None
+
+    def _stop_drawing(self) -> None:
+        self.document.worker.cancel(lambda job: job.key is self)
+        self._drawn = (None,)
+
+    def _wait(self) -> None:
+        self._stop_drawing()
+        if self._on_screen[0] is None:
+            self.message.clear()
+            self._withdraw_offers()
+        self.veil.cover(self.document.waiting_text)
+
+    def _present(self, content: Content) -> None:
+        same_subject = self._drawn[1:2] == self._on_screen[1:2]
+        self.content, self._on_screen = content, self._drawn
+        if isinstance(content, Chart):
+            self.setCurrentWidget(self.plot)
+            self.plot.present(content, keep_zoom=same_subject)
+        elif isinstance(content, Notes):
+            self._present_notes(content)
+        else:
+            self.setCurrentWidget(self.gallery)
+            self.gallery.present(content, keep_place=same_subject)
+        self._show_choices(content.choices)
+        self.veil.hide()
+
+    def _present_notes(self, notes: Notes) -> None:
+        if not isinstance(page := self._pages.get(Notes), NotesWidget):
+            page = self._pages[Notes] = NotesWidget(self.selection)
+            page.view_wanted.connect(self.view_wanted)
+            page.offer_taken.connect(self._take)
+            self.addWidget(page)
+        self.setCurrentWidget(page)
+        page.present(notes)
+
+    def _fail(self, error: Exception) -> None:
+        if isinstance(error, MetaboDeskError):
+            self._say(str(error))
+            self._offer_remedies(error.need if isinstance(error, NotApplicable) else None)
+        else:
+            self._say("This view could not be drawn.")
+            self.document.worker.failed.emit(error)
+
+    def _offer_remedies(self, need: Need | None) -> None:
+        offers = remedies(need, self.command_wanted.emit) if need else []
+        analysis = self.document.analysis_for(self.view.source)
+        if analysis and not offers and analysis in self.document.recipe.analyses:
+            analysed = self.document.analysed(analysis, start=False)
+            if analysed and analysed.status is not Status.DONE:
+                wanted = partial(self.card_wanted.emit, analysis)
+                offers = [button(f"Open {analysis.title}", wanted)]
+        self._offers.addLayout(row(None, *offers, None))
+
+    def _offer_analysis(self, kinds: tuple[type[Analysis], ...]) -> None:
+        if kinds != self._offered_kinds:  # or a menu of it would close under the mouse
+            self._say("")
+            self._offers.addLayout(offer_to_add(kinds, self.analysis_wanted.emit))
+            self._show_choices(())
+            self._offered_kinds = kinds
+
+    def _say(self, text: str) -> None:
+        self.content, self._on_screen = None, (None,)
+        self.message.setText(text)
+        self.message.setVisible(bool(text))
+        self._withdraw_offers()
+        self.setCurrentWidget(self._message_page)
+        # The user's own choice may be why there is nothing to show, so it must stay within reach.
+        if not self._choices.keys() & self._pickers.keys():
+            self._show_choices(())
+        self.veil.hide()
+
+    def _withdraw_offers(self) -> None:
+        clear(self._offers)
+        self._offered_kinds = ()
+
+    def _show_choices(self, choices: Sequence[Choice]) -> None:
+        if [choice.name for choice in choices] != list(self._pickers):
+            clear(self._choice_row)
+            self._pickers = {choice.name: Picker("quiet") for choice in choices}
+            for name, picker in self._pickers.items():
+                picker.setToolTip(name)
+                picker.textActivated.connect(partial(self.set_choice, name))
+                picker.textActivated.connect(partial(self.chose.emit, name))
+                self._choice_row.addWidget(picker)
+        for choice in choices:
+            self._pickers[choice.name].offer(choice.options, choice.current)
+
+    def set_choice(self, name: str, option: str) -> None:
+        self._choices[name] = option
+        self.refresh()
+
+    def _describe(self, noun: Noun, name: str) -> str:
+        processed = self.document.processed
+        return describe(processed.raw, noun, name) if processed else name
+
+    def _take(self, offer: Offer) -> None:
+        self.document.edit(offer.label, offer.change(self.document.recipe))
+
+    def _set_parameter(self, name: str, value: float) -> None:
+        """Sets it in the view's analysis, or else in the step on show."""
+        document, recipe = self.document, self.document.recipe
+        if (processed := document.shown) is None:
+            return
+        analysis = document.analysis_for(self.view.source)
+        place = len(processed.stages) - 2
+        parameter = parameters(type(analysis or recipe.steps[place]))[name]
+        change = {name: parameter.nearest(value)}
+        if analysis is None:
+            recipe = recipe.replacing("steps", place, replace(recipe.steps[place], **change))
+        elif analysis in recipe.analyses:
+            place = recipe.analyses.index(analysis)
+            recipe = recipe.replacing("analyses", place, replace(analysis, **change))
+        else:
+            recipe = recipe.adding(replace(analysis, **change))
+        self._drawn = (None,)  # a guide dragged out of bounds snaps back
+        document.edit(f"Set {parameter.label}", recipe)
+        self.refresh()
+
+
+def _build(view: View, scene: Scene) -> Content:
+    scene.processed.check()
+    return view.build(scene)

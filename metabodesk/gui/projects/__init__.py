@@ -1,3 +1,0 @@
-"""Projects in the window: saving, recovery, figures and the PDF."""
-
-from metabodesk.gui.projects.session import open_project as open_project

@@ -1,0 +1,225 @@
+"""Puts the sidebar, the workspaces, the grid and the inspector together."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QSplitter, QTabWidget
+
+from metabodesk.charts.comparisons import TESTS
+from metabodesk.charts.view import Workspace, home_of, views
+from metabodesk.core.analyses.univariate.findings import Comparison
+from metabodesk.core.recipe.analysis import Analysis
+from metabodesk.gui.grid.grid import DataGrid
+from metabodesk.gui.panels.panel import Panel
+from metabodesk.gui.panels.workspace import WorkspaceTab
+from metabodesk.gui.sidebar.sidebar import Sidebar
+from metabodesk.gui.state.document import Document
+from metabodesk.gui.state.selection import Selection
+from metabodesk.gui.widgets.basic import button, column, holder, label, row
+
+# Panels side by side must not speak of different pairs of groups, or of different components.
+_SHARED_CHOICES = ("Contrast", "Across", "Up")
+
+
+class Workbench(QSplitter):
+    panel_menu_wanted = Signal(object)
+    command_wanted = Signal(str)
+    move_wanted = Signal(int)  # through the features
+
+    def __init__(self, document: Document, selection: Selection) -> None:
+        super().__init__()
+        self._document, self._selection = document, selection
+        self.sidebar, self.grid, self.tabs = (
+            Sidebar(document, selection),
+            DataGrid(document, selection),
+            QTabWidget(),
+        )
+        self.workspaces: dict[Workspace, WorkspaceTab] = {
+            workspace: tab
+            for workspace in Workspace
+            if workspace is not Workspace.INSPECTOR
+            and (tab := WorkspaceTab(workspace, document, selection)).panels
+        }
+        for workspace, tab in self.workspaces.items():
+            self.tabs.addTab(tab, workspace.value)
+            tab.maximised.connect(self._make_room)
+        self.inspector = Panel(
+            document, selection, [v for v in views().values() if Workspace.INSPECTOR in v.places]
+        )
+        self._to_final = button("", self.sidebar.close_cards, "link")
+        self._step_hint = label("", "muted")
+        self.tabs.setCornerWidget(holder(row(self._step_hint, self._to_final, margin=2)))
+        self._awaits_findings = False
+        self._first_feature: str | None = None  # current only for want of a choice
+        self._below = _split(
+            Qt.Orientation.Horizontal,
+            {self.grid: 2, holder(column(self.inspector.header, self.inspector, spacing=0)): 1},
+        )
+        self._right = _split(Qt.Orientation.Vertical, {self.tabs: 5, self._below: 2})
+        self.addWidget(self.sidebar)
+        self.addWidget(self._right)
+        self.setChildrenCollapsible(False)
+        self.setStretchFactor(1, 1)
+        self.setSizes([260, 1100])
+        for panel in self.panels:
+            panel.move_wanted.connect(self.move_wanted)
+            panel.analysis_wanted.connect(self.sidebar.add_analysis)
+            panel.card_wanted.connect(self._open_card_of)
+            panel.command_wanted.connect(self.command_wanted)
+            panel.chose.connect(self._share_choice)
+            panel.view_wanted.connect(self.show_view)
+            panel.menu_wanted.connect(self.panel_menu_wanted)
+            for keys, by in (("Right; Down", 1), ("Left; Up", -1)):
+                arrows = QShortcut(panel)
+                arrows.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+                arrows.setKeys(QKeySequence.listFromString(keys))
+                arrows.activated.connect(partial(panel.step, by))
+        self.tabs.currentChanged.connect(self._make_room)
+        self.tabs.currentChanged.connect(self._refresh)
+        self.tabs.tabBarClicked.connect(self._tab_clicked)
+        self.sidebar.step_opened.connect(self._show_step)
+        document.activated.connect(self._show_analysis)
+        document.changed.connect(self._refresh)
+
+    @property
+    def panels(self) -> list[Panel]:
+        return [
+            *(p for tab in self.workspaces.values() for p in tab.panels.values()),
+            self.inspector,
+        ]
+
+    @property
+    def workspace(self) -> Workspace:
+        return list(self.workspaces)[self.tabs.currentIndex()]
+
+    def warm_up(self) -> None:
+        """Make what the first study will need, a piece at a time, while the user picks a file."""
+        first = [*self.workspaces[Workspace.OVERVIEW].panels.values(), self.inspector]
+        chores = [partial(getattr, panel, "plot") for panel in first]
+        for turn, chore in enumerate(chores, 1):
+            QTimer.singleShot(40 * turn, self, chore)
+        QTimer.singleShot(40 * (len(chores) + 1), self, self.ensurePolished)
+
+    def show_workspace(self, workspace: Workspace) -> None:
+        self.tabs.setCurrentWidget(self.workspaces[workspace])
+
+    def visit(self, workspace: Workspace) -> None:
+        """As a click on its tab. Statistics and models are results, so of the final data."""
+        exploring = (Workspace.OVERVIEW, Workspace.STEP, Workspace.QUALITY)
+        if workspace not in exploring and not self._document.shows_final:
+            self.sidebar.close_cards()
+        self.show_workspace(workspace)
+        self._awaits_findings = workspace is Workspace.STATISTICS
+        self._show_findings()
+
+    def show_view(self, name: str) -> Panel:
+        """Bring a view forward, in this workspace if it has a place here."""
+        view = views()[name]
+        workspace = self.workspace if self.workspace in view.places else next(iter(view.places))
+        panel = self.inspector
+        if workspace in self.workspaces:
+            self.show_workspace(workspace)
+            tab = self.workspaces[workspace]
+            panel = tab.panels[view.places[workspace]]
+            if tab.is_maximised and not panel.isVisible():
+                tab.toggle_maximised(view.places[workspace])
+        panel.choose(view)
+        return panel
+
+    def arrangement(self) -> dict[str, Any]:
+        """The layout as JSON values."""
+        return {
+            "splitters": [part.sizes() for part in (self, self._right, self._below)],
+            "docks": {
+                workspace.name: tab.arrangement() for workspace, tab in self.workspaces.items()
+            },
+        }
+
+    def arrange(self, arrangement: dict[str, Any]) -> None:
+        for part, sizes in zip(
+            (self, self._right, self._below), arrangement.get("splitters", []), strict=False
+        ):
+            if all(sizes):
+                part.setSizes(sizes)
+        for workspace, tab in self.workspaces.items():
+            tab.arrange(arrangement.get("docks", {}).get(workspace.name, ""))
+
+    def _make_room(self) -> None:
+        self._below.setVisible(not self.workspaces[self.workspace].is_maximised)
+
+    def _show_step(self) -> None:
+        for slot in (0, 1):
+            if panel := self.workspaces[Workspace.STEP].panels.get(slot):
+                panel.wanted = ""
+        self.show_workspace(Workspace.STEP)
+
+    def _open_card_of(self, analysis: Analysis) -> None:
+        if analysis in (analyses := self._document.recipe.analyses):
+            self.sidebar.open_card("analyses", analyses.index(analysis))
+
+    def _tab_clicked(self, index: int) -> None:
+        if index >= 0:
+            self.visit(list(self.workspaces)[index])
+
+    def _share_choice(self, name: str, option: str) -> None:
+        if name in _SHARED_CHOICES:
+            for panel in self.panels:
+                panel.set_choice(name, option)
+
+    def _show_findings(self) -> None:
+        """The table of tests below, and its best hit until the user has picked a feature."""
+        document, selection = self._document, self._selection
+        self._awaits_findings &= self.workspace is Workspace.STATISTICS
+        if not self._awaits_findings or (analysis := document.analysis_for(TESTS)) is None:
+            return
+        if (analysed := document.analysed(analysis, start=False)) is None:
+            return
+        self._awaits_findings = False
+        if (comparison := analysed.result.diagnostic(Comparison)) is None:
+            return
+        if self.grid.tab == "Data":
+            document.activate(analysis)
+            self.grid.show_tab("Results")
+        if selection.feature == self._first_feature and not selection.features:
+            for best in comparison.main.table.index[comparison.main.strongest()[:1]]:
+                selection.look_at(best)
+
+    def _show_analysis(self, analysis: Analysis) -> None:
+        own = [view for view in views().values() if isinstance(analysis, view.source)]
+        if (home := home_of(type(analysis))) is None:
+            return
+        if self.workspace is Workspace.STEP or not any(self.workspace in v.places for v in own):
+            self.show_workspace(home)
+        for panel in self.workspaces[self.workspace].panels.values():
+            fitting = [view for view in panel.views if view in own]
+            if fitting and panel.wanted not in [view.id for view in fitting]:
+                panel.choose(fitting[0])
+
+    def _refresh(self) -> None:
+        document = self._document
+        self._to_final.setVisible(not document.shows_final)
+        self._step_hint.setVisible(document.shows_final and self.workspace is Workspace.STEP)
+        if (processed := document.shown) is None:
+            return
+        stage = processed.stages[-1]
+        where = f"the data after {stage.title}" if stage.step else "the raw data"
+        self._to_final.setText(f"Showing {where}. Back to the final data")
+        self._step_hint.setText(f"Showing {where}. Click a card for another step ")
+        if self._selection.feature is None:
+            self._first_feature = processed.study.features.index[0]
+            self._selection.look_at(self._first_feature)
+        self._show_findings()
+
+
+def _split(direction: Qt.Orientation, shares: dict[Any, int]) -> QSplitter:
+    splitter = QSplitter(direction)
+    for index, part in enumerate(shares):
+        splitter.addWidget(part)
+        splitter.setStretchFactor(index, 1)
+    splitter.setSizes([1000 * share for share in shares.values()])
+    splitter.setChildrenCollapsible(False)
+    return splitter

@@ -1,0 +1,1 @@
+"""What the window knows: the document, the selection and the running jobs."""

@@ -1,0 +1,249 @@
+"""The open study, its recipe with undo, and the latest results."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from PySide6.QtCore import QObject, Signal
+
+from metabodesk.charts.look import Look
+from metabodesk.core.engine.memory import is_tight
+from metabodesk.core.engine.pipeline import Pipeline
+from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.progress import Progress
+from metabodesk.core.recipe.analysis import Analysed, Analysis, AnalysisResult
+from metabodesk.core.recipe.edits import Edit, apply_edits
+from metabodesk.core.recipe.processed import Processed, Status
+from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.study.study import Study
+from metabodesk.gui.state.worker import Lane, Worker
+
+# The panels are painted first: beside a busy worker that would stall the window twice as long.
+_FIRST_PAINT_SECONDS = 0.05
+
+
+class Document(QObject):
+    opened = Signal()
+    edited = Signal(str)  # with what was done, in words
+    changed = Signal()  # anything that a panel might show
+    activated = Signal(object)  # an analysis whose views should come forward
+
+    def __init__(self, worker: Worker) -> None:
+        super().__init__(worker.parent())
+        self.worker = worker
+        self.pipeline = Pipeline()
+        self.study: Study | None = None
+        self.title = ""
+        self.recipe = Recipe()
+        self.look = Look()
+        self.processed: Processed | None = None  # the latest, which may be stale
+        self.shown_stage: int | None = None  # None is the last
+        self.paused = False  # after Cancel, nothing runs until `resume` or an edit
+        self.undone: list[tuple[str, Recipe]] = []
+        self.history: list[tuple[str, Recipe]] = []  # each edit, with the recipe before it
+        self._held = 0
+        self._recent: list[str] = []  # table names of analyses, last clicked first
+        self._analysed: dict[tuple[str, Analysis], Analysed | None] = {}  # None while running
+
+    def open(self, study: Study, recipe: Recipe, title: str, look: Look | None = None) -> None:
+        self.study, self.title = study, title
+        self.worker.in_single_file = is_tight(study)
+        self.look = look or Look.of(study)
+        self.pipeline, self.processed, self.shown_stage = Pipeline(), None, None
+        self.history, self.undone, self._recent = [], [], []
+        self.recipe, self.paused = recipe, False
+        self.changed.emit()
+        self.opened.emit()
+        self._process(_FIRST_PAINT_SECONDS)
+
+    @contextmanager
+    def at_once(self) -> Iterator[None]:
+        """Several changes, to which the window answers only once."""
+        self._held += 1
+        try:
+            yield
+        finally:
+            self._held -= 1
+            self._announce()
+
+    def _announce(self) -> None:
+        if not self._held:
+            self.changed.emit()
+
+    # Editing
+
+    def edit(self, what: str, recipe: Recipe) -> None:
+        if recipe != self.recipe:
+            self.history.append((what, self.recipe))
+            self.undone.clear()
+            self._set_recipe(recipe)
+            self.edited.emit(what)
+
+    def edit_cells(self, what: str, edits: Iterable[Edit]) -> None:
+        """Raises MetaboDeskError, and changes nothing, if a column cannot hold its new value."""
+        recipe = self.recipe.editing(edits)
+        if self.study is not None:
+            apply_edits(self.study, recipe.edits, ())
+            self.edit(what, recipe)
+
+    def undo(self) -> None:
+        self._travel(self.history, self.undone, "Undo")
+
+    def redo(self) -> None:
+        self._travel(self.undone, self.history, "Redo")
+
+    def _travel(
+        self, source: list[tuple[str, Recipe]], target: list[tuple[str, Recipe]], verb: str
+    ) -> None:
+        if source:
+            what, recipe = source.pop()
+            target.append((what, self.recipe))
+            self._set_recipe(recipe)
+            self.edited.emit(f"{verb}: {what}")
+
+    def add_analysis(self, analysis: Analysis) -> None:
+        self.edit(f"Add {analysis.title}", self.recipe.adding(analysis))
+        self.activate(self.recipe.analyses[-1])
+
+    def set_look(self, look: Look) -> None:
+        self.look = look
+        self._announce()
+
+    def show_stage(self, index: int | None) -> None:
+        self.shown_stage = index
+        self._announce()
+
+    def activate(self, analysis: Analysis) -> None:
+        self._recent = list(dict.fromkeys([analysis.table_name(), *self._recent]))
+        self.activated.emit(analysis)
+        self._announce()
+
+    # Results
+
+    @property
+    def is_current(self) -> bool:
+        return self.processed is not None and self.processed.recipe == self.recipe.processing
+
+    @property
+    def shown(self) -> Processed | None:
+        """The results up to the step on show; None while they are out of date."""
+        if self.processed is None or not self.is_current:
+            return None
+        return (
+            self.processed if self.shown_stage is None else self.processed.up_to(self.shown_stage)
+        )
+
+    @property
+    def shows_final(self) -> bool:
+        return self.shown_stage in (None, len(self.recipe.steps))
+
+    @property
+    def waiting_text(self) -> str:
+        return "Stopped: out of date" if self.paused else "Updating…"
+
+    def analysis_for(self, kinds: Iterable[type[Analysis]]) -> Analysis | None:
+        """The recipe's analysis of one of these kinds, last clicked first; else an implicit one."""
+        kinds = tuple(kinds)
+        named = {a.table_name(): a for a in self.recipe.analyses if isinstance(a, kinds)}
+        for name in (*self._recent, *named):
+            if name in named:
+                return named[name]
+        return next((kind() for kind in kinds if kind.implicit), None)
+
+    def analysed(self, analysis: Analysis, *, start: bool = True) -> Analysed | None:
+        """Its result at the step on show, or its preview's. `changed` tells when one arrives."""
+        if (processed := self.shown) is None:
+            return None
+        analysis = analysis.among(self.recipe.analyses)
+        preview = analysis.preview()
+        slow = analysis.slow or preview is not None
+        wanted = {analysis: Lane.BACKGROUND if slow else Lane.INTERACTIVE}
+        if preview is not None and not self._analysed.get((processed.key, analysis)):
+            wanted = {preview: Lane.INTERACTIVE} | wanted
+        for version, lane in wanted.items():
+            if start and not self.paused and (processed.key, version) not in self._analysed:
+                self._start(processed, version, lane)
+        found = (self._analysed.get((processed.key, version)) for version in reversed(wanted))
+        return next(filter(None, found), None)
+
+    def is_running(self, analysis: Analysis) -> bool:
+        name = analysis.table_name()
+        return any(
+            key[1].table_name() == name and not found for key, found in self._analysed.items()
+        )
+
+    def cancel(self) -> None:
+        self.worker.cancel(lambda job: job.lane is not Lane.DRAW)
+        self.paused = not self.is_current or None in self._analysed.values()
+        self._forget([key for key, found in self._analysed.items() if found is None])
+        self.worker.changed.emit()
+        self._announce()
+
+    def resume(self) -> None:
+        self._set_recipe(self.recipe)
+
+    def _set_recipe(self, recipe: Recipe) -> None:
+        before, self.recipe, self.paused = self.recipe, recipe, False
+        if self.shown_stage is not None and self.shown_stage > len(recipe.steps):
+            self.shown_stage = None
+        if self.is_current:
+            self._stop_processing()
+            known = {analysis for _, analysis in self._analysed}
+            gone = {a for a in known if a.among(recipe.analyses) != a}
+            gone |= set(before.analyses) - set(recipe.analyses)
+            gone |= {preview for analysis in gone if (preview := analysis.preview())}
+            self._forget([key for key in self._analysed if key[1] in gone])
+        else:
+            self._process()
+        self._announce()
+
+    def _process(self, delay: float = 0.0) -> None:
+        study, recipe, pipeline = self.study, self.recipe, self.pipeline
+        if study is not None:
+            self._stop_processing()
+            self._forget(list(self._analysed))
+
+            def work(progress: Progress) -> Processed:
+                time.sleep(delay)
+                return pipeline.process(study, recipe, progress)
+
+            self.worker.submit(self.recipe, work, self._arrived, self._crashed)
+
+    def _stop_processing(self) -> None:
+        self.worker.cancel(lambda job: isinstance(job.key, Recipe))
+
+    def _forget(self, keys: list[tuple[str, Analysis]]) -> None:
+        self.worker.cancel(lambda job: job.key in keys)
+        for key in keys:
+            del self._analysed[key]
+
+    def _arrived(self, processed: Processed) -> None:
+        self.processed = processed
+        self._announce()
+
+    def _crashed(self, error: Exception) -> None:
+        self.paused = True
+        self._announce()
+        self.worker.failed.emit(error)
+
+    def _start(self, processed: Processed, analysis: Analysis, lane: Lane) -> None:
+        # What is still running for another step on show would only hold this up.
+        running = [key for key, found in self._analysed.items() if found is None]
+        self._forget([key for key in running if key[0] != processed.key])
+        key = (processed.key, analysis)
+        self._analysed[key] = None
+
+        def arrived(found: Analysed) -> None:
+            self._analysed[key] = found
+            self._announce()
+
+        def crashed(error: Exception) -> None:
+            why = str(error) if isinstance(error, MetaboDeskError) else "It stopped unexpectedly."
+            arrived(Analysed(analysis, Status.FAILED, AnalysisResult(outcome=why)))
+            self.worker.failed.emit(error)
+
+        work = partial(self.pipeline.analyse, processed, analysis)
+        self.worker.submit(key, work, arrived, crashed, lane)

@@ -1,0 +1,245 @@
+"""Small widgets that the window's parts share. All show users' text as plain text."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from PySide6.QtCore import QEvent, QObject, QSignalBlocker, QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QMenu,
+    QPushButton,
+    QSizePolicy,
+    QStyle,
+    QStyleOptionComboBox,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from metabodesk.gui.widgets.theme import colour, icon
+
+W = TypeVar("W", bound=QWidget)
+Part = QWidget | QLayout | None  # None is stretch
+
+
+def styled(widget: W, role: str) -> W:
+    """Give a widget one of the roles in the style sheet."""
+    if widget.property("role") != role:
+        widget.setProperty("role", role)
+        widget.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+        if widget.testAttribute(Qt.WidgetAttribute.WA_WState_Polished):
+            widget.style().unpolish(widget)
+            widget.style().polish(widget)
+    return widget
+
+
+def tooltip(text: str) -> str:
+    """Qt reads tooltips as HTML whenever they look like it."""
+    return f"<qt>{html.escape(text).replace(chr(10), '<br>')}</qt>" if text else ""
+
+
+def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
+    made = styled(QLabel(text), role)
+    made.setTextFormat(Qt.TextFormat.PlainText)
+    made.setWordWrap(wrap)
+    if wrap:
+        made.setMinimumWidth(40)  # or one long id would widen the whole window
+    return made
+
+
+def button(text: str, action: Callable[[], object], role: str = "") -> QPushButton:
+    made = styled(QPushButton(text.replace("&", "&&")), role)
+    made.setAutoDefault(False)
+    made.setCursor(Qt.CursorShape.PointingHandCursor)
+    made.clicked.connect(lambda: action())
+    return made
+
+
+def menu_button(text: str, menu: QMenu) -> QPushButton:
+    made = styled(QPushButton(text), "link")
+    made.setCursor(Qt.CursorShape.PointingHandCursor)
+    made.setMenu(menu)
+    return made
+
+
+def tool(name: str, hint: str, action: Callable[[], object]) -> QToolButton:
+    made = QToolButton()
+    made.setIcon(icon(name))
+    made.setIconSize(QSize(13, 13))
+    made.setToolTip(hint)
+    made.setAccessibleName(hint)
+    made.clicked.connect(lambda: action())
+    return made
+
+
+def _filled(layout: QBoxLayout, parts: Iterable[Part], margin: int, spacing: int) -> QBoxLayout:
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(spacing)
+    for part in parts:
+        if part is None:
+            layout.addStretch(1)
+        elif isinstance(part, QLayout):
+            layout.addLayout(part)
+        else:
+            layout.addWidget(part)
+    return layout
+
+
+def row(*parts: Part, margin: int = 0, spacing: int = 6) -> QBoxLayout:
+    return _filled(QHBoxLayout(), parts, margin, spacing)
+
+
+def column(*parts: Part, margin: int = 0, spacing: int = 6) -> QBoxLayout:
+    return _filled(QVBoxLayout(), parts, margin, spacing)
+
+
+def holder(layout: QLayout, role: str = "") -> QWidget:
+    made = styled(QWidget(), role) if role else QWidget()
+    made.setLayout(layout)
+    return made
+
+
+def clear(layout: QLayout) -> None:
+    while (item := layout.takeAt(0)) is not None:
+        if widget := item.widget():
+            widget.hide()
+            widget.deleteLater()
+        elif inner := item.layout():
+            clear(inner)
+            inner.deleteLater()
+
+
+def dialog(
+    parent: QWidget, title: str, verb: str, act: Callable[[], object], *parts: Part
+) -> QDialog:
+    """Open a dialog without blocking; its default button is named `verb` and calls `act`."""
+    made = QDialog(parent)
+    made.setWindowTitle(title)
+    made.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    buttons = QDialogButtonBox()
+    buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole).setDefault(True)
+    leave = "Close" if verb == "Copy" else "Cancel"  # what only shows has nothing to cancel
+    buttons.addButton(leave, QDialogButtonBox.ButtonRole.RejectRole)
+    buttons.accepted.connect(made.accept)
+    buttons.rejected.connect(made.reject)
+    made.accepted.connect(act)
+    made.setLayout(column(*parts, buttons, margin=16, spacing=10))
+    made.setMinimumWidth(max(380, made.minimumSizeHint().width()))
+    made.open()
+    return made
+
+
+class ElidedLabel(QLabel):
+    """One line that ends in an ellipsis where it does not fit; its tooltip has it all."""
+
+    def __init__(self, text: str = "", role: str = "") -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.setText(text)
+        styled(self, role)
+
+    def setText(self, text: str) -> None:
+        super().setText(" ".join(text.splitlines()))
+        self.setToolTip(tooltip(text))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter, text)
+
+
+class Picker(QComboBox):
+    """A drop-down list that a passing mouse wheel does not change."""
+
+    def __init__(self, role: str = "") -> None:
+        super().__init__()
+        styled(self, role)
+        self._options: list[str] = []
+        self.setMaxVisibleItems(24)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self._fitted_text = ""
+        self.currentTextChanged.connect(self._fit)
+
+    def offer(self, options: Iterable[str], current: str = "") -> None:
+        with QSignalBlocker(self):
+            if (listed := list(options)) != self._options:
+                self._options = listed
+                self.clear()
+                self.addItems(listed)
+            if current in listed:
+                self.setCurrentIndex(listed.index(current))
+        self._fit()
+
+    def _fit(self) -> None:
+        if self.currentText() != self._fitted_text:  # a new layout paints all the panels again
+            self._fitted_text = self.currentText()
+            self.updateGeometry()
+
+    def sizeHint(self) -> QSize:
+        width = self.fontMetrics().horizontalAdvance(self.currentText()) + 32
+        return QSize(min(width, 260), super().sizeHint().height())
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(44, super().sizeHint().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """Qt would cut a long text off in mid-letter."""
+        option = QStyleOptionComboBox()
+        self.initStyleOption(option)
+        box, text = QStyle.ComplexControl.CC_ComboBox, QStyle.SubControl.SC_ComboBoxEditField
+        room = self.style().subControlRect(box, option, text, self)
+        option.currentText = self.fontMetrics().elidedText(
+            self.currentText(), Qt.TextElideMode.ElideRight, room.width()
+        )
+        with QPainter(self) as painter:
+            self.style().drawComplexControl(box, option, painter, self)
+            self.style().drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option, painter, self)
+
+    def showPopup(self) -> None:
+        widths = [self.fontMetrics().horizontalAdvance(text) for text in self._options[:200]]
+        self.view().setMinimumWidth(min(max(widths, default=0) + 36, 480))
+        super().showPopup()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+
+class Veil(QWidget):
+    """Lies over a result that no longer belongs to the recipe, and takes its clicks."""
+
+    def __init__(self, covered: QWidget) -> None:
+        super().__init__(covered)
+        self._text = ""
+        self.setAttribute(Qt.WidgetAttribute.WA_NoMousePropagation)
+        covered.installEventFilter(self)
+        self.hide()
+
+    def cover(self, text: str) -> None:
+        if self.isHidden() or text != self._text:  # or all beneath it would be painted again
+            self._text = text
+            self.raise_()
+            self.show()
+            self.update()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize and isinstance(watched, QWidget):
+            self.resize(watched.size())
+        return False
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), colour("paper", 0.7))
+            painter.setPen(colour("muted"))
+            painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, self._text)

@@ -1,0 +1,1 @@
+"""Results and studies as files for people and for other programs."""

@@ -1,0 +1,99 @@
+"""A study in the layouts that other programs take in."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.progress import UNWATCHED, Progress
+from metabodesk.core.study.study import Study
+from metabodesk.io.exporting.csv_writer import csv_blocks, csv_line
+from metabodesk.io.exporting.results import matrix_table
+from metabodesk.io.output import FilePath, input_paths, refuse_inputs, replacing
+
+Content = Callable[[Study, Floats, Progress], Iterator[bytes]]
+
+
+@dataclass(frozen=True)
+class ExportLayout:
+    title: str
+    files: dict[str, Content]  # by what each adds to the name
+
+    def paths(self, stem: FilePath) -> list[Path]:
+        return [Path(f"{stem}{ending}") for ending in self.files]
+
+
+def _metaboanalyst(study: Study, values: Floats, progress: Progress) -> Iterator[bytes]:
+    """Samples in columns. Every injection needs a class, so QCs and blanks get their type."""
+    classes = study.labels("group")
+    classes[classes == ""] = "Sample"
+    for kind, name in (("qc", "QC"), ("blank", "Blank"), ("reference", "Reference")):
+        classes[study.types == kind] = name
+    yield csv_line(["Sample", *study.samples.index])
+    yield csv_line(["Label", *classes])
+    yield from csv_blocks(matrix_table(study, values).T, ",", progress, header=False)
+
+
+def _data_matrix(study: Study, values: Floats, progress: Progress) -> Iterator[bytes]:
+    table = matrix_table(study, values).T
+    table.index = table.index.rename("dataMatrix")
+    return csv_blocks(table, "\t", progress, "NA")
+
+
+def _sample_metadata(study: Study, values: Floats, progress: Progress) -> Iterator[bytes]:
+    table = study.samples.drop(columns=["type", "order"], errors="ignore")
+    table["sampleType"] = np.where(study.types == "qc", "pool", study.types)
+    if "order" in study.samples:
+        table["injectionOrder"] = study.samples["order"]
+    return csv_blocks(table.rename_axis("sampleMetadata"), "\t", missing="NA")
+
+
+def _variable_metadata(study: Study, values: Floats, progress: Progress) -> Iterator[bytes]:
+    return csv_blocks(study.features.rename_axis("variableMetadata"), "\t", missing="NA")
+
+
+EXPORT_LAYOUTS = {
+    "table": ExportLayout(
+        "Samples in rows, with sample and feature sheets",
+        {
+            ".csv": lambda study, values, go: csv_blocks(matrix_table(study, values), ",", go),
+            "_samples.csv": lambda study, values, go: csv_blocks(study.samples),
+            "_features.csv": lambda study, values, go: csv_blocks(study.features),
+        },
+    ),
+    "metaboanalyst": ExportLayout("MetaboAnalyst", {".csv": _metaboanalyst}),
+    "w4m": ExportLayout(
+        "Workflow4Metabolomics",
+        {
+            "_dataMatrix.tsv": _data_matrix,
+            "_sampleMetadata.tsv": _sample_metadata,
+            "_variableMetadata.tsv": _variable_metadata,
+        },
+    ),
+}
+
+
+def write_layout(
+    study: Study,
+    layout: str,
+    stem: FilePath,
+    *,
+    linear: bool = True,
+    inputs: Iterable[FilePath] = (),
+    progress: Progress = UNWATCHED,
+) -> list[Path]:
+    """Writes the files of one of `EXPORT_LAYOUTS`, whose names start with `stem`, and returns them.
+
+    The programs that take them transform and scale for themselves, hence `linear`.
+    """
+    paths = EXPORT_LAYOUTS[layout].paths(stem)
+    refuse_inputs(paths, [*inputs, *input_paths(study)])
+    values = study.linear() if linear else study.values
+    for path, content in zip(paths, EXPORT_LAYOUTS[layout].files.values(), strict=True):
+        with replacing(path) as file:
+            file.writelines(content(study, values, progress.doing(f"Writing {path.name}")))
+    return paths

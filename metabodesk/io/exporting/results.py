@@ -1,0 +1,112 @@
+"""Writes a result's tables into a folder."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.core.engine.result import Result
+from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.progress import UNWATCHED, Progress
+from metabodesk.core.study.qc_metrics import described_features, described_samples
+from metabodesk.core.study.study import Origin, Study
+from metabodesk.io.exporting.csv_writer import csv_blocks
+from metabodesk.io.output import FilePath, input_paths, refuse_inputs, replacing, write_text
+
+RECIPE_FILE = "recipe.toml"
+_PART_CELLS = 4_000_000
+Parts = Callable[[Progress], Iterable[pd.DataFrame]]
+
+
+def matrix_table(study: Study, values: Floats) -> pd.DataFrame:
+    """A table over the study's matrix, or one of its shape, without a copy."""
+    return pd.DataFrame(values, study.samples.index, study.features.index, copy=False)
+
+
+def result_files(result: Result) -> list[str]:
+    """The names that `write_results` writes."""
+    return [*(f"{name}.csv" for name in _tables(result)), RECIPE_FILE]
+
+
+def write_results(
+    result: Result,
+    folder: FilePath,
+    *,
+    inputs: Iterable[FilePath] = (),
+    progress: Progress = UNWATCHED,
+) -> None:
+    """The CSV files and the recipe. Nothing is written if one would replace an input."""
+    folder = Path(folder)
+    protected = [*inputs, *input_paths(result.processed.source)]
+    refuse_inputs([folder / name for name in result_files(result)], protected)
+    for name, parts in _tables(result).items():
+        with replacing(folder / f"{name}.csv") as file:
+            for index, part in enumerate(parts(progress.doing(f"Writing {name}.csv"))):
+                file.writelines(csv_blocks(part, header=index == 0))
+    write_text(result.recipe.to_toml(), folder / RECIPE_FILE)
+
+
+def _tables(result: Result) -> dict[str, Parts]:
+    """Made while they are written, and in parts: `result.study` would copy the whole study."""
+    study = result.processed.study
+    kept = result.processed.kept_rows
+
+    def by_rows(table: Callable[[Study], pd.DataFrame]) -> Parts:
+        return lambda progress: (
+            table(study.take_samples(rows & kept))
+            for rows in _stretches(len(kept), len(study.features), progress)
+        )
+
+    tables: dict[str, Parts] = {
+        "processed": by_rows(lambda part: matrix_table(part, part.values)),
+        "normalized": by_rows(lambda part: matrix_table(part, part.linear())),
+        "samples": by_rows(lambda part: _beside_ids(described_samples(part))),
+        "features": lambda progress: (
+            _beside_ids(described_features(study.take_features(columns)))
+            for columns in _stretches(len(study.features), len(kept), progress)
+        ),
+        "removed": partial(_whole, result.removed),
+    }
+    if study.origin.max(axis=1)[kept].max(initial=0) >= Origin.IMPUTED:
+        tables["imputed"] = by_rows(_imputed_cells)
+    for done in result.analyses:
+        for name, table in done.tables.items():
+            if name.lower() in map(str.lower, tables):
+                raise MetaboDeskError(
+                    f"Two tables would both be {name}.csv. Give the analysis another 'name'."
+                )
+            tables[name] = partial(_whole, table)
+    return tables
+
+
+def _beside_ids(table: pd.DataFrame) -> pd.DataFrame:
+    """A sheet keyed by file may have a column `sample`, which must not pass for the ids."""
+    return table.rename(columns={table.index.name: f"{table.index.name} (as given)"})
+
+
+def _stretches(length: int, width: int, progress: Progress) -> Iterator[Mask]:
+    step = max(_PART_CELLS // width, 1)
+    for start in range(0, length, step):
+        progress(start / length)
+        yield np.arange(length) // step == start // step
+
+
+def _whole(table: pd.DataFrame, progress: Progress) -> list[pd.DataFrame]:
+    progress(0.0)
+    return [table]
+
+
+def _imputed_cells(study: Study) -> pd.DataFrame:
+    rows, columns = np.nonzero(study.origin >= Origin.IMPUTED)
+    is_low = study.origin[rows, columns] == Origin.BELOW_LIMIT
+    words = {
+        "sample": (rows, study.samples.index),
+        "feature": (columns, study.features.index),
+        "how": (is_low.astype(np.int8), pd.Index(["imputed", "below limit"])),
+    }
+    return pd.DataFrame({name: pd.Categorical.from_codes(*coded) for name, coded in words.items()})

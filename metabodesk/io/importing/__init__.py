@@ -1,0 +1,1 @@
+"""From files to a study. Imports run one way: from here to layouts, to sheets, to cells."""

@@ -1,0 +1,1 @@
+"""From text files and workbooks to cells, and from cells to a feature table."""

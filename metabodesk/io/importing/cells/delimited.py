@@ -1,0 +1,171 @@
+"""Delimited text to tab-separated UTF-8 lines, one for each row that a spreadsheet would show."""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+import numpy as np
+
+from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.progress import Progress
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_BREAKS = str.maketrans("\t\r\n", "   ")
+_QUOTED = re.compile(rb'"[^"]*"')
+_SHORT_LINES = 200  # that are separated at once
+_LONGEST_CELL = 1 << 26
+
+
+def tab_line(cells: Iterable[str]) -> bytes:
+    cells = list(cells)
+    line = "\t".join(cells)
+    if line.count("\t") >= len(cells) or "\n" in line or "\r" in line:
+        line = "\t".join(cell.replace("\r\n", " ").translate(_BREAKS) for cell in cells)
+    return line.encode()
+
+
+def text_lines(name: str, chunks: list[bytes], progress: Progress) -> list[bytes]:
+    """Empties `chunks` as it goes, so that a large file is never held twice."""
+    encoding = _encoding(name, chunks)
+    decoder = codecs.getincrementaldecoder(encoding)()
+    lines, ended_in_return, total = [b""], False, len(chunks)
+    while chunks:
+        progress(1 - len(chunks) / total)
+        chunk = chunks.pop(0)
+        try:
+            text = chunk if encoding == "utf_8" else decoder.decode(chunk, not chunks).encode()
+        except UnicodeError:
+            raise not_text(name) from None
+        if encoding != "utf_8" and b"\0" in text:
+            raise not_text(name)
+        if ended_in_return:  # a chunk may end between the two halves of a line end
+            text = text.removeprefix(b"\n")
+        ended_in_return = text.endswith(b"\r")
+        first, *others = _split_lines(text)
+        lines[-1] += first
+        lines += others
+    lines[-1] = lines[-1].rstrip(b"\x1a")
+    lines[0] = lines[0].removeprefix(codecs.BOM_UTF8)
+    return lines
+
+
+def _split_lines(text: bytes) -> list[bytes]:
+    """At any line end. `find` is several times faster on long lines than `split` is."""
+    if text.count(b"\n", 0, 20_000) > 20:
+        return (text + b"\n").splitlines() + [b""] * text.endswith(b"\r")
+    lines, start = [], 0
+    while (end := text.find(b"\n", start)) >= 0:
+        lines.append(text[start : end - text.endswith(b"\r", start, end)])
+        start = end + 1
+    lines.append(text[start:])
+    return [part for line in lines for part in (line.split(b"\r") if b"\r" in line else [line])]
+
+
+def _encoding(name: str, chunks: list[bytes]) -> str:
+    """UTF-8 goes to the parser as it is; the first chunk that is not tells what it is."""
+    decoder = codecs.getincrementaldecoder("utf_8")()
+    for chunk in chunks:
+        try:
+            if b"\0" in chunk:
+                break
+            if not chunk.isascii() or decoder.getstate()[0]:
+                decoder.decode(chunk, chunk is chunks[-1])
+        except UnicodeError:
+            break
+    else:
+        return "utf_8"
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(chunk, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    if match is None or match.encoding == "utf_8":
+        raise not_text(name)
+    return match.encoding
+
+
+def not_text(name: str) -> MetaboDeskError:
+    return MetaboDeskError(
+        f"{name} is not a table: it is a binary file, or text in an unknown encoding. "
+        "Export the feature table as CSV (UTF-8) or xlsx."
+    )
+
+
+def find_separator(lines: list[bytes]) -> str:
+    """The one that most lines hold, and hold equally often. The extension often lies."""
+    if declared := re.fullmatch(rb'"?sep=(\t|[;,|])"?[\t;,]*', lines[0], re.IGNORECASE):
+        lines[0] = b""
+        return declared[1].decode()
+    head = [_QUOTED.sub(b"", line) for line in islice(filter(bytes.strip, lines), 20)]
+
+    scores, usual = {}, {}
+    for mark in "\t;,| ":
+        counts = Counter(filter(None, (line.count(mark.encode()) for line in head)))
+        usual[mark], times = (counts.most_common(1) or [(0, 0)])[0]
+        scores[mark] = counts.total() + times
+    spaces, best = scores.pop(" "), max(scores.values())
+    if best < len(head) < spaces >= 2 * len(head) - 1:
+        return " "  # R's write.table
+    # A comma in a title can tip the scores, so among close ones the number of cells decides.
+    close = [mark for mark, score in scores.items() if score >= max(best - 2, 0.8 * best)]
+    return max(close, key=lambda mark: (mark == "\t", usual[mark]))
+
+
+def separate(name: str, lines: list[bytes], separator: str, progress: Progress) -> list[bytes]:
+    """Undoes the quoting and puts tabs between the cells. Empties `lines` as it goes."""
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+    mark, total = separator.encode(), len(lines)
+    to_tabs = bytes.maketrans(b"\t" + mark, b" \t")
+    lines.reverse()
+
+    def following(taken: list[bytes]) -> Iterator[bytes]:
+        while lines:
+            taken.append(lines.pop())
+            yield taken[-1]
+
+    def tabbed(text: bytes) -> bytes:
+        if mark == b"\t":
+            return text
+        if len(text) < 8000 or b"\t" in text:
+            return text.translate(to_tabs)
+        codes = np.frombuffer(text, np.uint8)  # several times faster on a long line
+        return bytes((codes - (codes == mark[0]) * np.uint8(mark[0] - ord("\t"))).data)
+
+    def unquoted(texts: Iterable[bytes], strict: bool) -> bytes:
+        decoded = (text.decode(errors="replace") + "\n" for text in texts)
+        reader = csv.reader(decoded, delimiter=separator, skipinitialspace=True, strict=strict)
+        return tab_line(next(reader))
+
+    rows: list[bytes] = []
+    while lines:
+        progress(len(rows) / total)
+        if len(lines[-1]) < 1000 and len(rows) % _SHORT_LINES == 0:
+            block = b"\n".join(lines[: -_SHORT_LINES - 1 : -1])
+            if b'"' not in block:
+                rows += tabbed(block).split(b"\n")
+                del lines[-_SHORT_LINES:]
+                continue
+        line = lines.pop()
+        if (last_quote := line.rfind(b'"')) < 0:
+            rows.append(tabbed(line))
+            continue
+        taken: list[bytes] = []
+        try:
+            if line.count(b'"', 0, last_quote + 1) % 2:  # a cell may go on in the next line
+                rows.append(unquoted(chain([line], following(taken)), strict=True))
+            else:  # mostly only the names are quoted, and the numbers need no such care
+                end = line.find(mark, last_quote) % (len(line) + 1)
+                rows.append(unquoted([line[:end]], strict=False) + tabbed(line[end:]))
+        except csv.Error:
+            if mark == b"\t":  # tab-separated formats mostly have no quoting, and free text
+                lines += reversed(taken)
+                rows.append(line)
+                continue
+            raise MetaboDeskError(
+                f'{name}, row {len(rows) + 1}: a quotation mark (") is opened and not closed. '
+                "Close it or remove it."
+            ) from None
+    return rows

@@ -1,0 +1,32 @@
+"""What is too large to read, found out before the memory is spent."""
+
+from __future__ import annotations
+
+from metabodesk.core.engine.memory import require_memory
+from metabodesk.core.errors import MetaboDeskError
+
+MOST_CELLS = 1_000_000_000
+_BYTES_PER_CELL = 18  # as a number and its kind in the grid, then as a value and its origin
+_HARMLESS_BYTES = 32 << 20
+_MOST_PACKING = 200  # real tables shrink 2 to 20 times
+
+
+def check_cells(name: str, rows: int, columns: int, bytes_per_cell: int = _BYTES_PER_CELL) -> None:
+    if rows * columns > MOST_CELLS:
+        raise MetaboDeskError(
+            f"{name} spans {rows:,} rows and {columns:,} columns, over the limit of "
+            f"{MOST_CELLS:,} cells. Remove stray cells far from the table, or split it."
+        )
+    check_memory(name, rows * columns * bytes_per_cell)
+
+
+def check_memory(name: str, needed: int) -> None:
+    require_memory(needed, name, "export fewer features")
+
+
+def check_unpacking(name: str, packed: int, unpacked: int) -> None:
+    if unpacked > max(_HARMLESS_BYTES, _MOST_PACKING * packed):
+        raise MetaboDeskError(
+            f"{name} unpacks to over {_MOST_PACKING} times its size, which no real table does. "
+            "Export the table again."
+        )

@@ -1,0 +1,161 @@
+"""Which cells are numbers, under the decimal mark that their file uses."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metabodesk.core.numerics.arrays import Floats
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# The kinds of cell. One is ABSENT where its row ends before it, and FOREIGN where it would be a
+# number under the other decimal mark.
+ABSENT, EMPTY, MISSING, NUMBER, FOREIGN, TEXT = range(6)
+Kinds = NDArray[np.uint8]
+
+MISSING_WORDS = (
+    *("na", "n/a", "n.a.", "n.a", "#n/a", "#na", "#nv", "nan", "null", "none", "missing"),
+    *("nd", "n.d.", "n.d", "n. d.", "n/d", "not detected", "nf", "n/f", "n.f.", "not found"),
+    *("lod", "loq", "bdl", "blq", "bloq", "blod", "bql", "below lod", "below loq", "no peak"),
+    *("-", "--", "---", "–", "—", "."),
+)
+_SPACES = " '’\u00a0\u2009\u202f"
+# Patterns for a decimal point. A file with decimal commas has its two marks swapped first.
+_SPACED = rf"^[-+]?[0-9]{{1,3}}([{_SPACES}][0-9]{{3}})+(\.[0-9]*)?$"
+_GROUPED = r"^[-+]?[1-9][0-9]{0,2}(,[0-9]{2,3})*,[0-9]{3}(\.[0-9]*)?$"
+_DECIMAL = rf"^[-+]?[0-9{_SPACES}]*\.[0-9]+([eE][-+]?[0-9]+)?$"
+_TWO_WAYS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_FOREIGN = rf"^[-+]?[0-9{_SPACES}]*(\.[0-9]{{3}})*(,[0-9]+)?([eE][-+]?[0-9]+)?$"
+_LONG = r"^[-+]?[0-9]{4,}(\.[0-9]*)?$"
+_LEADING_ZERO = re.compile(rb"\t *-?0(?=[.,])")
+_HEADER = b"cell\t"
+_SWAP_MARKS = bytes.maketrans(b".,", b",.")
+_SHAPES = bytes.maketrans(b"023456789", b"111111111")
+
+
+@dataclass(frozen=True)
+class Notation:
+    comma: bool = False  # as the decimal mark
+    thousands: bool = True  # the other mark may stand in a number such as 1,234
+    guessed: bool = False  # no cell shows which mark is which
+    missing: tuple[str, ...] = ()
+    native: bool = False  # a workbook, whose real numbers have a point whatever its text has
+
+    def plain(self, text: str) -> str:
+        """A cell that is a number, written with a point and nothing between its digits."""
+        if self.comma and not (self.native and "," not in text):
+            text = text.replace(".", "").replace(",", ".")
+        return re.sub(f"[,{_SPACES}]", "", text).replace("−", "-")
+
+
+def is_two_ways(text: str) -> bool:
+    """Whether a cell reads as a number under either decimal mark, as 1,234 does."""
+    return bool(re.match(_TWO_WAYS, text))
+
+
+def find_notation(lines: Sequence[bytes], separator: str) -> Notation:
+    """By a vote among cells from all over the file; failing that, by its separator."""
+    shapes = _shapes(lines)
+    two_ways = Counter({shape: n for shape, n in shapes.items() if is_two_ways(shape)})
+    point = shapes - two_ways
+    comma = Counter({s.encode().translate(_SWAP_MARKS).decode(): n for s, n in point.items()})
+    for_point, for_comma = (_count(c, f"{_DECIMAL}|{_GROUPED}") for c in (point, comma))
+    if for_point == for_comma:
+        is_comma = separator == ";"
+        # Only a comma-separated file rules out the other reading well enough.
+        thousands = separator == "," and not _count(point, _LONG)
+        return Notation(comma=is_comma, thousands=thousands, guessed=True)
+    is_comma = for_comma > for_point
+    clear = comma if is_comma else point
+    lone_groups = _count(two_ways, r".*\." if is_comma else ".*,")
+    thousands = _count(clear, _GROUPED) > 0 or lone_groups >= max(_count(clear, _LONG), 2)
+    return Notation(comma=is_comma, thousands=thousands)
+
+
+def _shapes(lines: Sequence[bytes]) -> Counter[str]:
+    """Cells with their digits levelled. The first row and column are names, and have no vote."""
+    marked = [line for line in lines[1 :: len(lines) // 50_000 + 1] if b"." in line or b"," in line]
+    cells: list[bytes] = []
+    for line in marked[:: len(marked) // 60 + 1]:
+        if len(line) > 2000:
+            line = line[:1000].rpartition(b"\t")[0] + b"\t" + line[-1000:].partition(b"\t")[2]
+        # A leading zero rules out a group of thousands, and must not be levelled to look like one.
+        cells += _LEADING_ZERO.sub(b"\t", line).translate(_SHAPES).strip().split(b"\t")[1:]
+    shapes: Counter[str] = Counter()
+    for cell, times in Counter(cells).items():
+        shapes[cell.decode().strip()] += times
+    return shapes
+
+
+def _count(shapes: Counter[str], pattern: str) -> int:
+    matches = re.compile(pattern).match
+    return sum(times for shape, times in shapes.items() if matches(shape))
+
+
+def parse_cells(parts: Sequence[bytes], notation: Notation) -> tuple[Floats, Kinds]:
+    """The number (else NaN) and the kind of each cell in `parts`, where a tab ends each cell."""
+    swap = _SWAP_MARKS if notation.comma and not notation.native else None
+    text = b"".join([_HEADER, *parts])
+    text = text.translate(swap) if swap else text
+    numbers = _as_column(text, float).to_numpy(writable=True)
+    kinds = np.full(len(numbers), NUMBER, np.uint8)
+    others = np.flatnonzero(~np.isfinite(numbers))
+    kinds[others] = EMPTY
+    characters = np.frombuffer(text, np.uint8)
+    tabs = np.flatnonzero(characters == ord("\t"))
+    others = others[tabs[others + 1] - tabs[others] > 1]
+    if len(others):
+        starts, lengths = tabs[others] + 1, tabs[others + 1] - tabs[others]
+        places = np.arange(lengths.sum()) + np.repeat(starts + lengths - lengths.cumsum(), lengths)
+        words = _as_column(_HEADER + characters[places].tobytes(), str).str.strip_chars()
+        numbers[others], kinds[others] = _parse_words(words, notation, swap)
+    return numbers, kinds
+
+
+def _as_column(text: bytes, kind: type) -> pl.Series:
+    """All cells as one long column, since parsers pay dearly for each column of a wide table."""
+    import polars as pl
+
+    return pl.read_csv(
+        text,
+        schema={"cell": pl.Float64 if kind is float else pl.String},
+        separator="\0",
+        eol_char="\t",
+        quote_char=None,
+        ignore_errors=True,
+    ).to_series()
+
+
+def _parse_words(words: pl.Series, notation: Notation, swap: bytes | None) -> tuple[Floats, Kinds]:
+    """The cells that are not plain numbers: padded or grouped ones, gaps, and text."""
+    spellings = [word.lower().encode() for word in (*MISSING_WORDS, *notation.missing)]
+    is_missing = words.str.to_lowercase().is_in([w.translate(swap).decode() for w in spellings])
+    is_missing |= words.str.starts_with("<")
+    kinds = np.select([is_missing.to_numpy(), (words == "").to_numpy()], [MISSING, EMPTY], TEXT)
+    numbers = np.full(len(words), np.nan)
+    is_numeric = words.str.contains(r"^[-+−.,]*[0-9]")
+    if not is_numeric.any():
+        return numbers, kinds.astype(np.uint8)
+
+    digits = words.filter(is_numeric).str.replace("−", "-", literal=True)
+    if notation.comma and notation.native:
+        digits = digits.str.replace_many([".", ","], [",", "."])
+    grouped = digits.str.contains(f"{_SPACED}|{_GROUPED}")
+    if not notation.thousands:
+        grouped &= ~digits.str.contains(_TWO_WAYS)
+    if grouped.any():
+        digits = digits.str.replace_many(list("," + _SPACES), [""]).zip_with(grouped, digits)
+    found, places = digits.cast(float, strict=False).to_numpy(), np.flatnonzero(is_numeric)
+    is_number = np.isfinite(found)
+    is_foreign = digits.str.contains(_FOREIGN) & digits.str.contains("[.,][0-9]")
+    kinds[places[is_foreign.to_numpy() & (kinds[places] == TEXT)]] = FOREIGN
+    kinds[places[is_number]], numbers[places[is_number]] = NUMBER, found[is_number]
+    return numbers, kinds.astype(np.uint8)

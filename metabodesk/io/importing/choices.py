@@ -1,0 +1,101 @@
+"""What a user may decide about an import. Whatever is left out is detected."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from os import PathLike
+from typing import Any
+
+from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.wording import suggestion
+from metabodesk.io.output import FilePath
+
+SAMPLE_ROLES = ("type", "batch", "order", "group", "subject", "time")
+FEATURE_ROLES = ("mz", "rt", "name")
+ROLES = ("sample", "feature", "intensity", "metadata", "ignore", *SAMPLE_ROLES, *FEATURE_ROLES)
+OPTIONS = {
+    "samples_in": ("rows", "columns"),
+    "decimal": ("point", "comma"),
+    "rt_unit": ("minutes", "seconds"),
+    "dates": ("day_first", "month_first"),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choices:
+    layout: str | None = None
+    sheet: str | None = None  # of a workbook
+    header_row: int | None = None  # counted from 1
+    samples_in: str | None = None
+    block: str | None = None  # where a file has several kinds of intensity
+    columns: Mapping[str, str] = field(default_factory=dict)  # header -> role
+    decimal: str | None = None
+    missing: Sequence[str] = ()  # further words that stand for a missing value
+    keep_zeros: bool = False
+    log_base: float | None = None
+    rt_unit: str | None = None
+    dates: str | None = None
+    row_order: bool = False  # the table lists the injections as they were run
+    types_from_names: bool = True
+    name_separator: str = "_"
+    name_parts: Sequence[str] = ()  # a column for each part of a sample's name; "" skips one
+    pasted: str = ""  # a sheet as a spreadsheet puts it on the clipboard
+    combine: Sequence[FilePath] = ()  # further tables of the same samples
+
+    def __post_init__(self) -> None:
+        for name in ("missing", "name_parts", "combine"):
+            if isinstance(lone := getattr(self, name), str | PathLike):
+                object.__setattr__(self, name, (lone,))
+        for name, options in OPTIONS.items():
+            if (value := getattr(self, name)) not in (None, *options):
+                raise MetaboDeskError(f"{name} cannot be '{value}'. Use {' or '.join(options)}.")
+        for header, role in self.columns.items():
+            if role not in ROLES:
+                raise MetaboDeskError(
+                    f"'{role}' is not a role for the column '{header}'. {suggestion(role, ROLES)}"
+                )
+        if self.log_base is not None and not 1 < self.log_base < math.inf:
+            raise MetaboDeskError("The base of the logarithms must be above 1, such as 2 or 10.")
+        if self.header_row is not None and self.header_row < 1:
+            raise MetaboDeskError("The header row is counted from 1.")
+        if not self.name_separator:
+            raise MetaboDeskError("Sample names need a separator to be cut at, such as '_'.")
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> Choices:
+        known = [item.name for item in fields(cls)]
+        for name in keywords:
+            if name not in known:
+                raise MetaboDeskError(f"'{name}' is no import option. {suggestion(name, known)}")
+        return cls(**keywords)
+
+    def notices(self) -> list[str]:
+        """What was chosen, so that the report has it and the import can be repeated."""
+        usual = Choices()
+        values = ((item.name, getattr(self, item.name)) for item in fields(self))
+        chosen = [
+            f"{name}={value!r}"
+            for name, value in values
+            if value != getattr(usual, name) and name not in ("pasted", "combine")
+        ]
+        return [f"Import options: {', '.join(chosen)}."] if chosen else []
+
+    def role(self, header: str) -> str | None:
+        """The role given to a header: as it is spelt, else in any letter case."""
+        if not self.columns or header in self.columns:
+            return self.columns.get(header)
+        folded = header.casefold()
+        return next((r for name, r in self.columns.items() if name.casefold() == folded), None)
+
+
+def remedy(name: str) -> str:
+    """Where a choice is made, for the end of a message."""
+    return f"(import option --{name.replace('_', '-')})"
+
+
+def without_remedies(message: str) -> str:
+    """For the window, where the choices stand beside the message."""
+    return re.sub(r" \(import option --[a-z-]+\)", "", message)

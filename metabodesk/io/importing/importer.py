@@ -1,0 +1,223 @@
+"""One import from start to end, with all that the dialog shows of it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.progress import UNWATCHED, Progress
+from metabodesk.core.study.scale import LINEAR, Scale
+from metabodesk.core.study.study import Origin, Study
+from metabodesk.core.wording import count, suggestion
+from metabodesk.io.importing.cells.feature_table import (
+    Columns,
+    FeatureTable,
+    numbered,
+    repeats_notice,
+)
+from metabodesk.io.importing.cells.files import Book, Contents
+from metabodesk.io.importing.choices import Choices
+from metabodesk.io.importing.combining import combine
+from metabodesk.io.importing.detection import (
+    Found,
+    as_table,
+    belong_together,
+    count_numbers,
+    find_table,
+    main_sheet,
+)
+from metabodesk.io.importing.layouts.base import Layout
+from metabodesk.io.importing.sheets.columns import Description
+from metabodesk.io.importing.sheets.features import describe_features
+from metabodesk.io.importing.sheets.joining import Match, Names, join
+from metabodesk.io.importing.sheets.samples import cut_names, describe_samples, group_candidates
+from metabodesk.io.importing.sheets.sheet import Sheet, pasted_sheet, sheets_of
+from metabodesk.io.importing.vocabulary import bare
+from metabodesk.io.importing.zeros import settle_zeros
+from metabodesk.io.output import FilePath
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    study: Study
+    table: FeatureTable
+    layout: Layout
+    sheet: str
+    matches: tuple[Match, ...]
+    sample_headers: tuple[str, ...]
+    feature_headers: tuple[str, ...]
+    origins: dict[str, str]  # meaning -> the header that has it
+    group_candidates: tuple[str, ...]
+    rt_unit: str
+    combined: tuple[str, ...] = ()  # the names of further tables
+
+    @property
+    def summary(self) -> str:
+        """`72 injections (7 QC, 5 blank), 1,514 features, 2 batches`."""
+        study = self.study
+        names = {"qc": "QC", "blank": "blank", "reference": "reference"}
+        special = [f"{n:,} {names[t]}" for t in names if (n := int(study.rows(t).sum()))]
+        parts = [
+            count(len(study.samples), "injection") + f" ({', '.join(special)})" * bool(special),
+            count(len(study.features), "feature"),
+        ]
+        if batches := set(study.labels("batch")) - {""}:
+            parts.append(count(len(batches), "batch", "batches"))
+        if groups := study.levels("group"):
+            parts.append(count(len(groups), "group"))
+        return ", ".join(parts)
+
+
+class Importer:
+    """Reads each file once, however often the choices change."""
+
+    def __init__(self) -> None:
+        self._contents: dict[Path, Contents] = {}
+
+    def book(self, path: FilePath, choices: Choices, progress: Progress = UNWATCHED) -> Book:
+        progress = progress.doing(f"Reading {Path(path).name}")
+        if Path(path) not in self._contents:
+            self._contents[Path(path)] = Contents(path, progress)
+        return Book(self._contents[Path(path)], choices, progress)
+
+    def read(
+        self, files: Sequence[FilePath], choices: Choices, progress: Progress = UNWATCHED
+    ) -> Reading:
+        progress = _never_back(progress)
+        # What is chosen for the table's numbers says nothing about a sheet's.
+        for_sheets = replace(choices, decimal=None, sheet=None)
+        books = [self.book(path, for_sheets, progress.between(0, 0.02)) for path in files[1:]]
+        alone = {book: as_table(book) for book in books}
+        sheets = {book: sheets_of(book) for book in books if not alone[book]}
+        main = self.book(files[0], choices, progress)
+        found = find_table(main, [sheet for file in sheets.values() for sheet in file])
+        more = [book for book, other in alone.items() if other and belong_together(found, other)]
+        sheets = {book: sheets.get(book) or sheets_of(book) for book in books if book not in more}
+        more += [self.book(path, for_sheets, progress) for path in choices.combine]
+        reading = _describe(found, sheets)
+        _check_roles(choices, reading)
+        if more:
+            own = replace(choices, sheet=None, pasted="")
+            others = [find_table(replace(book, choices=own), []) for book in more]
+            studies = [reading.study, *(_describe(other, {}).study for other in others)]
+            names = tuple(book.name for book in more)
+            reading = replace(reading, study=combine(studies, [main.name, *names]), combined=names)
+        main.progress(1.0)
+        return reading
+
+    def table_first(self, paths: Sequence[Path], progress: Progress) -> list[Path]:
+        """Dropped files come in any order. The first with about the most numbers is the table."""
+        sizes = []
+        for path in paths if len(paths) > 1 else ():
+            book = self.book(path, Choices(), progress)
+            sizes.append(0 if book.contents.is_xml else count_numbers(book.grid(main_sheet(book))))
+        first = next((p for p, n in zip(paths, sizes, strict=False) if 2 * n >= max(sizes)), None)
+        return sorted(paths, key=lambda path: path != first)
+
+
+def _never_back(progress: Progress) -> Progress:
+    furthest = 0.0
+
+    def report(task: str, fraction: float) -> None:
+        nonlocal furthest
+        furthest = max(furthest, fraction)
+        progress.doing(task)(furthest)
+
+    return Progress(report)
+
+
+def _describe(found: Found, sheets: Mapping[Book, Sequence[Sheet]]) -> Reading:
+    book, table, choices = found.book, found.table, found.book.choices
+    pasted = [[pasted_sheet(choices.pasted)]] if choices.pasted else []
+    names = Names(
+        table.regions.grid.name, table.sample_ids, table.feature_ids, table.samples, table.features
+    )
+    joined = join(names, found.own_sheets, [*sheets.values(), *pasted], choices)
+    if choices.name_parts:
+        parts = cut_names(table.sample_ids, choices.name_separator, choices.name_parts)
+        joined.samples.append(("the sample names", parts))
+    sample_ids, feature_ids = numbered(table.sample_ids), numbered(table.feature_ids)
+    samples = Description(joined.samples, table.meanings, choices, "sample")
+    features = Description(joined.features, table.meanings, choices, "feature")
+    sample_table = _frame(describe_samples(samples, sample_ids, choices), sample_ids)
+    described = describe_features(features, table.feature_ids, table.rt_unit, choices)
+    # MetaboLink's sheet has a row for every column of the table, annotations included.
+    matches = [replace(match, expected=frozenset(table.features)) for match in joined.matches]
+    notices = [
+        *found.notices,
+        *table.notices,
+        *repeats_notice(table.sample_ids, "sample"),
+        *repeats_notice(table.feature_ids, "feature"),
+        *(notice for match in matches for notice in match.notices()),
+        *samples.notices,
+        *features.notices,
+        *settle_zeros(table.values, book),
+        *choices.notices(),
+    ]
+    origin = None
+    if table.gap_filled is not None:
+        origin = (table.gap_filled & ~np.isnan(table.values)) * np.uint8(Origin.GAP_FILLED)
+        if filled := int(np.count_nonzero(origin)):
+            notices.append(f"The file marks {count(filled, 'value')} as gap-filled.")
+    study = Study.from_arrays(
+        table.values,
+        sample_table,
+        _frame(described, feature_ids),
+        scale=Scale("log", choices.log_base) if choices.log_base else LINEAR,
+        origin=origin,
+        notices=tuple(notices),
+    )
+    study = replace(
+        study,
+        sources=tuple(each.contents.source for each in (book, *sheets)),
+        not_acquired=_awaited(matches),
+    )
+    candidates = group_candidates(samples, study.rows("sample").tolist())
+    return Reading(
+        study=study,
+        table=table,
+        layout=found.layout,
+        sheet=found.sheet,
+        matches=tuple(matches),
+        sample_headers=_headers(joined.samples),
+        feature_headers=_headers(joined.features),
+        origins=samples.origins | features.origins,
+        rt_unit=features.rt_unit,
+        group_candidates=tuple(column.header for column in candidates),
+    )
+
+
+def _awaited(matches: Sequence[Match]) -> tuple[str, ...]:
+    """What the sheets list without data, unless the run has already gone past it."""
+    ahead = [m for m in matches if m.noun == "sample" and not m.through and m.sheet_only]
+    passed = {name for match in ahead for name in match.passed}
+    return tuple({name: None for m in ahead for name in m.sheet_only if name not in passed})
+
+
+def _headers(sources: Sequence[tuple[str, Columns]]) -> tuple[str, ...]:
+    return tuple({h: None for _, columns in sources for h, cells in columns.items() if any(cells)})
+
+
+def _check_roles(choices: Choices, reading: Reading) -> None:
+    """A mistyped header would leave its column with the role that was to be overruled."""
+    if not choices.columns:
+        return
+    regions = reading.table.regions
+    headers = {*reading.sample_headers, *reading.feature_headers}
+    headers |= {header for match in reading.matches for header in match.sheet.columns}
+    headers |= set(map(bare, headers))
+    headers |= {*regions.row_headers.values(), *regions.column_headers.values()}
+    folded = {header.casefold() for header in headers}
+    for name in choices.columns:
+        if name.casefold() not in folded:
+            advice = suggestion(name, sorted(headers - {""}))
+            raise MetaboDeskError(f"No file has a column '{name}' to give a role to. {advice}")
+
+
+def _frame(columns: Columns, ids: list[str]) -> pd.DataFrame:
+    return pd.DataFrame(columns, index=pd.Index(ids, dtype=object), dtype=object)

@@ -1,0 +1,177 @@
+"""What a layout is, and the forms that several of them share."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from metabodesk.core.numerics.arrays import Ints, Mask
+from metabodesk.core.progress import Progress
+from metabodesk.io.importing.cells.feature_table import Block, FeatureTable, Lines, chosen_block
+from metabodesk.io.importing.cells.files import Book
+from metabodesk.io.importing.cells.grid import CellGrid
+from metabodesk.io.importing.cells.numbers import NUMBER, TEXT
+from metabodesk.io.importing.cells.table_bounds import body_rows
+from metabodesk.io.importing.choices import Choices
+from metabodesk.io.importing.layouts.numeric_metadata import among_samples, metadata_notice
+from metabodesk.io.importing.sheets.joining import match_sheet
+from metabodesk.io.importing.sheets.sheet import Sheet
+from metabodesk.io.importing.vocabulary import best, key
+
+
+@dataclass(frozen=True)
+class Request:
+    grid: CellGrid
+    book: Book
+    sheets: Sequence[Sheet]  # that came with the table
+
+    @property
+    def choices(self) -> Choices:
+        return self.book.choices
+
+    @property
+    def progress(self) -> Progress:
+        return self.book.progress.between(0.95, 0.99)
+
+    def cut(self, block: Block) -> FeatureTable:
+        return block.cut(self.choices, self.progress)
+
+    def vouched(self, names: Mapping[int, str], noun: str = "sample") -> set[int]:
+        """The columns that a sheet lists by name, or that the user calls intensities."""
+        sheets = [sheet for sheet in self.sheets if sheet.about in (None, noun)]
+        matches = (match_sheet(s, noun, list(names.values()), self.choices) for s in sheets)
+        found = [match.pairs for match in matches if match]
+        most = max(map(len, found), default=0)  # a read-me that explains some headers is no list
+        listed = {name for pairs in found if 2 * len(pairs) > most for name in pairs}
+        return {c for c, n in names.items() if n in listed or self.choices.role(n) == "intensity"}
+
+    def cut_samples(self, block: Block) -> FeatureTable:
+        """For a layout that does not mark its samples, where any column may have been added."""
+        names, apart = block.columns.data, {}
+        if names and block.rows.data:
+            found = among_samples(block.grid, names, block.rows.places, self.vouched(names))
+            apart = {column: names[column] for column in found}
+        samples = {column: name for column, name in names.items() if column not in apart}
+        columns = Lines(samples, {**block.columns.metadata, **apart}, block.columns.ids)
+        unasked = [name for name in apart.values() if not self.choices.role(name)]
+        notices = block.notices + metadata_notice(unasked)
+        return self.cut(replace(block, columns=columns, notices=notices))
+
+
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    title: str
+    read: Callable[[Request], FeatureTable | None]  # None where the grid is not in this layout
+
+
+@dataclass(frozen=True, kw_only=True)
+class PerSampleHeaders:
+    """Reads a layout whose headers say both what a column holds and for which sample.
+
+    Patterns match a whole header, in any letter case; their group is the sample's name.
+    """
+
+    marks: tuple[str, ...] = ()  # headers that must be there
+    blocks: Mapping[str, str]  # the kinds of intensity, best first
+    ids: tuple[str, ...] = ()
+    not_annotations: str = "$^"
+    # Patterns of status columns, each with the statuses that mark a gap-filled value.
+    gap_marks: Mapping[str, Callable[[str], bool]] = field(default_factory=dict)
+    rt_unit: str | None = "minutes"
+    meanings: Mapping[str, str] = field(default_factory=dict)
+
+    def __call__(self, request: Request) -> FeatureTable | None:
+        grid = request.grid
+        header = grid.find_row(*self.marks) if self.marks else self._marked_row(grid)
+        if header is None:
+            return None
+        headers = grid.row(header)
+        found = {name: named(headers, pattern) for name, pattern in self.blocks.items()}
+        if not (blocks := tuple(name for name in found if found[name])):
+            return None
+        chosen = chosen_block(blocks, request.choices, grid.name)
+        endings = tuple(f" {name}" for name in found[chosen].values())
+        annotations = [
+            column
+            for column, text in enumerate(headers)
+            if not any(column in columns for columns in found.values())
+            and not re.fullmatch(self.not_annotations, text, re.IGNORECASE)
+            and not text.removesuffix(" [%]").endswith(endings)
+        ]
+        ids = best(grid.keys(header), tuple(map(key, self.ids)))
+        block = Block.below(grid, header, found[chosen], annotations, ids=ids)
+        return replace(
+            request.cut(block),
+            gap_filled=self._gap_filled(block, block.with_roles(request.choices), headers),
+            rt_unit=self.rt_unit,
+            meanings=self.meanings,
+            block=chosen,
+            blocks=blocks,
+        )
+
+    def _marked_row(self, grid: CellGrid) -> int | None:
+        marked = re.compile("|".join(self.blocks.values()), re.IGNORECASE).fullmatch
+        return next((row for row in grid.header_rows[:10] if any(map(marked, grid.row(row)))), None)
+
+    def _gap_filled(self, found: Block, kept: Block, headers: list[str]) -> Mask | None:
+        names = [found.columns.data.get(column) for column in kept.columns.places.tolist()]
+        for pattern, is_filled in self.gap_marks.items():
+            statuses = {name: column for column, name in named(headers, pattern).items()}
+            if not (samples := [row for row, name in enumerate(names) if name in statuses]):
+                continue
+            filled = np.zeros((len(names), len(kept.rows.data)), bool)
+            columns = [statuses[names[sample] or ""] for sample in samples]
+            for start, rows in _in_parts(kept.rows.places, 200_000 // len(columns) + 1):
+                for sample, cells in zip(samples, kept.grid.columns(columns, rows), strict=True):
+                    marked = {cell for cell in set(cells) if is_filled(cell.casefold())}
+                    filled[sample, start : start + len(rows)] = [cell in marked for cell in cells]
+            return filled
+        return None
+
+
+def _in_parts(rows: Ints, size: int) -> list[tuple[int, Ints]]:
+    return [(start, rows[start : start + size]) for start in range(0, len(rows), size)]
+
+
+def named(headers: Sequence[str], pattern: str) -> dict[int, str]:
+    """The columns whose header fits the pattern, each with the name that its group catches."""
+    matches = map(re.compile(pattern, re.IGNORECASE).fullmatch, headers)
+    return {column: match[1].strip() for column, match in enumerate(matches) if match}
+
+
+def filled_rightwards(labels: Sequence[str]) -> list[str]:
+    """A merged cell has its text in its first column only."""
+    filled = list(labels)
+    for place in range(1, len(filled)):
+        filled[place] = filled[place] or filled[place - 1]
+    return filled
+
+
+def wordy_columns(grid: CellGrid, rows: Ints) -> Mask:
+    """The columns with more text than numbers. A stray word does not make a column text."""
+    kinds = grid.kinds[rows[0] : rows[-1] + 1] if len(rows) else grid.kinds[:0]
+    wordy: Mask = kinds.max(axis=0, initial=0) == TEXT
+    kinds = grid.kinds[np.ix_(rows, np.flatnonzero(wordy))]
+    wordy[wordy] = 2 * (kinds == TEXT).sum(axis=0) > (kinds >= NUMBER).sum(axis=0)
+    return wordy
+
+
+def trailing_samples(
+    grid: CellGrid, header: int, start: int, is_annotation: Callable[[str], object], ids: int | None
+) -> Block:
+    """From `start` on, every column of numbers is a sample, unless its header says otherwise."""
+    headers, rows = grid.row(header), body_rows(grid, header, int(grid.used_columns[0]))[0]
+    wordy = wordy_columns(grid, rows)
+    has_numbers = (grid.kinds[np.ix_(rows, np.flatnonzero(wordy))] == NUMBER).any(axis=0)
+    wordy[wordy] = ~has_numbers  # a sample that is mostly words must be refused, not dropped
+    samples = {
+        column: headers[column]
+        for column in grid.used_columns.tolist()
+        if column >= start and not wordy[column] and not is_annotation(headers[column])
+    }
+    annotations = [column for column in grid.used_columns.tolist() if column not in samples]
+    return Block.below(grid, header, samples, annotations, ids=ids)

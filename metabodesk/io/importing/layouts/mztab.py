@@ -1,0 +1,111 @@
+"""mzTab-M 2: small molecules (SML) or their features (SMF), with the assays named in MTD."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+from urllib.parse import unquote
+
+import numpy as np
+
+from metabodesk.core.errors import MetaboDeskError
+from metabodesk.io.importing.cells.feature_table import Block, Columns, FeatureTable, chosen_block
+from metabodesk.io.importing.cells.grid import CellGrid
+from metabodesk.io.importing.layouts.base import Layout, Request, named
+from metabodesk.io.importing.sheets.name_matching import base_name
+from metabodesk.io.importing.vocabulary import key
+
+_HEADER_TAGS = {"SML": "SMH", "SMF": "SFH"}
+
+
+def _read(request: Request) -> FeatureTable | None:
+    grid = request.grid
+    if grid.find_row("MTD", "mzTab-version") is None:
+        return None
+    first = int(grid.used_columns[0])
+    tags, fields, values = grid.columns(range(first, first + 3), grid.used_rows)
+    sections = defaultdict(list)
+    for row, tag in zip(grid.used_rows.tolist(), tags, strict=True):
+        sections[tag.upper()].append(row)
+    blocks = [name for name, tag in _HEADER_TAGS.items() if sections[name] and sections[tag]]
+    if not blocks:
+        raise MetaboDeskError(f"{grid.name} has no small-molecule table. Export it as mzTab-M 2.")
+    chosen = chosen_block(blocks, request.choices, grid.name)
+    metadata = {f.lower(): v for t, f, v in zip(tags, fields, values, strict=True) if t == "MTD"}
+    header = sections[_HEADER_TAGS[chosen]][0]
+    headers = grid.row(header)
+    assays = {c: name.lower() for c, name in named(headers, r"abundance_(assay\[[0-9]+\])").items()}
+    annotations = [c for c, h in enumerate(headers) if c > first and not key(h).startswith("abund")]
+    samples = {column: _assay_name(assay, metadata) for column, assay in assays.items()}
+    rows = np.array(sections[chosen])
+    block = Block.below(grid, header, samples, annotations, ids=first + 1, rows=rows)
+    table = request.cut(block)
+    kept = [assays.get(c, "") for c in block.with_roles(request.choices).columns.places.tolist()]
+    features = table.features
+    if chosen == "SML" and "SMF" in blocks:
+        features = features | _of_first_feature(grid, sections["SFH"][0], sections["SMF"], features)
+    return replace(
+        table,
+        samples=_design(kept, metadata),
+        features=features,
+        block=chosen,
+        blocks=tuple(blocks),
+    )
+
+
+def _assay_name(assay: str, metadata: dict[str, str]) -> str:
+    return metadata.get(assay) or _file_name(assay, metadata) or assay
+
+
+def _file_name(assay: str, metadata: dict[str, str]) -> str:
+    location = metadata.get(metadata.get(f"{assay}-ms_run_ref", "") + "-location", "")
+    return unquote(base_name(location))
+
+
+def _design(assays: list[str], metadata: dict[str, str]) -> Columns:
+    levels: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    factors = _factors(metadata)
+    for field, references in metadata.items():
+        variable = re.fullmatch(r"(study_variable\[[0-9]+\])-assay_refs", field)
+        if variable and (name := metadata.get(variable[1], variable[1])) != "undefined":
+            factor = factors.get(variable[1], "")
+            if not factor and (pair := re.fullmatch(r"([A-Za-z_.]+):(.+)", name)):  # as XCMS writes
+                factor, name = pair.groups()
+            for assay in re.findall(r"assay\[[0-9]+\]", references.lower()):
+                levels[f"Factor Value[{factor}]" if factor else "group"][assay].append(name)
+    design = {h: [" | ".join(of[assay]) for assay in assays] for h, of in levels.items()}
+    materials = [metadata.get(metadata.get(f"{assay}-sample_ref", ""), "") for assay in assays]
+    files = [_file_name(assay, metadata) for assay in assays]
+    return {**design, "Source sample": materials, "File name": files}
+
+
+def _factors(metadata: dict[str, str]) -> dict[str, str]:
+    """From version 2.1 on, each study variable is a level of a factor such as `[,,sex,]`."""
+    factors: dict[str, str] = {}
+    for field, references in metadata.items():
+        if group := re.fullmatch(r"(study_variable_group\[[0-9]+\])-study_variable_refs", field):
+            term = metadata.get(group[1], group[1])
+            name = parts[2].strip() if len(parts := term.split(",")) > 3 else term
+            factors |= dict.fromkeys(re.findall(r"study_variable\[[0-9]+\]", references), name)
+    return factors
+
+
+def _of_first_feature(grid: CellGrid, header: int, rows: list[int], molecules: Columns) -> Columns:
+    """A molecule has no m/z or time of its own; the first feature that it refers to has."""
+    keys = grid.keys(header)
+    references = next((cells for h, cells in molecules.items() if key(h) == "smfidrefs"), [])
+    if "smfid" not in keys:
+        return {}
+    ids = grid.column(keys["smfid"], np.array(rows))
+    found = {}
+    for name in ("exp_mass_to_charge", "retention_time_in_seconds"):
+        if key(name) in keys:
+            by_id = dict(
+                zip(ids, grid.described([keys[key(name)]], np.array(rows))[0], strict=True)
+            )
+            found[name] = [by_id.get(cell.split("|")[0].strip(), "") for cell in references]
+    return found
+
+
+MZTAB = Layout("mztab", "mzTab-M", _read)

@@ -1,0 +1,104 @@
+"""Plain tables that follow a tool's template, which settles what would else be detected."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+from metabodesk.io.importing.cells.feature_table import FeatureTable
+from metabodesk.io.importing.cells.grid import CellGrid
+from metabodesk.io.importing.cells.table_bounds import header_row
+from metabodesk.io.importing.layouts.base import Layout, Request
+from metabodesk.io.importing.layouts.plain import read_plain
+from metabodesk.io.importing.sheets.sheet import as_sheet
+from metabodesk.io.importing.vocabulary import FEATURE_WORDS, SAMPLE_WORDS, key
+
+
+@dataclass(frozen=True)
+class Template:
+    fits: Callable[[Request], object]
+    samples_in: str | None = None
+    meanings: Mapping[str, str] = field(default_factory=dict)
+    rt_unit: str | None = None
+
+    def __call__(self, request: Request) -> FeatureTable | None:
+        if not (request.choices.layout or self.fits(request)):
+            return None
+        table = read_plain(request, self.samples_in)
+        return replace(table, meanings=self.meanings, rt_unit=self.rt_unit)
+
+
+def _has_labels(grid: CellGrid, *labels: str) -> bool:
+    """Whether these words start rows near the top, all in one column."""
+    rows = grid.used_rows[:12]
+    starts = {int(column) for row in rows[:2] for column in list(grid.keys(row).values())[-2:]}
+    return any(set(labels) <= set(map(key, cells)) for cells in grid.columns(starts, rows))
+
+
+def _is_serrf(request: Request) -> bool:
+    labels = ("batch", "sampletype", "time", "label")
+    return _has_labels(request.grid, *labels) or request.grid.find_row(*labels) is not None
+
+
+def _is_stattarget(request: Request) -> bool:
+    grid = request.grid
+    is_listed = any(
+        set(map(key, sheet.columns)) == {"sample", "batch", "class", "order"}
+        for sheet in request.sheets
+    )
+    return is_listed and key(grid.text(header_row(grid), grid.used_columns[0])) == "name"
+
+
+def _is_metabolon(request: Request) -> bool:
+    is_classic = request.grid.find_row("BIOCHEMICAL", "COMP_ID") is not None
+    return is_classic or bool(request.book.find_sheet("Peak Area Data"))
+
+
+def _cimcb(request: Request) -> FeatureTable | None:
+    """Only the columns that the sheet Peak lists are intensities."""
+    book, grid = request.book, request.grid
+    if not (book.find_sheet("Peak") and (peaks := as_sheet(book.grid("Peak")))):
+        return None
+    names = next((set(cells) for h, cells in peaks.columns.items() if key(h) == "name"), set())
+    if names.isdisjoint(filter(None, grid.row(header_row(grid)))):
+        return None
+    return read_plain(request, "rows", names)
+
+
+def _metaboanalyst(request: Request) -> FeatureTable | None:
+    """The second column or the second row is the class, whatever it is called."""
+    table = read_plain(request)
+    regions, header = table.regions, next(iter(table.samples), "")
+    described = (regions.column_headers, regions.row_headers)
+    lines = (
+        regions.grid.used_columns,
+        regions.grid.used_rows[regions.grid.used_rows >= header_row(regions.grid)],
+    )
+    is_second = any(
+        len(used) > 1 and headers.get(used[1]) == header
+        for headers, used in zip(described, lines, strict=True)
+    )
+    is_class = key(header) in ("class", "label", "group", "groups") or (
+        key(header) not in SAMPLE_WORDS | FEATURE_WORDS and len(table.samples) == 1
+    )
+    if not header or not is_second or not is_class or set(map(key, table.features)) - {"name"}:
+        return replace(table, layout="plain")
+    is_grouping = len(set(table.samples[header])) < len(table.sample_ids)
+    return replace(table, meanings={key(header): "group"} if is_grouping else {})
+
+
+CIMCB = Layout("cimcb", "CIMCB", _cimcb)
+METABOANALYST = Layout("metaboanalyst", "MetaboAnalyst", _metaboanalyst)
+METABOLON = Layout("metabolon", "Metabolon", Template(_is_metabolon))
+SERRF = Layout("serrf", "SERRF", Template(_is_serrf, meanings={"time": "order"}))
+STATTARGET = Layout("stattarget", "statTarget", Template(_is_stattarget, "columns"))
+NOTAME = Layout(
+    "notame",
+    "notame",
+    Template(
+        lambda r: _has_labels(r.grid, "injectionorder", "qc"), "columns", {"qc": "type"}, "minutes"
+    ),
+)
+W4M = Layout(
+    "w4m", "Workflow4Metabolomics", Template(lambda r: "datamatrix" in key(r.book.name), "columns")
+)

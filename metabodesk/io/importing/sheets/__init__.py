@@ -1,0 +1,1 @@
+"""Sample and feature sheets: joining them, and what their columns mean."""

@@ -1,0 +1,105 @@
+"""Which injections are QCs, blanks and references."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from metabodesk.core.wording import count, listing
+from metabodesk.io.importing.choices import Choices, remedy
+from metabodesk.io.importing.sheets.columns import Column, Description
+from metabodesk.io.importing.sheets.name_matching import base_name
+from metabodesk.io.importing.vocabulary import (
+    REMARKS,
+    SAMPLE_IDS,
+    SAMPLE_SPELLINGS,
+    clear_type,
+    declared_type,
+    key,
+    type_in_name,
+)
+
+_FLAGS = {"qc": "qc", "isqc": "qc", "blank": "blank", "isblank": "blank"}
+_YES = ("1", "true", "yes", "y", "x")
+_NOUNS = {"qc": "QC", "blank": "blank", "reference": "reference"}
+
+
+def find_types(known: Description, ids: Sequence[str], choices: Choices) -> list[str]:
+    """From a column of types; else from `QC` or `Blank` in another column; else from names."""
+    types = [""] * len(ids)
+
+    def fill(found: Sequence[str | None], source: str) -> None:
+        new = {row: kind for row, kind in enumerate(found) if kind and not types[row]}
+        for row, kind in new.items():
+            types[row] = kind
+        special = Counter(kind for kind in new.values() if kind != "sample")
+        if source and special:
+            counts = listing(count(n, _NOUNS[kind]) for kind, n in special.items())
+            known.notices.append(f"Took {counts} from {source}.")
+
+    fill(_linearity_series(known), "the column 'AssayRole'")
+    for column in known.candidates("type", SAMPLE_SPELLINGS["type"]):
+        fill(_declared(known, column), "")
+    fill(_class_na(known), "class NA, as statTarget marks them")
+    for column in known.columns:
+        if (kind := _FLAGS.get(column.key)) and not column.role:
+            flags = [kind if cell.casefold() in _YES else None for cell in column.written]
+            if 2 * flags.count(kind) <= len(flags):  # else it says which samples passed QC
+                fill(flags, f"the column '{column.name}'")
+    labelled = [False] * len(ids)
+    for column in known.columns:
+        if column.role in (None, "group") and column.key not in (*SAMPLE_IDS, *REMARKS):
+            words = {word: clear_type(word) for word in column.levels}
+            if any(words.values()):
+                fill([words.get(cell) for cell in column.written], f"the column '{column.name}'")
+                labelled = [
+                    was or cell in words for was, cell in zip(labelled, column.written, strict=True)
+                ]
+    if choices.types_from_names:
+        # A column that marks some injections as QC has spoken for the rest, unless it is silent
+        # on a whole type: a class column often has QC and no word for the blanks.
+        declared = set(types)
+        named = [type_in_name(base_name(name)) for name in ids]
+        fill(
+            [
+                None if known_ and kind in declared else kind
+                for kind, known_ in zip(named, labelled, strict=True)
+            ],
+            f"the sample names {remedy('no_types_from_names')}",
+        )
+    known.declared_types = types
+    return [kind or "sample" for kind in types]
+
+
+def _declared(known: Description, column: Column) -> list[str]:
+    words = {word: declared_type(word) for word in column.levels}
+    unknown = sorted(word for word, kind in words.items() if not kind)
+    is_exact = all(word.casefold() in (kind, "pool") for word, kind in words.items())
+    known.give("type", column, None, keep=not is_exact)
+    is_deliberate = column.role or (column.key == "type" and not unknown)
+    if not is_deliberate and set(words.values()) <= {"sample", None}:
+        return [""] * len(column.written)  # left at the software's default, or about the material
+    if unknown:
+        known.notices.append(
+            f"{listing(repr(word) for word in unknown)} in the column '{column.name}' "
+            "was read as a study sample. The other types are qc, blank and reference."
+        )
+    # `Unknown` is what a sequence says where nobody has said anything.
+    return [
+        "" if cell not in words or key(cell) == "unknown" else words[cell] or "sample"
+        for cell in column.written
+    ]
+
+
+def _class_na(known: Description) -> list[str | None]:
+    for column in known.columns:
+        beside = {other.key for other in known.columns if other.rank == column.rank}
+        if column.key == "class" and beside == {"batch", "class", "order"} and not known.origins:
+            return ["qc" if cell == "NA" else None for cell in column.written]
+    return []
+
+
+def _linearity_series(known: Description) -> list[str | None]:
+    """nPYc calls a dilution series `Study Pool`, like its QCs, and tells them apart by role."""
+    roles = next((column.written for column in known.columns if column.key == "assayrole"), [])
+    return ["reference" if key(role) == "linearityreference" else None for role in roles]

@@ -1,0 +1,1 @@
+"""The project file, presets, and new data for a project."""

@@ -1,0 +1,59 @@
+"""The user's own presets: recipe files in one folder, beside those that ship with the program."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from platformdirs import user_config_path
+
+from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.wording import suggestion
+from metabodesk.io.output import write_text
+
+
+def preset_folder() -> Path:
+    """A facility can point METABODESK_PRESETS at a folder that everyone shares."""
+    if shared := os.environ.get("METABODESK_PRESETS"):
+        return Path(shared)
+    return user_config_path("MetaboDesk", appauthor=False) / "presets"
+
+
+def own_presets() -> dict[str, Path]:
+    """A file cannot stand in for a built-in preset, whose name must mean the same everywhere."""
+    files = sorted(preset_folder().glob("*.toml"))
+    return {file.stem: file for file in files if file.stem.lower() not in Recipe.preset_names()}
+
+
+def preset_names() -> list[str]:
+    return [*Recipe.preset_names(), *own_presets()]
+
+
+def find_recipe(name: str) -> Recipe:
+    """A built-in preset, else one of the user's, else a recipe file."""
+    if name in Recipe.preset_names():
+        return Recipe.preset(name)
+    if name in (own := own_presets()):
+        return Recipe.load(own[name])
+    if not Path(name).suffix and not Path(name).is_file():
+        raise MetaboDeskError(
+            f"There is no preset or file '{name}'. {suggestion(name, preset_names())}"
+        )
+    return Recipe.load(name)
+
+
+def preset_path(name: str) -> Path:
+    """Where a preset of this name goes. Raises if it cannot have that name."""
+    if not 0 < len(name) <= 60 or not all(letter.isalnum() or letter in "_-+ " for letter in name):
+        raise MetaboDeskError("Name the preset with up to 60 letters, digits, spaces, _, + or -.")
+    if name.lower() in Recipe.preset_names():
+        raise MetaboDeskError(f"'{name}' is a built-in preset. Choose another name.")
+    return preset_folder() / f"{name}.toml"
+
+
+def save_preset(name: str, recipe: Recipe) -> Path:
+    """Without the edits and exclusions, which belong to one study."""
+    methods = Recipe(seed=recipe.seed, steps=recipe.steps, analyses=recipe.analyses)
+    write_text(methods.to_toml(), path := preset_path(name))
+    return path

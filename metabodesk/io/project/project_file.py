@@ -1,0 +1,229 @@
+"""The `.mdesk` file: a zip of JSON, TOML and arrays. docs/project-format.md describes it."""
+
+from __future__ import annotations
+
+import json
+import math
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+from uuid import uuid4
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
+
+import numpy as np
+import pandas as pd
+from numpy.lib import format as npy
+from numpy.typing import NDArray
+
+from metabodesk import __version__
+from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.progress import UNWATCHED, Progress
+from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.study.scale import Scale
+from metabodesk.core.study.study import Source, Study
+from metabodesk.io.output import FilePath, input_paths, long_path, replacing
+from metabodesk.io.project.log import LogEntry, now
+
+FORMAT = 1
+SUFFIX = ".mdesk"
+_MANIFEST = "project.json"
+_CHUNK = 1 << 22  # bytes
+_COLUMN_TYPES = {"number": "float64", "integer": "int64", "flag": "bool", "text": "str"}
+_DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, RuntimeError)
+
+
+class ChangedElsewhere(MetaboDeskError):
+    """Someone else has saved the file since it was read."""
+
+
+@dataclass(frozen=True, eq=False)
+class Project:
+    """`study` is as imported: the recipe holds every change. `look` has the fields of a `Look`,
+    and `layout` is whatever the window wants back; both must be fit for JSON."""
+
+    study: Study
+    recipe: Recipe
+    log: tuple[LogEntry, ...] = ()
+    look: dict[str, Any] = field(default_factory=dict)
+    layout: dict[str, Any] = field(default_factory=dict)
+    revision: str = ""  # of the file that it was read from; every save makes a new one
+
+
+def is_project(path: FilePath) -> bool:
+    return Path(path).suffix.lower() == SUFFIX
+
+
+def save_project(
+    project: Project, path: FilePath, *, over: str | None = None, progress: Progress = UNWATCHED
+) -> str:
+    """Returns the new revision. With `over`, a file of any other revision is not replaced."""
+    study, revision = project.study, uuid4().hex
+    manifest = {
+        "format": FORMAT,
+        "program": f"MetaboDesk {__version__}",
+        "saved": now(),
+        "revision": revision,
+        "scale": asdict(study.scale),
+        "sources": [asdict(source) for source in study.sources],
+        "notices": study.notices,
+        "not_acquired": study.not_acquired,
+        "excluded": study.samples.index[study.excluded].tolist(),
+        "log": [vars(entry) for entry in project.log],
+        "look": project.look,
+        "layout": project.layout,
+    }
+    check = partial(_check_unchanged, path, over)
+    check()
+    inputs = [source for source in input_paths(study) if not is_project(source)]
+    with (
+        replacing(path, inputs, check) as file,
+        ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        archive.writestr(_MANIFEST, json.dumps(manifest, indent=1))
+        archive.writestr("recipe.toml", project.recipe.to_toml())
+        for name, table in (("samples", study.samples), ("features", study.features)):
+            with archive.open(f"{name}.json", "w") as member:
+                member.writelines(piece.encode() for piece in _table_json(table))
+        # Measured values hardly compress, and trying would take twenty times as long.
+        matrices = {"values": study.values, "before_scaling": study.before_scaling}
+        for name, matrix in matrices.items():
+            if matrix is not None:
+                with archive.open(ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                    _write_matrix(member, matrix, progress.doing("Saving"))
+        with archive.open("origin.npy", "w", force_zip64=True) as member:
+            _write_matrix(member, study.origin, progress.doing("Saving").at(1.0))
+    return revision
+
+
+def load_project(path: FilePath, progress: Progress = UNWATCHED) -> Project:
+    with _opened(path) as (archive, manifest):
+        samples, features = (_read_table(archive, noun) for noun in ("sample", "feature"))
+        progress = progress.doing("Opening")
+        matrix = partial(_read_matrix, archive, (len(samples), len(features)), progress)
+        is_scaled = "before_scaling.npy" in archive.namelist()
+        study = Study(
+            values=matrix("values", "<f8"),
+            samples=samples,
+            features=features,
+            origin=matrix("origin", "u1"),
+            excluded=samples.index.isin(manifest["excluded"]),
+            scale=Scale(**manifest["scale"]),
+            before_scaling=matrix("before_scaling", "<f8") if is_scaled else None,
+            notices=tuple(manifest["notices"]),
+            sources=tuple(Source(**source) for source in manifest["sources"]),
+            not_acquired=tuple(manifest["not_acquired"]),
+        )
+        try:
+            recipe = Recipe.from_toml(archive.read("recipe.toml").decode())
+        except MetaboDeskError as error:
+            raise MetaboDeskError(
+                f"{path}: was saved by {manifest['program']}, and this version ({__version__}) "
+                f"cannot read its recipe. Open it with that version or a newer one. {error}"
+            ) from error
+        log = tuple(LogEntry(**entry) for entry in manifest["log"])
+        look, layout = dict(manifest["look"]), dict(manifest["layout"])
+        return Project(study, recipe, log, look, layout, manifest["revision"])
+
+
+def read_manifest(path: FilePath) -> dict[str, Any]:
+    """All of `project.json`, without loading the data."""
+    with _opened(path) as (_, manifest):
+        return manifest
+
+
+@contextmanager
+def _opened(path: FilePath) -> Iterator[tuple[ZipFile, dict[str, Any]]]:
+    damaged = MetaboDeskError(
+        f"{path}: is damaged, or is not a MetaboDesk project. "
+        "Copy it again from where it came from, or open a backup."
+    )
+    try:
+        file = long_path(path).open("rb")
+    except OSError as error:
+        raise MetaboDeskError(f"{path}: cannot be read ({error.strerror}).") from error
+    try:
+        with file, ZipFile(file) as archive:
+            manifest = json.loads(archive.read(_MANIFEST))
+            if manifest["format"] > FORMAT:
+                raise MetaboDeskError(
+                    f"{path}: was saved by {manifest.get('program', 'a newer MetaboDesk')} in "
+                    f"format {manifest['format']}, and this version ({__version__}) reads format "
+                    f"{FORMAT}. Open it with a newer version."
+                )
+            yield archive, manifest
+    except (*_DAMAGE, OSError) as error:
+        raise damaged from error
+
+
+def _check_unchanged(path: FilePath, revision: str | None) -> None:
+    if revision is None or not long_path(path).exists():
+        return
+    try:
+        unchanged = read_manifest(path).get("revision") == revision
+    except MetaboDeskError:
+        unchanged = False
+    if not unchanged:
+        raise ChangedElsewhere(
+            f"{path}: was changed by another window or program after you opened it. "
+            "Save under another name to keep both."
+        )
+
+
+def _table_json(table: pd.DataFrame) -> Iterator[str]:
+    """A column at a time, since `json` holds the interpreter's lock for the whole of a call."""
+    yield f'{{"ids": {json.dumps(table.index.tolist())},\n"columns": ['
+    for place, (name, column) in enumerate(table.items()):
+        kinds = (kind for kind, dtype in _COLUMN_TYPES.items() if column.dtype == dtype)
+        cells = np.where(column.isna(), np.array(None), column.to_numpy(object)).tolist()
+        cells = [str(c) if isinstance(c, float) and math.isinf(c) else c for c in cells]
+        entry = {"name": name, "type": next(kinds, "text"), "values": cells}
+        yield ("," if place else "") + "\n" + json.dumps(entry, default=str)
+    yield "]}\n"
+
+
+def _read_table(archive: ZipFile, noun: str) -> pd.DataFrame:
+    stored = json.loads(archive.read(f"{noun}s.json"))
+    ids = pd.Index(stored["ids"], name=noun, dtype="str")
+    columns = {
+        column["name"]: pd.Series(column["values"], ids, _COLUMN_TYPES[column["type"]])
+        for column in stored["columns"]
+    }
+    if {"sample": "type", "feature": "label"}[noun] not in columns or ids.has_duplicates:
+        raise ValueError(noun)
+    return pd.DataFrame(columns, ids)
+
+
+def _write_matrix(file: IO[bytes], matrix: NDArray[Any], progress: Progress) -> None:
+    matrix = np.ascontiguousarray(matrix)
+    npy.write_array_header_1_0(file, npy.header_data_from_array_1_0(matrix))
+    content = matrix.reshape(-1).view(np.uint8)
+    for start in range(0, len(content), _CHUNK):
+        progress(start / len(content))
+        file.write(content[start : start + _CHUNK].data)
+
+
+def _read_matrix(
+    archive: ZipFile,
+    shape: tuple[int, int],
+    progress: Progress,
+    name: str,
+    dtype: str,
+) -> NDArray[Any]:
+    """Reads to the member's end, which is where the zip's checksum is verified."""
+    with archive.open(f"{name}.npy") as file:
+        npy.read_magic(file)
+        if npy.read_array_header_1_0(file) != (shape, False, np.dtype(dtype)):
+            raise ValueError(name)
+        matrix = np.empty(shape, dtype)
+        content = matrix.reshape(-1).view(np.uint8).data
+        for start in range(0, len(content), _CHUNK):
+            progress(start / len(content))
+            part = content[start : start + _CHUNK]
+            part[:] = file.read(len(part))
+        if file.read(1):
+            raise ValueError(name)
+    return matrix

@@ -1,0 +1,128 @@
+"""Appends a batch to a study."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from itertools import count as numbers
+
+import numpy as np
+import pandas as pd
+
+from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.recipe.edits import apply_edits
+from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.study.study import Study
+from metabodesk.core.wording import count, listing, natural_key
+from metabodesk.io.project.update.feature_matching import Tolerances, match_features
+from metabodesk.io.project.update.retarget import Update, uncovered_edits
+
+
+def append_batch(old: Study, recipe: Recipe, new: Study, tolerances: Tolerances) -> Update:
+    """The study keeps its ids, so the recipe stays as it is."""
+    if new.scale != old.scale:
+        raise MetaboDeskError(
+            f"The study is on the {old.scale.name} scale and the new batch on the "
+            f"{new.scale.name} scale. Import both on the same one."
+        )
+    if _repeats_injections(old, new):
+        raise MetaboDeskError(
+            "The new table holds study samples or values that this study already has. "
+            "If it covers the whole run, use it to replace the table."
+        )
+    matching = match_features(old.features, new.features, tolerances)
+    if not matching.new_ids:
+        raise MetaboDeskError(
+            "No feature of the new batch matches one of this study, by id or by m/z and retention "
+            "time. Widen the tolerances, or align all batches together and replace the table."
+        )
+    changes = [f"New: {count(len(new.samples), 'injection')} ({listing(new.samples.index)})."]
+    samples = _joined_samples(old, apply_edits(old, recipe.edits, ()).study, new, changes)
+
+    old_ids = {after: before for before, after in matching.new_ids.items()}
+    extra = new.features[~new.features.index.isin(list(old_ids))]
+    extra_ids = _unused(extra.index, old.features.index)
+    features = pd.concat([old.features, extra.rename(index=extra_ids)])
+    columns = features.index.get_indexer(new.features.rename(index=old_ids | extra_ids).index)
+    values = np.full((len(samples), len(features)), np.nan)
+    origin = np.zeros(values.shape, np.uint8)
+    n, p = old.values.shape
+    values[:n, :p], origin[:n, :p] = old.values, old.origin
+    values[n:, columns], origin[n:, columns] = new.values, new.origin
+
+    changes += [f"In both: {count(len(old_ids), 'feature')}.", *matching.remarks]
+    absent = old.features.index.difference(list(matching.new_ids), sort=False)
+    for names, where in ((list(absent), "study"), (list(extra_ids.values()), "new batch")):
+        if names:
+            changes.append(
+                f"Only in the {where}, and left missing in the other injections: "
+                f"{count(len(names), 'feature')} ({listing(names)})."
+            )
+    study = replace(
+        Study.from_arrays(values, samples, features, scale=old.scale, origin=origin),
+        notices=tuple(dict.fromkeys(old.notices + new.notices)),
+        sources=tuple(dict.fromkeys(old.sources + new.sources)),
+        not_acquired=tuple(
+            name
+            for name in dict.fromkeys(old.not_acquired + new.not_acquired)
+            if name not in samples.index
+        ),
+    )
+    return Update(study, recipe, (*changes, *uncovered_edits(recipe, new.samples.index)))
+
+
+def _repeats_injections(old: Study, new: Study) -> bool:
+    """Counting an injection twice would fake precision. Batches may share names such as QC_01."""
+    shared = old.samples.index.intersection(new.samples.index)
+    rows = (study.samples.index.get_indexer(shared) for study in (old, new))
+    for before, after in zip(*rows, strict=True):
+        seen, again = (row[row > 0] for row in (old.values[before], new.values[after]))
+        if len(again) and np.isin(again, seen).mean() > 0.9:
+            return True
+    samples = old.samples.index[old.types == "sample"]
+    return len(new.samples) > len(old.samples) and bool(len(samples) and samples.isin(shared).all())
+
+
+def _joined_samples(old: Study, edited: Study, new: Study, changes: list[str]) -> pd.DataFrame:
+    before, after = old.samples.copy(), new.samples.copy()
+    if not (taken := sorted(set(edited.labels("batch")) - {""}, key=natural_key)):
+        before["batch"], taken = "1", ["1"]
+    restarts = False
+    if "order" in after and not np.isnan(edited.position).all():
+        last = np.nanmax(edited.position)
+        if restarts := bool(after["order"].min() <= last):
+            after["order"] = new.position + (last + 1 - np.nanmin(new.position))
+            changes.append(f"Their injection order continues the study's, from {last + 1:g}.")
+    continues = "order" in after and "order" in edited.samples and not restarts
+    labels, names = new.labels("batch"), {}
+    for label in sorted(set(labels), key=natural_key):
+        keeps = label and (label not in taken or continues)
+        names[label] = label if keeps else _next_name(max(taken, key=natural_key))
+        taken.append(names[label])
+    after["batch"] = [names[label] for label in labels]
+    changes.append(f"Their batch is {listing(names.values())}.")
+    ids = _unused(after.index, before.index)
+    if renamed := [fresh for name, fresh in ids.items() if fresh != name]:
+        changes.append(f"Renamed, since the study has their ids already: {listing(renamed)}.")
+    if lacking := [str(column) for column in before if column not in after]:
+        changes.append(f"They have no {listing(lacking)} yet: fill that in, in the Samples table.")
+    return pd.concat([before.astype(object), after.rename(index=ids).astype(object)])
+
+
+def _next_name(last: str) -> str:
+    """One that sorts after `last`: `plate 9` gives `plate 10`."""
+    if found := re.fullmatch(r"(.*?)([0-9]+)", last):
+        return f"{found[1]}{int(found[2]) + 1:0{len(found[2])}}"
+    return f"{last} 2"
+
+
+def _unused(ids: Iterable[str], taken: Collection[str]) -> dict[str, str]:
+    """Each id itself or, where it is taken, with a number added."""
+    fresh = {name: name for name in ids}
+    used = {*taken, *fresh}
+    for name in fresh:
+        if name in taken:
+            fresh[name] = next(f"{name}_{n}" for n in numbers(2) if f"{name}_{n}" not in used)
+            used.add(fresh[name])
+    return fresh

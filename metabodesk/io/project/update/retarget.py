@@ -1,0 +1,82 @@
+"""Points a recipe at other data: what names a sample or a feature must follow it, or go."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from metabodesk.core.recipe.edits import Target
+from metabodesk.core.recipe.method import Method
+from metabodesk.core.recipe.parameters import Picks, parameters
+from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.study.study import Study
+from metabodesk.core.wording import count, listing
+
+T = TypeVar("T", bound=Target)
+M = TypeVar("M", bound=Method)
+
+
+@dataclass(frozen=True, eq=False)
+class Update:
+    study: Study
+    recipe: Recipe
+    changes: tuple[str, ...]  # sentences
+
+
+def with_methods_of(other: Recipe, recipe: Recipe) -> Recipe:
+    """`recipe` with the steps, analyses and seed of `other`. Exclusions and edits belong to one
+    study: another's QC_07 is not this one's."""
+    return replace(recipe, seed=other.seed, steps=other.steps, analyses=other.analyses)
+
+
+def retargeted(
+    recipe: Recipe, samples: Collection[str], features: Mapping[str, str]
+) -> tuple[Recipe, list[str]]:
+    """`features` gives the new id for each old one that still exists. Returns what to say too."""
+    remarks = []
+
+    def follow(targets: tuple[T, ...], noun: str) -> tuple[T, ...]:
+        kept, lost = [], []
+        for target in targets:
+            if target.sample and target.sample not in samples:
+                lost.append(target.sample)
+            elif target.feature and target.feature not in features:
+                lost.append(target.feature)
+            else:
+                kept.append(replace(target, feature=features.get(target.feature, "")))
+        if kept:
+            remarks.append(f"Kept: {count(len(kept), noun)}.")
+        if lost:
+            names = listing(dict.fromkeys(lost), 20)
+            remarks.append(f"Dropped: {count(len(lost), noun)} for {names}, not in the new data.")
+        return tuple(kept)
+
+    def rename(method: M) -> M:
+        changes: dict[str, object] = {}
+        for name, parameter in parameters(type(method)).items():
+            if parameter.picks is Picks.FEATURE and (value := getattr(method, name)):
+                old = value if parameter.many else (value,)
+                if lost := [feature for feature in old if feature not in features]:
+                    remarks.append(f"{method.title} names {listing(lost)}: choose again.")
+                # A lost id may now belong to another compound, so it must not stay valid.
+                new = tuple(features.get(feature, f"{feature} (gone)") for feature in old)
+                changes[name] = new if parameter.many else new[0]
+        return replace(method, **changes)  # type: ignore[arg-type]
+
+    moved = replace(
+        recipe,
+        exclusions=follow(recipe.exclusions, "exclusion"),
+        edits=follow(recipe.edits, "edit"),
+        keeps=follow(recipe.keeps, "filter exception"),
+        steps=tuple(map(rename, recipe.steps)),
+        analyses=tuple(map(rename, recipe.analyses)),
+    )
+    return moved, remarks
+
+
+def uncovered_edits(recipe: Recipe, added: Collection[str]) -> list[str]:
+    columns = dict.fromkeys(edit.column for edit in recipe.edits if edit.sample)
+    if not (columns and len(added)):
+        return []
+    return [f"You edited {listing(columns)} by hand: check that for the new injections too."]
