@@ -125,7 +125,7 @@ class DataGrid(QWidget):
                 self._document.waiting_text if analysis else "Add an analysis in the sidebar."
             )
             return
-        self._hint.setText(done.result.outcome)
+        self._hint.setText(done.headline)
         parts = {
             key.replace("_", " ").capitalize() or "Main table": key for key in done.result.tables
         }
@@ -136,7 +136,7 @@ class DataGrid(QWidget):
             self._build((name, done), partial(table_sheet, name, table, processed.raw))
         else:
             self.table.present(GridPage())
-            self._wait(done.result.outcome)
+            self._wait(done.headline)
 
     def _wait(self, text: str) -> None:
         self._document.worker.cancel(lambda job: job.key is self)
