@@ -9,7 +9,15 @@ if TYPE_CHECKING:
     from metabodesk.core.engine.pipeline import run as run
     from metabodesk.core.engine.result import Result as Result
     from metabodesk.core.errors import MetaboDeskError as MetaboDeskError
+    from metabodesk.core.errors import NotApplicable as NotApplicable
+    from metabodesk.core.recipe.analysis import Analysis as Analysis
+    from metabodesk.core.recipe.analysis import AnalysisResult as AnalysisResult
+    from metabodesk.core.recipe.context import Context as Context
+    from metabodesk.core.recipe.parameters import param as param
     from metabodesk.core.recipe.recipe import Recipe as Recipe
+    from metabodesk.core.recipe.step import Phase as Phase
+    from metabodesk.core.recipe.step import Step as Step
+    from metabodesk.core.recipe.step import StepResult as StepResult
     from metabodesk.core.study.study import Study as Study
     from metabodesk.io.exporting.results import write_results as write_results
     from metabodesk.io.importing.reader import read as read
@@ -20,12 +28,20 @@ if TYPE_CHECKING:
     from metabodesk.report.workbook import write_workbook as write_workbook
 
 _HOMES = {
+    "Analysis": "core.recipe.analysis",
+    "AnalysisResult": "core.recipe.analysis",
+    "Context": "core.recipe.context",
     "MetaboDeskError": "core.errors",
+    "NotApplicable": "core.errors",
+    "Phase": "core.recipe.step",
     "Project": "io.project.project_file",
     "Recipe": "core.recipe.recipe",
     "Result": "core.engine.result",
+    "Step": "core.recipe.step",
+    "StepResult": "core.recipe.step",
     "Study": "core.study.study",
     "load_project": "io.project.project_file",
+    "param": "core.recipe.parameters",
     "read": "io.importing.reader",
     "run": "core.engine.pipeline",
     "save_project": "io.project.project_file",

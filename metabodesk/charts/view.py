@@ -15,7 +15,7 @@ from metabodesk.charts.scene import Scene
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.parallel.blas import one_blas_thread
 from metabodesk.core.recipe.analysis import Analysis
-from metabodesk.core.recipe.catalogue import modules_below
+from metabodesk.core.recipe.catalogue import modules_below, plugins
 from metabodesk.core.recipe.processed import Processed, Status
 
 T = TypeVar("T")
@@ -93,10 +93,9 @@ def home_of(kind: type[Analysis]) -> Workspace | None:
 
 @cache
 def views() -> dict[str, View]:
-    found = {
-        member
-        for module in modules_below("metabodesk.charts.views")
-        for member in vars(module).values()
-        if isinstance(member, View)
-    }
+    modules = [
+        *modules_below("metabodesk.charts.views"),
+        *(p.module for p in plugins() if p.module),
+    ]
+    found = {view for m in modules for view in vars(m).values() if isinstance(view, View)}
     return {member.id: member for member in sorted(found, key=lambda v: (v.rank, v.title, v.id))}

@@ -21,7 +21,7 @@ from metabodesk.core.engine.pipeline import Pipeline
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.planning.example import example_study
 from metabodesk.core.progress import UNWATCHED
-from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
+from metabodesk.core.recipe.catalogue import analysis_kinds, plugins, step_kinds
 from metabodesk.core.recipe.processed import Status
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.wording import count
@@ -105,6 +105,8 @@ class SelfTest:
             for view in (view for view in views().values() if kind in view.source):
                 with suppress(MetaboDeskError):
                     view.build(scene)
+        for plugin in plugins():
+            _expect(not plugin.fault, f"the plug-in {plugin.name} is broken: {plugin.fault}")
         known = len(step_kinds()) + len(analysis_kinds())
         _expect(ran > known / 2, f"only {ran} of {known} methods ran")
         return f"{ran} of {known} apply to the test study, and ran; {len(views())} views found"

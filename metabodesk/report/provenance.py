@@ -10,6 +10,7 @@ from importlib.metadata import PackageNotFoundError, version
 
 from metabodesk import __version__
 from metabodesk.core.engine.result import Result
+from metabodesk.core.recipe.catalogue import plugins
 from metabodesk.io.output import source_name
 from metabodesk.io.project.log import LogEntry
 from metabodesk.report.document import Block, Heading, Listing, Paragraph, shortened, text_table
@@ -23,6 +24,7 @@ def software() -> str:
     for name in _LIBRARIES:
         with suppress(PackageNotFoundError):
             parts.append(f"{name} {version(name)}")
+    parts += [f"{plugin.name} {plugin.version}" for plugin in plugins() if plugin.methods]
     return f"{', '.join(parts)}, on {platform.system()} {platform.machine()}"
 
 

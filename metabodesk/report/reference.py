@@ -10,10 +10,11 @@ import json
 import sys
 from collections.abc import Iterator
 
-from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
+from metabodesk.core.recipe.analysis import Analysis
+from metabodesk.core.recipe.catalogue import built_in_methods, plugins
 from metabodesk.core.recipe.method import Method
 from metabodesk.core.recipe.parameters import Parameter, parameters
-from metabodesk.core.recipe.step import Phase
+from metabodesk.core.recipe.step import Phase, Step
 from metabodesk.core.wording import listing
 from metabodesk.io.output import write_text
 
@@ -27,17 +28,28 @@ tables. `python -m metabodesk.report.reference docs/methods.md` writes this page
 
 
 def methods_page() -> str:
-    steps = sorted(step_kinds().values(), key=lambda step: step.kind)
+    every = sorted(built_in_methods(), key=lambda method: method.kind)
     sections: dict[str, list[type[Method]]] = {
-        phase.value: [step for step in steps if step.phase is phase] for phase in Phase
+        phase.value: [step for step in every if issubclass(step, Step) and step.phase is phase]
+        for phase in Phase
     }
-    sections["Analyse"] = sorted(analysis_kinds().values(), key=lambda analysis: analysis.kind)
+    sections["Analyse"] = [method for method in every if issubclass(method, Analysis)]
     lines = [_INTRODUCTION, "| Stage | Kinds |", "|---|---|"]
     for title, methods in sections.items():
         lines.append(f"| {title} | {', '.join(f'[`{m.kind}`](#{m.kind})' for m in methods)} |")
     for title, methods in sections.items():
         lines += ["", f"## {title}", *(line for method in methods for line in _entry(method))]
     return "\n".join(lines) + "\n"
+
+
+def plugins_page() -> str:
+    """The same for the plug-ins that are installed; empty if there are none."""
+    lines = []
+    for plugin in plugins():
+        lines += ["", f"## {plugin.name} {plugin.version}"]
+        lines += ["", f"It could not be loaded: `{plugin.fault}`"] * bool(plugin.fault)
+        lines += [line for method in plugin.methods for line in _entry(method)]
+    return "\n".join(["# Installed plug-ins", *lines, ""]) if lines else ""
 
 
 def _entry(method: type[Method]) -> Iterator[str]:

@@ -1,10 +1,14 @@
 """What every step and analysis must do, found by discovery.
 
 A method whose defaults are slow, or name nothing in the contract study, has a file
-`contract_settings/<kind>.toml` with the parameters to use here.
+`contract_settings/<kind>.toml` with the parameters to use here. Installed plug-ins are tested too;
+a plug-in's module gives such parameters as `CONTRACT_SETTINGS = {kind: {name: value}}`.
 """
 
+import math
+import time
 import tomllib
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -17,9 +21,11 @@ import metabodesk as md
 from metabodesk.charts.chart import Chart
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import views
+from metabodesk.core.engine.pipeline import Pipeline
 from metabodesk.core.errors import Cancelled, NotApplicable
 from metabodesk.core.progress import Progress
-from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
+from metabodesk.core.recipe.analysis import AnalysisContext
+from metabodesk.core.recipe.catalogue import analysis_kinds, plugin_of, plugins, step_kinds
 from metabodesk.core.recipe.edits import Exclusion
 from metabodesk.core.recipe.parameters import parameters
 from tests.support import small_frames
@@ -30,6 +36,9 @@ every_step = pytest.mark.parametrize("kind", step_kinds())
 
 
 def method(kind):
+    for plugin in plugins():
+        if settings := getattr(plugin.module, "CONTRACT_SETTINGS", {}).get(kind):
+            return KINDS[kind](**settings)
     path = Path(__file__).parent / "contract_settings" / f"{kind}.toml"
     return KINDS[kind](**(tomllib.loads(path.read_text("utf-8")) if path.exists() else {}))
 
@@ -101,14 +110,58 @@ def test_does_not_depend_on_row_order(kind):
     assert_same(first_run(kind)[1], md.run(shuffled, recipe(kind)), rtol=1e-6, atol=1e-7)
 
 
-@every_kind
-def test_can_be_cancelled(kind):
-    def cancel(task, fraction):
-        if task == KINDS[kind].title:
+def own_reports(method, study, cancel_at=math.inf):
+    """How often the method's own code reports progress. `run` itself does so for every step,
+    which proves nothing, so this calls `fit` and `apply` directly."""
+    reports = []
+
+    def watch(task, fraction):
+        reports.append(fraction)
+        if len(reports) > cancel_at:
             raise Cancelled
 
-    with pytest.raises(Cancelled):
-        md.run(first_run(kind)[0], recipe(kind), Progress(cancel))
+    if isinstance(method, md.Step):
+        context = md.Context(progress=Progress(watch))
+        method.apply(study, method.fit(study, context), context)
+    else:
+        pipeline = Pipeline()
+        processed = pipeline.process(study, recipe(method.kind))
+        context = AnalysisContext(progress=Progress(watch), processed=processed, pipeline=pipeline)
+        method.run(processed.study, context)
+    return len(reports)
+
+
+def assert_can_be_cancelled(method, study):
+    reports = own_reports(method, study)
+    assert reports, "It never calls context.progress, so Cancel cannot stop it."
+    for cancel_at in {0, reports // 2, reports - 1}:
+        with suppress(Cancelled):
+            # Threads share the blocks, so a run may end with fewer reports than the first.
+            assert own_reports(method, study, cancel_at) <= cancel_at, "It went on after Cancel."
+
+
+@every_kind
+def test_can_be_cancelled_early_midway_and_late(kind):
+    assert_can_be_cancelled(method(kind), first_run(kind)[0])
+
+
+@pytest.mark.parametrize("swallows", [False, True])
+def test_a_step_that_sleeps_or_swallows_cancel_breaks_the_contract(swallows):
+    class Deaf(md.Step):
+        def fit(self, study, context):
+            time.sleep(0.01)
+            if swallows:
+                with suppress(Exception):
+                    context.progress(0.5)
+
+        def apply(self, study, fit, context):
+            return md.StepResult(study=study, outcome="")
+
+        def sentence(self):
+            return "It slept."
+
+    with pytest.raises(AssertionError, match="Cancel"):
+        assert_can_be_cancelled(Deaf(), study_of(*small_frames()))
 
 
 @every_step
@@ -197,5 +250,5 @@ def draw_views(result):
 @every_kind
 def test_has_something_to_show(kind):
     drawn = draw_views(first_run(kind)[1])
-    assert drawn
+    assert drawn or (plugin_of(method(kind)) and first_run(kind)[1].tables)
     assert all(content.facets for content in drawn if isinstance(content, Chart))

@@ -9,6 +9,7 @@ from typing import Any
 
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.recipe.step import Phase, Step
+from metabodesk.core.recipe.unavailable import Unavailable
 
 # A kind stands at its own entry, else at that of its phase.
 _USUAL_ORDER: tuple[str | Phase, ...] = (
@@ -42,7 +43,8 @@ class Advice:
 
 def advise(recipe: Recipe) -> list[Advice]:
     """At most one piece of advice for each step. Steps that are switched off do not count."""
-    enabled = [(index, step) for index, step in enumerate(recipe.steps) if step.enabled]
+    known = (pair for pair in enumerate(recipe.steps) if not isinstance(pair[1], Unavailable))
+    enabled = [(index, step) for index, step in known if step.enabled]
     first: dict[int, Advice] = {}
     for advice in (*_repeated(enabled), *_misplaced(enabled)):
         first.setdefault(advice.index, advice)

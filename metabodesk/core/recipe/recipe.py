@@ -9,17 +9,19 @@ from dataclasses import asdict, dataclass, replace
 from itertools import count
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, cast
 
 import tomli_w
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.recipe.analysis import Analysis
-from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
+from metabodesk.core.recipe.catalogue import analysis_kinds, plugin_of, plugins, step_kinds
 from metabodesk.core.recipe.edits import Edit, Exclusion, Keep
 from metabodesk.core.recipe.method import Method
 from metabodesk.core.recipe.parameters import Settings, parameters
 from metabodesk.core.recipe.processing import Processing
+from metabodesk.core.recipe.step import Step
+from metabodesk.core.recipe.unavailable import Unavailable, stand_in
 from metabodesk.core.resources import RESOURCES
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import suggestion
@@ -81,8 +83,10 @@ class Recipe(Processing):
             edits=_section(document, "edit", lambda entry: _settings(Edit, entry)),
             exclusions=_section(document, "exclude", lambda entry: _settings(Exclusion, entry)),
             keeps=_section(document, "keep", lambda entry: _settings(Keep, entry)),
-            steps=_section(document, "step", lambda entry: _method(step_kinds(), entry)),
-            analyses=_section(document, "analysis", lambda entry: _method(analysis_kinds(), entry)),
+            steps=_section(document, "step", lambda entry: _method(Step, step_kinds(), entry)),
+            analyses=_section(
+                document, "analysis", lambda entry: _method(Analysis, analysis_kinds(), entry)
+            ),
         )
 
     def to_toml(self) -> str:
@@ -160,18 +164,38 @@ def _settings(owner: type[S], entry: Mapping[str, Any]) -> S:
     return owner(**entry)
 
 
-def _method(kinds: Mapping[str, type[S]], entry: Mapping[str, Any]) -> S:
-    kind = str(entry.get("kind", ""))
-    if kind not in kinds:
-        raise MetaboDeskError(f"There is no kind '{kind}'. {suggestion(kind, kinds)}")
+def _method(base: type, kinds: Mapping[str, type[S]], entry: Mapping[str, Any]) -> S:
+    kind, plugin = str(entry.get("kind", "")), entry.get("plugin")
     if wrong := [name for name in _SWITCHES if not isinstance(entry.get(name, True), bool)]:
         raise MetaboDeskError(f"'{wrong[0]}' must be true or false.")
-    _check_keys(entry, ["kind", *_SWITCHES, *parameters(kinds[kind])])
-    return kinds[kind](**{key: value for key, value in entry.items() if key != "kind"})
+    given = {key: value for key, value in entry.items() if key not in ("kind", "plugin")}
+    try:
+        if kind not in kinds:
+            raise MetaboDeskError(f"There is no kind '{kind}'. {suggestion(kind, kinds)}")
+        _check_keys(given, [*_SWITCHES, *parameters(kinds[kind])])
+        return kinds[kind](**given)
+    except MetaboDeskError as error:
+        if not plugin:
+            raise
+        common = {key: given[key] for key in (*_SWITCHES, *parameters(base)) if key in given}
+        kept = tomli_w.dumps({key: value for key, value in entry.items() if key not in common})
+        return cast(S, stand_in(base, kind)(entry=kept, reason=_fault(plugin, error), **common))
+
+
+def _fault(name: str, error: MetaboDeskError) -> str:
+    if (plugin := next((found for found in plugins() if found.name == name), None)) is None:
+        return f"It needs the plug-in '{name}', which is not installed."
+    if plugin.fault:
+        return f"It needs the plug-in '{name}', which could not be loaded ({plugin.fault})."
+    return f"Version {plugin.version} of the plug-in '{name}' cannot read it. {error}"
 
 
 def _written(method: Method) -> dict[str, Any]:
     entry: dict[str, Any] = {"kind": method.kind}
+    if isinstance(method, Unavailable):
+        entry = tomllib.loads(method.entry)
+    elif plugin := plugin_of(method):
+        entry["plugin"] = plugin.name
     entry |= {key: not usual for key, usual in _SWITCHES.items() if getattr(method, key) != usual}
     declared = parameters(type(method))
     return entry | {name: declared[name].written(getattr(method, name)) for name in declared}

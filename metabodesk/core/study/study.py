@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from metabodesk.core.errors import MetaboDeskError, NotApplicable
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask, Texts
 from metabodesk.core.numerics.parallel.blocks import by_rows
+from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.study.metadata import as_texts, feature_table, sample_table, text_ids
 from metabodesk.core.study.scale import LINEAR, LOG2, Scale
 from metabodesk.core.wording import listing, natural_key, suggestion
@@ -170,7 +171,7 @@ class Study:
             vars(changed).update({name: known[name] for name in _OF_THE_SAMPLES if name in known})
         return changed
 
-    def divided_by(self, log2_factor: Floats) -> Study:
+    def divided_by(self, log2_factor: Floats, progress: Progress = UNWATCHED) -> Study:
         """Intensities divided by 2 ** log2_factor (which broadcasts), on the same scale."""
         factor = np.atleast_2d(log2_factor)
 
@@ -180,7 +181,7 @@ class Study:
                 return self.values[rows] - own / math.log2(self.scale.base)
             return self.scale.from_linear(self.linear(rows) / np.exp2(own))
 
-        return self.with_values(by_rows(divided, self.values.shape))
+        return self.with_values(by_rows(divided, self.values.shape, progress))
 
     def take_features(self, keep: Mask) -> Study:
         return self if keep.all() else self._take(keep, 1, features=self.features[keep])

@@ -15,11 +15,21 @@ from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.resources import MANUAL
 from metabodesk.gui.widgets.basic import column, row
 from metabodesk.gui.widgets.theme import colour
+from metabodesk.report.reference import plugins_page
 
 # In the order in which a user needs them; any other page follows.
 _ORDER = (
     *("tutorial", "window", "importing", "quality", "correction", "auto-correct", "preprocessing"),
-    *("statistics", "models", "results", "planning", "methods", "command-line", "install"),
+    *(
+        "statistics",
+        "models",
+        "results",
+        "planning",
+        "methods",
+        "command-line",
+        "plugins",
+        "install",
+    ),
 )
 _PICTURE_WIDTH = 760
 
@@ -52,6 +62,8 @@ class Manual(QWidget):
         self.setWindowTitle("MetaboDesk manual")
         self.resize(1060, 700)
         self._pages = {path: path.read_text("utf-8") for path in manual_pages()}
+        if installed := plugins_page():
+            self._pages[MANUAL / "installed-plugins.md"] = installed
         self.contents, self.text = QListWidget(), QTextBrowser(openLinks=False)
         self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)
         self.contents.addItems([t.partition("\n")[0].lstrip("# ") for t in self._pages.values()])

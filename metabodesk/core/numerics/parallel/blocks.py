@@ -59,12 +59,14 @@ def _next_of(waiting: deque[slice]) -> slice | None:
         return None
 
 
-def by_rows(work: Callable[[slice], Floats], shape: tuple[int, ...]) -> Floats:
+def by_rows(
+    work: Callable[[slice], Floats], shape: tuple[int, ...], progress: Progress = UNWATCHED
+) -> Floats:
     """A new matrix, whose rows `work` gives a block at a time."""
     made = np.empty(shape)
 
     def fill(rows: slice) -> None:
         made[rows] = work(rows)
 
-    map_blocks(fill, shape[0], BLOCK_CELLS // max(shape[1], 1), UNWATCHED)
+    map_blocks(fill, shape[0], BLOCK_CELLS // max(shape[1], 1), progress)
     return made

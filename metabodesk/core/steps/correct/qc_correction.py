@@ -82,7 +82,7 @@ class QcCorrection(UsesQcs[Drift]):
         return Drift(curve, level), np.array([nanstats.count(clean) for clean in cleaned]), ignored
 
     def apply(self, study: Study, fit: Drift, context: Context) -> StepResult:
-        corrected = study.divided_by(fit.curve - fit.level)
+        corrected = study.divided_by(fit.curve - fit.level, context.progress)
         change = Corrected.between(study, corrected, self.qc_rows(study))
         return StepResult(
             study=corrected,

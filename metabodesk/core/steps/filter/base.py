@@ -69,6 +69,7 @@ class FeatureFilter(Step[Judgement]):
         reasons = dict(fit.reasons)
         for criterion in reversed(fit.criteria):
             reasons |= criterion.reasons()
+        context.progress(0.5)
         fails = study.features.index.isin(list(reasons))
         leaves = fails & ~study.features.index.isin(list(context.kept_features))
         if self.spares_standards and leaves.any():

@@ -49,6 +49,7 @@ class AverageReplicates(Step[Replicates]):
     )
 
     def fit(self, study: Study, context: Context) -> Replicates:
+        context.progress()
         names = study.column(self.column).mask(study.samples.index.isin(context.kept_samples))
         return Replicates(
             replicate_sets(replace(study, samples=study.samples.assign(subject=names)))

@@ -131,6 +131,7 @@ class SelectSamples(_Condition, Step[Mask]):
     )
 
     def fit(self, study: Study, context: Context) -> Mask:
+        context.progress()
         leaves = self.leaves(study.column(self.column)) & study.study_rows
         leaves &= ~study.samples.index.isin(context.kept_samples)
         if not (study.study_rows & ~leaves).any():

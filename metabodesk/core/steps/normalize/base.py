@@ -72,9 +72,9 @@ class Normalization(ForIntensities, Step[Fit]):
     phase: ClassVar = Phase.NORMALIZE
     requires: ClassVar[tuple[Requirement, ...]] = (UNSCALED, INTENSITIES)
 
-    def divided(self, study: Study, factors: Floats) -> StepResult:
+    def divided(self, study: Study, factors: Floats, context: Context) -> StepResult:
         logs = np.log2(np.where((factors > 0) & (study.types != "blank"), factors, np.nan))
-        return self.result(study.divided_by(np.nan_to_num(logs)[:, None]), logs)
+        return self.result(study.divided_by(np.nan_to_num(logs)[:, None], context.progress), logs)
 
     def result(self, after: Study, log2_factors: Floats) -> StepResult:
         factors = Factors.of(after, log2_factors)
@@ -97,7 +97,7 @@ class Division(Normalization[Floats]):
         """Each injection's divisor."""
 
     def apply(self, study: Study, fit: Floats, context: Context) -> StepResult:
-        return self.divided(study, fit)
+        return self.divided(study, fit, context)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -53,7 +53,7 @@ class NormalizePqn(AgainstReference[Quotients]):
         return _for_the_majority(study, factors) if self.steady_majority else Quotients(factors)
 
     def apply(self, study: Study, fit: Quotients, context: Context) -> StepResult:
-        result, sentence = self.divided(study, fit.factors), self.sentence(study)
+        result, sentence = self.divided(study, fit.factors, context), self.sentence(study)
         if fit.adjusted:
             result = replace(result, outcome=f"{result.outcome}, adjusted")
             sentence += (

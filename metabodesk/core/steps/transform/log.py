@@ -43,7 +43,9 @@ class Transformation(ForIntensities, Step[Scale]):
             "These values look like logarithms already. If they are, say so when you open the "
             "table: fold changes are wrong otherwise."
         )
-        values = by_rows(lambda rows: fit.from_linear(study.values[rows]), study.values.shape)
+        values = by_rows(
+            lambda rows: fit.from_linear(study.values[rows]), study.values.shape, context.progress
+        )
         return StepResult(
             study=study.with_values(values, scale=fit),
             outcome=f"glog, bend at {fit.offset:.3g}" if fit.kind == "glog" else fit.name,
