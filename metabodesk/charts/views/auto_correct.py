@@ -19,11 +19,9 @@ def auto_stages(scene: Scene, stages: Stages) -> Notes:
         text = f"Error that an injection's features share: {count(stages.factors, 'factor')}."
         notes.append(Note(text, "good", "correction_size"))
     elif stages.from_qcs:
-        notes.append(Note(f"The error of single injections was left. {stages.why_no_factors}"))
-    if stages.from_samples:
-        what = "Drift that the QCs miss" if stages.from_qcs else "Batch effects and drift"
-        notes.append(Note(f"{what}, from the study samples: groups are spread evenly.", "good"))
+        why = stages.no_factors or "The QCs show none that features share."
+        notes.append(Note(f"The error of single injections was left. {why}"))
     else:
-        notes.append(Note(f"No drift was learnt from the study samples. {stages.veto}"))
+        notes.append(Note(stages.sentence()))
     notes += [Note(text, "warn") for text in scene.processed.stages[-1].result.warnings.values()]
     return Notes(tuple(notes))

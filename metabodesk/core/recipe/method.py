@@ -21,6 +21,7 @@ class Method(Settings, ABC):
     kind: ClassVar[str]
     title: ClassVar[str]
     citations: ClassVar[tuple[str, ...]] = ()
+    retired: ClassVar[tuple[str, ...]] = ()  # parameters that a stored recipe may still name
     requires: ClassVar[tuple[Requirement, ...]] = ()
 
     optional: bool = False  # skipped, not an error, where it is NotApplicable

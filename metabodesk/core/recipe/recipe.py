@@ -172,6 +172,7 @@ def _method(base: type, kinds: Mapping[str, type[S]], entry: Mapping[str, Any]) 
     try:
         if kind not in kinds:
             raise MetaboDeskError(f"There is no kind '{kind}'. {suggestion(kind, kinds)}")
+        given = {key: value for key, value in given.items() if key not in kinds[kind].retired}
         _check_keys(given, [*_SWITCHES, *parameters(kinds[kind])])
         return kinds[kind](**given)
     except MetaboDeskError as error:

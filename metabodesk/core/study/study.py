@@ -57,6 +57,8 @@ class Study:
     excluded: Mask
     scale: Scale = LINEAR
     before_scaling: Floats | None = None
+    # In log2, what corrections and normalizations divided by; each is (injections, 1 or features).
+    divisors: tuple[Floats, ...] = ()
     notices: tuple[str, ...] = ()  # what the import had to say
     sources: tuple[Source, ...] = ()
     not_acquired: tuple[str, ...] = ()  # listed in a sheet or sequence, but without data yet
@@ -181,7 +183,17 @@ class Study:
                 return self.values[rows] - own / math.log2(self.scale.base)
             return self.scale.from_linear(self.linear(rows) / np.exp2(own))
 
-        return self.with_values(by_rows(divided, self.values.shape, progress))
+        values = by_rows(divided, self.values.shape, progress)
+        whole = np.broadcast_to(factor, (len(values), factor.shape[1]))
+        divisors = (*self.divisors, whole.astype(np.float32, copy=False))
+        return self.with_values(values, divisors=divisors)
+
+    def log2_divisor(self, rows: Ints, columns: Ints | slice = slice(None)) -> Floats:
+        """All that these cells were divided by. A detection limit has moved by as much."""
+        total = np.zeros((len(rows), np.arange(len(self.features))[columns].size), np.float32)
+        for divisor in self.divisors:
+            total += (divisor[:, columns] if divisor.shape[1] > 1 else divisor)[rows]
+        return total
 
     def take_features(self, keep: Mask) -> Study:
         return self if keep.all() else self._take(keep, 1, features=self.features[keep])
@@ -195,7 +207,8 @@ class Study:
         for name in ("values", "origin", "before_scaling"):
             if (matrix := getattr(self, name)) is not None:
                 changes[name] = matrix.compress(keep, axis)
-        return self._changed(**changes)
+        divisors = (d.compress(keep, axis) if d.shape[axis] > 1 else d for d in self.divisors)
+        return self._changed(**changes, divisors=tuple(divisors))
 
     # Rows
 

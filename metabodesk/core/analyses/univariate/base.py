@@ -32,6 +32,7 @@ from metabodesk.core.recipe.analysis import Analysis, AnalysisContext, AnalysisR
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import IS_SET, Picks, param
 from metabodesk.core.recipe.processed import Status
+from metabodesk.core.steps.normalize.base import Normalization
 from metabodesk.core.steps.transform.log import Transformation
 from metabodesk.core.study.levels import time_column
 from metabodesk.core.study.requirements import STUDY_SAMPLES
@@ -137,7 +138,12 @@ class Univariate(Analysis):
         for name in filter(None, (subject, time)):
             study.column(name)
         removed = removed_by_corrections(context, self.adjusted_for)
-        cohort = Observations(removed, study.study_rows, subject, time, _log_stood_back(context))
+        normalized = any(
+            isinstance(stage.step, Normalization) and stage.step.from_the_values
+            for stage in context.processed.done
+        )
+        unknown_base = _log_was_skipped(context)
+        cohort = Observations(removed, study.study_rows, subject, time, unknown_base, normalized)
         if not self.subset:
             return cohort
         if not self.subset_column:
@@ -271,7 +277,7 @@ class Univariate(Analysis):
         return said
 
 
-def _log_stood_back(context: AnalysisContext) -> bool:
+def _log_was_skipped(context: AnalysisContext) -> bool:
     """On the linear scale, a transformation is skipped only for values that are no intensities."""
     return context.processed.study.scale == LINEAR and any(
         isinstance(stage.step, Transformation) and stage.status is Status.SKIPPED

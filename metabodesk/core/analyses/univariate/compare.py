@@ -36,7 +36,7 @@ Test = Literal[
     "kruskal",
 ]
 _APPROACHES: dict[Test, Approach] = {
-    "auto": Approach("guarded"),
+    "auto": Approach("default"),
     "welch": Approach(),
     "student": Approach("pooled"),
     "moderated": Approach("moderated"),
@@ -49,7 +49,6 @@ _APPROACHES: dict[Test, Approach] = {
     "welch_anova": Approach(statistic="F"),
     "kruskal": Approach(ranked=True, statistic="F"),
 }
-_FEWEST_FOR_WELCH_ANOVA = 10  # in smaller groups, its small p-values are too small
 _MOST_GROUPS = 60
 
 
@@ -100,7 +99,7 @@ class Compare(Univariate):
         contrasts: list[Contrast] = []
         for place, (suffix, part) in enumerate(points.items()):
             grouping = self._grouping(part, labels, names, warnings if place == 0 else {})
-            test = GroupTest(grouping, self._approach(grouping), context.part(place, len(points)))
+            test = GroupTest(grouping, self._approach(), context.part(place, len(points)))
             contrasts.append(test.main(self, suffix))
             if place == 0:
                 contrasts += test.post_hoc(self, suffix)
@@ -185,10 +184,7 @@ class Compare(Univariate):
             if finding.level in ("warn", "bad")
         }
 
-    def _approach(self, grouping: Grouping) -> Approach:
-        sizes = np.bincount(grouping.groups)
-        if self.test == "auto" and len(sizes) > 2 and sizes.min() < _FEWEST_FOR_WELCH_ANOVA:
-            return _APPROACHES["anova"]
+    def _approach(self) -> Approach:
         width = self.prior_width if self.test == "bayes" else None
         return replace(_APPROACHES[self.test], prior_width=width, expected=self.expected)
 

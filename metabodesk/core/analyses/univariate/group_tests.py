@@ -25,7 +25,7 @@ from metabodesk.core.analyses.univariate.grouping import (
     Estimated,
     Fitted,
     Grouping,
-    Guarded,
+    GroupModel,
     Variances,
 )
 from metabodesk.core.analyses.univariate.observations import OnBothScales
@@ -69,13 +69,19 @@ class GroupTest:
         if self.k == 1:
             values -= self.study.scale.from_linear(np.array([method.expected]))
             log2_expected = np.log2(method.expected)
-        self.models = OnBothScales.of(
-            grouping.cohort,
-            grouping.units,
-            grouping.model(values, method.variances, fitting, self.moments, self.counts),
-            lambda logs: grouping.model(logs - log2_expected, method.variances, fitting),
-        )
-        self.model = self.models.tested
+        self.default = grouping.default_model(fitting) if method.variances == "default" else None
+        if self.default:
+            self.model: GroupModel = Fitted(self.default, np.eye(self.k))
+            plain = self.model if np.isnan(self.default.to_log2) else Pooled.of(self.moments)
+            self.models = OnBothScales(plain, self.model, self.default.to_log2)
+        else:
+            self.model = grouping.model(values, method.variances, fitting, self.moments)
+            self.models = OnBothScales.of(
+                grouping.cohort,
+                grouping.units,
+                self.model,
+                lambda logs: grouping.model(logs - log2_expected, method.variances, fitting),
+            )
         # The classical rank tests have no place for covariates or for partial pairing.
         self.classical = not grouping.terms.size and grouping.pairing != "mixed"
         self.ranked = None
@@ -98,18 +104,14 @@ class GroupTest:
 
     @property
     def procedure(self) -> Procedure:
+        if self.default:
+            return self.default.procedure
         short, long = self._names()
-        if isinstance(self.model, Guarded):
-            long += (
-                " (where a group had few measured values, and far fewer than another, the pooled "
-                "variance was used if more cautious; where it had none, the pooled degrees of "
-                "freedom)"
-            )
         return Procedure(short, long, self.method.ranked, self._own_variances)
 
     @property
     def _own_variances(self) -> bool:
-        return isinstance(self.model, Welch | Estimated | Guarded) and not self.method.ranked
+        return isinstance(self.model, Welch | Estimated) and not self.method.ranked
 
     def _names(self) -> tuple[str, str]:
         method, pairing, many = self.method, self.grouping.pairing, self.k > 2
@@ -163,11 +165,6 @@ class GroupTest:
             evidence = self._two_group_evidence()
             name, axis = changes[0].name, f"log2 fold change, {changes[0].name}"
         details = self._effect_sizes()
-        if isinstance(self.model, Guarded):
-            own = (
-                self.model.own.overall() if self.k > 2 else self.model.own.difference(0, 1).t_test()
-            )
-            details = {"p_welch": own.p} | details
         if self.method.prior_width:
             details = self._bayes_factor(self.method.prior_width) | details
         details |= {f"mean_{names[g]}": self.moments.mean[:, g] for g in everyone}
@@ -207,6 +204,8 @@ class GroupTest:
         return contrasts
 
     def _two_group_evidence(self) -> Significance:
+        if self.default:
+            return self.model.overall()
         as_f = self.method.statistic == "F" and self.grouping.pairing == "independent"
         if self.ranked:
             return self.ranked.kruskal_wallis() if as_f else self.ranked.mann_whitney()
@@ -215,6 +214,9 @@ class GroupTest:
         return self.model.overall() if as_f else self.model.difference(0, 1).t_test()
 
     def _pair_evidence(self, pairs: list[tuple[int, int]]) -> Iterator[Significance]:
+        if self.default:
+            yield from (self.default.joint(np.diff(np.eye(self.k)[[*p]], axis=0)) for p in pairs)
+            return
         if self.ranked and pairs:
             tests = [self.ranked.dunn(*pair) for pair in pairs]
             adjusted = holm(np.array([test.p for test in tests]))
@@ -228,6 +230,8 @@ class GroupTest:
         reasons = {
             "its values do not vary": self.moments.between + self.moments.squares.sum(1) == 0
         }
+        if self.default:
+            return {}
         if self.grouping.pairing == "paired":
             pairs = nanstats.count(self.grouping.design.response(self.values))
             reasons["fewer than two complete pairs"] = pairs < 2

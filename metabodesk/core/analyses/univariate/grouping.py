@@ -9,6 +9,7 @@ from typing import Literal, TypeVar
 
 import numpy as np
 
+from metabodesk.core.analyses.univariate.default_model.model import DefaultModel
 from metabodesk.core.analyses.univariate.findings import (
     ContrastUnits,
     Design,
@@ -16,9 +17,8 @@ from metabodesk.core.analyses.univariate.findings import (
     pair_differences,
 )
 from metabodesk.core.analyses.univariate.mixed_model import fit_mixed
-from metabodesk.core.analyses.univariate.observations import Counts, Observations, codes
-from metabodesk.core.numerics import nanstats
-from metabodesk.core.numerics.arrays import Floats, Ints, Mask, Texts
+from metabodesk.core.analyses.univariate.observations import Observations, codes
+from metabodesk.core.numerics.arrays import Floats, Ints, Texts
 from metabodesk.core.numerics.inference.estimates import Estimate, Significance
 from metabodesk.core.numerics.inference.group_means import Moments, Pooled, Welch, moments
 from metabodesk.core.numerics.inference.linear_model import (
@@ -30,15 +30,12 @@ from metabodesk.core.numerics.inference.linear_model import (
 from metabodesk.core.numerics.inference.moderation import moderate
 from metabodesk.core.progress import Progress
 
-Variances = Literal["own", "guarded", "pooled", "moderated"]
+Variances = Literal["default", "own", "pooled", "moderated"]
 Pairing = Literal["independent", "paired", "mixed", "single"]
 MIXED_MODEL = Procedure(
     "mixed model",
     "a linear model with a random subject intercept (REML, Satterthwaite's degrees of freedom)",
 )
-_HANDFUL = 5  # values whose variance cannot stand against a group over twice as large
-_SETTLED = 10  # below this, not against one over three times as large
-R = TypeVar("R", Estimate, Significance)
 F = TypeVar("F", LinearFit, Pooled)
 
 
@@ -51,7 +48,7 @@ def moderated(fit: F) -> F:
 class Fitted:
     """Group means within a linear model: each row of `coding` gives one from its terms."""
 
-    fit: LinearFit
+    fit: LinearFit | DefaultModel
     coding: Floats
 
     def difference(self, first: int, second: int) -> Estimate:
@@ -74,48 +71,7 @@ class Estimated:
         return self.estimate.t_test()
 
 
-@dataclass(frozen=True, eq=False)
-class Guarded:
-    """Welch's test, except where it would trust a variance that was hardly measured.
-
-    Against a much larger group, the variance of a few values is now and then tiny by chance, and
-    p-values near 0.001 come several times too often. Those features get the more cautious of
-    Welch's test and the pooled one. A group wholly below the detection limit has no variance of
-    its own, so that feature gets the larger standard error, and the pooled degrees of freedom.
-    """
-
-    own: Welch | Estimated
-    pooled: GroupModel
-    counts: Counts
-
-    def lopsided(self, among: list[int] | slice = slice(None)) -> Mask:
-        used = self.counts.used[:, among]
-        fewest = nanstats.minimum(np.where(used > 1, self.counts.measured[:, among], np.nan), 1)
-        most = used.max(1)
-        outnumbered: Mask = most > np.where(fewest <= _HANDFUL, 2, 3) * fewest
-        return outnumbered & (fewest < _SETTLED)
-
-    def difference(self, first: int, second: int) -> Estimate:
-        own, pooled = self.own.difference(first, second), self.pooled.difference(first, second)
-        cautious = pooled.t_test().p > own.t_test().p
-        chosen = _either(self.lopsided([first, second]) & cautious, pooled, own)
-        absent = (self.counts.measured[:, [first, second]] == 0).any(1)
-        widest = replace(pooled, error=np.maximum(own.error, pooled.error))
-        return _either(absent & self.lopsided([first, second]), widest, chosen)
-
-    def overall(self) -> Significance:
-        own, pooled = self.own.overall(), self.pooled.overall()
-        return _either(self.lopsided() & (pooled.p > own.p), pooled, own)
-
-
-def _either(condition: Mask, chosen: R, otherwise: R) -> R:
-    parts = {
-        name: np.where(condition, vars(chosen)[name], x) for name, x in vars(otherwise).items()
-    }
-    return type(otherwise)(**parts)
-
-
-GroupModel = Pooled | Welch | Fitted | Estimated | Guarded
+GroupModel = Pooled | Welch | Fitted | Estimated
 
 
 class Grouping:
@@ -158,9 +114,19 @@ class Grouping:
             terms = pair_differences(self.terms) if self.pairing == "paired" else self.terms
             matrix = np.column_stack([np.ones(len(terms)), terms])
             return Design(matrix, np.eye(1, matrix.shape[1]), self.pairing == "paired")
+        return self._unpaired_design
+
+    @cached_property
+    def _unpaired_design(self) -> Design:
         matrix = np.column_stack([indicators(self.groups), self.terms])
         means = np.eye(len(self.names), matrix.shape[1])
         return Design(matrix, means[1:] - means[0])
+
+    def default_model(self, progress: Progress) -> DefaultModel:
+        design, k = self._unpaired_design, len(self.names)
+        return DefaultModel(
+            self.cohort, self.units, design, k, self.groups, self.subjects, progress
+        )
 
     def model(
         self,
@@ -168,18 +134,9 @@ class Grouping:
         variances: Variances,
         progress: Progress,
         known: Moments | None = None,
-        counts: Counts | None = None,
     ) -> GroupModel:
-        """`known` and `counts` are those of `values`, where the caller has them already."""
+        """`known` are the moments of `values`, where the caller has them already."""
         matrix, k = self.design.matrix, len(self.names)
-        if variances == "guarded":
-            known = known or moments(values, self.groups, progress)
-            if not isinstance(own := self.model(values, "own", progress, known), Welch | Estimated):
-                return own
-            pooled = self.model(values, "pooled", progress, known)
-            counts = counts or self.cohort.counts(self.units, self.groups, values)
-            guarded = Guarded(own, pooled, counts)
-            return guarded if guarded.lopsided().any() else own
         if self.pairing == "mixed":
             return Fitted(fit_mixed(matrix, values, self.subjects, k, progress), np.eye(k))
         if self.pairing != "independent":

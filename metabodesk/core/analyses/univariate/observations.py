@@ -115,6 +115,7 @@ class Observations:
     subject_column: str | None
     time_column: str | None
     unknown_base: bool = False  # the values seem to be logarithms, but nobody has said so
+    normalized: bool = False  # by factors that were learnt from the values themselves
 
     @property
     def study(self) -> Study:

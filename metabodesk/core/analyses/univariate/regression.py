@@ -14,6 +14,7 @@ from metabodesk.core.analyses.univariate.base import (
     mostly_imputed,
     too_few,
 )
+from metabodesk.core.analyses.univariate.default_model.model import DefaultModel
 from metabodesk.core.analyses.univariate.estimable import is_estimable, require_estimable
 from metabodesk.core.analyses.univariate.findings import Contrast, ContrastUnits, Design, Procedure
 from metabodesk.core.analyses.univariate.grouping import MIXED_MODEL, moderated
@@ -60,6 +61,7 @@ class Regression:
         main: Question,
         context: Context,
         *,
+        default: bool = True,
         moderate: bool = False,
         random_intercept: bool = True,
     ) -> None:
@@ -80,11 +82,27 @@ class Regression:
             return moderated(plain) if moderate else plain
 
         self.values = units.values(self.study)
-        self.fits = OnBothScales.of(cohort, units, fit(self.values), fit)
+        self.default = None
+        self.fits: OnBothScales[LinearFit | DefaultModel]
+        if default:
+            are_groups = np.isin(tested, (0, 1)).all()
+            cells = np.unique(tested * are_groups, axis=0, return_inverse=True)[1]
+            each = subjects if self.mixed else np.arange(len(units))
+            self.default = found = DefaultModel(
+                cohort, units, self.design, self.width, cells, each, context.progress
+            )
+            plain = (
+                found if np.isnan(found.to_log2) else fit_linear(matrix, self.values, self.width)
+            )
+            self.fits = OnBothScales(plain, found, found.to_log2)
+        else:
+            self.fits = OnBothScales.of(cohort, units, fit(self.values), fit)
         self._counted: dict[ContrastUnits, Counts] = {}
 
     @property
     def procedure(self) -> Procedure:
+        if self.default:
+            return self.default.procedure
         if self.mixed:
             return MIXED_MODEL
         if self.moderated:
@@ -106,7 +124,9 @@ class Regression:
         ]
         counts, names = self._counts(layout), layout.names or ("samples",)
         among = question.among or range(len(names))
-        if question.post_hoc:
+        if self.default:
+            evidence = self.default.joint(hypothesis)
+        elif question.post_hoc:
             evidence = tukey_test(changes[0].tested, (counts.used > 0).sum(1))
         else:
             evidence = fits.tested.joint(hypothesis) if changes[1:] else changes[0].tested.t_test()
@@ -119,7 +139,7 @@ class Regression:
             change_columns(self.study, changes),
             axis,
             details={f"n_{names[g]}": counts.measured[:, g].astype(int) for g in among},
-            reasons=too_few(counts, names, among),
+            reasons={} if self.default else too_few(counts, names, among),
             flags=mostly_imputed(counts, names, among),
             pair=(among[0], among[1]) if question.post_hoc else None,
         )

@@ -137,7 +137,7 @@ class TimeCourse(Univariate):
 
     def _against(self, cohort: Observations, pair: Factor, point: str, context: Context) -> _Part:
         grouping = Grouping(cohort, pair.column, pair.labels, pair.levels)
-        test = GroupTest(grouping, Approach("guarded"), context)
+        test = GroupTest(grouping, Approach("default"), context)
         sentence = f"Each time point was compared with {pair.levels[0]} by {test.procedure.long}."
         return _Part([test.main(self, f" at {point}")], grouping.design, test.procedure, sentence)
 

@@ -12,13 +12,13 @@ def moderate(variance: Floats, df: Floats) -> tuple[Floats, Floats]:
     usable = (df > 0) & ~np.isnan(variance)
     if usable.sum() < 2 or not (typical := np.median(variance[usable])):
         return variance, df
-    prior, prior_df = _prior(np.maximum(variance[usable], 1e-5 * typical), df[usable])
+    prior, prior_df = variance_prior(np.maximum(variance[usable], 1e-5 * typical), df[usable])
     own = df / (df + prior_df)
     posterior = own * np.where(usable, variance, 0) + (1 - own) * prior
     return posterior, np.minimum(df + prior_df, df.sum())
 
 
-def _prior(variance: Floats, df: Floats) -> tuple[float, float]:
+def variance_prior(variance: Floats, df: Floats) -> tuple[float, float]:
     """The scale and degrees of freedom that match the first two moments of the log variances."""
     from scipy.special import digamma, polygamma
 

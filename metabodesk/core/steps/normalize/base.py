@@ -71,6 +71,8 @@ class Normalization(ForIntensities, Step[Fit]):
 
     phase: ClassVar = Phase.NORMALIZE
     requires: ClassVar[tuple[Requirement, ...]] = (UNSCALED, INTENSITIES)
+    # Its factors assume that most features do not change, and the default test checks that.
+    from_the_values: ClassVar[bool] = True
 
     def divided(self, study: Study, factors: Floats, context: Context) -> StepResult:
         logs = np.log2(np.where((factors > 0) & (study.types != "blank"), factors, np.nan))

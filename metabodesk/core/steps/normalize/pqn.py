@@ -8,26 +8,22 @@ from typing import ClassVar
 import numpy as np
 
 from metabodesk.core.numerics import nanstats
-from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import param
 from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.intensities import by_injection
 from metabodesk.core.steps.normalize.base import AgainstReference, positive
-from metabodesk.core.steps.normalize.steady_majority import find_excess
 from metabodesk.core.study.study import Study
 
-_MOST_SAMPLES, _MOST_FEATURES = 200, 1500  # that are searched for a one-sided change
-
-
-@dataclass(frozen=True, eq=False)
-class Quotients:
-    factors: Floats
-    adjusted: bool = False
+_MOST_FEATURES = 2000
+_ROUNDS = 4
+_PRIOR = 4
+_HUBER = 1.345
 
 
 @dataclass(frozen=True, kw_only=True)
-class NormalizePqn(AgainstReference[Quotients]):
+class NormalizePqn(AgainstReference[Floats]):
     """Divides each injection by its median ratio to a reference spectrum.
 
     It removes differences in dilution, and assumes that most features do not change.
@@ -39,44 +35,47 @@ class NormalizePqn(AgainstReference[Quotients]):
 
     steady_majority: bool = param(
         False,
-        "Steady majority",
-        "Where many features change in one direction, keep the rest level. It reads no groups.",
+        "Weigh steady features",
+        "Features that vary little between samples count more, so those that differ between "
+        "groups count less. It reads no groups.",
     )
 
-    def fit(self, study: Study, context: Context) -> Quotients:
+    def fit(self, study: Study, context: Context) -> Floats:
         spectrum = self.spectrum(study, context.part(0, 2))
 
         def quotient(block: slice) -> Floats:
             return nanstats.median(positive(study, block) / spectrum, axis=1)
 
         factors = by_injection(quotient, study, context.part(1, 2))
-        return _for_the_majority(study, factors) if self.steady_majority else Quotients(factors)
+        return _refined(study, factors) if self.steady_majority else factors
 
-    def apply(self, study: Study, fit: Quotients, context: Context) -> StepResult:
-        result, sentence = self.divided(study, fit.factors, context), self.sentence(study)
-        if fit.adjusted:
-            result = replace(result, outcome=f"{result.outcome}, adjusted")
-            sentence += (
-                " Since many features changed together in one direction, the factors were "
-                "adjusted, blind to groups, so that the majority of features did not vary along "
-                "that principal direction."
-            )
-        return replace(result, sentence=sentence)
+    def apply(self, study: Study, fit: Floats, context: Context) -> StepResult:
+        return replace(self.divided(study, fit, context), sentence=self.sentence(study))
 
     def sentence(self, study: Study | None = None) -> str:
-        return f"Probabilistic quotient normalization was applied, {self.against(study)}."
+        text = f"Probabilistic quotient normalization was applied, {self.against(study)}."
+        if self.steady_majority:
+            text += (
+                " Each factor was then refined by a robust mean of the log ratios, in which "
+                "features were weighted by their inverse variance among the study samples."
+            )
+        return text
 
 
-def _for_the_majority(study: Study, factors: Floats) -> Quotients:
-    rows = study.in_run_order(study.study_rows)
-    if len(rows) > _MOST_SAMPLES:
-        # Not at even steps, which could fall in with groups that take turns.
-        rows = np.random.default_rng(0).choice(rows, _MOST_SAMPLES, replace=False)
+def _refined(study: Study, factors: Floats) -> Floats:
+    """Huber's weighted mean of what the median has left, with the weights updated in turns."""
+    rows = study.study_rows
     columns = slice(None, None, -(-len(study.features) // _MOST_FEATURES))
-
-    def normalized(rows: Ints | slice) -> Floats:
-        return np.log2(positive(study, rows, columns) / factors[rows, None])
-
-    if (excess := find_excess(normalized(rows))) is None:
-        return Quotients(factors)
-    return Quotients(factors / np.exp2(excess.of(normalized(slice(None)))), adjusted=True)
+    logs = np.log2(positive(study, slice(None), columns) / factors[:, None])
+    seen, shift = ~np.isnan(logs), np.zeros((len(logs), 1))
+    for _ in range(_ROUNDS):
+        left = logs - shift
+        left -= nanstats.mean(left[rows])
+        variance = nanstats.variance(left[rows])
+        # With few samples, a feature can be steady by chance.
+        variance += nanstats.median(variance) * _PRIOR / (rows.sum() + 1) + 1e-12
+        weights = np.nan_to_num(seen[rows].mean(0) ** 4 / variance)
+        reach = _HUBER * np.sqrt(variance)
+        shift[:, 0] += np.nan_to_num(left.clip(-reach, reach)) @ weights / (seen @ weights + 1e-12)
+    found: Floats = factors * np.exp2(shift[:, 0])
+    return found

@@ -64,6 +64,7 @@ class NormalizeColumn(Division):
     kind: ClassVar = "normalize_column"
     title: ClassVar = "Normalize by column"
     requires: ClassVar = (UNSCALED, STUDY_SAMPLES)
+    from_the_values: ClassVar = False
 
     column: str = param(
         "", "Column", "A numeric sample column.", picks=Picks.NUMERIC_COLUMN, unset="choose…"

@@ -43,6 +43,7 @@ class NormalizeStandard(Normalization[StandardAssignment]):
 
     kind: ClassVar = "normalize_standard"
     title: ClassVar = "Internal standards"
+    from_the_values: ClassVar = False
 
     standards: tuple[str, ...] = param(
         (),

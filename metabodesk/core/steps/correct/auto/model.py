@@ -13,7 +13,6 @@ from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.numerics.parallel.blocks import map_blocks
 from metabodesk.core.progress import Progress
 from metabodesk.core.recipe.context import Context
-from metabodesk.core.steps.correct.auto.effect_leakage import BlockedFactor, carries_over
 from metabodesk.core.steps.correct.auto.run_smoother import Run, Smoother
 from metabodesk.core.steps.correct.auto.shared_error import (
     LowRankCovariance,
@@ -26,16 +25,12 @@ from metabodesk.core.steps.correct.qc_outliers import without_outliers
 FOLDS = 5
 FEWEST_QCS = 3  # values of a feature, to tell drift from noise
 FEWEST_FOR_FACTORS = 6  # QCs, and likewise samples
-FEWEST_IN_BATCH = 4  # samples, to say anything of their batch
 _QC_MODES = 200
-_SAMPLE_MODES = 100
 _BLOCK_FEATURES = 1500
 _FITS_IN_A_STACK = 3
 _CLIP_SDS = 4.0
 _LEAST_SD = 1e-4
 _DRIFT_SHARE = 0.2  # of the QCs' spread: features that drift together also err together
-_LEEWAY = 1.25  # standard errors of a batch's QC level, by which samples may move the curve
-_MOST_LOSS = 0.04  # of a difference between groups, to drift that is learnt from the samples
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,16 +52,6 @@ class QcModel:
     curve: Floats  # (QCs, features) about the level, through all of them
     unseen_curve: Floats  # at each QC, from the fit that did not see it
     fits: tuple[QcFit, ...]  # to all QCs, and then without each fold
-
-    @property
-    def noise(self) -> Floats:
-        return self.fits[0].noise if self.fits else np.zeros(len(self.level), np.float32)
-
-    @property
-    def leeway(self) -> Floats:
-        """How far the samples may move each batch's curve: without limit where it has few QCs."""
-        standard_error = self.noise / np.sqrt(self.usable.clip(1))
-        return np.where(self.usable >= FEWEST_QCS, _LEEWAY * standard_error, np.inf)
 
 
 def fit_qcs(run: Run, logs: Floats, batches: int, context: Context) -> QcModel:
@@ -116,143 +101,45 @@ def _fit_curve(
     return curve, noise, LowRankCovariance.of(np.vstack([errors, drift]), len(run), progress)
 
 
-def level_batches(run: Run, left: Floats, rows: Ints, anchored: Mask, context: Context) -> Floats:
-    """(batches, features): the offsets of batches that no QC `anchored`.
+def shared_error(
+    left: Floats, samples: Ints, qcs: Ints, model: QcModel, context: Context
+) -> tuple[Floats | float, int]:
+    """Each value's share in its injection's error, in log2, and the number of technical factors.
 
-    They come from the samples, which are these `rows` of `left` and make up `run`.
+    `left` is what the curve leaves of every injection, and is overwritten.
     """
-    offsets, seen = np.zeros(anchored.shape, np.float32), np.zeros(anchored.shape, int)
-    stretches = run.stretches()
-    wanted = np.flatnonzero(~anchored[list(stretches)].all(0))
-    if len(stretches) < 2 or not len(wanted):
-        return offsets
-    seen, anchored, smoother = seen[:, wanted], anchored[:, wanted], Smoother(run, 1)
-    levels, starts = np.zeros(seen.shape), [span.start for span in stretches.values()]
+    fits = [fit for fit in model.fits if technical_start(fit.spread).size]
+    if not fits or len(fits[0].held_out):
+        return 0.0, 0
+    sd = fits[0].noise.copy()
 
-    def fit(block: slice) -> None:
-        values = left[np.ix_(rows, wanted[block])]
-        seen[list(stretches), block] = [nanstats.count(values[span]) for span in stretches.values()]
-        levels[list(stretches), block] = smoother.robust_fit(values)[0][starts]
+    def standardise(block: slice) -> None:
+        """QCs are centred already; all else is centred on the samples."""
+        values, of_qcs, own = left[:, block], left[qcs, block], left[samples, block]
+        centre = np.nan_to_num(nanstats.median(own)).astype(np.float32)
+        sd[block] = np.maximum(_clipped_sd(own - centre), sd[block])
+        values -= centre
+        values -= _standardised(values, sd[block])[samples].mean(0)
+        values[qcs] = _standardised(of_qcs, sd[block])
 
-    _by_features(fit, len(wanted), context.progress)
-    weights = np.where((seen * anchored).any(0), seen * anchored, seen)
-    target = nanstats.ratio((weights * levels).sum(0), weights.sum(0))
-    adrift = ~anchored & (seen >= FEWEST_IN_BATCH) & ((seen > 0).sum(0) > 1)
-    offsets[:, wanted] = np.where(adrift, levels - target, 0)
-    return offsets
+    _by_features(standardise, len(sd), context.progress.part(0, 2))
+    of_samples = LowRankCovariance.of(left[samples], len(samples), context.progress.at(0.5))
 
-
-@dataclass(frozen=True, eq=False)
-class Removal:
-    """What came of looking for error that an injection's features share."""
-
-    error: Floats | None = None  # of each value, in log2
-    factors: int = 0
-    vetoed_by: str = ""  # a sample column
-
-
-class Residuals:
-    """What the curve leaves of every injection, in units of the samples' SD."""
-
-    def __init__(
-        self, left: Floats, samples: Ints, qcs: Ints, model: QcModel, context: Context
-    ) -> None:
-        """Takes over `left`. QCs are centred already; all else is centred on the samples."""
-        self._samples, self._qcs, self._model = samples, qcs, model
-        self._values, self._sd = left, model.noise.copy()
-        self._seen = np.zeros(len(self._sd), int)
-
-        def standardise(block: slice) -> None:
-            values, of_qcs, own = left[:, block], left[qcs, block], left[samples, block]
-            centre = np.nan_to_num(nanstats.median(own)).astype(np.float32)
-            self._seen[block] = nanstats.count(own)
-            self._sd[block] = sd = np.maximum(_clipped_sd(own - centre), self._sd[block])
-            values -= centre
-            values -= _standardised(values, sd)[samples].mean(0)
-            values[qcs] = _standardised(of_qcs, sd)
-
-        _by_features(standardise, len(self._sd), context.progress)
-
-    def remove_shared_error(self, groupings: dict[str, BlockedFactor], context: Context) -> Removal:
-        """The `groupings` can veto this, but have no part in the fit."""
-        fits = [fit for fit in self._model.fits if technical_start(fit.spread).size]
-        if not fits or len(fits[0].held_out):
-            return Removal()
-        spread = LowRankCovariance.of(
-            self._values[self._samples], len(self._samples), context.progress.at(0)
-        )
-        stacks = map_blocks(
-            lambda some: self._shared_errors(fits[some], spread),
-            *(len(fits), _FITS_IN_A_STACK, context.progress),
-        )
-        whole, *folds = chain(*stacks)
-        error, technical = whole.predict(self._values), whole.technical_patterns()
-        left, columns = self._values - error, list(groupings)
-        vetoes = map_blocks(
-            lambda one: carries_over(left, error, technical, groupings[columns[one.start]]),
-            *(len(columns), 1, context.progress.at(1.0)),
-        )
-        if any(vetoes):
-            return Removal(vetoed_by=columns[vetoes.index(True)])
-        error[self._qcs] = 0
-        for fit, shared in zip(fits[1:], folds, strict=True):
-            rows = self._qcs[fit.held_out]
-            error[rows] = shared.predict(self._values[rows])
-        self._values -= error
-        error *= self._sd
-        return Removal(error, technical.shape[1])
-
-    def _shared_errors(self, fits: list[QcFit], samples: LowRankCovariance) -> list[SharedError]:
+    def fit_stack(some: slice) -> list[SharedError]:
         return fit_shared_errors(
-            [fit.spread.scaled(fit.noise / self._sd) for fit in fits],
-            [technical_start(fit.spread) * (fit.noise / self._sd) for fit in fits],
-            samples,
+            [fit.spread.scaled(fit.noise / sd) for fit in fits[some]],
+            [technical_start(fit.spread) * (fit.noise / sd) for fit in fits[some]],
+            of_samples,
         )
 
-    def missed_drift(
-        self, run: Run, groupings: dict[str, BlockedFactor], context: Context
-    ) -> Floats | None:
-        """The samples' own course along `run` in log2, within what the QCs leave uncertain.
-
-        If that would take a part of the difference between groups with it, the samples only
-        serve where QCs are lacking, and without any such batch there is nothing to return.
-        """
-        features, leeway, stretches = len(self._sd), self._model.leeway, run.stretches()
-        smoother, unbounded = Smoother(run, _SAMPLE_MODES), np.isinf(leeway)
-        # With no QC to bound it, a handful of samples would only be pulled to the mean.
-        too_few = np.bincount(run.batch, minlength=len(leeway))[:, None] < FEWEST_IN_BATCH
-        drift, allowed = np.empty((len(run), features), np.float32), np.empty_like(leeway)
-        # (groups, modes): how each group's difference from the rest is spread over the modes.
-        shares = smoother.to_modes(self._contrasts(groupings)).T ** 2
-        lost = np.empty((len(shares), features))
-
-        def fit(block: slice) -> None:
-            values, seen = self._values[self._samples, block], self._seen[block]
-            curve, gains = smoother.gentle_fit(values, seen)
-            drift[:, block] = curve = (curve - curve.mean(0)) * self._sd[block]
-            size = np.einsum("ij,ij->j", curve, curve) / len(curve) + np.float32(1e-12)
-            allowed[:, block] = np.minimum(leeway[:, block] ** 2 / size, 1)
-            optional = (allowed[:, block] * ~unbounded[:, block]).astype(np.float32)
-            lost[:, block] = shares @ (gains * optional[smoother.batch_of_mode])
-
-        _by_features(fit, features, context.progress)
-        allowed *= ~(too_few & unbounded)
-        if (lost.mean(1) > _MOST_LOSS).any():
-            allowed *= unbounded
-            if not allowed[list(stretches)].all(1).any():
-                return None
-        for number, rows in stretches.items():
-            drift[rows] *= allowed[number].astype(np.float32)
-        return drift
-
-    def _contrasts(self, groupings: dict[str, BlockedFactor]) -> Floats:
-        """(samples, groups), of all the groupings together."""
-        columns = [np.zeros((len(self._samples), 0), np.float32)]
-        for grouping in (each for each in groupings.values() if not each.is_amount):
-            contrasts = grouping.contrasts()
-            columns.append(np.zeros((len(self._samples), contrasts.shape[1]), np.float32))
-            columns[-1][np.searchsorted(self._samples, grouping.rows)] = contrasts
-        return np.hstack(columns)
+    stacks = map_blocks(fit_stack, len(fits), _FITS_IN_A_STACK, context.progress.part(1, 2))
+    whole, *folds = chain(*stacks)
+    error = whole.predict(left)
+    error[qcs] = 0
+    for fit, shared in zip(fits[1:], folds, strict=True):
+        error[qcs[fit.held_out]] = shared.predict(left[qcs[fit.held_out]])
+    error *= sd
+    return error, whole.active_factors()
 
 
 def _by_features(work: Callable[[slice], None], features: int, progress: Progress) -> None:

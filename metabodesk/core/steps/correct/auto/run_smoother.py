@@ -14,6 +14,7 @@ import numpy as np
 
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.numerics.inference.mixtures import mixture_weights
 
 _FEATURES_FOR_PRIOR = 600
 _PRIOR_ROUNDS = 20
@@ -82,7 +83,6 @@ class Smoother:
             roughness = np.append(roughness, rough)
             sizes = np.append(sizes, np.full(len(rough), size))
         self._rows = len(run)
-        self.batch_of_mode = np.repeat(list(run.stretches()), [b.shape[1] for *_, b in self._parts])
         # (settings, modes): the share of each mode's variance that is noise.
         noise = 1 / (1 + _signal_to_noise(roughness, sizes))
         # The second term pays for the estimated mean, as in restricted maximum likelihood.
@@ -114,20 +114,10 @@ class Smoother:
         likelihood -= likelihood.max(0)
         np.exp(np.maximum(likelihood, -40, out=likelihood), out=likelihood)
         telling = np.flatnonzero((seen > 2) & (squares > 1e-9))
-        prior = _shared_prior(likelihood[:, telling[:: len(telling) // _FEATURES_FOR_PRIOR + 1]])
+        some = telling[:: len(telling) // _FEATURES_FOR_PRIOR + 1]
+        prior = mixture_weights(likelihood[:, some], _PRIOR_ROUNDS)
         gains: Floats = ((1 - self._noise).T * prior) @ likelihood / (prior @ likelihood)
         return gains
-
-    def gentle_fit(self, values: Floats, seen: Ints) -> tuple[Floats, Floats]:
-        """The curve through values whose gaps and outliers have been dealt with, and its gains.
-
-        The best curve takes some noise with it, which makes tests too bold. This one leaves each
-        mode with as much variance as noise has.
-        """
-        amplitudes = self.to_modes(values)
-        gains = self.gains(amplitudes, np.einsum("ij,ij->j", values, values), seen)
-        gains = 1 - np.sqrt(np.maximum(1 - gains, 0))
-        return self.to_rows(gains * amplitudes), gains
 
     def robust_fit(self, values: Floats) -> tuple[Floats, Floats]:
         """The curve through values with gaps, and each value's prediction from the others.
@@ -185,12 +175,3 @@ def _signal_to_noise(roughness: Floats, sizes: Floats) -> Floats:
     offsets = _OFFSETS if (~is_wave).sum() > 1 else (0,)
     settings = np.array(waves)[:, None] + np.outer(offsets, sizes * ~is_wave)
     return settings.reshape(-1, len(roughness))
-
-
-def _shared_prior(likelihood: Floats) -> Floats:
-    """The weights of the settings (rows) under which all features (columns) are most likely."""
-    settings, features = likelihood.shape
-    prior = np.full(settings, 1 / settings, np.float32)
-    for _ in range(_PRIOR_ROUNDS):
-        prior = (prior * (likelihood @ (1 / (prior @ likelihood))) + 1 / settings) / (features + 1)
-    return prior

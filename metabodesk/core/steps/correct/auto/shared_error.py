@@ -137,11 +137,10 @@ class SharedError:
     weights: Floats  # likewise
     technical: int
 
-    def technical_patterns(self) -> Floats:
-        """(features, factors), without the factors that have faded to next to nothing."""
-        axes, sizes, _ = np.linalg.svd(self.loadings[: self.technical].T, full_matrices=False)
-        patterns: Floats = (axes * sizes)[:, sizes >= _FADED * sizes[0]]
-        return patterns
+    def active_factors(self) -> int:
+        """The technical ones that have not faded to next to nothing."""
+        sizes = np.linalg.svd(self.loadings[: self.technical], compute_uv=False)
+        return int((sizes >= _FADED * sizes[0]).sum())
 
     def predict(self, centred: Floats) -> Floats:
         """Each value's technical error, as told by the other features of its injection.

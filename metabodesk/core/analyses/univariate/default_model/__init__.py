@@ -1,0 +1,1 @@
+"""The model behind the default test. docs/default-test.md describes it."""

@@ -1,0 +1,96 @@
+"""Why a table has gaps: detection limits, and values lost at random.
+
+Injection i misses feature j at a random rate, or because its value before correction and
+normalization lay below the feature's limit. Neither the rate nor the limit is known, so both are
+averaged over, under a prior that is learnt from the gaps of all features.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.numerics.inference.group_means import moments
+from metabodesk.core.numerics.inference.mixtures import mixture_weights
+from metabodesk.core.numerics.parallel.blocks import BLOCK_CELLS, map_blocks
+from metabodesk.core.progress import UNWATCHED
+
+_RATES = np.array([0.001, 0.01, 0.03, 0.06, 0.11, 0.2, 0.35, 0.6])
+_ABOVE_FLOOR = np.array([0.1, 0.5, 1, 2, 4, 8, 16])  # how far limits may spread, in log2
+_LIMITS = 20  # tried for each feature
+_TRULY_ABSENT = 0.02  # the prior chance that a group lacks a compound
+_PRIOR_FEATURES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    limit: Floats  # (features,) on the raw log scale
+    rate: Floats  # (features,) of random gaps
+    by_chance: Floats  # (features, groups): that all are missed at the level of the others
+
+
+def fit_detection(
+    values: Floats, divisor: Floats, groups: Ints, subjects: Ints, sd: Floats
+) -> Detection:
+    """`values` and `divisor` are (units, features) in log2, and `sd` is within the `groups`."""
+    from scipy.special import ndtr
+
+    lowest = nanstats.minimum(values + divisor)
+    floor = np.nanquantile(lowest, 0.01)
+    own, shift = moments(values, groups), moments(divisor, groups)
+    # Repeats of a subject may share their gaps, so subjects are counted.
+    size = np.array([len(set(subjects[groups == g])) for g in range(own.count.shape[1])])
+    seen, absent = own.count * size / shift.count, own.count == 0
+    level = np.where(absent, nanstats.minimum(own.mean, 1)[:, None], own.mean)
+    level = np.nan_to_num(level) + shift.mean
+    spread = np.sqrt(sd[:, None] ** 2 + shift.squares / shift.count)
+    limits = np.linspace((level - 4 * spread).min(1), (level + spread).max(1), _LIMITS)
+
+    def evidence(block: slice) -> tuple[Floats, Floats, Floats]:
+        """Priors (kinds, limits, features); the likelihood (rates, limits, features); and
+        likewise for each group, the chance that it is missed altogether."""
+        below = ndtr((limits[:, block] - level[block].T[:, None]) / spread[block].T[:, None])
+        missed = below[:, None] + _RATES[:, None, None] * (1 - below[:, None])
+        missed = np.minimum(missed, 1 - 1e-9)
+        logs, found = np.log(missed), seen[block].T[:, None, None]
+        whole = np.exp(logs * size[:, None, None, None])
+        logs = logs * (size[:, None, None, None] - found) + found * np.log1p(-missed)
+        logs = np.where(found == 0, np.log(whole + _TRULY_ABSENT), logs).sum(0)
+        likelihood = np.exp(logs - logs.max((0, 1)))
+        return _limit_priors(limits[:, block], floor), likelihood, whole
+
+    priors, likelihood, _ = evidence(slice(None, None, len(sd) // _PRIOR_FEATURES + 1))
+    marginal = np.einsum("klf,rlf->krf", priors, likelihood, optimize=True) + 1e-100
+    weights = mixture_weights(marginal.reshape(-1, marginal.shape[2]), 200)
+
+    def posterior(block: slice) -> Floats:
+        priors, likelihood, whole = evidence(block)
+        joint = np.tensordot(weights.reshape(len(priors), -1), priors, (0, 0)) * likelihood
+        joint /= joint.sum((0, 1))
+        median = (joint.sum(0).cumsum(0) < 0.5).sum(0)
+        limit = np.where(median, limits[:, block][median, np.arange(len(median))], -np.inf)
+        # For an absent group, given the others alone.
+        without = joint / (whole + _TRULY_ABSENT)
+        by_chance = (without * whole).sum((1, 2)) / without.sum((1, 2))
+        return np.vstack([limit, _RATES @ joint.sum(1), by_chance])
+
+    step = BLOCK_CELLS // (len(size) * _LIMITS * len(_RATES))
+    limit, rate, *by_chance = np.hstack(map_blocks(posterior, len(sd), step, UNWATCHED))
+    return Detection(np.fmin(limit, lowest), rate, np.transpose(by_chance))
+
+
+def _limit_priors(limits: Floats, floor: float) -> Floats:
+    """No limit within reach; one near the feature's own level; or one that lies anywhere from
+    the table's floor to some height above it. The lowest limit stands for all below it."""
+    edges = limits + (limits[1] - limits[0]) / 2
+    below = ((edges - floor + _ABOVE_FLOOR[0]) / _ABOVE_FLOOR[:, None, None]).clip(0, 1)
+    masses = np.diff(below, axis=1, prepend=0)
+    masses[:, 0] += 1e-9
+    none, near = np.zeros_like(limits), np.ones_like(limits)
+    none[0] = 1
+    priors: Floats = np.concatenate([[none, near], masses])
+    priors /= priors.sum(1, keepdims=True)
+    return priors

@@ -1,0 +1,112 @@
+"""Fits the default model to every feature."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from metabodesk.core.analyses.univariate.default_model.random_effects import MixedBlock, Terms
+from metabodesk.core.analyses.univariate.default_model.shared_variation import HiddenFactors
+from metabodesk.core.analyses.univariate.default_model.variances import GroupSpreads, VarianceTrend
+from metabodesk.core.analyses.univariate.findings import Design
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.numerics.inference.linear_model import Basis, LinearFit, indicators
+from metabodesk.core.numerics.parallel.blocks import map_blocks
+from metabodesk.core.progress import Progress
+
+_BLOCK_FEATURES = 1000
+_BLOCK_CELLS = 4_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class DefaultFit:
+    linear: LinearFit  # of the design's first terms
+    plain_unscaled: Floats  # what its covariance would be without random effects
+    factors: HiddenFactors
+    variance_left: Floats  # the residual variance, and its degrees, once those are allowed for
+    df_left: Floats
+    ratios: dict[str, float]  # each random effect's typical variance, in residual variances
+    group_df: Floats  # behind each group's own variance
+
+
+def fit_default(
+    design: Design,
+    wanted: int,
+    values: Floats,
+    groups: Ints,
+    subjects: Ints,
+    random: Callable[[Floats], dict[str, Floats]],
+    limits: Callable[[slice], tuple[Floats, Floats]] | None,
+    progress: Progress,
+) -> DefaultFit:
+    """`random` gives the run's terms for the tested columns, and `limits` the detection limits
+    (units, features) and the rates of random gaps for some features."""
+    basis, (count, features) = Basis(design.matrix), values.shape
+    _, sizes, directions = np.linalg.svd(design.hypothesis @ basis.to_terms)
+    turn, tested = directions[::-1], int((sizes > 1e-9 * sizes[0]).sum())
+    fixed = basis.columns @ turn.T
+    repeated = subjects if subjects.max() + 1 < count else None
+    terms = Terms(fixed, tested, random(fixed[:, -tested:]), repeated)
+    width = terms.columns.shape[1]
+    kept = np.pad(basis.to_terms[:wanted] @ turn.T, ((0, 0), (width - basis.rank, 0)))
+    cells = width * (count if repeated is not None else width) + count
+    stride = -(-features // np.clip(_BLOCK_CELLS // cells, 100, _BLOCK_FEATURES))
+
+    spreads = GroupSpreads.of(basis.solve(values[:, ::stride]), groups)
+    level = np.nan_to_num(nanstats.mean(values))
+    priors: dict[str, Any] = {}
+    ratios: dict[str, float] = {}
+    coefficients, left = np.empty((features, wanted)), np.empty(values.shape)
+    unscaled, plain_unscaled, undetermined, wobble = np.empty((4, features, wanted, wanted))
+    squares, df = np.empty((2, features))
+
+    def fit_block(start: slice) -> None:
+        own = slice(start.start, None, stride)
+        plain = basis.solve(values[:, own])
+        precision = spreads.weights(plain)
+        null = turn @ plain.null @ turn.T
+        block = MixedBlock(terms, plain.residuals, precision * plain.seen, plain.df, null)
+        for name in block.ratios:
+            block.estimate(name, priors)
+        if "variance" not in priors:
+            observed = block.solve()[2] * (plain.squares > 0)
+            priors["variance"] = VarianceTrend.of(observed, block.df, level[own])
+            ratios.update({name: float(np.median(found)) for name, found in block.ratios.items()})
+        trend = priors["variance"]
+        limit, rate = limits(own) if limits else (np.full(plain.seen.shape, -np.inf), level)
+        # A group without any value would sink without end, and has a test of its own.
+        anchored = (indicators(groups).T @ plain.seen > 0)[groups]
+        gaps = np.nonzero(~plain.seen & anchored & np.isfinite(limit))
+        limit = (limit - basis.columns @ plain.coefficients.T)[gaps]
+        prior = trend.at(level[own]), trend.df
+        fitted, found = block.censor(gaps, limit, rate[gaps[1]], precision[gaps], prior)
+        left[:, own] = (block.values - fitted) * np.sqrt(block.weights)
+        squares[own], df[own] = found * (plain.squares > 0), block.df
+        shift, unscaled[own], wobble[own] = block.covariance(kept, block.df / (block.df + trend.df))
+        least_squares = basis.fit(plain, wanted)
+        coefficients[own], undetermined[own] = (
+            least_squares.coefficients + shift,
+            least_squares.undetermined,
+        )
+        plain_unscaled[own] = block.plain_covariance(kept)
+
+    fit_block(slice(0, 1))  # a fair sample of the features, which teaches all the priors
+    map_blocks(lambda at: fit_block(slice(at.start + 1, None)), stride - 1, 1, progress)
+    variance, total_df = priors["variance"].moderate(squares, df, level)
+    # Random effects take their share of the residuals' dimensions.
+    share = nanstats.median(nanstats.ratio(np.einsum("ij,ij->j", left, left), squares))
+    free = (count - basis.rank) * min(np.nan_to_num(share, nan=1), 1)
+    factors = HiddenFactors.of(left, np.sqrt(variance), round(free))
+    squares, df = squares * factors.left * factors.df_left, df * factors.df_left
+    return DefaultFit(
+        LinearFit(coefficients, unscaled, undetermined, variance, total_df, wobble),
+        plain_unscaled,
+        factors,
+        *VarianceTrend.of(squares, df, level).moderate(squares, df, level),
+        ratios,
+        spreads.df,
+    )

@@ -1,0 +1,218 @@
+"""A weighted linear model with random effects and censored gaps, for a block of features.
+
+The mixed-model equations (Henderson 1975) are kept as one matrix of cross-products a feature, of
+[random columns, fixed columns, values]. Subjects are absorbed into it, however many they are.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.numerics.inference.linear_model import cross_products
+from metabodesk.core.numerics.inference.mixtures import mixture_weights, relative
+
+# A random effect's variance, in residual variances.
+_RATIOS = np.array([1e-4, 0.05, 0.15, 0.45, 1.4, 4.5, 20, 300])
+_SLIGHT = 0.05  # ratios are averaged as log(ratio + this), since smaller ones hardly differ
+_CENSORING_ROUNDS = 4
+_JITTER = 1e-9  # keeps the sum of squares positive where the terms explain all
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """Columns by unit. `fixed` is orthonormal, and ends with the `tested` columns."""
+
+    fixed: Floats
+    tested: int
+    random: dict[str, Floats]  # each set is scaled to a variance of 1
+    subjects: Ints | None  # None where each unit is its own
+
+    @cached_property
+    def columns(self) -> Floats:
+        return np.hstack([*self.random.values(), self.fixed])
+
+    @cached_property
+    def places(self) -> dict[str, slice]:
+        ends = np.cumsum([0, *(columns.shape[1] for columns in self.random.values())])
+        return dict(zip(self.random, map(slice, ends[:-1], ends[1:]), strict=True))
+
+    @property
+    def fixed_place(self) -> slice:
+        return slice(self.columns.shape[1] - self.fixed.shape[1], self.columns.shape[1])
+
+    def by_subject(self, cells: Floats) -> Floats:
+        from scipy.sparse import csr_array
+
+        assert self.subjects is not None
+        rows = np.arange(len(self.subjects))
+        sums = csr_array((np.ones(len(rows)), (self.subjects, rows))) @ cells.reshape(len(rows), -1)
+        return np.reshape(sums, (-1, *cells.shape[1:]))
+
+
+class MixedBlock:
+    """`values` and `weights` are (units, features); a gap has the weight 0. `null` projects on the
+    fixed terms that a feature's gaps leave open: it fills them in, and no estimate depends on it."""
+
+    def __init__(
+        self, terms: Terms, values: Floats, weights: Floats, df: Floats, null: Floats
+    ) -> None:
+        self.terms, self.df, self._null = terms, np.maximum(df, 0), null
+        names = [*terms.random, *["subject"] * (terms.subjects is not None)]
+        self.ratios = {name: np.full(len(df), _RATIOS[0]) for name in names}
+        self.errors: dict[str, Floats] = {}  # of log(ratio + _SLIGHT)
+        self._take(values, weights)
+
+    def _take(self, values: Floats, weights: Floats) -> None:
+        self.values, self.weights = values, weights
+        columns, weighted = self.terms.columns, weights * values
+        width = columns.shape[1]
+        self._plain = plain = np.empty((len(self.df), width + 1, width + 1))
+        plain[:, :-1, :-1] = cross_products(columns, weights)
+        plain[:, self.terms.fixed_place, self.terms.fixed_place] += self._null
+        plain[:, -1, :-1] = plain[:, :-1, -1] = weighted.T @ columns
+        plain[:, -1, -1] = np.einsum("ij,ij->j", weighted, values) * (1 + _JITTER) + 1e-30
+        if self.terms.subjects is not None:
+            cells = np.dstack([weights[:, :, None] * columns[:, None], weighted])
+            self._sums = self.terms.by_subject(cells).swapaxes(0, 1).copy()
+            self._sizes = self.terms.by_subject(weights).T
+
+    def _shrinkage(self, ratio: Floats) -> Floats:
+        shares: Floats = ratio[:, None] / (1 + ratio[:, None] * self._sizes)
+        return shares
+
+    def _products(self, ratios: Mapping[str, Floats]) -> Floats:
+        products = self._plain.copy()
+        if "subject" in ratios:
+            products -= (
+                self._sums * self._shrinkage(ratios["subject"])[:, :, None]
+            ).mT @ self._sums
+        diagonal = np.einsum("fii->fi", products)
+        for name, place in self.terms.places.items():
+            diagonal[:, place] += 1 / ratios[name][:, None]
+        return products
+
+    def _log_likelihoods(self, name: str) -> tuple[Floats, Floats]:
+        """(ratios, features): the restricted likelihood, and the density of no effect under it."""
+        restricted, no_effect = np.empty((2, len(_RATIOS), len(self.df)))
+        tested = slice(-1 - self.terms.tested, -1)
+        for row, ratio in enumerate(_RATIOS):
+            ratios = np.full(len(self.df), ratio)
+            factor = np.linalg.cholesky(self._products(self.ratios | {name: ratios}))
+            logs = np.log(np.einsum("fii->fi", factor))
+            if name == "subject":
+                spread = np.log1p(ratio * self._sizes).sum(1)
+            else:
+                spread = self.terms.random[name].shape[1] * np.log(ratio)
+            restricted[row] = -logs[:, :-1].sum(1) - spread / 2 - self.df * logs[:, -1]
+            explained = (factor[:, -1, tested] ** 2).sum(1) / factor[:, -1, -1] ** 2
+            no_effect[row] = logs[:, tested].sum(1) - self.terms.tested * logs[:, -1]
+            no_effect[row] -= (self.df + self.terms.tested) / 2 * np.log1p(explained)
+        return restricted, no_effect
+
+    def estimate(self, name: str, priors: dict[str, Floats]) -> None:
+        """Sets one ratio to its posterior mean. A missing prior is learnt from this block."""
+        restricted, no_effect = self._log_likelihoods(name)
+        if name not in priors:
+            # Where each group is one batch, only the many features without an effect show how
+            # much batches differ.
+            odds = relative(no_effect) + 0.02 if name == "batch" else 1
+            priors[name] = mixture_weights((relative(restricted) * odds)[:, self.df > 0])
+        posterior = relative(restricted) * priors[name][:, None]
+        posterior /= posterior.sum(0)
+        scale = np.log(_RATIOS + _SLIGHT)
+        mean = scale @ posterior
+        self.ratios[name] = np.maximum(np.exp(mean) - _SLIGHT, _RATIOS[0])
+        self.errors[name] = np.sqrt(np.maximum(scale**2 @ posterior - mean**2, 0))
+
+    def solve(self) -> tuple[Floats, Floats, Floats]:
+        """The coefficients (features, columns), fitted values, and the residual sum of squares."""
+        products = self._products(self.ratios)
+        coefficients = np.linalg.solve(products[:, :-1, :-1], products[:, :-1, -1:])[:, :, 0]
+        fitted = self.terms.columns @ coefficients.T
+        if self.terms.subjects is not None:
+            sums = self.terms.by_subject(self.weights * (self.values - fitted))
+            fitted += (sums * self._shrinkage(self.ratios["subject"]).T)[self.terms.subjects]
+        return (
+            coefficients,
+            fitted,
+            products[:, -1, -1] - np.vecdot(coefficients, products[:, :-1, -1]),
+        )
+
+    def censor(
+        self,
+        cells: tuple[Ints, ...],
+        limit: Floats,
+        rate: Floats,
+        weight: Floats,
+        prior: tuple[Floats, float],
+    ) -> tuple[Floats, Floats]:
+        """Lets gaps count as far as they are likely to lie below their `limit`, by Newton's method
+        on the censored likelihood. Returns the fitted values and the sum of squares."""
+        from scipy.special import erfcx, ndtr
+
+        def total(by_gap: Floats) -> Floats:
+            return np.bincount(cells[1], by_gap, len(self.df))
+
+        (prior_variance, prior_df), hidden, spread = prior, 0 * self.df, 0 * self.df
+        for done in range(_CENSORING_ROUNDS + 1):
+            _, fitted, squares = self.solve()
+            squares -= total(self.weights[cells] * (self.values[cells] - fitted[cells]) ** 2)
+            variance = (squares + spread + prior_df * prior_variance) / (
+                self.df + hidden + prior_df
+            )
+            if done == _CENSORING_ROUNDS or not len(limit):
+                break
+            sd = np.sqrt(variance[cells[1]] / weight)
+            z = ((limit - fitted[cells]) / sd).clip(-8, 8)
+            below, mills = ndtr(z), np.sqrt(2 / np.pi) / erfcx(-z / np.sqrt(2))
+            censored = below / (rate + (1 - rate) * below)
+            self.values[cells] = fitted[cells] - sd / (mills + z)
+            self.weights[cells] = weight * censored * mills * (mills + z)
+            hidden, spread = total(censored), variance * total(censored * (1 - z * mills))
+            self._take(self.values, self.weights)
+        found: Floats = np.maximum(squares + spread - hidden * variance, squares / 2)
+        return fitted, found
+
+    def plain_covariance(self, kept: Floats) -> Floats:
+        """As below, if there were no random effects."""
+        fixed = self.terms.fixed_place
+        found: Floats = (
+            kept[:, fixed] @ np.linalg.inv(self._plain[:, fixed, fixed]) @ kept[:, fixed].T
+        )
+        return found
+
+    def covariance(self, kept: Floats, own_share: Floats) -> tuple[Floats, Floats, Floats]:
+        """Of the sums of coefficients in the rows of `kept`: their values, their covariance over
+        the residual variance, and how far the ratios' errors move that (Satterthwaite 1946)."""
+        products = self._products(self.ratios)
+        sides = np.dstack(
+            [np.broadcast_to(kept.T, (len(products), *kept.T.shape)), products[:, :-1, -1]]
+        )
+        solved = np.linalg.solve(products[:, :-1, :-1], sides)
+        along, coefficients = solved[:, :, :-1], solved[:, :, -1]
+        unscaled, wobble = kept @ along, np.zeros((len(products), len(kept), len(kept)))
+        ends = np.column_stack([-coefficients, np.ones(len(products))])
+        squares = np.vecdot(ends, products[:, -1])
+        for name, error in self.errors.items():
+            ratio = self.ratios[name]
+            if name == "subject":
+                slope = self._shrinkage(ratio) / ratio[:, None]
+                moved, left = (
+                    self._sums[:, :, :-1] @ along * slope[:, :, None],
+                    np.vecdot(self._sums, ends[:, None]) * slope,
+                )
+            else:
+                place = self.terms.places[name]
+                moved, left = (
+                    along[:, place] / ratio[:, None, None],
+                    coefficients[:, place] / ratio[:, None],
+                )
+            falls = own_share * np.vecdot(left, left) / squares
+            step = error * (ratio + _SLIGHT) / np.sqrt(2)
+            wobble += (moved.mT @ moved - unscaled * falls[:, None, None]) * step[:, None, None]
+        return coefficients @ kept.T, unscaled, wobble

@@ -1,0 +1,108 @@
+"""What all features together show: hidden factors, and a common offset."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.inference.estimates import Estimate
+from metabodesk.core.numerics.inference.linear_model import residuals
+from metabodesk.core.numerics.multivariate.principal_components import gram, leading_eigen
+
+_MOST_FACTORS = 12
+_EFFECTS = 2.6 * 1.5 ** np.arange(12)  # the sizes of true effects, in typical standard errors
+_FIT_FEATURES = 2000
+_BIOLOGY = 0.03  # the prior odds that the groups really differ along a factor
+
+
+@dataclass(frozen=True, eq=False)
+class HiddenFactors:
+    """The leading components of all features' residuals."""
+
+    loadings: Floats  # (features, factors): the residuals' coordinates along them
+    left: Floats  # (features,): the share of the variance that other features cannot predict
+    df_left: float  # the share of the degrees of freedom that stands behind that
+    df: float  # of the residuals
+
+    @classmethod
+    def of(cls, left: Floats, sd: Floats, df: float) -> HiddenFactors:
+        """`left` is (units, features), and 0 in the gaps.
+
+        Components fit the residuals better than they would fit a new sample, such as a contrast.
+        So `left` is what leaving out one direction at a time gives, averaged over all rotations.
+        """
+        usable = np.flatnonzero(sd > 0)
+        usable = usable[:: len(usable) // _FIT_FEATURES + 1]
+        scaled = left[:, usable] / sd[usable]
+        if (count := int(min(_MOST_FACTORS, df - 1, len(usable) / 10))) < 1 or not scaled.any():
+            return cls(np.zeros((len(sd), 0)), np.ones(len(sd)), 1.0, df)
+        squares, vectors = leading_eigen(gram(scaled), count)
+        others = df - len(squares)
+        noise = max(np.vdot(scaled, scaled) - squares.sum(), 1e-6 * squares.sum()) / others
+        kept = np.minimum(noise / squares, 1)
+        loadings, total = left.T @ vectors, np.einsum("ij,ij->j", left, left)
+        share = 1 - np.nan_to_num(nanstats.ratio(loadings**2 @ (1 - kept**2), total))
+        spectrum = squares * kept**2 / noise
+        df_left = (spectrum.sum() + others) ** 2 / (spectrum @ spectrum + others)
+        return cls(loadings, share * (df / (kept.sum() + others)) ** 2, df_left / df, df)
+
+
+@dataclass(frozen=True, eq=False)
+class SharedShift:
+    """What all features' estimates of one contrast have in common."""
+
+    slopes: Floats  # on the columns that were given
+    covariance: Floats
+    unchanged: float  # the share of features without an effect
+
+
+def fit_shared_shift(effect: Estimate, columns: Floats, prior_sd: Floats) -> SharedShift:
+    """Regresses the estimates on `columns` (features, terms), by expectation-maximisation. Each
+    feature has no effect, or one from a grid with learnt weights (Gerard and Stephens 2020)."""
+    usable = np.flatnonzero((effect.error > 0) & np.isfinite(effect.value))
+    usable = usable[:: len(usable) // _FIT_FEATURES + 1]
+    slopes, prior = np.zeros(len(prior_sd)), np.diag(prior_sd**-2.0)
+    if len(usable) < 3:
+        return SharedShift(slopes, 0 * prior, 1.0)
+    value, error, x = effect.value[usable], effect.error[usable], columns[usable]
+    df = float(np.clip(np.median(effect.df[usable]), 3, 30))
+    sizes = np.median(error) * _EFFECTS
+    sizes = sizes[: np.searchsorted(sizes, np.abs(value).max()) + 1]
+    means = np.concatenate([[0], sizes, -sizes])[:, None]
+    precision = 1 / (error**2 + (means / 4) ** 2)
+    shares = np.where(means[:, 0] == 0, 0.8, 0.1 / len(sizes))
+    # Start with the densest cluster as the unchanged features: there may be other maxima.
+    trials = np.quantile(value, np.linspace(0.02, 0.98, 49))
+    density = (np.exp(-0.5 * ((value - trials[:, None]) / error) ** 2)).sum(1)
+    slopes[np.ptp(x, axis=0) == 0] = trials[density.argmax()]
+    for _ in range(100):
+        miss = value - x @ slopes - means
+        tail = 1 / (1 + miss**2 * precision / df)
+        member = shares[:, None] * np.sqrt(precision) * tail ** ((df + 1) / 2) + 1e-200
+        member /= member.sum(0)
+        shares = (member.sum(1) + 9 * (means[:, 0] == 0) + 0.01) / (len(value) + 9)
+        weight = member * precision * tail * (df + 1) / df
+        scores = (weight * miss).sum(0)
+        information = x.T * weight.sum(0) @ x + prior
+        slopes += (step := np.linalg.solve(information, x.T @ scores - prior @ slopes))
+        if step @ information @ step < 1e-4:
+            break
+    # The information that is left once the shares have been estimated too.
+    each = residuals((member / shares[:, None] - 1).T, x * scores[:, None])
+    # Effects too slight for the grid scatter the estimates more than their errors say.
+    curvature = (weight * (2 * tail - 1) - weight**2 * miss**2 / member).sum(0) + scores**2
+    scatter = max((scores * error) @ (scores * error) / max(curvature @ error**2, 1e-9), 1)
+    covariance = np.linalg.inv(each.T @ each / scatter**2 + prior)
+    return SharedShift(slopes, covariance, float(member[0].mean()))
+
+
+def chance_of_biology(z: Floats) -> float:
+    """That groups which differ by `z` standard errors along each factor really differ along one,
+    as when a whole class of compounds responds."""
+    spread = 25
+    log_ratios = z**2 / 2 * spread / (1 + spread) - np.log1p(spread) / 2
+    odds = _BIOLOGY * np.exp(np.minimum(log_ratios, 50)).sum()
+    return float(odds / (1 + odds))

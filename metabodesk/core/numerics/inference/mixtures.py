@@ -1,0 +1,23 @@
+"""Priors that are learnt from all features together (empirical Bayes)."""
+
+import numpy as np
+
+from metabodesk.core.numerics.arrays import Floats
+
+
+def mixture_weights(likelihood: Floats, rounds: int = 60) -> Floats:
+    """The weights of the settings (rows) under which all features (columns) are most likely.
+
+    By expectation-maximisation, with one imagined feature spread over all settings.
+    """
+    settings, features = likelihood.shape
+    prior = np.full(settings, 1 / settings, likelihood.dtype)
+    for _ in range(rounds):
+        prior = (prior * (likelihood @ (1 / (prior @ likelihood))) + 1 / settings) / (features + 1)
+    return prior
+
+
+def relative(log_likelihood: Floats) -> Floats:
+    """Each column's likelihoods, over its highest."""
+    found: Floats = np.exp(np.maximum(log_likelihood - log_likelihood.max(0), -200))
+    return found
