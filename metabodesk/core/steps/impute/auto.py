@@ -54,7 +54,8 @@ class ImputeAuto(Imputer):
         gaps = Gaps(sizes[gappy], telling.astype(np.float32))
         limit = table.to_scaled(table.lowest)[gappy]
         half_limit = table.to_scaled(table.share_of_lowest(0.5))[gappy]
-        own_limit = np.fmax(gaps.spread(limit), np.where(never_low, np.nan, by_batch))
+        own_limit = np.fmax(table.limits[order], np.where(never_low, np.nan, by_batch))
+        own_limit = own_limit.astype(np.float32)
         causes = Causes(
             gaps,
             table.count[gappy],
@@ -83,7 +84,7 @@ class ImputeAuto(Imputer):
                 expected[never_low] = gaps.along(observed.line(), at_gaps)[never_low]
 
         values, below = np.empty(len(order)), np.empty(len(order), bool)
-        values[order], below[order] = _for_tests(gaps, expected, low * ~never_low, causes.absent)
+        values[order], below[order] = _for_tests(gaps, expected, low * ~never_low, causes)
         return table.to_linear(values), below
 
     def sentence(self) -> str:
@@ -106,17 +107,18 @@ def _level_of_absence(table: GappyTable) -> Floats:
     return np.minimum(half, np.maximum(detectable / 2, table.lowest / 10))
 
 
-def _for_tests(gaps: Gaps, expected: Floats, low: Floats, absent: Mask) -> tuple[Floats, Mask]:
-    """Marks the gaps that tests may use, and gives those of one feature the same value.
+def _for_tests(gaps: Gaps, expected: Floats, low: Floats, causes: Causes) -> tuple[Floats, Mask]:
+    """Marks the gaps that tests may use, and gives them values that depend on their limit alone.
 
     A prediction echoes any chance difference between groups. If it chose freely which gaps count,
     or how low each is, that difference would count twice.
     """
     mostly_low = gaps.total(low * gaps.telling) > 0.75 * gaps.total(gaps.telling)
-    below = (low > 0.5) & (gaps.spread(mostly_low | absent) > 0)
+    below = (low > 0.5) & (gaps.spread(mostly_low | causes.absent) > 0)
     weight = below * gaps.telling
-    level = gaps.total(weight * expected) / np.maximum(gaps.total(weight), 1)
-    return np.where(below, gaps.spread(level), expected), below
+    typical, informative = causes.below_own_limit()
+    level = gaps.total(weight * (expected - typical)) / np.maximum(gaps.total(weight), 1)
+    return np.where(below, typical + gaps.spread(level), expected), below & informative
 
 
 def _sums(table: GappyTable, predicted: Floats, features: Ints) -> Sums:

@@ -20,6 +20,7 @@ _LOGISTIC_SCALE = 0.6
 # Features that share their gaps would drag each other down without end. So a value goes no further
 # below its limit than this, nor than about a third of the limit.
 _DEEPEST = 2.0
+_UNINFORMATIVE = 0.9  # a limit that so many of the values lie below says next to nothing
 _MOST_SURPLUS = 0.2  # a rate further above the median is not taken to show how rates vary
 _COMMON = 0.2  # a surplus that this share of the features has is nothing special
 _CLEAR_SURPLUS = 0.3  # from this share of extra gaps on, absence is fully plausible
@@ -111,7 +112,7 @@ class Causes:
         random rate stays under `ceiling`.
         """
         self._gaps, self._limit, self._if_absent = gaps, limit, if_absent
-        self._own_limit, self._raised = own_limit, own_limit > gaps.spread(limit + 0.25)
+        self._own_limit = own_limit
         self._floor = gaps.spread(limit - np.minimum(_DEEPEST, 1.5 * (limit - half_limit)))
         self._missing = gaps.total(gaps.telling)
         self._total, self._complete = count + self._missing, complete
@@ -145,7 +146,23 @@ class Causes:
         share = self._surplus_share() * self._total / np.maximum(self._missing, 1)
         absent, lacking = gaps.spread(self.absent) > 0, self._picked_out(share, observed, predicted)
         if_absent = usual + lacking * (gaps.spread(self._if_absent) - usual)
-        return np.where(absent, if_absent, expected), np.where(absent, lacking, low * ~self._raised)
+        return np.where(absent, if_absent, expected), np.where(absent, lacking, low)
+
+    def below_own_limit(self) -> tuple[Floats, Mask]:
+        """Each gap's mean if nothing but its limit is known, and whether that limit tells much."""
+        gaps, sums = self._gaps, self._sums
+        mean = sums.x / sums.n
+        sd = np.sqrt(np.maximum(sums.xx / sums.n - mean**2, 1e-6))
+        below, value = self._lower_tail(gaps.spread(mean), gaps.spread(_LOGISTIC_SCALE * sd))
+        absent = gaps.spread(self.absent) > 0
+        return value * ~absent, absent | (below < _UNINFORMATIVE)
+
+    def _lower_tail(self, mean: Floats, scale: Floats) -> tuple[Floats, Floats]:
+        """The chance of lying below each gap's limit, and the mean value there."""
+        limit = np.minimum(self._own_limit, mean + 12 * scale)
+        odds = np.exp(np.maximum((limit - mean) / scale, -10))
+        below = odds / (1 + odds)
+        return below, np.maximum(limit - scale * np.log1p(odds) / below, self._floor)
 
     def _rates_of(self, lost: Floats) -> _Rates:
         return _Rates.of(
@@ -156,11 +173,9 @@ class Causes:
 
     def _under_limit(self, observed: Sums, t: Floats, line: RegressionLine) -> _UnderLimit:
         """One round of censored regression, in which some gaps are not censored but lost."""
-        gaps, limit = self._gaps, self._own_limit
+        gaps = self._gaps
         mean, scale = gaps.along(line, t), gaps.spread(_LOGISTIC_SCALE * np.sqrt(line.variance))
-        odds = np.exp(((limit - mean) / scale).clip(-10, 30))
-        below = odds / (1 + odds)
-        value = np.maximum(limit - scale * np.log1p(odds) / below, self._floor)
+        below, value = self._lower_tail(mean, scale)
         variance = scale**2 * (1 + 2.29 * below * below * below)  # 1 in the tail, π²/3 when sure
         loss_odds = self._rates.odds(self._lost_beside_limit, self._total)
         gap_odds = gaps.spread(loss_odds) + below
@@ -170,7 +185,8 @@ class Causes:
         wt, wx = weight * t, weight * value
         terms = (weight, wt, wt * t, wx, wx * t, wx * value + weight * variance)
         hidden = Sums(*map(gaps.total, terms))
-        self._line = (observed + hidden).line()
+        self._sums = observed + hidden
+        self._line = self._sums.line()
         lost = self._lost_beside_limit = np.maximum(self._missing - hidden.n, 0)
 
         likelihood = observed.log_likelihood(line) + gaps.total(np.log(gap_odds) * gaps.telling)

@@ -76,6 +76,19 @@ class GappyTable:
         made: Mask = self.study.origin[self.cells] == Origin.MASKED
         return made
 
+    @cached_property
+    def limits(self) -> Floats:
+        """For each gap, autoscaled: the feature's lowest raw intensity, corrected and normalized
+        as that injection was."""
+        study, fitted, columns = self.study, self.rows[: self.fitted], self.gap_columns
+        if not study.divisors:
+            return self.to_scaled(self.lowest)[columns]
+        divisor = np.exp2(study.log2_divisor(self.rows))
+        lowest = nanstats.minimum(study.linear(fitted) * divisor[: self.fitted])
+        logs = self.scale.from_linear(lowest[columns] / divisor[self.gap_rows, columns])
+        found: Floats = (logs - self.centre[columns]) / self.spread[columns]
+        return found
+
     def to_scaled(self, linear: Floats) -> Floats:
         """From one intensity for each feature."""
         return (self.scale.from_linear(linear) - self.centre) / self.spread

@@ -23,14 +23,12 @@ from metabodesk.core.progress import Progress
 _RANK = 32
 _MOST_FACTORS = 16  # of each kind
 _ROUNDS, _TURNS = 7, 10
-_NOISE_EDGE = 1.5  # a QC component must be this many times the typical one
 _TECHNICAL_PRIOR, _BIOLOGICAL_PRIOR = 2.0, 0.4  # the pull of loadings to 0, in observations
 _LEAST_OWN = 0.01  # share of a feature's variance that no factor may claim
-_SAMPLES_PER_QC = 2.5  # the most that the samples weigh, together, against the QCs
 # The fit starts with little biology, which grows where the samples need it. The other way round,
 # biological factors would hold on to technical error. So at first the samples' technical variance
 # is taken as this many times the QCs', and of the rest this share of the SD as biology.
-_SLACK, _FIRST_BIOLOGY = 2.2, 0.55
+_SLACK, _FIRST_BIOLOGY = 2.2, 0.3
 _FADED = 0.01  # of the largest technical factor
 _FAINT = 0.3  # of what noise gives: a weaker biological factor is all but gone
 _MARKED_SDS = (2.0, 3.0)  # a loading that stands out so far marks its feature: not, to fully
@@ -63,8 +61,8 @@ class LowRankCovariance:
     def scaled(self, by: Floats) -> LowRankCovariance:
         return LowRankCovariance(self.components * by, self.variance * by**2, self.count)
 
-    def leading(self, most: int, edge: float) -> Floats:
-        """Loadings of the components that exceed `edge` times the typical one, less that much."""
+    def leading(self, most: int) -> Floats:
+        """Loadings of the components that exceed the typical one, less that much."""
         strength = np.vecdot(self.components, self.components)
         middle = min(self.count, len(self.variance)) // 2
         if middle < len(strength):
@@ -72,7 +70,7 @@ class LowRankCovariance:
         else:
             rest = min(self.count, len(self.variance)) - len(strength)
             typical = max(self.variance.sum() - strength.sum(), 0) / rest
-        excess = (strength - edge * typical)[:most]
+        excess = (strength - typical)[:most]
         real = int((excess > _TINY).sum())
         loadings: Floats = (
             self.components[:real] * np.sqrt(excess[:real] / strength[:real])[:, None]
@@ -87,7 +85,7 @@ class LowRankCovariance:
     @cached_property
     def as_biology(self) -> tuple[Floats, Floats, Floats]:
         """For samples: each feature's own SD, and in those units the leading axes and sizes."""
-        leading = self.leading(min(_MOST_FACTORS, self.count // 4), 1)
+        leading = self.leading(min(_MOST_FACTORS, self.count // 4))
         sd = np.sqrt(self.own_noise(_dots(leading, leading)))
         axes, sizes, _ = np.linalg.svd((leading / sd).T, full_matrices=False)
         return sd, np.ascontiguousarray(axes.T), sizes
@@ -169,8 +167,6 @@ def fit_shared_errors(
     own = [s.own_noise(_dots(first, first)) for s, first in zip(qcs, technical, strict=True)]
     qc = _Side(qcs, np.array(own)[:, None])
     sample = _Side([samples], samples.own_noise(samples.variance / 2)[None, None])
-    # However many the samples are, they must not outvote the QCs on what is technical.
-    qc_weight = np.maximum(sample.count / qc.count / _SAMPLES_PER_QC, 1)
     for _ in range(_ROUNDS):
         qc_cross, qc_square = qc.moments(loadings[:, :k])
         cross, square = sample.moments(loadings)
@@ -181,7 +177,7 @@ def fit_shared_errors(
         from_samples[:, k:, k:] += _BIOLOGICAL_PRIOR * sample.pull(loadings[:, k:])
         from_qcs = np.zeros_like(from_samples)
         from_qcs[:, :k, :k] = qc.count * qc_square + _TECHNICAL_PRIOR * qc.pull(loadings[:, :k])
-        trust = qc_weight * sample.own / qc.own
+        trust = sample.own / qc.own
         target = sample.count * cross
         target[:, :k] += qc.count * trust * qc_cross
         ratios, basis = _joint_axes(from_qcs, from_samples)
@@ -264,7 +260,7 @@ def _sparse_effects(errors: Floats, biology: Floats, samples: int) -> tuple[Floa
 
 def technical_start(qcs: LowRankCovariance) -> Floats:
     """First loadings of the technical factors. There may be none."""
-    return qcs.leading(min(_MOST_FACTORS, qcs.count // 2, len(qcs.variance) // 6), _NOISE_EDGE)
+    return qcs.leading(min(_MOST_FACTORS, qcs.count // 2, len(qcs.variance) // 6))
 
 
 def _l1_residuals(x: Floats, y: Floats) -> Floats:
