@@ -27,8 +27,8 @@ _PRIOR_FEATURES = 1000
 
 @dataclass(frozen=True, eq=False)
 class Detection:
-    limit: Floats  # (features,) on the raw log scale
-    rate: Floats  # (features,) of random gaps
+    lowest: Floats  # (features,) on the raw log scale
+    rate: float  # of random gaps, in the typical feature
     by_chance: Floats  # (features, groups): that all are missed at the level of the others
 
 
@@ -70,16 +70,14 @@ def fit_detection(
         priors, likelihood, whole = evidence(block)
         joint = np.tensordot(weights.reshape(len(priors), -1), priors, (0, 0)) * likelihood
         joint /= joint.sum((0, 1))
-        median = (joint.sum(0).cumsum(0) < 0.5).sum(0)
-        limit = np.where(median, limits[:, block][median, np.arange(len(median))], -np.inf)
         # For an absent group, given the others alone.
         without = joint / (whole + _TRULY_ABSENT)
         by_chance = (without * whole).sum((1, 2)) / without.sum((1, 2))
-        return np.vstack([limit, _RATES @ joint.sum(1), by_chance])
+        return np.vstack([_RATES @ joint.sum(1), by_chance])
 
     step = BLOCK_CELLS // (len(size) * _LIMITS * len(_RATES))
-    limit, rate, *by_chance = np.hstack(map_blocks(posterior, len(sd), step, UNWATCHED))
-    return Detection(np.fmin(limit, lowest), rate, np.transpose(by_chance))
+    rates, *by_chance = np.hstack(map_blocks(posterior, len(sd), step, UNWATCHED))
+    return Detection(lowest, float(np.median(rates)), np.transpose(by_chance))
 
 
 def _limit_priors(limits: Floats, floor: float) -> Floats:

@@ -40,11 +40,12 @@ def fit_default(
     groups: Ints,
     subjects: Ints,
     random: Callable[[Floats], dict[str, Floats]],
-    limits: Callable[[slice], tuple[Floats, Floats]] | None,
+    limits: Callable[[Ints, Ints], Floats],
+    rate: float,
     progress: Progress,
 ) -> DefaultFit:
     """`random` gives the run's terms for the tested columns, and `limits` the detection limits
-    (units, features) and the rates of random gaps for some features."""
+    in some units and features. `rate` is that of random gaps."""
     basis, (count, features) = Basis(design.matrix), values.shape
     _, sizes, directions = np.linalg.svd(design.hypothesis @ basis.to_terms)
     turn, tested = directions[::-1], int((sizes > 1e-9 * sizes[0]).sum())
@@ -77,16 +78,18 @@ def fit_default(
             priors["variance"] = VarianceTrend.of(observed, block.df, level[own])
             ratios.update({name: float(np.median(found)) for name, found in block.ratios.items()})
         trend = priors["variance"]
-        limit, rate = limits(own) if limits else (np.full(plain.seen.shape, -np.inf), level)
         # A group without any value would sink without end, and has a test of its own.
         anchored = (indicators(groups).T @ plain.seen > 0)[groups]
-        gaps = np.nonzero(~plain.seen & anchored & np.isfinite(limit))
-        limit = (limit - basis.columns @ plain.coefficients.T)[gaps]
+        gaps = np.nonzero(~plain.seen & anchored)
+        limit = limits(gaps[0], start.start + stride * gaps[1])
+        # The block holds what least squares leaves, which loses no digits.
+        taken = np.vecdot(basis.columns[gaps[0]], plain.coefficients[gaps[1]])
+        bounds = limit - taken, level[own][gaps[1]] - taken
         prior = trend.at(level[own]), trend.df
-        fitted, found = block.censor(gaps, limit, rate[gaps[1]], precision[gaps], prior)
+        fitted, found = block.censor(gaps, *bounds, rate, precision[gaps], prior)
         left[:, own] = (block.values - fitted) * np.sqrt(block.weights)
         squares[own], df[own] = found * (plain.squares > 0), block.df
-        shift, unscaled[own], wobble[own] = block.covariance(kept, block.df / (block.df + trend.df))
+        shift, unscaled[own], wobble[own] = block.covariance(kept, trend.df)
         least_squares = basis.fit(plain, wanted)
         coefficients[own], undetermined[own] = (
             least_squares.coefficients + shift,

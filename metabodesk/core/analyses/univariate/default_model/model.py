@@ -57,21 +57,25 @@ class DefaultModel:
         values, self.to_log2 = _measured_logs(cohort, units)
         self.normalized = cohort.normalized
         self.groups = moments(values, groups)
-        self.detection, limits = None, None
+        self.detection, rate = None, 0.0
         if np.isnan(values).any():
             divisor = units.mean(study.log2_divisor(units.rows))
             pooled = Pooled.of(self.groups)
             sd = np.sqrt(moderate(pooled.variance, pooled.df)[0])
-            sd = np.where(sd > 0, sd, 0.1)
-            found = self.detection = fit_detection(values, divisor, groups, subjects, sd)
-            lowest = nanstats.minimum(values + divisor)[:, None] - moments(divisor, groups).mean
-            self._if_absent = np.minimum(lowest, nanstats.minimum(self.groups.mean, 1)[:, None]) - 1
+            self.detection = fit_detection(
+                values, divisor, groups, subjects, np.where(sd > 0, sd, 0.1)
+            )
+            lowest, rate = self.detection.lowest, self.detection.rate
+            limit = lowest[:, None] - moments(divisor, groups).mean
+            self._if_absent = np.minimum(limit, nanstats.minimum(self.groups.mean, 1)[:, None]) - 1
 
-            def limits(block: slice) -> tuple[Floats, Floats]:
-                return found.limit[block] - divisor[:, block], found.rate[block]
+        def limits(rows: Ints, columns: Ints) -> Floats:
+            return lowest[columns] - divisor[rows, columns] if len(rows) else np.zeros(0)
 
         random = partial(run_terms, study, units)
-        self.fit = fit_default(design, wanted, values, groups, subjects, random, limits, progress)
+        self.fit = fit_default(
+            design, wanted, values, groups, subjects, random, limits, rate, progress
+        )
         self._by_unit = np.linalg.pinv(design.matrix)[:wanted]
         self._members = indicators(groups)
         self._answers: dict[bytes, _Answer] = {}

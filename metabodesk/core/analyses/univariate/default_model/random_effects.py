@@ -20,6 +20,7 @@ from metabodesk.core.numerics.inference.mixtures import mixture_weights, relativ
 _RATIOS = np.array([1e-4, 0.05, 0.15, 0.45, 1.4, 4.5, 20, 300])
 _SLIGHT = 0.05  # ratios are averaged as log(ratio + this), since smaller ones hardly differ
 _CENSORING_ROUNDS = 4
+_RATE_PRIOR = 20  # values with which a feature starts out at the usual rate of random gaps
 _JITTER = 1e-9  # keeps the sum of squares positive where the terms explain all
 
 
@@ -56,7 +57,7 @@ class Terms:
 
 class MixedBlock:
     """`values` and `weights` are (units, features); a gap has the weight 0. `null` projects on the
-    fixed terms that a feature's gaps leave open: it fills them in, and no estimate depends on it."""
+    fixed terms that a feature's gaps leave open, and fills them in."""
 
     def __init__(
         self, terms: Terms, values: Floats, weights: Floats, df: Floats, null: Floats
@@ -65,6 +66,7 @@ class MixedBlock:
         names = [*terms.random, *["subject"] * (terms.subjects is not None)]
         self.ratios = {name: np.full(len(df), _RATIOS[0]) for name in names}
         self.errors: dict[str, Floats] = {}  # of log(ratio + _SLIGHT)
+        self._pull = np.zeros(values.shape)  # how the gaps move the fit when its SD changes
         self._take(values, weights)
 
     def _take(self, values: Floats, weights: Floats) -> None:
@@ -147,18 +149,22 @@ class MixedBlock:
         self,
         cells: tuple[Ints, ...],
         limit: Floats,
-        rate: Floats,
+        level: Floats,
+        rate: float,
         weight: Floats,
         prior: tuple[Floats, float],
     ) -> tuple[Floats, Floats]:
         """Lets gaps count as far as they are likely to lie below their `limit`, by Newton's method
-        on the censored likelihood. Returns the fitted values and the sum of squares."""
+        on the censored likelihood. `level` is their mean if no group differs. Returns the
+        fitted values and the sum of squares."""
         from scipy.special import erfcx, ndtr
 
         def total(by_gap: Floats) -> Floats:
             return np.bincount(cells[1], by_gap, len(self.df))
 
         (prior_variance, prior_df), hidden, spread = prior, 0 * self.df, 0 * self.df
+        missing, rates = total(np.ones(len(limit))), np.full(len(self.df), rate)
+        beyond = 0 * self.df
         for done in range(_CENSORING_ROUNDS + 1):
             _, fitted, squares = self.solve()
             squares -= total(self.weights[cells] * (self.values[cells] - fitted[cells]) ** 2)
@@ -168,12 +174,18 @@ class MixedBlock:
             if done == _CENSORING_ROUNDS or not len(limit):
                 break
             sd = np.sqrt(variance[cells[1]] / weight)
-            z = ((limit - fitted[cells]) / sd).clip(-8, 8)
-            below, mills = ndtr(z), np.sqrt(2 / np.pi) / erfcx(-z / np.sqrt(2))
-            censored = below / (rate + (1 - rate) * below)
+            z = ((limit - fitted[cells]) / sd - beyond[cells[1]]).clip(-8, 8)
+            mills = np.sqrt(2 / np.pi) / erfcx(-z / np.sqrt(2))
+            # One high value must not make the other gaps of its group pass for random ones.
+            below = ndtr(np.maximum(z, (limit - level) / sd))
+            censored = below / (below + (rates / (1 - rates))[cells[1]])
             self.values[cells] = fitted[cells] - sd / (mills + z)
             self.weights[cells] = weight * censored * mills * (mills + z)
+            self._pull[cells] = self.weights[cells] * (z + 1 / (mills + z)) / np.sqrt(weight)
             hidden, spread = total(censored), variance * total(censored * (1 - z * mills))
+            rates = (missing - hidden + _RATE_PRIOR * rate) / (len(fitted) - hidden + _RATE_PRIOR)
+            # The limit lies a little below the lowest value: by the usual step between values.
+            beyond = 1 / (total(censored * mills) + 2)
             self._take(self.values, self.weights)
         found: Floats = np.maximum(squares + spread - hidden * variance, squares / 2)
         return fitted, found
@@ -186,7 +198,7 @@ class MixedBlock:
         )
         return found
 
-    def covariance(self, kept: Floats, own_share: Floats) -> tuple[Floats, Floats, Floats]:
+    def covariance(self, kept: Floats, prior_df: float) -> tuple[Floats, Floats, Floats]:
         """Of the sums of coefficients in the rows of `kept`: their values, their covariance over
         the residual variance, and how far the ratios' errors move that (Satterthwaite 1946)."""
         products = self._products(self.ratios)
@@ -196,6 +208,12 @@ class MixedBlock:
         solved = np.linalg.solve(products[:, :-1, :-1], sides)
         along, coefficients = solved[:, :, :-1], solved[:, :, -1]
         unscaled, wobble = kept @ along, np.zeros((len(products), len(kept), len(kept)))
+        pull = self._pull.T @ self.terms.columns
+        if "subject" in self.ratios:
+            absorbed = self.terms.by_subject(self._pull).T * self._shrinkage(self.ratios["subject"])
+            pull -= np.einsum("fs,fsc->fc", absorbed, self._sums[:, :, :-1])
+        pull = pull[:, None] @ along
+        unscaled += pull.mT @ pull / (2 * (self.df + prior_df))[:, None, None]
         ends = np.column_stack([-coefficients, np.ones(len(products))])
         squares = np.vecdot(ends, products[:, -1])
         for name, error in self.errors.items():
@@ -212,7 +230,7 @@ class MixedBlock:
                     along[:, place] / ratio[:, None, None],
                     coefficients[:, place] / ratio[:, None],
                 )
-            falls = own_share * np.vecdot(left, left) / squares
+            falls = self.df / (self.df + prior_df) * np.vecdot(left, left) / squares
             step = error * (ratio + _SLIGHT) / np.sqrt(2)
             wobble += (moved.mT @ moved - unscaled * falls[:, None, None]) * step[:, None, None]
         return coefficients @ kept.T, unscaled, wobble

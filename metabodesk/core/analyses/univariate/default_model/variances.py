@@ -98,7 +98,10 @@ def _within(plain: Solution, groups: Ints) -> tuple[Floats, Floats]:
     """Sums of squares (groups, features), with their degrees of freedom."""
     members = indicators(groups).T
     within = np.maximum(members @ plain.seen - 1, 0)
-    return members @ plain.residuals**2, within * plain.df / np.maximum(within.sum(0), 1)
+    # A group whose low values are cut off looks less variable than it is.
+    trust = (members @ plain.seen / members.sum(1, keepdims=True)) ** 4
+    df = within * plain.df / np.maximum(within.sum(0), 1)
+    return trust * (members @ plain.residuals**2), trust * df
 
 
 def _relative(squares: Floats, df: Floats) -> Floats:
