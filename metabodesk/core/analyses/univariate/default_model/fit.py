@@ -103,7 +103,7 @@ def fit_default(
     # Random effects take their share of the residuals' dimensions.
     share = nanstats.median(nanstats.ratio(np.einsum("ij,ij->j", left, left), squares))
     free = (count - basis.rank) * min(np.nan_to_num(share, nan=1), 1)
-    factors = HiddenFactors.of(left, np.sqrt(variance), round(free))
+    factors = HiddenFactors.of(left, np.sqrt(variance), round(free), groups)
     squares, df = squares * factors.left * factors.df_left, df * factors.df_left
     return DefaultFit(
         LinearFit(coefficients, unscaled, undetermined, variance, total_df, wobble),

@@ -90,8 +90,13 @@ class DefaultModel:
         count, ones = factors.loadings.shape[1], np.ones((len(noise), int(self.normalized)))
         offset_sd = np.full(int(self.normalized), _OFFSET_SD)
 
+        by_unit = (weights @ self._by_unit) ** 2
+        leaning = by_unit @ self._members / by_unit.sum()
+        left = fit.variance_left * max(leaning @ factors.by_group, 1)
+        left = np.minimum(left, np.maximum(fit.variance_left, fit.linear.variance))
+
         def without_factors(share: float) -> Estimate:
-            variance = plain.error**2 + share * noise * (fit.variance_left - fit.linear.variance)
+            variance = plain.error**2 + share * noise * (left - fit.linear.variance)
             df = 1 / (1 / plain.df + share * np.maximum(1 / fit.df_left - 1 / fit.linear.df, 0))
             return Estimate(plain.value, np.sqrt(np.maximum(variance, 0)), df)
 
@@ -106,8 +111,7 @@ class DefaultModel:
         offset = trust * shift.slopes.sum()
         doubt += trust**2 * shift.covariance.sum()
         # As in Welch's test, a contrast that leans on a small group's variance has few degrees.
-        by_unit = (weights @ self._by_unit) ** 2
-        leaning = by_unit @ self._members / by_unit.sum() - self._members.mean(0)
+        leaning -= self._members.mean(0)
         df = 1 / (1 / found.df + (leaning**2 / fit.group_df).sum())
         estimate = Estimate(value - offset, np.sqrt(found.error**2 + doubt), df)
         self._answers[key] = _Answer(estimate, weight, offset, shift.unchanged)

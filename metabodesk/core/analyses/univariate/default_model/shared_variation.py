@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from metabodesk.core.numerics import nanstats
-from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.numerics.inference.estimates import Estimate
 from metabodesk.core.numerics.inference.linear_model import residuals
 from metabodesk.core.numerics.multivariate.principal_components import gram, leading_eigen
@@ -26,9 +26,10 @@ class HiddenFactors:
     left: Floats  # (features,): the share of the variance that other features cannot predict
     df_left: float  # the share of the degrees of freedom that stands behind that
     df: float  # of the residuals
+    by_group: Floats  # how much of that variance each group has, relative to all
 
     @classmethod
-    def of(cls, left: Floats, sd: Floats, df: float) -> HiddenFactors:
+    def of(cls, left: Floats, sd: Floats, df: float, groups: Ints) -> HiddenFactors:
         """`left` is (units, features), and 0 in the gaps.
 
         Components fit the residuals better than they would fit a new sample, such as a contrast.
@@ -38,7 +39,7 @@ class HiddenFactors:
         usable = usable[:: len(usable) // _FIT_FEATURES + 1]
         scaled = left[:, usable] / sd[usable]
         if (count := int(min(_MOST_FACTORS, df - 1, len(usable) / 10))) < 1 or not scaled.any():
-            return cls(np.zeros((len(sd), 0)), np.ones(len(sd)), 1.0, df)
+            return cls(np.zeros((len(sd), 0)), np.ones(len(sd)), 1.0, df, np.ones(groups.max() + 1))
         squares, vectors = leading_eigen(gram(scaled), count)
         others = df - len(squares)
         noise = max(np.vdot(scaled, scaled) - squares.sum(), 1e-6 * squares.sum()) / others
@@ -47,7 +48,15 @@ class HiddenFactors:
         share = 1 - np.nan_to_num(nanstats.ratio(loadings**2 @ (1 - kept**2), total))
         spectrum = squares * kept**2 / noise
         df_left = (spectrum.sum() + others) ** 2 / (spectrum @ spectrum + others)
-        return cls(loadings, share * (df / (kept.sum() + others)) ** 2, df_left / df, df)
+        # A group may vary in ways of its own, which the factors of the others do not predict.
+        sizes, removed = np.bincount(groups), vectors * (1 - kept)
+        missed = scaled - removed @ (vectors.T @ scaled)
+        missed = np.einsum("ij,ij,j->i", missed, missed, 1 / ((missed**2).sum(0) + 1e-30))
+        dimensions = (sizes - 1) * df / max((sizes - 1).sum(), 1)
+        room = dimensions - np.bincount(groups, np.vecdot(removed, vectors))
+        by_group = np.bincount(groups, missed) * dimensions / np.maximum(room, 0.01) ** 2
+        by_group /= np.average(by_group, weights=sizes) + 1e-30
+        return cls(loadings, share * (df / (kept.sum() + others)) ** 2, df_left / df, df, by_group)
 
 
 @dataclass(frozen=True, eq=False)
