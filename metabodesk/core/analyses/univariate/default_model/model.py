@@ -103,6 +103,9 @@ class DefaultModel:
         prior_sd = np.append(np.full(count, 2 * by_chance), offset_sd)
         shift = fit_shared_shift(without_factors(1), np.hstack([factors.loadings, ones]), prior_sd)
         weight = 1 - chance_of_biology(shift.slopes[:count] / by_chance)
+        if int(__import__("os").environ.get("A", 1)):
+            z = shift.slopes[:count] / by_chance
+            left = left * max((factors.df + z @ z) / (factors.df + count / 2), 1)
         found, loadings = without_factors(weight), weight * factors.loadings
         value = found.value - loadings @ shift.slopes[:count]
         doubt = np.vecdot(loadings @ shift.covariance[:count, :count], loadings)

@@ -83,10 +83,15 @@ def fit_shared_shift(effect: Estimate, columns: Floats, prior_sd: Floats) -> Sha
     means = np.concatenate([[0], sizes, -sizes])[:, None]
     precision = 1 / (error**2 + (means / 4) ** 2)
     shares = np.where(means[:, 0] == 0, 0.8, 0.1 / len(sizes))
-    # Start with the densest cluster as the unchanged features: there may be other maxima.
-    trials = np.quantile(value, np.linspace(0.02, 0.98, 49))
-    density = (np.exp(-0.5 * ((value - trials[:, None]) / error) ** 2)).sum(1)
-    slopes[np.ptp(x, axis=0) == 0] = trials[density.argmax()]
+    # There may be several maxima. Start from Huber's regression, which fits even a small cluster
+    # of features, with the densest part of what it leaves as the unchanged ones.
+    for _ in range(10):
+        weight = 1 / (error * np.maximum(np.abs(value - x @ slopes), 1.345 * error))
+        slopes = np.linalg.solve(x.T * weight @ x + prior, x.T * weight @ value)
+    miss = value - x @ slopes
+    trials = np.quantile(miss, np.linspace(0.02, 0.98, 49))
+    density = (np.exp(-0.5 * ((miss - trials[:, None]) / error) ** 2)).sum(1)
+    slopes[np.ptp(x, axis=0) == 0] += trials[density.argmax()]
     for _ in range(100):
         miss = value - x @ slopes - means
         tail = 1 / (1 + miss**2 * precision / df)
