@@ -13,6 +13,7 @@ from metabodesk.core.progress import Progress
 from metabodesk.core.recipe.catalogue import step_kinds
 from metabodesk.core.recipe.edits import Edit, Exclusion, Keep
 from metabodesk.core.recipe.processed import Status
+from tests.core.tolerances import FLOAT32_LOG, FLOAT32_STATISTIC
 from tests.support import real_study, run, small_frames, small_study
 
 STANDARD = md.Recipe.preset("standard")
@@ -43,9 +44,9 @@ def test_excluding_equals_never_having_measured(name):
     pipeline.run(study, STANDARD)
     cached = pipeline.run(study, STANDARD.excluding([Exclusion(sample=name, reason="spilt")]))
     values, sheet = small_frames()
-    assert_same(
-        cached, md.run(md.Study.from_frames(values.drop(name), sheet)), rtol=1e-6, atol=1e-8
-    )
+    never = md.run(md.Study.from_frames(values.drop(name), sheet))
+    np.testing.assert_allclose(cached.study.log2(), never.study.log2(), rtol=0, atol=FLOAT32_LOG)
+    assert_same(cached, never, rtol=FLOAT32_STATISTIC, atol=FLOAT32_STATISTIC)
     assert [name, "sample", "exclude", "spilt"] in cached.removed.to_numpy().tolist()
 
 

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import metabodesk as md
+from tests.core.tolerances import FLOAT32_LOG, FLOAT32_STATISTIC
 from tests.support import small_frames, small_study
 
 PRESETS = [name for name in md.Recipe.preset_names() if name != "none"]
@@ -44,7 +45,10 @@ def test_declared_logarithms_give_the_same_result_as_their_intensities():
     values, sheet = small_frames()
     logged = md.run(md.Study.from_frames(np.log10(values), sheet, log_base=10)).tables["compare"]
     plain = md.run(small_study()).tables["compare"]
-    pd.testing.assert_frame_equal(logged[["log2_fc", "p"]], plain[["log2_fc", "p"]], rtol=1e-3)
+    pd.testing.assert_series_equal(logged["log2_fc"], plain["log2_fc"], rtol=0, atol=FLOAT32_LOG)
+    np.testing.assert_allclose(
+        np.log(logged["p"]), np.log(plain["p"]), rtol=FLOAT32_STATISTIC, atol=FLOAT32_STATISTIC
+    )
 
 
 def test_proteomics_drops_what_the_search_engine_flagged():

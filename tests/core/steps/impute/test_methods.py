@@ -13,6 +13,7 @@ from metabodesk.core.steps.impute.knn import ImputeKnn
 from metabodesk.core.steps.transform.log import Log
 from metabodesk.core.study.study import Origin
 from tests.core.steps.tables import after, correlated_logs, study_of, with_gaps
+from tests.core.tolerances import FLOAT32_LOG
 from tests.support import small_study
 
 NA = np.nan
@@ -51,7 +52,7 @@ def test_a_masked_value_is_never_below_the_limit(step):
 def test_it_does_not_matter_whether_the_log_comes_first(step):
     study = study_of(2 ** gappy_logs()[1])
     first, last = after(study, Log(base=10), step), after(study, step, Log(base=10))
-    np.testing.assert_allclose(first.study.values, last.study.values, rtol=1e-5)
+    np.testing.assert_allclose(first.study.values, last.study.values, rtol=0, atol=FLOAT32_LOG)
 
 
 @every_imputer
@@ -88,7 +89,7 @@ def test_knn_agrees_with_scikit_learn_on_scaled_logs(by, n, p):
     turn = np.transpose if by == "feature" else np.asarray
     expected = turn(KNNImputer(n_neighbors=5).fit_transform(turn((logs - mean) / sd))) * sd + mean
     ours = after(study_of(2**logs), ImputeKnn(by=by)).study.log2()
-    np.testing.assert_allclose(ours, expected, atol=1e-5)
+    np.testing.assert_allclose(ours, expected, rtol=0, atol=FLOAT32_LOG)
 
 
 def test_the_censored_fit_agrees_with_scipy():

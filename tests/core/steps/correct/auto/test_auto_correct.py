@@ -11,6 +11,7 @@ from metabodesk.core.steps.correct.auto.auto_correct import AutoCorrect
 from metabodesk.core.steps.correct.drift import Drift
 from tests.core.steps.correct.auto.auto_runs import auto, biology, with_injection_error
 from tests.core.steps.correct.runs import NOISE, correct, simulated, spread
+from tests.core.tolerances import FLOAT32_LOG
 from tests.support import real_study
 
 
@@ -58,7 +59,7 @@ def test_logged_input_gives_the_same_intensities(base):
     logged = md.Study.from_frames(logs / np.log2(base), sheet, log_base=base)
     corrected = AutoCorrect().run(logged, Context()).study
     assert corrected.scale == logged.scale
-    np.testing.assert_allclose(corrected.log2(), auto(logs, sheet)[0], atol=1e-4)
+    np.testing.assert_allclose(corrected.log2(), auto(logs, sheet)[0], rtol=0, atol=FLOAT32_LOG)
 
 
 def test_imputed_cells_take_no_part():
@@ -75,7 +76,9 @@ def test_the_drift_plot_gets_the_curve_that_was_removed():
     logs, sheet = simulated()
     corrected, result = auto(logs, sheet, injection_error=False)
     drift = result.diagnostic(Drift)
-    np.testing.assert_allclose(logs - drift.curve + drift.level, corrected, atol=1e-5)
+    np.testing.assert_allclose(
+        logs - drift.curve + drift.level, corrected, rtol=0, atol=FLOAT32_LOG
+    )
 
 
 def test_excluding_a_study_sample_reuses_the_fit_to_the_qcs(monkeypatch):

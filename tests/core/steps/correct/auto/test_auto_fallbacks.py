@@ -18,6 +18,7 @@ from tests.core.steps.correct.auto.auto_runs import (
     without_qcs,
 )
 from tests.core.steps.correct.runs import NOISE, simulated, spread
+from tests.core.tolerances import FLOAT32_LOG
 
 # Without QCs, or without an order
 
@@ -127,7 +128,7 @@ def test_odd_features_stay_whole_and_spoil_no_other():
     )
     corrected, result = auto(odd, sheet)
     np.testing.assert_array_equal(np.isfinite(corrected), odd.notna())
-    np.testing.assert_allclose(corrected["constant"], 14, atol=1e-4)
+    np.testing.assert_allclose(corrected["constant"], 14, rtol=0, atol=FLOAT32_LOG)
     assert corrected[["not_in_qcs", "one_batch"]].std().max() < 2 * NOISE
     assert (corrected[logs.columns] - auto(logs, sheet)[0]).abs().mean(axis=None) < 0.1 * NOISE
     assert "1 feature" in result.warnings["features_from_samples"]
