@@ -9,7 +9,8 @@ import metabodesk as md
 from metabodesk.core.analyses.models.pls import OplsDa, PlsDa, PlsRegression, SparsePlsDa
 from metabodesk.core.analyses.models.pls_fit import FeatureSpace, KernelSpace, components
 from metabodesk.core.steps.transform.scaling import Scaling
-from tests.model_support import frames, logged, simulated, summary
+from tests.core.tolerances import written_to
+from tests.model_support import fixture, frames, logged, simulated, summary
 from tests.support import run, shared
 
 AUTO = Scaling(method="auto")
@@ -35,7 +36,7 @@ def sacurine():
 
 def assert_same_but_for_sign(ours, theirs, tolerance=1e-6):
     ours, theirs = np.asarray(ours), np.asarray(theirs)
-    np.testing.assert_allclose(ours * np.sign(ours @ theirs), theirs, atol=tolerance)
+    np.testing.assert_allclose(ours * np.sign(ours @ theirs), theirs, rtol=0, atol=tolerance)
 
 
 @pytest.mark.parametrize(
@@ -69,6 +70,39 @@ def test_agrees_with_ropls_and_mixomics(table, column, file, theirs):
 def test_explains_as_much_as_ropls(kind, r2x, r2y):
     found = sacurine()[f"{kind}_summary"].iloc[0]
     assert (found["r2x"], found["r2y"]) == pytest.approx((r2x, r2y), abs=5e-4)
+
+
+def on_the_wide_table(analysis):
+    table = fixture("wide")
+    study = md.Study.from_frames(table.iloc[:, 2:], table.iloc[:, :2], log_base=2)
+    return run(study, AUTO, analysis)
+
+
+def test_oplsda_agrees_with_pyopls():
+    result = on_the_wide_table(OplsDa(components=3, **QUICK))
+    samples = fixture("pyopls_samples")
+    fitted = samples.pop("fitted")
+    for table, theirs in (("loadings", fixture("pyopls_features")), ("scores", samples)):
+        for name, expected in theirs.items():
+            ours = result.tables[f"oplsda_{table}"][name]
+            assert_same_but_for_sign(ours, expected, written_to(10))
+    y = fixture("wide")["group"] == "treated"
+    ours = y.mean() + result.study.values @ result.tables["oplsda"]["coefficient"].to_numpy()
+    np.testing.assert_allclose(ours, fitted, rtol=0, atol=written_to(10))
+    assert summary(result)["r2y"] == pytest.approx(1 - np.mean((y - fitted) ** 2) / y.var(ddof=0))
+
+
+# Three classes need iteration. It ends at a step of 1e-5; the steps left add up to a few more.
+@pytest.mark.parametrize(("column", "tolerance"), [("group", written_to(10)), ("site", 10 * 1e-5)])
+def test_sparse_plsda_agrees_with_mixomics(column, tolerance):
+    tables = on_the_wide_table(SparsePlsDa(column=column, components=3, keep=6, **QUICK)).tables
+    weights, scores = fixture("mixomics_weights"), fixture("mixomics_scores")
+    for number in (1, 2, 3):
+        ours, theirs = tables["splsda_loadings"][f"w{number}"], weights[f"{column}_w{number}"]
+        assert list(ours.index[ours != 0]) == list(theirs.index[theirs != 0])
+        assert_same_but_for_sign(ours, theirs, tolerance)
+        ours, theirs = tables["splsda_scores"][f"t{number}"], scores[f"{column}_t{number}"]
+        assert_same_but_for_sign(ours, theirs, tolerance)
 
 
 @pytest.mark.parametrize("name", ["plsda", "tuned"])

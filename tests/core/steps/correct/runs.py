@@ -1,5 +1,7 @@
 """Simulated runs whose truth is known."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
@@ -31,6 +33,10 @@ def simulated(size=41, batches=2, features=40, drift=1.0, biology=0.0, gaps=0.0,
     logs += drift * rng.normal(0, 0.5, (batches, features))[batch] * np.cos(4 * time)
     logs[rng.random(logs.shape) < gaps] = np.nan
     return pd.DataFrame(logs, sheet.index, [f"f{j}" for j in range(features)]), sheet
+
+
+def fixture(name):
+    return pd.read_csv(Path(__file__).parent / "fixtures" / f"{name}.csv", index_col=0)
 
 
 def step(kind, **options):

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,15 +6,12 @@ import metabodesk as md
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.steps.correct.removed_terms import RemovedTerms
-from tests.core.steps.correct.runs import WITHOUT_QCS, correct, simulated, step
+from tests.core.steps.correct.runs import WITHOUT_QCS, correct, fixture, simulated, step
+from tests.core.tolerances import written_to
 from tests.support import shared
 
 BOTH = ("group", "age")
 batch_kinds = pytest.mark.parametrize("kind", ["combat", "remove_batch"])
-
-
-def fixture(name):
-    return pd.read_csv(Path(__file__).parent / "fixtures" / f"{name}.csv", index_col=0)
 
 
 def from_r(name):
@@ -65,7 +60,16 @@ def test_sva_does_not_overwrite_a_column_of_the_user():
     assert "SV1_new" in samples
 
 
-def test_eigenms_agrees_with_proteomm():
+@pytest.mark.parametrize("protect", ["group", "batch"])
+def test_eigenms_agrees_with_proteomm(protect):
+    expected = fixture("proteomm").groupby("protect").get_group(protect)
+    found, result = correct("eigenms", fixture("trending"), fixture("samples"), protect=protect)
+    assert result.outcome == f"{expected['trends'].iloc[0]} bias trends removed"
+    expected = expected.drop(columns=["protect", "trends"])
+    np.testing.assert_allclose(found[expected.columns], expected, rtol=0, atol=written_to(10))
+
+
+def test_eigenms_agrees_with_proteomm_on_sacurine():
     logs, sheet, expected = (
         pd.read_csv(shared("reference", "sacurine", f"{name}.csv"), index_col=0)
         for name in ("log10", "samples", "proteomm_eigenms")

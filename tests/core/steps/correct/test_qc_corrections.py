@@ -14,6 +14,7 @@ from tests.core.steps.correct.runs import (
     WITH_QCS,
     WITHOUT_QCS,
     correct,
+    fixture,
     simulated,
     spread,
     step,
@@ -45,6 +46,24 @@ def test_serrf_removes_an_error_that_features_share_and_no_curve_can_follow():
     logs += np.random.default_rng(1).normal(0, 0.5, (len(logs), 1))
     assert spread(correct("qc_rsc", logs, sheet)[0], sheet, "sample") > 0.45
     assert spread(correct("serrf", logs, sheet)[0], sheet, "sample") < 0.2
+
+
+def spline_minus(name):
+    """In the study samples: a QC is corrected without itself here, and with itself there."""
+    table, theirs = fixture("drifting"), fixture(name)
+    return correct("qc_rsc", table.iloc[:, 3:], table.iloc[:, :3])[0].loc[theirs.index] - theirs
+
+
+def test_the_spline_and_its_smoothness_are_those_of_rs_smooth_spline():
+    # R's penalty has 0.333 for a third: a thousandth off, on residuals of up to 0.1.
+    np.testing.assert_allclose(spline_minus("smooth_spline"), 0, atol=1e-3 * 0.1)
+
+
+def test_the_spline_agrees_with_pmp_within_the_noise_of_the_qcs():
+    # pmp has another level for each feature, and searches all smoothnesses instead of six.
+    apart, noise = spline_minus("pmp").std(skipna=False), 0.03
+    assert apart.median() < noise
+    assert (apart < 2 * noise).all()
 
 
 def test_the_spline_agrees_with_pmp_on_sacurine():
