@@ -35,6 +35,13 @@ jobs:
         run: python packaging/bootstrap.py lint
       - name: Test
         run: python packaging/bootstrap.py test
+      - name: Test on another BLAS kernel
+        run: python packaging/bootstrap.py kernel
+      - name: Check the sdist and the wheel, and the oldest dependencies
+        if: runner.os == 'Linux'
+        run: |
+          python packaging/bootstrap.py wheel
+          python packaging/bootstrap.py lowest
       - name: Install Inno Setup
         if: runner.os == 'Windows'
         run: choco install innosetup --no-progress --yes
