@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 from itertools import groupby
 from typing import Literal
 
@@ -94,7 +95,7 @@ class Labels:
     y: Floats
     texts: tuple[str, ...]
     colour: str = "ink"
-    centred: bool = False  # on the point, as in a confusion matrix
+    side: Literal["any", "beside", "centre"] = "any"  # beside: right of the point, or else left
 
 
 @dataclass(frozen=True)
@@ -123,12 +124,28 @@ class Guide:
 Layer = Points | Line | Area | Bars | Image | Labels | Span | Guide
 
 
+class Numbering(Enum):
+    """What the numbers along an axis say of the values plotted."""
+
+    LINEAR = auto()
+    LOG10 = auto()  # 2 reads "100"
+    LOG2_AS_PERCENT = auto()  # of a ratio: -1 reads "50"
+
+
 @dataclass(frozen=True)
 class Axis:
     label: str = ""
     ticks: tuple[tuple[float, str], ...] | None = None  # None numbers it; () leaves it bare
     limits: tuple[float, float] | None = None
     inverted: bool = False
+    numbering: Numbering = Numbering.LINEAR
+    per_injection: bool = False  # it has a place for each, so a report gives it the page's width
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        """The limits from left to right, or from bottom to top, of an axis that has them."""
+        assert self.limits
+        return self.limits[::-1] if self.inverted else self.limits
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,7 +181,7 @@ class Chart:
     facets: tuple[Facet, ...]  # row by row
     caption: str = ""  # one line above the plot: what is shown, or the verdict on it
     columns: int = 1
-    share_x: bool = False
+    share_x: bool = False  # all facets have the same limits, and are zoomed together
     share_y: bool = False
     choices: tuple[Choice, ...] = ()
 

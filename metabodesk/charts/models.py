@@ -134,4 +134,4 @@ def cell_texts(values: Floats, pattern: str) -> Labels:
     """Each cell's number on an image whose colours are light enough for dark text."""
     row, column = np.nonzero(~np.isnan(values))
     texts = tuple(pattern.format(value) for value in values[row, column])
-    return Labels(column.astype(float), row.astype(float), texts, "#1f2933", centred=True)
+    return Labels(column.astype(float), row.astype(float), texts, "#1f2933", side="centre")

@@ -17,24 +17,36 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.font_manager import get_font_names
+from matplotlib.font_manager import FontProperties, get_font_names
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
 from PIL import Image as Picture
 
-from metabodesk.charts.chart import Axis, Chart, Facet, Image
+from metabodesk.charts.chart import Chart, Facet, Image
+from metabodesk.charts.layout.axes import fitted_facets
+from metabodesk.charts.layout.text import Font
+from metabodesk.charts.layout.ticks import x_ticks, y_ticks
 from metabodesk.charts.palette import resolve
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.report.document import shortened
-from metabodesk.report.label_placement import fitting_ticks, place_texts, ticks_width
-from metabodesk.report.layers import SMALL, colour_scale, draw_layer, legend_key
+from metabodesk.report.layers import (
+    SMALL,
+    colour_scale,
+    draw_labels,
+    draw_layer,
+    legend_key,
+    size_in_points,
+)
 
 FORMATS = ("png", "svg", "pdf")
 Size = tuple[float, float]  # width and height in millimetres
 _MM_PER_INCH = 25.4
 _MOST_PIXELS = 150_000_000
 _MOST_KEYS = 24
+_MOST_LAYOUTS = 4
+_LONGEST_NAME, _NAME_SHARE = 130, 0.42  # beside an axis: in points, and as a share of the figure
+_SLANTED = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+_LEVEL = {"rotation": 0, "ha": "center"}
 # Journals ask for Arial or Helvetica. The rest supply the letters that those lack.
 _FONTS = (
     *("Arial", "Liberation Sans", "Helvetica", "DejaVu Sans", "Microsoft YaHei", "Yu Gothic"),
@@ -69,7 +81,7 @@ def quick_png(chart: Chart, size: Size, dpi: int) -> bytes:
 @contextmanager
 def _style() -> Iterator[None]:
     with _drawing, matplotlib.rc_context(_settings()), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph|constrained_layout|Attempting to set identical")
+        warnings.filterwarnings("ignore", "Glyph|constrained_layout")
         yield
 
 
@@ -98,9 +110,6 @@ def _settings() -> Any:
         "axes.linewidth": 0.6,
         "axes.spines.top": False,
         "axes.spines.right": False,
-        "axes.formatter.useoffset": False,
-        "axes.xmargin": 0.04,
-        "axes.ymargin": 0.06,
         "svg.fonttype": "none",
         "pdf.fonttype": 42,
         "agg.path.chunksize": 10_000,
@@ -109,70 +118,62 @@ def _settings() -> Any:
 
 def _figure(chart: Chart, size: Size, dpi: int, caption: bool) -> Figure:
     figure = Figure((size[0] / _MM_PER_INCH, size[1] / _MM_PER_INCH), dpi)
-    FigureCanvasAgg(figure)
+    font = _measured_font(FigureCanvasAgg(figure))
     figure.set_layout_engine(engine := ConstrainedLayoutEngine(hspace=0.01, wspace=0.01))
-    width, height = 72 * figure.get_size_inches()
-    columns = max(min(chart.columns, len(chart.facets)), 1)
-    widths = [facet.weight for facet in chart.facets[:columns]]
-    heights = [facet.weight for facet in chart.facets[::columns]]
+    width, facets = 72 * figure.get_figwidth(), fitted_facets(chart)
+    columns = max(min(chart.columns, len(facets)), 1)
+    widths = [facet.weight for facet in facets[:columns]]
+    heights = [facet.weight for facet in facets[::columns]]
     grid = figure.add_gridspec(len(heights), columns, width_ratios=widths, height_ratios=heights)
-    plots: list[Axes] = []
-    for place, facet in enumerate(chart.facets):
-        row, column = divmod(place, columns)
-        plots.append(axes := figure.add_subplot(grid[row, column]))
+    plots = {facet: figure.add_subplot(grid[place]) for place, facet in enumerate(facets)}
+    for facet, axes in plots.items():
         for depth, layer in enumerate(facet.back_to_front()):
             draw_layer(axes, layer, 1 + depth / len(facet.layers))
-    _set_limits(chart, plots)
-    for place, (axes, facet) in enumerate(zip(plots, chart.facets, strict=True)):
-        row, column = divmod(place, columns)
-        share = widths[column] / sum(widths), heights[row] / sum(heights)
-        beside = max(ticks_width(facet.y.ticks or ()), 15) + 25
-        room = max((width - 20) * share[0] - beside, 30), (height - 45) * share[1]
-        _name_axes(axes, facet, room)
-    _add_legend(figure, chart, plots, width)
+        axes.set(xlim=facet.x.ends, ylim=facet.y.ends)
+    _add_legend(figure, chart, list(plots.values()), width)
     if caption and chart.caption:
         lines = textwrap.fill(chart.caption, int(width / 4.3))
         figure.suptitle(lines, x=0.01, ha="left", size=8)
-    engine.execute(figure)
+    # The text decides the size of the axes, and their size decides the text.
+    laid_out_for = None
+    for _ in range(_MOST_LAYOUTS):
+        texts = [_name_axes(axes, facet, font, size) for facet, axes in plots.items()]
+        if texts == laid_out_for:
+            break
+        engine.execute(figure)
+        laid_out_for = texts
     figure.set_layout_engine("none")
-    for axes, facet in zip(plots, chart.facets, strict=True):
-        place_texts(axes, facet.layers)
+    for facet, axes in plots.items():
+        draw_labels(axes, facet, font)
     return figure
 
 
-def _name_axes(axes: Axes, facet: Facet, room: tuple[float, float]) -> None:
-    """`room` is roughly the plot's width and height in points."""
-    axes.set_title(textwrap.fill(facet.title, max(int(room[0] / 4.4), 12), max_lines=2))
-    for name, axis, length in (("x", facet.x, room[0]), ("y", facet.y, room[1])):
-        drawn = axes.xaxis if name == "x" else axes.yaxis
-        drawn.set_label_text(textwrap.fill(axis.label, max(int(length / 4), 16), max_lines=3))
-        if axis.ticks is None:
-            most = min(max(int(length / (36 if name == "x" else 22)), 2), 8)
-            drawn.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
-            continue
-        low, high = sorted(drawn.get_view_interval())
-        within = [tick for tick in axis.ticks if low <= tick[0] <= high]
-        ticks, angle = fitting_ticks(within, length / (high - low), name == "x")
-        slant: Any = {"rotation": angle, "ha": "right", "rotation_mode": "anchor"} if angle else {}
-        drawn.set_ticks([at for at, _ in ticks], [text for _, text in ticks], **slant)
-        if not ticks and not axis.label:
-            axes.spines["bottom" if name == "x" else "left"].set_visible(False)
+def _measured_font(canvas: Any) -> Font:
+    """The small font, in points."""
+    measure, style = canvas.get_renderer().get_text_width_height_descent, FontProperties(size=SMALL)
+    per_pixel = 72 / canvas.figure.dpi
+    return Font(cache(lambda text: per_pixel * measure(text, style, False)[0]), 1.3 * SMALL)
 
 
-def _set_limits(chart: Chart, plots: list[Axes]) -> None:
-    """Shared axes take the same limits, but keep their own ticks."""
-    for name, shared in (("x", chart.share_x), ("y", chart.share_y)):
-        declared: list[Axis] = [getattr(facet, name) for facet in chart.facets]
-        spans = [
-            sorted(axis.limits if axis.limits else getattr(axes, f"get_{name}lim")())
-            for axes, axis in zip(plots, declared, strict=True)
-        ]
-        filled = [span for span, axes in zip(spans, plots, strict=True) if axes.has_data()]
-        if shared and filled:
-            spans = [[min(low for low, _ in filled), max(high for _, high in filled)]] * len(spans)
-        for axes, axis, span in zip(plots, declared, spans, strict=True):
-            if all(map(math.isfinite, span)):
-                axes.set(**{f"{name}lim": span[::-1] if axis.inverted else span})
+def _name_axes(axes: Axes, facet: Facet, font: Font, size: Size) -> list[object]:
+    """Writes the titles and ticks that fit the axes' present size, and returns their texts."""
+    width, height = size_in_points(axes)
+    longest_y, longest_x = (min(_NAME_SHARE * 72 * mm / _MM_PER_INCH, _LONGEST_NAME) for mm in size)
+    axes.set_title(title := textwrap.fill(facet.title, max(int(width / 4.8), 12), max_lines=2))
+    written: list[object] = [title]
+    for drawn, spine, axis, length, ticks in (
+        (axes.xaxis, "bottom", facet.x, width, x_ticks(facet.x, width, font, longest_x)),
+        (axes.yaxis, "left", facet.y, height, y_ticks(facet.y, height, font, longest_y)),
+    ):
+        label = textwrap.fill(axis.label, max(int(length / 4), 16), max_lines=3)
+        drawn.set_label_text(label)
+        drawn.set_ticks(ticks.values, ticks.texts)
+        if drawn is axes.xaxis:
+            for text in drawn.get_ticklabels():
+                text.set(**_SLANTED if ticks.slanted else _LEVEL)
+        axes.spines[spine].set_visible(bool(ticks.values or label))
+        written += [label, ticks]
+    return written
 
 
 def _add_legend(figure: Figure, chart: Chart, plots: list[Axes], width: float) -> None:

@@ -13,7 +13,10 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from metabodesk.charts.chart import Area, Bars, Guide, Image, Layer, Line, Points, Span
+from metabodesk.charts.chart import Area, Bars, Facet, Guide, Image, Layer, Line, Points, Span
+from metabodesk.charts.layout.area import Box, PlotArea
+from metabodesk.charts.layout.labels import BACKING_OPACITY, place_labels
+from metabodesk.charts.layout.text import Font
 from metabodesk.charts.palette import resolve
 
 SMALL = 7  # points, for text within a plot
@@ -22,10 +25,11 @@ _MOST_VECTOR_MARKS = 20_000  # more than this makes an SVG or PDF that editors c
 _MARKERS = {"circle": "o", "diamond": "D", "square": "s", "triangle": "^", "cross": "X"}
 _MARKER_SIZES = {"diamond": 0.8, "square": 0.9, "cross": 1.25, "triangle": 1.1}
 _DASHES = (0, (4, 3))
+_BACKING = {"facecolor": resolve("paper"), "alpha": BACKING_OPACITY, "linewidth": 0, "pad": 0.3}
 
 
 def draw_layer(axes: Axes, layer: Layer, depth: float) -> None:
-    """Labels are not drawn here: they wait until the axes have their final size."""
+    """Text is left to `draw_labels`."""
     match layer:
         case Points():
             crowded = len(layer.x) > _MOST_VECTOR_MARKS
@@ -41,7 +45,22 @@ def draw_layer(axes: Axes, layer: Layer, depth: float) -> None:
         case Span(shaded=True):
             axes.axvspan(layer.start, layer.end, color=resolve("shade"), linewidth=0, zorder=0)
         case Guide() if np.isfinite(layer.value):
-            _draw_guide(axes, layer, depth)
+            rule = axes.axvline if layer.axis == "x" else axes.axhline
+            rule(layer.value, color=resolve(layer.colour), lw=0.7, ls=_DASHES, zorder=depth)
+
+
+def draw_labels(axes: Axes, facet: Facet, font: Font) -> None:
+    """Only once the axes have their final size."""
+    width, height = size_in_points(axes)
+    area = PlotArea(Box(0, 0, width, height), facet.x.ends, facet.y.ends)
+    for text, box, colour, backed in place_labels(facet.layers, area, font):
+        x, y = (box.left + box.width / 2) / width, 1 - (box.top + box.height / 2) / height
+        drawn = axes.text(x, y, text, transform=axes.transAxes, ha="center", va="center_baseline")
+        drawn.set(size=SMALL, color=resolve(colour), zorder=100, bbox=_BACKING if backed else None)
+
+
+def size_in_points(axes: Axes) -> tuple[float, float]:
+    return 72 * axes.bbox.width / axes.figure.dpi, 72 * axes.bbox.height / axes.figure.dpi
 
 
 def legend_key(layer: Points | Line | Area | Bars) -> Artist:
@@ -95,12 +114,7 @@ def _draw_bars(axes: Axes, bars: Bars, depth: float) -> None:
     x0, x1, y0, y1 = np.broadcast_arrays(bars.x0, bars.x1, bars.y0, bars.y1)
     corners = np.stack([x0, y0, x1, y0, x1, y1, x0, y1], axis=1).reshape(-1, 4, 2)
     corners = corners[np.isfinite(corners).all(axis=(1, 2))]
-    collection = PolyCollection(corners, zorder=depth, **_fill_style(bars))
-    if not np.any(y0):
-        collection.sticky_edges.y.append(0)
-    elif not np.any(x0):
-        collection.sticky_edges.x.append(0)
-    axes.add_collection(collection)
+    axes.add_collection(PolyCollection(corners, zorder=depth, **_fill_style(bars)))
 
 
 def _draw_image(axes: Axes, image: Image, depth: float) -> None:
@@ -109,7 +123,7 @@ def _draw_image(axes: Axes, image: Image, depth: float) -> None:
         return
     left, top = image.left - 0.5, image.top - 0.5
     scale = colour_scale(image)
-    drawn = axes.imshow(
+    axes.imshow(
         _pooled(_pooled(image.values).T).T,
         cmap=scale.get_cmap(),
         vmin=image.low,
@@ -120,9 +134,6 @@ def _draw_image(axes: Axes, image: Image, depth: float) -> None:
         zorder=depth,
         extent=(left, left + columns, top, top + rows),
     )
-    # imshow zooms to its own image, which would hide any other.
-    axes.update_datalim(np.reshape(drawn.get_extent(), (2, 2)).T)
-    axes.autoscale(True)
 
 
 def _pooled(values: Any, most: int = 2000) -> Any:
@@ -133,8 +144,3 @@ def _pooled(values: Any, most: int = 2000) -> Any:
     sums = np.add.reduceat(np.where(known, values, 0), starts, dtype=float)
     counts = np.add.reduceat(known, starts, dtype=np.int32)
     return np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0)
-
-
-def _draw_guide(axes: Axes, guide: Guide, depth: float) -> None:
-    rule = axes.axvline if guide.axis == "x" else axes.axhline
-    rule(guide.value, color=resolve(guide.colour), linewidth=0.7, linestyle=_DASHES, zorder=depth)

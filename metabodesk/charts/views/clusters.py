@@ -214,7 +214,7 @@ def organised_map(scene: Scene, found: OrganisedMap) -> Chart:
         layers += scene.feature_points(partition.ids, x, y, size=4)
     row, column = np.divmod(np.arange(height * width), width)
     names = tuple(f"C{node + 1}" for node in range(height * width))
-    layers.append(Labels(column - 0.38, row - 0.34, names, "#1f2933", centred=True))
+    layers.append(Labels(column - 0.38, row - 0.34, names, "#1f2933", side="centre"))
     return Chart((Facet(Axis(ticks=()), Axis(ticks=(), inverted=True), tuple(layers)),))
 
 

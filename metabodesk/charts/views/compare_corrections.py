@@ -108,8 +108,8 @@ def corrections_compared(scene: Scene, ranking: Ranking) -> Chart:
     ]
     texts = tuple(f"{value:.1f}{unit}" if unit else f"{value:,.0f}" for value in values[known])
     reach = max(float(values[known].max()), 1.0)
-    layers.append(Labels(values[known].clip(0) + 0.07 * reach, y[known], texts, centred=True))
-    across = Axis(limits=(min(float(values[known].min()), 0), 1.16 * reach), ticks=())
+    layers.append(Labels(values[known].clip(0), y[known], texts, side="beside"))
+    across = Axis(limits=(min(float(values[known].min()), 0), 1.3 * reach), ticks=())
     ticks = tuple(zip(y.tolist(), table["title"], strict=True))
     down = Axis(ticks=ticks, limits=(-0.6, len(y) - 0.4), inverted=True)
     caption = f"{shown.current}. {reading}"

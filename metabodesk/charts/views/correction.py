@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from metabodesk.charts.chart import Area, Axis, Bars, Chart, Facet, Guide, Layer, Line
+from metabodesk.charts.chart import Area, Axis, Bars, Chart, Facet, Guide, Layer, Line, Numbering
 from metabodesk.charts.look import Category
 from metabodesk.charts.marks import batch_spans, boxes
+from metabodesk.charts.models import named_axis
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.core.errors import NotApplicable
@@ -20,9 +21,7 @@ from metabodesk.core.study.requirements import BATCHES
 from metabodesk.core.study.study import Study
 
 _NOTABLE = 1.1  # a change in RSD by less than this factor counts as none
-_PERCENTS = (0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000)
 _MOST_FEATURES = 2000  # enough for quantiles across features
-_MOST_TICKS = 15
 
 
 def run_axis(study: Study) -> tuple[Floats, Axis]:
@@ -67,9 +66,9 @@ def correction_rsd(scene: Scene, change: Corrected) -> Chart:
         Line(ends, ends, "muted", 1, dashed=True, name="No change"),
         *scene.feature_points(study.features.index, x, y, sides, size=5),
     )
-    marks = _PERCENTS if np.ptp(ends) > 1.5 else (1, 2, 3, 5, 10, 20, 30, 50, 100, 200)
-    ticks = tuple((float(np.log10(mark)), f"{mark:g}") for mark in marks)
-    across, up = (Axis(f"RSD {when} (%)", ticks) for when in ("before", "after"))
+    across, up = (
+        Axis(f"RSD {when} (%)", numbering=Numbering.LOG10) for when in ("before", "after")
+    )
     caption = (
         f"{among.current}: median RSD {nanstats.median(old):.1f}% → {nanstats.median(new):.1f}%"
     )
@@ -124,8 +123,7 @@ def correction_batch_means(scene: Scene, change: Corrected) -> Chart:
         box, *lines = boxes(x + shift, means, colour, width=0.32)
         layers += [replace(box, name=title) if isinstance(box, Bars) else box, *lines]
         typical.append(np.nan_to_num(100 * (np.exp2(nanstats.median(np.abs(means).ravel())) - 1)))
-    ticks = tuple((float(place), name or "(none)") for place, name in enumerate(members))
-    axis = Axis("Batch", ticks[:: -(-len(ticks) // _MOST_TICKS)], (-0.6, len(ticks) - 0.4))
+    axis = named_axis([name or "(none)" for name in members], "Batch")
     caption = "Typical offset of a feature's batch mean: {:.1f}% → {:.1f}%".format(*typical)
     facet = Facet(axis, Axis("log2 batch mean / overall"), tuple(layers))
     return Chart((facet,), caption, choices=(among,))

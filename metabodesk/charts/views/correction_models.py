@@ -72,7 +72,7 @@ def trend_count(scene: Scene, trends: Trends) -> Chart:
     if len(trends.by_chance):
         limit = 100 * trends.by_chance[:shown]
         layers.append(Line(x, limit, "bad", dashed=True, name="Limit by chance"))
-    ticks = tuple((float(place), f"{place:.0f}") for place in x[:: -(-shown // 15)])
+    ticks = tuple((float(place), f"{place:.0f}") for place in x)
     facet = Facet(Axis("Component", ticks), Axis("Variance within groups (%)"), tuple(layers))
     removed = np.nansum(share[:found])
     caption = f"{count(found, 'component')}: {removed:.0f}% of the variance within groups"

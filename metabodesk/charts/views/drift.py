@@ -8,7 +8,6 @@ from metabodesk.charts.chart import Axis, Chart, Facet, Layer, Line
 from metabodesk.charts.marks import batch_spans
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.quality.arrangement import without_x_axis
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.recipe.processed import Processed
@@ -40,8 +39,6 @@ def drift(scene: Scene, processed: Processed) -> Chart:
         return Chart(facets, caption, choices=(shown,))
     # Stacked, the injections line up; side by side, a low panel leaves more height for the drift.
     layout = scene.choice("Layout", ["Stacked", "Side by side"])
-    if layout.current == "Stacked":
-        facets = (without_x_axis(facets[0]), facets[1])
     columns = 1 if layout.current == "Stacked" else 2
     return Chart(facets, caption, columns, share_x=True, share_y=True, choices=(shown, layout))
 

@@ -119,7 +119,7 @@ def _letters(
     found = letters(highest_first, [pair for pair, value in p.items() if value < 0.05])
     top, bottom = nanstats.maximum(y), nanstats.minimum(y)
     x, height = np.array(list(found), float), np.full(len(found), top + 0.14 * (top - bottom))
-    return [Labels(x, height, tuple(found.values()), centred=True)]
+    return [Labels(x, height, tuple(found.values()), side="centre")]
 
 
 def _verdict(contrast: Contrast, feature: str) -> list[str]:

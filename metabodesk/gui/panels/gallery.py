@@ -1,4 +1,4 @@
-"""Shows a Gallery. Only the tiles in sight are ever made, so their number costs nothing."""
+"""Shows a Gallery. Only the visible tiles are ever made, so their number costs nothing."""
 
 from __future__ import annotations
 
@@ -6,20 +6,13 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import (
-    QHelpEvent,
-    QMouseEvent,
-    QPainter,
-    QPaintEvent,
-    QPixmap,
-    QResizeEvent,
-    QTransform,
-)
+from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
 from metabodesk.charts.chart import Chart, Facet, Noun
 from metabodesk.charts.gallery import Gallery
-from metabodesk.gui.plot.painting import PlotArea, paint_layer, pen
+from metabodesk.charts.layout.area import PlotArea
+from metabodesk.gui.plot.painting import as_box, paint_layer, pen
 from metabodesk.gui.state.selection import Selection
 from metabodesk.gui.widgets.basic import tooltip
 from metabodesk.gui.widgets.theme import colour
@@ -52,12 +45,12 @@ class GalleryWidget(QAbstractScrollArea):
         self.viewport().update()
 
     def page(self) -> Chart | None:
-        """The tiles from the first in sight, to export."""
-        return self._gallery.page(self._in_sight().start) if self._gallery else None
+        """The tiles from the first visible one, to export."""
+        return self._gallery.page(self._visible().start) if self._gallery else None
 
     def step(self, by: int) -> None:
-        """Select a neighbour of the current feature, or else the first in sight."""
-        place = self._in_sight().start
+        """Select a neighbour of the current feature, or else the first visible one."""
+        place = self._visible().start
         if self._selection.feature in self._features and self._selection.features:
             place = self._features.index(self._selection.feature) + by
         if 0 <= place < len(self._features):
@@ -72,13 +65,13 @@ class GalleryWidget(QAbstractScrollArea):
     def _across(self) -> int:
         return max(self.viewport().width() // _LEAST_WIDTH, 1)
 
-    def _in_sight(self) -> range:
+    def _visible(self) -> range:
         top = self.verticalScrollBar().value()
         first, last = top // _HEIGHT, (top + self.viewport().height()) // _HEIGHT
         return range(first * self._across, min((last + 1) * self._across, len(self._features)))
 
     def _feature_at(self, point: QPointF) -> str | None:
-        found = (index for index in self._in_sight() if self.tile_rect(index).contains(point))
+        found = (index for index in self._visible() if self.tile_rect(index).contains(point))
         return next((self._features[index] for index in found), None)
 
     def _set_range(self) -> None:
@@ -109,7 +102,7 @@ class GalleryWidget(QAbstractScrollArea):
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self.viewport()) as painter:
             painter.fillRect(event.rect(), colour("paper"))
-            for index in self._in_sight():
+            for index in self._visible():
                 box, ratio = self.tile_rect(index), self.devicePixelRatioF()
                 picture = self._picture(index, box.width(), box.height(), ratio)
                 painter.drawPixmap(box.topLeft(), picture)
@@ -139,16 +132,11 @@ class GalleryWidget(QAbstractScrollArea):
 
 
 def _paint_tile(painter: QPainter, tile: Facet, box: QRectF) -> None:
-    assert tile.x.limits and tile.y.limits
-    (left, right), (low, high), metrics = tile.x.limits, tile.y.limits, painter.fontMetrics()
+    metrics = painter.fontMetrics()
     heading = QRectF(4, 1, box.width() - 8, metrics.height())
-    frame = box.adjusted(3, heading.bottom() + 1, -3, -2)
-    across, up = frame.width() / (right - left), -frame.height() / (high - low)
-    to_pixels = QTransform(
-        across, 0, 0, up, frame.left() - across * left, frame.bottom() - up * low
-    )
+    plot = box.adjusted(3, heading.bottom() + 1, -3, -2)
     painter.setPen(colour("ink"))
     title = metrics.elidedText(tile.title, Qt.TextElideMode.ElideRight, int(heading.width()))
     painter.drawText(heading, Qt.AlignmentFlag.AlignLeft, title)
     for layer in tile.layers:
-        paint_layer(painter, layer, PlotArea(frame, to_pixels))
+        paint_layer(painter, layer, PlotArea(as_box(plot), tile.x.ends, tile.y.ends))

@@ -1,89 +1,60 @@
-"""Axes and titles that thin out or shorten their text rather than let it overlap."""
+"""The window's axes and titles."""
 
 from __future__ import annotations
 
-import math
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QGraphicsWidget
 
 from metabodesk.charts.chart import Axis
-from metabodesk.gui.plot.painting import pen
+from metabodesk.charts.layout.ticks import x_ticks, y_ticks
+from metabodesk.gui.plot.painting import measured, pen
 from metabodesk.gui.widgets.theme import colour, is_dark
 
-_WIDEST_TICK = 150
+_WIDEST_TICK, _BESIDE_TEXT, _TALLEST_AXIS = 150, 10, 2000  # pixels
 _AS_A_PICTURE = QGraphicsWidget.CacheMode.DeviceCoordinateCache  # painted once, until it changes
 
 
-class Ticks(pg.AxisItem):  # type: ignore[misc]
+class AxisItem(pg.AxisItem):  # type: ignore[misc]
     def __init__(self, side: str, font: QFont) -> None:
         super().__init__(side, maxTickLength=3)
-        self._named: dict[float, str] | None = None
-        self._metrics = QFontMetrics(font)
-        self._upright = side == "left"
-        self._room = _WIDEST_TICK
+        self._axis, self._font, self._upright = Axis(), measured(font), side == "left"
+        self._texts: list[str] = []
         self._look: object = None
-        self.needed_width = 0
+        self.needed_width = 0.0
         self.setCacheMode(_AS_A_PICTURE)
         self.setStyle(tickFont=font, tickTextOffset=3, hideOverlappingLabels=18)
 
-    def present(self, axis: Axis, limits: tuple[float, float]) -> None:
-        self._named = None if axis.ticks is None else dict(axis.ticks)
-        if self._look != (look := (self._named, is_dark())):  # each of these lays it out anew
+    def present(self, axis: Axis) -> None:
+        self._axis, bare = axis, axis.ticks == ()
+        look = axis.ticks, axis.numbering, is_dark()
+        if look != self._look:  # each of these lays it out anew
             self._look = look
-            self.setPen(pen("faint") if axis.ticks != () else None)
-            self.setStyle(showValues=axis.ticks != ())
+            self.setPen(None if bare else pen("faint"))
+            self.setStyle(showValues=not bare)
             self.setTextPen(pen("muted"))
         if self._upright:
-            numbers = [_number(at) for at in _round_values(*limits, 8)]
-            texts = [*numbers, "00.0"] if self._named is None else list(self._named.values())[:300]
-            widest = max(map(self._metrics.horizontalAdvance, texts), default=-8)
-            self.needed_width = min(widest, _WIDEST_TICK) + 10
-        elif self.fixedHeight != (height := 2 if axis.ticks == () else self._metrics.height() + 5):
+            texts = y_ticks(axis, _TALLEST_AXIS, self._font, _WIDEST_TICK).texts
+            texts += ["00.0"] if axis.ticks is None else []  # for the decimals that zooming adds
+            self.needed_width = max(map(self._font.width, texts), default=-8) + _BESIDE_TEXT
+        elif self.fixedHeight != (height := 2 if bare else self._font.height + 5):
             self.setHeight(height)
 
     def tickValues(self, low: float, high: float, pixels: float) -> list[tuple[float, list[float]]]:
-        low, high = sorted((low, high))
-        if self._named is None:
-            return [(1, _round_values(low, high, pixels / (26 if self._upright else 60)))]
-        places = sorted(at for at in self._named if low <= at <= high)
-        apart = min(np.diff(places), default=high - low) * pixels / (high - low or 1)
-        widest = max(
-            (self._metrics.horizontalAdvance(self._named[at]) for at in places[:50]), default=0
-        )
-        needed = self._metrics.height() - 3 if self._upright else min(widest + 6, 34)
-        every = math.ceil(needed / max(apart, 1e-3)) or 1
-        self._room = _WIDEST_TICK if self._upright else int(apart * every) - 3
-        return [(1, places[::every])]
+        axis = replace(self._axis, limits=(low, high))
+        if self._upright:
+            ticks = y_ticks(axis, pixels, self._font, self.width() - _BESIDE_TEXT)
+        else:  # never slanted, since a panel has no height to spare
+            ticks = x_ticks(axis, pixels, self._font)
+        self._texts = ticks.texts
+        return [(1, ticks.values)]
 
-    def tickStrings(self, values: list[float], *_: Any) -> list[str]:
-        if self._named is None:
-            return [_number(value) for value in values]
-        elide = Qt.TextElideMode.ElideMiddle
-        return [self._metrics.elidedText(self._named[at], elide, self._room) for at in values]
-
-
-def _number(value: float) -> str:
-    for size, prefix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if abs(value) >= max(size, 1e4):
-            return f"{value / size:.10g}{prefix}"
-    return f"{value + 0.0:.10g}"
-
-
-def _round_values(low: float, high: float, most: float) -> list[float]:
-    """Multiples of 1, 2 or 5 times a power of ten."""
-    if not 0 < (least_step := (high - low) / max(most, 3.5)) < math.inf:
-        return []
-    power = 10 ** math.floor(math.log10(least_step))
-    steps = [power * digit for digit in (0.5, 1, 2, 5, 10, 20)]
-    ticks = [range(math.ceil(low / step), math.floor(high / step) + 1) for step in steps]
-    place = next(index for index, step in enumerate(steps) if step >= least_step)
-    place -= len(ticks[place]) < 2  # one tick gives no scale
-    return [steps[place] * n for n in ticks[place]]
+    def tickStrings(self, *_: Any) -> list[str]:
+        return self._texts
 
 
 class Title(QGraphicsWidget):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,8 @@ from PySide6.QtCore import QPointF, Qt, Signal
 
 from metabodesk.charts.chart import Area, Bars, Facet, Guide, Image, Layer, Line, Points
 from metabodesk.charts.geometry import Hits, Linked, linked_marks, under, within
-from metabodesk.gui.plot.guide import guide_items
-from metabodesk.gui.plot.items import LayersItem
-from metabodesk.gui.plot.painting import Rings
+from metabodesk.gui.plot.items import LabelsItem, LayersItem
+from metabodesk.gui.plot.painting import Rings, pen
 from metabodesk.gui.state.preferences import settings
 from metabodesk.gui.state.selection import Selection
 
@@ -29,23 +29,51 @@ class FacetBox(pg.ViewBox):  # type: ignore[misc]
         super().__init__(enableMenu=False)
         self.disableAutoRange()
         self.linked: list[Linked] = []
+        self._layers: tuple[Layer, ...] = ()
         self._guides: list[Any] = []
         self._path: list[tuple[float, float]] = []
         self._base, self.highlights, self._lasso = LayersItem(-1), LayersItem(10), LayersItem(20)
-        for item in (self._base, self.highlights, self._lasso):
+        self.labels = LabelsItem(5)
+        for item in (self._base, self.labels, self.highlights, self._lasso):
             self.addItem(item, ignoreBounds=True)
 
     def present(self, facet: Facet) -> None:
         self._base.present(facet.back_to_front())
+        self._layers = facet.layers
+        self.labels.present(facet.layers)
         for item in self._guides:
             self.removeItem(item)
-        guides = (layer for layer in facet.layers if isinstance(layer, Guide))
-        self._guides = [item for g in guides for item in guide_items(g, self.guide_dragged.emit)]
+        self._guides = [self._guide_line(a) for a in facet.layers if isinstance(a, Guide)]
         for item in self._guides:
             self.addItem(item, ignoreBounds=True)
         self.linked = list(linked_marks(facet))
         self.invertX(facet.x.inverted)
         self.invertY(facet.y.inverted)
+
+    def _guide_line(self, guide: Guide) -> Any:
+        line = pg.InfiniteLine(
+            guide.value,
+            angle=90 if guide.axis == "x" else 0,
+            pen=pen(guide.colour, 1.3 if guide.parameter else 1, dashed=True),
+            hoverPen=pen("highlight", 3),
+            movable=bool(guide.parameter),
+        )
+        if guide.parameter:
+            shapes = {"x": Qt.CursorShape.SplitHCursor, "y": Qt.CursorShape.SplitVCursor}
+            line.setCursor(shapes[guide.axis])
+            line.sigDragged.connect(lambda moved: self._drag(guide, moved.value()))
+            line.sigPositionChangeFinished.connect(lambda moved: self._drop(guide, moved.value()))
+        return line
+
+    def _drag(self, guide: Guide, at: float) -> None:
+        live = guide.while_dragging
+        moved = replace(
+            guide, value=at, label=live(at) if live else f"{guide.to_parameter(at):.3g}"
+        )
+        self.labels.present([moved, *(layer for layer in self._layers if layer is not guide)])
+
+    def _drop(self, guide: Guide, at: float) -> None:
+        self.guide_dragged.emit(guide.parameter, guide.to_parameter(at))
 
     def highlight(self, selection: Selection) -> None:
         items = []

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -15,40 +13,28 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import (
     QBrush,
     QColor,
+    QFont,
+    QFontMetrics,
     QGuiApplication,
     QImage,
     QPainter,
     QPen,
     QPixmap,
-    QTransform,
 )
 
-from metabodesk.charts.chart import Area, Bars, Image, Labels, Layer, Line, Points, Span
+from metabodesk.charts.chart import Area, Bars, Image, Layer, Line, Points, Span
+from metabodesk.charts.layout.area import Box, PlotArea
+from metabodesk.charts.layout.labels import BACKING_OPACITY, PlacedLabel
+from metabodesk.charts.layout.text import Font
 from metabodesk.gui.widgets.theme import colour
 
 _SYMBOLS = {"circle": "o", "diamond": "d", "square": "s", "triangle": "t1", "cross": "x"}
 _ENLARGED = {"diamond": 1.45, "cross": 1.5, "triangle": 1.2}  # to look as big as a circle
 _CROWD = 2000
-_MOST_HIDDEN = 3  # marks that a label may cover
-_FAR = 1e6  # pixels; Qt's rasteriser gives up on coordinates much beyond this
 
 
 class Rings(Points):
     """Points drawn as outlines, to highlight others."""
-
-
-@dataclass(frozen=True)
-class PlotArea:
-    """A plotting area on screen, and the way from data to its pixels."""
-
-    box: QRectF
-    transform: QTransform
-
-    def place(self, x: Any, y: Any) -> Any:
-        to = self.transform
-        return np.clip(x * to.m11() + to.dx(), -_FAR, _FAR), np.clip(
-            y * to.m22() + to.dy(), -_FAR, _FAR
-        )
 
 
 def pen(name: str, width: float = 1, *, dashed: bool = False, opacity: float = 1) -> QPen:
@@ -58,6 +44,15 @@ def pen(name: str, width: float = 1, *, dashed: bool = False, opacity: float = 1
     made = QPen(colour(name, opacity), width * ratio, style)
     made.setCosmetic(True)
     return made
+
+
+def measured(font: QFont) -> Font:
+    metrics = QFontMetrics(font)
+    return Font(metrics.horizontalAdvance, metrics.height())
+
+
+def as_box(rect: QRectF) -> Box:
+    return Box(rect.left(), rect.top(), rect.width(), rect.height())
 
 
 def sprite(points: Points, ratio: float) -> QPixmap:
@@ -77,26 +72,24 @@ def _symbol(shape: str, size: float, rgba: int, ratio: float, hollow: bool) -> Q
     return image
 
 
-def paint_layer(
-    painter: QPainter, layer: Layer, frame: PlotArea, others: Sequence[Layer] = ()
-) -> None:
-    """Any layer but a Guide, which can be dragged and so is an item of its own."""
+def paint_layer(painter: QPainter, layer: Layer, area: PlotArea) -> None:
+    """Labels are placed and painted apart, and a Guide can be dragged and so is an item."""
     match layer:
         case Points():
-            _points(painter, layer, frame)
+            _points(painter, layer, area)
         case Line():
-            _line(painter, layer, frame)
+            _line(painter, layer, area)
         case Area():
-            outline = pg.arrayToQPath(*frame.place(layer.x, layer.y), "finite")
+            outline = pg.arrayToQPath(*area.place(layer.x, layer.y), "finite")
             painter.fillPath(outline, colour(layer.colour, layer.opacity))
         case Bars():
-            _bars(painter, layer, frame)
+            _bars(painter, layer, area)
         case Image():
-            _image(painter, layer, frame)
-        case Labels():
-            _labels(painter, layer, frame, others)
-        case Span():
-            _span(painter, layer, frame)
+            _image(painter, layer, area)
+        case Span(shaded=True):
+            left, right = area.place(np.array([layer.start, layer.end]), 0)[0]
+            box = QRectF(left, area.box.top, right - left, area.box.height)
+            painter.fillRect(box.intersected(QRectF(*area.box)), colour("shade"))
 
 
 def _primitives(kind: type, *columns: Any) -> Any:
@@ -108,10 +101,9 @@ def _primitives(kind: type, *columns: Any) -> Any:
     return made
 
 
-def _points(painter: QPainter, points: Points, frame: PlotArea) -> None:
-    x, y = frame.place(points.x, points.y)
-    box = frame.box
-    inside = (x > box.left()) & (x < box.right()) & (y > box.top()) & (y < box.bottom())
+def _points(painter: QPainter, points: Points, area: PlotArea) -> None:
+    x, y = area.place(points.x, points.y)
+    inside = area.box.holds(x, y)
     x, y = x[inside], y[inside]
     if len(x) > _CROWD:  # marks that all but coincide look like one
         near = points.size / 2.5
@@ -125,8 +117,8 @@ def _points(painter: QPainter, points: Points, frame: PlotArea) -> None:
         painter.drawPixmapFragments(*fragments.drawargs(), stamp)  # type: ignore[call-arg]
 
 
-def _line(painter: QPainter, line: Line, frame: PlotArea) -> None:
-    x, y = frame.place(np.asarray(line.x, float), np.asarray(line.y, float))
+def _line(painter: QPainter, line: Line, area: PlotArea) -> None:
+    x, y = area.place(np.asarray(line.x, float), np.asarray(line.y, float))
     painter.setPen(pen(line.colour, line.width, dashed=line.dashed, opacity=line.opacity))
     painter.setBrush(Qt.BrushStyle.NoBrush)
     whole = np.isfinite(x[:-1] + x[1:] + y[:-1] + y[1:])
@@ -141,9 +133,9 @@ def _line(painter: QPainter, line: Line, frame: PlotArea) -> None:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
 
-def _bars(painter: QPainter, bars: Bars, frame: PlotArea) -> None:
+def _bars(painter: QPainter, bars: Bars, area: PlotArea) -> None:
     """Each is at least a pixel wide and high, so that none vanishes."""
-    corners = np.array([frame.place(bars.x0, bars.y0), frame.place(bars.x1, bars.y1)])
+    corners = np.array([area.place(bars.x0, bars.y0), area.place(bars.x1, bars.y1)])
     start, size = corners.min(0), np.abs(corners[1] - corners[0])
     if (shown := (size > 0).all(0)).any():
         size[0] -= size[0] > 5  # a seam between neighbours
@@ -153,72 +145,32 @@ def _bars(painter: QPainter, bars: Bars, frame: PlotArea) -> None:
         painter.drawRects(*boxes.drawargs())
 
 
-def _image(painter: QPainter, image: Image, frame: PlotArea) -> None:
-    """Only the cells under the frame's pixels are looked up, however large the matrix."""
-    box, ratio = frame.box, painter.device().devicePixelRatioF()
-    to_data = frame.transform.inverted()[0]
-    across, down = (
-        start + (np.arange(round(length * ratio)) + 0.5) / ratio
-        for start, length in ((box.left(), box.width()), (box.top(), box.height()))
-    )
-    x, y = PlotArea(box, to_data).place(across, down)
+def _image(painter: QPainter, image: Image, area: PlotArea) -> None:
+    """Only the cells under the plot's pixels are looked up, however large the matrix."""
+    box, ratio = area.box, painter.device().devicePixelRatioF()
+    across, down = ((np.arange(round(size * ratio)) + 0.5) / ratio for size in box[2:])
+    x, y = np.interp(across, (0, box.width), area.x), np.interp(down, (0, box.height), area.y[::-1])
     rows, columns = np.rint(y - image.top).astype(int), np.rint(x - image.left).astype(int)
     on_y = (rows >= 0) & (rows < image.values.shape[0])
     on_x = (columns >= 0) & (columns < image.values.shape[1])
     if not (on_x.any() and on_y.any()):
         return
-    share = (image.values[np.ix_(rows[on_y], columns[on_x])] - image.low) / (
-        image.high - image.low or 1
-    )
+    cells = image.values[np.ix_(rows[on_y], columns[on_x])]
+    share = (cells - image.low) / (image.high - image.low or 1)
     steps = np.nan_to_num(share.clip(0, 1) * 254, nan=255).astype(np.uint8, order="C")
-    ramp = pg.ColorMap(None, [colour(stop) for stop in image.colours]).getLookupTable(
-        nPts=255, alpha=False
-    )
-    picture = QImage(
-        steps.data, steps.shape[1], len(steps), steps.shape[1], QImage.Format.Format_Indexed8
-    )
+    stops = [colour(stop) for stop in image.colours]
+    ramp = pg.ColorMap(None, stops).getLookupTable(nPts=255, alpha=False)
+    height, width = steps.shape
+    picture = QImage(steps.data, width, height, width, QImage.Format.Format_Indexed8)
     picture.setColorTable([*(QColor(*rgb).rgba() for rgb in ramp.tolist()), 0])
     picture.setDevicePixelRatio(ratio)
-    painter.drawImage(QPointF(across[on_x][0] - 0.5 / ratio, down[on_y][0] - 0.5 / ratio), picture)
+    corner = QPointF(box.left + on_x.argmax() / ratio, box.top + on_y.argmax() / ratio)
+    painter.drawImage(corner, picture)
 
 
-def _labels(painter: QPainter, labels: Labels, frame: PlotArea, others: Sequence[Layer]) -> None:
-    """Each goes to the side of its point where it hides the fewest marks, or is left out."""
-    metrics = painter.fontMetrics()
-    painter.setPen(colour(labels.colour))
-    marks = [frame.place(other.x, other.y) for other in others if isinstance(other, Points)]
-    xs, ys = np.hstack([np.empty((2, 0)), *marks])
-    taken: list[QRectF] = []
-
-    def hidden_by(box: QRectF) -> int:
-        level = (ys > box.top()) & (ys < box.bottom())
-        return int(np.count_nonzero(level & (xs > box.left() - 2) & (xs < box.right() + 2)))
-
-    for x, y, whole in zip(*frame.place(labels.x, labels.y), labels.texts, strict=True):
-        text = metrics.elidedText(whole, Qt.TextElideMode.ElideRight, 170)
-        width, height = metrics.horizontalAdvance(text) + 2, metrics.height() - 2
-        sides = [(-width / 2, -height / 2)]
-        if not labels.centred:
-            sides = [(7.0, -height / 2), (-width - 7.0, -height / 2)]
-            sides += [(-width / 2, -height - 4), (-width / 2, 4)]
-        boxes = (QRectF(x + right, y + down, width, height) for right, down in sides)
-        free = [b for b in boxes if frame.box.contains(b) and not any(map(b.intersects, taken))]
-        if free and frame.box.contains(x, y):
-            box = min(free, key=hidden_by)
-            if not labels.centred and (hidden := hidden_by(box)):
-                if hidden > _MOST_HIDDEN and taken:
-                    continue
-                painter.fillRect(box, colour("paper", 0.55))
-            painter.drawText(box, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip, text)
-            taken.append(box)
-
-
-def _span(painter: QPainter, span: Span, frame: PlotArea) -> None:
-    left, right = frame.place(span.start, 0)[0], frame.place(span.end, 0)[0]
-    box = QRectF(left, frame.box.top(), right - left, frame.box.height()).intersected(frame.box)
-    if span.shaded:
-        painter.fillRect(box, colour("shade"))
-    if painter.fontMetrics().horizontalAdvance(span.label) + 6 < box.width():
-        painter.setPen(colour("muted"))
-        corner = Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignLeft
-        painter.drawText(box.adjusted(3, 0, 0, 0), corner, span.label)
+def paint_label(painter: QPainter, label: PlacedLabel) -> None:
+    box = QRectF(*label.box)
+    if label.backed:
+        painter.fillRect(box, colour("paper", BACKING_OPACITY))
+    painter.setPen(colour(label.colour))
+    painter.drawText(box, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip, label.text)

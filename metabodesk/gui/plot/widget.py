@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
 
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, Qt, Signal
@@ -12,9 +11,10 @@ from PySide6.QtGui import QCursor, QFont, QPainter
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from metabodesk.charts.chart import Chart, Facet, Noun
-from metabodesk.charts.geometry import Hits, limits
+from metabodesk.charts.geometry import Hits
+from metabodesk.charts.layout.axes import fitted_facets
 from metabodesk.core.wording import count
-from metabodesk.gui.plot.axes import Ticks, Title
+from metabodesk.gui.plot.axes import AxisItem, Title
 from metabodesk.gui.plot.facet import FacetBox
 from metabodesk.gui.plot.legend import Legend
 from metabodesk.gui.state.selection import Selection
@@ -29,10 +29,10 @@ pg.setConfigOptions(mouseRateLimit=0)
 class _Cell:
     box: FacetBox
     heading: Title
-    left: Ticks
-    bottom: Ticks
-    y_title: Title | None  # None where one title serves the whole chart
-    x_title: Title | None
+    left: AxisItem
+    bottom: AxisItem
+    y_title: Title
+    x_title: Title
 
 
 class ChartWidget(QWidget):
@@ -43,6 +43,7 @@ class ChartWidget(QWidget):
         super().__init__()
         self.chart: Chart | None = None
         self._selection, self._describe = selection, describe
+        self._facets: list[Facet] = []
         self._cells: list[_Cell] = []
         self._arrangement: object = None
         self._zoomed = False
@@ -68,34 +69,28 @@ class ChartWidget(QWidget):
         self.chart = chart
         self.canvas.setBackground(colour("paper"))
         self._legend.present(chart)
-        one_y_title = len({facet.y.label for facet in chart.facets}) == 1
-        one_x_title = len({facet.x.label for facet in chart.facets[-chart.columns :]}) == 1 and (
-            len({facet.x.label for facet in chart.facets} - {""}) <= 1
-        )
+        self._facets = fitted_facets(chart)
+        # Stacked facets are too low for a title each.
+        one_y_title = chart.share_y or len(chart.facets) == 1
         weights = [facet.weight for facet in chart.facets]
-        arrangement = (
-            weights,
-            chart.columns,
-            chart.share_x,
-            chart.share_y,
-            one_x_title,
-            one_y_title,
-        )
+        arrangement = weights, chart.columns, chart.share_x, one_y_title
         if arrangement != self._arrangement:
             self._arrangement, keep_zoom = arrangement, False
-            self._arrange(chart, one_x_title, one_y_title)
+            self._arrange(chart)
         self._y_title.present(chart.facets[0].y.label if one_y_title else "")
-        self._x_title.present(chart.facets[-1].x.label if one_x_title else "")
-        for cell, facet in zip(self._cells, chart.facets, strict=True):
+        for cell, facet in zip(self._cells, self._facets, strict=True):
             cell.box.present(facet)
             cell.heading.present(facet.title)
-            for title, axis in ((cell.x_title, facet.x), (cell.y_title, facet.y)):
-                if title:
-                    title.present(axis.label)
-        self._fit(keep_zoom and self._zoomed)
+            cell.x_title.present(facet.x.label)
+            cell.y_title.present("" if one_y_title else facet.y.label)
+            cell.bottom.present(facet.x)
+            cell.left.present(facet.y)
+        self._align_y_axes(chart.columns)
+        if not (keep_zoom and self._zoomed):
+            self._fit()
         self._highlight()
 
-    def _arrange(self, chart: Chart, one_x_title: bool, one_y_title: bool) -> None:
+    def _arrange(self, chart: Chart) -> None:
         """Each facet takes four rows and three columns of the grid."""
         grid, font = self.canvas.ci, self._small
         grid.clear()
@@ -110,27 +105,23 @@ class ChartWidget(QWidget):
             cell = _Cell(
                 self._new_box(),
                 Title(font, heading=True),
-                Ticks("left", font),
-                Ticks("bottom", font),
-                None if one_y_title else Title(font, upright=True),
-                None if one_x_title else Title(font),
+                AxisItem("left", font),
+                AxisItem("bottom", font),
+                Title(font, upright=True),
+                Title(font),
             )
             parts = (cell.heading, cell.y_title, cell.left, cell.box, cell.bottom, cell.x_title)
-            for part, (r, c) in zip(
-                parts, [(0, 2), (1, 0), (1, 1), (1, 2), (2, 2), (3, 2)], strict=True
-            ):
-                if part is not None:
-                    grid.addItem(part, top + r, left + c)
+            places = (0, 2), (1, 0), (1, 1), (1, 2), (2, 2), (3, 2)
+            for part, (r, c) in zip(parts, places, strict=True):
+                grid.addItem(part, top + r, left + c)
             cell.left.linkToView(cell.box)
             cell.bottom.linkToView(cell.box)
             # So the last facet of a row or column decides its share.
             grid.layout.setRowStretchFactor(top + 1, round(100 * facet.weight))
             grid.layout.setColumnStretchFactor(left + 2, round(100 * facet.weight))
             self._cells.append(cell)
-        rows = 4 * -(-len(chart.facets) // chart.columns)
-        self._y_title, self._x_title = Title(font, upright=True), Title(font)
-        grid.addItem(self._y_title, 0, 0, rowspan=rows)
-        grid.addItem(self._x_title, rows, 3, colspan=3 * chart.columns - 2)
+        self._y_title = Title(font, upright=True)
+        grid.addItem(self._y_title, 0, 0, rowspan=4 * -(-len(chart.facets) // chart.columns))
 
     def _new_box(self) -> FacetBox:
         box = FacetBox()
@@ -143,41 +134,27 @@ class ChartWidget(QWidget):
         box.sigRangeChangedManually.connect(lambda: self._follow(box))
         return box
 
-    def _sharing(self, index: int, side: Literal["x", "y"]) -> list[int]:
-        """The facets that share an axis with this one: x down a column, y along a row or stack."""
-        assert self.chart
-        everyone, columns = range(len(self._cells)), self.chart.columns
-        if side == "x" and self.chart.share_x:
-            return [other for other in everyone if other % columns == index % columns]
-        if side == "y" and self.chart.share_y:
-            return [o for o in everyone if columns == 1 or o // columns == index // columns]
-        return [index]
-
-    def _fit(self, keep_zoom: bool = False) -> None:
-        assert self.chart
-        self._zoomed = keep_zoom
-        facets: tuple[Facet, ...] = self.chart.facets
-        for index, cell in enumerate(self._cells):
-            x = limits((facets[other] for other in self._sharing(index, "x")), "x")
-            y = limits((facets[other] for other in self._sharing(index, "y")), "y")
-            cell.bottom.present(facets[index].x, x)
-            cell.left.present(facets[index].y, y)
-            if not keep_zoom:
-                cell.box.setRange(xRange=x, yRange=y, padding=0)
-        for across in range(self.chart.columns):
-            axes = [cell.left for cell in self._cells[across :: self.chart.columns]]
+    def _align_y_axes(self, columns: int) -> None:
+        for across in range(columns):
+            axes = [cell.left for cell in self._cells[across::columns]]
             width = max((axis.needed_width for axis in axes), default=0)
             for axis in axes:
                 if axis.fixedWidth != width:
                     axis.setWidth(width)
 
+    def _fit(self) -> None:
+        self._zoomed = False
+        for box, facet in zip(self.boxes, self._facets, strict=True):
+            box.setRange(xRange=facet.x.limits, yRange=facet.y.limits, padding=0)
+
     def _follow(self, moved: FacetBox) -> None:
-        self._zoomed = True
-        index, (x, y) = self.boxes.index(moved), moved.viewRange()
-        for other in self._sharing(index, "x"):
-            self.boxes[other].setXRange(*x, padding=0)
-        for other in self._sharing(index, "y"):
-            self.boxes[other].setYRange(*y, padding=0)
+        assert self.chart
+        self._zoomed, (x, y) = True, moved.viewRange()
+        for box in self.boxes:
+            if self.chart.share_x:
+                box.setXRange(*x, padding=0)
+            if self.chart.share_y:
+                box.setYRange(*y, padding=0)
 
     def _pick(self, hits: Hits, modifiers: Qt.KeyboardModifier) -> None:
         self._selection.select(hits.get("sample", ()), hits.get("feature", ()), modifiers)

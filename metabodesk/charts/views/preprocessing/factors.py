@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Layer, Line
+from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Layer, Line, Numbering
 from metabodesk.charts.marks import strokes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.preprocessing.shared import every_nth, going_in
-from metabodesk.charts.views.quality.arrangement import arrange, naming, ratio_ticks
+from metabodesk.charts.views.quality.arrangement import arrange, naming
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.steps.normalize.base import EXTREME, Factors
 from metabodesk.core.study.qc_metrics import measured_log2
@@ -30,7 +30,7 @@ def normalization_factors(scene: Scene, factors: Factors) -> Chart:
     caption = "What each injection was divided by"
     if not np.isnan(factors.group_p):
         caption += f"; groups differ {factors.group_ratio:.2f}-fold (p = {factors.group_p:.2g})"
-    axis = Axis("% of the median", ratio_ticks(y))
+    axis = Axis("% of the median", numbering=Numbering.LOG2_AS_PERCENT)
     return Chart((layout.facet(axis, layers),), caption, choices=layout.choices)
 
 

@@ -7,14 +7,23 @@ from functools import partial
 
 import numpy as np
 
-from metabodesk.charts.chart import Axis, Chart, Choice, Facet, Guide, Labels, Layer, Points
+from metabodesk.charts.chart import (
+    Axis,
+    Chart,
+    Choice,
+    Facet,
+    Guide,
+    Labels,
+    Layer,
+    Numbering,
+    Points,
+)
 from metabodesk.charts.marks import histogram
 from metabodesk.charts.notes import Note, Notes, Offer
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.preprocessing.shared import (
     capitalised,
-    decade_ticks,
     going_in,
     mean_log2,
 )
@@ -63,8 +72,8 @@ class _Shown:
         steps = np.arange(int((low - limit) // width), int((high - limit) // width) + 2)
         edges = limit + width * (steps - 1e-6)
         unit = f" ({criterion.unit})" if criterion.unit else ""
-        ticks = decade_ticks(edges[0], edges[-1]) if criterion.logarithmic else None
-        axis = Axis(capitalised(criterion.name) + unit, ticks)
+        numbering = Numbering.LOG10 if criterion.logarithmic else Numbering.LINEAR
+        axis = Axis(capitalised(criterion.name) + unit, numbering=numbering)
         return cls(criterion, places.clip(edges[0], edges[-1]), edges, axis)
 
 
@@ -168,7 +177,7 @@ def injection_drop(scene: Scene, check: InjectionCheck) -> Chart:
     places[np.isinf(places)] = max(places[np.isfinite(places)].max(), limit) + 0.5
     counted = places[going_in(scene).types != "blank"]
     low, high = min(counted.min(), 0) - 0.15, max(counted.max(), limit) + 0.3
-    axis = Axis("Times below the run", decade_ticks(low, high), (low, high), inverted=True)
+    axis = Axis("Times below the run", limits=(low, high), inverted=True, numbering=Numbering.LOG10)
     caption = "Each injection's median ratio to the run's typical spectrum"
     return _injections(scene, criterion, places, axis, caption)
 

@@ -188,7 +188,7 @@ def imputation_errors(scene: Scene, found: ImputationErrors) -> Chart:
             for at, colour in ((best, "accent"), (~best, "faint"))
         ]
         texts = tuple(f"{error:.2f}" for error in errors)
-        layers.append(Labels(errors + 0.2 * errors.max(), y, texts, centred=True))
+        layers.append(Labels(errors, y, texts, side="beside"))
         x = Axis(ticks=(), limits=(0, 1.45 * errors.max() or 1))
         facets.append(Facet(x, replace(axis, ticks=()) if facets else axis, tuple(layers), title))
     caption = "Error on hidden values, in standard deviations" + " (• is in use)" * bool(

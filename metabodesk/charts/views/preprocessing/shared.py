@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from metabodesk.charts.scene import Scene
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats
@@ -30,11 +28,3 @@ def every_nth(length: int, most: int) -> slice:
 
 def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
-
-
-def decade_ticks(low: float, high: float) -> tuple[tuple[float, str], ...]:
-    """Round numbers for an axis of log10 values."""
-    multiples = (1, 2, 5) if high - low < 2 else (1, 3) if high - low < 4 else (1,)
-    powers = range(int(np.floor(low)), int(np.ceil(high)) + 1, 1 + int(high - low) // 8)
-    numbers = [multiple * 10.0**power for power in powers for multiple in multiples]
-    return tuple((float(np.log10(number)), f"{number:g}") for number in numbers)

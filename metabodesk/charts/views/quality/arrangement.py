@@ -16,12 +16,6 @@ from metabodesk.core.study.study import Study
 
 _MOST_GROUPS = 30
 _MOST_LABELS = 6
-_PERCENT_TICKS: dict[float, tuple[float, ...]] = {  # by the span that they suit, in log2
-    0.8: (60, 70, 80, 90, 100, 110, 125, 150),
-    2.2: (25, 35, 50, 70, 100, 140, 200, 300),
-    7: (1.5, 3, 6, 12, 25, 50, 100, 200, 400, 800),
-    np.inf: (0.1, 1, 10, 100, 1000, 10_000),
-}
 _OTHER_TYPES = (
     ("qc", "QC", "ink"),
     ("reference", "Reference", "muted"),
@@ -36,15 +30,8 @@ class Arrangement:
     spans: tuple[Span, ...]
     choices: tuple[Choice, ...]
 
-    def facet(self, y: Axis, layers: Iterable[Layer], title: str = "", last: bool = True) -> Facet:
-        facet = Facet(self.axis, y, (*self.spans, *layers), title)
-        return facet if last else without_x_axis(facet)
-
-
-def without_x_axis(facet: Facet) -> Facet:
-    """In a stack of facets, only the last has the axis and the names of the bands."""
-    layers = (replace(each, label="") if isinstance(each, Span) else each for each in facet.layers)
-    return replace(facet, x=replace(facet.x, label="", ticks=()), layers=tuple(layers))
+    def facet(self, y: Axis, layers: Iterable[Layer], title: str = "") -> Facet:
+        return Facet(self.axis, y, (*self.spans, *layers), title)
 
 
 def arrange(scene: Scene, study: Study, *, blanks: bool = False) -> Arrangement:
@@ -92,11 +79,3 @@ def lanes(names: Iterable[str]) -> Axis:
     """A y axis with one named row after another, from the top."""
     ticks = tuple((float(place), name) for place, name in enumerate(names))
     return Axis(ticks=ticks, limits=(-0.7, len(ticks) - 0.25 + len(ticks) / 12), inverted=True)
-
-
-def ratio_ticks(log2_values: Floats) -> tuple[tuple[float, str], ...]:
-    """Round percentages, for an axis of log2 ratios."""
-    low, high = np.nanmin(log2_values, initial=0), np.nanmax(log2_values, initial=0)
-    percents = next(ticks for widest, ticks in _PERCENT_TICKS.items() if high - low < widest)
-    ticks = ((float(np.log2(percent / 100)), f"{percent:g}") for percent in percents)
-    return tuple(tick for tick in ticks if low - 0.1 <= tick[0] <= high + 0.1)

@@ -43,7 +43,7 @@ def _stacked(
             Bars(start, start + size, y - 0.3, y + 0.3, ids, "feature", colour, 0.6, name)
         )
         if size > _NARROWEST_LABELLED * whole:
-            layers.append(Labels(start + size / 2, y, (form.format(size),), centred=True))
+            layers.append(Labels(start + size / 2, y, (form.format(size),), side="centre"))
         start = start + size
     return layers
 
@@ -160,11 +160,7 @@ def residual_components(scene: Scene, effects: BatchEffects) -> Chart:
     places = [raw.position[[jump.before, jump.after[0]]].mean() for jump in pca.jumps]
     guides = [Guide("x", place, colour="bad") for place in places]
     facets = tuple(
-        by_order(raw).facet(
-            axis,
-            (*guides, *scene.sample_points(raw, raw.position, y, size=5)),
-            last=axis is axes[-1],
-        )
+        by_order(raw).facet(axis, (*guides, *scene.sample_points(raw, raw.position, y, size=5)))
         for axis, y in zip(axes, scores, strict=True)
     )
     found = count(len(places), "step") if places else "no step"

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from metabodesk.charts.chart import Axis, Chart, Choice, Facet, Guide, Layer, Points
+from metabodesk.charts.chart import Axis, Chart, Choice, Facet, Guide, Layer, Numbering, Points
 from metabodesk.charts.marks import histogram
 from metabodesk.charts.palette import SEQUENTIAL
 from metabodesk.charts.scene import Scene
@@ -114,14 +114,8 @@ def _distribution(
     figure, choice = _choose(scene, quality, figures, "Show", needed)
     stages, limit = _stages(quality, figure), figure.limit
     if figure is _BLANK:
-        edges, ticks = (
-            np.linspace(-1, 4, _BARS + 1),
-            tuple((n, f"{10.0**n:g}") for n in range(-1, 5)),
-        )
-        axis, limit = (
-            Axis("Upper level in samples over the mean in blanks", ticks),
-            np.log10(USABLE_BLANK_RATIO),
-        )
+        edges, limit = np.linspace(-1, 4, _BARS + 1), np.log10(limit)
+        axis = Axis("Upper level in samples over the mean in blanks", numbering=Numbering.LOG10)
     else:
         wanted = max([1.3 * limit, *(float(values.quantile(0.97)) for values in stages.values())])
         end = next((end for end in (40, 60, 80, 100, 120, 160) if end >= wanted), 200)

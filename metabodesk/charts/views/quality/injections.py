@@ -6,7 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Image, Layer, Line, Points, Shape
+from metabodesk.charts.chart import (
+    Axis,
+    Chart,
+    Facet,
+    Guide,
+    Image,
+    Layer,
+    Line,
+    Numbering,
+    Points,
+    Shape,
+)
 from metabodesk.charts.marks import strokes
 from metabodesk.charts.palette import SEQUENTIAL
 from metabodesk.charts.scene import Scene
@@ -17,7 +28,6 @@ from metabodesk.charts.views.quality.arrangement import (
     kinds_of_injection,
     lanes,
     naming,
-    ratio_ticks,
 )
 from metabodesk.core.analyses.quality.acceptance import FAIL, PASS, STATUSES, WARN, Acceptance
 from metabodesk.core.analyses.quality.verdict import Quality
@@ -71,7 +81,7 @@ def total_signal(scene: Scene, acceptance: Acceptance) -> Chart:
     caption = "Raw values"
     if not np.isnan(rsd := nanstats.rsd(total[raw.rows("qc")])):
         caption += f"; RSD in QCs {rsd:.1f}%"
-    facet = layout.facet(Axis("% of run median", ratio_ticks(y)), layers)
+    facet = layout.facet(Axis("% of run median", numbering=Numbering.LOG2_AS_PERCENT), layers)
     return Chart((facet,), caption, choices=layout.choices)
 
 

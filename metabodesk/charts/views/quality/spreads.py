@@ -66,9 +66,5 @@ def _chart(
                         layer = replace(layer, name=kind.name, opacity=0.45)
                     if isinstance(layer, Bars | Line):
                         layers.append(layer)
-        facets.append(
-            layout.facet(
-                Axis(unit), layers, title * (len(numbers) > 1), last=title == list(numbers)[-1]
-            )
-        )
+        facets.append(layout.facet(Axis(unit), layers, title * (len(numbers) > 1)))
     return Chart(tuple(facets), caption, share_x=True, share_y=True, choices=choices)
