@@ -174,6 +174,7 @@ class Choice:
     name: str
     options: tuple[str, ...]
     current: str
+    shared: bool = False  # every panel with a list of this name follows it
 
 
 @dataclass(frozen=True, eq=False)

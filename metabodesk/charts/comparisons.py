@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from typing import TypeVar
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -18,18 +17,14 @@ from metabodesk.core.analyses.univariate.time_course import TimeCourse
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.study.study import Study
 
-T = TypeVar("T")
 TESTS = (Compare, LinearModel, Correlate, TimeCourse)
 
 
-def chosen(scene: Scene, name: str, options: Mapping[str, T]) -> tuple[T, tuple[Choice, ...]]:
-    """What the user picked, and the list to offer if there is more than one."""
-    choice = scene.choice(name, options)
-    return options[choice.current], (choice,) if len(options) > 1 else ()
-
-
-def chosen_contrast(scene: Scene, comparison: Comparison) -> tuple[Contrast, tuple[Choice, ...]]:
-    return chosen(scene, "Contrast", {contrast.name: contrast for contrast in comparison.contrasts})
+def chosen_contrast(
+    scene: Scene, comparison: Comparison, among: Iterable[Contrast] = ()
+) -> tuple[Contrast, tuple[Choice, ...]]:
+    """Shared, since panels side by side must not show different pairs of groups."""
+    return scene.choose("Contrast", {c.name: c for c in among or comparison.contrasts}, shared=True)
 
 
 def minus_log10(p: pd.Series[float] | Floats | float) -> Floats:

@@ -28,16 +28,17 @@ def feature_labels(scene: Scene, ids: pd.Index[str]) -> tuple[str, ...]:
 
 
 def pair(scene: Scene, names: Sequence[str]) -> tuple[int, int, tuple[Choice, ...]]:
-    """The two components that the user picked."""
+    """The two components that the user picked, which are the same in all panels."""
     if len(names) < 2:
         raise NotApplicable("This plot needs two components, and there is only one.")
-    x, y = scene.choice("Across", names), scene.choice("Up", names, names[1])
-    return names.index(x.current), names.index(y.current), (x, y)
+    places = {name: place for place, name in enumerate(names)}
+    x, across = scene.choose("Across", places, shared=True)
+    y, up = scene.choose("Up", places, names[1], shared=True)
+    return x, y, across + up
 
 
-def top_choice(scene: Scene) -> tuple[int, Choice]:
-    choice = scene.choice("How many", (f"Top {size}" for size in (10, 20, 50, 100)))
-    return int(choice.current.split()[1]), choice
+def top_choice(scene: Scene) -> tuple[int, tuple[Choice, ...]]:
+    return scene.choose("How many", {f"Top {size}": size for size in (10, 20, 50, 100)})
 
 
 def group_ellipses(categories: Sequence[Category], x: Floats, y: Floats, rows: Mask) -> list[Layer]:

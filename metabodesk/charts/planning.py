@@ -10,9 +10,9 @@ import pandas as pd
 
 from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Layer, Line, Points, Shape
 from metabodesk.charts.look import Look
-from metabodesk.charts.marks import batch_spans, histogram, strokes
+from metabodesk.charts.marks import histogram, strokes
 from metabodesk.charts.palette import CATEGORIES
-from metabodesk.charts.views.quality.arrangement import lanes
+from metabodesk.charts.views.quality.arrangement import by_order, lanes
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Mask
 from metabodesk.core.planning.power import PowerCurves
@@ -70,7 +70,7 @@ def layout_chart(plan: Plan) -> Chart:
         layers = _injections(sheet["type"], named, place, lane, used)
         used += len(set(column) - {""})
         title = str(column.name) if len(columns) > 1 else ""
-        facets.append(Facet(Axis("Injection in the batch"), y, layers, title))
+        facets.append(Facet(Axis("Injection in the batch", per_injection=True), y, layers, title))
     return Chart(tuple(facets), plan.summary, share_x=True)
 
 
@@ -105,12 +105,7 @@ def simulation_chart(made: Simulated) -> Chart:
     columns = (study.types, study.labels("group"), order, signal)
     types, groups, x, y = (pd.Series(column, sheet.index)[active] for column in columns)
     points = _injections(types, groups, x, y)
-    run = Facet(
-        Axis("Injection order"),
-        Axis("Median log2 ratio"),
-        (*batch_spans(study), *points),
-        "The run",
-    )
+    run = by_order(study).facet(Axis("Median log2 ratio"), points, "The run")
     effects = truth.loc[truth["changed"], "log2_fc"].to_numpy()
     reach = np.abs(effects).max(initial=0.1)
     bars = histogram(effects, np.linspace(-reach, reach, 41))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from metabodesk.core.recipe.analysis import Analysed
 from metabodesk.core.recipe.processed import Processed
 from metabodesk.core.study.study import Study
 
+T = TypeVar("T")
 _TYPE_MARKS: dict[str, tuple[str, Shape, str]] = {
     "qc": ("QC", "diamond", "ink"),
     "reference": ("Reference", "square", "muted"),
@@ -42,6 +44,13 @@ class Scene:
         known = tuple(options)
         wanted = (self.choices.get(name), default)
         return Choice(name, known, next((o for o in wanted if o and o in known), known[0]))
+
+    def choose(
+        self, name: str, options: Mapping[str, T], default: str = "", *, shared: bool = False
+    ) -> tuple[T, tuple[Choice, ...]]:
+        """The value of the option that the user picked, and the list if it has several."""
+        choice = replace(self.choice(name, options, default), shared=shared)
+        return options[choice.current], (choice,) if len(options) > 1 else ()
 
     def feature_place(self) -> tuple[Study, int]:
         """The latest study that has the current feature, which a filter may have removed."""

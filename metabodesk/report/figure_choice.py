@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from metabodesk.charts.chart import Chart, Image, Span
+from metabodesk.charts.chart import Chart, Image
 from metabodesk.charts.notes import Notes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import View
@@ -50,9 +50,7 @@ def natural_size(chart: Chart) -> Size:
     layers = [layer for facet in chart.facets for layer in facet.layers]
     across, down = (max(len(getattr(f, axis).ticks or ()) for f in chart.facets) for axis in "xy")
     is_map = any(isinstance(layer, Image) and layer.values.size > 100 for layer in layers)
-    is_run = any(isinstance(layer, Span) for layer in layers) or any(
-        facet.x.label.startswith("Injection") for facet in chart.facets
-    )
+    is_run = any(facet.x.per_injection for facet in chart.facets)
     if is_map and (max(across, down) > 12 or len(chart.facets) > 1):
         return PAGE_WIDTH, max(90, 3.0 * down + 40) if down <= 50 else 130
     if is_run or chart.columns > 1 or across > 10 or down > 20:

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from metabodesk.charts.chart import Axis, Chart, Facet, Guide
-from metabodesk.charts.comparisons import chosen
 from metabodesk.charts.marks import histogram
 from metabodesk.charts.notes import Note, Notes
 from metabodesk.charts.scene import Scene
@@ -25,7 +24,7 @@ _PLACES = {Workspace.STATISTICS: 3}
     "Assumptions: advice", takes=CheckedAssumptions, source=(Assumptions,), places=_PLACES, rank=30
 )
 def assumption_advice(scene: Scene, found: CheckedAssumptions) -> Notes:
-    checked, choices = chosen(scene, "Analysis", found.by_analysis)
+    checked, choices = scene.choose("Analysis", found.by_analysis)
     notes = [
         replace(
             advice(checked, share),
@@ -53,7 +52,7 @@ def assumption_advice(scene: Scene, found: CheckedAssumptions) -> Notes:
     rank=31,
 )
 def assumption_histograms(scene: Scene, found: CheckedAssumptions) -> Chart:
-    checked, choices = chosen(scene, "Analysis", found.by_analysis)
+    checked, choices = scene.choose("Analysis", found.by_analysis)
     table, facets = checked.table, []
     for column, title in _CHECKS.items():
         if column in table:

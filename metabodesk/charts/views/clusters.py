@@ -61,9 +61,7 @@ def _ticks(names: tuple[str, ...] | pd.Index[str]) -> tuple[tuple[float, str], .
 
 
 def _partition(scene: Scene, clusters: Clusters) -> tuple[Partition, tuple[Choice, ...]]:
-    named = {f"Of {partition.of}": partition for partition in clusters.partitions}
-    choice = scene.choice("Clusters", named)
-    return named[choice.current], (choice,) * (len(named) > 1)
+    return scene.choose("Clusters", {f"Of {each.of}": each for each in clusters.partitions})
 
 
 def _ramp(size: int) -> list[str]:
@@ -107,23 +105,11 @@ def _strip(scene: Scene, column: str, rows: Ints, top: float, height: float) -> 
 def heat_map(scene: Scene, found: HeatMap) -> Chart:
     profiles, across, down = found.profiles, found.samples.order, found.features.order
     values = np.where(profiles.gaps, np.nan, profiles.values)[np.ix_(across, down)].T
-    samples, features, sheet = (
-        profiles.samples[across],
-        profiles.features[down],
-        scene.study.samples,
-    )
-    colour_by = scene.look.colour_by
-    others = [
-        name
-        for name in sheet
-        if name != colour_by and sheet[name].iloc[profiles.rows].nunique() > 1
-    ]
-    second = scene.choice(
-        "Second bar", ("No second bar", *(f"Also by {name}" for name in others)), "Also by batch"
-    )
-    columns = [
-        name for name in (colour_by, second.current.removeprefix("Also by ")) if name in sheet
-    ]
+    samples, features = profiles.samples[across], profiles.features[down]
+    sheet, colour_by = scene.study.samples.iloc[profiles.rows], scene.look.colour_by
+    others = {f"Also by {n}": str(n) for n in sheet if n != colour_by and sheet[n].nunique() > 1}
+    second, choices = scene.choose("Second bar", {"No second bar": None, **others}, "Also by batch")
+    columns = [name for name in (colour_by, second) if name and name in sheet]
     reach = float(
         f"{np.quantile(np.abs(profiles.values.ravel()[:: values.size // 50_000 + 1]), 0.98):.2g}"
     )
@@ -144,7 +130,7 @@ def heat_map(scene: Scene, found: HeatMap) -> Chart:
     x = Axis(label, _ticks(samples) if len(samples) <= 20 else ())
     y = Axis(ticks=_ticks(feature_labels(scene, features)), inverted=True)
     caption = f"Upper bar: {columns[1]}" if len(columns) > 1 else ""
-    return Chart((Facet(x, y, tuple(layers)),), caption, choices=(second,))
+    return Chart((Facet(x, y, tuple(layers)),), caption, choices=choices)
 
 
 @view("Sample tree", takes=HeatMap, source=(Hierarchical,), places={Workspace.CLUSTERS: 1}, rank=10)

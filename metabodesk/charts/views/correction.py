@@ -8,13 +8,13 @@ import numpy as np
 
 from metabodesk.charts.chart import Area, Axis, Bars, Chart, Facet, Guide, Layer, Line, Numbering
 from metabodesk.charts.look import Category
-from metabodesk.charts.marks import batch_spans, boxes
+from metabodesk.charts.marks import boxes
 from metabodesk.charts.models import named_axis
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.views.quality.arrangement import by_order
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
-from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.steps.correct.drift import Corrected
 from metabodesk.core.study.qc_metrics import measured_linear, measured_log2
 from metabodesk.core.study.requirements import BATCHES
@@ -22,13 +22,6 @@ from metabodesk.core.study.study import Study
 
 _NOTABLE = 1.1  # a change in RSD by less than this factor counts as none
 _MOST_FEATURES = 2000  # enough for quantiles across features
-
-
-def run_axis(study: Study) -> tuple[Floats, Axis]:
-    """Each injection's place: its order or, without one, its row."""
-    if np.isnan(study.position).all():
-        return np.arange(1.0, len(study.samples) + 1), Axis("Row in the table")
-    return study.position, Axis("Injection order")
 
 
 def _sides(scene: Scene) -> tuple[Study, Study]:
@@ -51,7 +44,7 @@ def correction_rsd(scene: Scene, change: Corrected) -> Chart:
         raise NotApplicable("An RSD needs three QCs, references or study samples.")
     among = scene.choice("In", sets)
     old, new = change.rsd_before, change.rsd_after
-    if among.current != "QCs":
+    if sets[among.current] is not change.qcs:
         old, new = (nanstats.rsd(measured_linear(s, sets[among.current])) for s in _sides(scene))
     if not (known := (old > 0) & (new > 0)).any():
         raise NotApplicable(f"No feature varies in three or more {among.current}.")
@@ -81,7 +74,7 @@ def correction_size(scene: Scene, change: Corrected) -> Chart:
     cells = np.s_[:, _some_features(after)]
     moved = measured_log2(after, cells) - measured_log2(before, cells)
     low, middle, high = (nanstats.quantile(moved, share, axis=1) for share in (0.1, 0.5, 0.9))
-    x, axis = run_axis(after)
+    x = (layout := by_order(after)).x
     shown = (after.types != "blank") & ~np.isnan(x + middle)
     bands = []
     for rows in after.batches.values():
@@ -91,14 +84,13 @@ def correction_size(scene: Scene, change: Corrected) -> Chart:
             outline = np.append(x[rows], x[rows][::-1]), np.append(low[rows], high[rows][::-1])
             bands.append(Area(*outline, name="80% of features"))
     layers: tuple[Layer, ...] = (
-        *batch_spans(after),
         *bands,
         Guide("y", 0),
         *scene.sample_points(after, x, middle, shown, size=5),
     )
     typical = 100 * (np.exp2(nanstats.median(np.abs(moved[after.active_rows]).ravel())) - 1)
     caption = f"Median over features; a typical value moved by {np.nan_to_num(typical):.0f}%"
-    return Chart((Facet(axis, Axis("log2 after / before"), layers),), caption)
+    return Chart((layout.facet(Axis("log2 after / before"), layers),), caption)
 
 
 @view("Batch means", takes=Corrected, places={Workspace.STEP: 1}, rank=40)

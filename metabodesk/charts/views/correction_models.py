@@ -5,10 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Layer, Line
-from metabodesk.charts.marks import batch_spans
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.correction import run_axis
+from metabodesk.charts.views.quality.arrangement import by_order
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.inference.association import adjusted_r2
 from metabodesk.core.steps.correct.combat import CombatFit
@@ -20,9 +19,8 @@ _WORTH_NAMING = 0.1  # a share of a trend's variance
 
 @view("ComBat's estimates", takes=CombatFit, places={Workspace.STEP: 1}, rank=45)
 def combat_estimates(scene: Scene, fit: CombatFit) -> Chart:
-    names = [f"Batch {name or '(none)'}" for name in fit.design.names]
-    batch = scene.choice("Batch", names)
-    index, features = names.index(batch.current), scene.study.features.index
+    batches = {f"Batch {name or '(none)'}": at for at, name in enumerate(fit.design.names)}
+    (index, choices), features = scene.choose("Batch", batches), scene.study.features.index
     observed = fit.observed[index]
     if np.isnan(observed).all():
         raise NotApplicable("No feature was corrected in this batch.")
@@ -34,7 +32,7 @@ def combat_estimates(scene: Scene, fit: CombatFit) -> Chart:
     if not fit.mean_only:
         points = scene.feature_points(features, observed, fit.spread[index], size=4)
         facets.append(Facet(across, Axis("Spread divided by"), (Guide("y", 1), *points)))
-    return Chart(tuple(facets), "One point a feature", columns=len(facets), choices=(batch,))
+    return Chart(tuple(facets), "One point a feature", columns=len(facets), choices=choices)
 
 
 @view("Trends removed", takes=Trends, places={Workspace.STEP: 1}, rank=10, in_report=True)
@@ -44,11 +42,9 @@ def trend_scores(scene: Scene, trends: Trends) -> Chart:
     study = scene.study
     shown = scene.choice("Trend", trends.scores.columns)
     scores = trends.scores[shown.current].to_numpy()
-    x, axis = run_axis(study)
-    points = scene.sample_points(study, x, scores, study.types != "blank", size=6)
-    facet = Facet(
-        axis, Axis(f"{shown.current} (SD)"), (*batch_spans(study), Guide("y", 0), *points)
-    )
+    layout = by_order(study)
+    points = scene.sample_points(study, layout.x, scores, study.types != "blank", size=6)
+    facet = layout.facet(Axis(f"{shown.current} (SD)"), (Guide("y", 0), *points))
 
     rows = study.study_rows
     sheet = scene.processed.before(scene.processed.stages[-1]).samples[rows]

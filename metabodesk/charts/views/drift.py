@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from metabodesk.charts.chart import Axis, Chart, Facet, Layer, Line
-from metabodesk.charts.marks import batch_spans
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.views.quality.arrangement import by_order
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.recipe.processed import Processed
@@ -17,8 +17,6 @@ from metabodesk.core.study.qc_metrics import measured_log2, sample_metrics
 from metabodesk.core.study.requirements import ORDER
 from metabodesk.core.study.scale import LOG2
 from metabodesk.core.study.study import Study
-
-_FEATURE, _TOTAL, _MISSING = "Current feature", "Total signal", "Missing count"
 
 
 @view(
@@ -30,20 +28,17 @@ _FEATURE, _TOTAL, _MISSING = "Current feature", "Total signal", "Missing count"
 )
 def drift(scene: Scene, processed: Processed) -> Chart:
     ORDER.check(processed.raw)
-    shown = scene.choice("Show", [_FEATURE, _TOTAL, _MISSING])
-    if shown.current == _FEATURE:
-        facets, caption = _feature_facets(scene)
-    else:
-        facets, caption = _injection_facets(scene, shown.current), f"{shown.current} per injection"
+    plots = {"Current feature": _feature, "Total signal": _total, "Missing count": _missing}
+    plot, shown = scene.choose("Show", plots)
+    facets, caption = plot(scene)
     if len(facets) == 1:
-        return Chart(facets, caption, choices=(shown,))
+        return Chart(facets, caption, choices=shown)
     # Stacked, the injections line up; side by side, a low panel leaves more height for the drift.
-    layout = scene.choice("Layout", ["Stacked", "Side by side"])
-    columns = 1 if layout.current == "Stacked" else 2
-    return Chart(facets, caption, columns, share_x=True, share_y=True, choices=(shown, layout))
+    columns, layout = scene.choose("Layout", {"Stacked": 1, "Side by side": 2})
+    return Chart(facets, caption, columns, share_x=True, share_y=True, choices=shown + layout)
 
 
-def fitted_curve(study: Study, curve: Floats) -> Line:
+def _fitted_curve(study: Study, curve: Floats) -> Line:
     """Through all but the QCs, whose entries are predictions made without them."""
     strokes = [rows[~study.rows("qc")[rows]] for rows in study.batches.values()]
     x, y = (
@@ -53,7 +48,7 @@ def fitted_curve(study: Study, curve: Floats) -> Line:
     return Line(x, y, "bad", 1.6, name="Fitted drift")
 
 
-def _feature_facets(scene: Scene) -> tuple[tuple[Facet, ...], str]:
+def _feature(scene: Scene) -> tuple[tuple[Facet, ...], str]:
     processed = scene.processed
     after, column = scene.feature_place()
     feature = str(after.features.index[column])
@@ -75,7 +70,7 @@ def _feature_facets(scene: Scene) -> tuple[tuple[Facet, ...], str]:
     if found := stage.result.diagnostic(Drift):
         place = before.features.index.get_loc(feature)
         if (found.curve[:, place] != found.level[place]).any():
-            curve = [fitted_curve(before, found.curve[:, place])]
+            curve = [_fitted_curve(before, found.curve[:, place])]
     return (
         _feature_facet(scene, before, feature, "Before", *curve),
         _feature_facet(scene, after, feature, "After"),
@@ -87,16 +82,20 @@ def _feature_facet(scene: Scene, study: Study, feature: str, title: str, *extra:
     return _intensity_facet(scene, study, logs, "log2 intensity", title, *extra)
 
 
-def _injection_facets(scene: Scene, shown: str) -> tuple[Facet, ...]:
+def _missing(scene: Scene) -> tuple[tuple[Facet, ...], str]:
     raw = scene.processed.raw
-    if shown == _MISSING:
-        return (_facet(scene, raw, (~raw.measured()).sum(1).astype(float), "Missing features", ""),)
+    facet = _facet(scene, raw, (~raw.measured()).sum(1).astype(float), "Missing features", "")
+    return (facet,), "Missing count per injection"
+
+
+def _total(scene: Scene) -> tuple[tuple[Facet, ...], str]:
+    raw = scene.processed.raw
     studies = {"Before": raw, "After": scene.study} if scene.processed.done else {"Raw": raw}
     totals = (sample_metrics(study)["total_signal"].to_numpy(float) for study in studies.values())
     return tuple(
         _intensity_facet(scene, study, LOG2.from_linear(total), "log2 total", title)
         for (title, study), total in zip(studies.items(), totals, strict=True)
-    )
+    ), "Total signal per injection"
 
 
 def _intensity_facet(
@@ -110,4 +109,4 @@ def _intensity_facet(
 
 def _facet(scene: Scene, study: Study, y: Floats, unit: str, title: str, *extra: Layer) -> Facet:
     points = scene.sample_points(study, study.position, y, size=5 if len(y) < 250 else 4)
-    return Facet(Axis("Injection order"), Axis(unit), (*batch_spans(study), *points, *extra), title)
+    return by_order(study).facet(Axis(unit), (*points, *extra), title)

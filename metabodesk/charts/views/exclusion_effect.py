@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Labels, Layer, Line
-from metabodesk.charts.comparisons import chosen, minus_log10, short_labels
+from metabodesk.charts.comparisons import minus_log10, short_labels
 from metabodesk.charts.look import Category
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
@@ -28,7 +28,7 @@ from metabodesk.core.wording import count
     in_report=True,
 )
 def exclusion_changes(scene: Scene, effects: ExclusionEffects) -> Chart:
-    changes, choices = chosen(scene, "Analysis", effects.by_analysis)
+    changes, choices = scene.choose("Analysis", effects.by_analysis)
     has_hits = not np.isnan(changes.p_limit)
     facets = [_fragile(scene, changes)] if has_hits else []
     if not facets or (changes.excluded and not changes.refusal):

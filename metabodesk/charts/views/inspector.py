@@ -19,6 +19,7 @@ from metabodesk.core.errors import Need, NotApplicable
 from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.recipe.processed import Processed
 from metabodesk.core.study.levels import reference_first, time_column
+from metabodesk.core.study.metadata import feature_table
 from metabodesk.core.study.qc_metrics import feature_metrics
 from metabodesk.core.study.study import Study
 
@@ -31,15 +32,15 @@ _PLACES = {Workspace.INSPECTOR: 0, Workspace.STATISTICS: 1}
 class _Feature:
     study: Study  # of this feature alone
     y: Floats
-    axis: Axis
+    logged: bool
 
     @classmethod
     def current(cls, scene: Scene) -> _Feature:
         study, column = scene.feature_place()
         study = study.take_features(np.arange(len(study.features)) == column)
         if ((linear := study.linear()[:, 0]) <= 0).any():
-            return cls(study, linear, Axis("Intensity"))
-        return cls(study, study.log2()[:, 0], Axis("log2 intensity"))
+            return cls(study, linear, logged=False)
+        return cls(study, study.log2()[:, 0], logged=True)
 
     @property
     def counted(self) -> Floats:
@@ -67,7 +68,8 @@ class _Feature:
         )
         points: list[Points] = [replace(layer, name="") for layer in real]
         points += [replace(layer, colour="faint", name="Imputed") for layer in imputed]
-        return Chart((Facet(across, self.axis, (*beneath, *points, *above)),), _facts(self.study))
+        up = Axis("log2 intensity" if self.logged else "Intensity")
+        return Chart((Facet(across, up, (*beneath, *points, *above)),), _facts(self.study))
 
 
 @view("Box plot", takes=Processed, places={Workspace.INSPECTOR: 0}, rank=10, follows="feature")
@@ -175,7 +177,7 @@ def _blanks_lie_far_below(feature: _Feature) -> bool:
     """Drawn, they would squeeze the groups into a sliver."""
     measured, blank = feature.study.measured()[:, 0], feature.study.types == "blank"
     blanks, others = feature.y[measured & blank], feature.y[measured & ~blank]
-    if not len(blanks) or not len(others) or feature.axis.label == "Intensity":
+    if not len(blanks) or not len(others) or not feature.logged:
         return False
     return bool(others.min() - blanks.max() > max(np.ptp(others) / 2, _TENFOLD))
 
@@ -204,9 +206,9 @@ def _named_axis(names: Iterable[str]) -> Axis:
 
 def _facts(study: Study) -> str:
     known = {**study.features.iloc[0].dropna(), **feature_metrics(study).iloc[0].dropna()}
-    label = known["label"]
-    forms = {"qc_rsd": "QC RSD {:.1f}%", "d_ratio": "D-ratio {:.0f}%"}
-    if not label.startswith("m/z"):
+    label, forms = known["label"], {"qc_rsd": "QC RSD {:.1f}%", "d_ratio": "D-ratio {:.0f}%"}
+    unnamed = feature_table(study.features.filter(["mz", "rt"]))["label"].iloc[0]
+    if label != unnamed:  # which gives both already
         forms = {"mz": "m/z {:.4f}", "rt": "RT {:.2f} min"} | forms
     facts = [form.format(known[k]) for k, form in forms.items() if isinstance(known.get(k), float)]
     return " · ".join([label, *facts])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from enum import Enum
 
 import numpy as np
 import pandas as pd
@@ -27,6 +28,12 @@ from metabodesk.core.errors import NotApplicable
 _ARROWS, _PAIRS = 8, 4
 
 
+class _Outline(Enum):
+    T2 = "T² limit"
+    GROUPS = "Group ellipses"
+    NONE = "No ellipse"
+
+
 def component_names(model: PcaModel) -> list[str]:
     return [f"PC{number + 1}" for number in range(len(model.variance))]
 
@@ -49,14 +56,14 @@ def _caption(scene: Scene) -> str:
 )
 def pca_scores(scene: Scene, model: PcaModel) -> Chart:
     a, b, choices = pair(scene, component_names(model))
-    outlines = scene.choice("Ellipses", ("T² limit", "Group ellipses", "No ellipse"))
+    outline, outlines = scene.choose("Ellipses", {each.value: each for each in _Outline})
     study, limit, layers = scene.study, model.t2_limit(components=2), list[Layer]()
     radii = np.sqrt(limit * model.variance[[a, b]])
     (x, y), moved = within_sight(scene, *model.scores[:, [a, b]].T, limits=radii)
-    if outlines.current == "T² limit" and not np.isnan(limit):
-        outline = ellipse((0, 0), np.diag(model.variance[[a, b]]), np.sqrt(limit))
-        layers.append(Line(*outline, "muted", 1, dashed=True, name="Hotelling 95%"))
-    elif outlines.current == "Group ellipses":
+    if outline is _Outline.T2 and not np.isnan(limit):
+        curve = ellipse((0, 0), np.diag(model.variance[[a, b]]), np.sqrt(limit))
+        layers.append(Line(*curve, "muted", 1, dashed=True, name="Hotelling 95%"))
+    elif outline is _Outline.GROUPS:
         layers += group_ellipses(scene.categories(study, scene.look.colour_by), x, y, model.rows)
     t2 = (x**2 / model.variance[a] + y**2 / model.variance[b]) * study.active_rows
     outside = [row for row in np.argsort(-t2)[:6] if t2[row] > limit]
@@ -68,7 +75,7 @@ def pca_scores(scene: Scene, model: PcaModel) -> Chart:
     return Chart(
         (facet,),
         _caption(scene) or moved or f"Fitted to {model.fitted:,} samples{unlogged}",
-        choices=(*choices, outlines),
+        choices=choices + outlines,
     )
 
 
@@ -139,7 +146,7 @@ def pca_loading_bars(scene: Scene, model: PcaModel) -> Chart:
     loadings = model.loadings[:, component.options.index(component.current)]
     values = pd.Series(loadings, scene.study.features.index)
     facet = ranked_bars(scene, values, f"Loading on {component.current}", most)
-    return Chart((facet,), choices=(component, top))
+    return Chart((facet,), choices=(component, *top))
 
 
 @view(

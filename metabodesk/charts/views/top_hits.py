@@ -7,7 +7,6 @@ import numpy as np
 from metabodesk.charts.chart import Axis, Bars, Chart, Choice, Facet, Guide, Image, Layer, Line
 from metabodesk.charts.comparisons import (
     TESTS,
-    chosen,
     chosen_contrast,
     group_colours,
     short_labels,
@@ -24,24 +23,19 @@ from metabodesk.core.numerics.arrays import Ints
 from metabodesk.core.wording import count
 
 
-def _top(scene: Scene, contrast: Contrast) -> tuple[Ints, Axis, str, Choice]:
+def _top(scene: Scene, contrast: Contrast) -> tuple[Ints, Axis, str, tuple[Choice, ...]]:
     """The features' places, by effect; the axis that names them; a caption; the list."""
-    choice = scene.choice("Top", (f"Top {most}" for most in (10, 25, 50, 100)))
+    most, choices = scene.choose("Top", {f"Top {most}": most for most in (10, 25, 50, 100)})
     hits = int(contrast.hits.sum())
-    top = contrast.strongest()[
-        : min(int(choice.current.removeprefix("Top ")), hits or len(contrast.hits))
-    ]
+    top = contrast.strongest()[: min(most, hits or most)]
     if not len(top):
         raise NotApplicable("No feature could be tested for this contrast.")
     top = top[np.argsort(-contrast.table[contrast.effect].to_numpy()[top], kind="stable")]
     ticks = tuple(enumerate(short_labels(scene, contrast.table.index[top], 45)))
+    caption = f"The strongest {len(top)} of {hits:,} hits" if hits > most else count(hits, "hit")
     if not hits:
         caption = f"No hits: these {len(top)} have the smallest p, which chance can give"
-    else:
-        caption = (
-            f"The strongest {len(top)} of {hits:,} hits" if hits > len(top) else count(hits, "hit")
-        )
-    return top, Axis(ticks=ticks, inverted=True), caption, choice
+    return top, Axis(ticks=ticks, inverted=True), caption, choices
 
 
 @view(
@@ -54,7 +48,7 @@ def _top(scene: Scene, contrast: Contrast) -> tuple[Ints, Axis, str, Choice]:
 )
 def top_hits_heat_map(scene: Scene, comparison: Comparison) -> Chart:
     contrast, choices = chosen_contrast(scene, comparison)
-    top, names, caption, choice = _top(scene, contrast)
+    top, names, caption, how_many = _top(scene, contrast)
     layout, study = contrast.layout, comparison.cohort.study
     kept = np.isin(np.arange(len(study.features)), top)
     values = layout.units.values(study.take_features(kept))[:, top.argsort().argsort()]
@@ -76,7 +70,7 @@ def top_hits_heat_map(scene: Scene, comparison: Comparison) -> Chart:
                 Bars(edges[[group]], edges[[group + 1]], strip[0], strip[1], colour=colour)
             )
         across = Axis(ticks=tuple(zip((edges[1:] + edges[:-1]) / 2, layout.names, strict=True)))
-    return Chart((Facet(across, names, tuple(layers)),), caption, choices=(*choices, choice))
+    return Chart((Facet(across, names, tuple(layers)),), caption, choices=choices + how_many)
 
 
 @view(
@@ -87,11 +81,11 @@ def top_hits_heat_map(scene: Scene, comparison: Comparison) -> Chart:
     rank=20,
 )
 def effect_intervals(scene: Scene, comparison: Comparison) -> Chart:
-    with_intervals = {c.name: c for c in comparison.contrasts if f"{c.effect}_low" in c.table}
+    with_intervals = [c for c in comparison.contrasts if f"{c.effect}_low" in c.table]
     if not with_intervals:
         raise NotApplicable("Intervals need a fold change between two groups, or a slope.")
-    contrast, choices = chosen(scene, "Contrast", with_intervals)
-    top, names, caption, choice = _top(scene, contrast)
+    contrast, choices = chosen_contrast(scene, comparison, with_intervals)
+    top, names, caption, how_many = _top(scene, contrast)
     table, y = contrast.table.iloc[top], np.arange(float(len(top)))
     x, low, high = (table[contrast.effect + end].to_numpy() for end in ("", "_low", "_high"))
     hits = contrast.hits[top]
@@ -102,4 +96,4 @@ def effect_intervals(scene: Scene, comparison: Comparison) -> Chart:
         *scene.feature_points(table.index, x, y, sides, size=8),
     )
     facet = Facet(Axis(contrast.axis), names, layers)
-    return Chart((facet,), f"{caption}, with 95% intervals", choices=(*choices, choice))
+    return Chart((facet,), f"{caption}, with 95% intervals", choices=choices + how_many)

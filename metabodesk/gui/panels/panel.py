@@ -51,7 +51,7 @@ class Panel(QStackedWidget):
     analysis_wanted = Signal(object)
     card_wanted = Signal(object)  # of this analysis
     command_wanted = Signal(str)
-    chose = Signal(str, str)  # a choice's name, and the option
+    chose = Signal(str, str)  # a shared choice's name, and the option
     emptied = Signal(bool)  # whether it has no view for the step on show
 
     def __init__(self, document: Document, selection: Selection, views: Sequence[View]) -> None:
@@ -277,10 +277,11 @@ class Panel(QStackedWidget):
         if [choice.name for choice in choices] != list(self._pickers):
             clear(self._choice_row)
             self._pickers = {choice.name: Picker("quiet") for choice in choices}
-            for name, picker in self._pickers.items():
+            for choice, (name, picker) in zip(choices, self._pickers.items(), strict=True):
                 picker.setToolTip(name)
                 picker.textActivated.connect(partial(self.set_choice, name))
-                picker.textActivated.connect(partial(self.chose.emit, name))
+                if choice.shared:
+                    picker.textActivated.connect(partial(self.chose.emit, name))
                 self._choice_row.addWidget(picker)
         for choice in choices:
             self._pickers[choice.name].offer(choice.options, choice.current)

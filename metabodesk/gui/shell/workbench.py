@@ -21,9 +21,6 @@ from metabodesk.gui.state.document import Document
 from metabodesk.gui.state.selection import Selection
 from metabodesk.gui.widgets.basic import button, column, holder, label, row
 
-# Panels side by side must not speak of different pairs of groups, or of different components.
-_SHARED_CHOICES = ("Contrast", "Across", "Up")
-
 
 class Workbench(QSplitter):
     panel_menu_wanted = Signal(object)
@@ -166,9 +163,8 @@ class Workbench(QSplitter):
             self.visit(list(self.workspaces)[index])
 
     def _share_choice(self, name: str, option: str) -> None:
-        if name in _SHARED_CHOICES:
-            for panel in self.panels:
-                panel.set_choice(name, option)
+        for panel in self.panels:
+            panel.set_choice(name, option)
 
     def _show_findings(self) -> None:
         """The table of tests below, and its best hit until the user has picked a feature."""

@@ -38,7 +38,7 @@ def importance(scene: Scene, model: Classifier) -> Chart:
     facet = ranked_bars(
         scene, 100 * table["importance"], label, most, interval=(low, high), categories=bands
     )
-    return Chart((facet,), choices=(top,))
+    return Chart((facet,), choices=top)
 
 
 @view(
@@ -83,5 +83,5 @@ def best_features(scene: Scene, markers: Markers) -> Chart:
     return Chart(
         (facet,),
         f"The best of {len(table):,} look too good: a panel validates them",
-        choices=(top,),
+        choices=top,
     )

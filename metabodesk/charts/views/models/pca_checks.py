@@ -81,8 +81,9 @@ def pca_contributions(scene: Scene, model: PcaModel) -> Chart:
     row = int(_excess(scene, model).argmax()) if row < 0 else row
     t2, distance = model.t2[row], model.distance[row]
     by_distance = distance / model.distance_limit() > t2 / model.t2_limit()
-    kind = scene.choice("To", ("To T²", "To distance"), "To distance" if by_distance else "")
-    if kind.current == "To T²":
+    options = {"To T²": True, "To distance": False}
+    to_t2, kind = scene.choose("To", options, "To distance" if by_distance else "")
+    if to_t2:
         parts, label = model.t2_contributions(study.values, row).clip(0), "Contribution to T²"
         side, than = study.values[row] - model.centre, "average"
         figure = f"T² {t2:.1f}, limit {model.t2_limit():.1f}"
@@ -95,17 +96,18 @@ def pca_contributions(scene: Scene, model: PcaModel) -> Chart:
     facet = ranked_bars(
         scene, pd.Series(parts, study.features.index), label, most, categories=sides
     )
-    return Chart((facet,), f"{study.samples.index[row]}: {figure}", choices=(kind, top))
+    return Chart((facet,), f"{study.samples.index[row]}: {figure}", choices=kind + top)
 
 
 @view("PCA residuals", takes=PcaModel, source=(Pca,), places={Workspace.MODELS: 3}, rank=22)
 def pca_residuals(scene: Scene, model: PcaModel) -> Chart:
-    study, choice = scene.study, scene.choice("Of", ("Per sample", "Per feature"))
-    if choice.current == "Per feature":
+    study = scene.study
+    per_feature, choices = scene.choose("Of", {"Per sample": False, "Per feature": True})
+    if per_feature:
         left, ids = 100 * (1 - model.feature_explained), study.features.index.to_numpy(object)
         bars = histogram(left, np.linspace(0, 100, 41), ids)
         facet = Facet(Axis("Variance that the components leave (%)"), Axis("Features"), (bars,))
-        return Chart((facet,), "Click a bar to select its features", choices=(choice,))
+        return Chart((facet,), "Click a bar to select its features", choices=choices)
     ordered = not np.isnan(study.position[study.active_rows]).any()
     x = study.position if ordered else np.argsort(study.run_order) + 1.0
     (y,), moved = within_sight(scene, _distance(model), limits=np.array([model.distance_limit()]))
@@ -114,8 +116,8 @@ def pca_residuals(scene: Scene, model: PcaModel) -> Chart:
         Guide("y", model.distance_limit(), "95%"),
         *scene.sample_points(study, x, y, study.types != "blank"),
     )
-    across = Axis("Injection order" if ordered else "Sample")
-    return Chart((Facet(across, Axis("Residual SD / median"), layers),), moved, choices=(choice,))
+    across = Axis("Injection order" if ordered else "Sample", per_injection=True)
+    return Chart((Facet(across, Axis("Residual SD / median"), layers),), moved, choices=choices)
 
 
 @view(

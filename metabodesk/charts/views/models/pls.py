@@ -94,7 +94,7 @@ def pls_vip(scene: Scene, result: PlsResult) -> Chart:
         categories=_sides(scene, model, model.direction),
         guide=1,
     )
-    return Chart((facet,), "The average feature has 1", choices=(top,))
+    return Chart((facet,), "The average feature has 1", choices=top)
 
 
 @view(
@@ -123,24 +123,24 @@ def s_plot(scene: Scene, result: OplsResult) -> Chart:
 def pls_coefficients(scene: Scene, result: PlsResult) -> Chart:
     model, (most, top) = result.model, top_choice(scene)
     classes, name = model.cohort.classes, "coefficient"
-    target, choices = classes[-1] if classes else model.cohort.column, [top]
+    target, choices = classes[-1] if classes else model.cohort.column, top
     if len(classes) > 2:
-        choices.insert(0, scene.choice("Class", classes))
-        target, name = choices[0].current, f"coefficient_{choices[0].current}"
+        target, which = scene.choose("Class", {each: each for each in classes})
+        name, choices = f"coefficient_{target}", which + top
     label = f"Coefficient for {target}, with 95% jackknife interval"
     facet = ranked_bars(scene, model.features[name], label, most, interval=_interval(model, name))
-    return Chart((facet,), choices=tuple(choices))
+    return Chart((facet,), choices=choices)
 
 
 @view(
     "PLS weights and loadings", takes=PlsResult, source=PLS, places={Workspace.MODELS: 1}, rank=32
 )
 def pls_loadings(scene: Scene, result: PlsResult) -> Chart:
-    kind = scene.choice("Show", ("Weights", "Loadings"))
-    table = result.model.loadings.filter(regex="^w" if kind.current == "Weights" else "^p")
-    noun, names = kind.current[:-1], result.model.names
+    kinds = {"Weights": ("Weight", "^w"), "Loadings": ("Loading", "^p")}
+    (noun, columns), kind = scene.choose("Show", kinds)
+    table, names = result.model.loadings.filter(regex=columns), result.model.names
     if len(names) == 1:
-        return Chart((ranked_bars(scene, table.iloc[:, 0], f"{noun} on t1", 10),), choices=(kind,))
+        return Chart((ranked_bars(scene, table.iloc[:, 0], f"{noun} on t1", 10),), choices=kind)
     a, b, choices = pair(scene, names)
     x, y = table.to_numpy()[:, [a, b]].T
     layers: tuple[Layer, ...] = (
@@ -148,7 +148,7 @@ def pls_loadings(scene: Scene, result: PlsResult) -> Chart:
         leading_labels(scene, table.index, x, y, np.hypot(x, y)),
     )
     facet = Facet(Axis(f"{noun} on {names[a]}"), Axis(f"{noun} on {names[b]}"), layers)
-    return Chart((facet,), choices=(kind, *choices))
+    return Chart((facet,), choices=kind + choices)
 
 
 @view(

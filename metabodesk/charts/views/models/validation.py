@@ -53,8 +53,9 @@ def _chosen(scene: Scene, found: Predictions) -> tuple[Performance, tuple[Choice
         raise NotApplicable("This plot needs a model of groups.")
     if not found.tested:
         return found.validated[0], ()
-    choice = scene.choice("Samples", ("Cross-validated", "Test set"))
-    return found.tested if choice.current == "Test set" else found.validated[0], (choice,)
+    return scene.choose(
+        "Samples", {"Cross-validated": found.validated[0], "Test set": found.tested}
+    )
 
 
 def _figures(performance: Performance) -> str:
@@ -149,8 +150,8 @@ def model_roc(scene: Scene, found: Predictions) -> Chart:
         raise NotApplicable("A ROC curve needs two groups in the test set.")
     number = 1
     if len(classes) > 2:
-        target = scene.choice("Class", (classes[code] for code in present))
-        number, choices = classes.index(target.current), (*choices, target)
+        number, which = scene.choose("Class", {classes[code]: int(code) for code in present})
+        choices += which
     figures = performance.against_the_rest(number).figures
     against = classes[0] if len(classes) == 2 else "the rest"
     caption = f"{classes[number]} against {against}: " + (
@@ -195,18 +196,17 @@ def confusion(scene: Scene, found: Predictions) -> Chart:
 def predictions(scene: Scene, found: Predictions) -> Chart:
     study, cohort, classes = scene.study, found.cohort, found.cohort.classes
     table = found.table.reindex(study.samples.index)
-    choices, name, label = list[Choice](), "predicted", f"Predicted {cohort.column}"
+    choices: tuple[Choice, ...] = ()
+    name, label = "predicted", f"Predicted {cohort.column}"
     if classes:
-        if len(classes) > 2:
-            choices.append(scene.choice("Class", classes))
-        target = choices[0].current if choices else classes[1]
+        offered = classes if len(classes) > 2 else classes[1:]
+        target, choices = scene.choose("Class", {each: each for each in offered})
         name, label = f"probability_{target}", f"Probability of {target}"
     x = table[name].to_numpy(float)
     layers: list[Layer] = [Guide("x", 0.5)] if len(classes) == 2 else []
-    against = ["Against distance"] * bool(len(cohort.predicted_rows) > len(cohort.rows))
-    if against:
-        choices.append(scene.choice("Against", (*against, "Against observed")))
-    if against and choices[-1].current == against[0]:
+    options = {"Against distance": True} if len(cohort.predicted_rows) > len(cohort.rows) else {}
+    by_distance, against = scene.choose("Against", options | {"Against observed": False})
+    if by_distance:
         y, up = table["distance"].to_numpy(float), Axis("Distance / its limit")
         far = np.flatnonzero((y > 1) & (table["set"] != "training"))[:10]
         layers += [Guide("y", 1), Labels(x[far], y[far], tuple(table.index[far]))]
@@ -224,7 +224,7 @@ def predictions(scene: Scene, found: Predictions) -> Chart:
     layers += scene.sample_points(study, x, y, colour_by=cohort.column)
     verdict = scene.analysed.result.diagnostic(ModelVerdict) if scene.analysed else None
     facet = Facet(Axis(f"{label}, by models that did not see the sample"), up, tuple(layers))
-    return Chart((facet,), verdict.sentence if verdict else "", choices=tuple(choices))
+    return Chart((facet,), verdict.sentence if verdict else "", choices=choices + against)
 
 
 @view(

@@ -20,6 +20,7 @@ from metabodesk.core.steps.intensities import by_feature
 from metabodesk.core.steps.transform.scaling import Scaled
 from metabodesk.core.study.scale import Scale
 
+_COLOURS = ("muted", "accent")  # before and after
 _MOST_FEATURES = 2000
 _MOST_TESTED = 5000  # rows, as far as the test's p-value is valid
 
@@ -52,20 +53,16 @@ def _normality(sides: dict[str, Floats]) -> str:
 
 def _histograms(sides: dict[str, Floats], units: tuple[str, str]) -> tuple[Facet, ...]:
     facets: list[Facet] = []
-    for (title, values), unit in zip(sides.items(), units, strict=True):
+    for (title, values), unit, colour in zip(sides.items(), units, _COLOURS, strict=True):
         known = values[~np.isnan(values)]
         low, high = np.quantile(known, [0.001, 0.99], method="nearest")
         known = known[(known >= low) & (known <= high)] if high > low else known
         size = int(np.log10(max(abs(low), abs(high), 1))) // 3 * 3
         edges = np.linspace(low, high if high > low else low + 1, 41) / 10**size
-        bars = histogram(known / 10**size, edges, colour=_colour(title))
+        bars = histogram(known / 10**size, edges, colour=colour)
         x = Axis(f"{unit} (× 1e{size})" if size else unit)
         facets.append(Facet(x, Axis("" if facets else "Values", ticks=()), (bars,), title))
     return tuple(facets)
-
-
-def _colour(title: str) -> str:
-    return "accent" if title == "After" else "muted"
 
 
 @view("Histogram", takes=Scale, places={Workspace.STEP: 0}, rank=12, in_report=True)
@@ -81,12 +78,12 @@ def transform_qq(scene: Scene, scale: Scale) -> Chart:
 
     sides, facets = _sides(scene), list[Facet]()
     normal = np.linspace(-3, 3, 61)
-    for title, values in sides.items():
+    for (title, values), colour in zip(sides.items(), _COLOURS, strict=True):
         scaled = nanstats.ratio(values - nanstats.mean(values), nanstats.sd(values))
         seen = np.quantile(scaled[~np.isnan(scaled)], ndtr(normal))
         layers = (
             Line(normal, normal, "faint", dashed=True),
-            Points(normal, seen, colour=_colour(title), size=4),
+            Points(normal, seen, colour=colour, size=4),
         )
         y = Axis("" if facets else "Autoscaled values")
         facets.append(Facet(Axis("Normal quantile"), y, layers, title))

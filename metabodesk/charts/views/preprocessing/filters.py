@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
@@ -81,7 +82,7 @@ def _placed(criterion: Criterion, figures: Floats | float) -> Floats:
     return np.log10(np.maximum(figures, 1e-3)) if criterion.logarithmic else np.asarray(figures)
 
 
-def _guide(criterion: Criterion, axis: str, counted: Mask, noun: str) -> Guide:
+def _guide(criterion: Criterion, axis: Literal["x", "y"], counted: Mask, noun: str) -> Guide:
     def figure(place: float) -> float:
         """To two digits: a hand that aims at 20% does not mean 20.1%."""
         return float(f"{10 ** min(place, 300) if criterion.logarithmic else place:.2g}")
@@ -92,7 +93,7 @@ def _guide(criterion: Criterion, axis: str, counted: Mask, noun: str) -> Guide:
 
     place = float(_placed(criterion, criterion.limit))
     return Guide(
-        "x" if axis == "x" else "y",
+        axis,
         place,
         label(criterion.limit),
         criterion.parameter,
@@ -106,12 +107,13 @@ def _chosen(
     scene: Scene, limits: FilterLimits
 ) -> tuple[_Shown, list[Guide], Mask, tuple[Choice, ...]]:
     """The criterion on show, its guides, and the features that left for any reason."""
-    choice = scene.choice("Criterion", dict.fromkeys(capitalised(c.name) for c in limits.criteria))
-    criteria = [c for c in limits.criteria if capitalised(c.name) == choice.current]
+    names = {capitalised(criterion.name): criterion.name for criterion in limits.criteria}
+    name, choices = scene.choose("Criterion", names)
+    criteria = [criterion for criterion in limits.criteria if criterion.name == name]
     removed = criteria[0].ids.isin(list(scene.processed.stages[-1].result.removed_features))
     spared = np.any([c.fails() for c in criteria], axis=0) & ~removed
     guides = [_guide(criterion, "x", ~spared, "feature") for criterion in criteria]
-    return _Shown.of(criteria[0]), guides, removed, (choice,) * (len(choice.options) > 1)
+    return _Shown.of(criteria[0]), guides, removed, choices
 
 
 @view("Filter limit", takes=FilterLimits, places={Workspace.STEP: 0}, rank=10, in_report=True)

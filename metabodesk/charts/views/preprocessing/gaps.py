@@ -24,6 +24,7 @@ from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.recipe.catalogue import step_kinds
 from metabodesk.core.recipe.processed import Processed
+from metabodesk.core.steps.impute.auto import ImputeAuto
 from metabodesk.core.steps.impute.base import Imputation, gap_warnings
 from metabodesk.core.steps.intensities import logarithmic_scale
 from metabodesk.core.study.study import Origin, Study
@@ -82,9 +83,9 @@ def _map(scene: Scene, study: Study) -> Chart:
     if not len(features):
         raise NotApplicable("There are no gaps.")
     features = features[np.argsort(np.nan_to_num(mean_log2(study)[features], nan=-np.inf))]
-    choice = scene.choice("Arrange", ["By order", "By group"])
+    by_group, choices = scene.choose("Arrange", {"By order": False, "By group": True})
     rows = study.in_run_order(study.active_rows)
-    if choice.current == "By group":
+    if by_group:
         kinds = kinds_of_injection(scene, study)
         sections = {kind.name: rows[kind.members[rows]] for kind in kinds}
     else:
@@ -107,14 +108,14 @@ def _map(scene: Scene, study: Study) -> Chart:
     borders = sizes.cumsum()[:-1] - 0.5
     lines = strokes(borders, 0 * borders - 0.5, borders, 0 * borders + len(shares) - 0.5)
     ticks = tuple(zip((sizes.cumsum() - (sizes + 1) / 2).tolist(), sections, strict=True))
-    batched = choice.current == "By order" and len(sections) > 1
-    x = Axis("Batch, in run order" if batched else "Injections", ticks if len(ticks) > 1 else ())
+    label = "Injections" if by_group or len(sections) == 1 else "Batch, in run order"
+    x = Axis(label, ticks if len(ticks) > 1 else (), per_injection=True)
     share = float(gaps[study.active_rows].mean())
     caption = f"{share:.1%} missing, in {len(features):,} of {gaps.shape[1]:,} features"
     return Chart(
         (Facet(x, Axis("Weak → strong", ticks=()), (image, Line(*lines, "muted", 1))),),
         caption + (": check the peak picking" if gap_warnings(share) else ""),
-        choices=(choice,),
+        choices=choices,
     )
 
 
@@ -175,11 +176,9 @@ def which_imputation(scene: Scene, imputation: Imputation) -> Notes:
 def imputation_errors(scene: Scene, found: ImputationErrors) -> Chart:
     kinds, facets = found.errors.index.tolist(), list[Facet]()
     y = np.arange(len(kinds), dtype=float)
-    axis = lanes(
-        step_kinds()[kind].title.removesuffix(" imputation").replace("Imputation", "Automatic")
-        + " •" * (kind == found.in_use)
-        for kind in kinds
-    )
+    titles = {kind: step_kinds()[kind].title.removesuffix(" imputation") for kind in kinds}
+    titles[ImputeAuto.kind] = "Automatic"
+    axis = lanes(titles[kind] + " •" * (kind == found.in_use) for kind in kinds)
     for pattern, title in PATTERNS.items():
         errors = found.errors[pattern].to_numpy(float)
         best = errors == errors.min()

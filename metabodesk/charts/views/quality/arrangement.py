@@ -35,11 +35,10 @@ class Arrangement:
 
 
 def arrange(scene: Scene, study: Study, *, blanks: bool = False) -> Arrangement:
-    choice = None
-    if not np.isnan(study.position).all():
-        choice = scene.choice("Arrange", ["By order", "By group"])
-        if choice.current == "By order":
-            return replace(by_order(study), choices=(choice,))
+    options = {} if np.isnan(study.position).all() else {"By order": True}
+    in_run_order, choices = scene.choose("Arrange", options | {"By group": False})
+    if in_run_order:
+        return replace(by_order(study), choices=choices)
     x, spans, end = np.full(len(study.samples), np.nan), [], 0
     kinds = kinds_of_injection(scene, study)
     shown = [kind for kind in kinds if blanks or study.types[kind.members][0] != "blank"]
@@ -48,11 +47,15 @@ def arrange(scene: Scene, study: Study, *, blanks: bool = False) -> Arrangement:
         x[rows] = end + np.arange(len(rows))
         spans.append(Span(end - 0.5, end + len(rows) - 0.5, kind.name, shaded=index % 2 == 1))
         end += len(rows)
-    return Arrangement(x, Axis("Injections", ticks=()), tuple(spans), (choice,) if choice else ())
+    return Arrangement(x, Axis("Injections", (), per_injection=True), tuple(spans), choices)
 
 
 def by_order(study: Study) -> Arrangement:
-    return Arrangement(study.position, Axis("Injection order"), batch_spans(study), ())
+    """Each injection at its order or, without one, at its row."""
+    x, label = study.position, "Injection order"
+    if np.isnan(x).all():
+        x, label = np.arange(1.0, len(x) + 1), "Row in the table"
+    return Arrangement(x, Axis(label, per_injection=True), batch_spans(study), ())
 
 
 def kinds_of_injection(scene: Scene, study: Study) -> list[Category]:

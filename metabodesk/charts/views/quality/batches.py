@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from metabodesk.charts.chart import Axis, Bars, Chart, Choice, Facet, Guide, Labels, Layer
+from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Labels, Layer
 from metabodesk.charts.marks import histogram
 from metabodesk.charts.palette import CATEGORIES
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.quality.arrangement import by_order, lanes
-from metabodesk.core.analyses.quality.batch_effect import BatchEffect, BatchEffects, StageEffects
+from metabodesk.core.analyses.quality.batch_effect import BatchEffect, BatchEffects
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.study.requirements import ORDER
 from metabodesk.core.wording import count
@@ -46,11 +46,6 @@ def _stacked(
             layers.append(Labels(start + size / 2, y, (form.format(size),), side="centre"))
         start = start + size
     return layers
-
-
-def _stage(scene: Scene, effects: BatchEffects) -> tuple[StageEffects, tuple[Choice, ...]]:
-    choice = scene.choice("Values", effects.stages)
-    return effects.stages[choice.current], (choice,) if len(effects.stages) > 1 else ()
 
 
 @view(
@@ -97,7 +92,7 @@ def effect_classes(scene: Scene, effects: BatchEffects) -> Chart:
     "Order and batch p-values", takes=BatchEffects, source=(BatchEffect,), places=_PLACES, rank=32
 )
 def effect_p_values(scene: Scene, effects: BatchEffects) -> Chart:
-    stage, choices = _stage(scene, effects)
+    stage, choices = scene.choose("Values", effects.stages)
     facets: list[Facet] = []
     edges, ids = np.linspace(0, 1, 21), stage.table.index.to_numpy(object)
     for source in ("order", "batch"):
@@ -114,7 +109,7 @@ def effect_p_values(scene: Scene, effects: BatchEffects) -> Chart:
 
 @view("Drift direction", takes=BatchEffects, source=(BatchEffect,), places=_PLACES, rank=33)
 def drift_slopes(scene: Scene, effects: BatchEffects) -> Chart:
-    stage, choices = _stage(scene, effects)
+    stage, choices = scene.choose("Values", effects.stages)
     table, trend = stage.table, stage.sloping
     if table["slope"].isna().all():
         raise NotApplicable(ORDER.remedy, ORDER.need)
@@ -143,7 +138,7 @@ def drift_slopes(scene: Scene, effects: BatchEffects) -> Chart:
     in_report=True,
 )
 def residual_components(scene: Scene, effects: BatchEffects) -> Chart:
-    (stage, choices), raw = _stage(scene, effects), scene.processed.raw
+    (stage, choices), raw = scene.choose("Values", effects.stages), scene.processed.raw
     if not (pca := stage.residuals):
         raise NotApplicable("Nothing is left once batch, order and group are taken out.")
     shown = {

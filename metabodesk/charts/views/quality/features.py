@@ -1,4 +1,4 @@
-"""The features' quality figures: their distributions, and where in the chromatogram they lie."""
+"""The features' quality metrics: their distributions, and where in the chromatogram they lie."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from metabodesk.charts.chart import Axis, Chart, Choice, Facet, Guide, Layer, Numbering, Points
+from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Layer, Numbering, Points
 from metabodesk.charts.marks import histogram
 from metabodesk.charts.palette import SEQUENTIAL
 from metabodesk.charts.scene import Scene
@@ -33,22 +33,26 @@ class FeatureMetric:
 
 def _plain_and_robust(
     column: str, title: str, limit: float, classes: tuple[float, ...]
-) -> list[FeatureMetric]:
+) -> dict[str, FeatureMetric]:
     robust = FeatureMetric(f"{column}_robust", f"{title}, robust", limit, classes)
-    return [FeatureMetric(column, title, limit, classes), robust]
+    return {"Plain": FeatureMetric(column, title, limit, classes), "Robust": robust}
+
+
+def _by_title(*metrics: FeatureMetric) -> dict[str, FeatureMetric]:
+    return {metric.title: metric for metric in metrics}
 
 
 _RSD_CLASSES, _DETECTION_CLASSES = (5, 10, 20, 30, 50), (20, 50, 70, 90, 99)
 _QC_RSDS = _plain_and_robust("qc_rsd", "QC RSD", USABLE_RSD, _RSD_CLASSES)
-_REPEATS = [
-    *_plain_and_robust("reference_rsd", "Reference RSD", USABLE_RSD, _RSD_CLASSES),
-    *_plain_and_robust("replicate_rsd", "Replicate RSD", USABLE_RSD, _RSD_CLASSES),
-]
+_REPEATS = _by_title(
+    *_plain_and_robust("reference_rsd", "Reference RSD", USABLE_RSD, _RSD_CLASSES).values(),
+    *_plain_and_robust("replicate_rsd", "Replicate RSD", USABLE_RSD, _RSD_CLASSES).values(),
+)
 _D_RATIOS = _plain_and_robust("d_ratio", "D-ratio", USABLE_D_RATIO, (10, 20, 35, 50, 100))
-_DETECTION = [
+_DETECTION = _by_title(
     FeatureMetric("detected", "Detected in samples", 80, _DETECTION_CLASSES, high_is_good=True),
     FeatureMetric("qc_detected", "Detected in QCs", 80, _DETECTION_CLASSES, high_is_good=True),
-]
+)
 _BLANK = FeatureMetric(
     "blank_ratio", "Blank ratio", USABLE_BLANK_RATIO, (1, 3, 10, 30, 100), "×", True
 )
@@ -85,69 +89,67 @@ def detection_rates(scene: Scene, quality: FeatureQuality) -> Chart:
 
 @view("Blank ratio", takes=FeatureQuality, source=(Precision,), places=_PLACES, rank=14)
 def blank_ratios(scene: Scene, quality: FeatureQuality) -> Chart:
-    return _distribution(scene, quality, [_BLANK], "study samples, and blanks that hold a feature")
+    needed = "study samples, and blanks that hold a feature"
+    return _distribution(scene, quality, _by_title(_BLANK), needed)
 
 
-def _choose(
-    scene: Scene, quality: FeatureQuality, figures: list[FeatureMetric], name: str, needed: str
-) -> tuple[FeatureMetric, Choice]:
-    names = ["Plain", "Robust"] if figures in (_QC_RSDS, _D_RATIOS) else [f.title for f in figures]
-    known = {name: f for name, f in zip(names, figures, strict=True) if f.column in quality.raw}
-    if not known:
+def _known(
+    quality: FeatureQuality, metrics: dict[str, FeatureMetric], needed: str
+) -> dict[str, FeatureMetric]:
+    if not (known := {name: m for name, m in metrics.items() if m.column in quality.raw}):
         raise NotApplicable(f"This needs {needed}.")
-    choice = scene.choice(name, known)
-    return known[choice.current], choice
+    return known
 
 
-def _stages(quality: FeatureQuality, figure: FeatureMetric) -> dict[str, pd.Series[float]]:
-    stages = {"Raw": quality.raw[figure.column].dropna()}
-    if figure.column in quality.latest and (
+def _stages(quality: FeatureQuality, metric: FeatureMetric) -> dict[str, pd.Series[float]]:
+    stages = {"Raw": quality.raw[metric.column].dropna()}
+    if metric.column in quality.latest and (
         quality.processed is not None or len(quality.kept) < len(quality.raw)
     ):
-        stages["Processed"] = quality.latest[figure.column].dropna()
+        stages["Processed"] = quality.latest[metric.column].dropna()
     return {name: values for name, values in stages.items() if len(values)}
 
 
 def _distribution(
-    scene: Scene, quality: FeatureQuality, figures: list[FeatureMetric], needed: str
+    scene: Scene, quality: FeatureQuality, metrics: dict[str, FeatureMetric], needed: str
 ) -> Chart:
-    figure, choice = _choose(scene, quality, figures, "Show", needed)
-    stages, limit = _stages(quality, figure), figure.limit
-    if figure is _BLANK:
+    metric, choices = scene.choose("Show", _known(quality, metrics, needed))
+    stages, limit = _stages(quality, metric), metric.limit
+    if metric is _BLANK:
         edges, limit = np.linspace(-1, 4, _BARS + 1), np.log10(limit)
         axis = Axis("Upper level in samples over the mean in blanks", numbering=Numbering.LOG10)
     else:
         wanted = max([1.3 * limit, *(float(values.quantile(0.97)) for values in stages.values())])
         end = next((end for end in (40, 60, 80, 100, 120, 160) if end >= wanted), 200)
-        end = 100 if figure in _DETECTION else end
+        end = 100 if metric in _DETECTION.values() else end
         edges = np.linspace(0, end, _BARS + 1)
         beyond = any((values > end).any() for values in stages.values())
-        axis = Axis(f"{figure.title} (%)" + "; the last bar holds all above" * beyond)
+        axis = Axis(f"{metric.title} (%)" + "; the last bar holds all above" * beyond)
     layers: list[Layer] = []
     for name, values in stages.items():
         x = values.to_numpy(float)
-        x = np.log10(x.clip(0.01)) if figure is _BLANK else x
+        x = np.log10(x.clip(0.01)) if metric is _BLANK else x
         latest = name == list(stages)[-1]
         colour, opacity = ("accent", 0.7) if latest else ("faint", 0.8)
         ids, name = values.index.to_numpy(object), f"{name} ({len(values):,})"
         layers.append(histogram(x, edges, ids, "feature", colour, name, opacity))
-    layers.append(Guide("x", limit, f"{figure.limit:g}{figure.unit}"))
+    layers.append(Guide("x", limit, f"{metric.limit:g}{metric.unit}"))
     facet = Facet(axis, Axis("Features"), tuple(layers))
-    choices = (choice,) if len(choice.options) > 1 else ()
-    caption = _summary(figure, stages)
-    if figure is _BLANK:
-        caption += f"; {len(quality.raw) - len(stages['Raw']):,} more are not in the blanks"
+    caption = _summary(metric, stages)
+    if metric is _BLANK:
+        caption += f"; {quality.raw[metric.column].isna().sum():,} more are not in the blanks"
     return Chart((facet,), caption, choices=choices)
 
 
-def _summary(figure: FeatureMetric, stages: dict[str, pd.Series[float]]) -> str:
+def _summary(metric: FeatureMetric, stages: dict[str, pd.Series[float]]) -> str:
     """Medians are of the kept features on both sides, so that filtering earns nothing."""
-    kept, limit, unit = list(stages.values())[-1].index, figure.limit, figure.unit
-    medians = " → ".join(f"{v[v.index.isin(kept)].median():,.1f}{unit}" for v in stages.values())
-    good = [(v >= limit if figure.high_is_good else v <= limit).sum() for v in stages.values()]
+    sides, limit, unit = list(stages.values()), metric.limit, metric.unit
+    kept = sides[-1].index
+    medians = " → ".join(f"{v[v.index.isin(kept)].median():,.1f}{unit}" for v in sides)
+    good = [(v >= limit if metric.high_is_good else v <= limit).sum() for v in sides]
     numbers = " → ".join(f"{number:,}" for number in good)
-    whose = " in kept features" if len(kept) < len(stages["Raw"]) else ""
-    side = "reach" if figure.high_is_good else "are within"
+    whose = " in kept features" if len(kept) < len(sides[0]) else ""
+    side = "reach" if metric.high_is_good else "are within"
     return f"Median {medians}{whose}; {numbers} {side} {limit:g}{unit}"
 
 
@@ -163,22 +165,19 @@ def mz_rt_map(scene: Scene, quality: FeatureQuality) -> Chart:
     peaks = scene.processed.raw.features.select_dtypes("number")
     if not {"mz", "rt"} <= set(peaks.columns):
         raise NotApplicable("This needs the feature columns mz and rt.")
-    figures = [*_QC_RSDS, *_REPEATS, *_D_RATIOS, *_DETECTION, _BLANK, _DRIFT]
-    figure, choice = _choose(scene, quality, figures, "Colour", "study samples or QC injections")
-    stages = _stages(quality, figure)
-    stage = scene.choice("Values", stages)
-    values = stages[stage.current].reindex(peaks.index).to_numpy(float)
-    x, y, ids = (
-        peaks["rt"].to_numpy(float),
-        peaks["mz"].to_numpy(float),
-        peaks.index.to_numpy(object),
-    )
-    borders, unit = figure.classes, figure.unit
+    families = _QC_RSDS, _REPEATS, _D_RATIOS, _DETECTION
+    metrics = _by_title(*(m for family in families for m in family.values()), _BLANK, _DRIFT)
+    choice = scene.choice("Colour", _known(quality, metrics, "study samples or QC injections"))
+    stages = _stages(quality, metric := metrics[choice.current])
+    stage, choices = scene.choose("Values", {name: name for name in stages})
+    values = stages[stage].reindex(peaks.index).to_numpy(float)
+    (x, y), ids = peaks[["rt", "mz"]].to_numpy(float).T, peaks.index.to_numpy(object)
+    borders, unit = metric.classes, metric.unit
     names = [f"Under {borders[0]:g}{unit}", *(f"{a:g}–{b:g}{unit}" for a, b in pairwise(borders))]
     place = np.where(np.isnan(values), -1, np.searchsorted(borders, values, side="right"))
     classes = list(enumerate([*names, f"From {borders[-1]:g}{unit}"]))
     # The worst are drawn last, in the brightest colour.
-    marks = zip(classes[::-1] if figure.high_is_good else classes, SEQUENTIAL, strict=True)
+    marks = zip(classes[::-1] if metric.high_is_good else classes, SEQUENTIAL, strict=True)
     size = 6 if len(ids) < 2000 else 4
     layers = tuple(
         Points(x[at], y[at], ids[at], "feature", colour, size=size, opacity=0.8, name=name)
@@ -186,5 +185,4 @@ def mz_rt_map(scene: Scene, quality: FeatureQuality) -> Chart:
         if (at := (place == index) & np.isfinite(x + y)).any()
     )
     facet = Facet(Axis("Retention time (min)"), Axis("m/z"), layers)
-    choices = (choice, stage) if len(stages) > 1 else (choice,)
-    return Chart((facet,), f"{figure.title}, {stage.current.lower()}", choices=choices)
+    return Chart((facet,), f"{metric.title}, {stage.lower()}", choices=(choice, *choices))

@@ -31,13 +31,12 @@ def drift_gallery(scene: Scene, quality: FeatureQuality) -> Gallery:
     stages = {"Raw": (scene.processed.raw, quality.raw)}
     if quality.processed is not None:
         stages["Processed"] = (latest_study(scene.processed), quality.processed)
-    stage = scene.choice("Values", stages)
-    study, table = stages[stage.current]
+    (study, table), choices = scene.choose("Values", stages)
     if not (rankings := [title for title, column in _RANKINGS.items() if column in table]):
         raise NotApplicable("There are too few injections to rank features by.")
     worst = scene.choice("Worst", rankings)
-    figure = table[_RANKINGS[worst.current]].sort_values(ascending=False, kind="stable")
-    columns, labels = study.features.index.get_indexer(figure.index), study.features["label"]
+    metric = table[_RANKINGS[worst.current]].sort_values(ascending=False, kind="stable")
+    columns, labels = study.features.index.get_indexer(metric.index), study.features["label"]
 
     # Only the heights differ between tiles, so the marks are worked out once, by row number.
     numbers = np.arange(len(study.samples), dtype=float)
@@ -46,10 +45,7 @@ def drift_gallery(scene: Scene, quality: FeatureQuality) -> Gallery:
         (p, p.y.astype(int)) for p in scene.sample_points(study, study.position, numbers, shown)
     ]
     spans = batch_spans(study, labelled=False)
-    across = (
-        float(nanstats.minimum(study.position)) - 1,
-        float(nanstats.maximum(study.position)) + 1,
-    )
+    first, last = float(nanstats.minimum(study.position)), float(nanstats.maximum(study.position))
 
     def tile(index: int) -> Facet:
         logs = np.where(shown, measured_log2(study, np.s_[:, columns[index]]), np.nan)
@@ -63,13 +59,13 @@ def drift_gallery(scene: Scene, quality: FeatureQuality) -> Gallery:
             points.append(
                 Points(x, y, None, "sample", mark.colour, mark.shape, size, opacity, mark.name)
             )
-        value = "" if np.isnan(figure.iloc[index]) else f"{figure.iloc[index]:.0f}% · "
+        value = "" if np.isnan(metric.iloc[index]) else f"{metric.iloc[index]:.0f}% · "
         return Facet(
-            Axis(ticks=(), limits=across),
+            Axis(ticks=(), limits=(first - 1, last + 1)),
             Axis(limits=(low - margin, high + margin)),
             (*spans, *points),
             f"{value}{labels.iloc[columns[index]]}",
         )
 
-    caption = f"log2 intensity by order, for {len(figure):,} features; QCs are diamonds"
-    return Gallery(tuple(figure.index), tile, caption, (worst, stage)[: len(stages)])
+    caption = f"log2 intensity by order, for {len(metric):,} features; QCs are diamonds"
+    return Gallery(tuple(metric.index), tile, caption, (worst, *choices))

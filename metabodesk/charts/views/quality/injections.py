@@ -46,7 +46,6 @@ _GRADE_MARKS: dict[int, tuple[str, Shape, float]] = {
     FAIL: ("bad", "square", 8),
 }
 _LOWEST_RATIO = 2.0**-10  # where an injection with no signal is drawn
-_ALL = "All standards"
 
 
 def _figure(acceptance: Acceptance, name: str) -> Floats:
@@ -140,12 +139,14 @@ def internal_standards(scene: Scene, acceptance: Acceptance) -> Chart:
     STANDARDS.check(raw)
     labels, deviations = raw.features["label"].loc[figures.standards.columns], figures.standards
     names = list(labels if labels.is_unique else labels.index)
-    layout, shown = arrange(scene, raw), scene.choice("Standard", [_ALL][: len(names) - 1] + names)
-    if shown.current == _ALL:
+    options = {"All standards": None} if len(names) > 1 else {}
+    places = options | {name: place for place, name in enumerate(names)}
+    layout, shown = arrange(scene, raw), scene.choice("Standard", places)
+    if (place := places[shown.current]) is None:
         steady = deviations.to_numpy(float)[:, ~figures.erratic]
         y, subject = nanstats.median(steady, 1), f"Median of {count(steady.shape[1], 'standard')}"
     else:
-        y, subject = deviations.to_numpy(float)[:, names.index(shown.current)], shown.current
+        y, subject = deviations.to_numpy(float)[:, place], names[place]
     if np.isnan(sd := float(nanstats.robust_sd(y[raw.active_rows]))):
         raise NotApplicable(f"{subject} was not found in most injections.")
     layers: list[Layer] = [Guide("y", 0), Guide("y", 3 * sd), Guide("y", -3 * sd)]

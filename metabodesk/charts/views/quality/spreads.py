@@ -46,13 +46,15 @@ def _chart(
     raw = scene.processed.raw
     layout, ids = arrange(scene, raw), raw.samples.index.to_numpy(object)
     width = 0.8 * float(np.nan_to_num(nanstats.median(np.diff(np.unique(layout.x))), nan=1))
-    shown = scene.study.active_rows & ~np.isnan(layout.x) & ~np.isnan(numbers["Raw"][:, 2])
+    raw_numbers, *_ = numbers.values()
+    shown = scene.study.active_rows & ~np.isnan(layout.x) & ~np.isnan(raw_numbers[:, 2])
     if not shown.any():
         raise NotApplicable("There are no positive intensities to show.")
     choices = layout.choices
     if len(numbers) > 1:
-        choices = (stage := scene.choice("Stages", ["Raw and processed", *numbers]), *choices)
-        numbers = {stage.current: numbers[stage.current]} if stage.current in numbers else numbers
+        options = {"Raw and processed": numbers} | {name: {name: numbers[name]} for name in numbers}
+        numbers, stages = scene.choose("Stages", options)
+        choices = stages + choices
     facets = []
     for title, five in numbers.items():
         if shown.sum() > _MOST_WHISKERS:
