@@ -6,7 +6,7 @@ A layer with a `name` appears in the legend. One with `ids` is linked to the sel
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import groupby
@@ -121,7 +121,8 @@ class Guide:
     colour: str = "muted"
 
 
-Layer = Points | Line | Area | Bars | Image | Labels | Span | Guide
+Mark = Points | Line | Area | Bars | Image  # what can have an entry in the legend
+Layer = Mark | Labels | Span | Guide
 
 
 class Numbering(Enum):
@@ -160,8 +161,9 @@ class Facet:
         """The layers as they are drawn: a large group first, so that it buries no small one."""
 
         def size_of_group(layer: Layer) -> int:
-            is_group = isinstance(layer, Points) and (layer.of, layer.shape) == ("sample", "circle")
-            return len(layer.x) if isinstance(layer, Points) and is_group and layer.name else 0
+            if isinstance(layer, Points) and (layer.of, layer.shape) == ("sample", "circle"):
+                return len(layer.x) if layer.name else 0
+            return 0
 
         runs = groupby(self.layers, lambda layer: size_of_group(layer) > 0)
         return [layer for _, run in runs for layer in sorted(run, key=size_of_group, reverse=True)]
@@ -186,11 +188,23 @@ class Chart:
     share_y: bool = False
     choices: tuple[Choice, ...] = ()
 
-    def legend(self) -> list[Points | Line | Area | Bars | Image]:
+    @classmethod
+    def single(
+        cls,
+        x: Axis,
+        y: Axis,
+        layers: Iterable[Layer],
+        caption: str = "",
+        choices: tuple[Choice, ...] = (),
+    ) -> Chart:
+        """A chart of one facet."""
+        return cls((Facet(x, y, tuple(layers)),), caption, choices=choices)
+
+    def legend(self) -> list[Mark]:
         """The first layer of each name."""
-        named: dict[str, Points | Line | Area | Bars | Image] = {}
+        named: dict[str, Mark] = {}
         for facet in self.facets:
             for layer in facet.layers:
-                if isinstance(layer, Points | Line | Area | Bars | Image) and layer.name:
+                if isinstance(layer, Mark) and layer.name:
                     named.setdefault(layer.name, layer)
         return list(named.values())

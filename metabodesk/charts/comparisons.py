@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from metabodesk.charts.chart import Choice
+from metabodesk.charts.layout.text import elided
+from metabodesk.charts.models import feature_labels
 from metabodesk.charts.scene import Scene
 from metabodesk.core.analyses.univariate.compare import Compare
 from metabodesk.core.analyses.univariate.correlate import Correlate
@@ -32,11 +34,8 @@ def minus_log10(p: pd.Series[float] | Floats | float) -> Floats:
     return heights
 
 
-def short_labels(scene: Scene, ids: Iterable[str], most: int = 24) -> tuple[str, ...]:
-    ids = pd.Index(list(ids))
-    labels = scene.processed.raw.features["label"].reindex(ids).fillna(ids.to_series())
-    tail = most // 3  # isomers differ at the end
-    return tuple(x if len(x) <= most else f"{x[: most - tail - 1]}…{x[-tail:]}" for x in labels)
+def short_labels(scene: Scene, ids: Iterable[str], most: int) -> tuple[str, ...]:
+    return tuple(elided(label, most) for label in feature_labels(scene, pd.Index(list(ids))))
 
 
 def group_colours(scene: Scene, study: Study, layout: ContrastUnits) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from metabodesk.charts.chart import Bars, Layer, Line
+from metabodesk.charts.chart import Layer, Line
 from metabodesk.charts.marks import boxes
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints
@@ -16,12 +16,10 @@ def box_parts(
     place: float, values: Floats, colour: str, width: float = 0.6
 ) -> tuple[list[Layer], list[Layer]]:
     """The box, to go beneath the points, and its outline and median, which they would hide."""
-    *box, median = boxes(np.array([float(place)]), values[None], colour, width)
-    bar = box[0]
-    assert isinstance(bar, Bars) and isinstance(median, Line)
+    bar, whiskers, median = boxes(np.array([float(place)]), values[None], colour, width)
     x, y = np.r_[bar.x0, bar.x1], np.r_[bar.y0, bar.y1]
     outline = Line(x[[0, 1, 1, 0, 0]], y[[0, 0, 1, 1, 0]], "ink", 1, opacity=0.55)
-    return box, [outline, replace(median, colour="ink", width=1.5)]
+    return [bar, whiskers], [outline, replace(median, colour="ink", width=1.5)]
 
 
 def violin(values: Floats) -> tuple[Floats, Floats]:

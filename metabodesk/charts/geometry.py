@@ -32,9 +32,8 @@ class Linked:
     def share_in(self, selected: Collection[str]) -> Floats:
         """How much of each mark is selected: 0 or 1, but anything between for a histogram's bar."""
         if len(self.ids) and isinstance(self.ids[0], tuple):
-            return np.array(
-                [sum(n in selected for n in ids) / max(len(ids), 1) for ids in self.ids]
-            )
+            shares = (sum(n in selected for n in ids) / max(len(ids), 1) for ids in self.ids)
+            return np.fromiter(shares, float)
         if len(selected) == 1:
             return np.asarray(self.ids == next(iter(selected)), float)
         return np.fromiter(map(selected.__contains__, self.ids), float, len(self.ids))
@@ -82,12 +81,8 @@ def within(marks: Iterable[Linked], outline: Floats) -> Hits:
         if isinstance(linked.layer, Points):
             inside = _inside(linked.x0, linked.y0, outline)
         else:
-            inside = (np.fmax(linked.x0, linked.x1) > left) & (
-                np.fmin(linked.x0, linked.x1) < right
-            )
-            inside &= (np.fmax(linked.y0, linked.y1) > bottom) & (
-                np.fmin(linked.y0, linked.y1) < top
-            )
+            (x0, x1), (y0, y1) = np.sort([[linked.x0, linked.x1], [linked.y0, linked.y1]], axis=1)
+            inside = (x1 > left) & (x0 < right) & (y1 > bottom) & (y0 < top)
         found.setdefault(linked.of, []).extend(linked.named(inside))
     return found
 

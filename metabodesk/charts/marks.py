@@ -1,4 +1,4 @@
-"""Composite marks that several views share."""
+"""Composite marks and axes that several views share."""
 
 from __future__ import annotations
 
@@ -6,10 +6,11 @@ import zlib
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+import pandas as pd
 
-from metabodesk.charts.chart import Bars, Layer, Line, Noun, Span
+from metabodesk.charts.chart import Axis, Bars, Guide, Line, Noun, Span
 from metabodesk.core.numerics import nanstats
-from metabodesk.core.numerics.arrays import Floats, Texts
+from metabodesk.core.numerics.arrays import Floats, Mask, Texts
 from metabodesk.core.study.study import Study
 
 
@@ -21,20 +22,18 @@ def strokes(x0: Floats, y0: Floats, x1: Floats, y1: Floats) -> tuple[Floats, Flo
 
 def boxes(
     x: Floats, values: Floats, colour: str, width: float = 0.6, ids: Texts | None = None
-) -> tuple[Layer, ...]:
-    """A Tukey box at each x for that row of `values`; `ids` are those of samples."""
+) -> tuple[Bars, Line, Line]:
+    """A Tukey box at each x for that row of `values`; `ids` are those of samples.
+
+    Returns the boxes, their whiskers and their medians.
+    """
     low, middle, high = (nanstats.quantile(values, share, axis=1) for share in (0.25, 0.5, 0.75))
     reach = 1.5 * (high - low)
-    near = np.where(
-        (values >= (low - reach)[:, None]) & (values <= (high + reach)[:, None]), values, np.nan
-    )
+    is_near = (values >= (low - reach)[:, None]) & (values <= (high + reach)[:, None])
+    near = np.where(is_near, values, np.nan)
     left, right = x - width / 2, x + width / 2
-    whiskers = np.hstack(
-        [
-            strokes(x, nanstats.minimum(near, 1), x, low),
-            strokes(x, high, x, nanstats.maximum(near, 1)),
-        ]
-    )
+    lowest, highest = nanstats.minimum(near, 1), nanstats.maximum(near, 1)
+    whiskers = np.hstack([strokes(x, lowest, x, low), strokes(x, high, x, highest)])
     return (
         Bars(left, right, low, high, ids, "sample", colour, opacity=0.25),
         Line(whiskers[0], whiskers[1], colour, 1),
@@ -66,6 +65,27 @@ def histogram(
     return Bars(edges[:-1], edges[1:], 0 * counts, counts, members, of, colour, opacity, name)
 
 
+def horizontal_bars(
+    lengths: Floats, rows: Mask, colour: str = "accent", name: str = "", ids: Texts | None = None
+) -> Bars:
+    """A bar for each of these `rows` of a `named_axis`; `ids` are those of features."""
+    y, ids = np.flatnonzero(rows).astype(float), None if ids is None else ids[rows]
+    return Bars(0 * y, lengths[rows], y - 0.35, y + 0.35, ids, colour=colour, name=name)
+
+
+def diagonal(values: Floats, name: str = "") -> Line:
+    """The line y = x over the range of the values."""
+    ends = np.array([np.nanmin(values), np.nanmax(values)])
+    return Line(ends, ends, "muted", 1, dashed=True, name=name)
+
+
+def p_value_bars(p: pd.Series[float], colour: str = "accent") -> tuple[Bars, Guide]:
+    """A histogram of the features' p-values, and the level that chance would give it."""
+    ids = p.index.to_numpy(object)
+    bars = histogram(p.to_numpy(float), np.linspace(0, 1, 21), ids, colour=colour)
+    return bars, Guide("y", bars.y1.mean(), "By chance")
+
+
 def ellipse(centre: Sequence[float], covariance: Floats, radius: float) -> tuple[Floats, Floats]:
     """The outline at a Mahalanobis distance from the centre."""
     variances, axes = np.linalg.eigh(covariance)
@@ -74,18 +94,17 @@ def ellipse(centre: Sequence[float], covariance: Floats, radius: float) -> tuple
     return x + centre[0], y + centre[1]
 
 
-def batch_spans(study: Study, *, labelled: bool = True) -> tuple[Span, ...]:
+def batch_spans(study: Study) -> tuple[Span, ...]:
     """Alternating shades behind the batches, on an axis of `study.position`."""
-    extents = [
-        (
-            name,
-            float(nanstats.minimum(study.position[rows])),
-            float(nanstats.maximum(study.position[rows])),
-        )
-        for name, rows in study.batches.items()
-    ]
-    return tuple(
-        Span(start - 0.5, end + 0.5, name if labelled else "", shaded=index % 2 == 1)
-        for index, (name, start, end) in enumerate(extents)
-        if len(extents) > 1 and not np.isnan(start)
-    )
+    spans = []
+    for index, (name, rows) in enumerate(study.batches.items()):
+        start, end = nanstats.minimum(study.position[rows]), nanstats.maximum(study.position[rows])
+        if len(study.batches) > 1 and not np.isnan(start):
+            spans.append(Span(float(start) - 0.5, float(end) + 0.5, name, shaded=index % 2 == 1))
+    return tuple(spans)
+
+
+def named_axis(names: Iterable[object], label: str = "", *, inverted: bool = False) -> Axis:
+    """One place for each name, from 0."""
+    ticks = tuple(enumerate(map(str, names)))
+    return Axis(label, ticks, (-0.5, len(ticks) - 0.5), inverted)

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from metabodesk.charts.chart import Area, Axis, Bars, Choice, Facet, Guide, Labels, Layer, Line
+from metabodesk.charts.chart import Area, Axis, Choice, Facet, Guide, Labels, Layer, Line
 from metabodesk.charts.look import Category
-from metabodesk.charts.marks import ellipse, strokes
+from metabodesk.charts.marks import ellipse, horizontal_bars, named_axis, strokes
 from metabodesk.charts.scene import Scene
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
@@ -17,7 +17,7 @@ from metabodesk.core.numerics.arrays import Floats, Mask
 
 _MOST_ELLIPSES, _FEWEST_FOR_AN_ELLIPSE = 8, 4
 _NAMED = 6
-_EDGE = 0.2  # of the range, beyond it
+_EDGE = 0.2  # how far beyond the range an excluded outlier is drawn, as a share of it
 CELL_COLOURS = ("#f1f5fa", "#5fa6dc")
 
 
@@ -92,6 +92,10 @@ def leading_labels(scene: Scene, ids: pd.Index[str], x: Floats, y: Floats, size:
     return Labels(x[top], y[top], feature_labels(scene, ids[top]))
 
 
+def loading_marks(scene: Scene, ids: pd.Index[str], x: Floats, y: Floats) -> tuple[Layer, ...]:
+    return *scene.feature_points(ids, x, y), leading_labels(scene, ids, x, y, np.hypot(x, y))
+
+
 def ranked_bars(
     scene: Scene,
     values: pd.Series[float],
@@ -112,23 +116,14 @@ def ranked_bars(
         categories = [Category("", up, x > 0), Category("", "down", x < 0)]
     y, ids = np.arange(float(len(top))), values.index.to_numpy(object)[top]
     layers: list[Layer] = [
-        Bars(
-            0 * y[at], x[top][at], y[at] - 0.36, y[at] + 0.36, ids[at], colour=c.colour, name=c.name
-        )
+        horizontal_bars(x[top], at, c.colour, c.name, ids)
         for c in categories
         if (at := c.members[top]).any()
     ]
     if interval:
         layers.append(Line(*strokes(interval[0][top], y, interval[1][top], y), "ink", 1))
-    ticks = tuple(zip(y.tolist(), feature_labels(scene, values.index[top]), strict=True))
-    names = Axis(ticks=ticks, limits=(-0.6, len(top) - 0.4), inverted=True)
+    names = named_axis(feature_labels(scene, values.index[top]), inverted=True)
     return Facet(Axis(label), names, (*layers, Guide("x", guide)))
-
-
-def named_axis(names: Sequence[object], label: str = "", *, inverted: bool = False) -> Axis:
-    """One place for each name, from 0."""
-    ticks = tuple((float(place), str(name)) for place, name in enumerate(names))
-    return Axis(label, ticks, (-0.5, len(names) - 0.5), inverted)
 
 
 def cell_texts(values: Floats, pattern: str) -> Labels:

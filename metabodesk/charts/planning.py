@@ -3,38 +3,29 @@
 from __future__ import annotations
 
 from itertools import cycle, islice
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Layer, Line, Points, Shape
+from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Layer, Line, Points, Shape
 from metabodesk.charts.look import Look
-from metabodesk.charts.marks import histogram, strokes
+from metabodesk.charts.marks import histogram, horizontal_bars, strokes
 from metabodesk.charts.palette import CATEGORIES
+from metabodesk.charts.scene import TYPE_MARKS
 from metabodesk.charts.views.quality.arrangement import by_order, lanes
 from metabodesk.core.numerics import nanstats
-from metabodesk.core.numerics.arrays import Mask
+from metabodesk.core.numerics.arrays import Floats, Mask
 from metabodesk.core.planning.power import PowerCurves
 from metabodesk.core.planning.sequence import Plan
 from metabodesk.core.planning.simulation import Simulated
 from metabodesk.core.planning.trial import CURRENT, Tried
 
-_OTHER_TYPES: tuple[tuple[str, str, str, Shape], ...] = (
-    ("qc", "QC", "ink", "diamond"),
-    ("reference", "Reference", "muted", "triangle"),
-    ("blank", "Blank", "faint", "square"),
-)
 _MOST_LANES = 30
 _PERCENT = (-2.0, 102.0)
 
 
 def _injections(
-    types: pd.Series[str],
-    groups: pd.Series[str],
-    x: pd.Series[Any],
-    y: pd.Series[Any],
-    used: int = 0,
+    types: pd.Series[str], groups: pd.Series[str], x: Floats, y: Floats, used: int = 0
 ) -> tuple[Points, ...]:
     """The samples by group, then the other types by shape. `used` colours are passed over."""
     is_sample = (types == "sample").to_numpy()
@@ -44,13 +35,12 @@ def _injections(
     kinds = kinds if len(kinds) <= len(CATEGORIES) else []
     rest = is_sample & ~np.any([rows for rows, *_ in kinds], axis=0)
     kinds.append((rest, "No label", "faint") if kinds else (rest, "Sample", "accent"))
-    shaped: list[tuple[Mask, str, str, Shape]] = [(*kind, "circle") for kind in kinds]
-    shaped += [((types == each[0]).to_numpy(), *each[1:]) for each in _OTHER_TYPES]
-    ids, across, up = types.index.to_numpy(object), x.to_numpy(float), y.to_numpy(float)
-    size = 8 if len(types) < 600 else 5
+    shaped: list[tuple[Mask, str, Shape, str]] = [(at, name, "circle", c) for at, name, c in kinds]
+    shaped += [((types == kind).to_numpy(), *mark) for kind, mark in TYPE_MARKS.items()]
+    ids, size = types.index.to_numpy(object), 8 if len(types) < 600 else 5
     return tuple(
-        Points(across[rows], up[rows], ids[rows], "sample", colour, shape, size, name=name)
-        for rows, name, colour, shape in shaped
+        Points(x[rows], y[rows], ids[rows], "sample", colour, shape, size, name=name)
+        for rows, name, shape, colour in shaped
         if rows.any()
     )
 
@@ -67,7 +57,9 @@ def layout_chart(plan: Plan) -> Chart:
     for column in columns:
         # Named in full, since two columns may have the same levels.
         named = column.where((column == "") | (len(columns) == 1), f"{column.name} " + column)
-        layers = _injections(sheet["type"], named, place, lane, used)
+        layers = _injections(
+            sheet["type"], named, np.asarray(place, float), lane.to_numpy(float), used
+        )
         used += len(set(column) - {""})
         title = str(column.name) if len(columns) > 1 else ""
         facets.append(Facet(Axis("Injection in the batch", per_injection=True), y, layers, title))
@@ -84,14 +76,13 @@ def power_chart(curves: PowerCurves) -> Chart:
             layers.append(Line(x, y, "accent", 2.5, name=f"{fold:g}-fold"))
             layers.append(Points(x[x == curves.needed], y[x == curves.needed], size=9, opacity=1))
         else:
-            layers.append(
-                Line(x, y, "muted", dashed=fold < asked.fold_change, name=f"{fold:g}-fold")
-            )
+            dashed = fold < asked.fold_change
+            layers.append(Line(x, y, "muted", dashed=dashed, name=f"{fold:g}-fold"))
     if curves.needed:
         layers.append(Guide("x", curves.needed, f"{curves.needed:,}"))
     x_axis = Axis(curves.unit.capitalize())
     y_axis = Axis("Changed features found (%)", limits=_PERCENT)
-    return Chart((Facet(x_axis, y_axis, tuple(layers)),), curves.summary)
+    return Chart.single(x_axis, y_axis, layers, curves.summary)
 
 
 def simulation_chart(made: Simulated) -> Chart:
@@ -100,12 +91,10 @@ def simulation_chart(made: Simulated) -> Chart:
     logs = study.log2((slice(None), slice(None, None, len(truth) // 500 + 1)))
     signal = nanstats.median(logs - nanstats.median(logs[study.study_rows]), axis=1)
     signal[study.rows("blank")] = np.nan
-    sheet, active = study.samples, study.active_rows
-    order = np.where(np.isnan(study.position), np.arange(len(sheet)), study.position)
-    columns = (study.types, study.labels("group"), order, signal)
-    types, groups, x, y = (pd.Series(column, sheet.index)[active] for column in columns)
-    points = _injections(types, groups, x, y)
-    run = by_order(study).facet(Axis("Median log2 ratio"), points, "The run")
+    layout, active = by_order(study), study.active_rows
+    types, groups = (pd.Series(study.labels(c), study.samples.index) for c in ("type", "group"))
+    points = _injections(types[active], groups[active], layout.x[active], signal[active])
+    run = layout.facet(Axis("Median log2 ratio"), points, "The run")
     effects = truth.loc[truth["changed"], "log2_fc"].to_numpy()
     reach = np.abs(effects).max(initial=0.1)
     bars = histogram(effects, np.linspace(-reach, reach, 41))
@@ -137,10 +126,7 @@ def trial_chart(tried: Tried) -> Chart:
     def bars(column: str, error: str, title: str, *more: Layer) -> Facet:
         means, errors = (100 * tried.table[name].to_numpy() for name in (column, error))
         y = np.arange(len(names), dtype=float)
-        layers = [
-            Bars(0 * y[[i]], means[[i]], y[[i]] - 0.33, y[[i]] + 0.33, colour=colour, opacity=0.7)
-            for i, colour in enumerate(colours)
-        ]
+        layers = [horizontal_bars(means, y == at, colour) for at, colour in enumerate(colours)]
         whiskers = Line(*strokes((means - errors).clip(0), y, means + errors, y), "ink", 1)
         axis = lanes(names if not more else [""] * len(names))
         return Facet(Axis("% ± standard error"), axis, (*layers, whiskers, *more), title)

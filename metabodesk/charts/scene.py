@@ -18,7 +18,7 @@ from metabodesk.core.recipe.processed import Processed
 from metabodesk.core.study.study import Study
 
 T = TypeVar("T")
-_TYPE_MARKS: dict[str, tuple[str, Shape, str]] = {
+TYPE_MARKS: dict[str, tuple[str, Shape, str]] = {
     "qc": ("QC", "diamond", "ink"),
     "reference": ("Reference", "square", "muted"),
     "blank": ("Blank", "triangle", "faint"),
@@ -38,6 +38,11 @@ class Scene:
     @property
     def study(self) -> Study:
         return self.processed.study
+
+    @property
+    def warnings(self) -> Mapping[str, str]:
+        """Those of the analysis behind the view."""
+        return self.analysed.result.warnings if self.analysed else {}
 
     def choice(self, name: str, options: Iterable[str], default: str = "") -> Choice:
         """What the user picked from these options; at first `default`, or the first of them."""
@@ -93,12 +98,9 @@ class Scene:
             (c.members & samples, c.name, usual, c.colour) for c in categories
         ]
         unlabelled = samples & ~np.any([c.members for c in categories], axis=0)
-        marks.append(
-            (unlabelled, "No label", usual, "faint")
-            if categories
-            else (unlabelled, "Sample", "circle", "accent")
-        )
-        marks += [(study.rows(kind) & ~samples, *mark) for kind, mark in _TYPE_MARKS.items()]
+        name, colour = ("No label", "faint") if categories else ("Sample", "accent")
+        marks.append((unlabelled, name, usual, colour))
+        marks += [(study.rows(kind) & ~samples, *mark) for kind, mark in TYPE_MARKS.items()]
         marks.append((study.excluded, "Excluded", "cross", "muted"))
         return tuple(
             Points(x[at], y[at], ids[at], "sample", colour, shape, size, name=name)

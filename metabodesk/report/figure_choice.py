@@ -31,7 +31,7 @@ Draft = Block | ReportFigure
 
 def shown(views: Iterable[View], scene: Scene) -> Iterator[Draft]:
     """What these views have to show of the scene: their notes, then their charts."""
-    plates = []
+    charts = []
     for view in views:
         try:
             content = view.build(scene)
@@ -40,8 +40,8 @@ def shown(views: Iterable[View], scene: Scene) -> Iterator[Draft]:
         if isinstance(content, Notes):
             yield Remarks(content.notes)
         elif isinstance(content, Chart):
-            plates.append(ReportFigure(view.title, content))
-    yield from plates
+            charts.append(ReportFigure(view.title, content))
+    yield from charts
 
 
 def natural_size(chart: Chart) -> Size:
@@ -59,20 +59,20 @@ def natural_size(chart: Chart) -> Size:
 
 
 def laid_out(drafts: list[Draft], progress: Progress) -> Iterator[Block]:
-    """Draws and numbers the plates. Within a run of them, narrow ones are paired."""
+    """Draws and numbers the figures. Within a run of them, narrow ones are paired."""
     number, waiting = 0, list[tuple[ReportFigure, Size]]()
     total = sum(isinstance(draft, ReportFigure) for draft in drafts)
 
-    def row(plates: list[tuple[ReportFigure, Size]]) -> Figures:
+    def row(charts: list[tuple[ReportFigure, Size]]) -> Figures:
         nonlocal number
         pictures = []
-        for plate, size in plates:
+        for drafted, size in charts:
             progress(number / total)
             number += 1
-            png = quick_png(plate.chart, size, _DPI)
-            texts = sentence(plate.title), sentence(plate.chart.caption)
+            png = quick_png(drafted.chart, size, _DPI)
+            texts = sentence(drafted.title), sentence(drafted.chart.caption)
             pictures.append(Picture(png, size, number, *texts))
-        plates.clear()
+        charts.clear()
         return Figures(tuple(pictures))
 
     for draft in drafts:

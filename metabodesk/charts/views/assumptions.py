@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from metabodesk.charts.chart import Axis, Chart, Facet, Guide
-from metabodesk.charts.marks import histogram
+from metabodesk.charts.chart import Axis, Chart, Facet
+from metabodesk.charts.marks import p_value_bars
 from metabodesk.charts.notes import Note, Notes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
@@ -25,14 +25,11 @@ _PLACES = {Workspace.STATISTICS: 3}
 )
 def assumption_advice(scene: Scene, found: CheckedAssumptions) -> Notes:
     checked, choices = scene.choose("Analysis", found.by_analysis)
-    notes = [
-        replace(
-            advice(checked, share),
-            features=tuple(checked.table.index[checked.table[column] < 0.05]),
-        )
-        for column, advice in (("normality_p", _normality), ("equal_variance_p", _variances))
-        if not np.isnan(share := checked.failing(column))
-    ]
+    notes = []
+    for column, advice in (("normality_p", _normality), ("equal_variance_p", _variances)):
+        if not np.isnan(share := checked.failing(column)):
+            failing = checked.table.index[checked.table[column] < 0.05]
+            notes.append(replace(advice(checked, share), features=tuple(failing)))
     if _sizes(checked).max() < _SMALL_GROUP:
         notes.append(
             Note(
@@ -56,16 +53,9 @@ def assumption_histograms(scene: Scene, found: CheckedAssumptions) -> Chart:
     table, facets = checked.table, []
     for column, title in _CHECKS.items():
         if column in table:
-            bars = histogram(
-                table[column].to_numpy(), np.linspace(0, 1, 21), table.index.to_numpy(object)
-            )
-            layers = (bars, Guide("y", bars.y1.mean(), "By chance"))
-            share = np.nan_to_num(checked.failing(column))
-            facets.append(
-                Facet(
-                    Axis("p", limits=(0, 1)), Axis("Features"), layers, f"{title}: {share:.0%} fail"
-                )
-            )
+            title += f": {np.nan_to_num(checked.failing(column)):.0%} fail"
+            across, layers = Axis("p", limits=(0, 1)), p_value_bars(table[column])
+            facets.append(Facet(across, Axis("Features"), layers, title))
     caption = "Shapiro-Wilk and Brown-Forsythe tests: flat where the assumption holds"
     return Chart(tuple(facets), caption, len(facets), share_y=True, choices=choices)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -21,9 +22,8 @@ from metabodesk.charts.chart import (
     Noun,
     Points,
 )
-from metabodesk.charts.look import Category
 from metabodesk.charts.marks import jitter
-from metabodesk.charts.models import feature_labels, named_axis
+from metabodesk.charts.models import feature_labels
 from metabodesk.charts.notes import Note, Notes, Offer
 from metabodesk.charts.palette import CATEGORIES, DIVERGING, SEQUENTIAL
 from metabodesk.charts.scene import Scene
@@ -48,7 +48,7 @@ from metabodesk.core.wording import count
 
 CLUSTERINGS = (Hierarchical, KMeans, SelfOrganisingMap)
 _TREE, _STRIP = 0.16, 0.045  # as shares of the heat map's side
-_MOST_LISTED = 30
+_MOST_LISTED, _MOST_NAMED = 30, 20
 _NODE_COLOURS = ("#f1f5fa", "#aebccb")
 
 
@@ -56,12 +56,17 @@ def _noun(partition: Partition) -> Noun:
     return "sample" if partition.of == "samples" else "feature"
 
 
-def _ticks(names: tuple[str, ...] | pd.Index[str]) -> tuple[tuple[float, str], ...]:
-    return tuple((float(place), name) for place, name in enumerate(names))
-
-
 def _partition(scene: Scene, clusters: Clusters) -> tuple[Partition, tuple[Choice, ...]]:
     return scene.choose("Clusters", {f"Of {each.of}": each for each in clusters.partitions})
+
+
+def _sample_axis(names: pd.Index[str], label: str = "") -> Axis:
+    return Axis(label, tuple(enumerate(names)) if len(names) <= _MOST_NAMED else ())
+
+
+def _reach(values: Floats) -> float:
+    """The end of a colour scale: round, and unmoved by the few most extreme values."""
+    return float(f"{np.quantile(np.abs(values), 0.98):.2g}")
 
 
 def _ramp(size: int) -> list[str]:
@@ -79,18 +84,13 @@ def _strip(scene: Scene, column: str, rows: Ints, top: float, height: float) -> 
     categories, most_named = [c for c in categories if c.members[rows].any()], len(CATEGORIES)
     if column != scene.look.colour_by:
         colours = _ramp(len(categories)) if len(categories) > 2 else ["ink", "faint"]
-        categories = [
-            Category(c.name, colour, c.members)
-            for c, colour in zip(categories, colours, strict=False)
-        ]
+        categories = [replace(c, colour=new) for c, new in zip(categories, colours, strict=False)]
         most_named = len(SEQUENTIAL)
     layers: list[Layer] = []
     for c in categories:
         at, name = c.members[rows], c.name if len(categories) <= most_named else ""
-        y = np.full(at.sum(), top)
-        layers.append(
-            Bars(x[at] - 0.5, x[at] + 0.5, y, y + height, ids[at], "sample", c.colour, 1, name)
-        )
+        left, y = x[at] - 0.5, np.full(at.sum(), top)
+        layers.append(Bars(left, left + 1, y, y + height, ids[at], "sample", c.colour, 1, name))
     return layers
 
 
@@ -110,9 +110,7 @@ def heat_map(scene: Scene, found: HeatMap) -> Chart:
     others = {f"Also by {n}": str(n) for n in sheet if n != colour_by and sheet[n].nunique() > 1}
     second, choices = scene.choose("Second bar", {"No second bar": None, **others}, "Also by batch")
     columns = [name for name in (colour_by, second) if name and name in sheet]
-    reach = float(
-        f"{np.quantile(np.abs(profiles.values.ravel()[:: values.size // 50_000 + 1]), 0.98):.2g}"
-    )
+    reach = _reach(profiles.values.ravel()[:: values.size // 50_000 + 1])
     ids = features.to_numpy(object), samples.to_numpy(object)
     layers: list[Layer] = [
         Image(values, -reach, reach, DIVERGING, ids[0], "feature", ids[1], name=profiles.unit)
@@ -122,15 +120,14 @@ def heat_map(scene: Scene, found: HeatMap) -> Chart:
     for column in columns:
         top -= strip
         layers += _strip(scene, column, profiles.rows[across], top, 0.85 * strip)
-    layers += dendrogram(
-        found.samples, "sample", "top", top - 0.1 * strip, 1.3 * _TREE * len(features)
-    )
+    height = 1.3 * _TREE * len(features)
+    layers += dendrogram(found.samples, "sample", "top", top - 0.1 * strip, height)
     layers += dendrogram(found.features, "feature", "left", left, _TREE / 1.5 * len(samples))
     label = f"{count(len(samples), 'sample')} × {count(len(features), 'feature')}; {found.method}"
-    x = Axis(label, _ticks(samples) if len(samples) <= 20 else ())
-    y = Axis(ticks=_ticks(feature_labels(scene, features)), inverted=True)
+    x = _sample_axis(samples, label)
+    y = Axis(ticks=tuple(enumerate(feature_labels(scene, features))), inverted=True)
     caption = f"Upper bar: {columns[1]}" if len(columns) > 1 else ""
-    return Chart((Facet(x, y, tuple(layers)),), caption, choices=choices)
+    return Chart.single(x, y, layers, caption, choices)
 
 
 @view("Sample tree", takes=HeatMap, source=(Hierarchical,), places={Workspace.CLUSTERS: 1}, rank=10)
@@ -143,8 +140,8 @@ def sample_tree(scene: Scene, found: HeatMap) -> Chart:
         cut = tree.merges[-partition.size :, 2][:2].mean()
         layers.append(Guide("y", cut, count(partition.size, "cluster")))
     layers += scene.sample_points(study, x, np.full(len(x), -0.04 * tallest), size=6)
-    across = Axis(ticks=_ticks(tree.ids[tree.order]) if len(tree.ids) <= 20 else ())
-    return Chart((Facet(across, Axis("Distance"), tuple(layers)),), "Click a branch to select it")
+    across = _sample_axis(tree.ids[tree.order])
+    return Chart.single(across, Axis("Distance"), layers, "Click a branch to select it")
 
 
 @view(
@@ -158,21 +155,12 @@ def sample_tree(scene: Scene, found: HeatMap) -> Chart:
 def kmeans_plane(scene: Scene, found: Centroids) -> Chart:
     partition, (x, y) = found.partition, found.plane.T
     ids, noun = partition.ids.to_numpy(object), _noun(partition)
-    layers = tuple(
-        Points(
-            x[at],
-            y[at],
-            ids[at],
-            noun,
-            CATEGORIES[label % len(CATEGORIES)],
-            size=6,
-            name=f"C{label + 1}",
-        )
-        for label in range(partition.labels.max() + 1)
-        if (at := partition.labels == label).any()
-    )
-    facet = Facet(Axis(f"PC1 of the clustered {partition.of}"), Axis("PC2"), layers)
-    return Chart((facet,), f"{count(partition.size, 'cluster')}, {partition.strength}")
+    layers = []
+    for label in np.unique(partition.labels):
+        at, colour = partition.labels == label, CATEGORIES[label % len(CATEGORIES)]
+        layers.append(Points(x[at], y[at], ids[at], noun, colour, size=6, name=f"C{label + 1}"))
+    caption = f"{count(partition.size, 'cluster')}, {partition.strength}"
+    return Chart.single(Axis(f"PC1 of the clustered {partition.of}"), Axis("PC2"), layers, caption)
 
 
 @view(
@@ -201,7 +189,7 @@ def organised_map(scene: Scene, found: OrganisedMap) -> Chart:
     row, column = np.divmod(np.arange(height * width), width)
     names = tuple(f"C{node + 1}" for node in range(height * width))
     layers.append(Labels(column - 0.38, row - 0.34, names, "#1f2933", side="centre"))
-    return Chart((Facet(Axis(ticks=()), Axis(ticks=(), inverted=True), tuple(layers)),))
+    return Chart.single(Axis(ticks=()), Axis(ticks=(), inverted=True), layers)
 
 
 @view(
@@ -214,14 +202,11 @@ def organised_map(scene: Scene, found: OrganisedMap) -> Chart:
 def feature_correlations(scene: Scene, found: CorrelationMap) -> Chart:
     features = found.tree.ids[found.tree.order]
     ids, size = features.to_numpy(object), len(features)
-    layers = (
-        Image(
-            found.values, -1, 1, DIVERGING, ids, "feature", ids, "feature", name=f"{found.method} r"
-        ),
-        *dendrogram(found.tree, "feature", "left", -0.5 - 0.005 * size, _TREE * size),
-    )
-    names = Axis(ticks=_ticks(feature_labels(scene, features)), inverted=True)
-    facet = Facet(Axis("The same features, in the same order", ()), names, layers)
+    name = f"{found.method} r"
+    image = Image(found.values, -1, 1, DIVERGING, ids, "feature", ids, "feature", name=name)
+    tree = dendrogram(found.tree, "feature", "left", -0.5 - 0.005 * size, _TREE * size)
+    names = Axis(ticks=tuple(enumerate(feature_labels(scene, features))), inverted=True)
+    facet = Facet(Axis("The same features, in the same order", ()), names, (image, *tree))
     return Chart((facet,), f"The {size:,} most variable")
 
 
@@ -273,12 +258,8 @@ def clusters_found(scene: Scene, clusters: Clusters) -> Notes:
             text += ", …)" if len(sizes) > 3 else ")"
         notes.append(Note(text, samples=members))
     if noun == "sample":
-        notes.append(
-            Note(
-                "Clusters always differ in the data that made them: testing that proves nothing.",
-                "warn",
-            )
-        )
+        text = "Clusters always differ in the data that made them: testing that proves nothing."
+        notes.append(Note(text, "warn"))
     return Notes(tuple(notes), scene.analysed.analysis.title if scene.analysed else "", choices)
 
 
@@ -292,47 +273,20 @@ def cluster_profiles(scene: Scene, clusters: Clusters) -> Chart:
     means = members @ profiles.points(partition.of) / members.sum(1, keepdims=True)
     groups = np.fromiter((tuple(partition.ids[at]) for at in members), object)
     layers: list[Layer] = []
+    other: Noun = "feature" if partition.of == "samples" else "sample"
     if partition.of == "samples":
-        order, other = np.lexsort((-means.max(0), means.argmax(0))), profiles.features
+        order, names = np.lexsort((-means.max(0), means.argmax(0))), profiles.features
         across = Axis("Features, by the cluster in which they are highest", ())
     else:
-        categories = scene.categories(scene.study, scene.look.colour_by)
-        order = np.lexsort(
-            [np.arange(means.shape[1]), *(c.members[profiles.rows] for c in categories)]
-        )
-        other, across = (
-            profiles.samples,
-            Axis(f"Samples, by {scene.look.colour_by} and run order", ()),
-        )
-        layers += _strip(
-            scene,
-            scene.look.colour_by,
-            profiles.rows[order],
-            -0.5 - 0.1 * len(labels),
-            0.08 * len(labels),
-        )
-    reach = float(f"{np.quantile(np.abs(means), 0.98):.2g}")
-    nouns: tuple[Noun, Noun] = (
-        ("sample", "feature") if partition.of == "samples" else ("feature", "sample")
-    )
-    ids = other.to_numpy(object)[order]
-    layers.append(
-        Image(
-            means[:, order],
-            -reach,
-            reach,
-            DIVERGING,
-            groups,
-            nouns[0],
-            ids,
-            nouns[1],
-            name=f"Mean {profiles.unit}",
-        )
-    )
-    names = named_axis(
-        [f"C{label + 1} ({size})" for label, size in zip(labels, members.sum(1), strict=True)],
-        inverted=True,
-    )
-    return Chart(
-        (Facet(across, Axis(ticks=names.ticks, inverted=True), tuple(layers)),), choices=choices
-    )
+        by, names = scene.look.colour_by, profiles.samples
+        keys = [c.members[profiles.rows] for c in scene.categories(scene.study, by)]
+        order = np.lexsort([np.arange(len(names)), *keys])
+        across = Axis(f"Samples, by {by} and run order", ())
+        top, height = -0.5 - 0.1 * len(labels), 0.08 * len(labels)
+        layers += _strip(scene, by, profiles.rows[order], top, height)
+    reach, ids = _reach(means), names.to_numpy(object)[order]
+    image = Image(means[:, order], -reach, reach, DIVERGING, groups, _noun(partition), ids, other)
+    layers.append(replace(image, name=f"Mean {profiles.unit}"))
+    rows = [f"C{label + 1} ({size})" for label, size in zip(labels, members.sum(1), strict=True)]
+    down = Axis(ticks=tuple(enumerate(rows)), inverted=True)
+    return Chart.single(across, down, layers, choices=choices)

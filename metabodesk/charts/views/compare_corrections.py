@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Labels, Layer, Line, Points
+from metabodesk.charts.chart import Axis, Chart, Guide, Labels, Layer, Line, Points
+from metabodesk.charts.marks import horizontal_bars, named_axis
 from metabodesk.charts.notes import Note, Notes, Offer
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
@@ -14,7 +15,7 @@ from metabodesk.core.analyses.quality.corrections.compare_corrections import Com
 from metabodesk.core.analyses.quality.corrections.measures import PLANTED_FOLD
 from metabodesk.core.analyses.quality.corrections.ranking import LEAST_KEPT, RSDS, Ranking
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.arrays import Floats, Mask
 from metabodesk.core.wording import listing
 
 _SOURCE = (CompareCorrections,)
@@ -56,21 +57,18 @@ def best_correction(scene: Scene, ranking: Ranking) -> Notes:
         notes = [Note(f"Recommended: {titles[best]}. {ranking.reason}", "good", offer=offer)]
     for objection, rows in table[table["objection"] != ""].groupby("objection", sort=False):
         text = f"Ruled out for {objection}: {listing(rows['title'], 12)}."
-        notes.append(
-            Note(text, "warn" if ranking.current in rows.index else "info", "kept_and_error")
-        )
+        in_use = ranking.current in rows.index
+        notes.append(Note(text, "warn" if in_use else "info", "kept_and_error"))
     for why in dict.fromkeys(ranking.refusals.values()):
         refused = [titles[name] for name, text in ranking.refusals.items() if text == why]
         notes.append(Note(f"Not tried: {listing(refused, 12)}. {why}"))
     if not ranking.real_groups:
         notes.append(Note("With no groups given, the effect was planted in every other sample."))
-    notes += [
-        Note(text) for text in (scene.analysed.result.warnings if scene.analysed else {}).values()
-    ]
+    notes += map(Note, scene.warnings.values())
     return Notes(tuple(notes))
 
 
-def _roles(ranking: Ranking) -> list[tuple[str, str, np.typing.NDArray[np.bool_]]]:
+def _roles(ranking: Ranking) -> list[tuple[str, str, Mask]]:
     """Legend entry, colour and rows of each standing that a method can have."""
     names = ranking.table.index
     best, barred = names == ranking.recommended, (ranking.table["objection"] != "").to_numpy()
@@ -102,7 +100,7 @@ def corrections_compared(scene: Scene, ranking: Ranking) -> Chart:
     values, y = table[column].to_numpy(float), np.arange(float(len(table)))
     known = ~np.isnan(values)
     layers: list[Layer] = [
-        Bars(0 * y[at], values[at], y[at] - 0.36, y[at] + 0.36, colour=colour, name=name)
+        horizontal_bars(values, at, colour, name)
         for name, colour, rows in _roles(ranking)
         if (at := rows & known).any()
     ]
@@ -110,10 +108,9 @@ def corrections_compared(scene: Scene, ranking: Ranking) -> Chart:
     reach = max(float(values[known].max()), 1.0)
     layers.append(Labels(values[known].clip(0), y[known], texts, side="beside"))
     across = Axis(limits=(min(float(values[known].min()), 0), 1.3 * reach), ticks=())
-    ticks = tuple(zip(y.tolist(), table["title"], strict=True))
-    down = Axis(ticks=ticks, limits=(-0.6, len(y) - 0.4), inverted=True)
+    down = named_axis(table["title"], inverted=True)
     caption = f"{shown.current}. {reading}"
-    return Chart((Facet(across, down, tuple(layers)),), caption, choices=(shown,))
+    return Chart.single(across, down, layers, caption, (shown,))
 
 
 @view(
@@ -139,10 +136,9 @@ def kept_and_error(scene: Scene, ranking: Ranking) -> Chart:
     layers.append(Labels(x[named], y[named], tuple(table["title"][named])))
     across = Axis("Error in repeats (% of uncorrected)" if by_repeats else "Batch variance (%)")
     up = Axis("Effect kept (%)", limits=(min(y[known].min(), 92) - 2, max(y[known].max(), 100) + 3))
-    caption = (
-        f"Best at the top left: little error, and all of a planted {PLANTED_FOLD:g}-fold effect"
-    )
-    return Chart((Facet(across, up, tuple(layers)),), caption)
+    effect = f"a planted {PLANTED_FOLD:g}-fold effect"
+    caption = f"Best at the top left: little error, and all of {effect}"
+    return Chart.single(across, up, layers, caption)
 
 
 @view("RSD by correction", takes=Ranking, source=_SOURCE, places={Workspace.QUALITY: 3}, rank=70)
@@ -162,12 +158,10 @@ def rsd_by_correction(scene: Scene, ranking: Ranking) -> Chart:
             layers.append(Line(x, share, colours[name], 2.2, name=ranking.candidates[name].title))
         else:
             layers.append(Line(x, share, "faint", 1, name="Others"))
-    across, up = (
-        Axis(f"{among.current} (%)", limits=(0, top)),
-        Axis("Features (%)", limits=(0, 102)),
-    )
+    across = Axis(f"{among.current} (%)", limits=(0, top))
+    up = Axis("Features (%)", limits=(0, 102))
     caption = "Share of features under each RSD"
-    return Chart((Facet(across, up, tuple(layers)),), caption, choices=(among,))
+    return Chart.single(across, up, layers, caption, (among,))
 
 
 def _share_under(rsds: Floats, limits: Floats) -> Floats:

@@ -6,30 +6,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from metabodesk.charts.chart import Area, Axis, Bars, Chart, Facet, Guide, Layer, Line, Numbering
+from metabodesk.charts.chart import Area, Axis, Chart, Guide, Layer, Numbering
 from metabodesk.charts.look import Category
-from metabodesk.charts.marks import boxes
-from metabodesk.charts.models import named_axis
+from metabodesk.charts.marks import boxes, diagonal, named_axis
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.views.preprocessing.shared import every_nth, going_in
 from metabodesk.charts.views.quality.arrangement import by_order
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.steps.correct.drift import Corrected
 from metabodesk.core.study.qc_metrics import measured_linear, measured_log2
 from metabodesk.core.study.requirements import BATCHES
-from metabodesk.core.study.study import Study
 
 _NOTABLE = 1.1  # a change in RSD by less than this factor counts as none
 _MOST_FEATURES = 2000  # enough for quantiles across features
-
-
-def _sides(scene: Scene) -> tuple[Study, Study]:
-    return scene.processed.before(scene.processed.stages[-1]), scene.study
-
-
-def _some_features(study: Study) -> slice:
-    return slice(None, None, -(-len(study.features) // _MOST_FEATURES))
 
 
 @view("RSD before and after", takes=Corrected, places={Workspace.STEP: 0}, rank=20, in_report=True)
@@ -45,33 +36,32 @@ def correction_rsd(scene: Scene, change: Corrected) -> Chart:
     among = scene.choice("In", sets)
     old, new = change.rsd_before, change.rsd_after
     if sets[among.current] is not change.qcs:
-        old, new = (nanstats.rsd(measured_linear(s, sets[among.current])) for s in _sides(scene))
+        sides = going_in(scene), study
+        old, new = (nanstats.rsd(measured_linear(s, sets[among.current])) for s in sides)
     if not (known := (old > 0) & (new > 0)).any():
         raise NotApplicable(f"No feature varies in three or more {among.current}.")
     x, y = (np.log10(np.where(known, rsd.clip(0.1), np.nan)) for rsd in (old, new))
     lower, higher = known & (new * _NOTABLE < old), known & (new > old * _NOTABLE)
-    sides = [
+    changes = [
         Category(f"{lower.sum():,} lower", "down", lower),
         Category(f"{higher.sum():,} higher", "up", higher),
     ]
-    ends = np.array([np.nanmin([x, y]) - 0.05, np.nanmax([x, y]) + 0.05])
     layers: tuple[Layer, ...] = (
-        Line(ends, ends, "muted", 1, dashed=True, name="No change"),
-        *scene.feature_points(study.features.index, x, y, sides, size=5),
+        diagonal(np.append(x, y), "No change"),
+        *scene.feature_points(study.features.index, x, y, changes, size=5),
     )
     across, up = (
         Axis(f"RSD {when} (%)", numbering=Numbering.LOG10) for when in ("before", "after")
     )
-    caption = (
-        f"{among.current}: median RSD {nanstats.median(old):.1f}% → {nanstats.median(new):.1f}%"
-    )
-    return Chart((Facet(across, up, layers),), caption, choices=(among,))
+    medians = " → ".join(f"{nanstats.median(rsd):.1f}%" for rsd in (old, new))
+    caption = f"{among.current}: median RSD {medians}"
+    return Chart.single(across, up, layers, caption, (among,))
 
 
 @view("Size of the correction", takes=Corrected, places={Workspace.STEP: 1}, rank=30)
 def correction_size(scene: Scene, change: Corrected) -> Chart:
-    before, after = _sides(scene)
-    cells = np.s_[:, _some_features(after)]
+    before, after = going_in(scene), scene.study
+    cells = np.s_[:, every_nth(len(after.features), _MOST_FEATURES)]
     moved = measured_log2(after, cells) - measured_log2(before, cells)
     low, middle, high = (nanstats.quantile(moved, share, axis=1) for share in (0.1, 0.5, 0.9))
     x = (layout := by_order(after)).x
@@ -83,14 +73,10 @@ def correction_size(scene: Scene, change: Corrected) -> Chart:
         if len(rows) > 1:
             outline = np.append(x[rows], x[rows][::-1]), np.append(low[rows], high[rows][::-1])
             bands.append(Area(*outline, name="80% of features"))
-    layers: tuple[Layer, ...] = (
-        *bands,
-        Guide("y", 0),
-        *scene.sample_points(after, x, middle, shown, size=5),
-    )
+    points = scene.sample_points(after, x, middle, shown, size=5)
     typical = 100 * (np.exp2(nanstats.median(np.abs(moved[after.active_rows]).ravel())) - 1)
     caption = f"Median over features; a typical value moved by {np.nan_to_num(typical):.0f}%"
-    return Chart((layout.facet(Axis("log2 after / before"), layers),), caption)
+    return layout.chart(Axis("log2 after / before"), (*bands, Guide("y", 0), *points), caption)
 
 
 @view("Batch means", takes=Corrected, places={Workspace.STEP: 1}, rank=40)
@@ -106,16 +92,14 @@ def correction_batch_means(scene: Scene, change: Corrected) -> Chart:
     x = np.arange(float(len(members)))
     layers: list[Layer] = [Guide("y", 0)]
     typical = []
-    for side, title, colour, shift in zip(
-        _sides(scene), ("Before", "After"), ("muted", "accent"), (-0.19, 0.19), strict=True
-    ):
-        logs = measured_log2(side, np.s_[:, _some_features(side)])
+    sides = (going_in(scene), "Before", "muted", -0.19), (study, "After", "accent", 0.19)
+    for side, title, colour, shift in sides:
+        logs = measured_log2(side, np.s_[:, every_nth(len(side.features), _MOST_FEATURES)])
         means = np.array([nanstats.mean(logs[rows]) for rows in members.values()])
         means -= nanstats.mean(means)
         box, *lines = boxes(x + shift, means, colour, width=0.32)
-        layers += [replace(box, name=title) if isinstance(box, Bars) else box, *lines]
+        layers += [replace(box, name=title), *lines]
         typical.append(np.nan_to_num(100 * (np.exp2(nanstats.median(np.abs(means).ravel())) - 1)))
     axis = named_axis([name or "(none)" for name in members], "Batch")
     caption = "Typical offset of a feature's batch mean: {:.1f}% → {:.1f}%".format(*typical)
-    facet = Facet(axis, Axis("log2 batch mean / overall"), tuple(layers))
-    return Chart((facet,), caption, choices=(among,))
+    return Chart.single(axis, Axis("log2 batch mean / overall"), layers, caption, (among,))

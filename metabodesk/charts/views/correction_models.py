@@ -5,8 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Layer, Line
+from metabodesk.charts.marks import diagonal
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.views.preprocessing.shared import going_in
 from metabodesk.charts.views.quality.arrangement import by_order
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.inference.association import adjusted_r2
@@ -24,11 +26,9 @@ def combat_estimates(scene: Scene, fit: CombatFit) -> Chart:
     observed = fit.observed[index]
     if np.isnan(observed).all():
         raise NotApplicable("No feature was corrected in this batch.")
-    ends = np.array([np.nanmin(observed), np.nanmax(observed)])
-    diagonal = Line(ends, ends, "muted", 1, dashed=True, name="No shrinkage")
     shifts = scene.feature_points(features, observed, fit.shift[index], size=4)
-    across = Axis("Observed shift (log2)")
-    facets = [Facet(across, Axis("Removed shift (log2)"), (diagonal, *shifts))]
+    across, unshrunk = Axis("Observed shift (log2)"), diagonal(observed, "No shrinkage")
+    facets = [Facet(across, Axis("Removed shift (log2)"), (unshrunk, *shifts))]
     if not fit.mean_only:
         points = scene.feature_points(features, observed, fit.spread[index], size=4)
         facets.append(Facet(across, Axis("Spread divided by"), (Guide("y", 1), *points)))
@@ -47,7 +47,7 @@ def trend_scores(scene: Scene, trends: Trends) -> Chart:
     facet = layout.facet(Axis(f"{shown.current} (SD)"), (Guide("y", 0), *points))
 
     rows = study.study_rows
-    sheet = scene.processed.before(scene.processed.stages[-1]).samples[rows]
+    sheet = going_in(scene).samples[rows]
     shares = {name: adjusted_r2(scores[rows, None], sheet[name])[0] for name in sheet}
     notable = sorted((n for n in shares if shares[n] >= _WORTH_NAMING), key=lambda n: -shares[n])
     follows = ", ".join(f"{name} (R² {shares[name]:.2f})" for name in notable[:3])

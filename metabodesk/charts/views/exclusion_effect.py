@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Labels, Layer, Line
-from metabodesk.charts.comparisons import minus_log10, short_labels
+from metabodesk.charts.comparisons import minus_log10
 from metabodesk.charts.look import Category
+from metabodesk.charts.models import feature_labels
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.core.analyses.univariate.exclusion_effect import (
@@ -55,12 +56,8 @@ def _gained_and_lost(scene: Scene, changes: HitChanges) -> Facet:
     # A feature that was not tested on one side lies on that side's axis.
     x, y = (minus_log10(table[name].fillna(1)) for name in ("q_nothing_excluded", "q"))
     colours = {"kept": "accent", "lost": "warn", "gained": "good"}
-    categories = [
-        Category(
-            f"{changes.number(status):,} {status}", colour, (table["status"] == status).to_numpy()
-        )
-        for status, colour in colours.items()
-    ]
+    members = {status: (table["status"] == status).to_numpy() for status in colours}
+    categories = [Category(f"{at.sum():,} {s}", colours[s], at) for s, at in members.items()]
     moved = np.where(table["status"].isin(["gained", "lost"]), np.abs(y - x), 0)
     limit = float(minus_log10(changes.q_limit))
     layers = (
@@ -97,5 +94,5 @@ def _against(
     return (
         Line(diagonal, diagonal, "faint", 1),
         *scene.feature_points(ids, x, y, categories),
-        Labels(x[top], y[top], short_labels(scene, ids[top])),
+        Labels(x[top], y[top], feature_labels(scene, ids[top])),
     )

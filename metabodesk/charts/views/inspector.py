@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from metabodesk.charts.chart import Area, Axis, Chart, Facet, Layer, Line, Points
+from metabodesk.charts.chart import Area, Axis, Chart, Layer, Line, Points
 from metabodesk.charts.feature_marks import box_parts, joined, subject_means, violin
 from metabodesk.charts.look import Category
-from metabodesk.charts.marks import jitter
+from metabodesk.charts.marks import jitter, named_axis
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.core.analyses.univariate.observations import codes
@@ -69,7 +69,7 @@ class _Feature:
         points: list[Points] = [replace(layer, name="") for layer in real]
         points += [replace(layer, colour="faint", name="Imputed") for layer in imputed]
         up = Axis("log2 intensity" if self.logged else "Intensity")
-        return Chart((Facet(across, up, (*beneath, *points, *above)),), _facts(self.study))
+        return Chart.single(across, up, (*beneath, *points, *above), _facts(self.study))
 
 
 @view("Box plot", takes=Processed, places={Workspace.INSPECTOR: 0}, rank=10, follows="feature")
@@ -95,7 +95,7 @@ def paired_plot(scene: Scene, processed: Processed) -> Chart:
         visits = np.unique(np.array([x, feature.subjects])[:, ~np.isnan(x)], axis=1)[1]
         if len(set(visits)) < len(visits):
             line = Line(*joined(*subject_means(x, feature.counted, feature.subjects)), "muted", 1)
-            return feature.chart(scene, x, _named_axis(group.name for group in groups), [line])
+            return feature.chart(scene, x, named_axis(group.name for group in groups), [line])
     raise NotApplicable(
         "No subject is in two groups: fill in the subject column, and colour by the column in "
         "which its samples differ."
@@ -114,7 +114,7 @@ def trajectories(scene: Scene, processed: Processed) -> Chart:
     if pd.api.types.is_numeric_dtype(study.samples[column]):
         places, across = np.array(times, float), Axis(column)
     else:
-        places, across = np.arange(float(len(times))), replace(_named_axis(times), label=column)
+        places, across = np.arange(float(len(times))), named_axis(times, column)
     x = np.full(len(labels), np.nan)
     for time, place in zip(times, places, strict=True):
         x[(labels == time) & (study.types == "sample")] = place
@@ -169,7 +169,7 @@ def _by_group(scene: Scene, *, violins: bool) -> Chart:
             box, lines = box_parts(place, values, group.colour)
             beneath += box
             above += lines
-    chart = feature.chart(scene, x + offsets, _named_axis(g.name for g in groups), beneath, above)
+    chart = feature.chart(scene, x + offsets, named_axis(g.name for g in groups), beneath, above)
     return replace(chart, caption=chart.caption + " · blanks far below" * far_blanks)
 
 
@@ -197,11 +197,6 @@ def _places(study: Study, groups: list[Category]) -> Floats:
     for place, group in enumerate(groups):
         x[group.members] = place
     return x
-
-
-def _named_axis(names: Iterable[str]) -> Axis:
-    ticks = tuple((float(place), name) for place, name in enumerate(names))
-    return Axis(ticks=ticks, limits=(-0.6, len(ticks) - 0.4))
 
 
 def _facts(study: Study) -> str:

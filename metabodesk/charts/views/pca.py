@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 
 from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Labels, Layer, Line, Points
-from metabodesk.charts.marks import ellipse, strokes
+from metabodesk.charts.marks import ellipse, named_axis, strokes
 from metabodesk.charts.models import (
     feature_labels,
     group_ellipses,
-    leading_labels,
-    named_axis,
+    loading_marks,
     pair,
     ranked_bars,
     top_choice,
@@ -22,6 +21,7 @@ from metabodesk.charts.models import (
 )
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.views.quality.arrangement import naming
 from metabodesk.core.analyses.models.pca import Pca, PcaModel
 from metabodesk.core.errors import NotApplicable
 
@@ -34,7 +34,7 @@ class _Outline(Enum):
     NONE = "No ellipse"
 
 
-def component_names(model: PcaModel) -> list[str]:
+def _component_names(model: PcaModel) -> list[str]:
     return [f"PC{number + 1}" for number in range(len(model.variance))]
 
 
@@ -43,7 +43,7 @@ def _axis(model: PcaModel, component: int) -> Axis:
 
 
 def _caption(scene: Scene) -> str:
-    return scene.analysed.result.warnings.get("labels_read", "") if scene.analysed else ""
+    return scene.warnings.get("labels_read", "")
 
 
 @view(
@@ -55,7 +55,7 @@ def _caption(scene: Scene) -> str:
     in_report=True,
 )
 def pca_scores(scene: Scene, model: PcaModel) -> Chart:
-    a, b, choices = pair(scene, component_names(model))
+    a, b, choices = pair(scene, _component_names(model))
     outline, outlines = scene.choose("Ellipses", {each.value: each for each in _Outline})
     study, limit, layers = scene.study, model.t2_limit(components=2), list[Layer]()
     radii = np.sqrt(limit * model.variance[[a, b]])
@@ -66,17 +66,12 @@ def pca_scores(scene: Scene, model: PcaModel) -> Chart:
     elif outline is _Outline.GROUPS:
         layers += group_ellipses(scene.categories(study, scene.look.colour_by), x, y, model.rows)
     t2 = (x**2 / model.variance[a] + y**2 / model.variance[b]) * study.active_rows
-    outside = [row for row in np.argsort(-t2)[:6] if t2[row] > limit]
     layers += scene.sample_points(study, x, y, study.types != "blank")
-    layers.append(Labels(x[outside], y[outside], tuple(study.samples.index[outside])))
-    facet = Facet(_axis(model, a), _axis(model, b), tuple(layers))
+    layers.append(naming(study, x, y, t2 > limit, t2))
     # The few largest peaks then decide the picture.
     unlogged = ", unlogged" * (study.scale.kind == "linear" and study.before_scaling is None)
-    return Chart(
-        (facet,),
-        _caption(scene) or moved or f"Fitted to {model.fitted:,} samples{unlogged}",
-        choices=choices + outlines,
-    )
+    caption = _caption(scene) or moved or f"Fitted to {model.fitted:,} samples{unlogged}"
+    return Chart.single(_axis(model, a), _axis(model, b), layers, caption, choices + outlines)
 
 
 @view("PCA pairs", takes=PcaModel, source=(Pca,), places={Workspace.MODELS: 0}, rank=21)
@@ -85,22 +80,16 @@ def pca_pairs(scene: Scene, model: PcaModel) -> Chart:
         raise NotApplicable("This plot needs two components, and there is only one.")
     study, bare = scene.study, Axis(ticks=((0.0, ""),))
     scores, moved = within_sight(scene, *model.scores.T[:count])
-    facets = tuple(
-        Facet(
-            bare,
-            bare,
-            scene.sample_points(study, scores[a], scores[b], study.types != "blank", size=5),
-            f"PC{b + 1} against PC{a + 1}",
-        )
-        for b in range(count)
-        for a in range(b)
-    )
-    return Chart(facets, _caption(scene) or moved, columns=min(len(facets), 3))
+    facets = []
+    for b, a in zip(*np.tril_indices(count, -1), strict=True):
+        points = scene.sample_points(study, scores[a], scores[b], study.types != "blank", size=5)
+        facets.append(Facet(bare, bare, points, f"PC{b + 1} against PC{a + 1}"))
+    return Chart(tuple(facets), _caption(scene) or moved, columns=min(len(facets), 3))
 
 
 @view("PCA biplot", takes=PcaModel, source=(Pca,), places={Workspace.MODELS: 0}, rank=22)
 def pca_biplot(scene: Scene, model: PcaModel) -> Chart:
-    a, b, choices = pair(scene, component_names(model))
+    a, b, choices = pair(scene, _component_names(model))
     study, scores, loadings = scene.study, model.scores[:, [a, b]], model.loadings[:, [a, b]]
     top = np.argsort(-np.hypot(*loadings.T), kind="stable")[:_ARROWS]
     stretch = 0.9 * (np.abs(scores[model.rows]).max(0) / np.abs(loadings[top]).max(0)).min()
@@ -113,11 +102,7 @@ def pca_biplot(scene: Scene, model: PcaModel) -> Chart:
         Points(x, y, ids.to_numpy(object), "feature", "ink", "triangle", 5),
         Labels(x, y, feature_labels(scene, ids)),
     )
-    return Chart(
-        (Facet(_axis(model, a), _axis(model, b), layers),),
-        _caption(scene) or moved,
-        choices=choices,
-    )
+    return Chart.single(_axis(model, a), _axis(model, b), layers, _caption(scene) or moved, choices)
 
 
 @view(
@@ -129,20 +114,16 @@ def pca_biplot(scene: Scene, model: PcaModel) -> Chart:
     in_report=True,
 )
 def pca_loadings(scene: Scene, model: PcaModel) -> Chart:
-    a, b, choices = pair(scene, component_names(model))
+    a, b, choices = pair(scene, _component_names(model))
     x, y, ids = model.loadings[:, a], model.loadings[:, b], scene.study.features.index
-    layers: tuple[Layer, ...] = (
-        *scene.feature_points(ids, x, y),
-        leading_labels(scene, ids, x, y, np.hypot(x, y)),
-    )
-    facet = Facet(Axis(f"Loading on PC{a + 1}"), Axis(f"Loading on PC{b + 1}"), layers)
+    axes = Axis(f"Loading on PC{a + 1}"), Axis(f"Loading on PC{b + 1}")
     caption = "The further out a feature lies, the more it shapes these components"
-    return Chart((facet,), caption, choices=choices)
+    return Chart.single(*axes, loading_marks(scene, ids, x, y), caption, choices)
 
 
 @view("PCA loading bars", takes=PcaModel, source=(Pca,), places={Workspace.MODELS: 1}, rank=21)
 def pca_loading_bars(scene: Scene, model: PcaModel) -> Chart:
-    component, (most, top) = scene.choice("Component", component_names(model)), top_choice(scene)
+    component, (most, top) = scene.choice("Component", _component_names(model)), top_choice(scene)
     loadings = model.loadings[:, component.options.index(component.current)]
     values = pd.Series(loadings, scene.study.features.index)
     facet = ranked_bars(scene, values, f"Loading on {component.current}", most)
@@ -164,5 +145,5 @@ def pca_scree(scene: Scene, model: PcaModel) -> Chart:
         Line(x, share.cumsum(), "ink", name="Cumulative"),
         Points(x, share.cumsum(), colour="ink", size=5),
     )
-    facet = Facet(named_axis(component_names(model)), Axis("Variance (%)"), layers)
+    facet = Facet(named_axis(_component_names(model)), Axis("Variance (%)"), layers)
     return Chart((facet,), f"Together they hold {share.sum():.0f}% of the variance")

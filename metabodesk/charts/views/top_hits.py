@@ -9,10 +9,10 @@ from metabodesk.charts.comparisons import (
     TESTS,
     chosen_contrast,
     group_colours,
-    short_labels,
 )
 from metabodesk.charts.look import Category
 from metabodesk.charts.marks import strokes
+from metabodesk.charts.models import feature_labels
 from metabodesk.charts.palette import DIVERGING
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
@@ -31,7 +31,7 @@ def _top(scene: Scene, contrast: Contrast) -> tuple[Ints, Axis, str, tuple[Choic
     if not len(top):
         raise NotApplicable("No feature could be tested for this contrast.")
     top = top[np.argsort(-contrast.table[contrast.effect].to_numpy()[top], kind="stable")]
-    ticks = tuple(enumerate(short_labels(scene, contrast.table.index[top], 45)))
+    ticks = tuple(enumerate(feature_labels(scene, contrast.table.index[top])))
     caption = f"The strongest {len(top)} of {hits:,} hits" if hits > most else count(hits, "hit")
     if not hits:
         caption = f"No hits: these {len(top)} have the smallest p, which chance can give"
@@ -66,11 +66,10 @@ def top_hits_heat_map(scene: Scene, comparison: Comparison) -> Chart:
         edges = np.cumulative_sum(np.bincount(layout.groups), include_initial=True) - 0.5
         strip = len(top) - 0.5 + len(top) * np.array([[0.01], [0.05]])
         for group, colour in enumerate(group_colours(scene, study, layout)):
-            layers.append(
-                Bars(edges[[group]], edges[[group + 1]], strip[0], strip[1], colour=colour)
-            )
+            start, end = edges[[group]], edges[[group + 1]]
+            layers.append(Bars(start, end, strip[0], strip[1], colour=colour))
         across = Axis(ticks=tuple(zip((edges[1:] + edges[:-1]) / 2, layout.names, strict=True)))
-    return Chart((Facet(across, names, tuple(layers)),), caption, choices=choices + how_many)
+    return Chart.single(across, names, layers, caption, choices + how_many)
 
 
 @view(

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Labels, Layer
-from metabodesk.charts.comparisons import TESTS, chosen_contrast, minus_log10, short_labels
+from metabodesk.charts.chart import Axis, Chart, Guide, Labels, Layer
+from metabodesk.charts.comparisons import TESTS, chosen_contrast, minus_log10
 from metabodesk.charts.look import Category
-from metabodesk.charts.marks import histogram
+from metabodesk.charts.marks import p_value_bars
+from metabodesk.charts.models import feature_labels
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.core.analyses.univariate.findings import Comparison, Contrast
 from metabodesk.core.wording import count
-
-_BINS = 20
 
 
 @view(
@@ -38,7 +37,7 @@ def volcano(scene: Scene, comparison: Comparison) -> Chart:
     layers: tuple[Layer, ...] = (
         *scene.feature_points(table.index, x, y, sides),
         *_guides(comparison, contrast),
-        Labels(x[top], y[top], short_labels(scene, table.index[top])),
+        Labels(x[top], y[top], feature_labels(scene, table.index[top])),
     )
     tested = table["p"].count()
     caption = f"{contrast.name}: {count(hits.sum(), 'hit')} among {count(tested, 'feature')}"
@@ -48,14 +47,12 @@ def volcano(scene: Scene, comparison: Comparison) -> Chart:
         caption += f"; {untested:,} not testable"
     if hidden := (hits & np.isnan(x)).sum():
         caption += f"; {count(hidden, 'hit')} without a fold change"
-    return Chart((Facet(Axis(contrast.axis), Axis("−log10 q"), layers),), caption, choices=choices)
+    return Chart.single(Axis(contrast.axis), Axis("−log10 q"), layers, caption, choices)
 
 
 def _guides(comparison: Comparison, contrast: Contrast) -> list[Guide]:
-    q, size = (
-        contrast.table["q"].to_numpy(),
-        contrast.table[contrast.effect].abs().fillna(0).to_numpy(),
-    )
+    q = contrast.table["q"].to_numpy()
+    size = contrast.table[contrast.effect].abs().fillna(0).to_numpy()
     q_limit, fold_limit = comparison.q_limit, comparison.fold_limit
 
     def to_q(at: float) -> float:
@@ -67,26 +64,16 @@ def _guides(comparison: Comparison, contrast: Contrast) -> list[Guide]:
     def hits(highest_q: float, least_size: float) -> str:
         return count(((q <= highest_q) & (size >= least_size)).sum(), "hit")
 
+    def q_label(at: float) -> str:
+        return f"q = {to_q(at):.2g}: {hits(to_q(at), fold_limit)}"
+
+    def fold_label(at: float) -> str:
+        return f"±{to_fold(at):g}: {hits(q_limit, to_fold(at))}"
+
+    folds = sorted({fold_limit, -fold_limit})
     return [
-        Guide(
-            "y",
-            float(minus_log10(q_limit)),
-            f"q = {q_limit:.2g}",
-            "q_limit",
-            to_q,
-            lambda at: f"q = {to_q(at):.2g}: {hits(to_q(at), fold_limit)}",
-        ),
-        *(
-            Guide(
-                "x",
-                at,
-                "",
-                "fold_limit",
-                to_fold,
-                lambda at: f"±{to_fold(at):g}: {hits(q_limit, to_fold(at))}",
-            )
-            for at in sorted({fold_limit, -fold_limit})
-        ),
+        Guide("y", float(minus_log10(q_limit)), f"q = {q_limit:.2g}", "q_limit", to_q, q_label),
+        *(Guide("x", at, "", "fold_limit", to_fold, fold_label) for at in folds),
     ]
 
 
@@ -100,24 +87,18 @@ def _guides(comparison: Comparison, contrast: Contrast) -> list[Guide]:
 )
 def p_histogram(scene: Scene, comparison: Comparison) -> Chart:
     contrast, choices = chosen_contrast(scene, comparison)
-    p, ids = contrast.table["p"].to_numpy(), contrast.table.index.to_numpy(object)
-    bars = histogram(p, np.linspace(0, 1, _BINS + 1), ids)
-    tested = bars.y1.sum()
-    flat = tested / _BINS
+    bars, by_chance = p_value_bars(contrast.table["p"])
+    tested, flat, upper_half = bars.y1.sum(), by_chance.value, bars.y1[len(bars.y1) // 2 :].sum()
     chance = 3 * np.sqrt(flat)
     if bars.y1[0] > flat + chance:
         reading = "The peak near 0 points to real effects"
         # Storey's pi0 leans on the last few bars, and can fall short even of the hits.
-        changed = max(1 - 2 * bars.y1[_BINS // 2 :].sum() / tested, contrast.hits.sum() / tested)
+        changed = max(1 - 2 * upper_half / tested, contrast.hits.sum() / tested)
         if changed >= 0.01:
             reading += f", in about {changed:.0%} of features"
-    elif bars.y1[_BINS // 2 :].sum() > tested / 2 + 1.5 * np.sqrt(tested) and not contrast.pair:
+    elif upper_half > tested / 2 + 1.5 * np.sqrt(tested) and not contrast.pair:
         reading = "Large p-values abound: a covariate may be missing, or the test is conservative"
     else:
         reading = "No more small p-values than chance gives"
-    layers = (bars, Guide("y", flat, "By chance"))
-    return Chart(
-        (Facet(Axis(f"p, {contrast.name}", limits=(0, 1)), Axis("Features"), layers),),
-        reading,
-        choices=choices,
-    )
+    across = Axis(f"p, {contrast.name}", limits=(0, 1))
+    return Chart.single(across, Axis("Features"), (bars, by_chance), reading, choices)

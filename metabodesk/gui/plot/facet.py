@@ -114,9 +114,8 @@ class FacetBox(pg.ViewBox):  # type: ignore[misc]
         self._path.append((now.x(), now.y()))
         outline = np.array([*self._path, self._path[0]])
         if self._rectangle or event.modifiers() & Qt.KeyboardModifier.AltModifier:
-            outline = np.column_stack(
-                [outline[[0, 0, -2, -2, 0], 0], outline[[0, -2, -2, 0, 0], 1]]
-            )
+            (x0, y0), (x1, y1) = self._path[0], self._path[-1]
+            outline = np.array([(x0, y0), (x0, y1), (x1, y1), (x1, y0), (x0, y0)])
         if event.isFinish():
             self._lasso.present([])
             self.picked.emit(within(self.linked, outline), event.modifiers())

@@ -8,12 +8,12 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QLinearGradient, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from metabodesk.charts.chart import Area, Bars, Chart, Image, Line, Points
+from metabodesk.charts.chart import Chart, Image, Line, Mark, Points
+from metabodesk.charts.layout.text import elided
 from metabodesk.gui.plot.painting import pen, sprite
 from metabodesk.gui.widgets.basic import tooltip
 from metabodesk.gui.widgets.theme import colour
 
-Entry = Points | Line | Area | Bars | Image
 _MARGIN, _GAP, _SWATCH, _RAMP, _MOST_LINES = 8, 9, 14, 48, 3
 
 
@@ -22,15 +22,14 @@ class Legend(QWidget):
         super().__init__()
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self._caption = ""
-        self._entries: list[Entry] = []
+        self._entries: list[Mark] = []
         self._caption_box = QRectF()
-        self._placed: list[tuple[Entry | None, str, QRectF]] = []
+        self._placed: list[tuple[Mark | None, str, QRectF]] = []
 
     def present(self, chart: Chart) -> None:
         self._caption, self._entries = chart.caption, chart.legend()
-        self.setToolTip(
-            tooltip("\n".join([chart.caption, *map(_text, self._entries[:40])]).strip())
-        )
+        lines = [chart.caption, *map(_text, self._entries[:40])]
+        self.setToolTip(tooltip("\n".join(lines).strip()))
         self._arrange()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -43,23 +42,14 @@ class Legend(QWidget):
         lines = min(round(box.height() / line), _MOST_LINES) if self._caption else 0
         self._caption_box = QRectF(_MARGIN, 0, room, lines * line)
         x = {0: 0, 1: box.width() + 2 * _GAP}.get(lines, room)
-        texts = [
-            metrics.elidedText(_text(e), Qt.TextElideMode.ElideRight, room - _RAMP)
-            for e in self._entries
-        ]
-        widths = [
-            metrics.horizontalAdvance(t) + _swatch(e)
-            for t, e in zip(texts, self._entries, strict=True)
-        ]
-        if (
-            x + sum(widths) + _GAP * (len(widths) - 1) > room >= sum(widths) + _GAP * len(widths)
-            and lines
-        ):
+        texts = [elided(_text(e), room - _RAMP, metrics.horizontalAdvance) for e in self._entries]
+        entries = list(zip(self._entries, texts, strict=True))
+        widths = [metrics.horizontalAdvance(text) + _swatch(entry) for entry, text in entries]
+        whole = sum(widths) + _GAP * len(widths)
+        if lines and whole <= room < x + whole - _GAP:
             x = room  # rather than split a legend that fits a line of its own
         at_line, self._placed = max(lines - 1, 0), []
-        for index, (entry, text, width) in enumerate(
-            zip(self._entries, texts, widths, strict=True)
-        ):
+        for index, ((entry, text), width) in enumerate(zip(entries, widths, strict=True)):
             if x and x + width > room:
                 if at_line + 1 >= max(lines, 1) + _MOST_LINES - 1:
                     place = self._placed.pop()[2]
@@ -82,7 +72,7 @@ class Legend(QWidget):
                 box = box.adjusted(_swatch(entry), 0, 0, 0)
                 painter.drawText(box, Qt.AlignmentFlag.AlignVCenter, text)
 
-    def _paint_swatch(self, painter: QPainter, entry: Entry, at: QPointF) -> None:
+    def _paint_swatch(self, painter: QPainter, entry: Mark, at: QPointF) -> None:
         if isinstance(entry, Points):
             stamp = sprite(replace(entry, size=7, opacity=1), self.devicePixelRatioF())
             size = stamp.deviceIndependentSize()
@@ -96,16 +86,15 @@ class Legend(QWidget):
                 ramp.setColorAt(index / max(len(entry.colours) - 1, 1), colour(stop))
             painter.fillRect(QRectF(at.x(), at.y() - 4, _RAMP - 4, 8), ramp)
         else:
-            painter.fillRect(
-                QRectF(at.x(), at.y() - 4, 9, 9), colour(entry.colour, max(entry.opacity, 0.3))
-            )
+            fill = colour(entry.colour, max(entry.opacity, 0.3))
+            painter.fillRect(QRectF(at.x(), at.y() - 4, 9, 9), fill)
 
 
-def _swatch(entry: Entry | None) -> int:
+def _swatch(entry: Mark | None) -> int:
     return _RAMP if isinstance(entry, Image) else _SWATCH if entry else 0
 
 
-def _text(entry: Entry) -> str:
+def _text(entry: Mark) -> str:
     if isinstance(entry, Image):
         return f"{entry.name}, {entry.low:.3g} to {entry.high:.3g}"
     return entry.name

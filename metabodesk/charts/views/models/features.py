@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from metabodesk.charts.chart import Chart, Facet, Layer, Points
+from metabodesk.charts.chart import Chart, Points
 from metabodesk.charts.look import Category
 from metabodesk.charts.models import feature_labels, higher_in, ranked_bars, top_choice
 from metabodesk.charts.scene import Scene
@@ -35,9 +35,8 @@ def importance(scene: Scene, model: Classifier) -> Chart:
     ]
     low, high = (100 * table[f"importance_{end}"].to_numpy() for end in ("low", "high"))
     label = "Importance (%), with its range in 95% of folds"
-    facet = ranked_bars(
-        scene, 100 * table["importance"], label, most, interval=(low, high), categories=bands
-    )
+    percent = 100 * table["importance"]
+    facet = ranked_bars(scene, percent, label, most, interval=(low, high), categories=bands)
     return Chart((facet,), choices=top)
 
 
@@ -53,21 +52,19 @@ def feature_roc(scene: Scene, markers: Markers) -> Chart:
     table = markers.table
     name = scene.feature if scene.feature in table.index else table["auc"].idxmax()
     place = int(table.index.get_indexer(pd.Index([name]))[0])
-    figures, (label,) = table.iloc[place], feature_labels(scene, table.index[[place]])
-    if np.isnan(figures["auc"]):
+    metrics, (label,) = table.iloc[place], feature_labels(scene, table.index[[place]])
+    if np.isnan(metrics["auc"]):
         raise NotApplicable(f"{label} needs measured values in two subjects of each group.")
     values = marker_values(scene.study, markers.rows, slice(place, place + 1))[0]
-    seen, falls = ~np.isnan(values), figures["higher_in"] == markers.classes[0]
-    layers: list[Layer] = roc_layers(
-        values[None, seen] * (-1 if falls else 1), markers.outcome.take(seen), 1
-    )
-    if not np.isnan(figures["cut_off"]):
-        x, y = np.array([[1 - figures["specificity"]], [figures["sensitivity"]]])
-        at = format(figures["cut_off"], ",.0f" if abs(figures["cut_off"]) >= 1000 else ".4g")
+    seen, falls = ~np.isnan(values), metrics["higher_in"] == markers.classes[0]
+    layers = roc_layers(values[None, seen] * (-1 if falls else 1), markers.outcome.take(seen), 1)
+    if not np.isnan(metrics["cut_off"]):
+        x, y = np.array([[1 - metrics["specificity"]], [metrics["sensitivity"]]])
+        at = format(metrics["cut_off"], ",.0f" if abs(metrics["cut_off"]) >= 1000 else ".4g")
         cut = f"{markers.classes[1]} {'below' if falls else 'above'} {at}"
         layers.append(Points(x, y, colour="up", size=9, name=f"Best cut-off: {cut}"))
-    caption = f"{label}: " + "AUC {auc:.2f}, 95% CI {auc_low:.2f}–{auc_high:.2f}".format(**figures)
-    return Chart((Facet(*RATES, tuple(layers)),), caption)
+    caption = f"{label}: " + "AUC {auc:.2f}, 95% CI {auc_low:.2f}–{auc_high:.2f}".format(**metrics)
+    return Chart.single(*RATES, layers, caption)
 
 
 @view("Best single features", takes=Markers, source=(Roc,), places={Workspace.MODELS: 1}, rank=40)
@@ -76,12 +73,7 @@ def best_features(scene: Scene, markers: Markers) -> Chart:
     members = [(table["higher_in"] == name).to_numpy() for name in markers.classes]
     sides = higher_in(scene, markers.column, markers.classes, members)
     interval = table["auc_low"].to_numpy(), table["auc_high"].to_numpy()
-    label = "AUC, with 95% interval"
-    facet = ranked_bars(
-        scene, table["auc"], label, most, interval=interval, categories=sides, guide=0.5
-    )
-    return Chart(
-        (facet,),
-        f"The best of {len(table):,} look too good: a panel validates them",
-        choices=top,
-    )
+    auc, label = table["auc"], "AUC, with 95% interval"
+    facet = ranked_bars(scene, auc, label, most, interval=interval, categories=sides, guide=0.5)
+    caption = f"The best of {len(table):,} look too good: a panel validates them"
+    return Chart((facet,), caption, choices=top)

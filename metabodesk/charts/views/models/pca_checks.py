@@ -5,19 +5,19 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Image, Labels, Layer, Line
+from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Image, Layer, Line
 from metabodesk.charts.look import Category
-from metabodesk.charts.marks import batch_spans, histogram, strokes
+from metabodesk.charts.marks import batch_spans, histogram, named_axis, strokes
 from metabodesk.charts.models import (
     CELL_COLOURS,
     cell_texts,
-    named_axis,
     ranked_bars,
     top_choice,
     within_sight,
 )
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.views.quality.arrangement import naming
 from metabodesk.core.analyses.models.pca import Associations, Pca, PcaModel
 from metabodesk.core.analyses.models.permanova import Permanova, PermanovaTests
 from metabodesk.core.errors import NotApplicable
@@ -52,19 +52,16 @@ def pca_distances(scene: Scene, model: PcaModel) -> Chart:
     study, excess = scene.study, _excess(scene, model)
     limits = np.array([model.t2_limit(), model.distance_limit()])
     (x, y), moved = within_sight(scene, model.t2, _distance(model), limits=limits)
-    far = [row for row in np.argsort(-excess)[:6] if excess[row] > 1]
     layers: tuple[Layer, ...] = (
         Guide("x", model.t2_limit()),
         Guide("y", model.distance_limit()),
         *scene.sample_points(study, x, y, study.types != "blank"),
-        Labels(x[far], y[far], tuple(study.samples.index[far])),
+        naming(study, x, y, excess > 1, excess),
     )
     across = Axis(f"Hotelling's T² on {count(len(model.variance), 'component')}")
     beyond = (excess[model.rows] > 1).sum()
-    caption = (
-        f"{beyond} of {model.fitted} exceed a 95% limit; a tenth would by chance. {moved}".strip()
-    )
-    return Chart((Facet(across, Axis("Distance to model"), layers),), caption)
+    caption = f"{beyond} of {model.fitted} exceed a 95% limit; a tenth would by chance. {moved}"
+    return Chart.single(across, Axis("Distance to model"), layers, caption.strip())
 
 
 @view(
@@ -86,17 +83,16 @@ def pca_contributions(scene: Scene, model: PcaModel) -> Chart:
     if to_t2:
         parts, label = model.t2_contributions(study.values, row).clip(0), "Contribution to T²"
         side, than = study.values[row] - model.centre, "average"
-        figure = f"T² {t2:.1f}, limit {model.t2_limit():.1f}"
+        statistic = f"T² {t2:.1f}, limit {model.t2_limit():.1f}"
     else:
         _distance(model)
         parts, label = model.residuals(study.values, row), "Residual"
         side, than = parts, "modelled"
-        figure = f"distance {distance:.2f}, limit {model.distance_limit():.2f}"
+        statistic = f"distance {distance:.2f}, limit {model.distance_limit():.2f}"
     sides = [Category(f"Higher than {than}", "up", side > 0), Category("Lower", "down", side < 0)]
-    facet = ranked_bars(
-        scene, pd.Series(parts, study.features.index), label, most, categories=sides
-    )
-    return Chart((facet,), f"{study.samples.index[row]}: {figure}", choices=kind + top)
+    values = pd.Series(parts, study.features.index)
+    facet = ranked_bars(scene, values, label, most, categories=sides)
+    return Chart((facet,), f"{study.samples.index[row]}: {statistic}", choices=kind + top)
 
 
 @view("PCA residuals", takes=PcaModel, source=(Pca,), places={Workspace.MODELS: 3}, rank=22)
@@ -117,7 +113,7 @@ def pca_residuals(scene: Scene, model: PcaModel) -> Chart:
         *scene.sample_points(study, x, y, study.types != "blank"),
     )
     across = Axis("Injection order" if ordered else "Sample", per_injection=True)
-    return Chart((Facet(across, Axis("Residual SD / median"), layers),), moved, choices=choices)
+    return Chart.single(across, Axis("Residual SD / median"), layers, moved, choices)
 
 
 @view(
@@ -135,10 +131,9 @@ def pca_associations(scene: Scene, associations: Associations) -> Chart:
     table = table[table.index.isin(strength.nlargest(_MOST_COLUMNS).index)]
     shares = 100 * table.to_numpy()
     layers = Image(shares, 0, 100, CELL_COLOURS), cell_texts(shares, "{:.0f}%")
-    facet = Facet(
-        named_axis(list(table.columns)), named_axis(list(table.index), inverted=True), layers
-    )
-    return Chart((facet,), "Share of each component that a column accounts for (adjusted R²)")
+    across, down = named_axis(table.columns), named_axis(table.index, inverted=True)
+    caption = "Share of each component that a column accounts for (adjusted R²)"
+    return Chart.single(across, down, layers, caption)
 
 
 @view(
@@ -160,8 +155,6 @@ def permanova(scene: Scene, tests: PermanovaTests) -> Chart:
         Bars(0 * y, share, y - 0.3, y + 0.3),
         Line(*strokes(chance, y - 0.4, chance, y + 0.4), "ink", 2, name="By chance"),
     )
-    facet = Facet(
-        Axis("Share of squared distances, R² (%)"), named_axis(names, inverted=True), layers
-    )
-    warnings = scene.analysed.result.warnings.values() if scene.analysed else ()
-    return Chart((facet,), next(iter(warnings), "Each column is tested alone"))
+    across, down = Axis("Share of squared distances, R² (%)"), named_axis(names, inverted=True)
+    caption = next(iter(scene.warnings.values()), "Each column is tested alone")
+    return Chart.single(across, down, layers, caption)

@@ -6,12 +6,12 @@ import numpy as np
 
 from metabodesk.charts.chart import Axis, Bars, Chart, Choice, Facet, Guide, Layer, Line, Points
 from metabodesk.charts.look import Category
-from metabodesk.charts.marks import jitter, strokes
+from metabodesk.charts.marks import jitter, named_axis, strokes
 from metabodesk.charts.models import (
     group_ellipses,
     higher_in,
     leading_labels,
-    named_axis,
+    loading_marks,
     pair,
     ranked_bars,
     top_choice,
@@ -34,12 +34,8 @@ PLS = (PlsDa, OplsDa, SparsePlsDa, PlsRegression)
 
 
 def _sides(scene: Scene, model: PlsModel, direction: Floats) -> list[Category]:
-    classes, column, falls, rises = (
-        model.cohort.classes,
-        model.cohort.column,
-        direction < 0,
-        direction > 0,
-    )
+    classes, column = model.cohort.classes, model.cohort.column
+    falls, rises = direction < 0, direction > 0
     if not classes:
         return [Category(f"Falls with {column}", "down", falls), Category("Rises", "up", rises)]
     return higher_in(scene, column, classes, (falls, rises)) if len(classes) == 2 else []
@@ -85,15 +81,9 @@ def pls_scores(scene: Scene, result: PlsResult) -> Chart:
 @view("VIP", takes=PlsResult, source=PLS, places={Workspace.MODELS: 1}, rank=30, in_report=True)
 def pls_vip(scene: Scene, result: PlsResult) -> Chart:
     model, (most, top) = result.model, top_choice(scene)
-    facet = ranked_bars(
-        scene,
-        model.features["vip"],
-        "VIP, with 95% jackknife interval",
-        most,
-        interval=_interval(model, "vip"),
-        categories=_sides(scene, model, model.direction),
-        guide=1,
-    )
+    vip, label = model.features["vip"], "VIP, with 95% jackknife interval"
+    interval, sides = _interval(model, "vip"), _sides(scene, model, model.direction)
+    facet = ranked_bars(scene, vip, label, most, interval=interval, categories=sides, guide=1)
     return Chart((facet,), "The average feature has 1", choices=top)
 
 
@@ -143,12 +133,8 @@ def pls_loadings(scene: Scene, result: PlsResult) -> Chart:
         return Chart((ranked_bars(scene, table.iloc[:, 0], f"{noun} on t1", 10),), choices=kind)
     a, b, choices = pair(scene, names)
     x, y = table.to_numpy()[:, [a, b]].T
-    layers: tuple[Layer, ...] = (
-        *scene.feature_points(table.index, x, y),
-        leading_labels(scene, table.index, x, y, np.hypot(x, y)),
-    )
-    facet = Facet(Axis(f"{noun} on {names[a]}"), Axis(f"{noun} on {names[b]}"), layers)
-    return Chart((facet,), choices=kind + choices)
+    axes = Axis(f"{noun} on {names[a]}"), Axis(f"{noun} on {names[b]}")
+    return Chart.single(*axes, loading_marks(scene, table.index, x, y), choices=kind + choices)
 
 
 @view(
@@ -165,8 +151,7 @@ def pls_fit(scene: Scene, result: PlsResult) -> Chart:
     layers.append(Line(*strokes(x + 0.27, q2 - sd, x + 0.27, q2 + sd), "ink", 1))
     names = [f"{n} (used)" if n == len(model.r2x) else n for n in table.index]
     up = Axis("Cumulative", limits=(max(min(1.1 * q2.min(), 0), -1), 1.02))
-    facet = Facet(named_axis(names, "Components"), up, tuple(layers))
-    return Chart((facet,), "R² is fitted, Q² predicted")
+    return Chart.single(named_axis(names, "Components"), up, layers, "R² is fitted, Q² predicted")
 
 
 @view(
@@ -178,4 +163,4 @@ def pls_keeps(scene: Scene, result: PlsResult) -> Chart:
     x, q2, sd = np.arange(float(len(table))), table["q2"].to_numpy(), table["q2_sd"].to_numpy()
     layers = Line(x, q2, "accent"), Line(*strokes(x, q2 - sd, x, q2 + sd), "ink", 1), Points(x, q2)
     names = [f"{n} (used)" if n == result.model.keep else n for n in table.index]
-    return Chart((Facet(named_axis(names, "Features per component"), Axis("Q² ± SD"), layers),))
+    return Chart.single(named_axis(names, "Features per component"), Axis("Q² ± SD"), layers)

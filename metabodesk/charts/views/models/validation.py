@@ -17,8 +17,8 @@ from metabodesk.charts.chart import (
     Line,
     Points,
 )
-from metabodesk.charts.marks import histogram, jitter, strokes
-from metabodesk.charts.models import CELL_COLOURS, cell_texts, feature_labels, named_axis
+from metabodesk.charts.marks import diagonal, histogram, jitter, named_axis, strokes
+from metabodesk.charts.models import CELL_COLOURS, cell_texts, feature_labels
 from metabodesk.charts.notes import Note, Notes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
@@ -58,12 +58,12 @@ def _chosen(scene: Scene, found: Predictions) -> tuple[Performance, tuple[Choice
     )
 
 
-def _figures(performance: Performance) -> str:
-    figures = performance.figures
+def _summary(performance: Performance) -> str:
+    metrics = performance.figures
     if not performance.outcome.classes:
-        return f"typical error (RMSE) {figures['rmse']:.3g}"
-    auc = "AUC {auc:.2f} ({auc_low:.2f}–{auc_high:.2f}), ".format(**figures)
-    return auc * (figures["auc_low"] >= 0) + f"balanced accuracy {figures['balanced_accuracy']:.0%}"
+        return f"typical error (RMSE) {metrics['rmse']:.3g}"
+    auc = "AUC {auc:.2f} ({auc_low:.2f}–{auc_high:.2f}), ".format(**metrics)
+    return auc * (metrics["auc_low"] >= 0) + f"balanced accuracy {metrics['balanced_accuracy']:.0%}"
 
 
 @view(
@@ -81,15 +81,12 @@ def model_verdict(scene: Scene, verdict: ModelVerdict) -> Notes:
     assert found
     cohort, own = found.cohort, found.validated[0]
     subjects = f" of {count(own.outcome.subject_count, 'subject')}" * cohort.has_repeats
+    validated = f"Cross-validated on {count(len(cohort.rows), 'sample')}{subjects}"
+    test_view = "permutations" if result.diagnostic(PermutationTest) else ""
     notes = [
+        Note(verdict.sentence, verdict.level, test_view),
         Note(
-            verdict.sentence,
-            verdict.level,
-            "permutations" * bool(result.diagnostic(PermutationTest)),
-        ),
-        Note(
-            f"Cross-validated on {count(len(cohort.rows), 'sample')}{subjects}: {_figures(own)}.",
-            view="confusion" if cohort.classes else "predictions",
+            f"{validated}: {_summary(own)}.", view="confusion" if cohort.classes else "predictions"
         ),
     ]
     if "oob_error" in (summary := result.tables["summary"]) and summary["oob_error"].notna().all():
@@ -100,11 +97,10 @@ def model_verdict(scene: Scene, verdict: ModelVerdict) -> Notes:
         notes.append(Note(f"The panel: {names}.", features=tuple(members)))
     ids = scene.study.samples.index
     if found.tested:
-        text = f"Test set of {count(len(cohort.test_rows), 'sample')}: {_figures(found.tested)}."
+        text = f"Test set of {count(len(cohort.test_rows), 'sample')}: {_summary(found.tested)}."
         unproven = found.tested.figures.get("auc_low", 1) <= 0.5
-        notes.append(
-            Note(text, "warn" if unproven else "info", samples=tuple(ids[cohort.test_rows]))
-        )
+        samples = tuple(ids[cohort.test_rows])
+        notes.append(Note(text, "warn" if unproven else "info", samples=samples))
     if len(new := cohort.unlabelled_rows):
         text = f"Predicted for {count(len(new), 'sample')} without a label."
         notes.append(Note(text, view="predictions", samples=tuple(ids[new])))
@@ -129,10 +125,9 @@ def permutations(scene: Scene, test: PermutationTest) -> Chart:
         histogram(test.shuffled, edges, colour="muted", name="Shuffled labels", opacity=0.6),
         Guide("x", test.observed, f"True labels: {test.observed:.2f}", colour="up"),
     )
-    facet = Facet(
-        Axis(f"Cross-validated {test.statistic}, one repeat"), Axis("Permutations"), layers
-    )
-    return Chart((facet,), f"p = {test.p:.2g} from {count(len(test.shuffled), 'permutation')}")
+    across = Axis(f"Cross-validated {test.statistic}, one repeat")
+    caption = f"p = {test.p:.2g} from {count(len(test.shuffled), 'permutation')}"
+    return Chart.single(across, Axis("Permutations"), layers, caption)
 
 
 @view(
@@ -152,15 +147,13 @@ def model_roc(scene: Scene, found: Predictions) -> Chart:
     if len(classes) > 2:
         number, which = scene.choose("Class", {classes[code]: int(code) for code in present})
         choices += which
-    figures = performance.against_the_rest(number).figures
+    metrics = performance.against_the_rest(number).figures
     against = classes[0] if len(classes) == 2 else "the rest"
-    caption = f"{classes[number]} against {against}: " + (
-        "AUC {auc:.2f}, 95% CI {auc_low:.2f}–{auc_high:.2f}"
-        if figures["auc_low"] >= 0
-        else "AUC {auc:.2f}"
-    ).format(**figures)
+    caption = f"{classes[number]} against {against}: AUC {metrics['auc']:.2f}"
+    if metrics["auc_low"] >= 0:
+        caption += ", 95% CI {auc_low:.2f}–{auc_high:.2f}".format(**metrics)
     layers = roc_layers(performance.predicted[..., number], outcome, number)
-    return Chart((Facet(*RATES, tuple(layers)),), caption, choices=choices)
+    return Chart.single(*RATES, layers, caption, choices)
 
 
 @view(
@@ -173,22 +166,17 @@ def model_roc(scene: Scene, found: Predictions) -> Chart:
 )
 def confusion(scene: Scene, found: Predictions) -> Chart:
     performance, choices = _chosen(scene, found)
-    counts, classes, figures = (
-        performance.confusions.mean(0),
-        found.cohort.classes,
-        performance.figures,
-    )
+    classes, metrics = found.cohort.classes, performance.figures
+    counts = performance.confusions.mean(0)
     shares = nanstats.ratio(counts, counts.sum(1, keepdims=True))
     layers = Image(shares, 0, 1, CELL_COLOURS), cell_texts(counts.round(1), "{:g}")
     repeats = len(performance.predicted)
     across = named_axis(classes, "Predicted" + f", mean of {repeats} repeats" * (repeats > 1))
     facet = Facet(across, named_axis(classes, "Observed", inverted=True), layers)
-    caption = f"Balanced accuracy {figures['balanced_accuracy']:.0%}"
+    caption = f"Balanced accuracy {metrics['balanced_accuracy']:.0%}"
     if len(classes) == 2 and not np.isnan(shares).any():
-        caption += (
-            f"; for {classes[1]}, "
-            + "sensitivity {sensitivity:.0%} and specificity {specificity:.0%}".format(**figures)
-        )
+        rates = "sensitivity {sensitivity:.0%} and specificity {specificity:.0%}".format(**metrics)
+        caption += f"; for {classes[1]}, {rates}"
     return Chart((facet,), caption, choices=choices)
 
 
@@ -214,13 +202,10 @@ def predictions(scene: Scene, found: Predictions) -> Chart:
         y = np.nan_to_num(cohort.y, nan=len(classes)) + jitter(study.samples.index, 0.6)
         up = named_axis([*classes, *["No label"] * bool(len(cohort.unlabelled_rows))])
     else:
-        y, up, ends = cohort.y, Axis(f"Observed {cohort.column}"), np.nanquantile(x, [0, 1])
-        layers.append(Line(ends, ends, "muted", 1, dashed=True))
-    is_test = (table["set"] == "test").to_numpy()
-    if is_test.any():
-        layers.append(
-            Points(x[is_test], y[is_test], colour="ink", size=11, opacity=0.45, name="Test set")
-        )
+        y, up = cohort.y, Axis(f"Observed {cohort.column}")
+        layers.append(diagonal(x))
+    if (at := (table["set"] == "test").to_numpy()).any():
+        layers.append(Points(x[at], y[at], colour="ink", size=11, opacity=0.45, name="Test set"))
     layers += scene.sample_points(study, x, y, colour_by=cohort.column)
     verdict = scene.analysed.result.diagnostic(ModelVerdict) if scene.analysed else None
     facet = Facet(Axis(f"{label}, by models that did not see the sample"), up, tuple(layers))

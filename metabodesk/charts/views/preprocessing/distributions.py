@@ -85,8 +85,7 @@ def transform_qq(scene: Scene, scale: Scale) -> Chart:
             Line(normal, normal, "faint", dashed=True),
             Points(normal, seen, colour=colour, size=4),
         )
-        y = Axis("" if facets else "Autoscaled values")
-        facets.append(Facet(Axis("Normal quantile"), y, layers, title))
+        facets.append(Facet(Axis("Normal quantile"), Axis("Autoscaled values"), layers, title))
     return Chart(tuple(facets), _normality(sides), columns=2, share_y=True)
 
 
@@ -95,9 +94,8 @@ def transform_spread(scene: Scene, scale: Scale) -> Chart:
     ids, facets, trends = scene.study.features.index, list[Facet](), []
 
     def moments(block: slice) -> Floats:
-        return np.array(
-            [(nanstats.mean(v), nanstats.sd(v)) for v in _measured(scene, block).values()]
-        )
+        sides = _measured(scene, block).values()
+        return np.array([(nanstats.mean(values), nanstats.sd(values)) for values in sides])
 
     sides = by_feature(moments, scene.study, Context())
     _check_varying(sides[:, 1])
@@ -133,8 +131,7 @@ def scaling_weights(scene: Scene, scaled: Scaled) -> Chart:
     for title, weight in (("Before", variance), ("After", variance / scaled.divisors**2)):
         weight = weight / nanstats.mean(weight)
         points = scene.feature_points(before.features.index, level, weight.round(9), size=4)
-        y = Axis("" if facets else "Relative variance")
-        facets.append(Facet(Axis("Mean log2 intensity"), y, points, title))
+        facets.append(Facet(Axis("Mean log2 intensity"), Axis("Relative variance"), points, title))
         ordered = np.sort(weight[~np.isnan(weight)])
         leading.append(ordered[-max(len(ordered) // 10, 1) :].sum() / ordered.sum())
     caption = "The top tenth of features holds {:.0%} of the variance before, {:.0%} after"

@@ -12,7 +12,6 @@ from metabodesk.charts.chart import (
     Axis,
     Chart,
     Choice,
-    Facet,
     Guide,
     Labels,
     Layer,
@@ -43,7 +42,7 @@ _MOST_LISTED = 40
 
 
 @dataclass(frozen=True, eq=False)
-class _Shown:
+class _CriterionAxis:
     """A criterion on its axis. Far outliers sit at the ends."""
 
     criterion: Criterion
@@ -52,11 +51,9 @@ class _Shown:
     axis: Axis
 
     @classmethod
-    def of(cls, criterion: Criterion) -> _Shown:
-        places, limit = (
-            _placed(criterion, criterion.figures),
-            float(_placed(criterion, criterion.limit)),
-        )
+    def of(cls, criterion: Criterion) -> _CriterionAxis:
+        places = _placed(criterion, criterion.figures)
+        limit = float(_placed(criterion, criterion.limit))
         if not len(known := places[np.isfinite(places)]):
             raise NotApplicable(f"No feature's {criterion.name} could be worked out.")
         lower, upper = np.quantile(known, [0.1, 0.9])
@@ -78,12 +75,12 @@ class _Shown:
         return cls(criterion, places.clip(edges[0], edges[-1]), edges, axis)
 
 
-def _placed(criterion: Criterion, figures: Floats | float) -> Floats:
-    return np.log10(np.maximum(figures, 1e-3)) if criterion.logarithmic else np.asarray(figures)
+def _placed(criterion: Criterion, values: Floats | float) -> Floats:
+    return np.log10(np.maximum(values, 1e-3)) if criterion.logarithmic else np.asarray(values)
 
 
 def _guide(criterion: Criterion, axis: Literal["x", "y"], counted: Mask, noun: str) -> Guide:
-    def figure(place: float) -> float:
+    def value(place: float) -> float:
         """To two digits: a hand that aims at 20% does not mean 20.1%."""
         return float(f"{10 ** min(place, 300) if criterion.logarithmic else place:.2g}")
 
@@ -92,20 +89,17 @@ def _guide(criterion: Criterion, axis: Literal["x", "y"], counted: Mask, noun: s
         return f"{count(going, noun)} out at {limit:.4g}{criterion.unit}"
 
     place = float(_placed(criterion, criterion.limit))
-    return Guide(
-        axis,
-        place,
-        label(criterion.limit),
-        criterion.parameter,
-        lambda at: criterion.to_parameter(figure(at)),
-        lambda at: label(figure(at)),
-        "ink",
+    guide = Guide(axis, place, label(criterion.limit), criterion.parameter, colour="ink")
+    return replace(
+        guide,
+        to_parameter=lambda at: criterion.to_parameter(value(at)),
+        while_dragging=lambda at: label(value(at)),
     )
 
 
 def _chosen(
     scene: Scene, limits: FilterLimits
-) -> tuple[_Shown, list[Guide], Mask, tuple[Choice, ...]]:
+) -> tuple[_CriterionAxis, list[Guide], Mask, tuple[Choice, ...]]:
     """The criterion on show, its guides, and the features that left for any reason."""
     names = {capitalised(criterion.name): criterion.name for criterion in limits.criteria}
     name, choices = scene.choose("Criterion", names)
@@ -113,7 +107,7 @@ def _chosen(
     removed = criteria[0].ids.isin(list(scene.processed.stages[-1].result.removed_features))
     spared = np.any([c.fails() for c in criteria], axis=0) & ~removed
     guides = [_guide(criterion, "x", ~spared, "feature") for criterion in criteria]
-    return _Shown.of(criteria[0]), guides, removed, choices
+    return _CriterionAxis.of(criteria[0]), guides, removed, choices
 
 
 @view("Filter limit", takes=FilterLimits, places={Workspace.STEP: 0}, rank=10, in_report=True)
@@ -133,7 +127,7 @@ def filter_limit(scene: Scene, limits: FilterLimits) -> Chart:
     if unknown := np.isnan(shown.places).sum():
         caption += f"; {unknown:,} have no {shown.criterion.name}"
     height = Axis("Features", limits=(0, top))
-    return Chart((Facet(shown.axis, height, tuple(layers)),), caption, choices=choices)
+    return Chart.single(shown.axis, height, layers, caption, choices)
 
 
 @view("Kept and removed", takes=FilterLimits, places={Workspace.STEP: 1}, rank=10)
@@ -147,11 +141,8 @@ def filter_scatter(scene: Scene, limits: FilterLimits) -> Chart:
         if (at := members & placed).any()
     ]
     layers: tuple[Layer, ...] = (*points, *(replace(guide, label="") for guide in guides))
-    return Chart(
-        (Facet(shown.axis, Axis("Mean log2 intensity"), layers),),
-        "To keep a removed feature, select it and choose Restore or Keep",
-        choices=choices,
-    )
+    caption = "To keep a removed feature, select it and choose Restore or Keep"
+    return Chart.single(shown.axis, Axis("Mean log2 intensity"), layers, caption, choices)
 
 
 @view("Removed features", takes=Judgement, places={Workspace.STEP: 1}, rank=20)
@@ -200,4 +191,4 @@ def _injections(scene: Scene, criterion: Criterion, y: Floats, axis: Axis, capti
         naming(study, layout.x, y, judged & criterion.fails(), y),
         _guide(criterion, "y", judged, "injection"),
     )
-    return Chart((layout.facet(axis, layers),), caption, choices=layout.choices)
+    return layout.chart(axis, layers, caption)

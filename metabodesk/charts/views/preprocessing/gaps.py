@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Image, Labels, Layer, Line
+from metabodesk.charts.chart import Axis, Chart, Facet, Image, Labels, Layer, Line
 from metabodesk.charts.look import Category
-from metabodesk.charts.marks import histogram, strokes
+from metabodesk.charts.marks import histogram, horizontal_bars, strokes
 from metabodesk.charts.notes import Note, Notes, Offer
 from metabodesk.charts.palette import CATEGORIES, resolve
 from metabodesk.charts.scene import Scene
@@ -24,6 +24,7 @@ from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.recipe.catalogue import step_kinds
 from metabodesk.core.recipe.processed import Processed
+from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.steps.impute.auto import ImputeAuto
 from metabodesk.core.steps.impute.base import Imputation, gap_warnings
 from metabodesk.core.steps.intensities import logarithmic_scale
@@ -70,10 +71,8 @@ def _by_intensity(scene: Scene, study: Study, causes: list[Category]) -> Chart:
     x, y = np.array([(np.median(level[part]), missing[part].mean()) for part in parts]).T
     points = scene.feature_points(study.features.index, level, missing, causes, size=5)
     layers: tuple[Layer, ...] = (*points, Line(x, y, "ink", 2, name="Mean"))
-    return Chart(
-        (Facet(Axis("Mean log2 intensity"), Axis("Missing (%)"), layers),),
-        f"The weakest features lack {y[0]:.1f}% of their values, the strongest {y[-1]:.1f}%",
-    )
+    caption = f"The weakest features lack {y[0]:.1f}% of their values, the strongest {y[-1]:.1f}%"
+    return Chart.single(Axis("Mean log2 intensity"), Axis("Missing (%)"), layers, caption)
 
 
 def _map(scene: Scene, study: Study) -> Chart:
@@ -112,11 +111,9 @@ def _map(scene: Scene, study: Study) -> Chart:
     x = Axis(label, ticks if len(ticks) > 1 else (), per_injection=True)
     share = float(gaps[study.active_rows].mean())
     caption = f"{share:.1%} missing, in {len(features):,} of {gaps.shape[1]:,} features"
-    return Chart(
-        (Facet(x, Axis("Weak → strong", ticks=()), (image, Line(*lines, "muted", 1))),),
-        caption + (": check the peak picking" if gap_warnings(share) else ""),
-        choices=choices,
-    )
+    caption += ": check the peak picking" if gap_warnings(share) else ""
+    layers = image, Line(*lines, "muted", 1)
+    return Chart.single(x, Axis("Weak → strong", ticks=()), layers, caption, choices)
 
 
 @view("Imputed values", takes=Imputation, places={Workspace.STEP: 0}, rank=10, in_report=True)
@@ -140,29 +137,21 @@ def imputed_values(scene: Scene, imputation: Imputation) -> Chart:
         if members.any():
             bars = histogram(scaled[members], edges, colour=colour, name=name, opacity=0.65)
             layers.append(replace(bars, y1=100 * bars.y1 / total))
-    return Chart(
-        (
-            Facet(
-                Axis("Standard deviations from the feature's mean"), Axis("Share (%)"), (*layers,)
-            ),
-        ),
-        f"{imputation.share:.1%} of values are imputed; tests use only those below the limit",
-    )
+    across = Axis("Standard deviations from the feature's mean")
+    caption = f"{imputation.share:.1%} of values are imputed; tests use only those below the limit"
+    return Chart.single(across, Axis("Share (%)"), layers, caption)
 
 
 @view("Which method?", takes=Imputation, places={Workspace.STEP: 1}, rank=20)
 def which_imputation(scene: Scene, imputation: Imputation) -> Notes:
     text = "Hide known values of this study, and see how well each method brings them back."
-    offer = Offer(
-        "Compare",
-        lambda recipe: (
-            recipe
-            if any(isinstance(analysis, CompareImputation) for analysis in recipe.analyses)
-            else recipe.adding(CompareImputation())
-        ),
-    )
+
+    def compare(recipe: Recipe) -> Recipe:
+        has_one = any(isinstance(analysis, CompareImputation) for analysis in recipe.analyses)
+        return recipe if has_one else recipe.adding(CompareImputation())
+
     where = Note("The result appears in the Quality workspace.", view="imputation_errors")
-    return Notes((Note(text, offer=offer), where))
+    return Notes((Note(text, offer=Offer("Compare", compare)), where))
 
 
 @view(
@@ -182,15 +171,10 @@ def imputation_errors(scene: Scene, found: ImputationErrors) -> Chart:
     for pattern, title in PATTERNS.items():
         errors = found.errors[pattern].to_numpy(float)
         best = errors == errors.min()
-        layers: list[Layer] = [
-            Bars(0 * y[at], errors[at], y[at] - 0.35, y[at] + 0.35, colour=colour)
-            for at, colour in ((best, "accent"), (~best, "faint"))
-        ]
-        texts = tuple(f"{error:.2f}" for error in errors)
-        layers.append(Labels(errors, y, texts, side="beside"))
+        bars = horizontal_bars(errors, best), horizontal_bars(errors, ~best, "faint")
+        labels = Labels(errors, y, tuple(f"{error:.2f}" for error in errors), side="beside")
         x = Axis(ticks=(), limits=(0, 1.45 * errors.max() or 1))
-        facets.append(Facet(x, replace(axis, ticks=()) if facets else axis, tuple(layers), title))
-    caption = "Error on hidden values, in standard deviations" + " (• is in use)" * bool(
-        found.in_use
-    )
+        facets.append(Facet(x, replace(axis, ticks=()) if facets else axis, (*bars, labels), title))
+    in_use = " (• is in use)" if found.in_use else ""
+    caption = f"Error on hidden values, in standard deviations{in_use}"
     return Chart(tuple(facets), caption, columns=len(facets))

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Layer, Line, Points
-from metabodesk.charts.marks import strokes
+from metabodesk.charts.chart import Axis, Chart, Guide, Layer, Line, Points
+from metabodesk.charts.marks import horizontal_bars, strokes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.preprocessing.shared import going_in, mean_log2
@@ -43,7 +43,7 @@ def duplicate_links(scene: Scene, duplicates: Duplicates) -> Chart:
         *(Points(x[at], y[at], ids[at], "feature", c, size=5, name=name) for at, c, name in sets),
     )
     caption = f"{count(len(gone), 'alias', 'aliases')} of {count(len(set(kept)), 'feature')}"
-    return Chart((Facet(*axes, layers),), caption)
+    return Chart.single(*axes, layers, caption)
 
 
 @view("Agreement of replicates", takes=Replicates, places=_PLACE, rank=10)
@@ -52,9 +52,8 @@ def replicate_agreement(scene: Scene, replicates: Replicates) -> Chart:
     apart = np.full(len(before.samples), np.nan)
     for rows in replicates.sets:
         logs = measured_log2(before, rows)
-        deviations = np.where(
-            nanstats.count(logs) > 1, np.abs(logs - nanstats.median(logs)), np.nan
-        )
+        deviations = np.abs(logs - nanstats.median(logs))
+        deviations[:, nanstats.count(logs) < 2] = np.nan
         apart[rows] = 100 * (np.exp2(nanstats.median(deviations, axis=1)) - 1)
     layout, usual = arrange(scene, before), float(np.nan_to_num(nanstats.median(apart)))
     layers: tuple[Layer, ...] = (
@@ -62,11 +61,8 @@ def replicate_agreement(scene: Scene, replicates: Replicates) -> Chart:
         naming(before, layout.x, apart, apart > 2 * usual, apart),
         Guide("y", usual),
     )
-    return Chart(
-        (layout.facet(Axis("Deviation (%)"), layers),),
-        f"An injection typically lies {usual:.1f}% from the median of its replicates",
-        choices=layout.choices,
-    )
+    caption = f"An injection typically lies {usual:.1f}% from the median of its replicates"
+    return layout.chart(Axis("Deviation (%)"), layers, caption)
 
 
 @view("Classes", takes=Classes, places=_PLACE, rank=10)
@@ -75,11 +71,9 @@ def class_shares(scene: Scene, classes: Classes) -> Chart:
     totals = np.nansum(study.linear((study.active_rows, slice(len(names)))), axis=0)
     shares = np.nan_to_num(nanstats.ratio(100 * totals, totals.sum()))
     largest = np.argsort(-shares, kind="stable")[:_MOST_CLASSES]
-    y, ids = np.arange(len(largest), dtype=float), study.features.index.to_numpy(object)
-    bars = Bars(0 * y, shares[largest], y - 0.35, y + 0.35, ids[largest])
-    labels = (f"{names[at][:24]} ({len(classes.members[names[at]])})" for at in largest)
+    ids = study.features.index.to_numpy(object)[largest]
+    bars = horizontal_bars(shares[largest], np.ones(len(largest), bool), ids=ids)
+    labels = (f"{names[at]} ({len(classes.members[names[at]])})" for at in largest)
     which = f"The {len(largest)} largest of {len(names)}" if len(names) > len(largest) else "All"
-    return Chart(
-        (Facet(Axis("Share of the summed signal (%)"), lanes(labels), (bars,)),),
-        f"{which} classes, with the number of features in each",
-    )
+    caption = f"{which} classes, with the number of features in each"
+    return Chart.single(Axis("Share of the summed signal (%)"), lanes(labels), [bars], caption)

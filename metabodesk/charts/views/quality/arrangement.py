@@ -7,20 +7,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from metabodesk.charts.chart import Axis, Choice, Facet, Labels, Layer, Span
+from metabodesk.charts.chart import Axis, Chart, Choice, Facet, Labels, Layer, Span
 from metabodesk.charts.look import Category
 from metabodesk.charts.marks import batch_spans
-from metabodesk.charts.scene import Scene
+from metabodesk.charts.scene import TYPE_MARKS, Scene
 from metabodesk.core.numerics.arrays import Floats, Mask
 from metabodesk.core.study.study import Study
 
 _MOST_GROUPS = 30
 _MOST_LABELS = 6
-_OTHER_TYPES = (
-    ("qc", "QC", "ink"),
-    ("reference", "Reference", "muted"),
-    ("blank", "Blank", "faint"),
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +24,9 @@ class Arrangement:
     axis: Axis
     spans: tuple[Span, ...]
     choices: tuple[Choice, ...]
+
+    def chart(self, y: Axis, layers: Iterable[Layer], caption: str) -> Chart:
+        return Chart((self.facet(y, layers),), caption, choices=self.choices)
 
     def facet(self, y: Axis, layers: Iterable[Layer], title: str = "") -> Facet:
         return Facet(self.axis, y, (*self.spans, *layers), title)
@@ -64,10 +62,10 @@ def kinds_of_injection(scene: Scene, study: Study) -> list[Category]:
     groups = scene.categories(study, scene.look.colour_by)
     kinds = [replace(g, members=g.members & samples) for g in groups if len(groups) <= _MOST_GROUPS]
     rest = samples & ~np.any([kind.members for kind in kinds], axis=0)
-    kinds.append(
-        Category("No label", "faint", rest) if kinds else Category("Sample", "accent", rest)
-    )
-    kinds += [Category(name, colour, study.types == kind) for kind, name, colour in _OTHER_TYPES]
+    name, colour = ("No label", "faint") if kinds else ("Sample", "accent")
+    kinds.append(Category(name, colour, rest))
+    for kind, (name, _, colour) in TYPE_MARKS.items():
+        kinds.append(Category(name, colour, study.types == kind))
     return [kind for kind in kinds if kind.members.any()]
 
 
@@ -80,5 +78,5 @@ def naming(study: Study, x: Floats, y: Floats, named: Mask, importance: Floats) 
 
 def lanes(names: Iterable[str]) -> Axis:
     """A y axis with one named row after another, from the top."""
-    ticks = tuple((float(place), name) for place, name in enumerate(names))
+    ticks = tuple(enumerate(names))
     return Axis(ticks=ticks, limits=(-0.7, len(ticks) - 0.25 + len(ticks) / 12), inverted=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Labels, Layer
-from metabodesk.charts.marks import histogram
+from metabodesk.charts.marks import histogram, p_value_bars
 from metabodesk.charts.palette import CATEGORIES
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
@@ -39,12 +39,11 @@ def _stacked(
     start, y = np.zeros(1), np.full(1, float(lane))
     for size, name, colour, features in (part for part in parts if part[0] > whole / 1000):
         ids = np.fromiter([features], object) if features else None
-        layers.append(
-            Bars(start, start + size, y - 0.3, y + 0.3, ids, "feature", colour, 0.6, name)
-        )
+        end = start + size
+        layers.append(Bars(start, end, y - 0.3, y + 0.3, ids, "feature", colour, 0.6, name))
         if size > _NARROWEST_LABELLED * whole:
             layers.append(Labels(start + size / 2, y, (form.format(size),), side="centre"))
-        start = start + size
+        start = end
     return layers
 
 
@@ -64,7 +63,7 @@ def variance_sources(scene: Scene, effects: BatchEffects) -> Chart:
         layers += _stacked(lane, list(parts), 100, "{:.0f}%")
     axis = Axis(f"Variance in {effects.judged_on}, mean of the features (%)", limits=(0, 100))
     shares = " → ".join(f"{stage.technical:.1f}%" for stage in effects.stages.values())
-    return Chart((Facet(axis, lanes(effects.stages), tuple(layers)),), f"Batch and order: {shares}")
+    return Chart.single(axis, lanes(effects.stages), layers, f"Batch and order: {shares}")
 
 
 @view(
@@ -79,10 +78,10 @@ def effect_classes(scene: Scene, effects: BatchEffects) -> Chart:
     layers: list[Layer] = []
     most = max(len(stage.table) for stage in effects.stages.values())
     for lane, stage in enumerate(effects.stages.values()):
-        members = {
-            kind: tuple(stage.table.index[stage.table["class"] == kind]) for kind in _CLASSES
-        }
-        parts = [(float(len(ids)), *_CLASSES[kind], ids) for kind, ids in members.items()]
+        classes, parts = stage.table["class"], []
+        for kind, (name, colour) in _CLASSES.items():
+            ids = tuple(classes.index[classes == kind])
+            parts.append((float(len(ids)), name, colour, ids))
         layers += _stacked(lane, parts, most, "{:,.0f}")
     facet = Facet(Axis("Features", limits=(0, most)), lanes(effects.stages), tuple(layers))
     return Chart((facet,), f"In {effects.judged_on}, at 5% FDR")
@@ -94,13 +93,10 @@ def effect_classes(scene: Scene, effects: BatchEffects) -> Chart:
 def effect_p_values(scene: Scene, effects: BatchEffects) -> Chart:
     stage, choices = scene.choose("Values", effects.stages)
     facets: list[Facet] = []
-    edges, ids = np.linspace(0, 1, 21), stage.table.index.to_numpy(object)
     for source in ("order", "batch"):
-        p = stage.table[f"p_{source}"].to_numpy(float)
-        if tested := int((~np.isnan(p)).sum()):
+        if (p := stage.table[f"p_{source}"]).count():
             title, colour = _SOURCES[source]
-            layers = (histogram(p, edges, ids, colour=colour), Guide("y", tested / 20, "By chance"))
-            facets.append(Facet(Axis("p"), Axis("" if facets else "Features"), layers, title))
+            facets.append(Facet(Axis("p"), Axis("Features"), p_value_bars(p, colour), title))
     if not facets:
         raise NotApplicable("No feature has enough values to test.")
     caption = "Without an effect, the bars are level"
@@ -117,16 +113,13 @@ def drift_slopes(scene: Scene, effects: BatchEffects) -> Chart:
     edges = np.linspace(-1, 1, 41) * max(np.nanquantile(np.abs(slope), 0.98), 0.01)
     layers = [histogram(slope, edges, ids, colour="faint", name="All")]
     for side, colour, name in ((slope < 0, "down", "Falling"), (slope > 0, "up", "Rising")):
-        layers.append(
-            histogram(slope[trend & side], edges, ids[trend & side], "feature", colour, name)
-        )
+        at = trend & side
+        layers.append(histogram(slope[at], edges, ids[at], colour=colour, name=name))
     rising, falling = stage.slopes
     caption = f"Significant trends: {rising:,} up and {falling:,} down"
     caption += f", a ratio of {rising / falling:.2f}" if rising and falling else ""
     axis = Axis("Change within a batch (log2 per 100 injections)")
-    return Chart(
-        (Facet(axis, Axis("Features"), (*layers, Guide("x", 0))),), caption, choices=choices
-    )
+    return Chart.single(axis, Axis("Features"), (*layers, Guide("x", 0)), caption, choices)
 
 
 @view(
@@ -141,9 +134,7 @@ def residual_components(scene: Scene, effects: BatchEffects) -> Chart:
     (stage, choices), raw = scene.choose("Values", effects.stages), scene.processed.raw
     if not (pca := stage.residuals):
         raise NotApplicable("Nothing is left once batch, order and group are taken out.")
-    shown = {
-        f"PC{i + 1} ({share:.0%})": pca.scores[:, i] for i, share in enumerate(pca.explained[:2])
-    }
+    shown = {f"PC{i + 1} ({r2:.0%})": pca.scores[:, i] for i, r2 in enumerate(pca.explained[:2])}
     if pca.jumps:
         mixtures = sorted({jump.mixture for jump in pca.jumps})
         shown = {f"PC mix {i + 1}": pca.slow[:, i] for i in mixtures}
@@ -159,6 +150,5 @@ def residual_components(scene: Scene, effects: BatchEffects) -> Chart:
         for axis, y in zip(axes, scores, strict=True)
     )
     found = count(len(places), "step") if places else "no step"
-    return Chart(
-        facets, f"After batch, order and group: {found} found", share_x=True, choices=choices
-    )
+    caption = f"After batch, order and group: {found} found"
+    return Chart(facets, caption, share_x=True, choices=choices)

@@ -134,11 +134,10 @@ def _distribution(
         ids, name = values.index.to_numpy(object), f"{name} ({len(values):,})"
         layers.append(histogram(x, edges, ids, "feature", colour, name, opacity))
     layers.append(Guide("x", limit, f"{metric.limit:g}{metric.unit}"))
-    facet = Facet(axis, Axis("Features"), tuple(layers))
     caption = _summary(metric, stages)
     if metric is _BLANK:
         caption += f"; {quality.raw[metric.column].isna().sum():,} more are not in the blanks"
-    return Chart((facet,), caption, choices=choices)
+    return Chart.single(axis, Axis("Features"), layers, caption, choices)
 
 
 def _summary(metric: FeatureMetric, stages: dict[str, pd.Series[float]]) -> str:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
-from metabodesk.charts.chart import Axis, Facet, Points
+from metabodesk.charts.chart import Axis, Facet
 from metabodesk.charts.gallery import Gallery
 from metabodesk.charts.marks import batch_spans
 from metabodesk.charts.scene import Scene
@@ -41,10 +43,8 @@ def drift_gallery(scene: Scene, quality: FeatureQuality) -> Gallery:
     # Only the heights differ between tiles, so the marks are worked out once, by row number.
     numbers = np.arange(len(study.samples), dtype=float)
     shown = study.active_rows & ~np.isnan(study.position)
-    marks = [
-        (p, p.y.astype(int)) for p in scene.sample_points(study, study.position, numbers, shown)
-    ]
-    spans = batch_spans(study, labelled=False)
+    marks = scene.sample_points(study, study.position, numbers, shown)
+    spans = [replace(span, label="") for span in batch_spans(study)]
     first, last = float(nanstats.minimum(study.position)), float(nanstats.maximum(study.position))
 
     def tile(index: int) -> Facet:
@@ -52,13 +52,9 @@ def drift_gallery(scene: Scene, quality: FeatureQuality) -> Gallery:
         low, high = np.nan_to_num([nanstats.minimum(logs), nanstats.maximum(logs)])
         margin = max(0.06 * (high - low), 0.05)
         points = []
-        for mark, rows in marks:
-            seen = rows[~np.isnan(logs[rows])]
+        for mark in marks:
             size, opacity = (5, 1.0) if mark.shape == "diamond" else (3, 0.55)
-            x, y = study.position[seen], logs[seen]
-            points.append(
-                Points(x, y, None, "sample", mark.colour, mark.shape, size, opacity, mark.name)
-            )
+            points.append(replace(mark, y=logs[mark.y.astype(int)], size=size, opacity=opacity))
         value = "" if np.isnan(metric.iloc[index]) else f"{metric.iloc[index]:.0f}% · "
         return Facet(
             Axis(ticks=(), limits=(first - 1, last + 1)),

@@ -1,4 +1,4 @@
-"""Each injection's raw figures, against the acceptance limits."""
+"""Each injection's raw QC metrics, against the acceptance limits."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from metabodesk.charts.chart import (
     Points,
     Shape,
 )
-from metabodesk.charts.marks import strokes
+from metabodesk.charts.marks import named_axis, strokes
 from metabodesk.charts.palette import SEQUENTIAL
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
@@ -48,7 +48,7 @@ _GRADE_MARKS: dict[int, tuple[str, Shape, float]] = {
 _LOWEST_RATIO = 2.0**-10  # where an injection with no signal is drawn
 
 
-def _figure(acceptance: Acceptance, name: str) -> Floats:
+def _metric(acceptance: Acceptance, name: str) -> Floats:
     return acceptance.figures.table[name].to_numpy(float)
 
 
@@ -66,9 +66,9 @@ def _limit(acceptance: Acceptance, parameter: str) -> list[Guide]:
 @view("Total signal", takes=Acceptance, source=(Quality,), places=_PLACES, rank=10, in_report=True)
 def total_signal(scene: Scene, acceptance: Acceptance) -> Chart:
     raw = scene.processed.raw
-    layout, total = arrange(scene, raw), _figure(acceptance, "total_signal")
+    layout, total = arrange(scene, raw), _metric(acceptance, "total_signal")
     ratio = nanstats.ratio(total, nanstats.median(total[raw.active_rows]))
-    if np.isnan(_figure(acceptance, "signal_ratio")).all():
+    if np.isnan(_metric(acceptance, "signal_ratio")).all():
         raise NotApplicable("These values are not intensities, so they have no total signal.")
     # Blanks lie far below, and have a plot of their own.
     y = np.where(raw.types == "blank", np.nan, np.log2(ratio.clip(_LOWEST_RATIO)))
@@ -80,8 +80,8 @@ def total_signal(scene: Scene, acceptance: Acceptance) -> Chart:
     caption = "Raw values"
     if not np.isnan(rsd := nanstats.rsd(total[raw.rows("qc")])):
         caption += f"; RSD in QCs {rsd:.1f}%"
-    facet = layout.facet(Axis("% of run median", numbering=Numbering.LOG2_AS_PERCENT), layers)
-    return Chart((facet,), caption, choices=layout.choices)
+    up = Axis("% of run median", numbering=Numbering.LOG2_AS_PERCENT)
+    return layout.chart(up, layers, caption)
 
 
 @view(
@@ -89,7 +89,7 @@ def total_signal(scene: Scene, acceptance: Acceptance) -> Chart:
 )
 def missing_values(scene: Scene, acceptance: Acceptance) -> Chart:
     raw = scene.processed.raw
-    layout, missing = arrange(scene, raw), _figure(acceptance, "missing")
+    layout, missing = arrange(scene, raw), _metric(acceptance, "missing")
     missing = np.where(raw.types == "blank", np.nan, missing)  # they lack most, by design
     if not (missing > 0).any():
         raise NotApplicable("No sample or QC lacks a value.")
@@ -99,7 +99,7 @@ def missing_values(scene: Scene, acceptance: Acceptance) -> Chart:
     )
     usual = np.nan_to_num(nanstats.median(missing[raw.active_rows]))
     caption = f"The typical injection lacks {usual:,.0f} of {count(len(raw.features), 'feature')}"
-    return Chart((layout.facet(Axis("Missing features"), layers),), caption, choices=layout.choices)
+    return layout.chart(Axis("Missing features"), layers, caption)
 
 
 @view(
@@ -122,8 +122,8 @@ def acceptance(scene: Scene, acceptance: Acceptance) -> Chart:
         if len(row):
             x, y = layout.x[row], lane.astype(float)
             layers.append(Points(x, y, ids[row], "sample", colour, shape, size, name=name))
-    facet = layout.facet(lanes(check.title for check in checks), layers)
-    return Chart((facet,), f"Raw values: {acceptance.tally(raw)}", choices=layout.choices)
+    down = lanes(check.title for check in checks)
+    return layout.chart(down, layers, f"Raw values: {acceptance.tally(raw)}")
 
 
 @view(
@@ -135,15 +135,15 @@ def acceptance(scene: Scene, acceptance: Acceptance) -> Chart:
     in_report=True,
 )
 def internal_standards(scene: Scene, acceptance: Acceptance) -> Chart:
-    raw, figures = scene.processed.raw, acceptance.figures
+    raw, metrics = scene.processed.raw, acceptance.figures
     STANDARDS.check(raw)
-    labels, deviations = raw.features["label"].loc[figures.standards.columns], figures.standards
+    labels, deviations = raw.features["label"].loc[metrics.standards.columns], metrics.standards
     names = list(labels if labels.is_unique else labels.index)
     options = {"All standards": None} if len(names) > 1 else {}
     places = options | {name: place for place, name in enumerate(names)}
     layout, shown = arrange(scene, raw), scene.choice("Standard", places)
     if (place := places[shown.current]) is None:
-        steady = deviations.to_numpy(float)[:, ~figures.erratic]
+        steady = deviations.to_numpy(float)[:, ~metrics.erratic]
         y, subject = nanstats.median(steady, 1), f"Median of {count(steady.shape[1], 'standard')}"
     else:
         y, subject = deviations.to_numpy(float)[:, place], names[place]
@@ -183,7 +183,7 @@ def qc_correlation(scene: Scene, acceptance: Acceptance) -> Chart:
     ticks = tuple(zip(middles.tolist(), batches[starts], strict=True)) if starts[-1] else ()
     axis = Axis("QCs in run order" + ", by batch" * bool(ticks), ticks, (-0.5, len(r) - 0.5))
     caption = f"Raw log intensities: median r {middle:.3f}, lowest {nanstats.minimum(pairs):.3f}"
-    return Chart((Facet(axis, replace(axis, label="", inverted=True), (image,)),), caption)
+    return Chart.single(axis, replace(axis, label="", inverted=True), (image,), caption)
 
 
 @view(
@@ -199,14 +199,14 @@ def blanks(scene: Scene, acceptance: Acceptance) -> Chart:
     BLANKS.check(raw)
     rows = raw.in_run_order(raw.types == "blank")
     x, ids = np.arange(len(rows), dtype=float), raw.samples.index.to_numpy(object)[rows]
-    ticks = tuple(zip(x.tolist(), ids, strict=True)) if len(rows) * max(map(len, ids)) <= 30 else ()
+    ticks = tuple(enumerate(ids)) if len(rows) * max(map(len, ids)) <= 30 else ()
     axis = Axis("Blanks in run order", ticks, (-0.6, len(rows) - 0.4))
     facets, facts = [], []
-    for figure, parameter, title, unit in (
+    for column, parameter, title, unit in (
         ("blank_level", "max_blank", "Level", "% of usual"),
         ("carry_over", "max_carry_over", "Carry-over", "% of previous"),
     ):
-        if np.isnan(y := _figure(acceptance, figure)[rows]).all():
+        if np.isnan(y := _metric(acceptance, column)[rows]).all():
             continue
         flagged, guides = _flagged(acceptance, parameter)[rows], _limit(acceptance, parameter)
         layers: list[Layer] = [Line(*strokes(x, 0 * x, x, y), "faint"), *guides]
@@ -214,13 +214,12 @@ def blanks(scene: Scene, acceptance: Acceptance) -> Chart:
             these = these & ~np.isnan(y)
             layers.append(Points(x[these], y[these], ids[these], "sample", colour, "triangle", 9))
         top = max(float(nanstats.maximum(y)), *(guide.value for guide in guides), 0.01)
-        facets.append(
-            Facet(axis, Axis(unit, limits=(-0.08 * top, 1.25 * top)), tuple(layers), title)
-        )
+        up = Axis(unit, limits=(-0.08 * top, 1.25 * top))
+        facets.append(Facet(axis, up, tuple(layers), title))
         facts.append(f"{title.lower()} up to {nanstats.maximum(y):.1f}%")
     if not facets:
         raise NotApplicable("There are no measured injections to compare the blanks with.")
-    found = 1 - _figure(acceptance, "missing")[rows].min() / len(raw.features)
+    found = 1 - _metric(acceptance, "missing")[rows].min() / len(raw.features)
     caption = f"A blank holds up to {found:.0%} of the features; median {', '.join(facts)}"
     return Chart(tuple(facets), caption, len(facets))
 
@@ -228,21 +227,14 @@ def blanks(scene: Scene, acceptance: Acceptance) -> Chart:
 @view("Run layout", takes=Acceptance, source=(Quality,), places=_PLACES, rank=40, in_report=True)
 def run_layout(scene: Scene, acceptance: Acceptance) -> Chart:
     raw = scene.processed.raw
-    kinds = kinds_of_injection(scene, raw)
-    y = np.argmax([kind.members for kind in kinds], axis=0).astype(float)
+    kinds, layout = kinds_of_injection(scene, raw), by_order(raw)
     if np.isnan(raw.position).all() and len(raw.batches) > 1:
-        return _groups_by_batch(scene, y, lanes(kind.name for kind in kinds))
-    ORDER.check(raw)
-    points = (replace(p, name="") for p in scene.sample_points(raw, raw.position, y, size=6))
-    facet = by_order(raw).facet(lanes(kind.name for kind in kinds), points)
-    return Chart((facet,), check_groups(raw)[0].sentence)
-
-
-def _groups_by_batch(scene: Scene, y: Floats, axis: Axis) -> Chart:
-    raw = scene.processed.raw
-    x = np.zeros(len(y))
-    for place, rows in enumerate(raw.batches.values()):
-        x[rows] = place + np.linspace(-0.35, 0.35, len(rows) + 2)[1:-1]
-    points = tuple(replace(p, name="") for p in scene.sample_points(raw, x, y, size=6))
-    ticks = tuple((float(place), name) for place, name in enumerate(raw.batches))
-    return Chart((Facet(Axis("Batch", ticks), axis, points),), check_groups(raw)[0].sentence)
+        x = np.zeros(len(raw.samples))
+        for place, rows in enumerate(raw.batches.values()):
+            x[rows] = place + np.linspace(-0.35, 0.35, len(rows) + 2)[1:-1]
+        layout = replace(layout, x=x, axis=named_axis(raw.batches, "Batch"))
+    else:
+        ORDER.check(raw)
+    y = np.argmax([kind.members for kind in kinds], axis=0).astype(float)
+    points = (replace(p, name="") for p in scene.sample_points(raw, layout.x, y, size=6))
+    return layout.chart(lanes(kind.name for kind in kinds), points, check_groups(raw)[0].sentence)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Layer
+from metabodesk.charts.chart import Axis, Chart, Guide, Layer
 from metabodesk.charts.marks import jitter
 from metabodesk.charts.notes import Note, Notes
 from metabodesk.charts.scene import Scene
@@ -49,9 +49,7 @@ def suggested_outliers(scene: Scene, found: Suggestions) -> Chart:
     marked = (0, 0.5, 2, 4) if end < 2.5 else (0, 4, 10, 25, 50, 100)
     ticks = ((1.0, "Limit"), *((float(np.sqrt(times)), f"{times:g}×") for times in marked))
     axis = Axis("Against the limit", ticks, (-0.05, end))
-    return Chart(
-        (Facet(axis, lanes(test.title for test in tests), tuple(layers)),), _caption(found)
-    )
+    return Chart.single(axis, lanes(test.title for test in tests), layers, _caption(found))
 
 
 @view(

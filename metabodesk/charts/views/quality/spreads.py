@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from metabodesk.charts.chart import Axis, Bars, Chart, Guide, Layer, Line
+from metabodesk.charts.chart import Axis, Chart, Guide, Layer
 from metabodesk.charts.marks import boxes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
@@ -63,10 +63,7 @@ def _chart(
         for kind in kinds_of_injection(scene, raw):
             if (rows := kind.members & shown & ~np.isnan(five[:, 2])).any():
                 # The quartiles of five sorted numbers are the middle three.
-                for layer in boxes(layout.x[rows], five[rows], kind.colour, width, ids[rows]):
-                    if isinstance(layer, Bars):
-                        layer = replace(layer, name=kind.name, opacity=0.45)
-                    if isinstance(layer, Bars | Line):
-                        layers.append(layer)
+                box, *lines = boxes(layout.x[rows], five[rows], kind.colour, width, ids[rows])
+                layers += [replace(box, name=kind.name, opacity=0.45), *lines]
         facets.append(layout.facet(Axis(unit), layers, title * (len(numbers) > 1)))
     return Chart(tuple(facets), caption, share_x=True, share_y=True, choices=choices)

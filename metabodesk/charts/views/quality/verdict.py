@@ -39,17 +39,10 @@ _VIEW_OF = {name: shown for shown, names in _SHOWN_BY.items() for name in names}
     in_report=True,
 )
 def verdict(scene: Scene, found: RunVerdict) -> Notes:
-    notes = (
-        Note(
-            f.sentence,
-            f.level,
-            _VIEW_OF.get(f.name, "run_layout"),
-            f.samples,
-            f.features,
-            _offer(f),
-        )
-        for f in found.findings
-    )
+    notes = []
+    for f in found.findings:
+        shown_by = _VIEW_OF.get(f.name, "run_layout")
+        notes.append(Note(f.sentence, f.level, shown_by, f.samples, f.features, _offer(f)))
     return Notes(tuple(notes), found.headline)
 
 
