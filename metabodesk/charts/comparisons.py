@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from metabodesk.charts.chart import Choice
 from metabodesk.charts.layout.text import elided
 from metabodesk.charts.models import feature_labels
 from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import view
 from metabodesk.core.analyses.univariate.compare import Compare
 from metabodesk.core.analyses.univariate.correlate import Correlate
 from metabodesk.core.analyses.univariate.findings import Comparison, Contrast, ContrastUnits
@@ -20,6 +22,7 @@ from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.study.study import Study
 
 TESTS = (Compare, LinearModel, Correlate, TimeCourse)
+comparison_view = partial(view, takes=Comparison, source=TESTS)
 
 
 def chosen_contrast(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -17,12 +18,12 @@ from metabodesk.core.numerics.arrays import Ints
 _CHECKS = {"normality_p": "Normality", "equal_variance_p": "Equal variances"}
 _NOTABLE = 0.2  # of features; chance alone gives 0.05
 _LARGE_GROUP, _SMALL_GROUP = 25, 6
-_PLACES = {Workspace.STATISTICS: 3}
-
-
-@view(
-    "Assumptions: advice", takes=CheckedAssumptions, source=(Assumptions,), places=_PLACES, rank=30
+_assumption_view = partial(
+    view, takes=CheckedAssumptions, source=(Assumptions,), places={Workspace.STATISTICS: 3}
 )
+
+
+@_assumption_view("Assumptions: advice", rank=30)
 def assumption_advice(scene: Scene, found: CheckedAssumptions) -> Notes:
     checked, choices = scene.choose("Analysis", found.by_analysis)
     notes = []
@@ -41,13 +42,7 @@ def assumption_advice(scene: Scene, found: CheckedAssumptions) -> Notes:
     return Notes(tuple(notes), caption, choices)
 
 
-@view(
-    "Assumptions: p-values",
-    takes=CheckedAssumptions,
-    source=(Assumptions,),
-    places=_PLACES,
-    rank=31,
-)
+@_assumption_view("Assumptions: p-values", rank=31)
 def assumption_histograms(scene: Scene, found: CheckedAssumptions) -> Chart:
     checked, choices = scene.choose("Analysis", found.by_analysis)
     table, facets = checked.table, []

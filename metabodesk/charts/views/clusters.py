@@ -50,6 +50,7 @@ CLUSTERINGS = (Hierarchical, KMeans, SelfOrganisingMap)
 _TREE, _STRIP = 0.16, 0.045  # as shares of the heat map's side
 _MOST_LISTED, _MOST_NAMED = 30, 20
 _NODE_COLOURS = ("#f1f5fa", "#aebccb")
+_hierarchical_view = partial(view, takes=HeatMap, source=(Hierarchical,))
 
 
 def _noun(partition: Partition) -> Noun:
@@ -94,14 +95,7 @@ def _strip(scene: Scene, column: str, rows: Ints, top: float, height: float) -> 
     return layers
 
 
-@view(
-    "Clustered heat map",
-    takes=HeatMap,
-    source=(Hierarchical,),
-    places={Workspace.CLUSTERS: 0},
-    rank=10,
-    in_report=True,
-)
+@_hierarchical_view("Clustered heat map", places={Workspace.CLUSTERS: 0}, rank=10, in_report=True)
 def heat_map(scene: Scene, found: HeatMap) -> Chart:
     profiles, across, down = found.profiles, found.samples.order, found.features.order
     values = np.where(profiles.gaps, np.nan, profiles.values)[np.ix_(across, down)].T
@@ -130,7 +124,7 @@ def heat_map(scene: Scene, found: HeatMap) -> Chart:
     return Chart.single(x, y, layers, caption, choices)
 
 
-@view("Sample tree", takes=HeatMap, source=(Hierarchical,), places={Workspace.CLUSTERS: 1}, rank=10)
+@_hierarchical_view("Sample tree", places={Workspace.CLUSTERS: 1}, rank=10)
 def sample_tree(scene: Scene, found: HeatMap) -> Chart:
     tree, partition, study = found.samples, found.partitions[0], scene.study
     x, tallest = np.full(len(study.samples), np.nan), float(tree.merges[:, 2].max())

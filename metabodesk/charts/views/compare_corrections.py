@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -18,7 +20,6 @@ from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.arrays import Floats, Mask
 from metabodesk.core.wording import listing
 
-_SOURCE = (CompareCorrections,)
 # label: column, unit, reading
 _MEASURES = {
     "Left-out QC RSD": ("qc_rsd", "%", "Lower is better"),
@@ -35,16 +36,10 @@ _MEASURES = {
     "Time": ("seconds", " s", "For the features that were tried"),
 }
 _RSD_LABELS = {label: column for label, (column, _, _) in _MEASURES.items() if column in RSDS}
+_ranking_view = partial(view, takes=Ranking, source=(CompareCorrections,))
 
 
-@view(
-    "Best correction",
-    takes=Ranking,
-    source=_SOURCE,
-    places={Workspace.QUALITY: 0},
-    rank=70,
-    in_report=True,
-)
+@_ranking_view("Best correction", places={Workspace.QUALITY: 0}, rank=70, in_report=True)
 def best_correction(scene: Scene, ranking: Ranking) -> Notes:
     table, titles = ranking.table, {n: c.title for n, c in ranking.candidates.items()}
     if not (best := ranking.recommended):
@@ -85,14 +80,7 @@ def _known(table: pd.DataFrame, labels: list[str]) -> list[str]:
     return [label for label in labels if table[_MEASURES[label][0]].notna().any()]
 
 
-@view(
-    "Corrections compared",
-    takes=Ranking,
-    source=_SOURCE,
-    places={Workspace.QUALITY: 1},
-    rank=70,
-    in_report=True,
-)
+@_ranking_view("Corrections compared", places={Workspace.QUALITY: 1}, rank=70, in_report=True)
 def corrections_compared(scene: Scene, ranking: Ranking) -> Chart:
     table = ranking.table
     shown = scene.choice("Measure", _known(table, list(_MEASURES)))
@@ -113,9 +101,7 @@ def corrections_compared(scene: Scene, ranking: Ranking) -> Chart:
     return Chart.single(across, down, layers, caption, (shown,))
 
 
-@view(
-    "Error and effect kept", takes=Ranking, source=_SOURCE, places={Workspace.QUALITY: 2}, rank=70
-)
+@_ranking_view("Error and effect kept", places={Workspace.QUALITY: 2}, rank=70)
 def kept_and_error(scene: Scene, ranking: Ranking) -> Chart:
     table = ranking.table
     by_repeats = table["error"].notna().any()
@@ -141,7 +127,7 @@ def kept_and_error(scene: Scene, ranking: Ranking) -> Chart:
     return Chart.single(across, up, layers, caption)
 
 
-@view("RSD by correction", takes=Ranking, source=_SOURCE, places={Workspace.QUALITY: 3}, rank=70)
+@_ranking_view("RSD by correction", places={Workspace.QUALITY: 3}, rank=70)
 def rsd_by_correction(scene: Scene, ranking: Ranking) -> Chart:
     table = ranking.table
     if not (labels := _known(table, list(_RSD_LABELS))):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from enum import Enum
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,7 @@ from metabodesk.core.analyses.models.pca import Pca, PcaModel
 from metabodesk.core.errors import NotApplicable
 
 _ARROWS, _PAIRS = 8, 4
+pca_view = partial(view, takes=PcaModel, source=(Pca,))
 
 
 class _Outline(Enum):
@@ -46,10 +48,8 @@ def _caption(scene: Scene) -> str:
     return scene.warnings.get("labels_read", "")
 
 
-@view(
+@pca_view(
     "PCA scores",
-    takes=PcaModel,
-    source=(Pca,),
     places={Workspace.OVERVIEW: 1, Workspace.STEP: 3, Workspace.MODELS: 0},
     rank=20,
     in_report=True,
@@ -74,7 +74,7 @@ def pca_scores(scene: Scene, model: PcaModel) -> Chart:
     return Chart.single(_axis(model, a), _axis(model, b), layers, caption, choices + outlines)
 
 
-@view("PCA pairs", takes=PcaModel, source=(Pca,), places={Workspace.MODELS: 0}, rank=21)
+@pca_view("PCA pairs", places={Workspace.MODELS: 0}, rank=21)
 def pca_pairs(scene: Scene, model: PcaModel) -> Chart:
     if (count := min(len(model.variance), _PAIRS)) < 2:
         raise NotApplicable("This plot needs two components, and there is only one.")
@@ -87,7 +87,7 @@ def pca_pairs(scene: Scene, model: PcaModel) -> Chart:
     return Chart(tuple(facets), _caption(scene) or moved, columns=min(len(facets), 3))
 
 
-@view("PCA biplot", takes=PcaModel, source=(Pca,), places={Workspace.MODELS: 0}, rank=22)
+@pca_view("PCA biplot", places={Workspace.MODELS: 0}, rank=22)
 def pca_biplot(scene: Scene, model: PcaModel) -> Chart:
     a, b, choices = pair(scene, _component_names(model))
     study, scores, loadings = scene.study, model.scores[:, [a, b]], model.loadings[:, [a, b]]
@@ -105,13 +105,8 @@ def pca_biplot(scene: Scene, model: PcaModel) -> Chart:
     return Chart.single(_axis(model, a), _axis(model, b), layers, _caption(scene) or moved, choices)
 
 
-@view(
-    "PCA loadings",
-    takes=PcaModel,
-    source=(Pca,),
-    places={Workspace.OVERVIEW: 3, Workspace.MODELS: 1},
-    rank=20,
-    in_report=True,
+@pca_view(
+    "PCA loadings", places={Workspace.OVERVIEW: 3, Workspace.MODELS: 1}, rank=20, in_report=True
 )
 def pca_loadings(scene: Scene, model: PcaModel) -> Chart:
     a, b, choices = pair(scene, _component_names(model))
@@ -121,7 +116,7 @@ def pca_loadings(scene: Scene, model: PcaModel) -> Chart:
     return Chart.single(*axes, loading_marks(scene, ids, x, y), caption, choices)
 
 
-@view("PCA loading bars", takes=PcaModel, source=(Pca,), places={Workspace.MODELS: 1}, rank=21)
+@pca_view("PCA loading bars", places={Workspace.MODELS: 1}, rank=21)
 def pca_loading_bars(scene: Scene, model: PcaModel) -> Chart:
     component, (most, top) = scene.choice("Component", _component_names(model)), top_choice(scene)
     loadings = model.loadings[:, component.options.index(component.current)]
@@ -130,14 +125,7 @@ def pca_loading_bars(scene: Scene, model: PcaModel) -> Chart:
     return Chart((facet,), choices=(component, *top))
 
 
-@view(
-    "PCA scree",
-    takes=PcaModel,
-    source=(Pca,),
-    places={Workspace.MODELS: 2},
-    rank=20,
-    in_report=True,
-)
+@pca_view("PCA scree", places={Workspace.MODELS: 2}, rank=20, in_report=True)
 def pca_scree(scene: Scene, model: PcaModel) -> Chart:
     share, x = 100 * model.explained, np.arange(float(len(model.explained)))
     layers: tuple[Layer, ...] = (

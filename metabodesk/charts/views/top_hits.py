@@ -6,8 +6,8 @@ import numpy as np
 
 from metabodesk.charts.chart import Axis, Bars, Chart, Choice, Facet, Guide, Image, Layer, Line
 from metabodesk.charts.comparisons import (
-    TESTS,
     chosen_contrast,
+    comparison_view,
     group_colours,
 )
 from metabodesk.charts.look import Category
@@ -15,7 +15,7 @@ from metabodesk.charts.marks import strokes
 from metabodesk.charts.models import feature_labels
 from metabodesk.charts.palette import DIVERGING
 from metabodesk.charts.scene import Scene
-from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.view import Workspace
 from metabodesk.core.analyses.univariate.findings import Comparison, Contrast
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
@@ -38,14 +38,7 @@ def _top(scene: Scene, contrast: Contrast) -> tuple[Ints, Axis, str, tuple[Choic
     return top, Axis(ticks=ticks, inverted=True), caption, choices
 
 
-@view(
-    "Heat map of top hits",
-    takes=Comparison,
-    source=TESTS,
-    places={Workspace.STATISTICS: 2},
-    rank=10,
-    in_report=True,
-)
+@comparison_view("Heat map of top hits", places={Workspace.STATISTICS: 2}, rank=10, in_report=True)
 def top_hits_heat_map(scene: Scene, comparison: Comparison) -> Chart:
     contrast, choices = chosen_contrast(scene, comparison)
     top, names, caption, how_many = _top(scene, contrast)
@@ -72,13 +65,7 @@ def top_hits_heat_map(scene: Scene, comparison: Comparison) -> Chart:
     return Chart.single(across, names, layers, caption, choices + how_many)
 
 
-@view(
-    "Effects with intervals",
-    takes=Comparison,
-    source=TESTS,
-    places={Workspace.STATISTICS: 2},
-    rank=20,
-)
+@comparison_view("Effects with intervals", places={Workspace.STATISTICS: 2}, rank=20)
 def effect_intervals(scene: Scene, comparison: Comparison) -> Chart:
     with_intervals = [c for c in comparison.contrasts if f"{c.effect}_low" in c.table]
     if not with_intervals:

@@ -5,23 +5,18 @@ from __future__ import annotations
 import numpy as np
 
 from metabodesk.charts.chart import Axis, Chart, Guide, Labels, Layer
-from metabodesk.charts.comparisons import TESTS, chosen_contrast, minus_log10
+from metabodesk.charts.comparisons import chosen_contrast, comparison_view, minus_log10
 from metabodesk.charts.look import Category
 from metabodesk.charts.marks import p_value_bars
 from metabodesk.charts.models import feature_labels
 from metabodesk.charts.scene import Scene
-from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.view import Workspace
 from metabodesk.core.analyses.univariate.findings import Comparison, Contrast
 from metabodesk.core.wording import count
 
 
-@view(
-    "Volcano",
-    takes=Comparison,
-    source=TESTS,
-    places={Workspace.OVERVIEW: 2, Workspace.STATISTICS: 0},
-    rank=10,
-    in_report=True,
+@comparison_view(
+    "Volcano", places={Workspace.OVERVIEW: 2, Workspace.STATISTICS: 0}, rank=10, in_report=True
 )
 def volcano(scene: Scene, comparison: Comparison) -> Chart:
     contrast, choices = chosen_contrast(scene, comparison)
@@ -77,14 +72,7 @@ def _guides(comparison: Comparison, contrast: Contrast) -> list[Guide]:
     ]
 
 
-@view(
-    "P-value histogram",
-    takes=Comparison,
-    source=TESTS,
-    places={Workspace.STATISTICS: 3},
-    rank=10,
-    in_report=True,
-)
+@comparison_view("P-value histogram", places={Workspace.STATISTICS: 3}, rank=10, in_report=True)
 def p_histogram(scene: Scene, comparison: Comparison) -> Chart:
     contrast, choices = chosen_contrast(scene, comparison)
     bars, by_chance = p_value_bars(contrast.table["p"])

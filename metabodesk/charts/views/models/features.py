@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -15,6 +17,8 @@ from metabodesk.core.analyses.models.biomarkers import Markers, Roc, marker_valu
 from metabodesk.core.analyses.models.classifier_validation import Classifier
 from metabodesk.core.analyses.models.classify import BiomarkerPanel, Classify
 from metabodesk.core.errors import NotApplicable
+
+_marker_view = partial(view, takes=Markers, source=(Roc,))
 
 
 @view(
@@ -40,14 +44,7 @@ def importance(scene: Scene, model: Classifier) -> Chart:
     return Chart((facet,), choices=top)
 
 
-@view(
-    "ROC of a feature",
-    takes=Markers,
-    source=(Roc,),
-    places={Workspace.MODELS: 2},
-    rank=40,
-    follows="feature",
-)
+@_marker_view("ROC of a feature", places={Workspace.MODELS: 2}, rank=40, follows="feature")
 def feature_roc(scene: Scene, markers: Markers) -> Chart:
     table = markers.table
     name = scene.feature if scene.feature in table.index else table["auc"].idxmax()
@@ -67,7 +64,7 @@ def feature_roc(scene: Scene, markers: Markers) -> Chart:
     return Chart.single(*RATES, layers, caption)
 
 
-@view("Best single features", takes=Markers, source=(Roc,), places={Workspace.MODELS: 1}, rank=40)
+@_marker_view("Best single features", places={Workspace.MODELS: 1}, rank=40)
 def best_features(scene: Scene, markers: Markers) -> Chart:
     table, (most, top) = markers.table, top_choice(scene)
     members = [(table["higher_in"] == name).to_numpy() for name in markers.classes]

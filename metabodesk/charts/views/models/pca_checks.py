@@ -17,6 +17,7 @@ from metabodesk.charts.models import (
 )
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.views.pca import pca_view
 from metabodesk.charts.views.quality.arrangement import naming
 from metabodesk.core.analyses.models.pca import Associations, Pca, PcaModel
 from metabodesk.core.analyses.models.permanova import Permanova, PermanovaTests
@@ -40,14 +41,7 @@ def _excess(scene: Scene, model: PcaModel) -> Floats:
     return excess
 
 
-@view(
-    "PCA T² and distance",
-    takes=PcaModel,
-    source=(Pca,),
-    places={Workspace.MODELS: 2},
-    rank=21,
-    in_report=True,
-)
+@pca_view("PCA T² and distance", places={Workspace.MODELS: 2}, rank=21, in_report=True)
 def pca_distances(scene: Scene, model: PcaModel) -> Chart:
     study, excess = scene.study, _excess(scene, model)
     limits = np.array([model.t2_limit(), model.distance_limit()])
@@ -64,14 +58,7 @@ def pca_distances(scene: Scene, model: PcaModel) -> Chart:
     return Chart.single(across, Axis("Distance to model"), layers, caption.strip())
 
 
-@view(
-    "PCA contributions",
-    takes=PcaModel,
-    source=(Pca,),
-    places={Workspace.MODELS: 3},
-    rank=21,
-    follows="sample",
-)
+@pca_view("PCA contributions", places={Workspace.MODELS: 3}, rank=21, follows="sample")
 def pca_contributions(scene: Scene, model: PcaModel) -> Chart:
     study, (most, top) = scene.study, top_choice(scene)
     row = int(study.samples.index.get_indexer(pd.Index([scene.sample]))[0])
@@ -95,7 +82,7 @@ def pca_contributions(scene: Scene, model: PcaModel) -> Chart:
     return Chart((facet,), f"{study.samples.index[row]}: {statistic}", choices=kind + top)
 
 
-@view("PCA residuals", takes=PcaModel, source=(Pca,), places={Workspace.MODELS: 3}, rank=22)
+@pca_view("PCA residuals", places={Workspace.MODELS: 3}, rank=22)
 def pca_residuals(scene: Scene, model: PcaModel) -> Chart:
     study = scene.study
     per_feature, choices = scene.choose("Of", {"Per sample": False, "Per feature": True})

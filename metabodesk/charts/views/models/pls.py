@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from metabodesk.charts.chart import Axis, Bars, Chart, Choice, Facet, Guide, Layer, Line, Points
@@ -31,6 +33,7 @@ from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.arrays import Floats
 
 PLS = (PlsDa, OplsDa, SparsePlsDa, PlsRegression)
+_pls_view = partial(view, takes=PlsResult, source=PLS)
 
 
 def _sides(scene: Scene, model: PlsModel, direction: Floats) -> list[Category]:
@@ -45,9 +48,7 @@ def _interval(model: PlsModel, name: str) -> tuple[Floats, Floats]:
     return model.features[f"{name}_low"].to_numpy(), model.features[f"{name}_high"].to_numpy()
 
 
-@view(
-    "PLS scores", takes=PlsResult, source=PLS, places={Workspace.MODELS: 0}, rank=30, in_report=True
-)
+@_pls_view("PLS scores", places={Workspace.MODELS: 0}, rank=30, in_report=True)
 def pls_scores(scene: Scene, result: PlsResult) -> Chart:
     """The fitted scores separate even on noise, so they are never shown alone."""
     study, model, cohort = scene.study, result.model, result.model.cohort
@@ -78,7 +79,7 @@ def pls_scores(scene: Scene, result: PlsResult) -> Chart:
     return Chart(tuple(facets), result.verdict.sentence, 2, share_y=True, choices=choices)
 
 
-@view("VIP", takes=PlsResult, source=PLS, places={Workspace.MODELS: 1}, rank=30, in_report=True)
+@_pls_view("VIP", places={Workspace.MODELS: 1}, rank=30, in_report=True)
 def pls_vip(scene: Scene, result: PlsResult) -> Chart:
     model, (most, top) = result.model, top_choice(scene)
     vip, label = model.features["vip"], "VIP, with 95% jackknife interval"
@@ -109,7 +110,7 @@ def s_plot(scene: Scene, result: OplsResult) -> Chart:
     return Chart((facet,), "Coloured where VIP is surely over 1")
 
 
-@view("PLS coefficients", takes=PlsResult, source=PLS, places={Workspace.MODELS: 1}, rank=31)
+@_pls_view("PLS coefficients", places={Workspace.MODELS: 1}, rank=31)
 def pls_coefficients(scene: Scene, result: PlsResult) -> Chart:
     model, (most, top) = result.model, top_choice(scene)
     classes, name = model.cohort.classes, "coefficient"
@@ -122,9 +123,7 @@ def pls_coefficients(scene: Scene, result: PlsResult) -> Chart:
     return Chart((facet,), choices=choices)
 
 
-@view(
-    "PLS weights and loadings", takes=PlsResult, source=PLS, places={Workspace.MODELS: 1}, rank=32
-)
+@_pls_view("PLS weights and loadings", places={Workspace.MODELS: 1}, rank=32)
 def pls_loadings(scene: Scene, result: PlsResult) -> Chart:
     kinds = {"Weights": ("Weight", "^w"), "Loadings": ("Loading", "^p")}
     (noun, columns), kind = scene.choose("Show", kinds)
@@ -137,9 +136,7 @@ def pls_loadings(scene: Scene, result: PlsResult) -> Chart:
     return Chart.single(*axes, loading_marks(scene, table.index, x, y), choices=kind + choices)
 
 
-@view(
-    "R² and Q²", takes=PlsResult, source=PLS, places={Workspace.MODELS: 2}, rank=30, in_report=True
-)
+@_pls_view("R² and Q²", places={Workspace.MODELS: 2}, rank=30, in_report=True)
 def pls_fit(scene: Scene, result: PlsResult) -> Chart:
     model, table = result.model, result.model.components
     x, q2, sd = np.arange(float(len(table))), table["q2"].to_numpy(), table["q2_sd"].to_numpy()

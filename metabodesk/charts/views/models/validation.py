@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from metabodesk.charts.chart import (
@@ -36,6 +38,8 @@ from metabodesk.core.wording import count, listing
 CLASSIFIERS = (PlsDa, OplsDa, SparsePlsDa, Classify, BiomarkerPanel)
 MODELS = (*CLASSIFIERS, PlsRegression)
 RATES = Axis("1 − specificity", limits=(-0.02, 1.02)), Axis("Sensitivity", limits=(-0.03, 1.04))
+_classifier_view = partial(view, takes=Predictions, source=CLASSIFIERS)
+_validation_view = partial(view, source=MODELS, places={Workspace.MODELS: 3})
 
 
 def roc_layers(scores: Floats, outcome: Outcome, number: int) -> list[Layer]:
@@ -66,14 +70,7 @@ def _summary(performance: Performance) -> str:
     return auc * (metrics["auc_low"] >= 0) + f"balanced accuracy {metrics['balanced_accuracy']:.0%}"
 
 
-@view(
-    "Model verdict",
-    takes=ModelVerdict,
-    source=MODELS,
-    places={Workspace.MODELS: 3},
-    rank=10,
-    in_report=True,
-)
+@_validation_view("Model verdict", takes=ModelVerdict, rank=10, in_report=True)
 def model_verdict(scene: Scene, verdict: ModelVerdict) -> Notes:
     assert scene.analysed
     result = scene.analysed.result
@@ -110,14 +107,7 @@ def model_verdict(scene: Scene, verdict: ModelVerdict) -> Notes:
     return Notes(tuple(notes), f"{title}, predicting {cohort.column}")
 
 
-@view(
-    "Permutation test",
-    takes=PermutationTest,
-    source=MODELS,
-    places={Workspace.MODELS: 3},
-    rank=30,
-    in_report=True,
-)
+@_validation_view("Permutation test", takes=PermutationTest, rank=30, in_report=True)
 def permutations(scene: Scene, test: PermutationTest) -> Chart:
     values = np.append(test.shuffled, test.observed)
     edges = np.linspace(np.quantile(values, 0.005) - 0.01, values.max() + 0.01, 61)
@@ -130,14 +120,7 @@ def permutations(scene: Scene, test: PermutationTest) -> Chart:
     return Chart.single(across, Axis("Permutations"), layers, caption)
 
 
-@view(
-    "ROC of the model",
-    takes=Predictions,
-    source=CLASSIFIERS,
-    places={Workspace.MODELS: 2},
-    rank=32,
-    in_report=True,
-)
+@_classifier_view("ROC of the model", places={Workspace.MODELS: 2}, rank=32, in_report=True)
 def model_roc(scene: Scene, found: Predictions) -> Chart:
     performance, choices = _chosen(scene, found)
     classes, outcome = found.cohort.classes, performance.outcome
@@ -156,14 +139,7 @@ def model_roc(scene: Scene, found: Predictions) -> Chart:
     return Chart.single(*RATES, layers, caption, choices)
 
 
-@view(
-    "Confusion matrix",
-    takes=Predictions,
-    source=CLASSIFIERS,
-    places={Workspace.MODELS: 3},
-    rank=31,
-    in_report=True,
-)
+@_classifier_view("Confusion matrix", places={Workspace.MODELS: 3}, rank=31, in_report=True)
 def confusion(scene: Scene, found: Predictions) -> Chart:
     performance, choices = _chosen(scene, found)
     classes, metrics = found.cohort.classes, performance.figures

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Labels, Layer
@@ -15,7 +17,6 @@ from metabodesk.core.errors import NotApplicable
 from metabodesk.core.study.requirements import ORDER
 from metabodesk.core.wording import count
 
-_PLACES = {Workspace.QUALITY: 2}
 _SOURCES = {
     "batch": ("Batch", CATEGORIES[4]),
     "order": ("Order", CATEGORIES[1]),
@@ -29,6 +30,9 @@ _CLASSES = {
     "none": ("None", "faint"),
 }
 _NARROWEST_LABELLED = 0.06
+_batch_view = partial(
+    view, takes=BatchEffects, source=(BatchEffect,), places={Workspace.QUALITY: 2}
+)
 
 
 def _stacked(
@@ -47,14 +51,7 @@ def _stacked(
     return layers
 
 
-@view(
-    "Variance explained",
-    takes=BatchEffects,
-    source=(BatchEffect,),
-    places=_PLACES,
-    rank=30,
-    in_report=True,
-)
+@_batch_view("Variance explained", rank=30, in_report=True)
 def variance_sources(scene: Scene, effects: BatchEffects) -> Chart:
     layers: list[Layer] = []
     for lane, stage in enumerate(effects.stages.values()):
@@ -66,14 +63,7 @@ def variance_sources(scene: Scene, effects: BatchEffects) -> Chart:
     return Chart.single(axis, lanes(effects.stages), layers, f"Batch and order: {shares}")
 
 
-@view(
-    "Kinds of batch effect",
-    takes=BatchEffects,
-    source=(BatchEffect,),
-    places=_PLACES,
-    rank=31,
-    in_report=True,
-)
+@_batch_view("Kinds of batch effect", rank=31, in_report=True)
 def effect_classes(scene: Scene, effects: BatchEffects) -> Chart:
     layers: list[Layer] = []
     most = max(len(stage.table) for stage in effects.stages.values())
@@ -87,9 +77,7 @@ def effect_classes(scene: Scene, effects: BatchEffects) -> Chart:
     return Chart((facet,), f"In {effects.judged_on}, at 5% FDR")
 
 
-@view(
-    "Order and batch p-values", takes=BatchEffects, source=(BatchEffect,), places=_PLACES, rank=32
-)
+@_batch_view("Order and batch p-values", rank=32)
 def effect_p_values(scene: Scene, effects: BatchEffects) -> Chart:
     stage, choices = scene.choose("Values", effects.stages)
     facets: list[Facet] = []
@@ -103,7 +91,7 @@ def effect_p_values(scene: Scene, effects: BatchEffects) -> Chart:
     return Chart(tuple(facets), caption, len(facets), share_y=True, choices=choices)
 
 
-@view("Drift direction", takes=BatchEffects, source=(BatchEffect,), places=_PLACES, rank=33)
+@_batch_view("Drift direction", rank=33)
 def drift_slopes(scene: Scene, effects: BatchEffects) -> Chart:
     stage, choices = scene.choose("Values", effects.stages)
     table, trend = stage.table, stage.sloping
@@ -122,14 +110,7 @@ def drift_slopes(scene: Scene, effects: BatchEffects) -> Chart:
     return Chart.single(axis, Axis("Features"), (*layers, Guide("x", 0)), caption, choices)
 
 
-@view(
-    "Residual PCA",
-    takes=BatchEffects,
-    source=(BatchEffect,),
-    places=_PLACES,
-    rank=34,
-    in_report=True,
-)
+@_batch_view("Residual PCA", rank=34, in_report=True)
 def residual_components(scene: Scene, effects: BatchEffects) -> Chart:
     (stage, choices), raw = scene.choose("Values", effects.stages), scene.processed.raw
     if not (pca := stage.residuals):

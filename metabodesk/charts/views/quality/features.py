@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -17,8 +18,10 @@ from metabodesk.core.analyses.quality.findings import USABLE_BLANK_RATIO, USABLE
 from metabodesk.core.analyses.quality.precision import FeatureQuality, Precision
 from metabodesk.core.errors import NotApplicable
 
-_PLACES = {Workspace.QUALITY: 3}
 _BARS = 40
+_feature_view = partial(
+    view, takes=FeatureQuality, source=(Precision,), places={Workspace.QUALITY: 3}
+)
 
 
 @dataclass(frozen=True)
@@ -59,35 +62,28 @@ _BLANK = FeatureMetric(
 _DRIFT = FeatureMetric("drift", "Drift", 10, (2, 5, 10, 20, 40))
 
 
-@view("QC RSD", takes=FeatureQuality, source=(Precision,), places=_PLACES, rank=10, in_report=True)
+@_feature_view("QC RSD", rank=10, in_report=True)
 def rsd_distribution(scene: Scene, quality: FeatureQuality) -> Chart:
     return _distribution(scene, quality, _QC_RSDS, "three or more QC injections")
 
 
-@view(
-    "Reference and replicate RSD",
-    takes=FeatureQuality,
-    source=(Precision,),
-    places=_PLACES,
-    rank=11,
-    in_report=True,
-)
+@_feature_view("Reference and replicate RSD", rank=11, in_report=True)
 def repeat_rsds(scene: Scene, quality: FeatureQuality) -> Chart:
     needed = "reference injections, or a subject column that marks repeats"
     return _distribution(scene, quality, _REPEATS, needed)
 
 
-@view("D-ratio", takes=FeatureQuality, source=(Precision,), places=_PLACES, rank=12, in_report=True)
+@_feature_view("D-ratio", rank=12, in_report=True)
 def d_ratios(scene: Scene, quality: FeatureQuality) -> Chart:
     return _distribution(scene, quality, _D_RATIOS, "both QC injections and study samples")
 
 
-@view("Detection rate", takes=FeatureQuality, source=(Precision,), places=_PLACES, rank=13)
+@_feature_view("Detection rate", rank=13)
 def detection_rates(scene: Scene, quality: FeatureQuality) -> Chart:
     return _distribution(scene, quality, _DETECTION, "study samples or QC injections")
 
 
-@view("Blank ratio", takes=FeatureQuality, source=(Precision,), places=_PLACES, rank=14)
+@_feature_view("Blank ratio", rank=14)
 def blank_ratios(scene: Scene, quality: FeatureQuality) -> Chart:
     needed = "study samples, and blanks that hold a feature"
     return _distribution(scene, quality, _by_title(_BLANK), needed)
@@ -152,14 +148,7 @@ def _summary(metric: FeatureMetric, stages: dict[str, pd.Series[float]]) -> str:
     return f"Median {medians}{whose}; {numbers} {side} {limit:g}{unit}"
 
 
-@view(
-    "m/z by RT map",
-    takes=FeatureQuality,
-    source=(Precision,),
-    places=_PLACES,
-    rank=20,
-    in_report=True,
-)
+@_feature_view("m/z by RT map", rank=20, in_report=True)
 def mz_rt_map(scene: Scene, quality: FeatureQuality) -> Chart:
     peaks = scene.processed.raw.features.select_dtypes("number")
     if not {"mz", "rt"} <= set(peaks.columns):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -39,13 +40,13 @@ from metabodesk.core.study.requirements import BLANKS, ORDER
 from metabodesk.core.study.standards import STANDARDS
 from metabodesk.core.wording import count
 
-_PLACES = {Workspace.QUALITY: 1}
 _GRADE_MARKS: dict[int, tuple[str, Shape, float]] = {
     PASS: ("good", "circle", 3.5),
     WARN: ("warn", "triangle", 8),
     FAIL: ("bad", "square", 8),
 }
 _LOWEST_RATIO = 2.0**-10  # where an injection with no signal is drawn
+_injection_view = partial(view, takes=Acceptance, source=(Quality,), places={Workspace.QUALITY: 1})
 
 
 def _metric(acceptance: Acceptance, name: str) -> Floats:
@@ -63,7 +64,7 @@ def _limit(acceptance: Acceptance, parameter: str) -> list[Guide]:
     return [] if value is None else [Guide("y", value, "Limit", parameter, colour="bad")]
 
 
-@view("Total signal", takes=Acceptance, source=(Quality,), places=_PLACES, rank=10, in_report=True)
+@_injection_view("Total signal", rank=10, in_report=True)
 def total_signal(scene: Scene, acceptance: Acceptance) -> Chart:
     raw = scene.processed.raw
     layout, total = arrange(scene, raw), _metric(acceptance, "total_signal")
@@ -84,9 +85,7 @@ def total_signal(scene: Scene, acceptance: Acceptance) -> Chart:
     return layout.chart(up, layers, caption)
 
 
-@view(
-    "Missing values", takes=Acceptance, source=(Quality,), places=_PLACES, rank=12, in_report=True
-)
+@_injection_view("Missing values", rank=12, in_report=True)
 def missing_values(scene: Scene, acceptance: Acceptance) -> Chart:
     raw = scene.processed.raw
     layout, missing = arrange(scene, raw), _metric(acceptance, "missing")
@@ -102,9 +101,7 @@ def missing_values(scene: Scene, acceptance: Acceptance) -> Chart:
     return layout.chart(Axis("Missing features"), layers, caption)
 
 
-@view(
-    "Pass, warn, fail", takes=Acceptance, source=(Quality,), places=_PLACES, rank=11, in_report=True
-)
+@_injection_view("Pass, warn, fail", rank=11, in_report=True)
 def acceptance(scene: Scene, acceptance: Acceptance) -> Chart:
     raw, checks = scene.processed.raw, acceptance.checks
     if not checks:
@@ -126,14 +123,7 @@ def acceptance(scene: Scene, acceptance: Acceptance) -> Chart:
     return layout.chart(down, layers, f"Raw values: {acceptance.tally(raw)}")
 
 
-@view(
-    "Internal standards",
-    takes=Acceptance,
-    source=(Quality,),
-    places=_PLACES,
-    rank=30,
-    in_report=True,
-)
+@_injection_view("Internal standards", rank=30, in_report=True)
 def internal_standards(scene: Scene, acceptance: Acceptance) -> Chart:
     raw, metrics = scene.processed.raw, acceptance.figures
     STANDARDS.check(raw)
@@ -163,9 +153,7 @@ def internal_standards(scene: Scene, acceptance: Acceptance) -> Chart:
     return Chart((facet,), caption, choices=(shown, *layout.choices))
 
 
-@view(
-    "QC correlation", takes=Acceptance, source=(Quality,), places=_PLACES, rank=35, in_report=True
-)
+@_injection_view("QC correlation", rank=35, in_report=True)
 def qc_correlation(scene: Scene, acceptance: Acceptance) -> Chart:
     raw, table = scene.processed.raw, acceptance.figures.qc_correlation
     kept = raw.samples.index[raw.rows("qc")]
@@ -186,14 +174,7 @@ def qc_correlation(scene: Scene, acceptance: Acceptance) -> Chart:
     return Chart.single(axis, replace(axis, label="", inverted=True), (image,), caption)
 
 
-@view(
-    "Blanks and carry-over",
-    takes=Acceptance,
-    source=(Quality,),
-    places=_PLACES,
-    rank=36,
-    in_report=True,
-)
+@_injection_view("Blanks and carry-over", rank=36, in_report=True)
 def blanks(scene: Scene, acceptance: Acceptance) -> Chart:
     raw = scene.processed.raw
     BLANKS.check(raw)
@@ -224,7 +205,7 @@ def blanks(scene: Scene, acceptance: Acceptance) -> Chart:
     return Chart(tuple(facets), caption, len(facets))
 
 
-@view("Run layout", takes=Acceptance, source=(Quality,), places=_PLACES, rank=40, in_report=True)
+@_injection_view("Run layout", rank=40, in_report=True)
 def run_layout(scene: Scene, acceptance: Acceptance) -> Chart:
     raw = scene.processed.raw
     kinds, layout = kinds_of_injection(scene, raw), by_order(raw)

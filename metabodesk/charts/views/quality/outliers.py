@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from metabodesk.charts.chart import Axis, Chart, Guide, Layer
@@ -16,6 +18,7 @@ from metabodesk.core.numerics import nanstats
 from metabodesk.core.wording import count
 
 _MOST_LISTED = 60
+_outlier_view = partial(view, takes=Suggestions, source=(Outliers,))
 
 
 def _caption(found: Suggestions) -> str:
@@ -24,14 +27,7 @@ def _caption(found: Suggestions) -> str:
     return f"{count(len(found.reasons), 'injection')} suggested, not excluded"
 
 
-@view(
-    "Suggested outliers",
-    takes=Suggestions,
-    source=(Outliers,),
-    places={Workspace.QUALITY: 1},
-    rank=15,
-    in_report=True,
-)
+@_outlier_view("Suggested outliers", places={Workspace.QUALITY: 1}, rank=15, in_report=True)
 def suggested_outliers(scene: Scene, found: Suggestions) -> Chart:
     study = scene.study
     tests = [each for each in found.evidence.values() if not np.isnan(each.excess).all()]
@@ -52,14 +48,7 @@ def suggested_outliers(scene: Scene, found: Suggestions) -> Chart:
     return Chart.single(axis, lanes(test.title for test in tests), layers, _caption(found))
 
 
-@view(
-    "Outlier evidence",
-    takes=Suggestions,
-    source=(Outliers,),
-    places={Workspace.QUALITY: 3},
-    rank=60,
-    in_report=True,
-)
+@_outlier_view("Outlier evidence", places={Workspace.QUALITY: 3}, rank=60, in_report=True)
 def outlier_evidence(scene: Scene, found: Suggestions) -> Notes:
     if not found.reasons:
         raise NotApplicable("No injection stands out from the rest.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -16,24 +17,17 @@ from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats
 
-_PLACES = {Workspace.QUALITY: 1}
 _MOST_WHISKERS = 150  # more of them are a solid block
+_spread_view = partial(view, takes=StageSpreads, source=(Quality,), places={Workspace.QUALITY: 1})
 
 
-@view("Intensity boxes", takes=StageSpreads, source=(Quality,), places=_PLACES, rank=20)
+@_spread_view("Intensity boxes", rank=20)
 def intensity_boxes(scene: Scene, spreads: StageSpreads) -> Chart:
     numbers = {name: stage.intensity for name, stage in spreads.stages.items()}
     return _chart(scene, numbers, "log2 intensity", "Measured values", ())
 
 
-@view(
-    "Relative log abundance",
-    takes=StageSpreads,
-    source=(Quality,),
-    places=_PLACES,
-    rank=21,
-    in_report=True,
-)
+@_spread_view("Relative log abundance", rank=21, in_report=True)
 def relative_log_abundance(scene: Scene, spreads: StageSpreads) -> Chart:
     numbers = {name: stage.relative for name, stage in spreads.stages.items()}
     caption = "Each feature against its median"
