@@ -1,4 +1,4 @@
-"""Thousands of small plots, each made only when it comes into sight."""
+"""Thousands of small plots, each made only when it becomes visible."""
 
 from __future__ import annotations
 

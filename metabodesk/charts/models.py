@@ -62,11 +62,11 @@ def higher_in(
     ]
 
 
-def within_sight(
+def outliers_at_edge(
     scene: Scene, *coordinates: Floats, limits: Floats | None = None
 ) -> tuple[list[Floats], str]:
-    """An excluded outlier is pulled in to the edge, or it would go on squeezing the plot that
-    it was excluded from. Also gives the caption that says so.
+    """The coordinates with excluded outliers moved to the edge, so that they no longer set the
+    scale of the plot, and the caption that says so.
 
     The edge lies beyond the `limits` that are drawn, one for each coordinate: within them, an
     outlier would pass for a normal sample.

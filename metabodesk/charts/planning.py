@@ -12,7 +12,7 @@ from metabodesk.charts.look import Look
 from metabodesk.charts.marks import histogram, horizontal_bars, strokes
 from metabodesk.charts.palette import CATEGORIES
 from metabodesk.charts.scene import TYPE_MARKS
-from metabodesk.charts.views.quality.arrangement import by_order, lanes
+from metabodesk.charts.views.quality.arrangement import by_order, row_axis
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Mask
 from metabodesk.core.planning.power import PowerCurves
@@ -20,7 +20,7 @@ from metabodesk.core.planning.sequence import Plan
 from metabodesk.core.planning.simulation import Simulated
 from metabodesk.core.planning.trial import CURRENT, Tried
 
-_MOST_LANES = 30
+_MOST_NAMED_BATCHES = 30
 _PERCENT = (-2.0, 102.0)
 
 
@@ -46,20 +46,18 @@ def _injections(
 
 
 def layout_chart(plan: Plan) -> Chart:
-    """A lane for each batch, coloured by each balanced column in turn."""
+    """A row for each batch, coloured by each balanced column in turn."""
     sheet = plan.sheet
-    place, lane = sheet.groupby("batch").cumcount() + 1, sheet["batch"] - 1
-    y = lanes(f"Batch {number}" for number in sheet["batch"].unique())
-    if lane.max() >= _MOST_LANES:
-        y, lane = Axis("Batch", inverted=True), sheet["batch"]
+    x, row = np.asarray(sheet.groupby("batch").cumcount() + 1, float), sheet["batch"] - 1
+    y = row_axis(f"Batch {number}" for number in sheet["batch"].unique())
+    if row.max() >= _MOST_NAMED_BATCHES:
+        y, row = Axis("Batch", inverted=True), sheet["batch"]
     columns = [plan.levels[name] for name in plan.levels] or [pd.Series("", sheet.index)]
     facets, used = [], 0
     for column in columns:
         # Named in full, since two columns may have the same levels.
         named = column.where((column == "") | (len(columns) == 1), f"{column.name} " + column)
-        layers = _injections(
-            sheet["type"], named, np.asarray(place, float), lane.to_numpy(float), used
-        )
+        layers = _injections(sheet["type"], named, x, row.to_numpy(float), used)
         used += len(set(column) - {""})
         title = str(column.name) if len(columns) > 1 else ""
         facets.append(Facet(Axis("Injection in the batch", per_injection=True), y, layers, title))
@@ -103,7 +101,7 @@ def simulation_chart(made: Simulated) -> Chart:
 
 
 def trial_chart(tried: Tried) -> Chart:
-    """ROC curves, and what the hits of each recipe were worth."""
+    """ROC curves, and each recipe's true positive and false discovery rates."""
     names = list(tried.table.index)
     colours = [
         "ink" if n == CURRENT else CATEGORIES[(i - 1) % len(CATEGORIES)]
@@ -128,7 +126,7 @@ def trial_chart(tried: Tried) -> Chart:
         y = np.arange(len(names), dtype=float)
         layers = [horizontal_bars(means, y == at, colour) for at, colour in enumerate(colours)]
         whiskers = Line(*strokes((means - errors).clip(0), y, means + errors, y), "ink", 1)
-        axis = lanes(names if not more else [""] * len(names))
+        axis = row_axis(names if not more else [""] * len(names))
         return Facet(Axis("% ± standard error"), axis, (*layers, whiskers, *more), title)
 
     nominal = Guide("x", 100 * tried.q_limit, "nominal")

@@ -23,12 +23,12 @@ TYPE_MARKS: dict[str, tuple[str, Shape, str]] = {
     "reference": ("Reference", "square", "muted"),
     "blank": ("Blank", "triangle", "faint"),
 }
-_MOST_CATEGORIES = 40  # past this, colour tells nothing and only costs time
+_MOST_CATEGORIES = 40  # past this, colours cannot be told apart and only slow the drawing
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    processed: Processed  # ends with the step on show
+    processed: Processed  # ends with the selected step
     look: Look = field(default_factory=Look)
     feature: str | None = None  # the current ones
     sample: str | None = None
@@ -136,7 +136,7 @@ class Scene:
         )
 
 
-def _thinned(size: float, marks: int, roomy: int) -> float:
-    """Smaller marks where there are more than `roomy`, so that a crowd keeps its shape."""
-    share = float(np.clip((roomy / max(marks, 1)) ** 0.2, 0.65, 1))
+def _thinned(size: float, marks: int, many: int) -> float:
+    """Smaller marks where there are more than `many`, so that they hide each other less."""
+    share = float(np.clip((many / max(marks, 1)) ** 0.2, 0.65, 1))
     return min(size, max(round(2 * size * share) / 2, 3))

@@ -1,4 +1,4 @@
-"""Dendrograms, whose branches select what hangs from them."""
+"""Dendrograms, whose branches select their leaves."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from metabodesk.charts.chart import Bars, Layer, Line, Noun
 from metabodesk.core.analyses.clusters.hierarchical import Tree
 
 _MOST_CLICKABLE = 400  # the highest branches; each lists all of its leaves
-_GRIP = 0.15  # of the tree's height: how far below a crossbar a click still takes it
+_CLICK_DEPTH = 0.15  # of the tree's height: how far below a crossbar a click still takes it
 
 
 def dendrogram(
@@ -31,7 +31,7 @@ def dendrogram(
     ids, top = tree.ids.to_numpy(object)[tree.order], slice(-_MOST_CLICKABLE, None)
     spans = zip(first[leaves:][top], tree.merges[top, 3].astype(int), strict=True)
     members = np.fromiter((tuple(ids[start : start + count]) for start, count in spans), object)
-    foot = np.minimum(np.minimum(depth[a], depth[b]), bar + _GRIP * size)
+    foot = np.minimum(np.minimum(depth[a], depth[b]), bar + _CLICK_DEPTH * size)
     width, reach = (place[a][top], place[b][top]), (bar[top], foot[top])
     x0, x1, y0, y1 = (*width, *reach) if side == "top" else (*reach, *width)
     return [Line(x.ravel(), y.ravel(), "muted", 1), Bars(x0, x1, y0, y1, members, of, opacity=0)]

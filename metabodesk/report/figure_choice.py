@@ -45,7 +45,7 @@ def shown(views: Iterable[View], scene: Scene) -> Iterator[Draft]:
 
 
 def natural_size(chart: Chart) -> Size:
-    """Half the page for a simple plot; all of it for runs and for long rows of names."""
+    """Half the page for a simple plot; all of it for injections and for many names."""
     rows = -(-len(chart.facets) // max(chart.columns, 1))
     layers = [layer for facet in chart.facets for layer in facet.layers]
     across, down = (max(len(getattr(f, axis).ticks or ()) for f in chart.facets) for axis in "xy")
@@ -59,7 +59,7 @@ def natural_size(chart: Chart) -> Size:
 
 
 def laid_out(drafts: list[Draft], progress: Progress) -> Iterator[Block]:
-    """Draws and numbers the figures. Within a run of them, narrow ones are paired."""
+    """Draws and numbers the figures. Among consecutive ones, narrow ones are paired."""
     number, waiting = 0, list[tuple[ReportFigure, Size]]()
     total = sum(isinstance(draft, ReportFigure) for draft in drafts)
 

@@ -10,7 +10,9 @@ from PIL import Image as Picture
 import metabodesk as md
 from metabodesk.charts import chart as parts
 from metabodesk.charts.chart import Axis, Chart, Facet, Labels, Points
+from metabodesk.charts.marks import named_axis
 from metabodesk.report.figure import render
+from metabodesk.report.figure_choice import natural_size
 
 RED, UNIT = "#ff0000", Axis(limits=(0, 4))
 ONE, TWO = np.array([1.0, 1.0]), np.array([1.0, 3.0])
@@ -81,6 +83,19 @@ def test_crowded_labels_and_ticks_are_thinned_with_the_first_kept():
     assert len(set(kept) & set(names)) <= 4
     ticks = Axis(ticks=tuple(enumerate(names)), limits=(0, 300))
     assert 10 < len(set(texts(Chart((Facet(UNIT, ticks, ()),)))) & set(names)) < 28
+
+
+def test_long_names_are_slanted_and_stay_within_the_figure():
+    names = named_axis(f"A rather long name of group {number}" for number in range(5))
+    picture = pixels(Facet(names, UNIT, ()))
+    assert picture[:, [0, -1]].min() == picture[[0, -1]].min() == 255
+    assert [text[-1] for text in texts(Chart.single(names, Axis(ticks=()), ()))] == list("01234")
+
+
+@pytest.mark.parametrize(("per_injection", "width"), [(True, 180), (False, 90)])
+def test_a_report_gives_a_plot_of_injections_the_whole_page(per_injection, width):
+    across = Axis("Injection volume", per_injection=per_injection)
+    assert natural_size(Chart.single(across, UNIT, ()))[0] == width
 
 
 def test_an_absurd_size_is_refused():

@@ -63,17 +63,17 @@ def best_correction(scene: Scene, ranking: Ranking) -> Notes:
     return Notes(tuple(notes))
 
 
-def _roles(ranking: Ranking) -> list[tuple[str, str, Mask]]:
-    """Legend entry, colour and rows of each standing that a method can have."""
+def _statuses(ranking: Ranking) -> list[tuple[str, str, Mask]]:
+    """Legend entry, colour and rows of each status that a method can have."""
     names = ranking.table.index
-    best, barred = names == ranking.recommended, (ranking.table["objection"] != "").to_numpy()
-    roles = [
+    best, ruled_out = names == ranking.recommended, (ranking.table["objection"] != "").to_numpy()
+    statuses = [
         ("Recommended", "good", best),
-        ("Sound", "accent", ~best & ~barred & (names != NONE)),
-        ("Ruled out", "warn", barred),
+        ("Sound", "accent", ~best & ~ruled_out & (names != NONE)),
+        ("Ruled out", "warn", ruled_out),
         ("", "muted", ~best & (names == NONE)),
     ]
-    return [role for role in roles if role[2].any()]
+    return [status for status in statuses if status[2].any()]
 
 
 def _known(table: pd.DataFrame, labels: list[str]) -> list[str]:
@@ -89,7 +89,7 @@ def corrections_compared(scene: Scene, ranking: Ranking) -> Chart:
     known = ~np.isnan(values)
     layers: list[Layer] = [
         horizontal_bars(values, at, colour, name)
-        for name, colour, rows in _roles(ranking)
+        for name, colour, rows in _statuses(ranking)
         if (at := rows & known).any()
     ]
     texts = tuple(f"{value:.1f}{unit}" if unit else f"{value:,.0f}" for value in values[known])
@@ -112,13 +112,13 @@ def kept_and_error(scene: Scene, ranking: Ranking) -> Chart:
     layers: list[Layer] = [Guide("y", LEAST_KEPT, "Least to keep")]
     layers += [
         Points(x[at], y[at], colour=colour, size=9, name=name)
-        for name, colour, rows in _roles(ranking)
+        for name, colour, rows in _statuses(ranking)
         if (at := rows & known).any()
     ]
-    # Most methods huddle together, where a name would hide the points beside it.
+    # Most methods lie close together, where a name would hide the points beside it.
     crowded = (np.abs(x - x[:, None]) < 0.12 * np.ptp(x[known])) & (np.abs(y - y[:, None]) < 1.5)
-    telling = table.index.isin([NONE, ranking.current, ranking.recommended])
-    named = known & (telling | (crowded.sum(1) == 1))
+    important = table.index.isin([NONE, ranking.current, ranking.recommended])
+    named = known & (important | (crowded.sum(1) == 1))
     layers.append(Labels(x[named], y[named], tuple(table["title"][named])))
     across = Axis("Error in repeats (% of uncorrected)" if by_repeats else "Batch variance (%)")
     up = Axis("Effect kept (%)", limits=(min(y[known].min(), 92) - 2, max(y[known].max(), 100) + 3))

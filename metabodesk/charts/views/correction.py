@@ -11,7 +11,7 @@ from metabodesk.charts.look import Category
 from metabodesk.charts.marks import boxes, diagonal, named_axis
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.preprocessing.shared import every_nth, going_in
+from metabodesk.charts.views.preprocessing.shared import every_nth, step_input
 from metabodesk.charts.views.quality.arrangement import by_order
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
@@ -36,7 +36,7 @@ def correction_rsd(scene: Scene, change: Corrected) -> Chart:
     among = scene.choice("In", sets)
     old, new = change.rsd_before, change.rsd_after
     if sets[among.current] is not change.qcs:
-        sides = going_in(scene), study
+        sides = step_input(scene), study
         old, new = (nanstats.rsd(measured_linear(s, sets[among.current])) for s in sides)
     if not (known := (old > 0) & (new > 0)).any():
         raise NotApplicable(f"No feature varies in three or more {among.current}.")
@@ -60,7 +60,7 @@ def correction_rsd(scene: Scene, change: Corrected) -> Chart:
 
 @view("Size of the correction", takes=Corrected, places={Workspace.STEP: 1}, rank=30)
 def correction_size(scene: Scene, change: Corrected) -> Chart:
-    before, after = going_in(scene), scene.study
+    before, after = step_input(scene), scene.study
     cells = np.s_[:, every_nth(len(after.features), _MOST_FEATURES)]
     moved = measured_log2(after, cells) - measured_log2(before, cells)
     low, middle, high = (nanstats.quantile(moved, share, axis=1) for share in (0.1, 0.5, 0.9))
@@ -92,7 +92,7 @@ def correction_batch_means(scene: Scene, change: Corrected) -> Chart:
     x = np.arange(float(len(members)))
     layers: list[Layer] = [Guide("y", 0)]
     typical = []
-    sides = (going_in(scene), "Before", "muted", -0.19), (study, "After", "accent", 0.19)
+    sides = (step_input(scene), "Before", "muted", -0.19), (study, "After", "accent", 0.19)
     for side, title, colour, shift in sides:
         logs = measured_log2(side, np.s_[:, every_nth(len(side.features), _MOST_FEATURES)])
         means = np.array([nanstats.mean(logs[rows]) for rows in members.values()])

@@ -8,7 +8,7 @@ from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Layer, Line
 from metabodesk.charts.marks import diagonal
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.preprocessing.shared import going_in
+from metabodesk.charts.views.preprocessing.shared import step_input
 from metabodesk.charts.views.quality.arrangement import by_order
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.inference.association import adjusted_r2
@@ -47,7 +47,7 @@ def trend_scores(scene: Scene, trends: Trends) -> Chart:
     facet = layout.facet(Axis(f"{shown.current} (SD)"), (Guide("y", 0), *points))
 
     rows = study.study_rows
-    sheet = going_in(scene).samples[rows]
+    sheet = step_input(scene).samples[rows]
     shares = {name: adjusted_r2(scores[rows, None], sheet[name])[0] for name in sheet}
     notable = sorted((n for n in shares if shares[n] >= _WORTH_NAMING), key=lambda n: -shares[n])
     follows = ", ".join(f"{name} (R² {shares[name]:.2f})" for name in notable[:3])

@@ -103,7 +103,7 @@ def _intensity_facet(
 ) -> Facet:
     if not np.isnan(rsd := nanstats.rsd(np.exp2(logs[study.rows("qc")]))):
         title += f" · QC RSD {rsd:.1f}%"
-    # Blanks lie far below, and would squeeze the drift into a sliver.
+    # Blanks lie far below, and would leave too little height for the drift.
     return _facet(scene, study, np.where(study.types == "blank", np.nan, logs), unit, title, *extra)
 
 

@@ -1,4 +1,4 @@
-"""What excluding changed, and which hits one sample carries."""
+"""What excluding changed, and which hits depend on a single sample."""
 
 from __future__ import annotations
 
@@ -47,8 +47,8 @@ def _fragile_summary(changes: HitChanges) -> str:
         return "No hit hangs on a single sample."
     most = samples[samples != ""].value_counts()
     verb = "hangs" if changes.fragile == 1 else "hang"
-    culprit = f", {most.iloc[0]} of them on {most.index[0]}" if most.iloc[0] > 2 else ""
-    return f"{count(changes.fragile, 'hit')} {verb} on a single sample{culprit}."
+    main_sample = f", {most.iloc[0]} of them on {most.index[0]}" if most.iloc[0] > 2 else ""
+    return f"{count(changes.fragile, 'hit')} {verb} on a single sample{main_sample}."
 
 
 def _gained_and_lost(scene: Scene, changes: HitChanges) -> Facet:

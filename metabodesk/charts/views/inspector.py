@@ -44,7 +44,7 @@ class _Feature:
 
     @property
     def counted(self) -> Floats:
-        """The values that boxes and lines stand on: measured, and not excluded."""
+        """The values that boxes and lines are made from: measured, and not excluded."""
         return np.where(self.study.measured()[:, 0] & ~self.study.excluded, self.y, np.nan)
 
     @property
@@ -174,7 +174,7 @@ def _by_group(scene: Scene, *, violins: bool) -> Chart:
 
 
 def _blanks_lie_far_below(feature: _Feature) -> bool:
-    """Drawn, they would squeeze the groups into a sliver."""
+    """If drawn, they would leave too little height for the groups."""
     measured, blank = feature.study.measured()[:, 0], feature.study.types == "blank"
     blanks, others = feature.y[measured & blank], feature.y[measured & ~blank]
     if not len(blanks) or not len(others) or not feature.logged:

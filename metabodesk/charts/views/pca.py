@@ -15,14 +15,14 @@ from metabodesk.charts.models import (
     feature_labels,
     group_ellipses,
     loading_marks,
+    outliers_at_edge,
     pair,
     ranked_bars,
     top_choice,
-    within_sight,
 )
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.quality.arrangement import naming
+from metabodesk.charts.views.quality.arrangement import sample_labels
 from metabodesk.core.analyses.models.pca import Pca, PcaModel
 from metabodesk.core.errors import NotApplicable
 
@@ -59,7 +59,7 @@ def pca_scores(scene: Scene, model: PcaModel) -> Chart:
     outline, outlines = scene.choose("Ellipses", {each.value: each for each in _Outline})
     study, limit, layers = scene.study, model.t2_limit(components=2), list[Layer]()
     radii = np.sqrt(limit * model.variance[[a, b]])
-    (x, y), moved = within_sight(scene, *model.scores[:, [a, b]].T, limits=radii)
+    (x, y), moved = outliers_at_edge(scene, *model.scores[:, [a, b]].T, limits=radii)
     if outline is _Outline.T2 and not np.isnan(limit):
         curve = ellipse((0, 0), np.diag(model.variance[[a, b]]), np.sqrt(limit))
         layers.append(Line(*curve, "muted", 1, dashed=True, name="Hotelling 95%"))
@@ -67,7 +67,7 @@ def pca_scores(scene: Scene, model: PcaModel) -> Chart:
         layers += group_ellipses(scene.categories(study, scene.look.colour_by), x, y, model.rows)
     t2 = (x**2 / model.variance[a] + y**2 / model.variance[b]) * study.active_rows
     layers += scene.sample_points(study, x, y, study.types != "blank")
-    layers.append(naming(study, x, y, t2 > limit, t2))
+    layers.append(sample_labels(study, x, y, t2 > limit, t2))
     # The few largest peaks then decide the picture.
     unlogged = ", unlogged" * (study.scale.kind == "linear" and study.before_scaling is None)
     caption = _caption(scene) or moved or f"Fitted to {model.fitted:,} samples{unlogged}"
@@ -79,7 +79,7 @@ def pca_pairs(scene: Scene, model: PcaModel) -> Chart:
     if (count := min(len(model.variance), _PAIRS)) < 2:
         raise NotApplicable("This plot needs two components, and there is only one.")
     study, bare = scene.study, Axis(ticks=((0.0, ""),))
-    scores, moved = within_sight(scene, *model.scores.T[:count])
+    scores, moved = outliers_at_edge(scene, *model.scores.T[:count])
     facets = []
     for b, a in zip(*np.tril_indices(count, -1), strict=True):
         points = scene.sample_points(study, scores[a], scores[b], study.types != "blank", size=5)
@@ -94,7 +94,7 @@ def pca_biplot(scene: Scene, model: PcaModel) -> Chart:
     top = np.argsort(-np.hypot(*loadings.T), kind="stable")[:_ARROWS]
     stretch = 0.9 * (np.abs(scores[model.rows]).max(0) / np.abs(loadings[top]).max(0)).min()
     (x, y), ids = stretch * loadings[top].T, study.features.index[top]
-    (across, up), moved = within_sight(scene, *scores.T)
+    (across, up), moved = outliers_at_edge(scene, *scores.T)
     samples = scene.sample_points(study, across, up, study.types != "blank", size=6)
     layers: tuple[Layer, ...] = (
         *(replace(points, opacity=0.55) for points in samples),

@@ -1,4 +1,4 @@
-"""The step on show, in words."""
+"""The selected step, in words."""
 
 from __future__ import annotations
 

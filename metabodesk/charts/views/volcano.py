@@ -1,4 +1,4 @@
-"""Change against evidence, and the spread of all p-values."""
+"""The volcano plot and the p-value histogram."""
 
 from __future__ import annotations
 

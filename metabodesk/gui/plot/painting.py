@@ -30,7 +30,7 @@ from metabodesk.gui.widgets.theme import colour
 
 _SYMBOLS = {"circle": "o", "diamond": "d", "square": "s", "triangle": "t1", "cross": "x"}
 _ENLARGED = {"diamond": 1.45, "cross": 1.5, "triangle": 1.2}  # to look as big as a circle
-_CROWD = 2000
+_MANY = 2000
 
 
 class Rings(Points):
@@ -105,7 +105,7 @@ def _points(painter: QPainter, points: Points, area: PlotArea) -> None:
     x, y = area.place(points.x, points.y)
     inside = area.box.holds(x, y)
     x, y = x[inside], y[inside]
-    if len(x) > _CROWD:  # marks that all but coincide look like one
+    if len(x) > _MANY:  # marks that almost coincide look like one
         near = points.size / 2.5
         distinct = np.unique((x // near) * 8192 + y // near, return_index=True)[1]
         x, y = x[distinct], y[distinct]
@@ -128,7 +128,7 @@ def _line(painter: QPainter, line: Line, area: PlotArea) -> None:
         painter.drawPath(pg.arrayToQPath(x, y, "finite"))
     else:  # stroking one long path takes time that grows faster than its length
         strokes = _primitives(QLineF, *(ends[whole] for ends in (x[:-1], y[:-1], x[1:], y[1:])))
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing, len(x) < 2 * _CROWD)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, len(x) < 2 * _MANY)
         painter.drawLines(*strokes.drawargs())
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 

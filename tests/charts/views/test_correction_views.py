@@ -6,6 +6,7 @@ from metabodesk.charts.chart import Bars, Points
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import views
 from metabodesk.core.errors import NotApplicable
+from tests.charts.support import layers
 from tests.core.steps.correct.runs import simulated, step
 from tests.support import run
 
@@ -16,8 +17,8 @@ def drawn(view, kind, logs, sheet, **choices):
 
 
 def points(chart):
-    layers = [layer for layer in chart.facets[0].layers if isinstance(layer, Points)]
-    return {name: (x, y) for p in layers for name, x, y in zip(p.ids, p.x, p.y, strict=True)}
+    found = layers(chart, Points)
+    return {name: (x, y) for p in found for name, x, y in zip(p.ids, p.x, p.y, strict=True)}
 
 
 @pytest.mark.parametrize(("choice", "kind"), [("QCs", "qc"), ("Samples", "sample")])
@@ -39,7 +40,7 @@ def test_the_size_of_the_correction_mirrors_a_batch_that_doubled():
 
 def test_batch_means_come_together():
     chart, _ = drawn("correction_batch_means", "remove_batch", *simulated())
-    boxes = {layer.name: layer for layer in chart.facets[0].layers if isinstance(layer, Bars)}
+    boxes = {layer.name: layer for layer in layers(chart, Bars)}
     assert (boxes["Before"].y1 - boxes["Before"].y0 > 0.2).all()
     np.testing.assert_allclose([boxes["After"].y0, boxes["After"].y1], 0, atol=1e-9)
 

@@ -10,6 +10,7 @@ from metabodesk.charts.look import Look
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import views
 from metabodesk.core.steps.filter.missing import FilterMissing
+from tests.charts.support import layers
 from tests.support import run
 
 
@@ -17,10 +18,6 @@ def study_with(values, **columns):
     ids = [f"s{n}" for n in range(len(values))]
     frame = pd.DataFrame(values, ids).add_prefix("f")
     return md.Study.from_frames(frame, pd.DataFrame(columns, ids))
-
-
-def layers(chart, kind):
-    return [layer for layer in chart.facets[0].layers if isinstance(layer, kind)]
 
 
 @pytest.mark.parametrize(("blank", "drawn"), [(500, True), (2, False)])

@@ -19,6 +19,7 @@ from metabodesk.core.steps.filter.samples import FilterSamples
 from metabodesk.core.steps.filter.variance import FilterVariance
 from metabodesk.core.steps.normalize.pqn import NormalizePqn
 from metabodesk.core.steps.transform.log import Log
+from tests.charts.support import layers
 from tests.core.steps.tables import after, study_of
 from tests.support import run, small_study
 
@@ -27,10 +28,6 @@ STUDY = example_study(60, 200, 2)
 
 def drawn(view, study, *steps, **choices):
     return views()[view].build(Scene(run(study, *steps).processed, choices=choices))
-
-
-def layers(chart, kind):
-    return [layer for layer in chart.facets[0].layers if isinstance(layer, kind)]
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from metabodesk.charts.view import views
 from metabodesk.charts.views.quality.verdict import _SHOWN_BY
 from metabodesk.core.engine.pipeline import Pipeline
 from metabodesk.core.recipe.catalogue import step_kinds
+from tests.charts.support import layers
 from tests.core.analyses.quality.runs import clean_run
 
 
@@ -20,10 +21,6 @@ def draw(name, logs, sheet, recipe=None, features=None, **choices):
     processed = pipeline.process(study, recipe or md.Recipe())
     analysed = pipeline.analyse(processed, view.source[0]()) if view.source else None
     return view.build(Scene(processed, feature="f0", choices=choices, analysed=analysed))
-
-
-def layers(chart, kind):
-    return [layer for facet in chart.facets for layer in facet.layers if isinstance(layer, kind)]
 
 
 def test_a_clean_run_gets_a_clean_verdict():

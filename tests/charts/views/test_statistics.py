@@ -16,6 +16,7 @@ from metabodesk.core.analyses.univariate.linear_model import LinearModel
 from metabodesk.core.analyses.univariate.time_course import TimeCourse
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.recipe.edits import Exclusion
+from tests.charts.support import layers
 from tests.core.analyses.univariate.simulation import log_study, noise
 from tests.support import run
 
@@ -27,9 +28,8 @@ def scene_of(study, *analyses, **recipe):
     return Scene(result.processed, feature="f0", analysed=result.analyses[-1] if analyses else None)
 
 
-def layers(view, scene, kind):
-    chart = views()[view].build(scene)
-    return [layer for facet in chart.facets for layer in facet.layers if isinstance(layer, kind)]
+def drawn(view, scene, kind):
+    return layers(views()[view].build(scene), kind)
 
 
 @pytest.fixture(scope="module")
@@ -48,29 +48,26 @@ def course():
 
 
 def test_the_volcano_offers_every_pair_and_its_guides_set_the_limits(three_groups):
-    assert views()["volcano"].build(three_groups).choices[0].options == (
-        "3 groups",
-        "b / a",
-        "c / a",
-        "c / b",
-    )
+    (contrasts,) = views()["volcano"].build(three_groups).choices
+    assert contrasts.options == ("3 groups", "b / a", "c / a", "c / b")
+    assert contrasts.shared
     pair = replace(three_groups, choices={"Contrast": "c / b"})
-    named = {p.name: list(p.ids) for p in layers("volcano", pair, Points) if p.name}
+    named = {p.name: list(p.ids) for p in drawn("volcano", pair, Points) if p.name}
     assert named == {"1 higher": ["f0"], "1 lower": ["f1"]}
-    q, fold = layers("volcano", pair, Guide)
+    q, fold = drawn("volcano", pair, Guide)
     assert (q.parameter, q.to_parameter(2), fold.to_parameter(-1.5)) == ("q_limit", 0.01, 1.5)
     assert q.while_dragging(2) == "q = 0.01: 2 hits"
 
 
 def test_groups_that_differ_get_different_letters(three_groups):
-    (found,) = layers("tested_values", three_groups, Labels)
+    (found,) = drawn("tested_values", three_groups, Labels)
     assert dict(zip(found.x, found.texts, strict=True)) == {0: "b", 1: "b", 2: "a"}
     assert found.y.max() < views()["tested_values"].build(three_groups).facets[0].y.limits[1]
     assert letters([2, 1, 0], [(0, 2)]) == {2: "a", 1: "ab", 0: "b"}
 
 
 def test_the_heat_map_shows_the_hits_under_their_own_ids(three_groups):
-    (image,) = layers("top_hits_heat_map", three_groups, Image)
+    (image,) = drawn("top_hits_heat_map", three_groups, Image)
     values = three_groups.study.to_frame().loc[image.column_ids, image.row_ids]
     assert list(image.row_ids) == ["f0", "f1"]
     assert image.values == pytest.approx(((values - values.mean()) / values.std()).T.to_numpy())
@@ -79,26 +76,26 @@ def test_the_heat_map_shows_the_hits_under_their_own_ids(three_groups):
 @pytest.mark.parametrize("view", ["box_plot", "violin_plot", "tested_values"])
 def test_every_sample_is_a_point_at_its_value(three_groups, view):
     drawn = {
-        i: y for p in layers(view, three_groups, Points) for i, y in zip(p.ids, p.y, strict=True)
+        i: y for p in drawn(view, three_groups, Points) for i, y in zip(p.ids, p.y, strict=True)
     }
     assert drawn == three_groups.study.to_frame()["f0"].to_dict()
 
 
 def test_controls_without_a_time_are_a_band_behind_the_trajectories(course):
-    (band,) = layers("trajectories", scene_of(course), Area)
+    (band,) = drawn("trajectories", scene_of(course), Area)
     controls = course.values[8:, 0]
     assert (band.y.mean(), np.ptp(band.y)) == pytest.approx(
         (controls.mean(), 2 * controls.std(ddof=1))
     )
     subjects = next(
-        line for line in layers("trajectories", scene_of(course), Line) if line.opacity < 1
+        line for line in drawn("trajectories", scene_of(course), Line) if line.opacity < 1
     )
     assert subjects.y[:3] == pytest.approx([*course.values[[0, 4], 0], np.nan], nan_ok=True)
 
 
 def test_the_paired_plot_joins_each_subject_or_says_what_it_needs(three_groups):
     study = log_study(noise(6), group=np.repeat(["pre", "post"], 3), subject=[1, 2, 3, 1, 2, 3])
-    (line,) = layers("paired_plot", scene_of(study), Line)
+    (line,) = drawn("paired_plot", scene_of(study), Line)
     assert line.y[:2] == pytest.approx(study.values[[0, 3], 0])
     with pytest.raises(NotApplicable, match="No subject is in two groups"):
         views()["paired_plot"].build(three_groups)
@@ -141,8 +138,8 @@ def test_a_distant_excluded_sample_is_drawn_near_but_outside_the_ellipse():
     study = log_study(logs)
     name = study.samples.index[-1]
     scene = scene_of(study, Pca(), exclusions=(Exclusion(sample=name),))
-    (outline,) = layers("pca_scores", scene, Line)
-    (cross,) = (p for p in layers("pca_scores", scene, Points) if list(p.ids) == [name])
+    (outline,) = drawn("pca_scores", scene, Line)
+    (cross,) = (p for p in drawn("pca_scores", scene, Points) if list(p.ids) == [name])
     assert outline.x.max() < abs(cross.x[0]) < 1.5 * outline.x.max()
 
 

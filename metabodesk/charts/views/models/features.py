@@ -1,4 +1,4 @@
-"""Which features a classifier rests on, and what each can do alone."""
+"""Which features matter to a classifier, and the ROC curve of each alone."""
 
 from __future__ import annotations
 

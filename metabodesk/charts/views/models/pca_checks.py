@@ -11,14 +11,14 @@ from metabodesk.charts.marks import batch_spans, histogram, named_axis, strokes
 from metabodesk.charts.models import (
     CELL_COLOURS,
     cell_texts,
+    outliers_at_edge,
     ranked_bars,
     top_choice,
-    within_sight,
 )
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.pca import pca_view
-from metabodesk.charts.views.quality.arrangement import naming
+from metabodesk.charts.views.quality.arrangement import sample_labels
 from metabodesk.core.analyses.models.pca import Associations, Pca, PcaModel
 from metabodesk.core.analyses.models.permanova import Permanova, PermanovaTests
 from metabodesk.core.errors import NotApplicable
@@ -45,12 +45,12 @@ def _excess(scene: Scene, model: PcaModel) -> Floats:
 def pca_distances(scene: Scene, model: PcaModel) -> Chart:
     study, excess = scene.study, _excess(scene, model)
     limits = np.array([model.t2_limit(), model.distance_limit()])
-    (x, y), moved = within_sight(scene, model.t2, _distance(model), limits=limits)
+    (x, y), moved = outliers_at_edge(scene, model.t2, _distance(model), limits=limits)
     layers: tuple[Layer, ...] = (
         Guide("x", model.t2_limit()),
         Guide("y", model.distance_limit()),
         *scene.sample_points(study, x, y, study.types != "blank"),
-        naming(study, x, y, excess > 1, excess),
+        sample_labels(study, x, y, excess > 1, excess),
     )
     across = Axis(f"Hotelling's T² on {count(len(model.variance), 'component')}")
     beyond = (excess[model.rows] > 1).sum()
@@ -93,7 +93,9 @@ def pca_residuals(scene: Scene, model: PcaModel) -> Chart:
         return Chart((facet,), "Click a bar to select its features", choices=choices)
     ordered = not np.isnan(study.position[study.active_rows]).any()
     x = study.position if ordered else np.argsort(study.run_order) + 1.0
-    (y,), moved = within_sight(scene, _distance(model), limits=np.array([model.distance_limit()]))
+    (y,), moved = outliers_at_edge(
+        scene, _distance(model), limits=np.array([model.distance_limit()])
+    )
     layers: tuple[Layer, ...] = (
         *(batch_spans(study) if ordered else ()),
         Guide("y", model.distance_limit(), "95%"),

@@ -1,4 +1,4 @@
-"""Whether a model holds, and what it predicts."""
+"""The validation of a model, and its predictions."""
 
 from __future__ import annotations
 

@@ -10,7 +10,7 @@ from metabodesk.charts.chart import Axis, Chart, Facet, Line, Points
 from metabodesk.charts.marks import histogram
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.preprocessing.shared import every_nth, going_in, mean_log2
+from metabodesk.charts.views.preprocessing.shared import every_nth, mean_log2, step_input
 from metabodesk.core.analyses.univariate.assumption_tests import shapiro_wilk
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
@@ -28,7 +28,10 @@ _MOST_TESTED = 5000  # rows, as far as the test's p-value is valid
 def _measured(scene: Scene, columns: slice) -> dict[str, Floats]:
     """Imputed values would shape the picture."""
     cells = scene.study.study_rows, columns
-    measured, sides = scene.study.measured(cells), {"Before": going_in(scene), "After": scene.study}
+    measured, sides = (
+        scene.study.measured(cells),
+        {"Before": step_input(scene), "After": scene.study},
+    )
     return {name: np.where(measured, s.values[cells], np.nan) for name, s in sides.items()}
 
 
@@ -124,7 +127,7 @@ def scaling_histogram(scene: Scene, scaled: Scaled) -> Chart:
 
 @view("Weight in models", takes=Scaled, places={Workspace.STEP: 0}, rank=10)
 def scaling_weights(scene: Scene, scaled: Scaled) -> Chart:
-    before, facets, leading = going_in(scene), list[Facet](), []
+    before, facets, leading = step_input(scene), list[Facet](), []
     level, variance = mean_log2(before), nanstats.variance(before.values[before.study_rows])
     if not np.nansum(variance) > 0:
         raise NotApplicable("No feature varies between study samples.")

@@ -8,8 +8,8 @@ from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Layer, Line, Numb
 from metabodesk.charts.marks import strokes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.preprocessing.shared import every_nth, going_in
-from metabodesk.charts.views.quality.arrangement import arrange, naming
+from metabodesk.charts.views.preprocessing.shared import every_nth, step_input
+from metabodesk.charts.views.quality.arrangement import arrange, sample_labels
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.steps.normalize.base import EXTREME, Factors
 from metabodesk.core.study.qc_metrics import measured_log2
@@ -25,7 +25,7 @@ def normalization_factors(scene: Scene, factors: Factors) -> Chart:
         Guide("y", 0),
         *(Guide("y", side * extreme, colour="warn") for side in (-1, 1) if any(side * y > extreme)),
         *scene.sample_points(study, layout.x, y, size=5.5),
-        naming(study, layout.x, y, np.abs(y) > extreme, np.abs(y)),
+        sample_labels(study, layout.x, y, np.abs(y) > extreme, np.abs(y)),
     ]
     caption = "What each injection was divided by"
     if not np.isnan(factors.group_p):
@@ -37,7 +37,7 @@ def normalization_factors(scene: Scene, factors: Factors) -> Chart:
 @view("Before and after", takes=Factors, places={Workspace.STEP: 1}, rank=10)
 def normalization_spreads(scene: Scene, factors: Factors) -> Chart:
     layout, facets, scatter = arrange(scene, scene.study), list[Facet](), []
-    for title, study in (("Before", going_in(scene)), ("After", scene.study)):
+    for title, study in (("Before", step_input(scene)), ("After", scene.study)):
         logs = measured_log2(study, (slice(None), every_nth(len(study.features), _MOST_FEATURES)))
         logs -= nanstats.median(logs[study.active_rows])
         logs[~study.active_rows] = np.nan

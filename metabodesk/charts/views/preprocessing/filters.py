@@ -1,4 +1,4 @@
-"""What a filter judged, with its limit to drag."""
+"""The metric that a filter tests, with its limit to drag."""
 
 from __future__ import annotations
 
@@ -24,10 +24,10 @@ from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.preprocessing.shared import (
     capitalised,
-    going_in,
     mean_log2,
+    step_input,
 )
-from metabodesk.charts.views.quality.arrangement import arrange, naming
+from metabodesk.charts.views.quality.arrangement import arrange, sample_labels
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Mask
@@ -81,7 +81,7 @@ def _placed(criterion: Criterion, values: Floats | float) -> Floats:
 
 def _guide(criterion: Criterion, axis: Literal["x", "y"], counted: Mask, noun: str) -> Guide:
     def value(place: float) -> float:
-        """To two digits: a hand that aims at 20% does not mean 20.1%."""
+        """To two digits: a user who drags to 20% does not mean 20.1%."""
         return float(f"{10 ** min(place, 300) if criterion.logarithmic else place:.2g}")
 
     def label(limit: float) -> str:
@@ -100,7 +100,7 @@ def _guide(criterion: Criterion, axis: Literal["x", "y"], counted: Mask, noun: s
 def _chosen(
     scene: Scene, limits: FilterLimits
 ) -> tuple[_CriterionAxis, list[Guide], Mask, tuple[Choice, ...]]:
-    """The criterion on show, its guides, and the features that left for any reason."""
+    """The chosen criterion, its guides, and the features removed for any reason."""
     names = {capitalised(criterion.name): criterion.name for criterion in limits.criteria}
     name, choices = scene.choose("Criterion", names)
     criteria = [criterion for criterion in limits.criteria if criterion.name == name]
@@ -133,7 +133,7 @@ def filter_limit(scene: Scene, limits: FilterLimits) -> Chart:
 @view("Kept and removed", takes=FilterLimits, places={Workspace.STEP: 1}, rank=10)
 def filter_scatter(scene: Scene, limits: FilterLimits) -> Chart:
     shown, guides, removed, choices = _chosen(scene, limits)
-    level, ids = mean_log2(going_in(scene)), shown.criterion.ids.to_numpy(object)
+    level, ids = mean_log2(step_input(scene)), shown.criterion.ids.to_numpy(object)
     placed = np.isfinite(level) & np.isfinite(shown.places)
     points = [
         Points(shown.places[at], level[at], ids[at], "feature", colour, size=5, opacity=0.6, name=n)
@@ -148,7 +148,7 @@ def filter_scatter(scene: Scene, limits: FilterLimits) -> Chart:
 @view("Removed features", takes=Judgement, places={Workspace.STEP: 1}, rank=20)
 def removed_features(scene: Scene, judgement: Judgement) -> Notes:
     reasons = scene.processed.stages[-1].result.removed_features
-    labels = going_in(scene).features["label"]
+    labels = step_input(scene).features["label"]
     notes = [
         Note(f"{labels[name]}: {why}", features=(name,), offer=Offer("Keep", partial(_keep, name)))
         for name, why in list(reasons.items())[:_MOST_LISTED]
@@ -168,7 +168,7 @@ def injection_drop(scene: Scene, check: InjectionCheck) -> Chart:
     places = _placed(criterion, criterion.figures)
     limit = float(_placed(criterion, criterion.limit))
     places[np.isinf(places)] = max(places[np.isfinite(places)].max(), limit) + 0.5
-    counted = places[going_in(scene).types != "blank"]
+    counted = places[step_input(scene).types != "blank"]
     low, high = min(counted.min(), 0) - 0.15, max(counted.max(), limit) + 0.3
     axis = Axis("Times below the run", limits=(low, high), inverted=True, numbering=Numbering.LOG10)
     caption = "Each injection's median ratio to the run's typical spectrum"
@@ -177,18 +177,18 @@ def injection_drop(scene: Scene, check: InjectionCheck) -> Chart:
 
 @view("Gaps of injections", takes=InjectionCheck, places={Workspace.STEP: 1}, rank=10)
 def injection_gaps(scene: Scene, check: InjectionCheck) -> Chart:
-    median = nanstats.median(check.gaps.figures[going_in(scene).active_rows])
+    median = nanstats.median(check.gaps.figures[step_input(scene).active_rows])
     caption = f"The median injection lacks {median:.1f}% of the features"
     axis = Axis("Missing (%)", limits=(-3, 115))
     return _injections(scene, check.gaps, check.gaps.figures, axis, caption)
 
 
 def _injections(scene: Scene, criterion: Criterion, y: Floats, axis: Axis, caption: str) -> Chart:
-    study, judged = scene.study, going_in(scene).active_rows
+    study, judged = scene.study, step_input(scene).active_rows
     layout = arrange(scene, study)
     layers: tuple[Layer, ...] = (
         *scene.sample_points(study, layout.x, y, study.types != "blank", size=5.5),
-        naming(study, layout.x, y, judged & criterion.fails(), y),
+        sample_labels(study, layout.x, y, judged & criterion.fails(), y),
         _guide(criterion, "y", judged, "injection"),
     )
     return layout.chart(axis, layers, caption)

@@ -1,4 +1,4 @@
-"""Where the gaps are, and what was put in them."""
+"""Where values are missing, and how they were imputed."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from metabodesk.charts.notes import Note, Notes, Offer
 from metabodesk.charts.palette import CATEGORIES, resolve
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.preprocessing.shared import every_nth, going_in, mean_log2
-from metabodesk.charts.views.quality.arrangement import kinds_of_injection, lanes
+from metabodesk.charts.views.preprocessing.shared import every_nth, mean_log2, step_input
+from metabodesk.charts.views.quality.arrangement import injection_groups, row_axis
 from metabodesk.core.analyses.quality.compare_imputation import (
     PATTERNS,
     CompareImputation,
@@ -42,7 +42,7 @@ def gap_map(scene: Scene, processed: Processed) -> Chart:
 
 @view("Map of gaps", takes=Imputation, places={Workspace.STEP: 0}, rank=11)
 def imputed_map(scene: Scene, imputation: Imputation) -> Chart:
-    return _map(scene, going_in(scene))
+    return _map(scene, step_input(scene))
 
 
 @view("Gaps by intensity", takes=Processed, places={Workspace.QUALITY: 3}, rank=15)
@@ -58,7 +58,7 @@ def imputed_by_intensity(scene: Scene, imputation: Imputation) -> Chart:
         Category("Below the limit", _LOW, low > other),
         Category("Random or unsure", _RANDOM, (other >= low) & (other > 0)),
     ]
-    return _by_intensity(scene, going_in(scene), causes)
+    return _by_intensity(scene, step_input(scene), causes)
 
 
 def _by_intensity(scene: Scene, study: Study, causes: list[Category]) -> Chart:
@@ -85,7 +85,7 @@ def _map(scene: Scene, study: Study) -> Chart:
     by_group, choices = scene.choose("Arrange", {"By order": False, "By group": True})
     rows = study.in_run_order(study.active_rows)
     if by_group:
-        kinds = kinds_of_injection(scene, study)
+        kinds = injection_groups(scene, study)
         sections = {kind.name: rows[kind.members[rows]] for kind in kinds}
     else:
         sections = {name: at[study.active_rows[at]] for name, at in study.batches.items()}
@@ -120,7 +120,7 @@ def _map(scene: Scene, study: Study) -> Chart:
 def imputed_values(scene: Scene, imputation: Imputation) -> Chart:
     study = scene.study
     cells = study.active_rows, every_nth(len(study.features), _MOST_FEATURES)
-    logs = logarithmic_scale(going_in(scene)).from_linear(study.linear(cells))
+    logs = logarithmic_scale(step_input(scene)).from_linear(study.linear(cells))
     measured, origin = study.measured(cells), study.origin[cells]
     known = np.where(measured, logs, np.nan)
     scaled = nanstats.ratio(logs - nanstats.mean(known), nanstats.sd(known))
@@ -167,7 +167,7 @@ def imputation_errors(scene: Scene, found: ImputationErrors) -> Chart:
     y = np.arange(len(kinds), dtype=float)
     titles = {kind: step_kinds()[kind].title.removesuffix(" imputation") for kind in kinds}
     titles[ImputeAuto.kind] = "Automatic"
-    axis = lanes(titles[kind] + " •" * (kind == found.in_use) for kind in kinds)
+    axis = row_axis(titles[kind] + " •" * (kind == found.in_use) for kind in kinds)
     for pattern, title in PATTERNS.items():
         errors = found.errors[pattern].to_numpy(float)
         best = errors == errors.min()

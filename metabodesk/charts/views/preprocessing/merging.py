@@ -9,8 +9,8 @@ from metabodesk.charts.chart import Axis, Chart, Guide, Layer, Line, Points
 from metabodesk.charts.marks import horizontal_bars, strokes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.preprocessing.shared import going_in, mean_log2
-from metabodesk.charts.views.quality.arrangement import arrange, lanes, naming
+from metabodesk.charts.views.preprocessing.shared import mean_log2, step_input
+from metabodesk.charts.views.quality.arrangement import arrange, row_axis, sample_labels
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.steps.filter.duplicates import Duplicates
 from metabodesk.core.steps.filter.merging import Classes, Replicates
@@ -23,7 +23,7 @@ _PLACE = {Workspace.STEP: 0}
 
 @view("Duplicates", takes=Duplicates, places=_PLACE, rank=10)
 def duplicate_links(scene: Scene, duplicates: Duplicates) -> Chart:
-    before = going_in(scene)
+    before = step_input(scene)
     features, ids = before.features, before.features.index.to_numpy(object)
     if {"mz", "rt"} <= set(features.select_dtypes("number")):
         x, y = features["rt"].to_numpy(float), features["mz"].to_numpy(float)
@@ -48,7 +48,7 @@ def duplicate_links(scene: Scene, duplicates: Duplicates) -> Chart:
 
 @view("Agreement of replicates", takes=Replicates, places=_PLACE, rank=10)
 def replicate_agreement(scene: Scene, replicates: Replicates) -> Chart:
-    before = going_in(scene)
+    before = step_input(scene)
     apart = np.full(len(before.samples), np.nan)
     for rows in replicates.sets:
         logs = measured_log2(before, rows)
@@ -58,7 +58,7 @@ def replicate_agreement(scene: Scene, replicates: Replicates) -> Chart:
     layout, usual = arrange(scene, before), float(np.nan_to_num(nanstats.median(apart)))
     layers: tuple[Layer, ...] = (
         *scene.sample_points(before, layout.x, apart, size=5.5),
-        naming(before, layout.x, apart, apart > 2 * usual, apart),
+        sample_labels(before, layout.x, apart, apart > 2 * usual, apart),
         Guide("y", usual),
     )
     caption = f"An injection typically lies {usual:.1f}% from the median of its replicates"
@@ -76,4 +76,4 @@ def class_shares(scene: Scene, classes: Classes) -> Chart:
     labels = (f"{names[at]} ({len(classes.members[names[at]])})" for at in largest)
     which = f"The {len(largest)} largest of {len(names)}" if len(names) > len(largest) else "All"
     caption = f"{which} classes, with the number of features in each"
-    return Chart.single(Axis("Share of the summed signal (%)"), lanes(labels), [bars], caption)
+    return Chart.single(Axis("Share of the summed signal (%)"), row_axis(labels), [bars], caption)

@@ -11,13 +11,13 @@ from metabodesk.core.study.qc_metrics import measured_log2
 from metabodesk.core.study.study import Study
 
 
-def going_in(scene: Scene) -> Study:
-    """The study before the step on show."""
+def step_input(scene: Scene) -> Study:
+    """The study before the selected step."""
     return scene.processed.before(scene.processed.stages[-1])
 
 
 def mean_log2(study: Study) -> Floats:
-    """Each feature's level, from its measured values."""
+    """Each feature's mean log2 intensity, from its measured values."""
     rows = study.active_rows
     return by_feature(lambda b: nanstats.mean(measured_log2(study, (rows, b))), study, Context())
 

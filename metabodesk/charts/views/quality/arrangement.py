@@ -38,7 +38,7 @@ def arrange(scene: Scene, study: Study, *, blanks: bool = False) -> Arrangement:
     if in_run_order:
         return replace(by_order(study), choices=choices)
     x, spans, end = np.full(len(study.samples), np.nan), [], 0
-    kinds = kinds_of_injection(scene, study)
+    kinds = injection_groups(scene, study)
     shown = [kind for kind in kinds if blanks or study.types[kind.members][0] != "blank"]
     for index, kind in enumerate(shown):
         rows = study.in_run_order(kind.members)
@@ -56,7 +56,7 @@ def by_order(study: Study) -> Arrangement:
     return Arrangement(x, Axis(label, per_injection=True), batch_spans(study), ())
 
 
-def kinds_of_injection(scene: Scene, study: Study) -> list[Category]:
+def injection_groups(scene: Scene, study: Study) -> list[Category]:
     """The samples of each group, then QCs, references and blanks: every injection once."""
     samples = study.types == "sample"
     groups = scene.categories(study, scene.look.colour_by)
@@ -69,14 +69,14 @@ def kinds_of_injection(scene: Scene, study: Study) -> list[Category]:
     return [kind for kind in kinds if kind.members.any()]
 
 
-def naming(study: Study, x: Floats, y: Floats, named: Mask, importance: Floats) -> Labels:
+def sample_labels(study: Study, x: Floats, y: Floats, named: Mask, importance: Floats) -> Labels:
     """The ids of the most important few of these injections."""
     rows = np.flatnonzero(named & np.isfinite(x) & np.isfinite(y))
     rows = rows[np.argsort(-importance[rows], kind="stable")[:_MOST_LABELS]]
     return Labels(x[rows], y[rows], tuple(study.samples.index[rows]))
 
 
-def lanes(names: Iterable[str]) -> Axis:
+def row_axis(names: Iterable[str]) -> Axis:
     """A y axis with one named row after another, from the top."""
     ticks = tuple(enumerate(names))
     return Axis(ticks=ticks, limits=(-0.7, len(ticks) - 0.25 + len(ticks) / 12), inverted=True)

@@ -11,7 +11,7 @@ from metabodesk.charts.marks import histogram, p_value_bars
 from metabodesk.charts.palette import CATEGORIES
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.quality.arrangement import by_order, lanes
+from metabodesk.charts.views.quality.arrangement import by_order, row_axis
 from metabodesk.core.analyses.quality.batch_effect import BatchEffect, BatchEffects
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.study.requirements import ORDER
@@ -36,11 +36,11 @@ _batch_view = partial(
 
 
 def _stacked(
-    lane: int, parts: list[tuple[float, str, str, tuple[str, ...]]], whole: float, form: str
+    row: int, parts: list[tuple[float, str, str, tuple[str, ...]]], whole: float, form: str
 ) -> list[Layer]:
     """One bar across, from parts of (size, name, colour, features)."""
     layers: list[Layer] = []
-    start, y = np.zeros(1), np.full(1, float(lane))
+    start, y = np.zeros(1), np.full(1, float(row))
     for size, name, colour, features in (part for part in parts if part[0] > whole / 1000):
         ids = np.fromiter([features], object) if features else None
         end = start + size
@@ -54,26 +54,26 @@ def _stacked(
 @_batch_view("Variance explained", rank=30, in_report=True)
 def variance_sources(scene: Scene, effects: BatchEffects) -> Chart:
     layers: list[Layer] = []
-    for lane, stage in enumerate(effects.stages.values()):
+    for row, stage in enumerate(effects.stages.values()):
         parts = [(share, *_SOURCES[source], ()) for source, share in stage.shares.items()]
         parts.append((100 - sum(stage.shares.values()), "Other", "faint", ()))
-        layers += _stacked(lane, list(parts), 100, "{:.0f}%")
+        layers += _stacked(row, list(parts), 100, "{:.0f}%")
     axis = Axis(f"Variance in {effects.judged_on}, mean of the features (%)", limits=(0, 100))
     shares = " → ".join(f"{stage.technical:.1f}%" for stage in effects.stages.values())
-    return Chart.single(axis, lanes(effects.stages), layers, f"Batch and order: {shares}")
+    return Chart.single(axis, row_axis(effects.stages), layers, f"Batch and order: {shares}")
 
 
 @_batch_view("Kinds of batch effect", rank=31, in_report=True)
 def effect_classes(scene: Scene, effects: BatchEffects) -> Chart:
     layers: list[Layer] = []
     most = max(len(stage.table) for stage in effects.stages.values())
-    for lane, stage in enumerate(effects.stages.values()):
+    for row, stage in enumerate(effects.stages.values()):
         classes, parts = stage.table["class"], []
         for kind, (name, colour) in _CLASSES.items():
             ids = tuple(classes.index[classes == kind])
             parts.append((float(len(ids)), name, colour, ids))
-        layers += _stacked(lane, parts, most, "{:,.0f}")
-    facet = Facet(Axis("Features", limits=(0, most)), lanes(effects.stages), tuple(layers))
+        layers += _stacked(row, parts, most, "{:,.0f}")
+    facet = Facet(Axis("Features", limits=(0, most)), row_axis(effects.stages), tuple(layers))
     return Chart((facet,), f"In {effects.judged_on}, at 5% FDR")
 
 

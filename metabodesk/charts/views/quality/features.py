@@ -137,7 +137,7 @@ def _distribution(
 
 
 def _summary(metric: FeatureMetric, stages: dict[str, pd.Series[float]]) -> str:
-    """Medians are of the kept features on both sides, so that filtering earns nothing."""
+    """Medians are of the kept features on both sides, so that filtering cannot improve them."""
     sides, limit, unit = list(stages.values()), metric.limit, metric.unit
     kept = sides[-1].index
     medians = " → ".join(f"{v[v.index.isin(kept)].median():,.1f}{unit}" for v in sides)

@@ -26,9 +26,9 @@ from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.quality.arrangement import (
     arrange,
     by_order,
-    kinds_of_injection,
-    lanes,
-    naming,
+    injection_groups,
+    row_axis,
+    sample_labels,
 )
 from metabodesk.core.analyses.quality.acceptance import FAIL, PASS, STATUSES, WARN, Acceptance
 from metabodesk.core.analyses.quality.verdict import Quality
@@ -76,7 +76,7 @@ def total_signal(scene: Scene, acceptance: Acceptance) -> Chart:
     flagged = _flagged(acceptance, "max_signal_fold", "max_qc_signal")
     layers: tuple[Layer, ...] = (
         *scene.sample_points(raw, layout.x, y, size=6),
-        naming(raw, layout.x, y, flagged, np.abs(y)),
+        sample_labels(raw, layout.x, y, flagged, np.abs(y)),
     )
     caption = "Raw values"
     if not np.isnan(rsd := nanstats.rsd(total[raw.rows("qc")])):
@@ -94,7 +94,7 @@ def missing_values(scene: Scene, acceptance: Acceptance) -> Chart:
         raise NotApplicable("No sample or QC lacks a value.")
     layers: tuple[Layer, ...] = (
         *scene.sample_points(raw, layout.x, missing, size=6),
-        naming(raw, layout.x, missing, _flagged(acceptance, "max_missing"), missing),
+        sample_labels(raw, layout.x, missing, _flagged(acceptance, "max_missing"), missing),
     )
     usual = np.nan_to_num(nanstats.median(missing[raw.active_rows]))
     caption = f"The typical injection lacks {usual:,.0f} of {count(len(raw.features), 'feature')}"
@@ -115,11 +115,11 @@ def acceptance(scene: Scene, acceptance: Acceptance) -> Chart:
     marks.append(((grades >= PASS) & raw.excluded, "muted", "cross", 7, "Excluded"))
     layers = []
     for cells, colour, shape, size, name in marks:
-        lane, row = np.nonzero(cells)
-        if len(row):
-            x, y = layout.x[row], lane.astype(float)
-            layers.append(Points(x, y, ids[row], "sample", colour, shape, size, name=name))
-    down = lanes(check.title for check in checks)
+        check_rows, at = np.nonzero(cells)
+        if len(at):
+            x, y = layout.x[at], check_rows.astype(float)
+            layers.append(Points(x, y, ids[at], "sample", colour, shape, size, name=name))
+    down = row_axis(check.title for check in checks)
     return layout.chart(down, layers, f"Raw values: {acceptance.tally(raw)}")
 
 
@@ -146,7 +146,7 @@ def internal_standards(scene: Scene, acceptance: Acceptance) -> Chart:
     beyond = np.abs(y) > (acceptance.limits.max_standard or 3 * sd)
     layers += [
         *scene.sample_points(raw, layout.x, y, size=6),
-        naming(raw, layout.x, y, beyond, abs(y)),
+        sample_labels(raw, layout.x, y, beyond, abs(y)),
     ]
     facet = layout.facet(Axis("% off batch median"), layers)
     caption = f"{subject}: robust SD {sd:.1f}%; grey lines at ±3 SD"
@@ -208,7 +208,7 @@ def blanks(scene: Scene, acceptance: Acceptance) -> Chart:
 @_injection_view("Run layout", rank=40, in_report=True)
 def run_layout(scene: Scene, acceptance: Acceptance) -> Chart:
     raw = scene.processed.raw
-    kinds, layout = kinds_of_injection(scene, raw), by_order(raw)
+    kinds, layout = injection_groups(scene, raw), by_order(raw)
     if np.isnan(raw.position).all() and len(raw.batches) > 1:
         x = np.zeros(len(raw.samples))
         for place, rows in enumerate(raw.batches.values()):
@@ -218,4 +218,6 @@ def run_layout(scene: Scene, acceptance: Acceptance) -> Chart:
         ORDER.check(raw)
     y = np.argmax([kind.members for kind in kinds], axis=0).astype(float)
     points = (replace(p, name="") for p in scene.sample_points(raw, layout.x, y, size=6))
-    return layout.chart(lanes(kind.name for kind in kinds), points, check_groups(raw)[0].sentence)
+    return layout.chart(
+        row_axis(kind.name for kind in kinds), points, check_groups(raw)[0].sentence
+    )

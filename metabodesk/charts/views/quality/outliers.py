@@ -11,7 +11,7 @@ from metabodesk.charts.marks import jitter
 from metabodesk.charts.notes import Note, Notes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.quality.arrangement import lanes, naming
+from metabodesk.charts.views.quality.arrangement import row_axis, sample_labels
 from metabodesk.core.analyses.quality.outliers import Outliers, Suggestions
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
@@ -36,16 +36,16 @@ def suggested_outliers(scene: Scene, found: Suggestions) -> Chart:
     # The root keeps one far outlier from squeezing the rest against the axis.
     excess, offset = np.sqrt([test.excess for test in tests]), jitter(study.samples.index, 0.6)
     layers: list[Layer] = [Guide("x", 1, colour="bad")]
-    for lane, x in enumerate(excess):
-        layers += scene.sample_points(study, x, lane + offset, size=5.5)
-    worst, lane_of_worst = nanstats.maximum(excess), np.nan_to_num(excess).argmax(0)
+    for row, x in enumerate(excess):
+        layers += scene.sample_points(study, x, row + offset, size=5.5)
+    worst, row_of_worst = nanstats.maximum(excess), np.nan_to_num(excess).argmax(0)
     suggested = study.samples.index.isin(list(found.reasons))
-    layers.append(naming(study, worst, lane_of_worst + offset, suggested, worst))
+    layers.append(sample_labels(study, worst, row_of_worst + offset, suggested, worst))
     end = 1.25 * max(float(nanstats.maximum(worst)), 1.1)
     marked = (0, 0.5, 2, 4) if end < 2.5 else (0, 4, 10, 25, 50, 100)
     ticks = ((1.0, "Limit"), *((float(np.sqrt(times)), f"{times:g}×") for times in marked))
     axis = Axis("Against the limit", ticks, (-0.05, end))
-    return Chart.single(axis, lanes(test.title for test in tests), layers, _caption(found))
+    return Chart.single(axis, row_axis(test.title for test in tests), layers, _caption(found))
 
 
 @_outlier_view("Outlier evidence", places={Workspace.QUALITY: 3}, rank=60, in_report=True)

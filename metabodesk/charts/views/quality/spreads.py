@@ -11,7 +11,7 @@ from metabodesk.charts.chart import Axis, Chart, Guide, Layer
 from metabodesk.charts.marks import boxes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.quality.arrangement import arrange, kinds_of_injection
+from metabodesk.charts.views.quality.arrangement import arrange, injection_groups
 from metabodesk.core.analyses.quality.verdict import Quality, StageSpreads
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
@@ -54,7 +54,7 @@ def _chart(
         if shown.sum() > _MOST_WHISKERS:
             five = five[:, [1, 1, 2, 3, 3]]
         layers = list(extra)
-        for kind in kinds_of_injection(scene, raw):
+        for kind in injection_groups(scene, raw):
             if (rows := kind.members & shown & ~np.isnan(five[:, 2])).any():
                 # The quartiles of five sorted numbers are the middle three.
                 box, *lines = boxes(layout.x[rows], five[rows], kind.colour, width, ids[rows])
