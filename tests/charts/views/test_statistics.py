@@ -75,10 +75,9 @@ def test_the_heat_map_shows_the_hits_under_their_own_ids(three_groups):
 
 @pytest.mark.parametrize("view", ["box_plot", "violin_plot", "tested_values"])
 def test_every_sample_is_a_point_at_its_value(three_groups, view):
-    drawn = {
-        i: y for p in drawn(view, three_groups, Points) for i, y in zip(p.ids, p.y, strict=True)
-    }
-    assert drawn == three_groups.study.to_frame()["f0"].to_dict()
+    points = drawn(view, three_groups, Points)
+    heights = {i: y for p in points for i, y in zip(p.ids, p.y, strict=True)}
+    assert heights == three_groups.study.to_frame()["f0"].to_dict()
 
 
 def test_controls_without_a_time_are_a_band_behind_the_trajectories(course):
