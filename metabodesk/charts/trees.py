@@ -27,6 +27,8 @@ def dendrogram(
     a, b, bar = children[:, 0], children[:, 1], depth[leaves:]
     along = np.column_stack([place[a], place[a], place[b], place[b], gap])
     down = np.column_stack([depth[a], bar, bar, depth[b], gap])
+    # A stem on the root, or beside an image its crossbar would lie on the plot's edge.
+    along, down = np.append(along, place[[-1, -1]]), np.append(down, depth[-1] - [0, 0.04 * size])
     x, y = (along, down) if side == "top" else (down, along)
     ids, top = tree.ids.to_numpy(object)[tree.order], slice(-_MOST_CLICKABLE, None)
     spans = zip(first[leaves:][top], tree.merges[top, 3].astype(int), strict=True)
@@ -34,4 +36,4 @@ def dendrogram(
     foot = np.minimum(np.minimum(depth[a], depth[b]), bar + _CLICK_DEPTH * size)
     width, reach = (place[a][top], place[b][top]), (bar[top], foot[top])
     x0, x1, y0, y1 = (*width, *reach) if side == "top" else (*reach, *width)
-    return [Line(x.ravel(), y.ravel(), "muted", 1), Bars(x0, x1, y0, y1, members, of, opacity=0)]
+    return [Line(x, y, "muted", 1), Bars(x0, x1, y0, y1, members, of, opacity=0)]

@@ -110,11 +110,12 @@ def _round_numbers(low: float, high: float, most: float) -> list[float]:
 
 def _round_log_numbers(first: float, last: float, most: float) -> list[float]:
     """Round numbers between 10 ** first and 10 ** last, about evenly spread on a log scale."""
-    decades = range(math.floor(first), math.ceil(last) + 1)
     low, high = 10**first * (1 - 1e-9), 10**last * (1 + 1e-9)
+    if last - first < 0.5:  # then the scale is almost linear
+        return _round_numbers(low, high, most)
+    decades = range(math.floor(first), math.ceil(last) + 1)
     for digits in ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,)):
         numbers = [n for power in decades for d in digits if low <= (n := d * 10.0**power) <= high]
         if len(numbers) <= most + 1:
-            is_narrow = last - first < 0.5  # then the scale is almost linear
-            return _round_numbers(low, high, most) if is_narrow else numbers
+            return numbers
     return numbers[:: math.ceil(len(numbers) / most)]

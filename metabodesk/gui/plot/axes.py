@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -38,9 +39,10 @@ class AxisItem(pg.AxisItem):  # type: ignore[misc]
             self.setStyle(showValues=not bare)
             self.setTextPen(pen("muted"))
         if self._upright:
-            texts = y_ticks(axis, _TALLEST_AXIS, self._font, _WIDEST_TICK).texts
+            texts = y_ticks(axis, _TALLEST_AXIS, self._font, math.inf).texts
             texts += ["00.0"] if axis.ticks is None else []  # for the decimals that zooming adds
-            self.needed_width = max(map(self._font.width, texts), default=-8) + _BESIDE_TEXT
+            widest = max(map(self._font.width, texts), default=-8)
+            self.needed_width = min(widest, _WIDEST_TICK) + _BESIDE_TEXT
         elif self.fixedHeight != (height := 2 if bare else self._font.height + 5):
             self.setHeight(height)
 

@@ -150,12 +150,12 @@ def _image(painter: QPainter, image: Image, area: PlotArea) -> None:
     box, ratio = area.box, painter.device().devicePixelRatioF()
     across, down = ((np.arange(round(size * ratio)) + 0.5) / ratio for size in box[2:])
     x, y = np.interp(across, (0, box.width), area.x), np.interp(down, (0, box.height), area.y[::-1])
-    rows, columns = np.rint(y - image.top).astype(int), np.rint(x - image.left).astype(int)
+    rows, columns = np.rint(y - image.top), np.rint(x - image.left)
     on_y = (rows >= 0) & (rows < image.values.shape[0])
     on_x = (columns >= 0) & (columns < image.values.shape[1])
     if not (on_x.any() and on_y.any()):
         return
-    cells = image.values[np.ix_(rows[on_y], columns[on_x])]
+    cells = image.values[np.ix_(rows[on_y].astype(int), columns[on_x].astype(int))]
     share = (cells - image.low) / (image.high - image.low or 1)
     steps = np.nan_to_num(share.clip(0, 1) * 254, nan=255).astype(np.uint8, order="C")
     stops = [colour(stop) for stop in image.colours]
