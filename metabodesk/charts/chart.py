@@ -72,7 +72,7 @@ class Bars:
 
 @dataclass(frozen=True, eq=False)
 class Image:
-    """Cell (row, column) is centred on x = left + column, y = top + row. NaN is left clear."""
+    """Cell (row, column) is centred on x = column, y = row. NaN is left clear."""
 
     values: Floats
     low: float
@@ -82,8 +82,6 @@ class Image:
     rows_of: Noun = "feature"
     column_ids: Texts | None = None
     columns_of: Noun = "sample"
-    left: float = 0
-    top: float = 0
     name: str = ""  # titles a colour scale in the legend
 
 

@@ -47,12 +47,11 @@ def linked_marks(facet: Facet) -> Iterator[Linked]:
             yield Linked(layer, layer.of, layer.ids, layer.x0, layer.x1, layer.y0, layer.y1)
         elif isinstance(layer, Image):
             rows, columns = layer.values.shape
-            left, top = layer.left - 0.5, layer.top - 0.5
             if layer.row_ids is not None:
-                x, y = np.full(rows, left), top + np.arange(rows)
+                x, y = np.full(rows, -0.5), np.arange(rows) - 0.5
                 yield Linked(layer, layer.rows_of, layer.row_ids, x, x + columns, y, y + 1)
             if layer.column_ids is not None:
-                x, y = left + np.arange(columns), np.full(columns, top)
+                x, y = np.arange(columns) - 0.5, np.full(columns, -0.5)
                 yield Linked(layer, layer.columns_of, layer.column_ids, x, x + 1, y, y + rows)
 
 

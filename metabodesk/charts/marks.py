@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from metabodesk.charts.chart import Axis, Bars, Guide, Line, Noun, Span
+from metabodesk.charts.chart import Axis, Bars, Guide, Line, Span
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Mask, Texts
 from metabodesk.core.study.study import Study
@@ -50,19 +50,20 @@ def histogram(
     values: Floats,
     edges: Floats,
     ids: Texts | None = None,
-    of: Noun = "feature",
     colour: str = "accent",
     name: str = "",
     opacity: float = 0.85,
 ) -> Bars:
-    """Values beyond the edges count in the end bars. Clicking a bar selects what it counts."""
+    """Values beyond the edges count in the end bars. Clicking a bar selects its features."""
     known = ~np.isnan(values)
     place = np.searchsorted(edges[1:-1], values[known], side="right")
     counts = np.bincount(place, minlength=len(edges) - 1).astype(float)
     members = None
     if ids is not None:
         members = np.fromiter((tuple(ids[known][place == i]) for i in range(len(counts))), object)
-    return Bars(edges[:-1], edges[1:], 0 * counts, counts, members, of, colour, opacity, name)
+    return Bars(
+        edges[:-1], edges[1:], 0 * counts, counts, members, "feature", colour, opacity, name
+    )
 
 
 def horizontal_bars(

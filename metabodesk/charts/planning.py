@@ -86,7 +86,7 @@ def power_chart(curves: PowerCurves) -> Chart:
 def simulation_chart(made: Simulated) -> Chart:
     """The run as the instrument would show it, and the truth behind it."""
     study, truth = made.study, made.features
-    logs = study.log2((slice(None), slice(None, None, len(truth) // 500 + 1)))
+    logs = study.log2(np.s_[:, :: len(truth) // 500 + 1])
     signal = nanstats.median(logs - nanstats.median(logs[study.study_rows]), axis=1)
     signal[study.rows("blank")] = np.nan
     layout, active = by_order(study), study.active_rows

@@ -121,7 +121,6 @@ def _draw_image(axes: Axes, image: Image, depth: float) -> None:
     rows, columns = image.values.shape
     if not image.values.size:
         return
-    left, top = image.left - 0.5, image.top - 0.5
     scale = colour_scale(image)
     axes.imshow(
         _pooled(_pooled(image.values).T).T,
@@ -132,7 +131,7 @@ def _draw_image(axes: Axes, image: Image, depth: float) -> None:
         aspect="auto",
         interpolation="nearest" if max(rows, columns) <= 400 else "antialiased",
         zorder=depth,
-        extent=(left, left + columns, top, top + rows),
+        extent=(-0.5, columns - 0.5, -0.5, rows - 0.5),
     )
 
 

@@ -21,7 +21,7 @@ LAYERS = {
     parts.Line: parts.Line(TWO, TWO, RED, 4),
     parts.Area: parts.Area(np.array([1, 3, 3]), np.array([1, 1, 3]), RED, 1),
     parts.Bars: parts.Bars(ONE, TWO, ONE, TWO, colour=RED, opacity=1),
-    parts.Image: parts.Image(np.array([[1, np.nan]]), 0, 1, ("#000000", RED), left=1, top=1),
+    parts.Image: parts.Image(np.array([[1, np.nan]]), 0, 1, ("#000000", RED)),
     parts.Labels: Labels(TWO, TWO, ("HHHH", "HHHH"), RED),
     parts.Span: parts.Span(1, 3),
     parts.Guide: parts.Guide("x", 2, colour=RED),

@@ -67,8 +67,7 @@ def _extent(layer: Layer, side: str) -> list[Floats]:
         case Bars():
             return [getattr(layer, f"{side}0"), getattr(layer, f"{side}1")]
         case Image():
-            start = layer.left if side == "x" else layer.top
-            return [start - 0.5 + np.array([0, layer.values.shape[side == "x"]])]
+            return [np.array([0, layer.values.shape[side == "x"]]) - 0.5]
         case Guide() if layer.axis == side:
             return [np.array([layer.value])]
     return []

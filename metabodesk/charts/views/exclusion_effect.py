@@ -5,10 +5,11 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Labels, Layer, Line
+from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Layer
 from metabodesk.charts.comparisons import minus_log10
 from metabodesk.charts.look import Category
-from metabodesk.charts.models import feature_labels
+from metabodesk.charts.marks import diagonal
+from metabodesk.charts.models import leading_labels
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.core.analyses.univariate.exclusion_effect import (
@@ -81,18 +82,8 @@ def _fragile(scene: Scene, changes: HitChanges) -> Facet:
 
 
 def _against(
-    scene: Scene,
-    ids: pd.Index[str],
-    x: Floats,
-    y: Floats,
-    categories: list[Category],
-    moved: Floats,
+    scene: Scene, ids: pd.Index[str], x: Floats, y: Floats, kinds: list[Category], moved: Floats
 ) -> tuple[Layer, ...]:
     """Points about the diagonal; those that `moved` the most are named."""
-    top = [row for row in np.argsort(-moved)[:4] if moved[row] > 0]
-    diagonal = np.array([0, max(x.max(initial=1), y.max(initial=1))])
-    return (
-        Line(diagonal, diagonal, "faint", 1),
-        *scene.feature_points(ids, x, y, categories),
-        Labels(x[top], y[top], feature_labels(scene, ids[top])),
-    )
+    points = scene.feature_points(ids, x, y, kinds)
+    return diagonal(np.r_[0, 1, x, y]), *points, leading_labels(scene, ids, x, y, moved)

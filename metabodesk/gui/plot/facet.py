@@ -33,14 +33,14 @@ class FacetBox(pg.ViewBox):  # type: ignore[misc]
         self._guides: list[Any] = []
         self._path: list[tuple[float, float]] = []
         self._base, self.highlights, self._lasso = LayersItem(-1), LayersItem(10), LayersItem(20)
-        self.labels = LabelsItem(5)
-        for item in (self._base, self.labels, self.highlights, self._lasso):
+        self._labels = LabelsItem(5)
+        for item in (self._base, self._labels, self.highlights, self._lasso):
             self.addItem(item, ignoreBounds=True)
 
     def present(self, facet: Facet) -> None:
         self._base.present(facet.back_to_front())
         self._layers = facet.layers
-        self.labels.present(facet.layers)
+        self._labels.present(facet.layers)
         for item in self._guides:
             self.removeItem(item)
         self._guides = [self._guide_line(a) for a in facet.layers if isinstance(a, Guide)]
@@ -67,10 +67,9 @@ class FacetBox(pg.ViewBox):  # type: ignore[misc]
 
     def _drag(self, guide: Guide, at: float) -> None:
         live = guide.while_dragging
-        moved = replace(
-            guide, value=at, label=live(at) if live else f"{guide.to_parameter(at):.3g}"
-        )
-        self.labels.present([moved, *(layer for layer in self._layers if layer is not guide)])
+        label = live(at) if live else f"{guide.to_parameter(at):.3g}"
+        moved = replace(guide, value=at, label=label)
+        self._labels.present([moved, *(layer for layer in self._layers if layer is not guide)])
 
     def _drop(self, guide: Guide, at: float) -> None:
         self.guide_dragged.emit(guide.parameter, guide.to_parameter(at))

@@ -150,7 +150,7 @@ def _image(painter: QPainter, image: Image, area: PlotArea) -> None:
     box, ratio = area.box, painter.device().devicePixelRatioF()
     across, down = ((np.arange(round(size * ratio)) + 0.5) / ratio for size in box[2:])
     x, y = np.interp(across, (0, box.width), area.x), np.interp(down, (0, box.height), area.y[::-1])
-    rows, columns = np.rint(y - image.top), np.rint(x - image.left)
+    rows, columns = np.rint(y), np.rint(x)
     on_y = (rows >= 0) & (rows < image.values.shape[0])
     on_x = (columns >= 0) & (columns < image.values.shape[1])
     if not (on_x.any() and on_y.any()):

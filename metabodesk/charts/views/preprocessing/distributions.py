@@ -129,8 +129,7 @@ def scaling_histogram(scene: Scene, scaled: Scaled) -> Chart:
 def scaling_weights(scene: Scene, scaled: Scaled) -> Chart:
     before, facets, leading = step_input(scene), list[Facet](), []
     level, variance = mean_log2(before), nanstats.variance(before.values[before.study_rows])
-    if not np.nansum(variance) > 0:
-        raise NotApplicable("No feature varies between study samples.")
+    _check_varying([variance])
     for title, weight in (("Before", variance), ("After", variance / scaled.divisors**2)):
         weight = weight / nanstats.mean(weight)
         points = scene.feature_points(before.features.index, level, weight.round(9), size=4)

@@ -128,7 +128,7 @@ def _distribution(
         latest = name == list(stages)[-1]
         colour, opacity = ("accent", 0.7) if latest else ("faint", 0.8)
         ids, name = values.index.to_numpy(object), f"{name} ({len(values):,})"
-        layers.append(histogram(x, edges, ids, "feature", colour, name, opacity))
+        layers.append(histogram(x, edges, ids, colour, name, opacity))
     layers.append(Guide("x", limit, f"{metric.limit:g}{metric.unit}"))
     caption = _summary(metric, stages)
     if metric is _BLANK:
