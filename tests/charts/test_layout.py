@@ -35,6 +35,12 @@ def test_stacked_facets_share_their_limits_and_only_the_last_shows_the_x_axis():
     assert (upper.x.label, upper.x.ticks, lower.x.label, lower.x.ticks) == ("", (), "x", None)
 
 
+def test_only_the_facet_that_names_the_batches_leaves_room_for_them():
+    facet = Facet(Axis(), Axis(), (Span(0, 1, "1"), Points(np.zeros(2), np.array([0, 100]))))
+    upper, lower = fitted_facets(Chart((facet, facet), share_x=True))
+    assert (upper.y.limits, lower.y.limits) == ((-8, 108), (-28, 108))
+
+
 @pytest.mark.parametrize(
     ("numbering", "limits", "texts", "second_at"),
     [

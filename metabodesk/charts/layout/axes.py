@@ -27,15 +27,14 @@ def fitted_facets(chart: Chart) -> list[Facet]:
     """The facets as they are drawn: every axis has limits, and a shared one is titled once."""
     fitted = []
     for index, facet in enumerate(chart.facets):
+        if chart.share_x and index + chart.columns < len(chart.facets):  # another lies below it
+            layers = (replace(a, label="") if isinstance(a, Span) else a for a in facet.layers)
+            facet = replace(facet, x=replace(facet.x, label="", ticks=()), layers=tuple(layers))
         x = replace(facet.x, limits=_limits(chart.facets if chart.share_x else [facet], "x"))
         y = replace(facet.y, limits=_limits(chart.facets if chart.share_y else [facet], "y"))
-        layers = facet.layers
-        if chart.share_x and index + chart.columns < len(chart.facets):  # another lies below it
-            x = replace(x, label="", ticks=())
-            layers = tuple(replace(a, label="") if isinstance(a, Span) else a for a in layers)
         if chart.share_y and index % chart.columns:
             y = replace(y, label="")
-        fitted.append(replace(facet, x=x, y=y, layers=layers))
+        fitted.append(replace(facet, x=x, y=y))
     return fitted
 
 
