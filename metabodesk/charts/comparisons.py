@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from typing import TypeVar
+from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from metabodesk.charts.chart import Choice
+from metabodesk.charts.layout.text import elided
+from metabodesk.charts.models import feature_labels
 from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import view
 from metabodesk.core.analyses.univariate.compare import Compare
 from metabodesk.core.analyses.univariate.correlate import Correlate
 from metabodesk.core.analyses.univariate.findings import Comparison, Contrast, ContrastUnits
@@ -18,18 +21,15 @@ from metabodesk.core.analyses.univariate.time_course import TimeCourse
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.study.study import Study
 
-T = TypeVar("T")
 TESTS = (Compare, LinearModel, Correlate, TimeCourse)
+comparison_view = partial(view, takes=Comparison, source=TESTS)
 
 
-def chosen(scene: Scene, name: str, options: Mapping[str, T]) -> tuple[T, tuple[Choice, ...]]:
-    """What the user picked, and the list to offer if there is more than one."""
-    choice = scene.choice(name, options)
-    return options[choice.current], (choice,) if len(options) > 1 else ()
-
-
-def chosen_contrast(scene: Scene, comparison: Comparison) -> tuple[Contrast, tuple[Choice, ...]]:
-    return chosen(scene, "Contrast", {contrast.name: contrast for contrast in comparison.contrasts})
+def chosen_contrast(
+    scene: Scene, comparison: Comparison, among: Iterable[Contrast] = ()
+) -> tuple[Contrast, tuple[Choice, ...]]:
+    """Shared, since panels side by side must not show different pairs of groups."""
+    return scene.choose("Contrast", {c.name: c for c in among or comparison.contrasts}, shared=True)
 
 
 def minus_log10(p: pd.Series[float] | Floats | float) -> Floats:
@@ -37,11 +37,8 @@ def minus_log10(p: pd.Series[float] | Floats | float) -> Floats:
     return heights
 
 
-def short_labels(scene: Scene, ids: Iterable[str], most: int = 24) -> tuple[str, ...]:
-    ids = pd.Index(list(ids))
-    labels = scene.processed.raw.features["label"].reindex(ids).fillna(ids.to_series())
-    tail = most // 3  # isomers differ at the end
-    return tuple(x if len(x) <= most else f"{x[: most - tail - 1]}…{x[-tail:]}" for x in labels)
+def short_labels(scene: Scene, ids: Iterable[str], most: int) -> tuple[str, ...]:
+    return tuple(elided(label, most) for label in feature_labels(scene, pd.Index(list(ids))))
 
 
 def group_colours(scene: Scene, study: Study, layout: ContrastUnits) -> list[str]:

@@ -1,53 +1,17 @@
-"""Where a chart's marks are: their extent, and which of them lie under a click or in a lasso."""
+"""Which of a chart's marks lie under a click or in a lasso."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
-from metabodesk.charts.chart import Area, Bars, Facet, Guide, Image, Layer, Line, Noun, Points, Span
+from metabodesk.charts.chart import Bars, Facet, Image, Noun, Points
 from metabodesk.core.numerics.arrays import Floats, Mask, Texts
 
 Hits = dict[Noun, list[str]]
 _REACH = 8  # pixels within which a point counts as under the pointer
-
-
-def limits(facets: Iterable[Facet], side: Literal["x", "y"]) -> tuple[float, float]:
-    """The range that shows all of these facets, with a margin except beside images."""
-    facets = list(facets)
-    if fixed := getattr(facets[0], side).limits:
-        return float(fixed[0]), float(fixed[1])
-    layers = [layer for facet in facets for layer in facet.layers]
-    values = np.concatenate([[], *(part for layer in layers for part in _extent(layer, side))])
-    if not len(values := values[np.isfinite(values)]):
-        return 0.0, 1.0
-    low, high = float(values.min()), float(values.max())
-    if any(isinstance(layer, Image) for layer in layers):
-        return low, high
-    margin = (0.03 if side == "x" else 0.08) * (high - low)
-    if margin <= 1e-10 * abs(high):
-        margin = 0.5 + 1e-3 * abs(high)
-    if side == "y" and any(isinstance(layer, Span) and layer.label for layer in layers):
-        return low - 3.5 * margin, high + margin  # the labels go below the marks
-    stands_on_zero = low == 0 < high and any(isinstance(layer, Bars) for layer in layers)
-    return low - margin * (not stands_on_zero), high + margin
-
-
-def _extent(layer: Layer, side: str) -> list[Floats]:
-    match layer:
-        case Points() | Line() | Area():
-            return [getattr(layer, side)]
-        case Bars():
-            return [getattr(layer, f"{side}0"), getattr(layer, f"{side}1")]
-        case Image():
-            start = layer.left if side == "x" else layer.top
-            return [start - 0.5 + np.array([0, layer.values.shape[side == "x"]])]
-        case Guide() if layer.axis == side:
-            return [np.array([layer.value])]
-    return []
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,9 +32,8 @@ class Linked:
     def share_in(self, selected: Collection[str]) -> Floats:
         """How much of each mark is selected: 0 or 1, but anything between for a histogram's bar."""
         if len(self.ids) and isinstance(self.ids[0], tuple):
-            return np.array(
-                [sum(n in selected for n in ids) / max(len(ids), 1) for ids in self.ids]
-            )
+            shares = (sum(n in selected for n in ids) / max(len(ids), 1) for ids in self.ids)
+            return np.fromiter(shares, float)
         if len(selected) == 1:
             return np.asarray(self.ids == next(iter(selected)), float)
         return np.fromiter(map(selected.__contains__, self.ids), float, len(self.ids))
@@ -84,12 +47,11 @@ def linked_marks(facet: Facet) -> Iterator[Linked]:
             yield Linked(layer, layer.of, layer.ids, layer.x0, layer.x1, layer.y0, layer.y1)
         elif isinstance(layer, Image):
             rows, columns = layer.values.shape
-            left, top = layer.left - 0.5, layer.top - 0.5
             if layer.row_ids is not None:
-                x, y = np.full(rows, left), top + np.arange(rows)
+                x, y = np.full(rows, -0.5), np.arange(rows) - 0.5
                 yield Linked(layer, layer.rows_of, layer.row_ids, x, x + columns, y, y + 1)
             if layer.column_ids is not None:
-                x, y = left + np.arange(columns), np.full(columns, top)
+                x, y = np.arange(columns) - 0.5, np.full(columns, -0.5)
                 yield Linked(layer, layer.columns_of, layer.column_ids, x, x + 1, y, y + rows)
 
 
@@ -118,12 +80,8 @@ def within(marks: Iterable[Linked], outline: Floats) -> Hits:
         if isinstance(linked.layer, Points):
             inside = _inside(linked.x0, linked.y0, outline)
         else:
-            inside = (np.fmax(linked.x0, linked.x1) > left) & (
-                np.fmin(linked.x0, linked.x1) < right
-            )
-            inside &= (np.fmax(linked.y0, linked.y1) > bottom) & (
-                np.fmin(linked.y0, linked.y1) < top
-            )
+            (x0, x1), (y0, y1) = np.sort([[linked.x0, linked.x1], [linked.y0, linked.y1]], axis=1)
+            inside = (x1 > left) & (x0 < right) & (y1 > bottom) & (y0 < top)
         found.setdefault(linked.of, []).extend(linked.named(inside))
     return found
 

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from metabodesk.charts.chart import Area, Axis, Bars, Choice, Facet, Guide, Labels, Layer, Line
+from metabodesk.charts.chart import Area, Axis, Choice, Facet, Guide, Labels, Layer, Line
 from metabodesk.charts.look import Category
-from metabodesk.charts.marks import ellipse, strokes
+from metabodesk.charts.marks import ellipse, horizontal_bars, named_axis, strokes
 from metabodesk.charts.scene import Scene
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
@@ -17,7 +17,7 @@ from metabodesk.core.numerics.arrays import Floats, Mask
 
 _MOST_ELLIPSES, _FEWEST_FOR_AN_ELLIPSE = 8, 4
 _NAMED = 6
-_EDGE = 0.2  # of the range, beyond it
+_EDGE = 0.2  # how far beyond the range an excluded outlier is drawn, as a share of it
 CELL_COLOURS = ("#f1f5fa", "#5fa6dc")
 
 
@@ -28,16 +28,17 @@ def feature_labels(scene: Scene, ids: pd.Index[str]) -> tuple[str, ...]:
 
 
 def pair(scene: Scene, names: Sequence[str]) -> tuple[int, int, tuple[Choice, ...]]:
-    """The two components that the user picked."""
+    """The two components that the user picked, which are the same in all panels."""
     if len(names) < 2:
         raise NotApplicable("This plot needs two components, and there is only one.")
-    x, y = scene.choice("Across", names), scene.choice("Up", names, names[1])
-    return names.index(x.current), names.index(y.current), (x, y)
+    places = {name: place for place, name in enumerate(names)}
+    x, across = scene.choose("Across", places, shared=True)
+    y, up = scene.choose("Up", places, names[1], shared=True)
+    return x, y, across + up
 
 
-def top_choice(scene: Scene) -> tuple[int, Choice]:
-    choice = scene.choice("How many", (f"Top {size}" for size in (10, 20, 50, 100)))
-    return int(choice.current.split()[1]), choice
+def top_choice(scene: Scene) -> tuple[int, tuple[Choice, ...]]:
+    return scene.choose("How many", {f"Top {size}": size for size in (10, 20, 50, 100)})
 
 
 def group_ellipses(categories: Sequence[Category], x: Floats, y: Floats, rows: Mask) -> list[Layer]:
@@ -61,11 +62,11 @@ def higher_in(
     ]
 
 
-def within_sight(
+def outliers_at_edge(
     scene: Scene, *coordinates: Floats, limits: Floats | None = None
 ) -> tuple[list[Floats], str]:
-    """An excluded outlier is pulled in to the edge, or it would go on squeezing the plot that
-    it was excluded from. Also gives the caption that says so.
+    """The coordinates with excluded outliers moved to the edge, so that they no longer set the
+    scale of the plot, and the caption that says so.
 
     The edge lies beyond the `limits` that are drawn, one for each coordinate: within them, an
     outlier would pass for a normal sample.
@@ -91,6 +92,10 @@ def leading_labels(scene: Scene, ids: pd.Index[str], x: Floats, y: Floats, size:
     return Labels(x[top], y[top], feature_labels(scene, ids[top]))
 
 
+def loading_marks(scene: Scene, ids: pd.Index[str], x: Floats, y: Floats) -> tuple[Layer, ...]:
+    return *scene.feature_points(ids, x, y), leading_labels(scene, ids, x, y, np.hypot(x, y))
+
+
 def ranked_bars(
     scene: Scene,
     values: pd.Series[float],
@@ -111,27 +116,18 @@ def ranked_bars(
         categories = [Category("", up, x > 0), Category("", "down", x < 0)]
     y, ids = np.arange(float(len(top))), values.index.to_numpy(object)[top]
     layers: list[Layer] = [
-        Bars(
-            0 * y[at], x[top][at], y[at] - 0.36, y[at] + 0.36, ids[at], colour=c.colour, name=c.name
-        )
+        horizontal_bars(x[top], at, c.colour, c.name, ids)
         for c in categories
         if (at := c.members[top]).any()
     ]
     if interval:
         layers.append(Line(*strokes(interval[0][top], y, interval[1][top], y), "ink", 1))
-    ticks = tuple(zip(y.tolist(), feature_labels(scene, values.index[top]), strict=True))
-    names = Axis(ticks=ticks, limits=(-0.6, len(top) - 0.4), inverted=True)
+    names = named_axis(feature_labels(scene, values.index[top]), inverted=True)
     return Facet(Axis(label), names, (*layers, Guide("x", guide)))
-
-
-def named_axis(names: Sequence[object], label: str = "", *, inverted: bool = False) -> Axis:
-    """One place for each name, from 0."""
-    ticks = tuple((float(place), str(name)) for place, name in enumerate(names))
-    return Axis(label, ticks, (-0.5, len(names) - 0.5), inverted)
 
 
 def cell_texts(values: Floats, pattern: str) -> Labels:
     """Each cell's number on an image whose colours are light enough for dark text."""
     row, column = np.nonzero(~np.isnan(values))
     texts = tuple(pattern.format(value) for value in values[row, column])
-    return Labels(column.astype(float), row.astype(float), texts, "#1f2933", centred=True)
+    return Labels(column.astype(float), row.astype(float), texts, "#1f2933", side="centre")

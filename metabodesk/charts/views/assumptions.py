@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from metabodesk.charts.chart import Axis, Chart, Facet, Guide
-from metabodesk.charts.comparisons import chosen
-from metabodesk.charts.marks import histogram
+from metabodesk.charts.chart import Axis, Chart, Facet
+from metabodesk.charts.marks import p_value_bars
 from metabodesk.charts.notes import Note, Notes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
@@ -18,22 +18,19 @@ from metabodesk.core.numerics.arrays import Ints
 _CHECKS = {"normality_p": "Normality", "equal_variance_p": "Equal variances"}
 _NOTABLE = 0.2  # of features; chance alone gives 0.05
 _LARGE_GROUP, _SMALL_GROUP = 25, 6
-_PLACES = {Workspace.STATISTICS: 3}
-
-
-@view(
-    "Assumptions: advice", takes=CheckedAssumptions, source=(Assumptions,), places=_PLACES, rank=30
+_assumption_view = partial(
+    view, takes=CheckedAssumptions, source=(Assumptions,), places={Workspace.STATISTICS: 3}
 )
+
+
+@_assumption_view("Assumptions: advice", rank=30)
 def assumption_advice(scene: Scene, found: CheckedAssumptions) -> Notes:
-    checked, choices = chosen(scene, "Analysis", found.by_analysis)
-    notes = [
-        replace(
-            advice(checked, share),
-            features=tuple(checked.table.index[checked.table[column] < 0.05]),
-        )
-        for column, advice in (("normality_p", _normality), ("equal_variance_p", _variances))
-        if not np.isnan(share := checked.failing(column))
-    ]
+    checked, choices = scene.choose("Analysis", found.by_analysis)
+    notes = []
+    for column, advice in (("normality_p", _normality), ("equal_variance_p", _variances)):
+        if not np.isnan(share := checked.failing(column)):
+            failing = checked.table.index[checked.table[column] < 0.05]
+            notes.append(replace(advice(checked, share), features=tuple(failing)))
     if _sizes(checked).max() < _SMALL_GROUP:
         notes.append(
             Note(
@@ -45,28 +42,15 @@ def assumption_advice(scene: Scene, found: CheckedAssumptions) -> Notes:
     return Notes(tuple(notes), caption, choices)
 
 
-@view(
-    "Assumptions: p-values",
-    takes=CheckedAssumptions,
-    source=(Assumptions,),
-    places=_PLACES,
-    rank=31,
-)
+@_assumption_view("Assumptions: p-values", rank=31)
 def assumption_histograms(scene: Scene, found: CheckedAssumptions) -> Chart:
-    checked, choices = chosen(scene, "Analysis", found.by_analysis)
+    checked, choices = scene.choose("Analysis", found.by_analysis)
     table, facets = checked.table, []
     for column, title in _CHECKS.items():
         if column in table:
-            bars = histogram(
-                table[column].to_numpy(), np.linspace(0, 1, 21), table.index.to_numpy(object)
-            )
-            layers = (bars, Guide("y", bars.y1.mean(), "By chance"))
-            share = np.nan_to_num(checked.failing(column))
-            facets.append(
-                Facet(
-                    Axis("p", limits=(0, 1)), Axis("Features"), layers, f"{title}: {share:.0%} fail"
-                )
-            )
+            title += f": {np.nan_to_num(checked.failing(column)):.0%} fail"
+            across, layers = Axis("p", limits=(0, 1)), p_value_bars(table[column])
+            facets.append(Facet(across, Axis("Features"), layers, title))
     caption = "Shapiro-Wilk and Brown-Forsythe tests: flat where the assumption holds"
     return Chart(tuple(facets), caption, len(facets), share_y=True, choices=choices)
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
-from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Labels, Layer, Line, Points
+from metabodesk.charts.chart import Axis, Chart, Guide, Labels, Layer, Line, Points
+from metabodesk.charts.marks import horizontal_bars, named_axis
 from metabodesk.charts.notes import Note, Notes, Offer
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
@@ -14,10 +17,9 @@ from metabodesk.core.analyses.quality.corrections.compare_corrections import Com
 from metabodesk.core.analyses.quality.corrections.measures import PLANTED_FOLD
 from metabodesk.core.analyses.quality.corrections.ranking import LEAST_KEPT, RSDS, Ranking
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.arrays import Floats, Mask
 from metabodesk.core.wording import listing
 
-_SOURCE = (CompareCorrections,)
 # label: column, unit, reading
 _MEASURES = {
     "Left-out QC RSD": ("qc_rsd", "%", "Lower is better"),
@@ -34,16 +36,10 @@ _MEASURES = {
     "Time": ("seconds", " s", "For the features that were tried"),
 }
 _RSD_LABELS = {label: column for label, (column, _, _) in _MEASURES.items() if column in RSDS}
+_ranking_view = partial(view, takes=Ranking, source=(CompareCorrections,))
 
 
-@view(
-    "Best correction",
-    takes=Ranking,
-    source=_SOURCE,
-    places={Workspace.QUALITY: 0},
-    rank=70,
-    in_report=True,
-)
+@_ranking_view("Best correction", places={Workspace.QUALITY: 0}, rank=70, in_report=True)
 def best_correction(scene: Scene, ranking: Ranking) -> Notes:
     table, titles = ranking.table, {n: c.title for n, c in ranking.candidates.items()}
     if not (best := ranking.recommended):
@@ -56,45 +52,35 @@ def best_correction(scene: Scene, ranking: Ranking) -> Notes:
         notes = [Note(f"Recommended: {titles[best]}. {ranking.reason}", "good", offer=offer)]
     for objection, rows in table[table["objection"] != ""].groupby("objection", sort=False):
         text = f"Ruled out for {objection}: {listing(rows['title'], 12)}."
-        notes.append(
-            Note(text, "warn" if ranking.current in rows.index else "info", "kept_and_error")
-        )
+        in_use = ranking.current in rows.index
+        notes.append(Note(text, "warn" if in_use else "info", "kept_and_error"))
     for why in dict.fromkeys(ranking.refusals.values()):
         refused = [titles[name] for name, text in ranking.refusals.items() if text == why]
         notes.append(Note(f"Not tried: {listing(refused, 12)}. {why}"))
     if not ranking.real_groups:
         notes.append(Note("With no groups given, the effect was planted in every other sample."))
-    notes += [
-        Note(text) for text in (scene.analysed.result.warnings if scene.analysed else {}).values()
-    ]
+    notes += map(Note, scene.warnings.values())
     return Notes(tuple(notes))
 
 
-def _roles(ranking: Ranking) -> list[tuple[str, str, np.typing.NDArray[np.bool_]]]:
-    """Legend entry, colour and rows of each standing that a method can have."""
+def _statuses(ranking: Ranking) -> list[tuple[str, str, Mask]]:
+    """Legend entry, colour and rows of each status that a method can have."""
     names = ranking.table.index
-    best, barred = names == ranking.recommended, (ranking.table["objection"] != "").to_numpy()
-    roles = [
+    best, ruled_out = names == ranking.recommended, (ranking.table["objection"] != "").to_numpy()
+    statuses = [
         ("Recommended", "good", best),
-        ("Sound", "accent", ~best & ~barred & (names != NONE)),
-        ("Ruled out", "warn", barred),
+        ("Sound", "accent", ~best & ~ruled_out & (names != NONE)),
+        ("Ruled out", "warn", ruled_out),
         ("", "muted", ~best & (names == NONE)),
     ]
-    return [role for role in roles if role[2].any()]
+    return [status for status in statuses if status[2].any()]
 
 
 def _known(table: pd.DataFrame, labels: list[str]) -> list[str]:
     return [label for label in labels if table[_MEASURES[label][0]].notna().any()]
 
 
-@view(
-    "Corrections compared",
-    takes=Ranking,
-    source=_SOURCE,
-    places={Workspace.QUALITY: 1},
-    rank=70,
-    in_report=True,
-)
+@_ranking_view("Corrections compared", places={Workspace.QUALITY: 1}, rank=70, in_report=True)
 def corrections_compared(scene: Scene, ranking: Ranking) -> Chart:
     table = ranking.table
     shown = scene.choice("Measure", _known(table, list(_MEASURES)))
@@ -102,23 +88,20 @@ def corrections_compared(scene: Scene, ranking: Ranking) -> Chart:
     values, y = table[column].to_numpy(float), np.arange(float(len(table)))
     known = ~np.isnan(values)
     layers: list[Layer] = [
-        Bars(0 * y[at], values[at], y[at] - 0.36, y[at] + 0.36, colour=colour, name=name)
-        for name, colour, rows in _roles(ranking)
+        horizontal_bars(values, at, colour, name)
+        for name, colour, rows in _statuses(ranking)
         if (at := rows & known).any()
     ]
     texts = tuple(f"{value:.1f}{unit}" if unit else f"{value:,.0f}" for value in values[known])
     reach = max(float(values[known].max()), 1.0)
-    layers.append(Labels(values[known].clip(0) + 0.07 * reach, y[known], texts, centred=True))
-    across = Axis(limits=(min(float(values[known].min()), 0), 1.16 * reach), ticks=())
-    ticks = tuple(zip(y.tolist(), table["title"], strict=True))
-    down = Axis(ticks=ticks, limits=(-0.6, len(y) - 0.4), inverted=True)
+    layers.append(Labels(values[known].clip(0), y[known], texts, side="beside"))
+    across = Axis(limits=(min(float(values[known].min()), 0), 1.3 * reach), ticks=())
+    down = named_axis(table["title"], inverted=True)
     caption = f"{shown.current}. {reading}"
-    return Chart((Facet(across, down, tuple(layers)),), caption, choices=(shown,))
+    return Chart.single(across, down, layers, caption, (shown,))
 
 
-@view(
-    "Error and effect kept", takes=Ranking, source=_SOURCE, places={Workspace.QUALITY: 2}, rank=70
-)
+@_ranking_view("Error and effect kept", places={Workspace.QUALITY: 2}, rank=70)
 def kept_and_error(scene: Scene, ranking: Ranking) -> Chart:
     table = ranking.table
     by_repeats = table["error"].notna().any()
@@ -129,23 +112,22 @@ def kept_and_error(scene: Scene, ranking: Ranking) -> Chart:
     layers: list[Layer] = [Guide("y", LEAST_KEPT, "Least to keep")]
     layers += [
         Points(x[at], y[at], colour=colour, size=9, name=name)
-        for name, colour, rows in _roles(ranking)
+        for name, colour, rows in _statuses(ranking)
         if (at := rows & known).any()
     ]
-    # Most methods huddle together, where a name would hide the points beside it.
+    # Most methods lie close together, where a name would hide the points beside it.
     crowded = (np.abs(x - x[:, None]) < 0.12 * np.ptp(x[known])) & (np.abs(y - y[:, None]) < 1.5)
-    telling = table.index.isin([NONE, ranking.current, ranking.recommended])
-    named = known & (telling | (crowded.sum(1) == 1))
+    important = table.index.isin([NONE, ranking.current, ranking.recommended])
+    named = known & (important | (crowded.sum(1) == 1))
     layers.append(Labels(x[named], y[named], tuple(table["title"][named])))
     across = Axis("Error in repeats (% of uncorrected)" if by_repeats else "Batch variance (%)")
     up = Axis("Effect kept (%)", limits=(min(y[known].min(), 92) - 2, max(y[known].max(), 100) + 3))
-    caption = (
-        f"Best at the top left: little error, and all of a planted {PLANTED_FOLD:g}-fold effect"
-    )
-    return Chart((Facet(across, up, tuple(layers)),), caption)
+    effect = f"a planted {PLANTED_FOLD:g}-fold effect"
+    caption = f"Best at the top left: little error, and all of {effect}"
+    return Chart.single(across, up, layers, caption)
 
 
-@view("RSD by correction", takes=Ranking, source=_SOURCE, places={Workspace.QUALITY: 3}, rank=70)
+@_ranking_view("RSD by correction", places={Workspace.QUALITY: 3}, rank=70)
 def rsd_by_correction(scene: Scene, ranking: Ranking) -> Chart:
     table = ranking.table
     if not (labels := _known(table, list(_RSD_LABELS))):
@@ -162,12 +144,10 @@ def rsd_by_correction(scene: Scene, ranking: Ranking) -> Chart:
             layers.append(Line(x, share, colours[name], 2.2, name=ranking.candidates[name].title))
         else:
             layers.append(Line(x, share, "faint", 1, name="Others"))
-    across, up = (
-        Axis(f"{among.current} (%)", limits=(0, top)),
-        Axis("Features (%)", limits=(0, 102)),
-    )
+    across = Axis(f"{among.current} (%)", limits=(0, top))
+    up = Axis("Features (%)", limits=(0, 102))
     caption = "Share of features under each RSD"
-    return Chart((Facet(across, up, tuple(layers)),), caption, choices=(among,))
+    return Chart.single(across, up, layers, caption, (among,))
 
 
 def _share_under(rsds: Floats, limits: Floats) -> Floats:

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from metabodesk.charts.chart import Area, Axis, Chart, Facet, Layer, Line, Points
+from metabodesk.charts.chart import Area, Axis, Chart, Layer, Line, Points
 from metabodesk.charts.feature_marks import box_parts, joined, subject_means, violin
 from metabodesk.charts.look import Category
-from metabodesk.charts.marks import jitter
+from metabodesk.charts.marks import jitter, named_axis
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.core.analyses.univariate.observations import codes
@@ -19,6 +19,7 @@ from metabodesk.core.errors import Need, NotApplicable
 from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.recipe.processed import Processed
 from metabodesk.core.study.levels import reference_first, time_column
+from metabodesk.core.study.metadata import feature_table
 from metabodesk.core.study.qc_metrics import feature_metrics
 from metabodesk.core.study.study import Study
 
@@ -31,19 +32,19 @@ _PLACES = {Workspace.INSPECTOR: 0, Workspace.STATISTICS: 1}
 class _Feature:
     study: Study  # of this feature alone
     y: Floats
-    axis: Axis
+    logged: bool
 
     @classmethod
     def current(cls, scene: Scene) -> _Feature:
         study, column = scene.feature_place()
         study = study.take_features(np.arange(len(study.features)) == column)
         if ((linear := study.linear()[:, 0]) <= 0).any():
-            return cls(study, linear, Axis("Intensity"))
-        return cls(study, study.log2()[:, 0], Axis("log2 intensity"))
+            return cls(study, linear, logged=False)
+        return cls(study, study.log2()[:, 0], logged=True)
 
     @property
     def counted(self) -> Floats:
-        """The values that boxes and lines stand on: measured, and not excluded."""
+        """The values that boxes and lines are made from: measured, and not excluded."""
         return np.where(self.study.measured()[:, 0] & ~self.study.excluded, self.y, np.nan)
 
     @property
@@ -67,7 +68,8 @@ class _Feature:
         )
         points: list[Points] = [replace(layer, name="") for layer in real]
         points += [replace(layer, colour="faint", name="Imputed") for layer in imputed]
-        return Chart((Facet(across, self.axis, (*beneath, *points, *above)),), _facts(self.study))
+        up = Axis("log2 intensity" if self.logged else "Intensity")
+        return Chart.single(across, up, (*beneath, *points, *above), _facts(self.study))
 
 
 @view("Box plot", takes=Processed, places={Workspace.INSPECTOR: 0}, rank=10, follows="feature")
@@ -93,7 +95,7 @@ def paired_plot(scene: Scene, processed: Processed) -> Chart:
         visits = np.unique(np.array([x, feature.subjects])[:, ~np.isnan(x)], axis=1)[1]
         if len(set(visits)) < len(visits):
             line = Line(*joined(*subject_means(x, feature.counted, feature.subjects)), "muted", 1)
-            return feature.chart(scene, x, _named_axis(group.name for group in groups), [line])
+            return feature.chart(scene, x, named_axis(group.name for group in groups), [line])
     raise NotApplicable(
         "No subject is in two groups: fill in the subject column, and colour by the column in "
         "which its samples differ."
@@ -112,7 +114,7 @@ def trajectories(scene: Scene, processed: Processed) -> Chart:
     if pd.api.types.is_numeric_dtype(study.samples[column]):
         places, across = np.array(times, float), Axis(column)
     else:
-        places, across = np.arange(float(len(times))), replace(_named_axis(times), label=column)
+        places, across = np.arange(float(len(times))), named_axis(times, column)
     x = np.full(len(labels), np.nan)
     for time, place in zip(times, places, strict=True):
         x[(labels == time) & (study.types == "sample")] = place
@@ -167,15 +169,15 @@ def _by_group(scene: Scene, *, violins: bool) -> Chart:
             box, lines = box_parts(place, values, group.colour)
             beneath += box
             above += lines
-    chart = feature.chart(scene, x + offsets, _named_axis(g.name for g in groups), beneath, above)
+    chart = feature.chart(scene, x + offsets, named_axis(g.name for g in groups), beneath, above)
     return replace(chart, caption=chart.caption + " · blanks far below" * far_blanks)
 
 
 def _blanks_lie_far_below(feature: _Feature) -> bool:
-    """Drawn, they would squeeze the groups into a sliver."""
+    """If drawn, they would leave too little height for the groups."""
     measured, blank = feature.study.measured()[:, 0], feature.study.types == "blank"
     blanks, others = feature.y[measured & blank], feature.y[measured & ~blank]
-    if not len(blanks) or not len(others) or feature.axis.label == "Intensity":
+    if not len(blanks) or not len(others) or not feature.logged:
         return False
     return bool(others.min() - blanks.max() > max(np.ptp(others) / 2, _TENFOLD))
 
@@ -197,16 +199,11 @@ def _places(study: Study, groups: list[Category]) -> Floats:
     return x
 
 
-def _named_axis(names: Iterable[str]) -> Axis:
-    ticks = tuple((float(place), name) for place, name in enumerate(names))
-    return Axis(ticks=ticks, limits=(-0.6, len(ticks) - 0.4))
-
-
 def _facts(study: Study) -> str:
     known = {**study.features.iloc[0].dropna(), **feature_metrics(study).iloc[0].dropna()}
-    label = known["label"]
-    forms = {"qc_rsd": "QC RSD {:.1f}%", "d_ratio": "D-ratio {:.0f}%"}
-    if not label.startswith("m/z"):
+    label, forms = known["label"], {"qc_rsd": "QC RSD {:.1f}%", "d_ratio": "D-ratio {:.0f}%"}
+    unnamed = feature_table(study.features.filter(["mz", "rt"]))["label"].iloc[0]
+    if label != unnamed:  # which gives both already
         forms = {"mz": "m/z {:.4f}", "rt": "RT {:.2f} min"} | forms
     facts = [form.format(known[k]) for k, form in forms.items() if isinstance(known.get(k), float)]
     return " · ".join([label, *facts])

@@ -3,31 +3,40 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from enum import Enum
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Labels, Layer, Line, Points
-from metabodesk.charts.marks import ellipse, strokes
+from metabodesk.charts.marks import ellipse, named_axis, strokes
 from metabodesk.charts.models import (
     feature_labels,
     group_ellipses,
-    leading_labels,
-    named_axis,
+    loading_marks,
+    outliers_at_edge,
     pair,
     ranked_bars,
     top_choice,
-    within_sight,
 )
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.views.quality.arrangement import sample_labels
 from metabodesk.core.analyses.models.pca import Pca, PcaModel
 from metabodesk.core.errors import NotApplicable
 
 _ARROWS, _PAIRS = 8, 4
+pca_view = partial(view, takes=PcaModel, source=(Pca,))
 
 
-def component_names(model: PcaModel) -> list[str]:
+class _Outline(Enum):
+    T2 = "T² limit"
+    GROUPS = "Group ellipses"
+    NONE = "No ellipse"
+
+
+def _component_names(model: PcaModel) -> list[str]:
     return [f"PC{number + 1}" for number in range(len(model.variance))]
 
 
@@ -36,69 +45,56 @@ def _axis(model: PcaModel, component: int) -> Axis:
 
 
 def _caption(scene: Scene) -> str:
-    return scene.analysed.result.warnings.get("labels_read", "") if scene.analysed else ""
+    return scene.warnings.get("labels_read", "")
 
 
-@view(
+@pca_view(
     "PCA scores",
-    takes=PcaModel,
-    source=(Pca,),
     places={Workspace.OVERVIEW: 1, Workspace.STEP: 3, Workspace.MODELS: 0},
     rank=20,
     in_report=True,
 )
 def pca_scores(scene: Scene, model: PcaModel) -> Chart:
-    a, b, choices = pair(scene, component_names(model))
-    outlines = scene.choice("Ellipses", ("T² limit", "Group ellipses", "No ellipse"))
+    a, b, choices = pair(scene, _component_names(model))
+    outline, outlines = scene.choose("Ellipses", {each.value: each for each in _Outline})
     study, limit, layers = scene.study, model.t2_limit(components=2), list[Layer]()
     radii = np.sqrt(limit * model.variance[[a, b]])
-    (x, y), moved = within_sight(scene, *model.scores[:, [a, b]].T, limits=radii)
-    if outlines.current == "T² limit" and not np.isnan(limit):
-        outline = ellipse((0, 0), np.diag(model.variance[[a, b]]), np.sqrt(limit))
-        layers.append(Line(*outline, "muted", 1, dashed=True, name="Hotelling 95%"))
-    elif outlines.current == "Group ellipses":
+    (x, y), moved = outliers_at_edge(scene, *model.scores[:, [a, b]].T, limits=radii)
+    if outline is _Outline.T2 and not np.isnan(limit):
+        curve = ellipse((0, 0), np.diag(model.variance[[a, b]]), np.sqrt(limit))
+        layers.append(Line(*curve, "muted", 1, dashed=True, name="Hotelling 95%"))
+    elif outline is _Outline.GROUPS:
         layers += group_ellipses(scene.categories(study, scene.look.colour_by), x, y, model.rows)
     t2 = (x**2 / model.variance[a] + y**2 / model.variance[b]) * study.active_rows
-    outside = [row for row in np.argsort(-t2)[:6] if t2[row] > limit]
     layers += scene.sample_points(study, x, y, study.types != "blank")
-    layers.append(Labels(x[outside], y[outside], tuple(study.samples.index[outside])))
-    facet = Facet(_axis(model, a), _axis(model, b), tuple(layers))
+    layers.append(sample_labels(study, x, y, t2 > limit, t2))
     # The few largest peaks then decide the picture.
     unlogged = ", unlogged" * (study.scale.kind == "linear" and study.before_scaling is None)
-    return Chart(
-        (facet,),
-        _caption(scene) or moved or f"Fitted to {model.fitted:,} samples{unlogged}",
-        choices=(*choices, outlines),
-    )
+    caption = _caption(scene) or moved or f"Fitted to {model.fitted:,} samples{unlogged}"
+    return Chart.single(_axis(model, a), _axis(model, b), layers, caption, choices + outlines)
 
 
-@view("PCA pairs", takes=PcaModel, source=(Pca,), places={Workspace.MODELS: 0}, rank=21)
+@pca_view("PCA pairs", places={Workspace.MODELS: 0}, rank=21)
 def pca_pairs(scene: Scene, model: PcaModel) -> Chart:
     if (count := min(len(model.variance), _PAIRS)) < 2:
         raise NotApplicable("This plot needs two components, and there is only one.")
     study, bare = scene.study, Axis(ticks=((0.0, ""),))
-    scores, moved = within_sight(scene, *model.scores.T[:count])
-    facets = tuple(
-        Facet(
-            bare,
-            bare,
-            scene.sample_points(study, scores[a], scores[b], study.types != "blank", size=5),
-            f"PC{b + 1} against PC{a + 1}",
-        )
-        for b in range(count)
-        for a in range(b)
-    )
-    return Chart(facets, _caption(scene) or moved, columns=min(len(facets), 3))
+    scores, moved = outliers_at_edge(scene, *model.scores.T[:count])
+    facets = []
+    for b, a in zip(*np.tril_indices(count, -1), strict=True):
+        points = scene.sample_points(study, scores[a], scores[b], study.types != "blank", size=5)
+        facets.append(Facet(bare, bare, points, f"PC{b + 1} against PC{a + 1}"))
+    return Chart(tuple(facets), _caption(scene) or moved, columns=min(len(facets), 3))
 
 
-@view("PCA biplot", takes=PcaModel, source=(Pca,), places={Workspace.MODELS: 0}, rank=22)
+@pca_view("PCA biplot", places={Workspace.MODELS: 0}, rank=22)
 def pca_biplot(scene: Scene, model: PcaModel) -> Chart:
-    a, b, choices = pair(scene, component_names(model))
+    a, b, choices = pair(scene, _component_names(model))
     study, scores, loadings = scene.study, model.scores[:, [a, b]], model.loadings[:, [a, b]]
     top = np.argsort(-np.hypot(*loadings.T), kind="stable")[:_ARROWS]
     stretch = 0.9 * (np.abs(scores[model.rows]).max(0) / np.abs(loadings[top]).max(0)).min()
     (x, y), ids = stretch * loadings[top].T, study.features.index[top]
-    (across, up), moved = within_sight(scene, *scores.T)
+    (across, up), moved = outliers_at_edge(scene, *scores.T)
     samples = scene.sample_points(study, across, up, study.types != "blank", size=6)
     layers: tuple[Layer, ...] = (
         *(replace(points, opacity=0.55) for points in samples),
@@ -106,50 +102,30 @@ def pca_biplot(scene: Scene, model: PcaModel) -> Chart:
         Points(x, y, ids.to_numpy(object), "feature", "ink", "triangle", 5),
         Labels(x, y, feature_labels(scene, ids)),
     )
-    return Chart(
-        (Facet(_axis(model, a), _axis(model, b), layers),),
-        _caption(scene) or moved,
-        choices=choices,
-    )
+    return Chart.single(_axis(model, a), _axis(model, b), layers, _caption(scene) or moved, choices)
 
 
-@view(
-    "PCA loadings",
-    takes=PcaModel,
-    source=(Pca,),
-    places={Workspace.OVERVIEW: 3, Workspace.MODELS: 1},
-    rank=20,
-    in_report=True,
+@pca_view(
+    "PCA loadings", places={Workspace.OVERVIEW: 3, Workspace.MODELS: 1}, rank=20, in_report=True
 )
 def pca_loadings(scene: Scene, model: PcaModel) -> Chart:
-    a, b, choices = pair(scene, component_names(model))
+    a, b, choices = pair(scene, _component_names(model))
     x, y, ids = model.loadings[:, a], model.loadings[:, b], scene.study.features.index
-    layers: tuple[Layer, ...] = (
-        *scene.feature_points(ids, x, y),
-        leading_labels(scene, ids, x, y, np.hypot(x, y)),
-    )
-    facet = Facet(Axis(f"Loading on PC{a + 1}"), Axis(f"Loading on PC{b + 1}"), layers)
+    axes = Axis(f"Loading on PC{a + 1}"), Axis(f"Loading on PC{b + 1}")
     caption = "The further out a feature lies, the more it shapes these components"
-    return Chart((facet,), caption, choices=choices)
+    return Chart.single(*axes, loading_marks(scene, ids, x, y), caption, choices)
 
 
-@view("PCA loading bars", takes=PcaModel, source=(Pca,), places={Workspace.MODELS: 1}, rank=21)
+@pca_view("PCA loading bars", places={Workspace.MODELS: 1}, rank=21)
 def pca_loading_bars(scene: Scene, model: PcaModel) -> Chart:
-    component, (most, top) = scene.choice("Component", component_names(model)), top_choice(scene)
+    component, (most, top) = scene.choice("Component", _component_names(model)), top_choice(scene)
     loadings = model.loadings[:, component.options.index(component.current)]
     values = pd.Series(loadings, scene.study.features.index)
     facet = ranked_bars(scene, values, f"Loading on {component.current}", most)
-    return Chart((facet,), choices=(component, top))
+    return Chart((facet,), choices=(component, *top))
 
 
-@view(
-    "PCA scree",
-    takes=PcaModel,
-    source=(Pca,),
-    places={Workspace.MODELS: 2},
-    rank=20,
-    in_report=True,
-)
+@pca_view("PCA scree", places={Workspace.MODELS: 2}, rank=20, in_report=True)
 def pca_scree(scene: Scene, model: PcaModel) -> Chart:
     share, x = 100 * model.explained, np.arange(float(len(model.explained)))
     layers: tuple[Layer, ...] = (
@@ -157,5 +133,5 @@ def pca_scree(scene: Scene, model: PcaModel) -> Chart:
         Line(x, share.cumsum(), "ink", name="Cumulative"),
         Points(x, share.cumsum(), colour="ink", size=5),
     )
-    facet = Facet(named_axis(component_names(model)), Axis("Variance (%)"), layers)
+    facet = Facet(named_axis(_component_names(model)), Axis("Variance (%)"), layers)
     return Chart((facet,), f"Together they hold {share.sum():.0f}% of the variance")

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from metabodesk.charts.chart import Axis, Bars, Chart, Choice, Facet, Guide, Layer, Line, Points
 from metabodesk.charts.look import Category
-from metabodesk.charts.marks import jitter, strokes
+from metabodesk.charts.marks import jitter, named_axis, strokes
 from metabodesk.charts.models import (
     group_ellipses,
     higher_in,
     leading_labels,
-    named_axis,
+    loading_marks,
     pair,
     ranked_bars,
     top_choice,
@@ -31,15 +33,12 @@ from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.arrays import Floats
 
 PLS = (PlsDa, OplsDa, SparsePlsDa, PlsRegression)
+_pls_view = partial(view, takes=PlsResult, source=PLS)
 
 
 def _sides(scene: Scene, model: PlsModel, direction: Floats) -> list[Category]:
-    classes, column, falls, rises = (
-        model.cohort.classes,
-        model.cohort.column,
-        direction < 0,
-        direction > 0,
-    )
+    classes, column = model.cohort.classes, model.cohort.column
+    falls, rises = direction < 0, direction > 0
     if not classes:
         return [Category(f"Falls with {column}", "down", falls), Category("Rises", "up", rises)]
     return higher_in(scene, column, classes, (falls, rises)) if len(classes) == 2 else []
@@ -49,9 +48,7 @@ def _interval(model: PlsModel, name: str) -> tuple[Floats, Floats]:
     return model.features[f"{name}_low"].to_numpy(), model.features[f"{name}_high"].to_numpy()
 
 
-@view(
-    "PLS scores", takes=PlsResult, source=PLS, places={Workspace.MODELS: 0}, rank=30, in_report=True
-)
+@_pls_view("PLS scores", places={Workspace.MODELS: 0}, rank=30, in_report=True)
 def pls_scores(scene: Scene, result: PlsResult) -> Chart:
     """The fitted scores separate even on noise, so they are never shown alone."""
     study, model, cohort = scene.study, result.model, result.model.cohort
@@ -82,19 +79,13 @@ def pls_scores(scene: Scene, result: PlsResult) -> Chart:
     return Chart(tuple(facets), result.verdict.sentence, 2, share_y=True, choices=choices)
 
 
-@view("VIP", takes=PlsResult, source=PLS, places={Workspace.MODELS: 1}, rank=30, in_report=True)
+@_pls_view("VIP", places={Workspace.MODELS: 1}, rank=30, in_report=True)
 def pls_vip(scene: Scene, result: PlsResult) -> Chart:
     model, (most, top) = result.model, top_choice(scene)
-    facet = ranked_bars(
-        scene,
-        model.features["vip"],
-        "VIP, with 95% jackknife interval",
-        most,
-        interval=_interval(model, "vip"),
-        categories=_sides(scene, model, model.direction),
-        guide=1,
-    )
-    return Chart((facet,), "The average feature has 1", choices=(top,))
+    vip, label = model.features["vip"], "VIP, with 95% jackknife interval"
+    interval, sides = _interval(model, "vip"), _sides(scene, model, model.direction)
+    facet = ranked_bars(scene, vip, label, most, interval=interval, categories=sides, guide=1)
+    return Chart((facet,), "The average feature has 1", choices=top)
 
 
 @view(
@@ -119,41 +110,33 @@ def s_plot(scene: Scene, result: OplsResult) -> Chart:
     return Chart((facet,), "Coloured where VIP is surely over 1")
 
 
-@view("PLS coefficients", takes=PlsResult, source=PLS, places={Workspace.MODELS: 1}, rank=31)
+@_pls_view("PLS coefficients", places={Workspace.MODELS: 1}, rank=31)
 def pls_coefficients(scene: Scene, result: PlsResult) -> Chart:
     model, (most, top) = result.model, top_choice(scene)
     classes, name = model.cohort.classes, "coefficient"
-    target, choices = classes[-1] if classes else model.cohort.column, [top]
+    target, choices = classes[-1] if classes else model.cohort.column, top
     if len(classes) > 2:
-        choices.insert(0, scene.choice("Class", classes))
-        target, name = choices[0].current, f"coefficient_{choices[0].current}"
+        target, which = scene.choose("Class", {each: each for each in classes})
+        name, choices = f"coefficient_{target}", which + top
     label = f"Coefficient for {target}, with 95% jackknife interval"
     facet = ranked_bars(scene, model.features[name], label, most, interval=_interval(model, name))
-    return Chart((facet,), choices=tuple(choices))
+    return Chart((facet,), choices=choices)
 
 
-@view(
-    "PLS weights and loadings", takes=PlsResult, source=PLS, places={Workspace.MODELS: 1}, rank=32
-)
+@_pls_view("PLS weights and loadings", places={Workspace.MODELS: 1}, rank=32)
 def pls_loadings(scene: Scene, result: PlsResult) -> Chart:
-    kind = scene.choice("Show", ("Weights", "Loadings"))
-    table = result.model.loadings.filter(regex="^w" if kind.current == "Weights" else "^p")
-    noun, names = kind.current[:-1], result.model.names
+    kinds = {"Weights": ("Weight", "^w"), "Loadings": ("Loading", "^p")}
+    (noun, columns), kind = scene.choose("Show", kinds)
+    table, names = result.model.loadings.filter(regex=columns), result.model.names
     if len(names) == 1:
-        return Chart((ranked_bars(scene, table.iloc[:, 0], f"{noun} on t1", 10),), choices=(kind,))
+        return Chart((ranked_bars(scene, table.iloc[:, 0], f"{noun} on t1", 10),), choices=kind)
     a, b, choices = pair(scene, names)
     x, y = table.to_numpy()[:, [a, b]].T
-    layers: tuple[Layer, ...] = (
-        *scene.feature_points(table.index, x, y),
-        leading_labels(scene, table.index, x, y, np.hypot(x, y)),
-    )
-    facet = Facet(Axis(f"{noun} on {names[a]}"), Axis(f"{noun} on {names[b]}"), layers)
-    return Chart((facet,), choices=(kind, *choices))
+    axes = Axis(f"{noun} on {names[a]}"), Axis(f"{noun} on {names[b]}")
+    return Chart.single(*axes, loading_marks(scene, table.index, x, y), choices=kind + choices)
 
 
-@view(
-    "R² and Q²", takes=PlsResult, source=PLS, places={Workspace.MODELS: 2}, rank=30, in_report=True
-)
+@_pls_view("R² and Q²", places={Workspace.MODELS: 2}, rank=30, in_report=True)
 def pls_fit(scene: Scene, result: PlsResult) -> Chart:
     model, table = result.model, result.model.components
     x, q2, sd = np.arange(float(len(table))), table["q2"].to_numpy(), table["q2_sd"].to_numpy()
@@ -165,8 +148,7 @@ def pls_fit(scene: Scene, result: PlsResult) -> Chart:
     layers.append(Line(*strokes(x + 0.27, q2 - sd, x + 0.27, q2 + sd), "ink", 1))
     names = [f"{n} (used)" if n == len(model.r2x) else n for n in table.index]
     up = Axis("Cumulative", limits=(max(min(1.1 * q2.min(), 0), -1), 1.02))
-    facet = Facet(named_axis(names, "Components"), up, tuple(layers))
-    return Chart((facet,), "R² is fitted, Q² predicted")
+    return Chart.single(named_axis(names, "Components"), up, layers, "R² is fitted, Q² predicted")
 
 
 @view(
@@ -178,4 +160,4 @@ def pls_keeps(scene: Scene, result: PlsResult) -> Chart:
     x, q2, sd = np.arange(float(len(table))), table["q2"].to_numpy(), table["q2_sd"].to_numpy()
     layers = Line(x, q2, "accent"), Line(*strokes(x, q2 - sd, x, q2 + sd), "ink", 1), Points(x, q2)
     names = [f"{n} (used)" if n == result.model.keep else n for n in table.index]
-    return Chart((Facet(named_axis(names, "Features per component"), Axis("Q² ± SD"), layers),))
+    return Chart.single(named_axis(names, "Features per component"), Axis("Q² ± SD"), layers)

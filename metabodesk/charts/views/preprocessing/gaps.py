@@ -1,4 +1,4 @@
-"""Where the gaps are, and what was put in them."""
+"""Where values are missing, and how they were imputed."""
 
 from __future__ import annotations
 
@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Image, Labels, Layer, Line
+from metabodesk.charts.chart import Axis, Chart, Facet, Image, Labels, Layer, Line
 from metabodesk.charts.look import Category
-from metabodesk.charts.marks import histogram, strokes
+from metabodesk.charts.marks import histogram, horizontal_bars, strokes
 from metabodesk.charts.notes import Note, Notes, Offer
 from metabodesk.charts.palette import CATEGORIES, resolve
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.preprocessing.shared import every_nth, going_in, mean_log2
-from metabodesk.charts.views.quality.arrangement import kinds_of_injection, lanes
+from metabodesk.charts.views.preprocessing.shared import every_nth, mean_log2, step_input
+from metabodesk.charts.views.quality.arrangement import injection_groups, row_axis
 from metabodesk.core.analyses.quality.compare_imputation import (
     PATTERNS,
     CompareImputation,
@@ -24,6 +24,8 @@ from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.recipe.catalogue import step_kinds
 from metabodesk.core.recipe.processed import Processed
+from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.steps.impute.auto import ImputeAuto
 from metabodesk.core.steps.impute.base import Imputation, gap_warnings
 from metabodesk.core.steps.intensities import logarithmic_scale
 from metabodesk.core.study.study import Origin, Study
@@ -40,7 +42,7 @@ def gap_map(scene: Scene, processed: Processed) -> Chart:
 
 @view("Map of gaps", takes=Imputation, places={Workspace.STEP: 0}, rank=11)
 def imputed_map(scene: Scene, imputation: Imputation) -> Chart:
-    return _map(scene, going_in(scene))
+    return _map(scene, step_input(scene))
 
 
 @view("Gaps by intensity", takes=Processed, places={Workspace.QUALITY: 3}, rank=15)
@@ -56,7 +58,7 @@ def imputed_by_intensity(scene: Scene, imputation: Imputation) -> Chart:
         Category("Below the limit", _LOW, low > other),
         Category("Random or unsure", _RANDOM, (other >= low) & (other > 0)),
     ]
-    return _by_intensity(scene, going_in(scene), causes)
+    return _by_intensity(scene, step_input(scene), causes)
 
 
 def _by_intensity(scene: Scene, study: Study, causes: list[Category]) -> Chart:
@@ -69,10 +71,8 @@ def _by_intensity(scene: Scene, study: Study, causes: list[Category]) -> Chart:
     x, y = np.array([(np.median(level[part]), missing[part].mean()) for part in parts]).T
     points = scene.feature_points(study.features.index, level, missing, causes, size=5)
     layers: tuple[Layer, ...] = (*points, Line(x, y, "ink", 2, name="Mean"))
-    return Chart(
-        (Facet(Axis("Mean log2 intensity"), Axis("Missing (%)"), layers),),
-        f"The weakest features lack {y[0]:.1f}% of their values, the strongest {y[-1]:.1f}%",
-    )
+    caption = f"The weakest features lack {y[0]:.1f}% of their values, the strongest {y[-1]:.1f}%"
+    return Chart.single(Axis("Mean log2 intensity"), Axis("Missing (%)"), layers, caption)
 
 
 def _map(scene: Scene, study: Study) -> Chart:
@@ -82,10 +82,10 @@ def _map(scene: Scene, study: Study) -> Chart:
     if not len(features):
         raise NotApplicable("There are no gaps.")
     features = features[np.argsort(np.nan_to_num(mean_log2(study)[features], nan=-np.inf))]
-    choice = scene.choice("Arrange", ["By order", "By group"])
+    by_group, choices = scene.choose("Arrange", {"By order": False, "By group": True})
     rows = study.in_run_order(study.active_rows)
-    if choice.current == "By group":
-        kinds = kinds_of_injection(scene, study)
+    if by_group:
+        kinds = injection_groups(scene, study)
         sections = {kind.name: rows[kind.members[rows]] for kind in kinds}
     else:
         sections = {name: at[study.active_rows[at]] for name, at in study.batches.items()}
@@ -107,22 +107,20 @@ def _map(scene: Scene, study: Study) -> Chart:
     borders = sizes.cumsum()[:-1] - 0.5
     lines = strokes(borders, 0 * borders - 0.5, borders, 0 * borders + len(shares) - 0.5)
     ticks = tuple(zip((sizes.cumsum() - (sizes + 1) / 2).tolist(), sections, strict=True))
-    batched = choice.current == "By order" and len(sections) > 1
-    x = Axis("Batch, in run order" if batched else "Injections", ticks if len(ticks) > 1 else ())
+    label = "Injections" if by_group or len(sections) == 1 else "Batch, in run order"
+    x = Axis(label, ticks if len(ticks) > 1 else (), per_injection=True)
     share = float(gaps[study.active_rows].mean())
     caption = f"{share:.1%} missing, in {len(features):,} of {gaps.shape[1]:,} features"
-    return Chart(
-        (Facet(x, Axis("Weak → strong", ticks=()), (image, Line(*lines, "muted", 1))),),
-        caption + (": check the peak picking" if gap_warnings(share) else ""),
-        choices=(choice,),
-    )
+    caption += ": check the peak picking" if gap_warnings(share) else ""
+    layers = image, Line(*lines, "muted", 1)
+    return Chart.single(x, Axis("Weak → strong", ticks=()), layers, caption, choices)
 
 
 @view("Imputed values", takes=Imputation, places={Workspace.STEP: 0}, rank=10, in_report=True)
 def imputed_values(scene: Scene, imputation: Imputation) -> Chart:
     study = scene.study
     cells = study.active_rows, every_nth(len(study.features), _MOST_FEATURES)
-    logs = logarithmic_scale(going_in(scene)).from_linear(study.linear(cells))
+    logs = logarithmic_scale(step_input(scene)).from_linear(study.linear(cells))
     measured, origin = study.measured(cells), study.origin[cells]
     known = np.where(measured, logs, np.nan)
     scaled = nanstats.ratio(logs - nanstats.mean(known), nanstats.sd(known))
@@ -139,29 +137,21 @@ def imputed_values(scene: Scene, imputation: Imputation) -> Chart:
         if members.any():
             bars = histogram(scaled[members], edges, colour=colour, name=name, opacity=0.65)
             layers.append(replace(bars, y1=100 * bars.y1 / total))
-    return Chart(
-        (
-            Facet(
-                Axis("Standard deviations from the feature's mean"), Axis("Share (%)"), (*layers,)
-            ),
-        ),
-        f"{imputation.share:.1%} of values are imputed; tests use only those below the limit",
-    )
+    across = Axis("Standard deviations from the feature's mean")
+    caption = f"{imputation.share:.1%} of values are imputed; tests use only those below the limit"
+    return Chart.single(across, Axis("Share (%)"), layers, caption)
 
 
 @view("Which method?", takes=Imputation, places={Workspace.STEP: 1}, rank=20)
 def which_imputation(scene: Scene, imputation: Imputation) -> Notes:
     text = "Hide known values of this study, and see how well each method brings them back."
-    offer = Offer(
-        "Compare",
-        lambda recipe: (
-            recipe
-            if any(isinstance(analysis, CompareImputation) for analysis in recipe.analyses)
-            else recipe.adding(CompareImputation())
-        ),
-    )
+
+    def compare(recipe: Recipe) -> Recipe:
+        has_one = any(isinstance(analysis, CompareImputation) for analysis in recipe.analyses)
+        return recipe if has_one else recipe.adding(CompareImputation())
+
     where = Note("The result appears in the Quality workspace.", view="imputation_errors")
-    return Notes((Note(text, offer=offer), where))
+    return Notes((Note(text, offer=Offer("Compare", compare)), where))
 
 
 @view(
@@ -175,23 +165,16 @@ def which_imputation(scene: Scene, imputation: Imputation) -> Notes:
 def imputation_errors(scene: Scene, found: ImputationErrors) -> Chart:
     kinds, facets = found.errors.index.tolist(), list[Facet]()
     y = np.arange(len(kinds), dtype=float)
-    axis = lanes(
-        step_kinds()[kind].title.removesuffix(" imputation").replace("Imputation", "Automatic")
-        + " •" * (kind == found.in_use)
-        for kind in kinds
-    )
+    titles = {kind: step_kinds()[kind].title.removesuffix(" imputation") for kind in kinds}
+    titles[ImputeAuto.kind] = "Automatic"
+    axis = row_axis(titles[kind] + " •" * (kind == found.in_use) for kind in kinds)
     for pattern, title in PATTERNS.items():
         errors = found.errors[pattern].to_numpy(float)
         best = errors == errors.min()
-        layers: list[Layer] = [
-            Bars(0 * y[at], errors[at], y[at] - 0.35, y[at] + 0.35, colour=colour)
-            for at, colour in ((best, "accent"), (~best, "faint"))
-        ]
-        texts = tuple(f"{error:.2f}" for error in errors)
-        layers.append(Labels(errors + 0.2 * errors.max(), y, texts, centred=True))
+        bars = horizontal_bars(errors, best), horizontal_bars(errors, ~best, "faint")
+        labels = Labels(errors, y, tuple(f"{error:.2f}" for error in errors), side="beside")
         x = Axis(ticks=(), limits=(0, 1.45 * errors.max() or 1))
-        facets.append(Facet(x, replace(axis, ticks=()) if facets else axis, tuple(layers), title))
-    caption = "Error on hidden values, in standard deviations" + " (• is in use)" * bool(
-        found.in_use
-    )
+        facets.append(Facet(x, replace(axis, ticks=()) if facets else axis, (*bars, labels), title))
+    in_use = " (• is in use)" if found.in_use else ""
+    caption = f"Error on hidden values, in standard deviations{in_use}"
     return Chart(tuple(facets), caption, columns=len(facets))

@@ -7,26 +7,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from metabodesk.charts.chart import Axis, Choice, Facet, Labels, Layer, Span
+from metabodesk.charts.chart import Axis, Chart, Choice, Facet, Labels, Layer, Span
 from metabodesk.charts.look import Category
 from metabodesk.charts.marks import batch_spans
-from metabodesk.charts.scene import Scene
+from metabodesk.charts.scene import TYPE_MARKS, Scene
 from metabodesk.core.numerics.arrays import Floats, Mask
 from metabodesk.core.study.study import Study
 
 _MOST_GROUPS = 30
 _MOST_LABELS = 6
-_PERCENT_TICKS: dict[float, tuple[float, ...]] = {  # by the span that they suit, in log2
-    0.8: (60, 70, 80, 90, 100, 110, 125, 150),
-    2.2: (25, 35, 50, 70, 100, 140, 200, 300),
-    7: (1.5, 3, 6, 12, 25, 50, 100, 200, 400, 800),
-    np.inf: (0.1, 1, 10, 100, 1000, 10_000),
-}
-_OTHER_TYPES = (
-    ("qc", "QC", "ink"),
-    ("reference", "Reference", "muted"),
-    ("blank", "Blank", "faint"),
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,67 +25,58 @@ class Arrangement:
     spans: tuple[Span, ...]
     choices: tuple[Choice, ...]
 
-    def facet(self, y: Axis, layers: Iterable[Layer], title: str = "", last: bool = True) -> Facet:
-        facet = Facet(self.axis, y, (*self.spans, *layers), title)
-        return facet if last else without_x_axis(facet)
+    def chart(self, y: Axis, layers: Iterable[Layer], caption: str) -> Chart:
+        return Chart((self.facet(y, layers),), caption, choices=self.choices)
 
-
-def without_x_axis(facet: Facet) -> Facet:
-    """In a stack of facets, only the last has the axis and the names of the bands."""
-    layers = (replace(each, label="") if isinstance(each, Span) else each for each in facet.layers)
-    return replace(facet, x=replace(facet.x, label="", ticks=()), layers=tuple(layers))
+    def facet(self, y: Axis, layers: Iterable[Layer], title: str = "") -> Facet:
+        return Facet(self.axis, y, (*self.spans, *layers), title)
 
 
 def arrange(scene: Scene, study: Study, *, blanks: bool = False) -> Arrangement:
-    choice = None
-    if not np.isnan(study.position).all():
-        choice = scene.choice("Arrange", ["By order", "By group"])
-        if choice.current == "By order":
-            return replace(by_order(study), choices=(choice,))
+    options = {} if np.isnan(study.position).all() else {"By order": True}
+    in_run_order, choices = scene.choose("Arrange", options | {"By group": False})
+    if in_run_order:
+        return replace(by_order(study), choices=choices)
     x, spans, end = np.full(len(study.samples), np.nan), [], 0
-    kinds = kinds_of_injection(scene, study)
+    kinds = injection_groups(scene, study)
     shown = [kind for kind in kinds if blanks or study.types[kind.members][0] != "blank"]
     for index, kind in enumerate(shown):
         rows = study.in_run_order(kind.members)
         x[rows] = end + np.arange(len(rows))
         spans.append(Span(end - 0.5, end + len(rows) - 0.5, kind.name, shaded=index % 2 == 1))
         end += len(rows)
-    return Arrangement(x, Axis("Injections", ticks=()), tuple(spans), (choice,) if choice else ())
+    return Arrangement(x, Axis("Injections", (), per_injection=True), tuple(spans), choices)
 
 
 def by_order(study: Study) -> Arrangement:
-    return Arrangement(study.position, Axis("Injection order"), batch_spans(study), ())
+    """Each injection at its order or, without one, at its row."""
+    x, label = study.position, "Injection order"
+    if np.isnan(x).all():
+        x, label = np.arange(1.0, len(x) + 1), "Row in the table"
+    return Arrangement(x, Axis(label, per_injection=True), batch_spans(study), ())
 
 
-def kinds_of_injection(scene: Scene, study: Study) -> list[Category]:
+def injection_groups(scene: Scene, study: Study) -> list[Category]:
     """The samples of each group, then QCs, references and blanks: every injection once."""
     samples = study.types == "sample"
     groups = scene.categories(study, scene.look.colour_by)
     kinds = [replace(g, members=g.members & samples) for g in groups if len(groups) <= _MOST_GROUPS]
     rest = samples & ~np.any([kind.members for kind in kinds], axis=0)
-    kinds.append(
-        Category("No label", "faint", rest) if kinds else Category("Sample", "accent", rest)
-    )
-    kinds += [Category(name, colour, study.types == kind) for kind, name, colour in _OTHER_TYPES]
+    name, colour = ("No label", "faint") if kinds else ("Sample", "accent")
+    kinds.append(Category(name, colour, rest))
+    for kind, (name, _, colour) in TYPE_MARKS.items():
+        kinds.append(Category(name, colour, study.types == kind))
     return [kind for kind in kinds if kind.members.any()]
 
 
-def naming(study: Study, x: Floats, y: Floats, named: Mask, importance: Floats) -> Labels:
+def sample_labels(study: Study, x: Floats, y: Floats, named: Mask, importance: Floats) -> Labels:
     """The ids of the most important few of these injections."""
     rows = np.flatnonzero(named & np.isfinite(x) & np.isfinite(y))
     rows = rows[np.argsort(-importance[rows], kind="stable")[:_MOST_LABELS]]
     return Labels(x[rows], y[rows], tuple(study.samples.index[rows]))
 
 
-def lanes(names: Iterable[str]) -> Axis:
+def row_axis(names: Iterable[str]) -> Axis:
     """A y axis with one named row after another, from the top."""
-    ticks = tuple((float(place), name) for place, name in enumerate(names))
+    ticks = tuple(enumerate(names))
     return Axis(ticks=ticks, limits=(-0.7, len(ticks) - 0.25 + len(ticks) / 12), inverted=True)
-
-
-def ratio_ticks(log2_values: Floats) -> tuple[tuple[float, str], ...]:
-    """Round percentages, for an axis of log2 ratios."""
-    low, high = np.nanmin(log2_values, initial=0), np.nanmax(log2_values, initial=0)
-    percents = next(ticks for widest, ticks in _PERCENT_TICKS.items() if high - low < widest)
-    ticks = ((float(np.log2(percent / 100)), f"{percent:g}") for percent in percents)
-    return tuple(tick for tick in ticks if low - 0.1 <= tick[0] <= high + 0.1)

@@ -3,37 +3,31 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from metabodesk.charts.chart import Axis, Bars, Chart, Guide, Layer, Line
+from metabodesk.charts.chart import Axis, Chart, Guide, Layer
 from metabodesk.charts.marks import boxes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.quality.arrangement import arrange, kinds_of_injection
+from metabodesk.charts.views.quality.arrangement import arrange, injection_groups
 from metabodesk.core.analyses.quality.verdict import Quality, StageSpreads
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats
 
-_PLACES = {Workspace.QUALITY: 1}
 _MOST_WHISKERS = 150  # more of them are a solid block
+_spread_view = partial(view, takes=StageSpreads, source=(Quality,), places={Workspace.QUALITY: 1})
 
 
-@view("Intensity boxes", takes=StageSpreads, source=(Quality,), places=_PLACES, rank=20)
+@_spread_view("Intensity boxes", rank=20)
 def intensity_boxes(scene: Scene, spreads: StageSpreads) -> Chart:
     numbers = {name: stage.intensity for name, stage in spreads.stages.items()}
     return _chart(scene, numbers, "log2 intensity", "Measured values", ())
 
 
-@view(
-    "Relative log abundance",
-    takes=StageSpreads,
-    source=(Quality,),
-    places=_PLACES,
-    rank=21,
-    in_report=True,
-)
+@_spread_view("Relative log abundance", rank=21, in_report=True)
 def relative_log_abundance(scene: Scene, spreads: StageSpreads) -> Chart:
     numbers = {name: stage.relative for name, stage in spreads.stages.items()}
     caption = "Each feature against its median"
@@ -46,29 +40,24 @@ def _chart(
     raw = scene.processed.raw
     layout, ids = arrange(scene, raw), raw.samples.index.to_numpy(object)
     width = 0.8 * float(np.nan_to_num(nanstats.median(np.diff(np.unique(layout.x))), nan=1))
-    shown = scene.study.active_rows & ~np.isnan(layout.x) & ~np.isnan(numbers["Raw"][:, 2])
+    raw_numbers, *_ = numbers.values()
+    shown = scene.study.active_rows & ~np.isnan(layout.x) & ~np.isnan(raw_numbers[:, 2])
     if not shown.any():
         raise NotApplicable("There are no positive intensities to show.")
     choices = layout.choices
     if len(numbers) > 1:
-        choices = (stage := scene.choice("Stages", ["Raw and processed", *numbers]), *choices)
-        numbers = {stage.current: numbers[stage.current]} if stage.current in numbers else numbers
+        options = {"Raw and processed": numbers} | {name: {name: numbers[name]} for name in numbers}
+        numbers, stages = scene.choose("Stages", options)
+        choices = stages + choices
     facets = []
     for title, five in numbers.items():
         if shown.sum() > _MOST_WHISKERS:
             five = five[:, [1, 1, 2, 3, 3]]
         layers = list(extra)
-        for kind in kinds_of_injection(scene, raw):
+        for kind in injection_groups(scene, raw):
             if (rows := kind.members & shown & ~np.isnan(five[:, 2])).any():
                 # The quartiles of five sorted numbers are the middle three.
-                for layer in boxes(layout.x[rows], five[rows], kind.colour, width, ids[rows]):
-                    if isinstance(layer, Bars):
-                        layer = replace(layer, name=kind.name, opacity=0.45)
-                    if isinstance(layer, Bars | Line):
-                        layers.append(layer)
-        facets.append(
-            layout.facet(
-                Axis(unit), layers, title * (len(numbers) > 1), last=title == list(numbers)[-1]
-            )
-        )
+                box, *lines = boxes(layout.x[rows], five[rows], kind.colour, width, ids[rows])
+                layers += [replace(box, name=kind.name, opacity=0.45), *lines]
+        facets.append(layout.facet(Axis(unit), layers, title * (len(numbers) > 1)))
     return Chart(tuple(facets), caption, share_x=True, share_y=True, choices=choices)
