@@ -38,7 +38,14 @@ from metabodesk.report.summary import summary_section
 def write_report(
     result: Result, path: FilePath, *, title: str = "", progress: Progress = UNWATCHED
 ) -> None:
-    """One self-contained HTML file."""
+    """Write the report as one HTML file that needs no other file.
+
+    result, path: What `run` returned, and the file to write.
+    title: The report's title; by default the name of the feature table's file.
+    progress: A `metabodesk.core.progress.Progress`, to follow or cancel the work.
+
+    >>> md.write_report(md.run(md.read("table.csv", "samples.csv")), "report.html", title="Pilot")
+    """
     report = build_report(result, title=title, progress=progress)
     write_text(report_html(report), path, input_paths(result.processed.source))
 

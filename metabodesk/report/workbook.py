@@ -33,7 +33,14 @@ def write_workbook(
     inputs: Iterable[FilePath] = (),
     progress: Progress = UNWATCHED,
 ) -> None:
-    """Features in rows, with their statistics and then their values; the samples; a read-me."""
+    """Write an Excel workbook: a read-me, the statistics and values, the samples, what was removed.
+
+    result, path: What `run` returned, and the `.xlsx` file to write.
+    inputs: Files that must not be overwritten, besides those that the study was read from.
+    progress: A `metabodesk.core.progress.Progress`, to follow or cancel the work.
+
+    >>> md.write_workbook(md.run(md.read("table.csv", "samples.csv")), "results.xlsx")
+    """
     study = result.study
     # Groups stand together, and QCs after the study samples.
     rows = np.lexsort((study.labels("group").astype(str), ~study.study_rows))

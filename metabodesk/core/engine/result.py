@@ -16,6 +16,16 @@ from metabodesk.core.study.study import Study
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
+    """What `run` returns. Most uses need only `study`, `tables`, `removed` and `warnings`.
+
+    recipe: The recipe that was run.
+    processed, analyses: The data after each step, and the result of each analysis.
+
+    >>> result = md.run(md.read("table.csv", "samples.csv"))
+    >>> list(result.removed.query("what == 'sample'")["id"])
+    ['blank01', 'blank27']
+    """
+
     recipe: Recipe
     processed: Processed
     analyses: tuple[Analysed, ...]

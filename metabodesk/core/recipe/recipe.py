@@ -33,6 +33,16 @@ S = TypeVar("S", bound=Settings)
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe(Processing):
+    """All that is done to a study. Get one with `preset`, `load` or `from_toml`; see `to_toml`.
+
+    steps, analyses: The processing steps in their order, and the analyses of their result.
+    edits, exclusions, keeps: Changed metadata; what is left out; what no filter may remove.
+    seed: For all random numbers, so that a result can be repeated.
+
+    >>> standard = md.Recipe.preset("standard")
+    >>> without_analyses = md.Recipe(steps=standard.steps, seed=1)
+    """
+
     analyses: tuple[Analysis, ...] = ()
 
     def __post_init__(self) -> None:
@@ -49,12 +59,27 @@ class Recipe(Processing):
 
     @classmethod
     def preset(cls, name: str) -> Recipe:
+        """Return a built-in recipe.
+
+        name: `standard`, `lcms`, `gcms`, `targeted`, `proteomics` or `none`.
+
+        >>> md.Recipe.preset("none").steps
+        ()
+        """
         if name not in cls.preset_names():
             raise MetaboDeskError(f"No preset '{name}'. {suggestion(name, cls.preset_names())}")
         return cls.from_toml((_PRESETS / f"{name}.toml").read_text("utf-8"))
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Recipe:
+        """Return the recipe in a file.
+
+        path: A TOML file, such as the `recipe.toml` that `write_results` writes.
+
+        >>> _ = Path("mine.toml").write_text("seed = 7")
+        >>> md.Recipe.load("mine.toml").seed
+        7
+        """
         try:
             return cls.from_toml(Path(path).read_text("utf-8-sig"))
         except OSError as error:
@@ -66,6 +91,13 @@ class Recipe(Processing):
 
     @classmethod
     def from_toml(cls, text: str) -> Recipe:
+        """Return the recipe that a text describes.
+
+        text: TOML, in the form that docs/command-line.md shows.
+
+        >>> md.Recipe.from_toml('step = [{kind = "log", base = 10}]').steps[0].base
+        10.0
+        """
         try:
             document = tomllib.loads(text)
         except tomllib.TOMLDecodeError as error:
@@ -86,7 +118,12 @@ class Recipe(Processing):
         )
 
     def to_toml(self) -> str:
-        """Every default is written out, so the recipe means the same if a default changes."""
+        """Return the recipe as TOML. Defaults are written out, in case a later version changes one.
+
+        >>> recipe = md.Recipe.preset("standard")
+        >>> md.Recipe.from_toml(recipe.to_toml()) == recipe
+        True
+        """
         by_hand = {"edit": self.edits, "exclude": self.exclusions, "keep": self.keeps}
         entries = [
             (section, {key: value for key, value in asdict(target).items() if value})

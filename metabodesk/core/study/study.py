@@ -44,9 +44,18 @@ class Source:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:
-    """An immutable samples x features matrix, in which NaN is missing.
+    """An immutable table of intensities with its metadata. Make one with `read` or `from_frames`.
 
-    Excluded injections stay in it, flagged: steps apply to them but are never fitted on them.
+    values: Injections x features; NaN is missing. `to_frame` gives them as a DataFrame.
+    samples, features: The metadata of its rows and of its columns, indexed by id.
+    origin: For each value, an `Origin`, such as measured or imputed.
+    excluded: For each injection. Steps process an excluded one, but are never fitted on it.
+    scale, before_scaling: The transformation so far; the values before any centring or scaling.
+    notices, sources, not_acquired: The import's messages; its files; listed samples without data.
+
+    >>> study = md.read("table.csv", "samples.csv")
+    >>> study.samples["type"].value_counts().to_dict()
+    {'sample': 36, 'qc': 14, 'blank': 2}
     """
 
     values: Floats
@@ -108,9 +117,16 @@ class Study:
         log_base: float | None = None,
         keep_zeros: bool = False,
     ) -> Study:
-        """From frames indexed by sample id (`features` by feature id), joined by those ids.
+        """Return a Study made from DataFrames, which are joined by their ids.
 
-        Zeros become missing, unless the values are logarithms or some are negative.
+        intensities: A row for each injection and a column for each feature.
+        samples: By sample id, with columns such as `type`, `batch`, `order` and `group`.
+        features: By feature id, with columns such as `name`, `mz` and `rt` (in minutes).
+        log_base: The base, if the values are logarithms.
+        keep_zeros: Otherwise zeros become missing, unless values are logarithms or negative.
+
+        >>> md.Study.from_frames(pd.DataFrame({"alanine": [5.1, 4.7]}, index=["A", "B"]))
+        <Study of 2 injections x 1 features>
         """
         sample_ids = text_ids(intensities.index, "sample")
         feature_ids = text_ids(intensities.columns, "feature")
@@ -128,6 +144,11 @@ class Study:
         )
 
     def to_frame(self) -> pd.DataFrame:
+        """Return a copy of the values, with a row for each injection and a column for each feature.
+
+        >>> md.read("table.csv", "samples.csv").to_frame().shape
+        (52, 24)
+        """
         return pd.DataFrame(self.values, self.samples.index, self.features.index, copy=True)
 
     @cached_property

@@ -40,7 +40,15 @@ def write_results(
     inputs: Iterable[FilePath] = (),
     progress: Progress = UNWATCHED,
 ) -> None:
-    """The CSV files and the recipe. Nothing is written if one would replace an input."""
+    """Write the values and the result tables as CSV files, and the recipe as TOML.
+
+    result, folder: What `run` returned, and the folder for the files. It is made if needed.
+    inputs: Files that must not be overwritten, besides those that the study was read from.
+    progress: A `metabodesk.core.progress.Progress`, to follow or cancel the work.
+
+    >>> md.write_results(md.run(md.read("table.csv", "samples.csv")), "results")
+    >>> hits = pd.read_csv("results/compare.csv").query("q <= 0.05")
+    """
     folder = Path(folder)
     protected = [*inputs, *input_paths(result.processed.source)]
     refuse_inputs([folder / name for name in result_files(result)], protected)

@@ -25,10 +25,15 @@ from metabodesk.io.project.project_file import is_project, load_project
 def read(
     table: FilePath, *sheets: FilePath, progress: Progress = UNWATCHED, **choices: Any
 ) -> Study:
-    """A feature table or a project, and sheets that describe the table's samples or features.
+    """Read a feature table and its sheets, and return a Study. Its `notices` say what was assumed.
 
-    `choices` overrule what is detected; they are the fields of `Choices`. What the import has to
-    say is in the study's `notices`. A sequence by itself gives its injections, with no features.
+    table: The feature table. A project gives its raw data, and a sequence only its injections.
+    sheets: Sample sheets, feature sheets and sequences. They are joined by name.
+    progress: A `metabodesk.core.progress.Progress`, to follow or cancel the work.
+    choices: Import options, such as `keep_zeros=True`. docs/importing.md lists them.
+
+    >>> md.read("table.csv", "samples.csv", columns={"age": "ignore"})
+    <Study of 52 injections x 24 features>
     """
     if is_project(table):
         if sheets or choices:

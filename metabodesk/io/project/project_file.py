@@ -42,8 +42,16 @@ class ChangedElsewhere(MetaboDeskError):
 
 @dataclass(frozen=True, eq=False)
 class Project:
-    """`study` is as imported: the recipe holds every change. `look` has the fields of a `Look`,
-    and `layout` is whatever the window wants back; both must be fit for JSON."""
+    """What a `.mdesk` file holds.
+
+    study, recipe: The data as imported, and every change to it.
+    log: The dated exclusions, edits and data updates.
+    look, layout: The colours (the fields of a `Look`) and the window's panels, as JSON values.
+    revision: Of the file that it was read from. Every save makes a new one.
+
+    >>> project = md.Project(md.read("table.csv", "samples.csv"), md.Recipe.preset("standard"))
+    >>> result = md.run(project.study, project.recipe)
+    """
 
     study: Study
     recipe: Recipe
@@ -60,7 +68,14 @@ def is_project(path: FilePath) -> bool:
 def save_project(
     project: Project, path: FilePath, *, over: str | None = None, progress: Progress = UNWATCHED
 ) -> str:
-    """Returns the new revision. With `over`, a file of any other revision is not replaced."""
+    """Write a project file, and return its new revision.
+
+    project, path: The Project, and the `.mdesk` file to write.
+    over: A revision. If the file has another, someone has saved it since, and it is not replaced.
+    progress: A `metabodesk.core.progress.Progress`, to follow or cancel the work.
+
+    >>> revision = md.save_project(md.Project(md.read("table.csv"), md.Recipe()), "pilot.mdesk")
+    """
     study, revision = project.study, uuid4().hex
     manifest = {
         "format": FORMAT,
@@ -100,6 +115,15 @@ def save_project(
 
 
 def load_project(path: FilePath, progress: Progress = UNWATCHED) -> Project:
+    """Read a project file, and return a Project.
+
+    path: The `.mdesk` file.
+    progress: A `metabodesk.core.progress.Progress`, to follow or cancel the work.
+
+    >>> revision = md.save_project(md.Project(md.read("table.csv"), md.Recipe()), "pilot.mdesk")
+    >>> md.load_project("pilot.mdesk").study
+    <Study of 52 injections x 24 features>
+    """
     with _opened(path) as (archive, manifest):
         samples, features = (_read_table(archive, noun) for noun in ("sample", "feature"))
         progress = progress.doing("Opening")
