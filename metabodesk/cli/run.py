@@ -45,7 +45,7 @@ def main(arguments: list[str]) -> int:
     project = _project(options)
     inputs = [*options.files, *input_paths(project.study), *filter(None, [options.recipe])]
     refuse_inputs([folder / _PROJECT], inputs)
-    _spare_saved_work(folder / _PROJECT)
+    _refuse_saved_project(folder / _PROJECT)
     pipeline = Pipeline()
     result = pipeline.run(project.study, project.recipe)
 
@@ -85,7 +85,7 @@ def _parser() -> ArgumentParser:
 
 
 def _project(options: Namespace) -> Project:
-    """The recipe is read first, so that a slip in it shows before a long import."""
+    """The recipe is read first, so that a mistake in it shows before a long import."""
     first, *sheets = options.files
     recipe, choices = (
         recipe_named(options.recipe) if options.recipe else None,
@@ -113,7 +113,7 @@ def _project(options: Namespace) -> Project:
     return replace(project, recipe=recipe, log=log, layout={})
 
 
-def _spare_saved_work(path: Path) -> None:
+def _refuse_saved_project(path: Path) -> None:
     """Only the window stores a layout, so a project with one holds somebody's later work."""
     layout = None
     with suppress(MetaboDeskError):
@@ -158,7 +158,7 @@ def _report(project: Project, result: Result, pipeline: Pipeline, title: str, pa
 
 
 def _mention_leftovers(folder: Path, known: list[Path]) -> None:
-    """An earlier run's tables would pass for this one's."""
+    """Tables left by an earlier run could be mistaken for this run's."""
     ours = {path.resolve() for path in known}
     found = (path for pattern in ("*.csv", _REPORT, _WORKBOOK) for path in folder.glob(pattern))
     if others := sorted(path.name for path in found if path.resolve() not in ours):

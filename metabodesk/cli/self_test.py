@@ -55,7 +55,7 @@ def _expect(holds: object, otherwise: str) -> None:
 
 
 class SelfTest:
-    """Libraries load only when first needed, so each check really uses its own."""
+    """Libraries load only when first needed, so each check must use the ones it tests."""
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.study = folder, example_study(72, 60, 2)
@@ -93,7 +93,7 @@ class SelfTest:
         return "a saved project gives the same numbers"
 
     def methods(self) -> str:
-        """With their defaults. One may well refuse this study, but none may break."""
+        """Runs each with its defaults. A method may refuse this study, but must not crash."""
         processed, ran = self.pipeline.process(self.study, self.recipe), 0
         for step in step_kinds().values():
             alone = self.pipeline.process(self.study, Recipe(steps=(step(),)))
@@ -132,7 +132,7 @@ class SelfTest:
         return count(len(list(report.parent.iterdir())), "file")
 
     def window(self) -> str:
-        """Unseen, and with settings of its own."""
+        """Opens a hidden window, with temporary settings."""
         if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):
             os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
         from PySide6.QtCore import QSettings, Qt

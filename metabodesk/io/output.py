@@ -63,7 +63,7 @@ def replacing(
     """A file that takes the place of `path` once it is complete and on the disk.
 
     Until then, and after any failure, what was at `path` is untouched. `last_check` runs just
-    before the exchange, and may raise to prevent it.
+    before the rename, and may raise to prevent it.
     """
     refuse_inputs([path], inputs)
     target = long_path(path)
@@ -82,7 +82,7 @@ def replacing(
             shutil.copymode(target, draft)
         if last_check:
             last_check()
-        _exchange(draft, target)
+        _rename_over(draft, target)
     except OSError as error:
         remedy = _REMEDIES.get(error.errno or 0, "Check the drive, or choose another place.")
         cause = error.strerror or error
@@ -97,7 +97,7 @@ def write_text(text: str, path: FilePath, inputs: Iterable[FilePath] = ()) -> No
         file.write(text.encode(errors="replace"))
 
 
-def _exchange(draft: Path, target: Path) -> None:
+def _rename_over(draft: Path, target: Path) -> None:
     # On Windows, virus scanners and sync clients hold a new file open for a moment.
     for pause in (0.05, 0.2, 0.5):
         with suppress(PermissionError):
@@ -108,7 +108,7 @@ def _exchange(draft: Path, target: Path) -> None:
 
 
 def _remove_abandoned(folder: Path, prefix: str) -> None:
-    """A killed process leaves its draft behind."""
+    """A killed process leaves its temporary file behind."""
     for draft in folder.glob(f"{prefix}????????.part"):
         with suppress(OSError):
             if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER:

@@ -22,23 +22,23 @@ def assign_batches(factors: Ints, subjects: Ints, most: int, rng: np.random.Gene
     profiles[:, 0] = np.bincount(subjects)
     firsts = np.cumsum([1, *(factors.max(0) + 1)])[:-1]
     np.add.at(profiles, (subjects[:, None], factors + firsts), 1)
-    # Large subjects first, and alike ones together, so that they are dealt out like cards.
-    turn = np.lexsort((rng.random(len(profiles)), *-profiles.T[::-1]))
-    # The size and the first column are dealt exactly; further columns decide between equals.
+    # Large subjects first, and similar ones together, so that they go to the batches in turn.
+    queue = np.lexsort((rng.random(len(profiles)), *-profiles.T[::-1]))
+    # The size and the first column are balanced exactly; further columns break ties.
     weights = np.full(profiles.shape[1], 1e-3 / len(subjects))
     weights[: 2 + factors[:, 0].max()] = 1
     batches = math.ceil(len(subjects) / most)
-    while left := profiles[(batch := _deal(profiles, turn, weights, batches, most)) < 0, 0].sum():
+    while left := profiles[(batch := _fill(profiles, queue, weights, batches, most)) < 0, 0].sum():
         batches += math.ceil(left / most)
     if batches > 1 and (factors.shape[1] > 1 or len(profiles) < len(subjects)):
         _exchange(profiles, batch, weights, rng)
     return np.asarray(rng.permutation(batches)[batch[subjects]])
 
 
-def _deal(profiles: Floats, turn: Ints, weights: Floats, batches: int, most: int) -> Ints:
-    """Each subject goes where its like is rarest; -1 where no batch has room."""
+def _fill(profiles: Floats, queue: Ints, weights: Floats, batches: int, most: int) -> Ints:
+    """Each subject goes to the batch with the fewest similar ones; -1 where none has room."""
     held, batch = np.zeros((batches, profiles.shape[1])), np.full(len(profiles), -1)
-    for subject in turn:
+    for subject in queue:
         profile = profiles[subject]
         crowding = np.where(held[:, 0] + profile[0] <= most, held @ (weights * profile), np.inf)
         if np.isfinite(crowding[best := crowding.argmin()]):

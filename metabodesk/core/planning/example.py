@@ -6,7 +6,7 @@ from metabodesk.core.planning.scenario import Scenario
 from metabodesk.core.planning.simulation import simulate
 from metabodesk.core.study.study import Study
 
-# Here both outliers lie on one side, for one lasso, and without them the groups part along PC1.
+# Here both outliers lie on one side, for one lasso, and without them the groups split on PC1.
 _SEED = 28
 
 

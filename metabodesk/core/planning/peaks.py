@@ -21,7 +21,7 @@ _ABSENT_FROM_BLANKS = -12.0  # log2
 _TECHNICAL_SHARE = 0.1  # of the variance between samples, where no QCs tell
 _LEAST_SD = 0.01
 _FEWEST_ROWS = 4
-_REACH = 3.0  # robust standard deviations
+_CLIP_SDS = 3.0  # robust standard deviations
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +71,7 @@ def pilot_peaks(
 
     size = 2_000_000 // len(study.samples)
     parts = map_blocks(lambda block: _measure(study, chosen[block]), number, size, progress)
-    return table.set_axis(ids), _completed(np.hstack(parts))
+    return table.set_axis(ids), _fill_unknown(np.hstack(parts))
 
 
 def _measure(study: Study, columns: Ints) -> Floats:
@@ -86,7 +86,7 @@ def _measure(study: Study, columns: Ints) -> Floats:
             members = samples & (groups == name)
             spread[members] -= nanstats.mean(spread[members])
             spread[members] *= np.sqrt(members.sum() / max(members.sum() - 1, 1))
-    # Repeats of a subject, injected side by side, would pass for drift.
+    # Repeats of a subject, injected side by side, would look like drift.
     subjects = pd.Series(study.labels("subject")).where(samples)
     distinct = samples & ((subjects == "") | ~subjects.duplicated()).to_numpy()
     if distinct.sum() < _FEWEST_ROWS * len(study.batches):
@@ -110,26 +110,26 @@ def _measure(study: Study, columns: Ints) -> Floats:
 def _variances(logs: Floats, batches: list[Ints]) -> Floats:
     """From one injection to the next, slowly within batches, and between batches.
 
-    Half the mean squared successive difference is blind to slow drift (von Neumann 1941).
+    Half the mean squared successive difference is insensitive to slow drift (von Neumann 1941).
     """
     batches = [rows for rows in batches if len(rows)]
     pairs = np.array([pair for rows in batches for pair in pairwise(rows)], int).reshape(-1, 2)
     if not len(pairs):
         return np.full((3, logs.shape[1]), np.nan)
     logs = logs.copy()
-    for rows in batches:  # a failed injection or an outlier is not what the study is like
+    for rows in batches:  # clipped, so that failed injections and outliers do not count
         if len(rows) > _FEWEST_ROWS:
-            centre, reach = nanstats.median(logs[rows]), _REACH * nanstats.robust_sd(logs[rows])
+            centre, reach = nanstats.median(logs[rows]), _CLIP_SDS * nanstats.robust_sd(logs[rows])
             logs[rows] = logs[rows].clip(centre - reach, centre + reach)
-    quick = nanstats.mean((logs[pairs[:, 0]] - logs[pairs[:, 1]]) ** 2) / 2
+    noise = nanstats.mean((logs[pairs[:, 0]] - logs[pairs[:, 1]]) ** 2) / 2
     within = nanstats.mean(np.array([nanstats.variance(logs[rows]) for rows in batches]))
     between = nanstats.variance(np.array([nanstats.mean(logs[rows]) for rows in batches]))
-    chance = quick * np.mean([1 / len(rows) for rows in batches])
-    return np.array([quick, np.maximum(within - quick, 0), np.maximum(between - chance, 0)])
+    chance = noise * np.mean([1 / len(rows) for rows in batches])
+    return np.array([noise, np.maximum(within - noise, 0), np.maximum(between - chance, 0)])
 
 
-def _completed(measured: Floats) -> Traits:
-    """What is unknown of one peak is taken to be typical of the others."""
+def _fill_unknown(measured: Floats) -> Traits:
+    """A property that is unknown for a peak gets the other peaks' median."""
     if np.isnan(measured[0]).all():
         raise NotApplicable("To copy a study, it needs positive intensities.")
     measured[5, np.isnan(measured[5])] = _ABSENT_FROM_BLANKS

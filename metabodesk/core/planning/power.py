@@ -123,7 +123,7 @@ def pilot_spread(
     variance, df = moderate(fit.variance[usable], fit.df[usable])
     shape = (max(20_000 // len(df), 1), len(df))
     drawn = variance * df / np.random.default_rng(0).chisquare(df, shape) / (1 + design.paired)
-    present = nanstats.count(logs)[usable] / len(logs)  # gaps will cost samples again
+    present = nanstats.count(logs)[usable] / len(logs)  # expect the same gaps again
     sds = np.quantile(np.sqrt(drawn / present), _midpoints(_SD_NODES))
     source = (
         f"From {count(len(logs), 'pair' if design.paired else 'sample')} and "

@@ -25,7 +25,7 @@ _CONDITIONING = "conditioning"  # a kind of slot; its type is qc
 _PREFIXES = {**PREFIXES, _CONDITIONING: "QC_cond_"}
 _FEWEST_QCS = 4  # in a batch, for a drift curve
 _MOST_NUMBERS, _RANGES = 8, 4  # a column of more different numbers is balanced by its quartiles
-_DRAWS, _SAMPLES_DRAWN = (5, 60), 20_000  # small sheets need more draws, and can afford them
+_DRAWS, _SAMPLES_DRAWN = (5, 60), 20_000  # small sheets need more draws, and are quick
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,7 +90,7 @@ def plan_run(
 ) -> Plan:
     """Every row of `sheet`, which is indexed by sample, is injected once.
 
-    A draw that the design check faults is drawn again; if all are, the error says why.
+    A random sequence that fails the design check is drawn again; if all fail, the error says why.
     """
     settings = settings or RunOrder()
     given = without_values(sheet)
@@ -132,7 +132,7 @@ def plan_run(
 
 
 def _faults(findings: list[Finding]) -> list[str]:
-    """A grave one counts twice."""
+    """The problems found. A serious one is listed more than once, so that it weighs more."""
     bad = [finding.sentence for finding in findings if finding.level == "bad"]
     return 2 * bad + [finding.sentence for finding in findings if finding.level == "warn"]
 
@@ -196,7 +196,7 @@ def _user_columns(sheet: pd.DataFrame) -> tuple[pd.DataFrame, list[Finding]]:
 
 
 def _sequence(batches: list[list[str]], sheet: pd.DataFrame, settings: RunOrder) -> pd.DataFrame:
-    """The batches' samples with the other injections, which the sheet's own rows serve first."""
+    """Adds QCs, blanks and references to the batches. Those in the sheet are used first."""
     is_conditioning = (sheet["type"] == "qc") & sheet.index.str.contains("cond", case=False)
     kinds = sheet["type"].mask(is_conditioning, _CONDITIONING)
     own = {kind: list(sheet.index[kinds == kind]) for kind in _PREFIXES}

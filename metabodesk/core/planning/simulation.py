@@ -33,8 +33,8 @@ _SUBJECT = 0.5  # of the biological, where a subject gives several samples
 _COMMON_STEP = 0.25  # of a step between batches, alike in all peaks
 
 _FALLING = 0.8  # the share of drifting peaks that lose signal
-_SPOILT, _SPOILT_SD = 0.25, 2.0  # an outlier's share of compounds, and their error in log2
-_CONTRARY = 6.0  # in changed compounds it errs against its group, by this many true effects
+_GROSS, _GROSS_SD = 0.25, 2.0  # an outlier's share of compounds, and their error in log2
+_CONTRARY = 6.0  # in changed compounds it moves away from its group, by this many effects
 _BLOCK_CELLS = 500_000
 
 
@@ -101,7 +101,7 @@ def simulate(
     empty = Study.from_arrays(values.view(), sheet, peaks)
     run = _Run(empty, scenario, dilution, _doses(empty, column, groups), rng)
     effect = _effects(scenario, compound, traits, internal_standards(empty), rng)
-    drifts = _some(scenario.features, scenario.drifting * (scenario.drift != "none"), rng)
+    drifts = _pick(scenario.features, scenario.drifting * (scenario.drift != "none"), rng)
     if scenario.drift == "block" and len(empty.batches) == 1:
         drifts[:] = False
 
@@ -132,7 +132,7 @@ def simulate(
 
 
 def _copied_sheet(pilot: Study, column: str, rng: np.random.Generator) -> pd.DataFrame:
-    """Without its excluded injections. A study without groups gets two, by lot."""
+    """Without its excluded injections. A study without groups gets two, at random."""
     sheet = pilot.samples.copy()
     if len(pilot.levels(column)) < 2:
         rows = pilot.in_run_order(pilot.study_rows)
@@ -146,13 +146,13 @@ def _copied_sheet(pilot: Study, column: str, rng: np.random.Generator) -> pd.Dat
 
 
 def _rearranged(sheet: pd.DataFrame, by: str | None, rng: np.random.Generator) -> pd.DataFrame:
-    """The samples of a sheet in run order change places by lot, and are then sorted `by`."""
+    """The samples of a sheet in run order change places at random, and are then sorted `by`."""
     places = np.flatnonzero(sheet["type"] == "sample")
-    comers = rng.permutation(places)
+    shuffled = rng.permutation(places)
     if by:
-        comers = comers[pd.factorize(sheet[by], sort=True)[0][comers].argsort(kind="stable")]
+        shuffled = shuffled[pd.factorize(sheet[by], sort=True)[0][shuffled].argsort(kind="stable")]
     source = np.arange(len(sheet))
-    source[places] = comers
+    source[places] = shuffled
     staying = sheet.columns.intersection(["batch", "order"])
     return sheet.iloc[source].assign(**{name: sheet[name].to_numpy() for name in staying})
 
@@ -185,7 +185,7 @@ def _doses(study: Study, column: str, groups: Sequence[str]) -> Floats:
     return np.where(study.study_rows, doses, 0.0)
 
 
-def _some(number: int, percent: float, rng: np.random.Generator) -> Mask:
+def _pick(number: int, percent: float, rng: np.random.Generator) -> Mask:
     return rng.permutation(number) < round(number * percent / 100)
 
 
@@ -196,7 +196,7 @@ def _effects(
     compounds = compound[-1] + 1
     spread = np.bincount(compound, traits.biological) / np.bincount(compound)
     size = rng.uniform(0.5, 1.5, compounds) * (spread / np.median(spread)).clip(0.25, 4)
-    changed = _some(compounds, scenario.changed, rng) & (np.bincount(compound, standards) == 0)
+    changed = _pick(compounds, scenario.changed, rng) & (np.bincount(compound, standards) == 0)
     size /= np.median(size[changed]) if changed.any() else 1
     signed = np.log2(scenario.fold_change) * size * rng.choice([-1, 1], compounds)
     effect: Floats = np.where(changed, signed, 0.0)[compound]
@@ -261,9 +261,9 @@ class _Run:
         logs[self.qcs] = np.log2(np.exp2(logs[self.samples]).mean(0))  # a pool of the samples
         logs[self.blanks] = traits.in_blanks
         shape = (self.outliers.sum(), compounds)
-        spoilt = rng.normal(0, _SPOILT_SD, shape) * (rng.random(shape) < _SPOILT)
+        gross = rng.normal(0, _GROSS_SD, shape) * (rng.random(shape) < _GROSS)
         contrary = np.outer(np.sign(self.doses[self.outliers]), effect) * _CONTRARY
-        logs[self.outliers] += spoilt[:, compound] - contrary.clip(-2 * _SPOILT_SD, 2 * _SPOILT_SD)
+        logs[self.outliers] += gross[:, compound] - contrary.clip(-2 * _GROSS_SD, 2 * _GROSS_SD)
         logs += traits.level
         logs += self.dilution[:, None]
         logs += drifts * self._batch_effect(traits, rng)

@@ -154,8 +154,8 @@ def try_recipes(
     )
     findings = [Finding("simulations", "info", description)]
     excess = table["false_discovery_rate"] - compare.q_limit
-    if len(careless := table.index[excess > _BEYOND_CHANCE * table["fdr_se"]]):
-        sentence = f"More hits are false than q promises with: {listing(careless, 12)}."
+    if len(liberal := table.index[excess > _BEYOND_CHANCE * table["fdr_se"]]):
+        sentence = f"More hits are false than q promises with: {listing(liberal, 12)}."
         findings.append(Finding("too_many_false", "warn", sentence))
     if len(lossy := table["untested"][table["untested"] > _MANY_UNTESTED]):
         shares = listing((f"{name} {share:.0%}" for name, share in lossy.items()), 12)
@@ -171,7 +171,7 @@ def _alternatives(recipe: Recipe, trial: Trial) -> dict[str, Recipe]:
     found, own = {CURRENT: recipe}, current_steps(recipe)
     for candidate in candidates(recipe, (NONE, *trial.corrections)):
         if candidate.name == NONE or candidate.steps != own:
-            # Skipped, a correction would pass for one that changes nothing.
+            # Not optional: a skipped correction would look like one that has no effect.
             changed, optional = candidate.put_in(recipe), candidate.put_in(Recipe()).steps
             steps = (replace(s, optional=False) if s in optional else s for s in changed.steps)
             found[candidate.title] = replace(changed, steps=tuple(steps))
@@ -179,7 +179,7 @@ def _alternatives(recipe: Recipe, trial: Trial) -> dict[str, Recipe]:
 
 
 def _borderline_fold(made: Simulated, compare: Compare) -> float:
-    """Where every recipe finds all or nothing, a trial tells nothing."""
+    """A fold change that is only just detectable, so that recipes can differ in power."""
     study, truth = made.study, made.features
     groups = compare.groups if len(compare.groups) > 1 else study.levels(compare.column)
     rows = study.study_rows & np.isin(study.labels(compare.column), groups)

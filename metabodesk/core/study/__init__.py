@@ -1,1 +1,1 @@
-"""A study, and what can be told from it alone."""
+"""A study, and the metrics and checks that need no recipe."""

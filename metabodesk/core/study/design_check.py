@@ -1,4 +1,4 @@
-"""The design check: what the sample sheet alone says of a run. It never reads a value."""
+"""The design check: finds problems in the layout of a run, from the sample sheet alone."""
 
 from __future__ import annotations
 
@@ -17,10 +17,10 @@ Level = Literal["good", "info", "warn", "bad"]
 
 _FEWEST_QCS = 4  # in a batch, for a curve
 _USUAL_SPACING, _WIDE_SPACING = 10, 20  # injections between two QCs
-_LEADING_QCS, _ANCHORS = 3, 2  # a longer opening series is conditioning, but for its last two
+_LEADING_QCS, _ANCHORS = 3, 2  # a longer opening series is conditioning, except its last two
 _CHANCE = 0.01
 # Shares of a group difference that a correction learnt from the samples would take away.
-_SLIGHT_LOSS, _GRAVE_LOSS = 0.04, 0.5
+_SLIGHT_LOSS, _SEVERE_LOSS = 0.04, 0.5
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def check_design(study: Study, column: str = "group") -> tuple[Finding, ...]:
 
 
 def conditioning_qcs(study: Study) -> Mask:
-    """The QCs of a long series that opens a batch, but for the last two, which anchor the drift."""
+    """The QCs of a long series that opens a batch, except the last two, needed for the drift."""
     found, qc = np.zeros(len(study.samples), bool), study.rows("qc")
     for rows in _sequences(study).values():
         leading = int(np.argmin(qc[rows]))
@@ -128,7 +128,7 @@ def _bracketing(study: Study, sequences: dict[str, Ints], every_batch: bool) -> 
     ends = ", and none ".join(
         f"{e} {naming_batches(study, names)}" for e, names in open_ends.items() if names
     )
-    # A reference just outside the QCs is common practice, and no result rests on it.
+    # A reference just outside the QCs is common practice, and no result depends on it.
     matters = (outside & study.study_rows).any()
     noun = "injection" if (outside & study.rows("sample")).any() else "reference injection"
     sentence = f"No QC {ends}, so drift is unknown for {count(outside.sum(), noun)}."
@@ -167,11 +167,11 @@ def check_groups(study: Study, column: str = "group") -> tuple[Finding, ...]:
         sentence = "No groups are declared, so their spread over the run cannot be checked."
         return (Finding("no_groups", "info", sentence),)
     batch = np.unique(study.labels("batch")[rows], return_inverse=True)[1]
-    # Repeats of a subject that travel together were dealt out once, and so count once.
+    # Repeats of a subject that stay together were randomised once, and so count once.
     subjects = study.labels("subject")[rows]
-    dealt = pd.DataFrame({"subject": subjects, "group": group, "batch": batch})
-    first_in_batch = (subjects == "") | ~dealt.duplicated().to_numpy()
-    placed = (subjects == "") | (dealt != dealt.shift()).any(axis=1).to_numpy()
+    assigned = pd.DataFrame({"subject": subjects, "group": group, "batch": batch})
+    first_in_batch = (subjects == "") | ~assigned.duplicated().to_numpy()
+    placed = (subjects == "") | (assigned != assigned.shift()).any(axis=1).to_numpy()
     placed &= ~np.isnan(study.position[rows])
     found = []
     if (unlabelled := samples & (labels == "")).sum() > len(rows):
@@ -218,7 +218,7 @@ def _over_batches(
 def _along_order(
     study: Study, rows: Ints, names: Texts, group: Ints, batch: Ints
 ) -> Iterator[Finding]:
-    """Within batches: how well slow waves along the order predict each group's members."""
+    """Within batches: how well a few cosine terms in the order predict group membership."""
     wanted = (1, 3, 8)  # waves a batch: a trend, a hump, and blocks of one group
     explained, terms = np.zeros((len(wanted), len(names))), np.zeros(len(wanted), int)
     total, free = np.zeros(len(names)), 0
@@ -239,7 +239,7 @@ def _along_order(
     for squares, used in zip(explained, terms, strict=True):
         share = squares / np.where(total > 0, total, 1)
         if used and (worst := _most_uneven(share, used, free)) is not None:
-            apart = share[worst] > _GRAVE_LOSS
+            apart = share[worst] > _SEVERE_LOSS
             sentence = (
                 f"Groups were run {'largely one after another' if apart else 'unevenly'}: "
                 f"'{names[worst]}' clusters in parts of the order, so drift can pass for a "
@@ -262,4 +262,4 @@ def _most_uneven(share: Floats, terms: int, free: int) -> int | None:
     tests = len(share) if len(share) > 2 else 1
     by_chance = chdtrc(terms, free * share[worst]) * tests > _CHANCE
     matters = share[worst] - terms / free > _SLIGHT_LOSS
-    return worst if (matters and not by_chance) or share[worst] > _GRAVE_LOSS else None
+    return worst if (matters and not by_chance) or share[worst] > _SEVERE_LOSS else None

@@ -1,4 +1,4 @@
-"""The quality figures that accompany each sample and feature. Imputed cells never count."""
+"""The quality metrics of each sample and feature. Imputed cells never count."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ def pooled_rsd(study: Study, sets: list[Ints], *, robust: bool = False) -> Float
 
 
 def feature_metrics(study: Study) -> pd.DataFrame:
-    """All in percent. The QC figures are there only where the study has QCs."""
+    """All in percent. The QC metrics are there only where the study has QCs."""
     samples = measured_linear(study, study.study_rows)
     figures = {"detected": nanstats.ratio(100 * nanstats.count(samples), len(samples))}
     if len(qcs := measured_linear(study, study.rows("qc"))):
@@ -85,7 +85,7 @@ def sample_metrics(study: Study) -> pd.DataFrame:
 
 
 def described_features(study: Study) -> pd.DataFrame:
-    """The feature table with its figures; a user's column of the same name gets `_input`."""
+    """The feature table with its metrics; a user's column of the same name gets `_input`."""
     return _beside(study.features, feature_metrics(study))
 
 

@@ -1,4 +1,4 @@
-"""What methods commonly need of a study."""
+"""Common requirements of steps and analyses, each with its message."""
 
 from __future__ import annotations
 

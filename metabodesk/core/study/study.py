@@ -65,7 +65,7 @@ class Study:
     excluded: Mask
     scale: Scale = LINEAR
     before_scaling: Floats | None = None
-    notices: tuple[str, ...] = ()  # what the import had to say
+    notices: tuple[str, ...] = ()  # the import's messages
     sources: tuple[Source, ...] = ()
     not_acquired: tuple[str, ...] = ()  # listed in a sheet or sequence, but without data yet
 
@@ -153,7 +153,7 @@ class Study:
 
     @cached_property
     def token(self) -> str:
-        """Tells this object from every other, for the cache."""
+        """A unique id of this object, for cache keys."""
         return uuid4().hex
 
     # Values
@@ -237,7 +237,7 @@ class Study:
 
     @property
     def study_rows(self) -> Mask:
-        """The study samples; where there are none, references stand in."""
+        """The study samples; where there are none, the references."""
         samples = self.rows("sample")
         return samples if samples.any() else self.rows("reference")
 

@@ -37,7 +37,7 @@ def csv_blocks(
         return pl.Series([*cells, missing]).gather(codes)
 
     def numbers(block: pd.DataFrame) -> pl.Series:
-        """As one long column, since Polars has a cost for each, and tables are wide."""
+        """Formatted as one long column, since Polars is slow with many columns."""
         cells = pl.Series(block.to_numpy().ravel(), nan_to_null=True).cast(pl.String)
         cells = cells.str.strip_suffix(".0").fill_null(missing)
         return cells.reshape(block.shape).arr.join(separator)

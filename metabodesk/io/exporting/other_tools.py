@@ -1,4 +1,4 @@
-"""A study in the layouts that other programs take in."""
+"""A study in the input formats of other programs."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ Content = Callable[[Study, Floats, Progress], Iterator[bytes]]
 @dataclass(frozen=True)
 class ExportLayout:
     title: str
-    files: dict[str, Content]  # by what each adds to the name
+    files: dict[str, Content]  # by the ending of the file name
 
     def paths(self, stem: FilePath) -> list[Path]:
         return [Path(f"{stem}{ending}") for ending in self.files]

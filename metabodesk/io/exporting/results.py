@@ -60,23 +60,23 @@ def write_results(
 
 
 def _tables(result: Result) -> dict[str, Parts]:
-    """Made while they are written, and in parts: `result.study` would copy the whole study."""
+    """Each table is built in parts as it is written: `result.study` would copy the whole study."""
     study = result.processed.study
     kept = result.processed.kept_rows
 
     def by_rows(table: Callable[[Study], pd.DataFrame]) -> Parts:
         return lambda progress: (
             table(study.take_samples(rows & kept))
-            for rows in _stretches(len(kept), len(study.features), progress)
+            for rows in _chunks(len(kept), len(study.features), progress)
         )
 
     tables: dict[str, Parts] = {
         "processed": by_rows(lambda part: matrix_table(part, part.values)),
         "normalized": by_rows(lambda part: matrix_table(part, part.linear())),
-        "samples": by_rows(lambda part: _beside_ids(described_samples(part))),
+        "samples": by_rows(lambda part: _without_id_clash(described_samples(part))),
         "features": lambda progress: (
-            _beside_ids(described_features(study.take_features(columns)))
-            for columns in _stretches(len(study.features), len(kept), progress)
+            _without_id_clash(described_features(study.take_features(columns)))
+            for columns in _chunks(len(study.features), len(kept), progress)
         ),
         "removed": partial(_whole, result.removed),
     }
@@ -92,12 +92,12 @@ def _tables(result: Result) -> dict[str, Parts]:
     return tables
 
 
-def _beside_ids(table: pd.DataFrame) -> pd.DataFrame:
-    """A sheet keyed by file may have a column `sample`, which must not pass for the ids."""
+def _without_id_clash(table: pd.DataFrame) -> pd.DataFrame:
+    """A sheet keyed by file may have a column `sample`, which must not be taken for the ids."""
     return table.rename(columns={table.index.name: f"{table.index.name} (as given)"})
 
 
-def _stretches(length: int, width: int, progress: Progress) -> Iterator[Mask]:
+def _chunks(length: int, width: int, progress: Progress) -> Iterator[Mask]:
     step = max(_PART_CELLS // width, 1)
     for start in range(0, length, step):
         progress(start / length)

@@ -31,7 +31,7 @@ print(result.summary())
 
 
 def replay_script(recipe: Recipe, project: Path, script: Path) -> str:
-    """The data comes from the project, which alone holds the import's choices and later updates."""
+    """The script reads the project, since only that has the import options and later updates."""
     try:
         location = Path(os.path.relpath(project.resolve(), script.resolve().parent))
     except ValueError:  # on another Windows drive

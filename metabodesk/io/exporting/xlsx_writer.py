@@ -115,7 +115,7 @@ def workbook(path: FilePath, inputs: Iterable[FilePath] = ()) -> Iterator[Workbo
             yield WorkbookWriter(book)
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
-            raise error.args[0] from None  # the OSError, which `replacing` puts into words
+            raise error.args[0] from None  # the OSError, which `replacing` turns into a message
         finally:
             for sheet in book.worksheets():
                 sheet.row_data_fh.close()

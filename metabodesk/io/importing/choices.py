@@ -92,10 +92,10 @@ class Choices:
 
 
 def remedy(name: str) -> str:
-    """Where a choice is made, for the end of a message."""
+    """Names an import option, for the end of a message."""
     return f"(import option --{name.replace('_', '-')})"
 
 
 def without_remedies(message: str) -> str:
-    """For the window, where the choices stand beside the message."""
+    """For the import dialog, which shows the options next to the message."""
     return re.sub(r" \(import option --[a-z-]+\)", "", message)

@@ -22,7 +22,7 @@ _MODE = re.compile(r"(?i)[ _.-]?(?:pos(?:itive)?|neg(?:ative)?|hilic|rp|c18|esi[
 
 def combine(studies: Sequence[Study], names: Sequence[str], keep_ids: bool = False) -> Study:
     """The first study's samples that all have. Each feature id starts with its table's tag,
-    unless `keep_ids` spares the first study's, which a recipe may name."""
+    unless `keep_ids` keeps the first study's, which a recipe may name."""
     first, tags = studies[0], _tags(names)
     ids = first.samples.index.tolist()
     partners = [partners_of(ids, study.samples.index.tolist()) for study in studies]

@@ -1,4 +1,4 @@
-"""Finds the table in a file: its sheet and its layout. Tells a second table from a sheet."""
+"""Finds the table in a file: its sheet and its layout. Also recognises a second table."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from metabodesk.io.importing.layouts.base import Layout, Request
 from metabodesk.io.importing.sheets.sheet import Sheet, as_sheet
 from metabodesk.io.importing.vocabulary import FEATURE_SPELLINGS, SAMPLE_WORDS, key
 
-_FEWEST_FEATURES = 100  # more numbers to a sample than a sample sheet has
+_FEWEST_FEATURES = 100  # more numeric columns than a sample sheet would have
 _MAIN_SHEETS = ("OrigScale", "Peak Area Data", "dataMatrix", "Compounds")
 
 
@@ -51,7 +51,7 @@ def main_sheet(book: Book) -> str:
     if len(sheets) < 2:
         return next(iter(sheets), "")
     numbers = [count_numbers(book.grid(sheet)) for sheet in sheets]
-    # Of sheets that are about as large, the first is the raw one as a rule.
+    # Of sheets that are about as large, the first is usually the raw one.
     return next(s for s, n in zip(sheets, numbers, strict=True) if n >= 0.8 * max(numbers))
 
 
@@ -81,7 +81,7 @@ def as_table(book: Book) -> Found | None:
 
 
 def belong_together(first: Found, other: Found) -> bool:
-    """A second table that was joined as a sheet would lend the first its masses and names."""
+    """Whether `other` is a second table. Joined as a sheet, it would overwrite m/z and names."""
     ours, theirs = first.table, other.table
     if first.layout is other.layout and ours.blocks and theirs.blocks:
         return True

@@ -38,7 +38,7 @@ from metabodesk.io.importing.sheets.joining import Match, Names, join
 from metabodesk.io.importing.sheets.samples import cut_names, describe_samples, group_candidates
 from metabodesk.io.importing.sheets.sheet import Sheet, pasted_sheet, sheets_of
 from metabodesk.io.importing.vocabulary import bare
-from metabodesk.io.importing.zeros import settle_zeros
+from metabodesk.io.importing.zeros import zeros_to_missing
 from metabodesk.io.output import FilePath
 
 
@@ -88,8 +88,8 @@ class Importer:
     def read(
         self, files: Sequence[FilePath], choices: Choices, progress: Progress = UNWATCHED
     ) -> Reading:
-        progress = _never_back(progress)
-        # What is chosen for the table's numbers says nothing about a sheet's.
+        progress = _monotonic(progress)
+        # The table's decimal mark and worksheet do not apply to the sample sheets.
         for_sheets = replace(choices, decimal=None, sheet=None)
         books = [self.book(path, for_sheets, progress.between(0, 0.02)) for path in files[1:]]
         alone = {book: as_table(book) for book in books}
@@ -120,7 +120,7 @@ class Importer:
         return sorted(paths, key=lambda path: path != first)
 
 
-def _never_back(progress: Progress) -> Progress:
+def _monotonic(progress: Progress) -> Progress:
     furthest = 0.0
 
     def report(task: str, fraction: float) -> None:
@@ -156,7 +156,7 @@ def _describe(found: Found, sheets: Mapping[Book, Sequence[Sheet]]) -> Reading:
         *(notice for match in matches for notice in match.notices()),
         *samples.notices,
         *features.notices,
-        *settle_zeros(table.values, book),
+        *zeros_to_missing(table.values, book),
         *choices.notices(),
     ]
     origin = None
@@ -175,7 +175,7 @@ def _describe(found: Found, sheets: Mapping[Book, Sequence[Sheet]]) -> Reading:
     study = replace(
         study,
         sources=tuple(each.contents.source for each in (book, *sheets)),
-        not_acquired=_awaited(matches),
+        not_acquired=_not_acquired(matches),
     )
     candidates = group_candidates(samples, study.rows("sample").tolist())
     return Reading(
@@ -192,8 +192,8 @@ def _describe(found: Found, sheets: Mapping[Book, Sequence[Sheet]]) -> Reading:
     )
 
 
-def _awaited(matches: Sequence[Match]) -> tuple[str, ...]:
-    """What the sheets list without data, unless the run has already gone past it."""
+def _not_acquired(matches: Sequence[Match]) -> tuple[str, ...]:
+    """Samples that the sheets list without data, unless later injections have data."""
     ahead = [m for m in matches if m.noun == "sample" and not m.through and m.sheet_only]
     passed = {name for match in ahead for name in match.passed}
     return tuple({name: None for m in ahead for name in m.sheet_only if name not in passed})

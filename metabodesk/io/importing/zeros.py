@@ -12,8 +12,8 @@ from metabodesk.io.importing.cells.files import Book
 from metabodesk.io.importing.choices import remedy
 
 
-def settle_zeros(values: Floats, book: Book) -> list[str]:
-    """Empties the zeros where they mean `not detected`. Returns any notices."""
+def zeros_to_missing(values: Floats, book: Book) -> list[str]:
+    """Sets zeros to NaN where they mean `not detected`. Returns any notices."""
     choices, size = book.choices, 500_000 // values.shape[1]
 
     progress = book.progress.at(0.99)

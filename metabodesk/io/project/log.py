@@ -30,7 +30,7 @@ class LogEntry:
 
 
 def changes(old: Recipe, new: Recipe) -> tuple[LogEntry, ...]:
-    """Entries for the exclusions, keeps and edits that differ. Like changes share an entry."""
+    """Entries for the exclusions, keeps and edits that differ. Equal changes share an entry."""
     entries: dict[tuple[str, str], list[str]] = {}
     for verb, target, detail in _differences(old, new):
         entries.setdefault((verb, detail), []).append(_named(target))

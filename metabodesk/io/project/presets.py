@@ -21,7 +21,7 @@ def preset_folder() -> Path:
 
 
 def own_presets() -> dict[str, Path]:
-    """A file cannot stand in for a built-in preset, whose name must mean the same everywhere."""
+    """A file cannot replace a built-in preset, whose name must mean the same everywhere."""
     files = sorted(preset_folder().glob("*.toml"))
     return {file.stem: file for file in files if file.stem.lower() not in Recipe.preset_names()}
 

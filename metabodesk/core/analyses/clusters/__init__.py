@@ -1,1 +1,1 @@
-"""Groups that the data form by themselves. No label enters any of them."""
+"""Unsupervised clustering. None of these methods uses the group labels."""

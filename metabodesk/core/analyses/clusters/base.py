@@ -1,4 +1,4 @@
-"""What every clustering starts from, and what it ends with."""
+"""The input and the result types that all clusterings share."""
 
 from __future__ import annotations
 

@@ -29,7 +29,7 @@ from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count
 
 _MOST_TRIED, _STARTS = 10, 10
-_EPOCHS, _LAST_REACH = 40, 0.5
+_EPOCHS, _FINAL_RADIUS = 40, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +70,8 @@ class KMeans(Partitioning):
         # Among thousands, the numbers of clusters are compared on a part of the points.
         some = points[silhouette_sample(len(points))]
         distances = pairwise(some, "euclidean", context.part(1, 100).progress)
-        twins = np.triu(distances <= 1e-6 * distances.max(), 1).any(0)
-        if (self.clusters or 0) > (distinct := int((~twins).sum())):
+        duplicates = np.triu(distances <= 1e-6 * distances.max(), 1).any(0)
+        if (self.clusters or 0) > (distinct := int((~duplicates).sum())):
             raise NotApplicable(
                 f"There are only {distinct} distinct {self.of}. Ask for fewer clusters."
             )
@@ -145,10 +145,10 @@ class SelfOrganisingMap(Partitioning):
         # Starting from the principal plane makes the map the same on every run.
         start = profiles.plane(self.of).round(9).argsort(0, "stable").argsort(0) / len(points)
         nodes = (start * (self.width, self.height)).astype(int) @ (1, self.width)
-        for epoch, reach in enumerate(np.geomspace(apart.max() / 2, _LAST_REACH, _EPOCHS)):
+        for epoch, radius in enumerate(np.geomspace(apart.max() / 2, _FINAL_RADIUS, _EPOCHS)):
             context.progress(epoch / _EPOCHS)
-            pull = np.exp(-0.5 * (apart / reach) ** 2).clip(1e-200)[:, nodes]
-            codebook = pull @ points / pull.sum(1, keepdims=True)
+            kernel = np.exp(-0.5 * (apart / radius) ** 2).clip(1e-200)[:, nodes]
+            codebook = kernel @ points / kernel.sum(1, keepdims=True)
             nodes = (np.vecdot(codebook, codebook) - 2 * points @ codebook.T).round(9).argmin(1)
         finish, some = context.part(99, 100).progress, silhouette_sample(len(points))
         between = pairwise(codebook, "euclidean", finish)

@@ -1,1 +1,1 @@
-"""Run quality: the figures behind the verdict, and the verdict."""
+"""Run quality: the metrics, and the verdict that sums them up."""

@@ -208,7 +208,7 @@ def acceptance_table(study: Study, acceptance: Acceptance) -> pd.DataFrame:
 def reinjection_list(study: Study, acceptance: Acceptance) -> pd.DataFrame:
     """The injections that failed, with all that the sheet says of them, such as their vials.
 
-    Excluding a sample does not spare it a new injection; an excluded QC is dealt with.
+    An excluded sample still needs a new injection; an excluded QC does not.
     """
     wanted = np.isin(study.types, ("sample", "reference")) | study.rows("qc")
     failed = (acceptance.grade == FAIL) & wanted

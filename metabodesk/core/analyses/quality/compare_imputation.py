@@ -109,7 +109,7 @@ class CompareImputation(Analysis):
 
 
 def _before_imputation(processed: Processed) -> tuple[Study, Imputer | None]:
-    """The injections that count, as the recipe's imputation receives them or would."""
+    """The input of the recipe's imputation step, without blanks and excluded injections."""
     study, in_use = processed.study, None
     for stage in reversed(processed.done):
         if isinstance(stage.step, Imputer):

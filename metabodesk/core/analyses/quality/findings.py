@@ -1,4 +1,4 @@
-"""The sentences of the verdict that rest on measured values."""
+"""The sentences of the verdict that are based on measured values."""
 
 from __future__ import annotations
 
@@ -181,7 +181,7 @@ def on_batches(raw: Study, effects: BatchEffects) -> Iterator[Finding]:
         sentence += "." if slight else ". Add a correction step."
     yield Finding("batch_effect", level, sentence, features=tuple(affected))
 
-    # Where QCs do not behave like samples, a correction writes their changes into the samples.
+    # Where QCs do not behave like samples, a correction adds their drift to the samples.
     gain = (stages[-1].technical_by_feature - stages[0].technical_by_feature).dropna()
     if len(harmed := gain.index[gain > _LARGE_SHARE]) > max(0.02 * len(gain), 4):
         sentence = (

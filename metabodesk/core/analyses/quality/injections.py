@@ -1,4 +1,4 @@
-"""What is measured of each injection. Imputed cells never count."""
+"""Quality metrics of each injection. Imputed cells never count."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ from metabodesk.core.study.study import Study
 _BLOCK_CELLS = 2**18
 _MOST_FEATURES = 2000  # for a median over features
 _FEWEST_FEATURES = 10  # for a correlation that means something
-_STEADY = 30  # percent
+_MAX_STANDARD_SD = 30  # percent
 _STRONGEST = 0.1  # the share of features in which carry-over would show
 
 
@@ -43,14 +43,14 @@ class InjectionMetrics:
     """Of the raw study, with a row for each of its injections."""
 
     table: pd.DataFrame
-    standards: pd.DataFrame  # each internal standard, in percent over its level among the peers
+    standards: pd.DataFrame  # each internal standard, in percent over its usual level
     scatter: Floats  # the robust SD of each of those
     qc_correlation: pd.DataFrame  # the QCs against each other, in run order
 
     @property
     def erratic(self) -> Mask:
-        """The standards that are too unsteady to judge an injection by, if others are not."""
-        unsteady = ~(self.scatter <= _STEADY)
+        """The standards that vary too much to judge an injection by, unless all of them do."""
+        unsteady = ~(self.scatter <= _MAX_STANDARD_SD)
         return unsteady & ~unsteady.all()
 
 
@@ -87,11 +87,11 @@ def _five_numbers(values: Floats) -> Floats:
 
 def figures_of(raw: Study, context: Context) -> InjectionMetrics:
     return context.cached(
-        lambda: _injection_figures(raw, context.progress), "injection figures", raw.token
+        lambda: _injection_metrics(raw, context.progress), "injection figures", raw.token
     )
 
 
-def _injection_figures(study: Study, progress: Progress) -> InjectionMetrics:
+def _injection_metrics(study: Study, progress: Progress) -> InjectionMetrics:
     table = sample_metrics(study)
     total = table["total_signal"].to_numpy(float)
     missing = 100 * table["missing"].to_numpy(float) / len(study.features)
@@ -102,7 +102,7 @@ def _injection_figures(study: Study, progress: Progress) -> InjectionMetrics:
         table[["signal_ratio", "qc_correlation"]] = np.nan
     progress(0.4)
     standard = internal_standards(study)
-    table["blank_level"], table["carry_over"] = _blank_figures(study.take_features(~standard))
+    table["blank_level"], table["carry_over"] = _blank_metrics(study.take_features(~standard))
 
     # A standard that was not found is as far off as it can be.
     levels = np.nan_to_num(measured_linear(study, np.s_[:, standard]))
@@ -143,7 +143,7 @@ def previous_injections(study: Study) -> Ints:
     return previous
 
 
-def _blank_figures(study: Study) -> tuple[Floats, Floats]:
+def _blank_metrics(study: Study) -> tuple[Floats, Floats]:
     """In percent: of the usual signal, and of the injection before. Both are medians of features.
 
     Background, as seen in the blanks that follow no sample, is no carry-over.

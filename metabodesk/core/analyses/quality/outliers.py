@@ -1,4 +1,4 @@
-"""Injections that stand apart, each with its evidence. None is ever excluded here."""
+"""Suggested outliers, each with its evidence. None is ever excluded here."""
 
 from __future__ import annotations
 
@@ -97,7 +97,7 @@ def suggest_outliers(context: AnalysisContext) -> Suggestions:
 
 
 def _from_model(study: Study, context: Context) -> Iterator[Evidence]:
-    """On processed values, since a dilute sample that normalization has mended is no outlier."""
+    """On processed values, since a dilute sample that has been normalized is no outlier."""
     from scipy.special import chdtri
 
     fitted = study.rows("sample")
@@ -152,8 +152,8 @@ def _excess(
     A distance (`from_zero`) gets five, since distances have a long tail.
 
     A group or batch that is high as a whole is a finding, not a set of outliers, so its own median
-    counts where that is higher. Labels thus only ever spare an injection: picking out those unlike
-    their group would manufacture differences.
+    counts where that is higher. Labels thus only ever raise the limit: removing samples for being
+    unlike their group would create false differences.
     """
     if peers.sum() <= FEWEST_PEERS:
         return np.full(len(score), np.nan)

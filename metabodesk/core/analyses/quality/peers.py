@@ -1,4 +1,4 @@
-"""Whom an injection is compared with, and on which features."""
+"""The injections (peers) that an injection is compared with, and the features used."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _CHANGING = (Phase.CORRECT, Phase.NORMALIZE)
 
 
 def peer_groups(study: Study, kind: str) -> Iterator[tuple[Ints, Mask]]:
-    """Each batch's injections of a type, excluded ones too, with those that set their standard.
+    """Each batch's injections of a type, excluded ones too, with the peers to compare them to.
 
     That is the batch's own of that type; with too few, the whole run's; failing that, all types.
     """

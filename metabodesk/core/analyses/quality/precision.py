@@ -32,7 +32,7 @@ _FEWEST_FOR_DRIFT = 6
 
 @dataclass(frozen=True, eq=False)
 class FeatureQuality:
-    """Figures in percent, but for the blank ratio. One that no feature has is left out."""
+    """Metrics in percent, except the blank ratio. One that no feature has is left out."""
 
     raw: pd.DataFrame  # every feature
     processed: pd.DataFrame | None  # those that are kept; None if no step has changed a value
@@ -43,7 +43,7 @@ class FeatureQuality:
         return self.raw.loc[self.kept] if self.processed is None else self.processed
 
     def medians(self, figure: str) -> tuple[float, float]:
-        """Before and after, both over the kept features, so that filtering earns nothing."""
+        """Before and after, both over the kept features, so that filtering is no gain."""
         before, after = (
             float(nanstats.median(table.reindex(columns=[figure]).to_numpy(float))[0])
             for table in (self.raw.reindex(self.kept), self.latest)
@@ -79,13 +79,13 @@ class Precision(Analysis):
 
 def feature_quality(context: AnalysisContext) -> FeatureQuality:
     studies = list(stages_shown(context.processed).values())
-    tables = [_figures(study, context.part(i, len(studies))) for i, study in enumerate(studies)]
+    tables = [_metrics(study, context.part(i, len(studies))) for i, study in enumerate(studies)]
     # Normalization inflates a blank, so its ratio means something only on raw values.
     processed = tables[1].drop(columns="blank_ratio", errors="ignore") if tables[1:] else None
     return FeatureQuality(tables[0], processed, latest_study(context.processed).features.index)
 
 
-def _figures(study: Study, context: Context) -> pd.DataFrame:
+def _metrics(study: Study, context: Context) -> pd.DataFrame:
     sets = {"reference": reference_sets(study), "replicate": replicate_sets(study)}
     columns = np.arange(len(study.features))
 

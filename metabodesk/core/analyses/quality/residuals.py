@@ -1,4 +1,4 @@
-"""What is left when batch, order and group are taken out: a step in it is an unrecorded batch."""
+"""PCA of the residuals after batch, order and group. A step suggests an unrecorded batch."""
 
 from __future__ import annotations
 
@@ -36,14 +36,14 @@ class ResidualPca:
 def residual_pca(residuals: Floats, rows: Ints, batch: Ints, order: Floats) -> ResidualPca | None:
     """`residuals` is rows x features, in run order. None where nothing is left."""
     spread = nanstats.robust_sd(residuals)
-    # Clipped, so that single wild samples do not take up the components.
+    # Clipped, so that single outliers do not dominate the components.
     z = np.nan_to_num(nanstats.ratio(residuals, np.where(spread > 1e-9, spread, 0))).clip(-3, 3)
     z -= z.mean(0)
     loadings, squares = leading_loadings(z, min(_COMPONENTS, max(len(z) // 8, 2), z.shape[1]))
     if not len(squares):
         return None
     scores, explained = z @ loadings, squares / (z**2).sum()
-    slow = _slow_mixtures(scores, explained)
+    slow = _autocorrelation_factors(scores, explained)
     jumps = []
     for code in np.unique(batch) if not np.isnan(order).any() else ():
         members = np.flatnonzero(batch == code)
@@ -53,16 +53,16 @@ def residual_pca(residuals: Floats, rows: Ints, batch: Ints, order: Floats) -> R
     return ResidualPca(rows, scores, explained, slow, tuple(jumps))
 
 
-def _slow_mixtures(scores: Floats, explained: Floats) -> Floats:
+def _autocorrelation_factors(scores: Floats, explained: Floats) -> Floats:
     """Rotates the components so that neighbours in the run are most alike on the first.
 
-    These maximum autocorrelation factors free a step from the biology that it is mixed with.
+    These maximum autocorrelation factors separate a step from biological variation.
     """
-    white = scores / scores.std(0)
-    changes = np.diff(white, axis=0)
+    whitened = scores / scores.std(0)
+    changes = np.diff(whitened, axis=0)
     weights = np.linalg.eigh(changes.T @ changes)[1][:, :_MIXTURES]
     weights *= np.sign(weights[np.abs(weights).argmax(0), np.arange(weights.shape[1])])
-    slow: Floats = white @ weights[:, explained @ weights**2 > _LEAST_SHARE]
+    slow: Floats = whitened @ weights[:, explained @ weights**2 > _LEAST_SHARE]
     return slow
 
 

@@ -1,4 +1,4 @@
-"""Score and orthogonal distances that a group of outliers cannot hide from.
+"""Robust score and orthogonal distances, in which outliers cannot mask each other.
 
 As in ROBPCA (Hubert, Rousseeuw and Vanden Branden 2005), components are fitted to a core of the
 most ordinary rows. With more features than rows, a model always suits its own rows far better than
@@ -17,24 +17,24 @@ from metabodesk.core.progress import Progress
 _CORE = 0.75
 _FOLDS = 5
 _MOST_FITTED = 400  # rows; five components need no more
-_CLIP = 6  # robust SDs: a few wild features, such as a drug, do not make a sample an outlier
+_CLIP = 6  # robust SDs: a few extreme features, such as a drug, do not make a sample an outlier
 
 
 def robust_distances(
     values: Floats, fitted: Mask, components: int, progress: Progress
 ) -> tuple[Floats, Floats, Floats]:
     """For every row: Hotelling's T², the root mean square of its scaled residuals, and their
-    robust SD in the units of `values`. Gaps are passed over."""
+    robust SD in the units of `values`. Gaps are ignored."""
     spread = nanstats.robust_sd(values[fitted])
     z = nanstats.ratio(values - nanstats.median(values[fitted]), spread).clip(-_CLIP, _CLIP)
     seen = ~np.isnan(z)
     z[~seen] = 0
-    oddness = nanstats.ratio((z**2).sum(1), seen.sum(1))
+    outlyingness = nanstats.ratio((z**2).sum(1), seen.sum(1))
     t2, distance, size = np.full((3, len(z)), np.nan)
-    # Dealing the rows out by rank makes the folds alike, whatever order the rows came in.
-    fold = np.argsort(np.lexsort((oddness, ~fitted))) % _FOLDS
+    # Assigning folds by rank makes the folds alike, whatever order the rows came in.
+    fold = np.argsort(np.lexsort((outlyingness, ~fitted))) % _FOLDS
     for sweep in range(2):
-        core = np.flatnonzero(fitted)[np.argsort(oddness[fitted], kind="stable")]
+        core = np.flatnonzero(fitted)[np.argsort(outlyingness[fitted], kind="stable")]
         core = core[: int(np.ceil(_CORE * len(core)))]
         core = core[:: -(-len(core) // _MOST_FITTED)]
         for number in range(_FOLDS):
@@ -51,7 +51,7 @@ def robust_distances(
             distance[test] = np.sqrt(nanstats.ratio((residuals**2).sum(1), seen[test].sum(1)))
             sizes = np.where(seen[test], np.abs(residuals) * spread, np.nan)
             size[test] = nanstats.MAD_TO_SD * nanstats.median(sizes, axis=1)
-        oddness = np.fmax(_relative(np.sqrt(t2), fitted) / 2, _relative(distance, fitted))
+        outlyingness = np.fmax(_relative(np.sqrt(t2), fitted) / 2, _relative(distance, fitted))
     return np.where(seen.any(1), t2, np.nan), distance, size
 
 

@@ -81,7 +81,7 @@ def run_effects(values: Floats, batch: Ints, order: Floats, group: Ints) -> RunE
 
 
 def run_residuals(values: Floats, batch: Ints, order: Floats, group: Ints) -> Floats:
-    """What the full model of `run_effects` leaves."""
+    """The residuals of the full model of `run_effects`."""
     design = _design(order, group)
     regression = _Regression(values, design, batch)
     regression.add(range(design.shape[1]))
@@ -136,7 +136,7 @@ class _Regression:
         )
 
     def add(self, terms: Iterable[int]) -> ResidualVariation:
-        """A term that a feature's observed rows cannot tell from earlier ones is passed over."""
+        """A term that a feature's observed rows cannot tell from earlier ones is skipped."""
         for term in terms:
             pivot = self._system[:, term, term]
             self._used[:, term] = usable = pivot > _COLLINEAR * self._size[:, term]

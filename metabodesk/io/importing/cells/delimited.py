@@ -67,7 +67,7 @@ def _split_lines(text: bytes) -> list[bytes]:
 
 
 def _encoding(name: str, chunks: list[bytes]) -> str:
-    """UTF-8 goes to the parser as it is; the first chunk that is not tells what it is."""
+    """UTF-8, or else the encoding detected in the first chunk that is not valid UTF-8."""
     decoder = codecs.getincrementaldecoder("utf_8")()
     for chunk in chunks:
         try:
@@ -95,7 +95,7 @@ def not_text(name: str) -> MetaboDeskError:
 
 
 def find_separator(lines: list[bytes]) -> str:
-    """The one that most lines hold, and hold equally often. The extension often lies."""
+    """The one that occurs equally often in the most lines. The extension is often wrong."""
     if declared := re.fullmatch(rb'"?sep=(\t|[;,|])"?[\t;,]*', lines[0], re.IGNORECASE):
         lines[0] = b""
         return declared[1].decode()
@@ -109,7 +109,7 @@ def find_separator(lines: list[bytes]) -> str:
     spaces, best = scores.pop(" "), max(scores.values())
     if best < len(head) < spaces >= 2 * len(head) - 1:
         return " "  # R's write.table
-    # A comma in a title can tip the scores, so among close ones the number of cells decides.
+    # A comma in a title can skew the scores, so among close ones the number of cells decides.
     close = [mark for mark, score in scores.items() if score >= max(best - 2, 0.8 * best)]
     return max(close, key=lambda mark: (mark == "\t", usual[mark]))
 

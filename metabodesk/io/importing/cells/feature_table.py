@@ -1,4 +1,4 @@
-"""From where a layout finds things in a grid, to the intensities and their descriptions."""
+"""Extracts the intensities and metadata from the rows and columns that a layout has found."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class Region(IntEnum):
 
 @dataclass(frozen=True)
 class Regions:
-    """What was made of each row and column, as the file has them."""
+    """The role of each row and column, in the file's own orientation."""
 
     grid: CellGrid
     rows: Ints
@@ -78,7 +78,7 @@ class Lines:
 
 @dataclass(frozen=True, kw_only=True)
 class Block:
-    """Where things are, in a grid that has been turned to have its features in rows."""
+    """Where the ids, metadata and intensities are, in a grid with its features in rows."""
 
     grid: CellGrid
     rows: Lines
@@ -128,8 +128,8 @@ class Block:
         grid, rows, columns = self.grid, block.rows.places, block.columns.places
         if not len(rows) or not len(columns):
             raise no_intensities(grid.name)
-        samples = _described(grid.T, block.rows.metadata, columns)
-        features = _described(grid, block.columns.metadata, rows)
+        samples = _metadata(grid.T, block.rows.metadata, columns)
+        features = _metadata(grid, block.columns.metadata, rows)
         sample_ids = [block.columns.data[column] for column in columns.tolist()]
         if "" in sample_ids:
             raise grid.error(
@@ -138,7 +138,7 @@ class Block:
                 "a sample has values but no name. Name it, or delete it.",
             )
         values, notices = gather(grid, rows, columns, progress, ragged=self.ragged)
-        feature_ids = _completed([block.rows.data[row] for row in rows.tolist()], features)
+        feature_ids = _with_missing_ids([block.rows.data[row] for row in rows.tolist()], features)
         return FeatureTable(
             values=values,
             sample_ids=sample_ids,
@@ -210,13 +210,13 @@ def _regrouped(grid: CellGrid, columns: Lines, rows: Lines, choices: Choices) ->
     return Lines(data, metadata, columns.ids)
 
 
-def _described(grid: CellGrid, headers: Mapping[int, str], rows: Ints) -> Columns:
+def _metadata(grid: CellGrid, headers: Mapping[int, str], rows: Ints) -> Columns:
     places = sorted(headers)
     names = numbered([headers[place] for place in places])
     return dict(zip(names, grid.described(places, rows), strict=True))
 
 
-def _completed(ids: list[str], features: Columns) -> list[str]:
+def _with_missing_ids(ids: list[str], features: Columns) -> list[str]:
     """A feature without an id gets one from its mass and time, or else from its place."""
     if all(ids):
         return ids
@@ -256,7 +256,7 @@ def repeats_notice(names: Sequence[str], noun: str) -> list[str]:
 
 
 def spelling_notice(names: Iterable[str], what: str) -> tuple[str, ...]:
-    """`Control` beside `control` is a slip as a rule; but `Aa` beside `AA` is none."""
+    """`Control` beside `control` is usually a typo, but `Aa` beside `AA` is not, so only warn."""
     seen: dict[str, str] = {}
     for name in dict.fromkeys(names):
         folded = " ".join(normalize("NFKC", name).casefold().split()).rstrip(".")

@@ -41,17 +41,17 @@ class Contents:
         self._separator = "\t"
         self.xml = b""
         digest = hashlib.sha256()
-        with ThreadPoolExecutor(1) as meanwhile:
+        with ThreadPoolExecutor(1) as hasher:
 
             def check(chunk: bytes) -> None:
-                meanwhile.submit(digest.update, chunk)
+                hasher.submit(digest.update, chunk)
 
             with _opened(path) as file:
                 chunks = _read(self.name, file, check, progress.between(0.0, 0.15))
-            self._take_in(chunks, progress)
+            self._parse(chunks, progress)
         self.source = Source(str(path.absolute()), digest.hexdigest())
 
-    def _take_in(self, chunks: list[bytes], progress: Progress) -> None:
+    def _parse(self, chunks: list[bytes], progress: Progress) -> None:
         if chunks and chunks[0].startswith(SIGNATURES):
             self.workbook = WorkbookReader(self.name, b"".join(chunks), progress.between(0.15, 0.3))
             return

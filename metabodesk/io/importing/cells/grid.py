@@ -95,7 +95,7 @@ class CellGrid:
         """Kept for a while, since every layout asks for the same few; not to be changed."""
         if (texts := self._rows.get(row)) is None:
             if self.flipped:
-                texts = _down(self.lines, [row])[0]
+                texts = _read_columns(self.lines, [row])[0]
             else:
                 texts = _tidy(self.lines[row].decode().split("\t"))
                 texts += [""] * (self.kinds.shape[1] - len(texts))
@@ -113,7 +113,7 @@ class CellGrid:
                 texts[first : first + len(places)] if is_run else [texts[row] for row in places]
             ]
         if not self.flipped:
-            return _down([self.lines[row] for row in places], wanted)
+            return _read_columns([self.lines[row] for row in places], wanted)
         whole = (self.T.row(column) for column in wanted)
         return [[texts[row] for row in places] for texts in whole]
 
@@ -122,7 +122,7 @@ class CellGrid:
 
     def text(self, row: int, column: int) -> str:
         line, place = (column, row) if self.flipped else (row, column)
-        return _down([self.lines[line]], [place])[0][0]
+        return _read_columns([self.lines[line]], [place])[0][0]
 
     def described(self, columns: Sequence[int], rows: Ints) -> list[list[str]]:
         """As `columns`, but one that holds only numbers is put in the usual notation."""
@@ -203,18 +203,18 @@ def _tidy(texts: list[str]) -> list[str]:
     return tidy
 
 
-def _down(lines: Sequence[bytes], columns: Sequence[int]) -> list[list[str]]:
-    """These cells of each line, a few lines at a time so that other threads get their turn."""
+def _read_columns(lines: Sequence[bytes], columns: Sequence[int]) -> list[list[str]]:
+    """These cells of each line, a few lines at a time so that other threads can run."""
     found: list[list[str]] = [[] for _ in columns]
     for start in range(0, len(lines) if columns else 0, _BLOCK_LINES):
         block = lines[start : start + _BLOCK_LINES]
-        parts = _down_short(block, columns) or _down_long(block, columns)
+        parts = _from_short_lines(block, columns) or _from_long_lines(block, columns)
         for texts, part in zip(found, parts, strict=True):
             texts += _tidy(part)
     return found
 
 
-def _down_short(lines: Sequence[bytes], columns: Sequence[int]) -> list[list[str]] | None:
+def _from_short_lines(lines: Sequence[bytes], columns: Sequence[int]) -> list[list[str]] | None:
     """Short lines of equal width are split all at once."""
     step = lines[0].count(b"\t") + 2
     if step > 30 or max(columns) >= step - 1 or sum(map(len, lines)) > 500 * len(lines):
@@ -225,8 +225,8 @@ def _down_short(lines: Sequence[bytes], columns: Sequence[int]) -> list[list[str
     return [cells[column:-1:step] for column in columns]
 
 
-def _down_long(lines: Sequence[bytes], columns: Sequence[int]) -> list[list[str]]:
-    """Long lines are split no further than need be."""
+def _from_long_lines(lines: Sequence[bytes], columns: Sequence[int]) -> list[list[str]]:
+    """Long lines are split only up to the last column that is wanted."""
     reach = max(columns) + 1
     found: list[list[str]] = [[] for _ in columns]
     for line in lines:

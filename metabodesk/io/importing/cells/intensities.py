@@ -10,7 +10,7 @@ from metabodesk.core.numerics.parallel.blocks import map_blocks
 from metabodesk.core.progress import Progress
 from metabodesk.core.wording import count
 from metabodesk.io.importing.cells.grid import CellGrid
-from metabodesk.io.importing.cells.numbers import ABSENT, EMPTY, FOREIGN, NUMBER, is_two_ways
+from metabodesk.io.importing.cells.numbers import ABSENT, EMPTY, FOREIGN, NUMBER, is_ambiguous
 from metabodesk.io.importing.choices import remedy
 
 _BLOCK_CELLS = 400_000
@@ -25,21 +25,21 @@ def gather(
 ) -> tuple[Floats, tuple[str, ...]]:
     """These rows (features) and columns as a samples x features matrix, with any notices."""
     values = np.empty((len(columns), len(rows)))
-    as_filed = values if grid.flipped else values.T
+    in_file_order = values if grid.flipped else values.T
     if grid.flipped:
         grid, rows, columns = grid.T, columns, rows
     is_run = columns[-1] - columns[0] + 1 == len(columns)
     across = slice(columns[0], columns[-1] + 1) if is_run else columns
 
     def copy(part: slice) -> Ints:
-        as_filed[part] = grid.numbers[rows[part]][:, across]
+        in_file_order[part] = grid.numbers[rows[part]][:, across]
         kinds = grid.kinds[rows[part]][:, across]
         return np.column_stack([kinds.max(axis=1), kinds.min(axis=1)])
 
     size = _BLOCK_CELLS // grid.kinds.shape[1]
     highest, lowest = np.vstack(map_blocks(copy, len(rows), size, progress)).T
-    if len(wordy := rows[highest > NUMBER]):
-        raise _text_error(grid, wordy, columns)
+    if len(text_rows := rows[highest > NUMBER]):
+        raise _text_error(grid, text_rows, columns)
     notices = _check_notation(grid, rows, columns)
     if not ragged and ABSENT in lowest:
         notices += _check_short_rows(grid, rows, columns, lowest)
@@ -52,8 +52,8 @@ def _text_error(grid: CellGrid, rows: Ints, columns: Ints) -> MetaboDeskError:
     text = grid.text(rows[0], column)
     shown = text if len(text) <= 40 else text[:37] + "..."
     others = f" ({count(is_text.sum() - 1, 'more cell')} too)" if is_text.sum() > 1 else ""
-    if is_two_ways(text):
-        return _two_ways_error(grid, rows[0], column)
+    if is_ambiguous(text):
+        return _ambiguous_error(grid, rows[0], column)
     if grid.kinds[rows[0], column] == FOREIGN:
         mark = "comma" if grid.notation.comma else "point"
         sentence = (
@@ -68,7 +68,7 @@ def _text_error(grid: CellGrid, rows: Ints, columns: Ints) -> MetaboDeskError:
     return grid.error(rows[0], column, sentence)
 
 
-def _two_ways_error(grid: CellGrid, row: int, column: int) -> MetaboDeskError:
+def _ambiguous_error(grid: CellGrid, row: int, column: int) -> MetaboDeskError:
     text = grid.text(row, column)
     decimal = text.replace(",", ".")
     return grid.error(
@@ -80,7 +80,7 @@ def _two_ways_error(grid: CellGrid, row: int, column: int) -> MetaboDeskError:
 
 
 def _check_notation(grid: CellGrid, rows: Ints, columns: Ints) -> tuple[str, ...]:
-    """Where every mark is followed by three digits, only the separator hints at its meaning."""
+    """Where every point or comma has three digits after it, the decimal mark is only a guess."""
     if not grid.notation.guessed or grid.notation.native:
         return ()
     rows, columns = rows[:: len(rows) // 60 + 1], columns[:200]
@@ -90,14 +90,14 @@ def _check_notation(grid: CellGrid, rows: Ints, columns: Ints) -> tuple[str, ...
         for row, text in zip(rows, texts, strict=True)
         if grid.kinds[row, column] == NUMBER
     ]
-    marked = [cell for cell in cells if is_two_ways(cell[2])]
+    marked = [cell for cell in cells if is_ambiguous(cell[2])]
     if not marked:
         return ()
     row, column, text = marked[0]
     # Three decimals in all marked cells, and none in the rest: that is how thousands look.
     whole = [t for _, _, t in cells if t.isdigit() and t != "0"]
     if len(marked) > 2 and whole and max(map(len, whole)) <= 3 and not grid.notation.thousands:
-        raise _two_ways_error(grid, row, column)
+        raise _ambiguous_error(grid, row, column)
     if grid.notation.thousands and "." in text:
         return ()
     return (

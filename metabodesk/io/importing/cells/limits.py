@@ -1,4 +1,4 @@
-"""What is too large to read, found out before the memory is spent."""
+"""Size limits, which are checked before memory is allocated."""
 
 from __future__ import annotations
 

@@ -32,7 +32,7 @@ _SPACES = " '’\u00a0\u2009\u202f"
 _SPACED = rf"^[-+]?[0-9]{{1,3}}([{_SPACES}][0-9]{{3}})+(\.[0-9]*)?$"
 _GROUPED = r"^[-+]?[1-9][0-9]{0,2}(,[0-9]{2,3})*,[0-9]{3}(\.[0-9]*)?$"
 _DECIMAL = rf"^[-+]?[0-9{_SPACES}]*\.[0-9]+([eE][-+]?[0-9]+)?$"
-_TWO_WAYS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_AMBIGUOUS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _FOREIGN = rf"^[-+]?[0-9{_SPACES}]*(\.[0-9]{{3}})*(,[0-9]+)?([eE][-+]?[0-9]+)?$"
 _LONG = r"^[-+]?[0-9]{4,}(\.[0-9]*)?$"
 _LEADING_ZERO = re.compile(rb"\t *-?0(?=[.,])")
@@ -56,16 +56,16 @@ class Notation:
         return re.sub(f"[,{_SPACES}]", "", text).replace("−", "-")
 
 
-def is_two_ways(text: str) -> bool:
+def is_ambiguous(text: str) -> bool:
     """Whether a cell reads as a number under either decimal mark, as 1,234 does."""
-    return bool(re.match(_TWO_WAYS, text))
+    return bool(re.match(_AMBIGUOUS, text))
 
 
 def find_notation(lines: Sequence[bytes], separator: str) -> Notation:
     """By a vote among cells from all over the file; failing that, by its separator."""
     shapes = _shapes(lines)
-    two_ways = Counter({shape: n for shape, n in shapes.items() if is_two_ways(shape)})
-    point = shapes - two_ways
+    ambiguous = Counter({shape: n for shape, n in shapes.items() if is_ambiguous(shape)})
+    point = shapes - ambiguous
     comma = Counter({s.encode().translate(_SWAP_MARKS).decode(): n for s, n in point.items()})
     for_point, for_comma = (_count(c, f"{_DECIMAL}|{_GROUPED}") for c in (point, comma))
     if for_point == for_comma:
@@ -75,19 +75,19 @@ def find_notation(lines: Sequence[bytes], separator: str) -> Notation:
         return Notation(comma=is_comma, thousands=thousands, guessed=True)
     is_comma = for_comma > for_point
     clear = comma if is_comma else point
-    lone_groups = _count(two_ways, r".*\." if is_comma else ".*,")
+    lone_groups = _count(ambiguous, r".*\." if is_comma else ".*,")
     thousands = _count(clear, _GROUPED) > 0 or lone_groups >= max(_count(clear, _LONG), 2)
     return Notation(comma=is_comma, thousands=thousands)
 
 
 def _shapes(lines: Sequence[bytes]) -> Counter[str]:
-    """Cells with their digits levelled. The first row and column are names, and have no vote."""
+    """Counts cells with each digit replaced by 1. The first row and column hold names: skipped."""
     marked = [line for line in lines[1 :: len(lines) // 50_000 + 1] if b"." in line or b"," in line]
     cells: list[bytes] = []
     for line in marked[:: len(marked) // 60 + 1]:
         if len(line) > 2000:
             line = line[:1000].rpartition(b"\t")[0] + b"\t" + line[-1000:].partition(b"\t")[2]
-        # A leading zero rules out a group of thousands, and must not be levelled to look like one.
+        # A leading zero rules out a group of thousands, so it must not be replaced by a 1.
         cells += _LEADING_ZERO.sub(b"\t", line).translate(_SHAPES).strip().split(b"\t")[1:]
     shapes: Counter[str] = Counter()
     for cell, times in Counter(cells).items():
@@ -121,7 +121,7 @@ def parse_cells(parts: Sequence[bytes], notation: Notation) -> tuple[Floats, Kin
 
 
 def _as_column(text: bytes, kind: type) -> pl.Series:
-    """All cells as one long column, since parsers pay dearly for each column of a wide table."""
+    """All cells as one long column, since parsers are slow with many columns."""
     import polars as pl
 
     return pl.read_csv(
@@ -150,7 +150,7 @@ def _parse_words(words: pl.Series, notation: Notation, swap: bytes | None) -> tu
         digits = digits.str.replace_many([".", ","], [",", "."])
     grouped = digits.str.contains(f"{_SPACED}|{_GROUPED}")
     if not notation.thousands:
-        grouped &= ~digits.str.contains(_TWO_WAYS)
+        grouped &= ~digits.str.contains(_AMBIGUOUS)
     if grouped.any():
         digits = digits.str.replace_many(list("," + _SPACES), [""]).zip_with(grouped, digits)
     found, places = digits.cast(float, strict=False).to_numpy(), np.flatnonzero(is_numeric)

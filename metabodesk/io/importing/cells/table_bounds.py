@@ -27,8 +27,8 @@ def header_row(grid: CellGrid) -> int:
         first = int((grid.kinds[row] > EMPTY).argmax())
         is_remark = cells < typical and grid.text(row, first).startswith("#")
         # A header may leave its corner empty, and then has one cell less.
-        is_cornered = first == grid.used_columns[0] + 1 and cells == typical - 1
-        if (2 * cells > typical or is_cornered) and not is_remark:
+        lacks_corner = first == grid.used_columns[0] + 1 and cells == typical - 1
+        if (2 * cells > typical or lacks_corner) and not is_remark:
             return int(row)
     return int(rows[0])
 

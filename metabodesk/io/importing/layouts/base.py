@@ -39,12 +39,12 @@ class Request:
     def cut(self, block: Block) -> FeatureTable:
         return block.cut(self.choices, self.progress)
 
-    def vouched(self, names: Mapping[int, str], noun: str = "sample") -> set[int]:
+    def trusted(self, names: Mapping[int, str], noun: str = "sample") -> set[int]:
         """The columns that a sheet lists by name, or that the user calls intensities."""
         sheets = [sheet for sheet in self.sheets if sheet.about in (None, noun)]
         matches = (match_sheet(s, noun, list(names.values()), self.choices) for s in sheets)
         found = [match.pairs for match in matches if match]
-        most = max(map(len, found), default=0)  # a read-me that explains some headers is no list
+        most = max(map(len, found), default=0)  # so that a read-me sheet is ignored
         listed = {name for pairs in found if 2 * len(pairs) > most for name in pairs}
         return {c for c, n in names.items() if n in listed or self.choices.role(n) == "intensity"}
 
@@ -52,7 +52,7 @@ class Request:
         """For a layout that does not mark its samples, where any column may have been added."""
         names, apart = block.columns.data, {}
         if names and block.rows.data:
-            found = among_samples(block.grid, names, block.rows.places, self.vouched(names))
+            found = among_samples(block.grid, names, block.rows.places, self.trusted(names))
             apart = {column: names[column] for column in found}
         samples = {column: name for column, name in names.items() if column not in apart}
         columns = Lines(samples, {**block.columns.metadata, **apart}, block.columns.ids)
@@ -151,7 +151,7 @@ def filled_rightwards(labels: Sequence[str]) -> list[str]:
     return filled
 
 
-def wordy_columns(grid: CellGrid, rows: Ints) -> Mask:
+def text_columns(grid: CellGrid, rows: Ints) -> Mask:
     """The columns with more text than numbers. A stray word does not make a column text."""
     kinds = grid.kinds[rows[0] : rows[-1] + 1] if len(rows) else grid.kinds[:0]
     wordy: Mask = kinds.max(axis=0, initial=0) == TEXT
@@ -165,9 +165,9 @@ def trailing_samples(
 ) -> Block:
     """From `start` on, every column of numbers is a sample, unless its header says otherwise."""
     headers, rows = grid.row(header), body_rows(grid, header, int(grid.used_columns[0]))[0]
-    wordy = wordy_columns(grid, rows)
+    wordy = text_columns(grid, rows)
     has_numbers = (grid.kinds[np.ix_(rows, np.flatnonzero(wordy))] == NUMBER).any(axis=0)
-    wordy[wordy] = ~has_numbers  # a sample that is mostly words must be refused, not dropped
+    wordy[wordy] = ~has_numbers  # a sample that is mostly text must be refused, not dropped
     samples = {
         column: headers[column]
         for column in grid.used_columns.tolist()

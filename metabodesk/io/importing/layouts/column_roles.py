@@ -15,7 +15,7 @@ from metabodesk.io.importing.cells.feature_table import Lines
 from metabodesk.io.importing.cells.grid import CellGrid
 from metabodesk.io.importing.cells.numbers import NUMBER, TEXT
 from metabodesk.io.importing.choices import Choices
-from metabodesk.io.importing.layouts.base import wordy_columns
+from metabodesk.io.importing.layouts.base import text_columns
 from metabodesk.io.importing.layouts.headers import Headers
 from metabodesk.io.importing.vocabulary import bare, key, keys_of, numbered_stem
 
@@ -55,7 +55,7 @@ class Split:
 
 @dataclass(frozen=True)
 class ColumnRoles:
-    """The columns of `grid`; for the rows of a table, `grid` is the table turned over.
+    """The columns of `grid`; for the rows of a table, `grid` is the transposed table.
 
     In the methods, `noun` is what each row of `grid` is: a sample or a feature.
     """
@@ -65,7 +65,7 @@ class ColumnRoles:
     corner: int
     columns: Ints
     rows: Ints
-    is_cornered: bool
+    has_margins: bool
 
     @cached_property
     def headers(self) -> list[str]:
@@ -81,7 +81,7 @@ class ColumnRoles:
 
     @cached_property
     def wordy(self) -> Ints:
-        return self.columns[wordy_columns(self.grid, self.rows)[self.columns]]
+        return self.columns[text_columns(self.grid, self.rows)[self.columns]]
 
     def split(self, noun: str, choices: Choices, listed: Collection[str] = ()) -> Split:
         """The intensities are the longest run of numbers, less what is known to be metadata."""
@@ -97,7 +97,7 @@ class ColumnRoles:
             elif role or listed or self._is_known(column, noun):
                 metadata.append(column)
                 runs += [[]] * (column in wordy and not role and bool(runs[-1]))
-            elif column not in wordy or self._is_spoilt(column, bool(runs[-1])):
+            elif column not in wordy or self._is_bad_data(column, bool(runs[-1])):
                 runs[-1].append(column)
             else:
                 metadata.append(column)
@@ -134,11 +134,11 @@ class ColumnRoles:
 
     def _is_known(self, column: int, noun: str) -> bool:
         name = self.headers[column]
-        is_outside = self.is_cornered and column < self.corner
+        is_outside = self.has_margins and column < self.corner
         return is_outside or self.keys[column] in _METADATA[noun] or bare(name) != name
 
-    def _is_spoilt(self, column: int, follows_numbers: bool) -> bool:
-        """Intensities that are mostly words must be refused, not taken for metadata."""
+    def _is_bad_data(self, column: int, follows_numbers: bool) -> bool:
+        """Whether a column of mostly text is meant as intensities, and so must be refused."""
         kinds, stem = self.grid.kinds[self.rows, column], numbered_stem(self.headers[column])
         numbers, texts = (kinds == NUMBER).sum(), (kinds == TEXT).sum()
         beside = self.headers[column - 1 if follows_numbers else (column + 1) % len(self.headers)]
@@ -151,16 +151,16 @@ class ColumnRoles:
         return bool(is_alike and numbers)
 
     def ids(self, noun: str, metadata: Collection[int], rows: Ints) -> int | None:
-        """The column that names each row. The corner's does, unless it has other work."""
+        """The column that names each row. The corner's does, unless it has another role."""
         by_word = {key(self.headers[c]): c for c in sorted([*metadata, self.corner], reverse=True)}
         named = [by_word[word] for word in _IDS[noun] if word in by_word]
         unknown = [c for c in self.wordy.tolist() if key(self.headers[c]) not in _METADATA[noun]]
         word, cells = key(self.headers[self.corner]), self.grid.column(self.corner, rows)
-        has_work = word in _METADATA[noun] and word not in (*_IDS[noun], *_COMMON, *_SUBJECTS)
-        if self.is_cornered and noun == "feature":  # its corner is just the last annotation
-            has_work = word not in _IDS[noun]
+        has_role = word in _METADATA[noun] and word not in (*_IDS[noun], *_COMMON, *_SUBJECTS)
+        if self.has_margins and noun == "feature":  # its corner is just the last annotation
+            has_role = word not in _IDS[noun]
         is_count = cells == [str(number + 1) for number in range(len(rows))]
-        if has_work:
+        if has_role:
             tried = [*named, *[self.corner] * (noun == "sample" and not is_count), *unknown[:1]]
         elif is_count and word not in (*_IDS[noun], *_SUBJECTS):
             tried = [*named, *unknown[:1]]
@@ -169,7 +169,7 @@ class ColumnRoles:
         for column in tried:
             if len(set(self.grid.column(column, rows)) - {""}) == len(rows):
                 return column
-        if not has_work or (noun == "sample" and is_count):
+        if not has_role or (noun == "sample" and is_count):
             return self.corner
         return next((column for column in named if all(self.grid.column(column, rows))), None)
 
@@ -182,15 +182,15 @@ class ColumnRoles:
             data = {column: f"Sample {n}" * (noun == "feature") for n, column in numbered}
         headers = {c: self.headers[c] or f"Column {c + 1}" for c in (*split.metadata, self.corner)}
         # Metabolon's corner cell names both its row and its column: `Group      HMDB_ID`.
-        if self.is_cornered and len(halves := re.split(r"\s{2,}", headers[self.corner])) == 2:
+        if self.has_margins and len(halves := re.split(r"\s{2,}", headers[self.corner])) == 2:
             headers[self.corner] = halves[noun == "feature"]
-        elif self.is_cornered and noun == "sample":
+        elif self.has_margins and noun == "sample":
             headers[self.corner] = "Header"
-        if ids is not None and not self._says_more(noun, ids):
+        if ids is not None and not self._has_meaning(noun, ids):
             del headers[ids]
         return Lines(data, headers, ids)
 
-    def _says_more(self, noun: str, ids: int) -> bool:
+    def _has_meaning(self, noun: str, ids: int) -> bool:
         """Whether the ids also have a meaning, which making them unique must not take away."""
         word = key(self.headers[ids])
         if noun == "feature":
@@ -199,14 +199,14 @@ class ColumnRoles:
         return word in words.SAMPLE_SPELLINGS["order"] or (word in _SUBJECTS and repeats)
 
 
-def sides_of(grid: CellGrid, frame: Headers) -> tuple[ColumnRoles, ColumnRoles]:
-    """The columns and the rows. Each are judged by those of the others that hold numbers."""
+def columns_and_rows(grid: CellGrid, frame: Headers) -> tuple[ColumnRoles, ColumnRoles]:
+    """The columns and the rows. Columns are judged on the numeric rows, and the reverse."""
     body = frame.rows[frame.rows > frame.header]
-    right = frame.columns[frame.columns > frame.corner] if frame.is_cornered else frame.columns
-    across = ColumnRoles(grid, frame.header, frame.corner, frame.columns, body, frame.is_cornered)
+    right = frame.columns[frame.columns > frame.corner] if frame.has_margins else frame.columns
+    across = ColumnRoles(grid, frame.header, frame.corner, frame.columns, body, frame.has_margins)
     numeric = np.setdiff1d(right, across.wordy)
     numeric = numeric if len(numeric) else right
-    down = ColumnRoles(grid.T, frame.corner, frame.header, frame.rows, numeric, frame.is_cornered)
+    down = ColumnRoles(grid.T, frame.corner, frame.header, frame.rows, numeric, frame.has_margins)
     if len(values := np.setdiff1d(body, down.wordy)) not in (0, len(body)):
         across = replace(across, rows=values)
     return across, down

@@ -1,4 +1,4 @@
-"""The frame of a plain table, before it is known which side the samples are on."""
+"""The header row and id column of a plain table, before its orientation is known."""
 
 from __future__ import annotations
 
@@ -36,12 +36,12 @@ class Headers:
     corner: int  # the column that names the rows
     rows: Ints  # all but the header
     columns: Ints  # all but the corner's
-    is_cornered: bool  # there are label rows above the header, and annotations left of the corner
+    has_margins: bool  # there are label rows above the header, and annotations left of the corner
     tiers: tuple[int, ...] = ()  # rows of unnamed labels above the header
     notices: tuple[str, ...] = ()
 
 
-def find_frame(grid: CellGrid, choices: Choices) -> Headers:
+def find_headers(grid: CellGrid, choices: Choices) -> Headers:
     if len(grid.used_rows) < 2 or len(grid.used_columns) < 2:
         raise no_intensities(grid.name)
     top = _top(grid, choices)

@@ -152,7 +152,7 @@ class _Pivot:
         )
 
     def _describe(self, column: int, name: str, samples: Columns, features: Columns) -> Region:
-        """A column belongs to the side within whose members it does not vary."""
+        """A column is sample metadata if constant within each sample; likewise for features."""
         cells = _codes(self.grid.column(column, self.rows))[0]
         sides = [
             (samples, self.sample_of, self.first_of_sample),
@@ -197,7 +197,7 @@ def _codes(names: list[str]) -> tuple[Ints, Ints]:
     """Each name's number, in order of first appearance, and the first row of each."""
     numbers: dict[str, int] = {}
     codes = np.empty(len(names), int)
-    for start in range(0, len(names), _BLOCK_ROWS):  # so that other threads get their turn
+    for start in range(0, len(names), _BLOCK_ROWS):  # so that other threads can run
         inside, distinct = pd.factorize(np.array(names[start : start + _BLOCK_ROWS], object))
         known = np.array([numbers.setdefault(name, len(numbers)) for name in distinct])
         codes[start : start + _BLOCK_ROWS] = known[inside]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from metabodesk.io.importing.cells.feature_table import FeatureTable
-from metabodesk.io.importing.layouts.base import Layout, Request, trailing_samples, wordy_columns
+from metabodesk.io.importing.layouts.base import Layout, Request, text_columns, trailing_samples
 from metabodesk.io.importing.vocabulary import FEATURE_WORDS, best, key
 
 _ANNOTATION = re.compile(
@@ -25,7 +25,7 @@ def _read(request: Request) -> FeatureTable | None:
     rows = (grid.find_row(*headers) for headers in marks)
     if (header := next((row for row in rows if row is not None), None)) is None:
         return None
-    headers, wordy = grid.row(header), wordy_columns(grid, grid.rows_after(header))
+    headers, wordy = grid.row(header), text_columns(grid, grid.rows_after(header))
     # Samples are the trailing columns; statistics that MetaboScape puts after them are skipped.
     plain = [c for c in grid.used_columns.tolist() if not (wordy[c] or _is_annotation(headers[c]))]
     known = [c for c in range(max(plain, default=0)) if _is_annotation(headers[c])]

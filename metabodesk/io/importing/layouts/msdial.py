@@ -53,7 +53,7 @@ def _read(request: Request) -> FeatureTable | None:
 
 
 def _explained(features: Columns) -> Columns:
-    """Adds what each name rests on, and names `Fill %` for what it is."""
+    """Adds the evidence for each identification as `confidence`, and renames `Fill %`."""
     evidence = [(_EVIDENCE[key(h)], cells) for h, cells in features.items() if key(h) in _EVIDENCE]
     matched = [[word * (cell.casefold() == "true") for cell in cells] for word, cells in evidence]
     confidence = [" + ".join(filter(None, words)) for words in zip(*matched, strict=True)]

@@ -1,4 +1,4 @@
-"""Numeric columns with unfamiliar headers that stand beside the intensities, but hold none."""
+"""Finds numeric metadata columns with unknown headers, next to the intensities."""
 
 from __future__ import annotations
 
@@ -43,47 +43,47 @@ def metadata_notice(headers: Collection[str]) -> tuple[str, ...]:
 
 
 def among_samples(
-    grid: CellGrid, names: Mapping[int, str], rows: Ints, vouched: Collection[int]
+    grid: CellGrid, names: Mapping[int, str], rows: Ints, trusted: Collection[int]
 ) -> list[int]:
-    """The columns that describe the features. `vouched` are known to be samples.
+    """The columns that describe the features. `trusted` are known to be samples.
 
     A blank or a failed injection has odd values too, so a name like a sample's protects a column.
     """
     ends, values = _ends(grid, names, rows)
     files = {c for c, name in names.items() if without_extension(name) != name.strip()}
-    worded = _statistics(names) - files.union(vouched)
+    named = _statistics(names) - files.union(trusted)
     typed = {c for c in values if type_in_name(names[c]) or declared_type(names[c])}
-    certain = (_in_series(names, values) | typed | files).union(vouched) & (set(values) - worded)
+    certain = (_in_series(names, values) | typed | files).union(trusted) & (set(values) - named)
     if all(end[0] in certain for end in ends):
-        return sorted(worded)
+        return sorted(named)
     blanks = {c for c in values if "blank" in (type_in_name(names[c]), declared_type(names[c]))}
     is_bounded = len(certain - blanks) >= min(4, len(values) / 3)
     is_unlike = _unlike(values, (certain if is_bounded else set(values)) - blanks or set(values))
 
-    def is_stranger(column: int) -> bool:
+    def is_metadata(column: int) -> bool:
         is_empty = is_bounded and np.isnan(values[column]).all() and column < min(certain)
-        return column in worded or bool(is_empty) or is_unlike(column)
+        return column in named or bool(is_empty) or is_unlike(column)
 
-    found = set(worded)
+    found = set(named)
     for end in ends:
         outer = list(takewhile(lambda column: column not in certain, end))
-        found.update(filter(is_stranger, outer) if is_bounded else takewhile(is_stranger, outer))
+        found.update(filter(is_metadata, outer) if is_bounded else takewhile(is_metadata, outer))
     return sorted(found) if len(found) < len(names) - 1 else []
 
 
 def among_features(
-    grid: CellGrid, names: Mapping[int, str], rows: Ints, vouched: Collection[int]
+    grid: CellGrid, names: Mapping[int, str], rows: Ints, trusted: Collection[int]
 ) -> list[int]:
     """The columns that describe the samples. Features come in all sizes, so size tells nothing."""
     ends, values = _ends(grid, names, rows)
-    certain = _in_series(names, values).union(vouched)
-    worded = {c for c in values if _OF_SAMPLES.search(names[c])}
-    designed = {c for c in values if _is_designed(values[c])}
-    odd = set().union(*(found for found in (worded, designed) if 2 * len(found) < len(values)))
+    certain = _in_series(names, values).union(trusted)
+    named = {c for c in values if _OF_SAMPLES.search(names[c])}
+    designed = {c for c in values if _has_few_levels(values[c])}
+    odd = set().union(*(found for found in (named, designed) if 2 * len(found) < len(values)))
     return sorted({c for end in ends for c in takewhile((odd - certain).__contains__, end)})
 
 
-def namesake_notice(names: Mapping[int, str]) -> tuple[str, ...]:
+def odd_name_notice(names: Mapping[int, str]) -> tuple[str, ...]:
     """`Creatinine` before `M1, M2, ...` may be a feature or a covariate; only the user knows."""
     columns = sorted(names)
     ends = [columns[:_EDGE], columns[::-1][:_EDGE]]
@@ -128,25 +128,25 @@ def _in_series(names: Mapping[int, str], columns: Iterable[int]) -> set[int]:
 
 
 def _unlike(values: Mapping[int, Floats], usual: set[int]) -> Callable[[int], bool]:
-    """Samples are of one size, and agree on which features are large."""
+    """A test for columns unlike the samples, which have similar levels and correlate."""
     table = pd.DataFrame(dict(values))
     logs = pd.DataFrame(np.log(table.abs().where(table != 0)))
     profile = logs[sorted(usual)].median(axis=1)
     shift = logs.sub(profile, axis=0).median()
-    # Only beside ratios is a figure the larger; else that is a rich sample among poor ones.
+    # A much larger column is metadata only next to ratios; otherwise it is a strong sample.
     is_far = (shift < -_FAR) | ((shift > _FAR) & (profile.dropna().median() < np.log(100)))
     with np.errstate(invalid="ignore", divide="ignore"):
         enough = logs.loc[:, logs.count() >= 20]
         agreement = enough.corrwith(profile).reindex(logs.columns)
-    is_astray = (agreement < 0.3) & (agreement[sorted(usual)].dropna().median() > 0.8)
-    is_astray &= 2 * len(usual) > len(values)
+    unrelated = (agreement < 0.3) & (agreement[sorted(usual)].dropna().median() > 0.8)
+    unrelated &= 2 * len(usual) > len(values)
     is_negative = (table < 0).sum() > table.count() / 10
     if is_negative[sorted(usual)].mean() > 0.3:  # centred values have no size to compare
         return lambda column: False
-    return lambda column: bool(is_far[column] or is_astray[column] or is_negative[column])
+    return lambda column: bool(is_far[column] or unrelated[column] or is_negative[column])
 
 
-def _is_designed(values: Floats) -> bool:
+def _has_few_levels(values: Floats) -> bool:
     """A few levels that all repeat, as doses do and measurements do not."""
     levels, times = np.unique(values[np.isfinite(values)], return_counts=True)
     is_even = len(levels) > 1 and 1 < times.min() >= times.max() / 4

@@ -18,14 +18,14 @@ from metabodesk.io.importing.cells.feature_table import (
 from metabodesk.io.importing.cells.numbers import EMPTY
 from metabodesk.io.importing.choices import remedy
 from metabodesk.io.importing.layouts.base import Layout, Request, filled_rightwards
-from metabodesk.io.importing.layouts.column_roles import ColumnRoles, Split, sides_of
-from metabodesk.io.importing.layouts.headers import find_frame
+from metabodesk.io.importing.layouts.column_roles import ColumnRoles, Split, columns_and_rows
+from metabodesk.io.importing.layouts.headers import find_headers
 from metabodesk.io.importing.layouts.measures import find_measures
 from metabodesk.io.importing.layouts.numeric_metadata import (
     among_features,
     among_samples,
     metadata_notice,
-    namesake_notice,
+    odd_name_notice,
 )
 from metabodesk.io.importing.layouts.orientation import find_orientation
 from metabodesk.io.importing.vocabulary import FEATURE_SPELLINGS
@@ -36,8 +36,8 @@ def read_plain(
 ) -> FeatureTable:
     """`listed` names the features, where a template has a list of them."""
     grid, choices = request.grid, request.choices
-    frame = find_frame(grid, choices)
-    across, down = sides_of(grid, frame)
+    frame = find_headers(grid, choices)
+    across, down = columns_and_rows(grid, frame)
     notices = list(frame.notices)
     samples_in = (
         choices.samples_in or samples_in or find_orientation(request, across, down, notices)
@@ -57,7 +57,7 @@ def read_plain(
         notices.append(f"Of {listing(measures)}, {measure} was read {remedy('block')}.")
     if not samples.data or not features.data:
         raise no_intensities(grid.name)
-    if not measures and not frame.is_cornered:
+    if not measures and not frame.has_margins:
         _reconsider_samples(request, by_sample, samples, features)
         if not listed:
             notices += _reconsider_features(request, by_feature, features, samples)
@@ -91,7 +91,7 @@ def read_plain(
 def _reconsider_samples(
     request: Request, side: ColumnRoles, samples: Split, features: Split
 ) -> None:
-    """A sheet, a label and the values say more about a column than its header does."""
+    """Corrects the roles from the headers, using the sheets, the label rows and the values."""
     late = {
         column
         for column in samples.metadata
@@ -102,25 +102,25 @@ def _reconsider_samples(
     }
     if side.grid.flipped and not late:
         return
-    vouched = request.vouched({c: side.headers[c] for c in (*samples.data, *samples.metadata)})
+    trusted = request.trusted({c: side.headers[c] for c in (*samples.data, *samples.metadata)})
     # A sample may be called RI or Total. But some sheets list every column, whatever it holds.
-    if vouched <= late.union(samples.data):
-        samples.take_back(vouched & late)
+    if trusted <= late.union(samples.data):
+        samples.take_back(trusted & late)
     if not side.grid.flipped:
-        vouched |= _labelled(side, samples, features)
+        trusted |= _labelled(side, samples, features)
         names = {column: side.headers[column] for column in samples.data}
-        samples.set_apart(among_samples(side.grid, names, np.array(features.data), vouched))
+        samples.set_apart(among_samples(side.grid, names, np.array(features.data), trusted))
 
 
 def _reconsider_features(
     request: Request, side: ColumnRoles, features: Split, samples: Split
 ) -> tuple[str, ...]:
     names, rows = {c: side.headers[c] for c in features.data}, np.array(samples.data)
-    if among_features(side.grid, names, rows, ()) or namesake_notice(names):
-        vouched = request.vouched(names, "feature") | _labelled(side, features, samples)
-        features.set_apart(among_features(side.grid, names, rows, vouched))
-        if not vouched.issuperset(features.data):
-            return namesake_notice({column: names[column] for column in features.data})
+    if among_features(side.grid, names, rows, ()) or odd_name_notice(names):
+        trusted = request.trusted(names, "feature") | _labelled(side, features, samples)
+        features.set_apart(among_features(side.grid, names, rows, trusted))
+        if not trusted.issuperset(features.data):
+            return odd_name_notice({column: names[column] for column in features.data})
     return ()
 
 

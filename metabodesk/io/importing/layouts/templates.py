@@ -1,4 +1,4 @@
-"""Plain tables that follow a tool's template, which settles what would else be detected."""
+"""Plain tables that follow a tool's template, which fixes what is otherwise detected."""
 
 from __future__ import annotations
 

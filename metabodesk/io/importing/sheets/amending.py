@@ -47,7 +47,7 @@ def _edits(
     known = Description([(source, columns)], {}, choices, noun)
     if noun == "sample":
         described = describe_samples(known, ids, choices)
-        described["type"] = known.declared_types  # a sheet that is silent on types changes none
+        described["type"] = known.declared_types  # a sheet without types changes none
     else:
         described = describe_features(known, ids, None, choices)
         if "name" in described:  # the labels were made at the import, and would hide new names

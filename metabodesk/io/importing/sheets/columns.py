@@ -75,7 +75,7 @@ class Description:
         former.source, former.rank = later.source, later.rank
 
     def candidates(self, meaning: str, words: Sequence[str]) -> list[Column]:
-        """The columns that could have a meaning, best first. The user's choice stands alone."""
+        """The columns that could have a meaning, best first. The user's choice excludes others."""
         if chosen := [column for column in self.columns if column.role == meaning]:
             return chosen[::-1]
         free = [column for column in self.columns if column.role is None and column.levels]
@@ -90,7 +90,7 @@ class Description:
             self.columns.remove(column)
 
     def table(self, reserved: Sequence[str]) -> Columns:
-        """The meaningful columns, then the rest, of which none may pass for a meaningful one."""
+        """The columns with a role, then the rest, renamed where they have a reserved name."""
         others = [column for column in self.columns if column.levels]
         names = [f"{c.name} (as given)" if c.name in reserved else c.name for c in others]
         cells = [*self.meant.values(), *(column.cells for column in others)]

@@ -76,13 +76,13 @@ def _find_rt(known: Description, unit: str | None, choices: Choices) -> None:
 
 
 def _are_names(ids: Sequence[str]) -> bool:
-    """`Glucose, Citrate` are names; `FT001, FT002` and `M123T45` only count."""
+    """`Glucose, Citrate` are names; `FT001, FT002` and `M123T45` are only ids."""
     stems = {re.sub(r"[\W\d_]", "", name) for name in ids}
     return 2 * sum(len(stem) > 3 for stem in stems) > len(ids) > 1
 
 
 def _label_by_neutral_mass(known: Description, length: int) -> None:
-    """Compound Discoverer often gives no m/z, and a neutral mass must not pass for one."""
+    """Compound Discoverer often gives no m/z, and a neutral mass must not be taken for one."""
     masses = known.candidates("", ("calcmw", "molecularweight", "neutralmass", "neutralmassda"))
     if masses and "rt" in known.meant and not {"mz", "label"} & known.meant.keys():
         names = known.meant.get("name", [""] * length)

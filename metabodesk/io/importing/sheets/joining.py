@@ -53,7 +53,7 @@ class Match:
 
     @property
     def passed(self) -> set[str]:
-        """The names that were due before the table's last injection, such as washes."""
+        """The names that are listed before the table's last injection, such as washes."""
         names, used = self.sheet.columns[self.column], set(self.pairs.values())
         places = self.sheet.run_places()
         due = [(name, place) for name, place in zip(names, places, strict=False) if place >= 0]
@@ -137,7 +137,7 @@ def join(
         joined.add(match)
     later = []
     for sheets in files:
-        found = _best_of(sheets, table, choices) or _best_of(_turned(sheets), table, choices)
+        found = _best_of(sheets, table, choices) or _best_of(_flipped(sheets), table, choices)
         for match in found:
             joined.add(match)
         later += [] if found else [sheets]
@@ -151,17 +151,17 @@ def _best_of(sheets: Sequence[Sheet], table: Names, choices: Choices) -> list[Ma
     """The sheet of a file that fits the samples best, and the one that fits the features best."""
     best: dict[str, Match] = {}
     for sheet in sheets:
-        match = _either(sheet, table, choices)
-        if match and (match.noun not in best or _merit(match) > _merit(best[match.noun])):
+        match = _match_either_axis(sheet, table, choices)
+        if match and (match.noun not in best or _score(match) > _score(best[match.noun])):
             best[match.noun] = match
     return list(best.values())
 
 
-def _merit(match: Match) -> tuple[bool, int]:
+def _score(match: Match) -> tuple[bool, int]:
     return match.sheet.about == match.noun, len(match.pairs)
 
 
-def _either(sheet: Sheet, table: Names, choices: Choices) -> Match | None:
+def _match_either_axis(sheet: Sheet, table: Names, choices: Choices) -> Match | None:
     samples, features = ("sample", table.sample_ids), ("feature", table.feature_ids)
     if sheet.about == "sample":
         return match_sheet(sheet, *samples, choices)
@@ -175,7 +175,7 @@ def _either(sheet: Sheet, table: Names, choices: Choices) -> Match | None:
 
 
 def match_sheet(sheet: Sheet, noun: str, names: Sequence[str], choices: Choices) -> Match | None:
-    """Finds the id column by its values. Its header only settles doubts."""
+    """Finds the id column by its values. Its header only breaks ties."""
     chosen = [header for header in sheet.columns if choices.role(header) == noun]
     ranks = {word: rank for rank, word in enumerate(_ID_WORDS[noun])}
     headers = chosen or sorted(sheet.columns, key=lambda header: ranks.get(key(header), 99))
@@ -185,8 +185,8 @@ def match_sheet(sheet: Sheet, noun: str, names: Sequence[str], choices: Choices)
         is_named = bool(chosen) or word in ranks
         # Counts, ages and orders match any numbered names, by pure chance.
         by_chance = not is_named and all(cell.isdigit() for cell in cells if cell)
-        is_figure = word in SAMPLE_WORDS or word in FEATURE_WORDS or word in ROW_NUMBERS
-        if by_chance and (is_figure or found or len(set(cells)) < len(cells) - cells.count("")):
+        is_metadata = word in SAMPLE_WORDS or word in FEATURE_WORDS or word in ROW_NUMBERS
+        if by_chance and (is_metadata or found or len(set(cells)) < len(cells) - cells.count("")):
             continue
         pairs = match_names(names, cells)
         most = min(len(set(names)), len(set(cells) - {""}))
@@ -198,10 +198,10 @@ def match_sheet(sheet: Sheet, noun: str, names: Sequence[str], choices: Choices)
     return max(found, key=lambda match: len(match.pairs), default=None)
 
 
-def _turned(sheets: Sequence[Sheet]) -> list[Sheet]:
+def _flipped(sheets: Sequence[Sheet]) -> list[Sheet]:
     """The same sheets, for the case that they have a column for each sample."""
-    turned = (as_sheet(sheet.grid.T) for sheet in sheets if sheet.grid)
-    return [sheet for sheet in turned if sheet]
+    flipped = (as_sheet(sheet.grid.T) for sheet in sheets if sheet.grid)
+    return [sheet for sheet in flipped if sheet]
 
 
 def _indirect(sheets: Sequence[Sheet], joined: Joined) -> Match | None:

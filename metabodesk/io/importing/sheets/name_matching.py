@@ -69,10 +69,10 @@ def match_names(names: Sequence[str], others: Sequence[str]) -> dict[str, str]:
     pairs = {name: name for name in left & right}
     left, right = left - pairs.keys(), right - pairs.keys()
     if left and right:  # most columns that are tried have nothing in common, which shows quickly
-        outlines, other_outlines = _outlines(left), _outlines(right)
-        common = set(outlines.values()).intersection(other_outlines.values())
-        left = {name for name in left if outlines[name] in common}
-        right = {name for name in right if other_outlines[name] in common}
+        rough, other_rough = _rough_keys(left), _rough_keys(right)
+        common = set(rough.values()).intersection(other_rough.values())
+        left = {name for name in left if rough[name] in common}
+        right = {name for name in right if other_rough[name] in common}
     for ours, theirs in _TIERS:
         if not left or not right:
             break
@@ -85,8 +85,8 @@ def match_names(names: Sequence[str], others: Sequence[str]) -> dict[str, str]:
     return pairs
 
 
-def _outlines(names: set[str]) -> dict[str, str]:
-    """What all spellings of a name have in common."""
+def _rough_keys(names: set[str]) -> dict[str, str]:
+    """A rough key that all spellings of a name share, to rule out pairs quickly."""
     text = normalize("NFKC", "\n".join(name.replace("\n", " ") for name in names))
     if "/" in text or "\\" in text:
         text = "\n".join(map(base_name, text.split("\n")))

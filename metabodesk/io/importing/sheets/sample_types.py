@@ -56,8 +56,8 @@ def find_types(known: Description, ids: Sequence[str], choices: Choices) -> list
                     was or cell in words for was, cell in zip(labelled, column.written, strict=True)
                 ]
     if choices.types_from_names:
-        # A column that marks some injections as QC has spoken for the rest, unless it is silent
-        # on a whole type: a class column often has QC and no word for the blanks.
+        # Where a column marks the QCs, its other labels overrule the names. Names still give a
+        # type that the column never uses: a class column often has QC and no word for the blanks.
         declared = set(types)
         named = [type_in_name(base_name(name)) for name in ids]
         fill(
@@ -84,7 +84,7 @@ def _declared(known: Description, column: Column) -> list[str]:
             f"{listing(repr(word) for word in unknown)} in the column '{column.name}' "
             "was read as a study sample. The other types are qc, blank and reference."
         )
-    # `Unknown` is what a sequence says where nobody has said anything.
+    # `Unknown` is a sequence's default, and so gives no type.
     return [
         "" if cell not in words or key(cell) == "unknown" else words[cell] or "sample"
         for cell in column.written

@@ -67,17 +67,17 @@ def _find(known: Description, meaning: str, rows: Sequence[bool]) -> None:
             if not c.role and re.search(r"(?i)(?<![a-z])batch(?![a-z])", c.name)
         ]
     found = [c for c in found if c.role or c.header != known.origins.get("type")]
-    # One value throughout is a default that nobody has changed; any real column beats it.
-    telling = [c for c in found if len(_levels(c, rows)) > 1]
+    # One value throughout is a default that nobody has changed; a column that varies is better.
+    varying = [c for c in found if len(_levels(c, rows)) > 1]
     if meaning == "group":  # nor is a label for each sample a grouping
-        telling = [c for c in telling if c in spellings or max(_levels(c, rows).values()) > 1]
-    found = telling or [c for c in found if c in spellings or c.key.startswith("plate")]
+        varying = [c for c in varying if c in spellings or max(_levels(c, rows).values()) > 1]
+    found = varying or [c for c in found if c in spellings or c.key.startswith("plate")]
     if not found:
         return
     column = found[0]
     is_spelling = column.key in SAMPLE_SPELLINGS[meaning]
     known.give(meaning, column, None, keep=not is_spelling)
-    rivals = [c for c in telling[1:] if c in spellings and c.cells != column.cells]
+    rivals = [c for c in varying[1:] if c in spellings and c.cells != column.cells]
     if not column.role and (rivals or not is_spelling):
         instead = f", not from '{rivals[0].name}' of {rivals[0].source}" if rivals else ""
         known.notices.append(f"The {meaning} was taken from '{column.name}'{instead}.")

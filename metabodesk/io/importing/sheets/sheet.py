@@ -31,7 +31,7 @@ from metabodesk.io.importing.vocabulary import (
 )
 
 SEQUENCE_ORDER = "Run order"
-_ISA_PLUMBING = ("termsourceref", "termaccessionnumber", "protocolref")
+_ISA_IGNORED = ("termsourceref", "termaccessionnumber", "protocolref")
 _MOST_COLUMNS = 3000
 
 
@@ -120,7 +120,7 @@ def as_sheet(grid: CellGrid) -> Sheet | None:
     if not len(rows):
         return None
     _check_widths(grid, header)
-    places = [int(c) for c in grid.used_columns if key(headers[c]) not in _ISA_PLUMBING]
+    places = [int(c) for c in grid.used_columns if key(headers[c]) not in _ISA_IGNORED]
     names = numbered([headers[place] or f"Column {place + 1}" for place in places])
     columns = dict(zip(names, grid.described(places, rows), strict=True))
     if first.startswith("brackettype"):

@@ -73,7 +73,7 @@ def append_batch(old: Study, recipe: Recipe, new: Study, tolerances: Tolerances)
 
 
 def _repeats_injections(old: Study, new: Study) -> bool:
-    """Counting an injection twice would fake precision. Batches may share names such as QC_01."""
+    """Counting an injection twice overstates precision. Batches may share names such as QC_01."""
     shared = old.samples.index.intersection(new.samples.index)
     rows = (study.samples.index.get_indexer(shared) for study in (old, new))
     for before, after in zip(*rows, strict=True):

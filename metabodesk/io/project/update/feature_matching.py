@@ -12,7 +12,7 @@ from metabodesk.core.recipe.parameters import Settings, param
 from metabodesk.core.wording import count, listing
 
 _LEAST_MZ_TOLERANCE = 0.002  # tables round m/z, and ppm means little for small ions
-_CLEAR_LEAD = 3  # times further that the runner-up must be
+_MIN_DISTANCE_RATIO = 3  # how many times further away the second nearest must be
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,26 +32,26 @@ class FeatureMatching:
 
 
 def match_features(old: pd.DataFrame, new: pd.DataFrame, tolerances: Tolerances) -> FeatureMatching:
-    """By id while m/z bears the ids out; else by m/z and RT, where one candidate clearly leads."""
-    a, b = _places(old, tolerances), _places(new, tolerances)  # in tolerances
-    namesake = new.index.get_indexer(old.index)
-    shared = namesake >= 0
-    offset = np.where(shared[:, None], np.abs(a - b[namesake]), np.nan)
+    """By id if m/z confirms the ids; else by m/z and RT, where one candidate is clearly nearest."""
+    a, b = _coordinates(old, tolerances), _coordinates(new, tolerances)  # in tolerances
+    same_id = new.index.get_indexer(old.index)
+    shared = same_id >= 0
+    offset = np.where(shared[:, None], np.abs(a - b[same_id]), np.nan)
     other_mass, other_time = (offset > 1).T
-    # Without m/z, retention time is the only witness.
+    # Without m/z, only the retention time can contradict an id.
     contradicted = other_mass | (other_time & np.isnan(offset[:, 0]))
     ids_hold = not contradicted.any()
-    partner = np.where(shared & ~other_time & ids_hold, namesake, -1)
-    _match_by_place(a, b, partner, namesake)
-    # What is left can keep its id where nothing speaks against that.
-    free = (partner < 0) & shared & ~np.isin(namesake, partner) & ~contradicted
+    partner = np.where(shared & ~other_time & ids_hold, same_id, -1)
+    _match_by_mz_rt(a, b, partner, same_id)
+    # The remaining features match by id, unless m/z or RT contradicts it.
+    free = (partner < 0) & shared & ~np.isin(same_id, partner) & ~contradicted
     unchecked = np.isnan(offset).all(axis=1)
     by_name = free & (ids_hold | (contradicted.sum() <= 0.05 * shared.sum()) & ~other_time)
-    partner[by_name] = namesake[by_name]
+    partner[by_name] = same_id[by_name]
 
     found = partner >= 0
     new_ids = dict(zip(old.index[found], new.index[partner[found]], strict=True))
-    same = found & (partner == namesake)
+    same = found & (partner == same_id)
     moves = [f"{before} is now {after}" for before, after in new_ids.items() if before != after]
     notes = {
         "have another id in the new table, and were found by m/z and retention time": moves,
@@ -69,7 +69,7 @@ def match_features(old: pd.DataFrame, new: pd.DataFrame, tolerances: Tolerances)
     return FeatureMatching(new_ids, tuple(remarks))
 
 
-def _places(features: pd.DataFrame, tolerances: Tolerances) -> Floats:
+def _coordinates(features: pd.DataFrame, tolerances: Tolerances) -> Floats:
     """(features, 2): m/z and retention time, on scales where the tolerance is 1."""
     mz, rt = (
         pd.to_numeric(features[name], errors="coerce").to_numpy(float)
@@ -84,7 +84,7 @@ def _places(features: pd.DataFrame, tolerances: Tolerances) -> Floats:
     return np.where(np.isfinite(places), places, np.nan)
 
 
-def _match_by_place(a: Floats, b: Floats, partner: Ints, namesake: Ints) -> None:
+def _match_by_mz_rt(a: Floats, b: Floats, partner: Ints, same_id: Ints) -> None:
     """Fills in `partner` for the free features that are each other's clear nearest neighbour."""
     has_times = not (np.isnan(a[:, 1]).all() or np.isnan(b[:, 1]).all())
     a, b = (places[:, : 1 + has_times] for places in (a, b))
@@ -95,10 +95,10 @@ def _match_by_place(a: Floats, b: Floats, partner: Ints, namesake: Ints) -> None
     forth, back = _clear_nearest(a[left], b[right]), _clear_nearest(b[right], a[left])
     mutual = (forth >= 0) & (back[forth] == np.arange(len(left)))
     partner[left[mutual]] = right[forth[mutual]]
-    # Twins at the very same place are told apart by their ids.
-    twins = left[~mutual & np.isin(namesake[left], right) & ~np.isin(namesake[left], partner)]
-    twins = twins[(a[twins] == b[namesake[twins]]).all(axis=1)]
-    partner[twins] = namesake[twins]
+    # Features with identical m/z and RT are told apart by their ids.
+    identical = left[~mutual & np.isin(same_id[left], right) & ~np.isin(same_id[left], partner)]
+    identical = identical[(a[identical] == b[same_id[identical]]).all(axis=1)]
+    partner[identical] = same_id[identical]
 
 
 def _clear_nearest(points: Floats, others: Floats) -> Ints:
@@ -106,4 +106,4 @@ def _clear_nearest(points: Floats, others: Floats) -> Ints:
 
     distance, index = KDTree(others).query(points, k=2, p=np.inf)
     best, second = distance.T
-    return np.where((best <= 1) & (second > _CLEAR_LEAD * best), index[:, 0], -1)
+    return np.where((best <= 1) & (second > _MIN_DISTANCE_RATIO * best), index[:, 0], -1)

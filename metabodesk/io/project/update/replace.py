@@ -36,7 +36,7 @@ def replace_table(old: Study, recipe: Recipe, new: Study, tolerances: Tolerances
     moved, remarks = retargeted(recipe, set(study.samples.index), matching.new_ids)
     added = study.samples.index.difference(old.samples.index, sort=False)
     changes = (
-        *_comings_and_goings(old, study, matching.new_ids),
+        *_added_and_removed(old, study, matching.new_ids),
         *matching.remarks,
         _changed_values(old, study, matching.new_ids),
         *_changed_columns(old.samples, study.samples),
@@ -53,7 +53,7 @@ def _merged(new: pd.DataFrame, old: pd.DataFrame, old_wins: bool) -> pd.DataFram
     return first.combine_first(second).loc[new.index, list(dict.fromkeys([*old, *new]))]
 
 
-def _comings_and_goings(old: Study, new: Study, new_ids: dict[str, str]) -> Iterator[str]:
+def _added_and_removed(old: Study, new: Study, new_ids: dict[str, str]) -> Iterator[str]:
     before, after = old.samples.index, new.samples.index
     lists = [
         ("New", "injection", after[~after.isin(before)]),

@@ -1,4 +1,4 @@
-"""Points a recipe at other data: what names a sample or a feature must follow it, or go."""
+"""Adapts a recipe to new data: the ids in its entries are updated, or the entries dropped."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def with_methods_of(other: Recipe, recipe: Recipe) -> Recipe:
 def retargeted(
     recipe: Recipe, samples: Collection[str], features: Mapping[str, str]
 ) -> tuple[Recipe, list[str]]:
-    """`features` gives the new id for each old one that still exists. Returns what to say too."""
+    """`features` gives the new id for each old one that still exists. Also returns messages."""
     remarks = []
 
     def follow(targets: tuple[T, ...], noun: str) -> tuple[T, ...]:

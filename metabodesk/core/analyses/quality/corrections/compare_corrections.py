@@ -46,13 +46,13 @@ class _Trial:
 
 
 @dataclass(frozen=True, eq=False)
-class _Bench:
+class _Inputs:
     """What every candidate is given."""
 
     study: Study
     qcs: Mask
-    sides: measures.GroupPair
-    later: Steps  # the rest of the recipe, on the way to the hits
+    pair: measures.GroupPair
+    later: Steps  # the rest of the recipe, which runs before the hits are counted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,15 +101,15 @@ class CompareCorrections(Analysis):
             raise MetaboDeskError(f"There is no correction '{unknown[0]}'. {hint}")
         recipe = context.processed.recipe
         stage = context.processed.stages[place := correction_place(recipe)]
-        bench = self._bench(stage.study, recipe, place)
+        inputs = self._inputs(stage.study, recipe, place)
         entrants = {candidate.name: candidate for candidate in candidates(recipe, self.methods)}
         trials, refusals = {}, {}
         for index, (name, candidate) in enumerate(entrants.items()):
             part = context.part(index, len(entrants))
-            # Kept apart from the recipe's own correction, so that taking the advice costs nothing.
+            # The key leaves out the recipe's own correction, so that changing it reruns nothing.
             found = context.cached(
-                lambda: self._try(candidate, bench, part),  # noqa: B023 (called at once)
-                *(stage.key, replace(self, methods=()), candidate.steps, bench.qcs, bench.later),
+                lambda: self._try(candidate, inputs, part),  # noqa: B023 (called at once)
+                *(stage.key, replace(self, methods=()), candidate.steps, inputs.qcs, inputs.later),
             )
             if isinstance(found, str):
                 refusals[name] = found
@@ -124,9 +124,9 @@ class CompareCorrections(Analysis):
         current = next(name for name, candidate in entrants.items() if candidate.steps == own)
         best, reason = recommendation(table, current)
         rsds = {name: trial.rsds for name, trial in trials.items()}
-        ranking = Ranking(table, entrants, rsds, refusals, current, best, reason, bench.sides.real)
+        ranking = Ranking(table, entrants, rsds, refusals, current, best, reason, inputs.pair.real)
         warnings = {}
-        if (tried := len(bench.study.features)) < len(stage.study.features):
+        if (tried := len(inputs.study.features)) < len(stage.study.features):
             total = count(len(stage.study.features), "feature")
             warnings["some_features"] = f"Judged on {tried:,} of {total}."
         return AnalysisResult(
@@ -136,7 +136,7 @@ class CompareCorrections(Analysis):
             diagnostics=(ranking,),
         )
 
-    def _bench(self, study: Study, recipe: Processing, place: int) -> _Bench:
+    def _inputs(self, study: Study, recipe: Processing, place: int) -> _Inputs:
         if self.column != "group":
             study.column(self.column)
         keep = measures.spiked_features(study, self.spiked) | internal_standards(study)
@@ -144,13 +144,13 @@ class CompareCorrections(Analysis):
         keep[np.arange(most) * len(keep) // max(most, 1)] = True
         qcs = qc_choice(recipe).qc_rows(study)
         later = tuple(step for step in recipe.steps[place:] if step.phase is not Phase.CORRECT)
-        sides = measures.GroupPair.of(study, self.column, qcs)
-        return _Bench(study.take_features(keep), qcs, sides, later)
+        pair = measures.GroupPair.of(study, self.column, qcs)
+        return _Inputs(study.take_features(keep), qcs, pair, later)
 
-    def _try(self, candidate: Candidate, bench: _Bench, context: Context) -> _Trial | str:
+    def _try(self, candidate: Candidate, inputs: _Inputs, context: Context) -> _Trial | str:
         """The candidate's figures, or why it cannot run."""
-        # A pipeline of its own keeps these many matrices from pushing out the user's results.
-        pipeline, study = Pipeline(Cache()), bench.study
+        # A pipeline of its own keeps these matrices from evicting the user's cached results.
+        pipeline, study = Pipeline(Cache()), inputs.study
         alone = Processing(seed=context.seed, steps=candidate.steps)
         start = time.perf_counter()
         plain = pipeline.process(study, alone, context.progress.between(0, 0.45))
@@ -160,21 +160,21 @@ class CompareCorrections(Analysis):
         if candidate.steps and plain.study.values is study.values:
             said = plain.stages[-1].result
             return next(iter(said.warnings.values()), "There is nothing to correct by.")
-        effect = np.outer(bench.sides.treated, measures.planted_effect(len(study.features)))
+        effect = np.outer(inputs.pair.treated, measures.planted_effect(len(study.features)))
         planted = pipeline.process(
             study.divided_by(-effect), alone, context.progress.between(0.45, 0.9)
         )
-        figures, rsds = measures.precision(plain.study, bench.qcs)
+        figures, rsds = measures.precision(plain.study, inputs.qcs)
         figures |= {
             "batch_variance": measures.batch_variance(plain.study, self.column),
-            "effect_kept": measures.effect_kept(plain.study, planted.study, bench.sides),
+            "effect_kept": measures.effect_kept(plain.study, planted.study, inputs.pair),
             "spike_recovery": measures.spike_recovery(
-                plain.study, self.spiked, self.amounts, bench.sides
+                plain.study, self.spiked, self.amounts, inputs.pair
             ),
         }
         hits = None
-        if bench.sides.real:
-            whole = replace(alone, steps=(*candidate.steps, *bench.later))
+        if inputs.pair.real:
+            whole = replace(alone, steps=(*candidate.steps, *inputs.later))
             final = pipeline.process(study, whole, context.progress.at(0.9))
             test = pipeline.analyse(final, Compare(column=self.column), context.progress.at(1))
             if comparison := test.result.diagnostic(Comparison):

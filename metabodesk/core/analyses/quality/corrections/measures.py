@@ -1,4 +1,4 @@
-"""The figures by which a correction is judged. Each is a median over features, in percent."""
+"""The metrics by which a correction is judged. Each is a median over features, in percent."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _PLANTED_EVERY = 10
 
 
 def precision(study: Study, qcs: Mask) -> tuple[dict[str, float], dict[str, Floats]]:
-    """The figures, and each feature's RSD behind those that are RSDs."""
+    """The metrics, and each feature's RSD behind those that are RSDs."""
     in_qcs = measured_linear(study, qcs)
     rsds = {
         "qc_rsd": nanstats.rsd(in_qcs),
@@ -95,10 +95,10 @@ def planted_effect(features: int) -> Floats:
     return effect
 
 
-def effect_kept(plain: Study, planted: Study, sides: GroupPair) -> float:
-    """How much of the planted effect lies between the two corrected studies, as a mean."""
+def effect_kept(plain: Study, planted: Study, groups: GroupPair) -> float:
+    """The mean percentage of the added effect that is left after correction."""
     effect = planted_effect(len(plain.features))
-    found = (sides.difference(planted) - sides.difference(plain))[effect != 0]
+    found = (groups.difference(planted) - groups.difference(plain))[effect != 0]
     return 100 * float(nanstats.mean(found / effect[effect != 0]))
 
 
@@ -109,7 +109,7 @@ def spiked_features(study: Study, column: str) -> Mask:
     return found
 
 
-def spike_recovery(study: Study, column: str, amounts: str, sides: GroupPair) -> float:
+def spike_recovery(study: Study, column: str, amounts: str, groups: GroupPair) -> float:
     """The measured log difference as a share of the true one.
 
     The truth is the sample column `amounts` where there is one, else the fold change between the
@@ -125,10 +125,10 @@ def spike_recovery(study: Study, column: str, amounts: str, sides: GroupPair) ->
         true = np.log2(amount[rows])[:, None] + 0 * measured
         true -= nanstats.mean(true)
         recovered = nanstats.ratio(nanstats.mean(true * measured), nanstats.mean(true**2).round(12))
-    elif sides.real:
+    elif groups.real:
         fold = pd.to_numeric(study.features[column], errors="coerce").to_numpy(float)
         true = np.log2(np.where((fold > 0) & (fold != 1), fold, np.nan))
-        recovered = sides.difference(study) / true
+        recovered = groups.difference(study) / true
     else:
         return np.nan
     return 100 * float(nanstats.median(recovered))

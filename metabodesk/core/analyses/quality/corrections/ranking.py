@@ -1,4 +1,4 @@
-"""Which correction to recommend, and why. Hits are never a ground."""
+"""Which correction to recommend, and why. The number of significant features is never used."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ RSDS = {"qc_rsd": "left-out QC", "reference_rsd": "reference", "replicate_rsd": 
 LEAST_KEPT = 95.0  # percent of the planted effect
 _SPIKE_SLACK = 10.0  # how much further from 100% than without correction a recovery may be
 _WORSE = 1.1  # than without correction, on any RSD
-_TIE = 1.05  # an RSD from a few dozen repeats is no surer than this
+_TIE = 1.05  # an RSD from a few dozen repeats has about this much error
 _BATCH_TIE = 1.0  # in percent of the variance
 
 
@@ -37,7 +37,7 @@ def judged(table: pd.DataFrame, candidates: dict[str, Candidate]) -> pd.DataFram
     """With `error` and `objection`, and sorted.
 
     `error` is the geometric mean of the RSDs relative to no correction, divided by the share of
-    the planted effect that was kept, so that flattening the data earns nothing.
+    the planted effect that was kept, so that removing all variation does not score well.
     """
     raw = table.loc[NONE]
     known = [name for name in RSDS if raw[name] > 1e-9]
@@ -61,11 +61,11 @@ def judged(table: pd.DataFrame, candidates: dict[str, Candidate]) -> pd.DataFram
 
 def recommendation(table: pd.DataFrame, current: str) -> tuple[str, str]:
     """The candidate's name, and the reason. In a tie, the recipe stays as it is."""
-    sound, raw = table[table["objection"] == ""], table.loc[NONE]
-    if has_repeats := sound["error"].notna().any():
-        near = sound.index[sound["error"] <= _TIE * sound["error"].min()]
-    elif sound["batch_variance"].notna().any():
-        near = sound.index[sound["batch_variance"] <= sound["batch_variance"].min() + _BATCH_TIE]
+    valid, raw = table[table["objection"] == ""], table.loc[NONE]
+    if has_repeats := valid["error"].notna().any():
+        near = valid.index[valid["error"] <= _TIE * valid["error"].min()]
+    elif valid["batch_variance"].notna().any():
+        near = valid.index[valid["batch_variance"] <= valid["batch_variance"].min() + _BATCH_TIE]
     else:
         return "", "Without QCs, references, replicates or batches, nothing can judge a correction."
     name = str(next((name for name in (current, NONE) if name in near), near[0]))
