@@ -1,0 +1,72 @@
+"""The examples in the public docstrings, and in the manual's page on Python, must run."""
+
+import doctest
+import inspect
+import re
+from enum import Enum
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import metabodesk as md
+from metabodesk.core.resources import MANUAL
+from tests.support import small_frames
+
+
+def public_api():
+    """Each public function and class, and the methods that a class's docstring names."""
+    for name in dir(md):
+        item = getattr(md, name)
+        if inspect.isfunction(item):
+            yield name, item
+        elif inspect.isclass(item) and not issubclass(item, Exception | Enum):
+            yield name, item
+            for word in re.findall(r"`(\w+)`", item.__doc__ or ""):
+                if callable(method := getattr(item, word, None)):
+                    yield f"{name}.{word}", method
+
+
+def code_blocks(language):
+    page = (MANUAL / "command-line.md").read_text("utf-8")
+    blocks = re.findall(rf"^```{language}\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    assert blocks
+    return blocks
+
+
+PUBLIC = dict(public_api())
+
+
+@pytest.fixture
+def study_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for frame, name in zip(small_frames(), ("table.csv", "samples.csv"), strict=True):
+        frame.to_csv(name, index_label="sample")
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_every_parameter_is_described(name):
+    """A description starts a line with `name:`, or with `name, other:` for several."""
+    starts = re.findall(r"^ *([\w, ]+): \S", PUBLIC[name].__doc__ or "", re.MULTILINE)
+    described = {word for start in starts for word in start.split(", ")}
+    assert set(inspect.signature(PUBLIC[name]).parameters) - {"self"} - described == set()
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_every_docstring_has_an_example_that_runs(name, study_folder):
+    imported = {"md": md, "pd": pd, "Path": Path}
+    test = doctest.DocTestParser().get_doctest(PUBLIC[name].__doc__ or "", imported, name, None, 0)
+    assert test.examples, f"{name} has no example"
+    assert not doctest.DocTestRunner(verbose=False).run(test).failed
+
+
+def test_the_python_in_the_manual_runs(study_folder):
+    variables = {}
+    for block in code_blocks("python"):
+        exec(block, variables)
+
+
+def test_the_recipes_in_the_manual_run(study_folder):
+    for block in code_blocks("toml"):
+        result = md.run(md.read("table.csv", "samples.csv"), md.Recipe.from_toml(block))
+        assert all(done.tables for done in result.analyses)
