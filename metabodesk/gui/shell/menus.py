@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import partial
 
 from PySide6.QtGui import QAction, QCursor, QKeySequence
 from PySide6.QtWidgets import QMenu
@@ -46,11 +45,11 @@ class Menus:
             action.setIcon(icon(command.icon))
         keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
         action.setToolTip(action.iconText() + f" ({keys})" * bool(keys))
-        action.triggered.connect(partial(self._run, command))
+        action.triggered.connect(lambda: self._run(command))
         self._window.addAction(action)
         return action
 
-    def _run(self, command: Command, *_: object) -> None:
+    def _run(self, command: Command) -> None:
         try:
             if command.enabled(self._window):
                 command.run(self._window)

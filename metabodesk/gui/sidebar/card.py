@@ -48,7 +48,7 @@ class Card(QWidget):
         self.switch = QCheckBox()
         self.switch.setToolTip("Switch on or off")
         self.switch.setFixedWidth(16)
-        self.switch.clicked.connect(self._switch)
+        self.switch.clicked.connect(lambda: self._switch(self.switch.isChecked()))
         self._title, self._badge = ElidedLabel("Raw data", "strong"), label("", "warn")
         self._brief, self.outcome = ElidedLabel(), label(wrap=True)
         self._warnings = label("", "warn", wrap=True)

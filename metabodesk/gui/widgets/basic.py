@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from PySide6.QtCore import QEvent, QObject, QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtGui import QAction, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -80,6 +80,11 @@ def tool(name: str, hint: str, action: Callable[[], object]) -> QToolButton:
     made.setAccessibleName(hint)
     made.clicked.connect(lambda: action())
     return made
+
+
+def menu_item(menu: QMenu, text: str, action: Callable[[], object]) -> QAction:
+    """A lambda, as for buttons: PySide6 guesses whether other callables want `checked`."""
+    return menu.addAction(text, lambda: action())
 
 
 def _filled(layout: QBoxLayout, parts: Iterable[Part], margin: int, spacing: int) -> QBoxLayout:

@@ -29,7 +29,7 @@ class Field:
 def field_for(parameter: Parameter, commit: Commit, options: Options) -> Field:
     if parameter.type is bool and not parameter.nullable:
         box = QCheckBox(parameter.label)
-        box.clicked.connect(commit)
+        box.clicked.connect(lambda: commit(box.isChecked()))
         return Field(box, box.setChecked)
     if parameter.picks or parameter.choices:
         is_long = parameter.many or parameter.picks in (Picks.FEATURE, Picks.SAMPLE)

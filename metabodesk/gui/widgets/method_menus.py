@@ -12,7 +12,7 @@ from metabodesk.charts.view import Workspace, home_of
 from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
 from metabodesk.core.recipe.method import Method
 from metabodesk.core.recipe.step import Phase
-from metabodesk.gui.widgets.basic import tooltip
+from metabodesk.gui.widgets.basic import menu_item, tooltip
 
 # They head their lists, since they suit most studies.
 _USUAL = (
@@ -44,4 +44,6 @@ def fill(menu: QMenu, kinds: Iterable[type[Method]], add: Callable[[Any], None])
     for group in (usual, [kind for kind in listed if kind not in usual]):
         menu.addSeparator()
         for kind in group:
-            menu.addAction(kind.title, partial(add, kind())).setToolTip(tooltip(kind.description()))
+            menu_item(menu, kind.title, partial(add, kind())).setToolTip(
+                tooltip(kind.description())
+            )

@@ -11,7 +11,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QColor, QCursor, QPixmap
 from PySide6.QtWidgets import QBoxLayout, QHeaderView, QLabel, QMenu, QTableView
 
-from metabodesk.gui.widgets.basic import label, row, tooltip
+from metabodesk.gui.widgets.basic import label, menu_item, row, tooltip
 from metabodesk.gui.widgets.theme import colour
 from metabodesk.io.importing.cells.feature_table import Region, Regions
 from metabodesk.io.importing.cells.grid import CellGrid, column_letters
@@ -181,14 +181,14 @@ class Preview(QTableView):
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         if orientation == Qt.Orientation.Vertical:
-            menu.addAction(
-                "This is the header row", lambda: self.header_row_chosen.emit(section + 1)
+            menu_item(
+                menu, "This is the header row", lambda: self.header_row_chosen.emit(section + 1)
             )
         if header := self.cells.header(orientation, section):
             for role, title in {"": "As detected", **ROLE_TITLES}.items():
                 if role in ("sample", "type", "mz"):
                     menu.addSeparator()
-                menu.addAction(title, partial(self.role_chosen.emit, header, role))
+                menu_item(menu, title, partial(self.role_chosen.emit, header, role))
         elif menu.isEmpty():
             menu.addAction("This column has no role to change").setEnabled(False)
         return menu
