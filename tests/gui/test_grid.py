@@ -18,7 +18,7 @@ def table_of(window, tab):
 def click_cell(table, name, header, modifiers=Qt.NoModifier):
     cells = table.cells
     index = cells.index(
-        list(cells.sheet.ids[cells.rows]).index(name), cells.sheet.headers.index(header)
+        list(cells.page.ids[cells.rows]).index(name), cells.page.headers.index(header)
     )
     table.scrollTo(index)
     QTest.mouseClick(table.viewport(), Qt.LeftButton, modifiers, table.visualRect(index).center())
@@ -37,7 +37,7 @@ def type_over(window, table, text):
 def test_sorting_keeps_each_value_with_its_id_and_gaps_last(desk):
     table = table_of(desk, "Samples")
     for _ in range(2):
-        table.sort_by(table.cells.sheet.headers.index("age"))
+        table.sort_by(table.cells.page.headers.index("age"))
     expected = desk.document.study.samples["age"].sort_values(ascending=False, kind="stable")
     assert table.frame()["age"].equals(expected)
 

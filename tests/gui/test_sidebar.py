@@ -34,7 +34,7 @@ def test_clicking_a_step_shows_the_data_after_it(desk):
     open_card(desk, "filter_missing")
     np.testing.assert_array_equal(desk.workbench.grid.table.frame(), small_study().values)
     open_card(desk, "filter_missing")
-    assert desk.workbench.grid.table.cells.sheet.matrix.before_scaling is not None
+    assert desk.workbench.grid.table.cells.page.matrix.before_scaling is not None
 
 
 def test_a_form_applies_a_good_entry_and_explains_a_bad_one(desk):

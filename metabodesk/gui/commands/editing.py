@@ -94,8 +94,8 @@ def step_feature(window: Window, by: int) -> None:
         return
     cells = window.workbench.grid.table.cells
     ids = (
-        cells.sheet.ids[cells.rows]
-        if cells.sheet.noun == "feature"
+        cells.page.ids[cells.rows]
+        if cells.page.noun == "feature"
         else processed.study.features.index
     )
     if len(ids):

@@ -97,12 +97,12 @@ def export_workbook(window: Window) -> None:
 
 def export_table(window: Window) -> None:
     table = window.workbench.grid.table
-    sheet, rows, columns = table.cells.sheet, table.cells.rows, table.cells.columns
+    page, rows, columns = table.cells.page, table.cells.rows, table.cells.columns
     if not len(rows) or not window.workbench.grid.veil.isHidden():
         raise MetaboDeskError("The table has no rows, or is not up to date yet.")
     kinds = {".xlsx": "Excel workbook", ".csv": "Comma-separated text"}
-    if path := ask_where(window, "Export the table", f"{session(window).name} {sheet.name}", kinds):
-        _write(window, path, lambda go: write_table(sheet.frame(rows, columns), path, progress=go))
+    if path := ask_where(window, "Export the table", f"{session(window).name} {page.name}", kinds):
+        _write(window, path, lambda go: write_table(page.frame(rows, columns), path, progress=go))
 
 
 def export_data(window: Window) -> None:

@@ -1,4 +1,4 @@
-"""The grid's tabs and search box; it builds the sheet on show in the worker."""
+"""The grid's tabs and search box; it builds the page on show in the worker."""
 
 from __future__ import annotations
 
@@ -16,10 +16,10 @@ from metabodesk.core.recipe.processed import Processed
 from metabodesk.core.study.metadata import as_text
 from metabodesk.gui.grid.pages import (
     GridPage,
-    features_sheet,
-    samples_sheet,
-    table_sheet,
-    values_sheet,
+    features_page,
+    samples_page,
+    table_page,
+    values_page,
 )
 from metabodesk.gui.grid.table import TableView
 from metabodesk.gui.state.document import Document
@@ -29,7 +29,7 @@ from metabodesk.gui.widgets.basic import ElidedLabel, Picker, Veil, column, row,
 from metabodesk.io.exporting.table_writer import clipboard_text
 
 TABS = ("Data", "Samples", "Features", "Results")
-_SHEETS = {"Data": values_sheet, "Samples": samples_sheet, "Features": features_sheet}
+_PAGES = {"Data": values_page, "Samples": samples_page, "Features": features_page}
 _MOST_COPIED = 5_000_000
 
 
@@ -86,10 +86,10 @@ class DataGrid(QWidget):
             rows, columns = cells.rows, cells.columns
         if len(rows) * len(columns) > _MOST_COPIED:
             raise MetaboDeskError(f"Up to {_MOST_COPIED:,} cells can be copied. Export the table.")
-        sheet = cells.sheet
+        page = cells.page
 
         def text(_: object) -> str:
-            frame = sheet.frame(rows, columns)
+            frame = page.frame(rows, columns)
             return as_text(frame.iat[0, 0]) if frame.size == 1 else clipboard_text(frame)
 
         self._document.worker.submit("copy", text, QApplication.clipboard().setText, lane=Lane.DRAW)
@@ -116,7 +116,7 @@ class DataGrid(QWidget):
             self._show_result(processed)
         else:
             self._hint.setText(_hint(self.tab, processed))
-            self._build((self.tab, processed.key), partial(_SHEETS[self.tab], processed))
+            self._build((self.tab, processed.key), partial(_PAGES[self.tab], processed))
 
     def _show_result(self, processed: Processed) -> None:
         analysis = self._list_results().get(self.analyses.currentText())
@@ -133,7 +133,7 @@ class DataGrid(QWidget):
         self.tables.setVisible(len(parts) > 1)
         if (key := parts.get(self.tables.currentText())) is not None:
             name, table = analysis.table_name(key), done.result.tables[key]
-            self._build((name, done), partial(table_sheet, name, table, processed.raw))
+            self._build((name, done), partial(table_page, name, table, processed.raw))
         else:
             self.table.present(GridPage())
             self._wait(done.headline)
@@ -150,8 +150,8 @@ class DataGrid(QWidget):
             self.veil.cover("Updating…")
             self._document.worker.submit(self, lambda _: make(), self._present, lane=Lane.DRAW)
 
-    def _present(self, sheet: GridPage) -> None:
-        self.table.present(sheet)
+    def _present(self, page: GridPage) -> None:
+        self.table.present(page)
         self.veil.hide()
 
     def _edit(self, edits: list[Edit]) -> None:

@@ -1,4 +1,4 @@
-"""Presents a Sheet to Qt through index arrays, so that sorting and searching copy nothing."""
+"""Presents a GridPage to Qt through index arrays, so that sorting and searching copy nothing."""
 
 from __future__ import annotations
 
@@ -53,29 +53,29 @@ class PageModel(QAbstractTableModel):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.sheet = GridPage()
-        self.rows, self.columns = self.sheet.matching("")
+        self.page = GridPage()
+        self.rows, self.columns = self.page.matching("")
         self.sorting: tuple[str, bool] | None = None  # header, descending
         self.search = ""
 
-    def arrange(self, sheet: GridPage | None = None) -> None:
-        """Apply the search and the sorting, to a new sheet if one is given."""
+    def arrange(self, page: GridPage | None = None) -> None:
+        """Apply the search and the sorting, to a new page if one is given."""
         self.beginResetModel()
-        self.sheet = sheet = sheet or self.sheet
-        self.rows, self.columns = sheet.matching(self.search)
-        if self.sorting and self.sorting[0] in sheet.headers:
-            index = sheet.headers.index(self.sorting[0])
-            self.rows = sheet.sorted_rows(self.rows, index, descending=self.sorting[1])
+        self.page = page = page or self.page
+        self.rows, self.columns = page.matching(self.search)
+        if self.sorting and self.sorting[0] in page.headers:
+            index = page.headers.index(self.sorting[0])
+            self.rows = page.sorted_rows(self.rows, index, descending=self.sorting[1])
         self.endResetModel()
 
     def header(self, column: int) -> str:
-        return self.sheet.headers[int(self.columns[column])]
+        return self.page.headers[int(self.columns[column])]
 
     def cell(self, index: Index) -> tuple[Any, int]:
         """The value and its Origin."""
         row, column = self.rows[index.row()], self.columns[index.column()]
-        origin = self.sheet.matrix.origin[row, column] if self.sheet.matrix else 0
-        value = self.sheet.column(column)[row]
+        origin = self.page.matrix.origin[row, column] if self.page.matrix else 0
+        value = self.page.column(column)[row]
         return value.item() if isinstance(value, np.generic) else value, int(origin)
 
     def rowCount(self, parent: Index = _ROOT) -> int:
@@ -85,7 +85,7 @@ class PageModel(QAbstractTableModel):
         return len(self.columns)
 
     def flags(self, index: Index) -> Qt.ItemFlag:
-        editable = self.sheet.editable
+        editable = self.page.editable
         return _EDITABLE if editable and self.header(index.column()) in editable else _READ_ONLY
 
     def data(self, index: Index, role: int = _DISPLAY) -> str | None:
@@ -109,5 +109,5 @@ class PageModel(QAbstractTableModel):
         across = orientation == Qt.Orientation.Horizontal
         if not 0 <= section < len(self.columns if across else self.rows):
             return None
-        text = self.header(section) if across else as_text(self.sheet.ids[int(self.rows[section])])
+        text = self.header(section) if across else as_text(self.page.ids[int(self.rows[section])])
         return text if role == _DISPLAY else tooltip(text)

@@ -78,7 +78,7 @@ class GridPage:
         )
 
 
-def table_sheet(name: str, frame: pd.DataFrame, study: Study, **more: Any) -> GridPage:
+def table_page(name: str, frame: pd.DataFrame, study: Study, **more: Any) -> GridPage:
     if frame.index.name == "feature" and "label" not in frame:
         labels = study.features["label"].reindex(frame.index)
         if (labels != frame.index).any():
@@ -94,7 +94,7 @@ def table_sheet(name: str, frame: pd.DataFrame, study: Study, **more: Any) -> Gr
     return GridPage(name, frame.index, list(map(str, frame.columns)), columns.__getitem__, **more)
 
 
-def values_sheet(processed: Processed) -> GridPage:
+def values_page(processed: Processed) -> GridPage:
     study = processed.study
     headers = study.features["label"].tolist()
     return GridPage(
@@ -107,14 +107,14 @@ def values_sheet(processed: Processed) -> GridPage:
     )
 
 
-def samples_sheet(processed: Processed) -> GridPage:
+def samples_page(processed: Processed) -> GridPage:
     raw, study = processed.raw, processed.study
     added = study.samples.drop(columns=raw.samples.columns, errors="ignore")
     table = raw.samples.join(added).join(sample_metrics(raw), suffixes=("", "_raw"))
     return _with_removals("sample", table, processed, raw.samples.columns)
 
 
-def features_sheet(processed: Processed) -> GridPage:
+def features_page(processed: Processed) -> GridPage:
     """Removed features stay listed, with the reason and their figures when they left."""
     raw, study = processed.raw, processed.study
     table = study.features.join(feature_metrics(study), suffixes=("", "_now"))
@@ -137,6 +137,6 @@ def _with_removals(noun: Noun, table: pd.DataFrame, processed: Processed, own: A
     if reasons:
         table = table.join(pd.Series(reasons, name="removed"), suffixes=("", "_because"))
     dimmed = table.index.isin(list(reasons))
-    return table_sheet(
+    return table_page(
         f"{noun}s", table.rename_axis(noun), processed.raw, dimmed=dimmed, editable=frozenset(own)
     )

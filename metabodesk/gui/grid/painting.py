@@ -43,10 +43,10 @@ class CellPainter(QStyledItemDelegate):
         self.take_ids()
 
     def take_ids(self) -> None:
-        """Of the model's sheet, as arrays, which are far quicker to index."""
-        sheet = self._model.sheet
-        self._ids = sheet.ids.to_numpy(object)
-        self._features = sheet.matrix.features.index.to_numpy(object) if sheet.matrix else None
+        """Of the model's page, as arrays, which are far quicker to index."""
+        page = self._model.page
+        self._ids = page.ids.to_numpy(object)
+        self._features = page.matrix.features.index.to_numpy(object) if page.matrix else None
 
     def _is_lit(self, index: Index) -> bool:
         if self._ids[self._model.rows[index.row()]] in self.lit:
@@ -58,7 +58,7 @@ class CellPainter(QStyledItemDelegate):
         model, box = self._model, option.rect
         value, origin = model.cell(index)
         row, text, ink, ground = model.rows[index.row()], brief(value), "ink", ""
-        if model.sheet.matrix and not text:
+        if model.page.matrix and not text:
             text, ink, ground = "masked" if origin == Origin.MASKED else "–", "faint", "shade"
         elif origin >= Origin.IMPUTED:
             ink, ground = "warn", "imputed"
@@ -70,7 +70,7 @@ class CellPainter(QStyledItemDelegate):
             ground = "lit"
         if ground:
             painter.fillRect(box, colour(*_GROUNDS[ground]))
-        painter.setPen(colour("faint" if model.sheet.dimmed[row] and ink == "ink" else ink))
+        painter.setPen(colour("faint" if model.page.dimmed[row] and ink == "ink" else ink))
         _write(painter, box, text, _LEFT if isinstance(value, str) else _RIGHT)
 
 
@@ -89,7 +89,7 @@ class Header(QHeaderView):
         model, align = self._model, _LEFT
         text = model.headerData(section, self.orientation()) or ""
         if self._across and text:
-            align = _LEFT if model.sheet.column(model.columns[section]).dtype == object else _RIGHT
+            align = _LEFT if model.page.column(model.columns[section]).dtype == object else _RIGHT
             if model.sorting and model.sorting[0] == text:
                 text = f"{'▾' if model.sorting[1] else '▴'} {text}"
         painter.fillRect(box, colour("shade"))

@@ -41,16 +41,16 @@ class TableView(QTableView):
         self.cells.cell_edited.connect(self._edit, Qt.ConnectionType.QueuedConnection)
         selection.changed.connect(self._follow)
 
-    def present(self, sheet: GridPage) -> None:
-        old, current = self.cells.sheet, self.currentIndex()
+    def present(self, page: GridPage) -> None:
+        old, current = self.cells.page, self.currentIndex()
         place = self.verticalScrollBar().value(), self.horizontalScrollBar().value()
-        if sheet.name != old.name:
-            self.cells.sorting = sheet.first_sorting
-        self.cells.arrange(sheet)
+        if page.name != old.name:
+            self.cells.sorting = page.first_sorting
+        self.cells.arrange(page)
         self._painter.take_ids()
-        if (sheet.name, sheet.headers) != (old.name, old.headers):
+        if (page.name, page.headers) != (old.name, old.headers):
             self._fit_sizes()
-        if sheet.name == old.name:
+        if page.name == old.name:
             keep = QItemSelectionModel.SelectionFlag.NoUpdate
             self.selectionModel().setCurrentIndex(
                 self.cells.index(current.row(), current.column()), keep
@@ -61,9 +61,9 @@ class TableView(QTableView):
             self.updateGeometries()
             self.horizontalScrollBar().setValue(0)
             # Past the blanks with which a run starts.
-            self.verticalScrollBar().setValue(int(sheet.dimmed[self.cells.rows].argmin()))
+            self.verticalScrollBar().setValue(int(page.dimmed[self.cells.rows].argmin()))
         self._light()
-        if sheet.matrix and (sheet.name, len(sheet.headers)) != (old.name, len(old.headers)):
+        if page.matrix and (page.name, len(page.headers)) != (old.name, len(old.headers)):
             self._reveal_feature()
 
     def search(self, text: str) -> None:
@@ -77,7 +77,7 @@ class TableView(QTableView):
         self.cells.arrange()
 
     def chosen(self) -> tuple[Ints, Ints]:
-        """The sheet's rows and columns that hold selected cells, in the order on screen."""
+        """The page's rows and columns that hold selected cells, in the order on screen."""
         rows, columns = (
             np.zeros(len(self.cells.rows), bool),
             np.zeros(len(self.cells.columns), bool),
@@ -90,7 +90,7 @@ class TableView(QTableView):
 
     def frame(self) -> pd.DataFrame:
         """All that is listed, as searched and sorted."""
-        return self.cells.sheet.frame(self.cells.rows, self.cells.columns)
+        return self.cells.page.frame(self.cells.rows, self.cells.columns)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Copy):
@@ -100,70 +100,70 @@ class TableView(QTableView):
 
     def selectionChanged(self, selected: QItemSelection, deselected: QItemSelection) -> None:
         self.viewport().update()  # Qt's own version works out regions cell by cell
-        sheet = self.cells.sheet
-        if self._syncing or not sheet.noun:
+        page = self.cells.page
+        if self._syncing or not page.noun:
             return
         rows, columns = self.chosen()
-        ids = sheet.ids[rows].tolist()
+        ids = page.ids[rows].tolist()
         self._syncing = True
-        if sheet.matrix and len(columns) == 1:
-            self._selection.feature = sheet.matrix.features.index[columns[0]]
-        self._selection.select(*((ids, ()) if sheet.noun == "sample" else ((), ids)))
+        if page.matrix and len(columns) == 1:
+            self._selection.feature = page.matrix.features.index[columns[0]]
+        self._selection.select(*((ids, ()) if page.noun == "sample" else ((), ids)))
         self._syncing = False
 
     def _fit_sizes(self) -> None:
         """From the first rows only."""
-        sheet, measure = self.cells.sheet, self.fontMetrics().horizontalAdvance
+        page, measure = self.cells.page, self.fontMetrics().horizontalAdvance
         widest = max(
-            (measure(as_text(name)) for name in sheet.ids[:: len(sheet.ids) // 60 + 1]), default=0
+            (measure(as_text(name)) for name in page.ids[:: len(page.ids) // 60 + 1]), default=0
         )
         self.verticalHeader().setFixedWidth(min(widest, 220) + 18)
-        self.verticalHeader().setVisible(sheet.ids.name is not None)
-        for place, index in enumerate([] if sheet.matrix else self.cells.columns[:60]):
-            cells = sheet.column(index)[self.cells.rows]
+        self.verticalHeader().setVisible(page.ids.name is not None)
+        for place, index in enumerate([] if page.matrix else self.cells.columns[:60]):
+            cells = page.column(index)[self.cells.rows]
             known = cells[~pd.isna(cells)]
             texts = [
                 brief(cell)
                 for cell in (*known[:15].tolist(), *known[:: len(known) // 15 + 1].tolist())
             ]
-            widest = max(map(measure, [f"▴ {sheet.headers[index]}", *texts]))
+            widest = max(map(measure, [f"▴ {page.headers[index]}", *texts]))
             self.setColumnWidth(
-                place, min(widest, 520 if index == len(sheet.headers) - 1 else 240) + 18
+                place, min(widest, 520 if index == len(page.headers) - 1 else 240) + 18
             )
 
     def _light(self) -> None:
-        noun = self.cells.sheet.noun
+        noun = self.cells.page.noun
         self._painter.lit = self._selection.of(noun) if noun else frozenset()
         self._painter.lit_features = self._selection.features
         self.viewport().update()
 
     def _follow(self) -> None:
         self._light()
-        sheet, selection = self.cells.sheet, self._selection
-        if self._syncing or not sheet.noun:
+        page, selection = self.cells.page, self._selection
+        if self._syncing or not page.noun:
             return
         self._syncing = True
         self.clearSelection()
         self._syncing = False
         if self._painter.lit:
             _reveal(
-                self.verticalScrollBar(), sheet.ids, self.cells.rows, getattr(selection, sheet.noun)
+                self.verticalScrollBar(), page.ids, self.cells.rows, getattr(selection, page.noun)
             )
         if selection.features:
             self._reveal_feature()
 
     def _reveal_feature(self) -> None:
-        if matrix := self.cells.sheet.matrix:
+        if matrix := self.cells.page.matrix:
             bar = self.horizontalScrollBar()
             _reveal(bar, matrix.features.index, self.cells.columns, self._selection.feature)
 
     def _edit(self, row: int, column: str, text: str) -> None:
         """Typing in one of several selected rows fills them all."""
-        sheet, rows = self.cells.sheet, self.chosen()[0]
+        page, rows = self.cells.page, self.chosen()[0]
         if self.cells.rows[row] not in rows:
             rows = self.cells.rows[[row]]
         self.edited.emit(
-            [Edit(column=column, value=text, **{str(sheet.noun): name}) for name in sheet.ids[rows]]
+            [Edit(column=column, value=text, **{str(page.noun): name}) for name in page.ids[rows]]
         )
 
 
