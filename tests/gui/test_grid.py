@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QApplication
 
 from metabodesk.core.recipe.catalogue import analysis_kinds
 from metabodesk.core.recipe.edits import Edit
+from metabodesk.gui.grid.grid import GridTab
 from metabodesk.gui.grid.model import brief
 from tests.gui.driver import marks, open_dialog, settle, show
 
@@ -35,7 +36,7 @@ def type_over(window, table, text):
 
 
 def test_sorting_keeps_each_value_with_its_id_and_gaps_last(desk):
-    table = table_of(desk, "Samples")
+    table = table_of(desk, GridTab.SAMPLES)
     for _ in range(2):
         table.sort_by(table.cells.page.headers.index("age"))
     expected = desk.document.study.samples["age"].sort_values(ascending=False, kind="stable")
@@ -43,7 +44,7 @@ def test_sorting_keeps_each_value_with_its_id_and_gaps_last(desk):
 
 
 def test_search_narrows_rows_or_columns(desk):
-    table = table_of(desk, "Data")
+    table = table_of(desk, GridTab.DATA)
     QTest.keyClicks(desk.workbench.grid.search, "QC1")
     assert table.frame().index.tolist() == ["qc10", "qc14", "qc18"]
     desk.workbench.grid.search.setText("f23")
@@ -51,7 +52,7 @@ def test_search_narrows_rows_or_columns(desk):
 
 
 def test_copy_gives_headers_and_every_digit(desk):
-    table = table_of(desk, "Data")
+    table = table_of(desk, GridTab.DATA)
     click_cell(table, "qc02", "f00")
     click_cell(table, "sample03", "f01", Qt.ShiftModifier)
     assert desk.selection.samples == {"qc02", "sample03"}
@@ -65,13 +66,13 @@ def test_copy_gives_headers_and_every_digit(desk):
 
 
 def test_an_imputed_cell_says_so(desk):
-    table, study = table_of(desk, "Data"), desk.document.study
+    table, study = table_of(desk, GridTab.DATA), desk.document.study
     row, column = np.argwhere(np.isnan(study.values) & study.active_rows[:, None])[0]
     assert "Imputed" in table.cells.data(table.cells.index(row, column), Qt.ToolTipRole)
 
 
 def test_editing_metadata_is_a_recipe_edit(desk):
-    table = table_of(desk, "Samples")
+    table = table_of(desk, GridTab.SAMPLES)
     click_cell(table, "sample03", "group")
     type_over(desk, table, "<b>treated")
     assert desk.document.recipe.edits == (
@@ -81,7 +82,7 @@ def test_editing_metadata_is_a_recipe_edit(desk):
 
 
 def test_a_value_that_a_column_cannot_hold_is_refused(desk):
-    table = table_of(desk, "Samples")
+    table = table_of(desk, GridTab.SAMPLES)
     click_cell(table, "sample03", "order")
     type_over(desk, table, "third")
     assert "Use a number" in desk.message.text()
@@ -98,10 +99,10 @@ def test_another_column_becomes_the_group(desk):
 
 
 def test_a_result_opens_at_its_first_column_and_its_most_telling_row(desk):
-    table = table_of(desk, "Data")
+    table = table_of(desk, GridTab.DATA)
     table.horizontalScrollBar().setValue(table.horizontalScrollBar().maximum())
     desk.document.activate(desk.document.recipe.analyses[-1])
-    table_of(desk, "Results")
+    table_of(desk, GridTab.RESULTS)
     assert table.horizontalScrollBar().maximum() > 0
     assert table.columnAt(0) == 0
     desk.document.add_analysis(analysis_kinds()["plsda"](permutations=0, repeats=1))

@@ -23,7 +23,7 @@ from metabodesk.charts.view import Workspace, views
 from metabodesk.core.engine.pipeline import Pipeline
 from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
 from metabodesk.core.recipe.edits import Edit
-from metabodesk.gui.grid.grid import TABS
+from metabodesk.gui.grid.grid import GridTab
 from metabodesk.io.project.project_file import load_project
 from tests.core.test_contract import study_of
 from tests.gui.driver import click, drag, marks, save_as, settle, show
@@ -135,7 +135,7 @@ class User:
 
     def do_use_the_grid(self):
         grid = self.workbench.grid
-        grid.show_tab(self.rng.choice(TABS))
+        grid.show_tab(self.rng.choice(list(GridTab)))
         grid.search.setText(self.rng.choice(["", "", "qc", "1", "zzz"]))
         if columns := grid.table.cells.columnCount():
             grid.table.sort_by(self.rng.randrange(columns))
@@ -174,7 +174,7 @@ def test_what_is_shown_in_the_end_equals_a_fresh_run(window, tmp_path, seed):
     user.sidebar.close_cards()
     document.resume()
     window.workbench.show_workspace(Workspace.OVERVIEW)
-    window.workbench.grid.show_tab("Data")
+    window.workbench.grid.show_tab(GridTab.DATA)
     window.workbench.grid.search.clear()
     save_as(window, tmp_path / "last.mdesk")
     settle(window)

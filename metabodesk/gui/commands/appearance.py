@@ -13,7 +13,7 @@ from metabodesk.core.errors import MetaboDeskError
 from metabodesk.gui.shell.command import Command, always, has_results
 from metabodesk.gui.shell.window import Window
 from metabodesk.gui.state.preferences import settings
-from metabodesk.gui.widgets.basic import Picker, button, dialog, label, row
+from metabodesk.gui.widgets.basic import Dialog, Picker, button, label, row
 from metabodesk.gui.widgets.theme import apply_theme, is_dark
 
 _LEVEL, _COLOUR = Qt.ItemDataRole.UserRole, Qt.ItemDataRole.DecorationRole
@@ -71,28 +71,20 @@ def edit_groups(window: Window) -> None:
         )
 
     hint = label("Drag to reorder, double-click to rename.", "muted")
-    dialog(
-        window,
-        f"Levels of {column}",
-        "Apply",
-        apply,
-        levels,
-        row(hint, None, button("Colour…", recolour)),
-    )
+    foot = row(hint, None, button("Colour…", recolour))
+    Dialog(window, f"Levels of {column}", "Apply", apply, levels, foot)
 
 
 def colour_features(window: Window) -> None:
     document, picker = window.document, Picker()
     assert document.processed
-    columns = ["", *document.processed.study.features.columns.drop("label")]
-    picker.offer(
-        [name or "(as each plot suggests)" for name in columns], document.look.colour_features_by
-    )
+    columns = {name: name for name in document.processed.study.features.columns.drop("label")}
+    picker.offer({"": "(as each plot suggests)", **columns}, document.look.colour_features_by)
 
     def apply() -> None:
-        document.set_look(replace(document.look, colour_features_by=columns[picker.currentIndex()]))
+        document.set_look(replace(document.look, colour_features_by=picker.value))
 
-    dialog(window, "Colour features by", "Apply", apply, picker)
+    Dialog(window, "Colour features by", "Apply", apply, picker)
 
 
 COMMANDS = (

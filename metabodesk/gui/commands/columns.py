@@ -6,9 +6,10 @@ from PySide6.QtWidgets import QLineEdit
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.recipe.edits import Edit
+from metabodesk.gui.grid.grid import GridTab
 from metabodesk.gui.shell.command import Command, has_results
 from metabodesk.gui.shell.window import Window
-from metabodesk.gui.widgets.basic import Picker, dialog, label, row
+from metabodesk.gui.widgets.basic import Dialog, Picker, label, row
 
 _MEANINGS = ("group", "batch", "order", "subject", "time", "type")
 
@@ -21,7 +22,7 @@ def use_column(window: Window, role: str = "group") -> None:
     meaning.offer(_MEANINGS, role)
 
     def apply() -> None:
-        name, role = source.currentText(), meaning.currentText()
+        name, role = source.value, meaning.value
         copies = {role: name}
         if role in raw.samples and not any(
             raw.samples[role].equals(raw.samples[c]) for c in raw.samples if c != role
@@ -35,24 +36,25 @@ def use_column(window: Window, role: str = "group") -> None:
         if name != role:
             window.document.edit_cells(f"Use {name} as {role}", edits)
 
-    dialog(
-        window, "Use a column", "Use", apply, row(label("Use"), source, label("as"), meaning, None)
-    )
+    sentence = row(label("Use"), source, label("as"), meaning, None)
+    Dialog(window, "Use a column", "Use", apply, sentence)
 
 
 def add_column(window: Window) -> None:
     assert window.document.processed
     raw, name = window.document.processed.raw, QLineEdit(placeholderText="Name")
-    noun = "feature" if window.workbench.grid.tab == "Features" else "sample"
-    table = raw.features if noun == "feature" else raw.samples
+    if (tab := window.workbench.grid.tab) is GridTab.FEATURES:
+        noun, table = "feature", raw.features
+    else:
+        noun, table, tab = "sample", raw.samples, GridTab.SAMPLES
 
     def apply() -> None:
         if not (column := name.text().strip()) or column in table:
             raise MetaboDeskError("A new column needs a name that is not taken.")
         window.document.edit_cells(f"Add {column}", [Edit(column=column, **{noun: table.index[0]})])
-        window.workbench.grid.show_tab(f"{noun.title()}s")
+        window.workbench.grid.show_tab(tab)
 
-    dialog(window, f"Add a {noun} column", "Add", apply, name)
+    Dialog(window, f"Add a {noun} column", "Add", apply, name)
 
 
 COMMANDS = (

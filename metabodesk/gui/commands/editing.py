@@ -12,7 +12,7 @@ from metabodesk.core.wording import count, listing
 from metabodesk.gui.shell.command import Command, has_selection
 from metabodesk.gui.shell.toolbar import Toolbar
 from metabodesk.gui.shell.window import Window
-from metabodesk.gui.widgets.basic import dialog, label
+from metabodesk.gui.widgets.basic import Dialog, label
 
 _SAMPLE_REASONS = ("outlier in PCA", "failed injection", "sample preparation error", "mislabelled")
 _FEATURE_REASONS = ("poor peak shape", "contaminant", "poor integration", "redundant")
@@ -52,21 +52,10 @@ def exclude(window: Window) -> None:
         document.edit(done, document.recipe.excluding(exclusions))
         selection.select()
 
-    heading, names = (
-        label(f"Exclude {what}", "strong"),
-        label(listing([*samples, *features], 8), "muted", wrap=True),
-    )
-    dialog(
-        window,
-        "Exclude",
-        "Exclude",
-        apply,
-        heading,
-        names,
-        *scopes,
-        label("Reason, for the report"),
-        reason,
-    )
+    heading = label(f"Exclude {what}", "strong")
+    names = label(listing([*samples, *features], 8), "muted", wrap=True)
+    prompt = label("Reason, for the report")
+    Dialog(window, "Exclude", "Exclude", apply, heading, names, *scopes, prompt, reason)
     reason.setFocus()
 
 
@@ -114,7 +103,7 @@ COMMANDS = (
         "Undo",
         "Edit",
         lambda w: w.document.undo(),
-        20,
+        21,
         "Ctrl+Z",
         lambda w: bool(w.document.history),
         toolbar="left",
@@ -125,7 +114,7 @@ COMMANDS = (
         "Redo",
         "Edit",
         lambda w: w.document.redo(),
-        21,
+        22,
         "Ctrl+Y; Ctrl+Shift+Z",
         lambda w: bool(w.document.undone),
         toolbar="left",

@@ -19,7 +19,7 @@ from metabodesk.gui.shell.file_dialogs import ask_where, last_folder, may_replac
 from metabodesk.gui.shell.session import session
 from metabodesk.gui.shell.window import Window
 from metabodesk.gui.state.worker import Lane
-from metabodesk.gui.widgets.basic import Picker, dialog, label
+from metabodesk.gui.widgets.basic import Dialog, Picker, label
 from metabodesk.io.exporting.other_tools import EXPORT_LAYOUTS, write_layout
 from metabodesk.io.exporting.results import result_files, write_results
 from metabodesk.io.exporting.script import replay_script
@@ -54,18 +54,17 @@ def _write(
 
 def export_report(window: Window) -> None:
     title, kind, opens = QLineEdit(session(window).name), Picker(), QCheckBox("Open it when done")
-    kind.offer(_REPORT_KINDS.values())
+    kind.offer(_REPORT_KINDS)
     opens.setChecked(True)
 
     def start() -> None:
-        ending = list(_REPORT_KINDS)[kind.currentIndex()]
-        kinds = {ending: _REPORT_KINDS[ending]} | _REPORT_KINDS
+        kinds = {kind.value: _REPORT_KINDS[kind.value]} | _REPORT_KINDS
         if path := ask_where(window, "Report", f"{session(window).name} report", kinds):
             url = QUrl.fromLocalFile(path)
             then = partial(QDesktopServices.openUrl, url) if opens.isChecked() else lambda: None
             _write(window, path, report_job(window, title.text(), path), then)
 
-    dialog(window, "Report", "Save…", start, label("Title"), title, kind, opens)
+    Dialog(window, "Report", "Save…", start, label("Title"), title, kind, opens)
 
 
 def report_job(window: Window, title: str, path: Path) -> Callable[[Progress], None]:
@@ -110,17 +109,14 @@ def export_data(window: Window) -> None:
     assert processed
     step, layout = Picker(), Picker()
     titles = [f"After {n}. {stage.title}" for n, stage in enumerate(processed.stages[1:], 1)]
-    step.offer(["Raw data", *titles])
-    step.setCurrentIndex(len((window.document.shown or processed).stages) - 1)
-    layout.offer(known.title for known in EXPORT_LAYOUTS.values())
+    shown = len((window.document.shown or processed).stages) - 1
+    step.offer(dict(enumerate(["Raw data", *titles])), shown)
+    layout.offer({kind: known.title for kind, known in EXPORT_LAYOUTS.items()})
     linear = QCheckBox("As intensities: without the logarithm and the scaling")
     linear.setChecked(True)
 
     def start() -> None:
-        chosen, kind = (
-            processed.up_to(step.currentIndex()),
-            list(EXPORT_LAYOUTS)[layout.currentIndex()],
-        )
+        chosen, kind = processed.up_to(step.value), layout.value
         chosen.check()
         ending = Path(EXPORT_LAYOUTS[kind].paths("data")[0]).suffix
         name = f"{session(window).name} {kind}"
@@ -133,7 +129,7 @@ def export_data(window: Window) -> None:
             _write(window, paths[0], lambda go: write(chosen.kept_study(), kind, progress=go))
 
     note = label("Excluded injections are left out, and after any step so are blanks.", "muted")
-    dialog(window, "Export the data", "Save…", start, step, layout, linear, note)
+    Dialog(window, "Export the data", "Save…", start, step, layout, linear, note)
 
 
 def export_results(window: Window) -> None:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 from metabodesk.gui.shell.command import Command, always
 from metabodesk.gui.shell.window import Window
-from metabodesk.gui.widgets.basic import dialog, label
+from metabodesk.gui.widgets.basic import Dialog, label
 from metabodesk.gui.widgets.theme import icon
 from metabodesk.report.provenance import software
 
@@ -31,17 +31,14 @@ def show_manual(window: Window, page: str) -> None:
 
 def _about(window: Window) -> None:
     versions = f"{software()}, with Qt {qVersion()}."
-    dialog(
-        window,
-        "About MetaboDesk",
-        "Copy",
-        lambda: QApplication.clipboard().setText(versions),
+    licence = "Qt is used under the LGPL 3. MetaboDesk never uses the network."
+    lines = (
         label("MetaboDesk", "display"),
         label(versions, wrap=True),
-        label(
-            "Qt is used under the LGPL 3. MetaboDesk never uses the network.", "muted", wrap=True
-        ),
+        label(licence, "muted", wrap=True),
     )
+    copy = partial(QApplication.clipboard().setText, versions)
+    Dialog(window, "About MetaboDesk", "Copy", copy, *lines, leave="Close")
 
 
 COMMANDS = (

@@ -15,9 +15,10 @@ from metabodesk.core.progress import Progress
 from metabodesk.core.recipe.edits import Edit, Target, apply_edits
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
+from metabodesk.gui.grid.grid import GridTab
 from metabodesk.gui.shell.command import Command, has_results
 from metabodesk.gui.state.preferences import settings
-from metabodesk.gui.widgets.basic import Picker, dialog, label
+from metabodesk.gui.widgets.basic import Dialog, Picker, label
 
 if TYPE_CHECKING:
     from metabodesk.gui.shell.window import Window
@@ -80,7 +81,7 @@ def cut_names(window: Window) -> None:
 
     def apply(separator: str, parts: list[str]) -> None:
         window.document.edit_cells("Cut sample names", name_edits(study, separator, parts))
-        window.workbench.grid.show_tab("Samples")
+        window.workbench.grid.show_tab(GridTab.SAMPLES)
 
     ask_for_parts(window, study.samples.index.tolist(), apply)
 
@@ -107,14 +108,14 @@ def link_reinjection(window: Window) -> None:
     use_repeat.setChecked(True)
 
     def apply() -> None:
-        first, second = original.currentText(), repeat.currentText()
+        first, second = original.value, repeat.value
         use = second if use_repeat.isChecked() else first
         recipe = amending.link_reinjection(window.document.recipe, study, first, second, use)
         window.document.edit(f"Link {second} to {first}", recipe)
 
     note = "The re-injection takes over the sample's metadata. The one not in use is excluded."
     parts = (form, use_repeat, QRadioButton("Use the original"), label(note, "muted", wrap=True))
-    dialog(window, "Link a re-injection", "Link", apply, *parts)
+    Dialog(window, "Link a re-injection", "Link", apply, *parts)
 
 
 def combine_table(window: Window) -> None:

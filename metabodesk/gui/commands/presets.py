@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QCheckBox, QDialog, QDialogButtonBox, QLineEdit
+from PySide6.QtWidgets import QCheckBox, QLineEdit
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.gui.shell.command import Command, always
 from metabodesk.gui.shell.window import Window
-from metabodesk.gui.widgets.basic import Picker, dialog, label, styled
+from metabodesk.gui.widgets.basic import Dialog, Picker, label, styled
 from metabodesk.io.project.presets import (
     find_recipe,
     preset_folder,
@@ -32,13 +32,12 @@ _TITLES = {
 
 def use_preset(window: Window) -> None:
     document, names, contents = window.document, Picker(), label(wrap=True)
-    known = list(preset_names())
-    names.offer((_TITLES.get(name, name) for name in known), _TITLES["standard"])
+    names.offer({name: _TITLES.get(name, name) for name in preset_names()}, "standard")
     analyses = QCheckBox("Replace my analyses too")
     analyses.setChecked(not document.recipe.analyses)
 
     def apply() -> None:
-        preset = find_recipe(known[names.currentIndex()])
+        preset = find_recipe(names.value)
         recipe = replace(document.recipe, steps=preset.steps)
         if analyses.isChecked():
             recipe = replace(recipe, analyses=preset.analyses)
@@ -46,18 +45,18 @@ def use_preset(window: Window) -> None:
 
     def describe() -> None:
         try:
-            titles = [step.title for step in find_recipe(known[names.currentIndex()]).steps]
+            titles = [step.title for step in find_recipe(names.value).steps]
         except MetaboDeskError as error:
             styled(contents, "bad").setText(str(error))
-            _allow(opened, False)
+            opened.accept_button.setEnabled(False)
         else:
             styled(contents, "").setText(" → ".join(titles) or "No steps")
-            _allow(opened, True)
+            opened.accept_button.setEnabled(True)
         opened.adjustSize()
 
     remark = label("Your exclusions and edits stay as they are.", "muted")
-    opened = dialog(window, "Use a Preset", "Use", apply, names, contents, analyses, remark)
-    names.currentTextChanged.connect(lambda: describe())
+    opened = Dialog(window, "Use a Preset", "Use", apply, names, contents, analyses, remark)
+    names.currentTextChanged.connect(describe)
     describe()
 
 
@@ -65,27 +64,23 @@ def save_as_preset(window: Window) -> None:
     name, remark = QLineEdit(placeholderText="Name"), label(role="muted", wrap=True)
 
     def save() -> None:
-        try:
-            path = save_preset(name.text().strip(), window.document.recipe)
-        except MetaboDeskError as error:
-            window.report(error)
-        else:
-            window.tell(f"Saved as {path}. To share it, pass that file on.", "good")
+        path = save_preset(name.text().strip(), window.document.recipe)
+        window.tell(f"Saved as {path}. To share it, pass that file on.", "good")
 
     def check() -> None:
         try:
             taken = preset_path(name.text().strip()).exists()
         except MetaboDeskError as error:
             styled(remark, "muted").setText(str(error))
-            _allow(opened, False)
+            opened.accept_button.setEnabled(False)
         else:
             text = "This replaces your preset of that name." if taken else ""
             styled(remark, "warn").setText(text)
-            _allow(opened, True)
+            opened.accept_button.setEnabled(True)
 
     heading = label("Keeps the steps and analyses, without exclusions and edits.")
-    opened = dialog(window, "Save as Preset", "Save", save, heading, name, remark)
-    name.textChanged.connect(lambda: check())
+    opened = Dialog(window, "Save as Preset", "Save", save, heading, name, remark)
+    name.textChanged.connect(check)
     check()
     name.setFocus()
 
@@ -97,13 +92,6 @@ def show_folder(window: Window) -> None:
     except OSError as error:
         raise MetaboDeskError(f"{folder}: cannot be made ({error.strerror}).") from error
     QDesktopServices.openUrl(QUrl.fromLocalFile(folder))
-
-
-def _allow(opened: QDialog, allowed: bool) -> None:
-    for box in opened.findChildren(QDialogButtonBox):
-        for button in box.buttons():
-            if box.buttonRole(button) == QDialogButtonBox.ButtonRole.AcceptRole:
-                button.setEnabled(allowed)
 
 
 _MENU = "File/Presets"

@@ -11,7 +11,7 @@ from metabodesk.gui.shell.command import Command, always
 from metabodesk.gui.shell.recovery import Home, Recovery, abandoned
 from metabodesk.gui.shell.session import Session, session
 from metabodesk.gui.shell.window import Window
-from metabodesk.gui.widgets.basic import Picker, button, dialog, label, row
+from metabodesk.gui.widgets.basic import Dialog, Picker, button, label, row
 from metabodesk.io.project.project_file import Project
 
 
@@ -24,25 +24,22 @@ def offer_recovery(window: Window) -> bool:
     if not (found := list(abandoned())):
         return False
     picker = Picker()
-    picker.offer(recovery.describe() for recovery in found)
+    picker.offer({recovery: recovery.describe() for recovery in found})
 
     def discard() -> None:
-        if (recovery := found[picker.currentIndex()]).claim():
-            recovery.discard()
+        if picker.value.claim():
+            picker.value.discard()
         asked.reject()
         offer_recovery(window)
 
-    asked = dialog(
-        window,
-        "Recover unsaved work",
-        "Recover",
-        lambda: _recover(window, found[picker.currentIndex()]),
-        label("MetaboDesk did not close properly, and has kept this work:"),
-        picker,
-        row(
-            label("Cancel keeps it for later.", "muted"), None, button("Delete it", discard, "link")
-        ),
+    def recover() -> None:
+        _recover(window, picker.value)
+
+    heading = label("MetaboDesk did not close properly, and has kept this work:")
+    foot = row(
+        label("Cancel keeps it for later.", "muted"), None, button("Delete it", discard, "link")
     )
+    asked = Dialog(window, "Recover unsaved work", "Recover", recover, heading, picker, foot)
     return True
 
 
@@ -67,7 +64,8 @@ def _show_log(window: Window) -> None:
     text = "\n".join(f"{entry.when}   {entry.text}" for entry in session(window).log)
     lines = QPlainTextEdit(text or "Nothing has been excluded or edited yet.", readOnly=True)
     lines.setMinimumSize(620, 300)
-    dialog(window, "Log", "Copy", lambda: QApplication.clipboard().setText(text), lines)
+    copy = partial(QApplication.clipboard().setText, text)
+    Dialog(window, "Log", "Copy", copy, lines, leave="Close")
 
 
 COMMANDS = (

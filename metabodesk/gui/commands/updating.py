@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QDialogButtonBox, QFileDialog, QPlainTextEdit
+from PySide6.QtWidgets import QFileDialog, QPlainTextEdit
 
 from metabodesk.core.progress import Progress
 from metabodesk.core.recipe.recipe import Recipe
@@ -18,7 +18,7 @@ from metabodesk.gui.shell.file_dialogs import last_folder
 from metabodesk.gui.shell.session import session
 from metabodesk.gui.shell.window import Window
 from metabodesk.gui.state.errors import explain
-from metabodesk.gui.widgets.basic import dialog, label
+from metabodesk.gui.widgets.basic import Dialog, label
 from metabodesk.gui.widgets.form import Form
 from metabodesk.io.output import source_name
 from metabodesk.io.project.project_file import is_project, load_project
@@ -47,28 +47,21 @@ def review_update(window: Window, verb: str, merge: Merge, new: Study) -> None:
     latest: list[Update] = []
     what = f"{verb}: {listing(map(source_name, new.sources)) or 'new data'}."
     note = label("Undo cannot take this back, but the saved project stays as it is until you save.")
-    opened = dialog(
-        window,
-        "Update data",
-        verb,
-        lambda: session(window).update(latest[-1], what),
-        changes,
-        form,
-        note,
-    )
-    buttons = opened.findChild(QDialogButtonBox)
-    assert buttons
-    agree = next(button for button in buttons.buttons() if button.text() == verb)
+
+    def apply() -> None:
+        session(window).update(latest[-1], what)
+
+    opened = Dialog(window, "Update data", verb, apply, changes, form, note)
 
     def compared(update: Update) -> None:
         latest[:] = [update]
         changes.setPlainText("\n\n".join(update.changes))
-        agree.setEnabled(True)
+        opened.accept_button.setEnabled(True)
 
     def compare() -> None:
         tolerances = form.settings
         assert isinstance(tolerances, Tolerances)
-        agree.setEnabled(False)
+        opened.accept_button.setEnabled(False)
         changes.setPlainText("Comparing…")
         window.worker.submit(
             form,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from metabodesk.charts.view import Workspace
+from metabodesk.gui.grid.grid import GridTab
 from metabodesk.gui.shell.command import Command
 from metabodesk.gui.shell.window import Window
 
@@ -14,7 +15,7 @@ def go_to(workspace: Workspace, window: Window) -> None:
 
 
 def show_samples(window: Window) -> None:
-    window.workbench.grid.show_tab("Samples")
+    window.workbench.grid.show_tab(GridTab.SAMPLES)
     window.workbench.grid.table.setFocus()
 
 

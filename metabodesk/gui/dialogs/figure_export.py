@@ -18,7 +18,7 @@ from metabodesk.gui.shell.session import session
 from metabodesk.gui.shell.window import Window
 from metabodesk.gui.state.preferences import settings
 from metabodesk.gui.state.worker import Lane
-from metabodesk.gui.widgets.basic import Picker, button, column, dialog, holder, label, row
+from metabodesk.gui.widgets.basic import Dialog, Picker, button, column, holder, label, row
 from metabodesk.gui.widgets.form import Form
 from metabodesk.io.output import replacing
 
@@ -71,16 +71,16 @@ def copy_figure(window: Window, chart: Chart | None = None) -> None:
 
 def export_figure(window: Window) -> None:
     visible = (panel for panel in window.workbench.panels if panel.isVisible())
-    charts = {panel.view.title: chart for panel in visible if (chart := _chart(panel))}
+    charts = {panel.view: chart for panel in visible if (chart := _chart(panel))}
     if not charts:
         raise MetaboDeskError("No panel shows an up-to-date plot.")
     picker, form, preview = Picker(), Form(_last_size()), label("Drawing…", "muted")
-    picker.offer(charts, window.panel.view.title if window.panel else "")
+    picker.offer({view: view.title for view in charts}, window.panel and window.panel.view)
     preview.setFixedSize(*_PREVIEW)
     preview.setAlignment(Qt.AlignmentFlag.AlignCenter)
 
     def show() -> None:
-        size, chart, ratio = form.settings, charts[picker.currentText()], window.devicePixelRatio()
+        size, chart, ratio = form.settings, charts[picker.value], window.devicePixelRatio()
         assert isinstance(size, FigureSize)
         settings().setValue("figure", json.dumps(asdict(size)))
         dpi = int(25.4 * ratio * min(_PREVIEW[0] / size.width, _PREVIEW[1] / size.height))
@@ -94,16 +94,14 @@ def export_figure(window: Window) -> None:
         )
 
     def save() -> None:
-        _save_figure(window, charts[picker.currentText()], picker.currentText())
+        _save_figure(window, charts[picker.value], picker.value.title)
 
-    copy = button(
-        "Copy to the clipboard", lambda: copy_figure(window, charts[picker.currentText()])
-    )
+    copy = button("Copy to the clipboard", lambda: copy_figure(window, charts[picker.value]))
     controls = holder(column(picker, form, None, copy))
     controls.setFixedWidth(230)
-    opened = dialog(window, "Export a figure", "Save…", save, row(controls, preview, spacing=16))
+    opened = Dialog(window, "Export a figure", "Save…", save, row(controls, preview, spacing=16))
     opened.finished.connect(lambda: window.worker.cancel(lambda job: job.key is preview))
-    picker.activated.connect(show)
+    picker.picked.connect(show)
     form.edited.connect(show)
     show()
 

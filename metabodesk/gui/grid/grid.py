@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from enum import StrEnum
 from functools import partial
 
 from PySide6.QtCore import QPoint, Qt, Signal
@@ -28,8 +29,15 @@ from metabodesk.gui.state.worker import Lane
 from metabodesk.gui.widgets.basic import ElidedLabel, Picker, Veil, column, row, styled
 from metabodesk.io.exporting.table_writer import clipboard_text
 
-TABS = ("Data", "Samples", "Features", "Results")
-_PAGES = {"Data": values_page, "Samples": samples_page, "Features": features_page}
+
+class GridTab(StrEnum):
+    DATA = "Data"
+    SAMPLES = "Samples"
+    FEATURES = "Features"
+    RESULTS = "Results"
+
+
+_PAGES = {GridTab.DATA: values_page, GridTab.SAMPLES: samples_page, GridTab.FEATURES: features_page}
 _MOST_COPIED = 5_000_000
 
 
@@ -47,8 +55,8 @@ class DataGrid(QWidget):
         self.analyses, self.tables = Picker("quiet"), Picker("quiet")
         self._hint = ElidedLabel("", "muted")
         self.veil = Veil(self.table)
-        for name in TABS:
-            self.tabs.addTab(name)
+        for tab in GridTab:
+            self.tabs.addTab(tab.value)
         self.tabs.setUsesScrollButtons(False)
         header = row(self.tabs, self.analyses, self.tables, self._hint, self.search)
         header.setStretchFactor(self._hint, 1)
@@ -57,12 +65,8 @@ class DataGrid(QWidget):
         styled(self, "surface")
         self.tabs.currentChanged.connect(self.search.clear)
         self.search.textChanged.connect(self.table.search)
-        for signal in (
-            self.tabs.currentChanged,
-            self.analyses.activated,
-            self.tables.activated,
-            document.changed,
-        ):
+        picked = self.analyses.picked, self.tables.picked
+        for signal in (self.tabs.currentChanged, *picked, document.changed):
             signal.connect(self._refresh)
         document.activated.connect(self._list_results)
         self.table.edited.connect(self._edit)
@@ -72,11 +76,11 @@ class DataGrid(QWidget):
             part.customContextMenuRequested.connect(self._ask_for_menu)
 
     @property
-    def tab(self) -> str:
-        return TABS[self.tabs.currentIndex()]
+    def tab(self) -> GridTab:
+        return list(GridTab)[self.tabs.currentIndex()]
 
-    def show_tab(self, name: str) -> None:
-        self.tabs.setCurrentIndex(TABS.index(name))
+    def show_tab(self, tab: GridTab) -> None:
+        self.tabs.setCurrentIndex(list(GridTab).index(tab))
 
     def copy(self) -> None:
         """The selected cells with their headers, or all that is listed."""
@@ -96,30 +100,29 @@ class DataGrid(QWidget):
 
     def _list_results(self, current: Analysis | None = None) -> dict[str, Analysis]:
         """The recipe's analyses, then the implicit ones."""
-        listed = {a.name or a.title: a for a in self._document.recipe.analyses}
+        listed = {a.table_name(): a for a in self._document.recipe.analyses}
         for kind in analysis_kinds().values():
             if kind.implicit and not any(isinstance(other, kind) for other in listed.values()):
-                listed.setdefault(kind.title, kind())
-        self.analyses.offer(
-            listed, current.name or current.title if current else self.analyses.currentText()
-        )
+                listed.setdefault(kind.kind, kind())
+        titles = {name: analysis.name or analysis.title for name, analysis in listed.items()}
+        self.analyses.offer(titles, current.table_name() if current else self.analyses.value)
         return listed
 
     def _refresh(self) -> None:
         document = self._document
         for picker in (self.analyses, self.tables):
-            picker.setVisible(self.tab == "Results")
+            picker.setVisible(self.tab is GridTab.RESULTS)
         processed = document.shown
         if processed is None:
             self._wait(document.waiting_text)
-        elif self.tab == "Results":
+        elif self.tab is GridTab.RESULTS:
             self._show_result(processed)
         else:
             self._hint.setText(_hint(self.tab, processed))
             self._build((self.tab, processed.key), partial(_PAGES[self.tab], processed))
 
     def _show_result(self, processed: Processed) -> None:
-        analysis = self._list_results().get(self.analyses.currentText())
+        analysis = self._list_results().get(self.analyses.value)
         if analysis is None or (done := self._document.analysed(analysis)) is None:
             self._wait(
                 self._document.waiting_text if analysis else "Add an analysis in the sidebar."
@@ -127,11 +130,11 @@ class DataGrid(QWidget):
             return
         self._hint.setText(done.headline)
         parts = {
-            key.replace("_", " ").capitalize() or "Main table": key for key in done.result.tables
+            key: key.replace("_", " ").capitalize() or "Main table" for key in done.result.tables
         }
-        self.tables.offer(parts, self.tables.currentText())
+        self.tables.offer(parts, self.tables.value)
         self.tables.setVisible(len(parts) > 1)
-        if (key := parts.get(self.tables.currentText())) is not None:
+        if (key := self.tables.value) is not None:
             name, table = analysis.table_name(key), done.result.tables[key]
             self._build((name, done), partial(table_page, name, table, processed.raw))
         else:
@@ -166,9 +169,9 @@ class DataGrid(QWidget):
         self.menu_wanted.emit()
 
 
-def _hint(tab: str, processed: Processed) -> str:
+def _hint(tab: GridTab, processed: Processed) -> str:
     study = processed.study
-    if tab != "Data":
+    if tab is not GridTab.DATA:
         return "Double-click to edit; right-click for more"
     scaled = ", scaled" if study.before_scaling is not None else ""
     return f"{study.scale.name.capitalize()}{scaled}. Amber is imputed, a dash is missing"

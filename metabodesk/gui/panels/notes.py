@@ -13,6 +13,7 @@ from metabodesk.gui.widgets.basic import button, column, holder, label, row, sty
 
 _SIGNS = {"good": "✓", "info": "•", "warn": "▲", "bad": "✕"}
 _AT_A_TIME = 15
+_LETTERS_BESIDE = 12  # a wider button goes below its sentence
 
 
 class NotesWidget(QScrollArea):
@@ -58,7 +59,7 @@ class NotesWidget(QScrollArea):
         body = column(text, spacing=0)
         if note.offer:
             take = button(note.offer.label, partial(self.offer_taken.emit, note.offer), "link")
-            if " " in note.offer.label:
+            if take.sizeHint().width() > _LETTERS_BESIDE * self.fontMetrics().averageCharWidth():
                 body.addLayout(row(take, None))
             else:
                 links.append(take)

@@ -68,13 +68,11 @@ class Panel(QStackedWidget):
         self._on_screen: tuple[object, ...] = (None,)
         self._pages: dict[type, QWidget] = {}
         self._titles, self._choice_row = Picker("title"), row(spacing=0)
-        self._titles.activated.connect(
-            lambda: self.choose(self.offered[self._titles.currentIndex()])
-        )
+        self._titles.picked.connect(self.choose)
         self.offered: list[View] = []
         self.sources = Picker("quiet")  # shown where several analyses could feed the view
         self.sources.setToolTip("The analysis on show")
-        self.sources.activated.connect(lambda at: document.activate(self._candidates()[at]))
+        self.sources.picked.connect(document.activate)
         self.tools = row(tool("more", "More", partial(self.menu_wanted.emit, self)), spacing=0)
         self.header = holder(
             row(
@@ -144,8 +142,7 @@ class Panel(QStackedWidget):
         if not self.offered or not self.isVisible():
             return
         self.view = view = next((v for v in self.offered if v.id == self.wanted), self.offered[0])
-        self._titles.offer((v.title for v in self.offered), view.title)
-        self._titles.setCurrentIndex(self.offered.index(view))
+        self._titles.offer({v: v.title for v in self.offered}, view)
         self._titles.setEnabled(len(self.offered) > 1)
         self._list_sources()
         analysed = None
@@ -180,16 +177,11 @@ class Panel(QStackedWidget):
         if self.view.follows and self.isVisible():
             self.refresh()
 
-    def _candidates(self) -> list[Analysis]:
-        return [a for a in self.document.recipe.analyses if isinstance(a, self.view.source)]
-
     def _list_sources(self) -> None:
-        candidates = self._candidates()
+        candidates = [a for a in self.document.recipe.analyses if isinstance(a, self.view.source)]
         self.sources.setVisible(len(candidates) > 1)
-        if len(candidates) > 1:
-            self.sources.offer(analysis.name or analysis.title for analysis in candidates)
-            current = self.document.analysis_for(self.view.source)
-            self.sources.setCurrentIndex([a is current for a in candidates].index(True))
+        titles = {analysis: analysis.name or analysis.title for analysis in candidates}
+        self.sources.offer(titles, self.document.analysis_for(self.view.source))
 
     def _has_input(self, view: View, processed: Processed) -> bool:
         """Views of an analysis that has not run yet stay listed, since choosing one starts it."""
@@ -279,8 +271,8 @@ class Panel(QStackedWidget):
             self._pickers = {choice.name: Picker("quiet") for choice in choices}
             for name, picker in self._pickers.items():
                 picker.setToolTip(name)
-                picker.textActivated.connect(partial(self.set_choice, name))
-                picker.textActivated.connect(partial(self.chose.emit, name))
+                picker.picked.connect(partial(self.set_choice, name))
+                picker.picked.connect(partial(self.chose.emit, name))
                 self._choice_row.addWidget(picker)
         for choice in choices:
             self._pickers[choice.name].offer(choice.options, choice.current)

@@ -131,7 +131,6 @@ class Session(QObject):
 
         def written(_: None) -> None:
             self._saved, self._document.title = state, path.stem
-            self._window.setWindowTitle(f"{path.stem}[*] – MetaboDesk")
             self._window.tell(f"Saved {path}", "good")
             remember_files([path])
             self._notice_change()
@@ -177,7 +176,8 @@ class Session(QObject):
         self._logged = self._document.recipe
 
     def _notice_change(self) -> None:
-        if "[*]" in self._window.windowTitle():
+        if self._document.study is not None:
+            self._window.setWindowTitle(f"{self._document.title}[*] – MetaboDesk")
             self._window.setWindowModified(self.is_modified)
         if self._worth_keeping() != self._kept and not self.autosave_timer.isActive():
             self.autosave_timer.start()

@@ -13,7 +13,6 @@ from metabodesk.gui.state.selection import Selection
 from metabodesk.gui.widgets.basic import Picker, label
 
 _MOST_SUGGESTED = 30
-_NOTHING = "(nothing)"
 
 
 class Toolbar(QToolBar):
@@ -23,7 +22,7 @@ class Toolbar(QToolBar):
         self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.toggleViewAction().setVisible(False)
         self.colour_by = Picker()
-        self.colour_by.textActivated.connect(
+        self.colour_by.picked.connect(
             lambda name: document.set_look(replace(document.look, colour_by=name))
         )
         self.finder = QLineEdit(placeholderText="Find a sample or feature")
@@ -35,20 +34,14 @@ class Toolbar(QToolBar):
         self.finder.setCompleter(completer)
         self.finder.textEdited.connect(self._suggest)
         self.finder.returnPressed.connect(lambda: self._find(self.finder.text()))
-        by_menu = sorted(menus.commands, key=lambda command: command.menu != "File")
         space = QWidget()
         space.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-        self.addActions([menus.actions[c.id] for c in by_menu if c.toolbar == "left"])
+        self.addActions([menus.actions[c.id] for c in menus.commands if c.toolbar == "left"])
         self.addSeparator()
-        for widget in (
-            label("Colour by ", "muted"),
-            self.colour_by,
-            label("  "),
-            self.finder,
-            space,
-        ):
+        colouring = label("Colour by ", "muted"), self.colour_by, label("  ")
+        for widget in (*colouring, self.finder, space):
             self.addWidget(widget)
-        self.addActions([menus.actions[c.id] for c in reversed(by_menu) if c.toolbar == "right"])
+        self.addActions([menus.actions[c.id] for c in menus.commands if c.toolbar == "right"])
         document.changed.connect(self._refresh)
 
     def _refresh(self) -> None:
@@ -56,10 +49,9 @@ class Toolbar(QToolBar):
             look, columns = self._document.look, processed.raw.samples.columns.tolist()
             if look.colour_by not in columns and "group" in columns:  # a sheet has just arrived
                 self._document.set_look(replace(look, colour_by="group"))
-            elif look.colour_by in columns:
-                self.colour_by.offer(columns, look.colour_by)
             else:
-                self.colour_by.offer([_NOTHING, *columns], _NOTHING)
+                nothing = {} if look.colour_by in columns else {look.colour_by: "(nothing)"}
+                self.colour_by.offer(nothing | {name: name for name in columns}, look.colour_by)
 
     def _matches(self, text: str) -> tuple[list[str], dict[str, str]]:
         """Sample ids, and feature ids with their labels: the exact matches if there are any."""

@@ -86,7 +86,6 @@ class Window(QMainWindow):
         self.tell(explain(error), "bad")
 
     def _show_workbench(self) -> None:
-        self.setWindowTitle(f"{self.document.title}[*] – MetaboDesk")
         self._pages.setCurrentWidget(self.workbench)
         self.workbench.tabs.setCurrentIndex(0)
 

@@ -13,7 +13,7 @@ from metabodesk.charts.comparisons import TESTS
 from metabodesk.charts.view import Workspace, home_of, views
 from metabodesk.core.analyses.univariate.findings import Comparison
 from metabodesk.core.recipe.analysis import Analysis
-from metabodesk.gui.grid.grid import DataGrid
+from metabodesk.gui.grid.grid import DataGrid, GridTab
 from metabodesk.gui.panels.panel import Panel
 from metabodesk.gui.panels.workspace import WorkspaceTab
 from metabodesk.gui.sidebar.sidebar import Sidebar
@@ -181,9 +181,9 @@ class Workbench(QSplitter):
         self._awaits_findings = False
         if (comparison := analysed.result.diagnostic(Comparison)) is None:
             return
-        if self.grid.tab == "Data":
+        if self.grid.tab is GridTab.DATA:
             document.activate(analysis)
-            self.grid.show_tab("Results")
+            self.grid.show_tab(GridTab.RESULTS)
         if selection.feature == self._first_feature and not selection.features:
             for best in comparison.main.table.index[comparison.main.strongest()[:1]]:
                 selection.look_at(best)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Callable, Iterable
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
 
-from PySide6.QtCore import QEvent, QObject, QSignalBlocker, QSize, Qt
+from PySide6.QtCore import QEvent, QObject, QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -124,24 +124,31 @@ def clear(layout: QLayout) -> None:
             inner.deleteLater()
 
 
-def dialog(
-    parent: QWidget, title: str, verb: str, act: Callable[[], object], *parts: Part
-) -> QDialog:
-    """Open a dialog without blocking; its default button is named `verb` and calls `act`."""
-    made = QDialog(parent)
-    made.setWindowTitle(title)
-    made.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    buttons = QDialogButtonBox()
-    buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole).setDefault(True)
-    leave = "Close" if verb == "Copy" else "Cancel"  # what only shows has nothing to cancel
-    buttons.addButton(leave, QDialogButtonBox.ButtonRole.RejectRole)
-    buttons.accepted.connect(made.accept)
-    buttons.rejected.connect(made.reject)
-    made.accepted.connect(act)
-    made.setLayout(column(*parts, buttons, margin=16, spacing=10))
-    made.setMinimumWidth(max(380, made.minimumSizeHint().width()))
-    made.open()
-    return made
+class Dialog(QDialog):
+    """Opens at once, without blocking. Its default button is named `verb` and calls `act`."""
+
+    def __init__(
+        self,
+        parent: QWidget,
+        title: str,
+        verb: str,
+        act: Callable[[], object],
+        *parts: Part,
+        leave: str = "Cancel",
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        buttons = QDialogButtonBox()
+        self.accept_button = buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole)
+        self.accept_button.setDefault(True)
+        buttons.addButton(leave, QDialogButtonBox.ButtonRole.RejectRole)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        self.accepted.connect(act)
+        self.setLayout(column(*parts, buttons, margin=16, spacing=10))
+        self.setMinimumWidth(max(380, self.minimumSizeHint().width()))
+        self.open()
 
 
 class ElidedLabel(QLabel):
@@ -167,24 +174,33 @@ class ElidedLabel(QLabel):
 class Picker(QComboBox):
     """A drop-down list that a passing mouse wheel does not change."""
 
+    picked = Signal(object)  # the value that the user chose
+
     def __init__(self, role: str = "") -> None:
         super().__init__()
         styled(self, role)
-        self._options: list[str] = []
+        self.options: list[tuple[Any, str]] = []  # each value, with its text
         self.setMaxVisibleItems(24)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self._fitted_text = ""
         self.currentTextChanged.connect(self._fit)
+        self.activated.connect(lambda: self.picked.emit(self.value))
 
-    def offer(self, options: Iterable[str], current: str = "") -> None:
+    @property
+    def value(self) -> Any:
+        return self.options[self.currentIndex()][0] if self.options else None
+
+    def offer(self, options: Mapping[Any, str] | Iterable[str], current: object = None) -> None:
+        """`options` gives each value's text, or lists values that are their own text."""
+        texts = options if isinstance(options, Mapping) else {text: text for text in options}
         with QSignalBlocker(self):
-            if (listed := list(options)) != self._options:
-                self._options = listed
+            if (listed := list(texts.items())) != self.options:
+                self.options = listed
                 self.clear()
-                self.addItems(listed)
-            if current in listed:
-                self.setCurrentIndex(listed.index(current))
+                self.addItems(list(texts.values()))
+            if current in texts:
+                self.setCurrentIndex(list(texts).index(current))
         self._fit()
 
     def _fit(self) -> None:
@@ -213,7 +229,7 @@ class Picker(QComboBox):
             self.style().drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option, painter, self)
 
     def showPopup(self) -> None:
-        widths = [self.fontMetrics().horizontalAdvance(text) for text in self._options[:200]]
+        widths = [self.fontMetrics().horizontalAdvance(text) for _, text in self.options[:200]]
         self.view().setMinimumWidth(min(max(widths, default=0) + 36, 480))
         super().showPopup()
 

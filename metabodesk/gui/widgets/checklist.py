@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
 
 from metabodesk.core.recipe.parameters import Parameter
-from metabodesk.gui.widgets.basic import dialog, label
+from metabodesk.gui.widgets.basic import Dialog, label
 
 _MOST_LISTED = 300
 _VALUE = Qt.ItemDataRole.UserRole
@@ -73,4 +73,4 @@ def ask_to_tick(
     search.textChanged.connect(items.narrow)
     hint = label(parameter.help + " Drag to reorder." * parameter.many, "muted", wrap=True)
     parts = hint, search, items, items.unlisted
-    dialog(parent, parameter.label, "Apply", lambda: apply(items.ticked()), *parts)
+    Dialog(parent, parameter.label, "Apply", lambda: apply(items.ticked()), *parts)

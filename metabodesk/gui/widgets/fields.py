@@ -38,18 +38,16 @@ def field_for(parameter: Parameter, commit: Commit, options: Options) -> Field:
 
 
 def _one_of(parameter: Parameter, commit: Commit, options: Options) -> Field:
-    picker, values = Picker(), list[Any]()
+    picker = Picker()
 
     def show(value: Any) -> None:
         unset = [None] if parameter.nullable else [""] * (parameter.default == "")
-        keywords, names = [*unset, *parameter.choices], [] if parameter.choices else list(options())
-        absent = [] if value in keywords or value in names else [value]
-        values[:] = [*keywords, *names, *absent]
-        words = [word_for(parameter, keyword) for keyword in keywords]
-        picker.offer([*words, *names, *(f"{name} (absent)" for name in absent)])
-        picker.setCurrentIndex(values.index(value))
+        texts = {keyword: word_for(parameter, keyword) for keyword in (*unset, *parameter.choices)}
+        texts |= options()
+        texts.setdefault(value, f"{value} (absent)")
+        picker.offer(texts, value)
 
-    picker.activated.connect(lambda index: commit(values[index]))
+    picker.picked.connect(commit)
     return Field(picker, show)
 
 

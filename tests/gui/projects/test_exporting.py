@@ -15,6 +15,7 @@ from metabodesk.core.progress import UNWATCHED
 from metabodesk.core.recipe.edits import Exclusion
 from metabodesk.core.study.study import Source
 from metabodesk.gui.commands.pdf import report_pdf
+from metabodesk.gui.grid.grid import GridTab
 from metabodesk.report.document import Heading, Report, text_table
 from tests.gui.driver import open_dialog, settle, show
 from tests.support import small_study
@@ -49,7 +50,7 @@ def test_a_panel_is_saved_at_its_size_and_copied(desk, typing, tmp_path):
 
 
 def test_the_table_on_show_is_exported_but_never_over_an_input(desk, typing, tmp_path):
-    desk.workbench.grid.show_tab("Results")
+    desk.workbench.grid.show_tab(GridTab.RESULTS)
     settle(desk)
     path = typing(tmp_path / "table.csv")
     export(desk, "export_table")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum
 from functools import partial
 from pathlib import Path
 
@@ -51,7 +52,12 @@ _NO_ORDER = (
     "No injection order, which drift correction needs. "
     "Add the sequence or a sample sheet, or use the table's order."
 )
-_USES = ("Table", "Sheet", "Combine")
+
+
+class Use(Enum):
+    TABLE = "Table"
+    SHEET = "Sheet"
+    COMBINE = "Combine"  # with the table
 
 
 @dataclass(frozen=True)
@@ -153,12 +159,12 @@ class ImportDialog(QDialog):
         self.files += [path for path in dict.fromkeys(paths) if path not in known]
         self._read()
 
-    def use_file(self, path: Path, use: str) -> None:
-        """As the table, as a sheet, combined with the table, or (with no use) not at all."""
+    def use_file(self, path: Path, use: Use | None) -> None:
+        """Without a use, the file is removed."""
         choices, first = self.options.choices, self.files[0]
         files = [other for other in self.files if other != path]
-        more = [other for other in choices.combine if other != path] + [path] * (use == "Combine")
-        files = [path] * (use == "Table") + files + [path] * (use == "Sheet")
+        more = [other for other in choices.combine if other != path] + [path] * (use is Use.COMBINE)
+        files = [path] * (use is Use.TABLE) + files + [path] * (use is Use.SHEET)
         if not files:
             self._list_files()
             return
@@ -190,10 +196,11 @@ class ImportDialog(QDialog):
         more = [Path(path) for path in self.options.choices.combine]
         for place, path in enumerate([*self.files, *more]):
             use, is_more = Picker(), path in more or path.name in combined
-            use.offer(_USES, "Table" if not place else "Combine" if is_more else "Sheet")
+            current = Use.TABLE if not place else Use.COMBINE if is_more else Use.SHEET
+            use.offer({each: each.value for each in Use}, current)
             use.setFixedWidth(88)
-            use.textActivated.connect(partial(self.use_file, path))
-            remove = tool("close", "Remove this file", partial(self.use_file, path, ""))
+            use.picked.connect(partial(self.use_file, path))
+            remove = tool("close", "Remove this file", partial(self.use_file, path, None))
             remove.setEnabled(place > 0 or len(self.files) > 1)
             self._file_list.addLayout(row(ElidedLabel(path.name), use, remove, spacing=2))
         if self.options.choices.pasted:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QWidget
 
 from metabodesk.core.wording import listing
-from metabodesk.gui.widgets.basic import ElidedLabel, dialog, label, row
+from metabodesk.gui.widgets.basic import Dialog, ElidedLabel, label, row
 from metabodesk.io.importing.sheets.samples import cut_names
 
 _MOST_PARTS = 10
@@ -46,7 +46,7 @@ def ask_for_parts(
 
     separator.textChanged.connect(show_parts)
     heading = row(label("Cut the names at"), separator, label("and name the parts to keep:"), None)
-    dialog(parent, "Columns from sample names", "Add", apply, heading, form, None).setMinimumWidth(
+    Dialog(parent, "Columns from sample names", "Add", apply, heading, form, None).setMinimumWidth(
         520
     )
     show_parts()

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from enum import Enum
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import Signal
@@ -18,15 +20,22 @@ from metabodesk.io.importing.layouts import LAYOUTS
 from metabodesk.io.importing.vocabulary import bare
 
 _MEANINGS = ("group", "type", "batch", "order", "subject", "time")
-_ROW_ORDER, _NO_COLUMN = "\0rows", ""
-_FIXED: dict[str, tuple[str, dict[str, Any]]] = {
-    "samples_in": ("Samples in", {"Rows": "rows", "Columns": "columns"}),
-    "decimal": ("Decimal mark", {"Point": "point", "Comma": "comma"}),
-    "log_base": ("Values", {"Intensities": None, "log2": 2.0, "log10": 10.0, "ln": math.e}),
-    "keep_zeros": ("Zeros", {"Not detected": False, "Real values": True}),
-    "rt_unit": ("RT in the file", {"Minutes": "minutes", "Seconds": "seconds"}),
-    "dates": ("Dates", {"Day first": "day_first", "Month first": "month_first"}),
+_FIXED: dict[str, tuple[str, dict[Any, str]]] = {
+    "samples_in": ("Samples in", {"rows": "Rows", "columns": "Columns"}),
+    "decimal": ("Decimal mark", {"point": "Point", "comma": "Comma"}),
+    "log_base": ("Values", {None: "Intensities", 2.0: "log2", 10.0: "log10", math.e: "ln"}),
+    "keep_zeros": ("Zeros", {False: "Not detected", True: "Real values"}),
+    "rt_unit": ("RT in the file", {"minutes": "Minutes", "seconds": "Seconds"}),
+    "dates": ("Dates", {"day_first": "Day first", "month_first": "Month first"}),
 }
+
+
+class _Source(Enum):
+    """Where a sample column comes from, other than from a column of a file."""
+
+    NONE = "None"
+    NAMES = "From names and labels"
+    ROW_ORDER = "As listed in the table"
 
 
 class Options(QWidget):
@@ -36,7 +45,6 @@ class Options(QWidget):
         super().__init__()
         self.choices = Choices()
         self.pickers: dict[str, Picker] = {}
-        self._values: dict[str, list[Any]] = {}
         self._origins: Mapping[str, str] = {}
         self._form = QFormLayout(self)
         self._form.setContentsMargins(0, 0, 0, 0)
@@ -74,12 +82,12 @@ class Options(QWidget):
         """Without a reading, the lists that depend on one stay as they are."""
         table, name = (reading.table, reading.layout.title) if reading else (None, "")
         layouts = sorted(LAYOUTS, key=lambda layout: layout.title.casefold())
-        self._offer("layout", {layout.title: layout.name for layout in layouts}, name)
+        self._offer("layout", {layout.name: layout.title for layout in layouts}, name)
         self._offer(
             "sheet", {s: s for s in sheets}, reading.sheet if reading else "", len(sheets) > 1
         )
         number = self.choices.header_row
-        self._offer("header_row", {f"Row {number}": number}, "", number is not None)
+        self._offer("header_row", {number: f"Row {number}"} if number else {}, "", False)
         detected = {}
         if reading and table:
             self._offer("block", {b: b for b in table.blocks}, table.block, len(table.blocks) > 1)
@@ -87,7 +95,7 @@ class Options(QWidget):
             detected["decimal"] = "Comma" if table.regions.grid.notation.comma else "Point"
             detected["rt_unit"] = reading.rt_unit.title()
             self._origins = reading.origins
-        elif "block" not in self._values:
+        elif not self.pickers["block"].options:
             self._offer("block", {}, "", False)
         wanted = {
             "samples_in": not table or bool(table.samples_in),
@@ -96,7 +104,7 @@ class Options(QWidget):
         }
         for option, (_, values) in _FIXED.items():
             self._offer(option, values, detected.get(option, ""), wanted.get(option, True))
-        if reading or "group" not in self._values:
+        if reading or not self.pickers["group"].options:
             for meaning in _MEANINGS:
                 self._offer_columns(meaning, reading)
                 self.pickers[meaning].setEnabled(reading is not None)
@@ -104,37 +112,36 @@ class Options(QWidget):
     def _add(self, name: str, title: str, choose: Callable[[str, Any], None]) -> None:
         self.pickers[name] = picker = Picker()
         picker.setAccessibleName(title)
-        picker.activated.connect(lambda place: choose(name, self._values[name][place]))
+        picker.picked.connect(partial(choose, name))
         self._form.addRow(title, picker)
 
-    def _offer(self, name: str, options: dict[str, Any], detected: str, shown: bool = True) -> None:
+    def _offer(self, name: str, options: dict[Any, str], detected: str, shown: bool = True) -> None:
         chosen = getattr(self.choices, name)
         if name not in ("log_base", "keep_zeros"):
             first = f"{detected} (detected)" if detected and chosen is None else "Detect"
-            options = {first: None, **options}
+            options = {None: first, **options}
         self._fill(name, options, chosen)
         self._form.setRowVisible(self.pickers[name], shown or bool(chosen))
 
-    def _fill(self, name: str, options: dict[str, Any], chosen: Any) -> None:
-        self._values[name] = list(options.values())
-        current = next((title for title, value in options.items() if value == chosen), "")
-        self.pickers[name].offer(options, current)
-        self.pickers[name].setToolTip(tooltip(current))
+    def _fill(self, name: str, options: dict[Any, str], chosen: Any) -> None:
+        self.pickers[name].offer(options, chosen)
+        self.pickers[name].setToolTip(tooltip(options.get(chosen, "")))
 
     def _offer_columns(self, meaning: str, reading: Reading | None) -> None:
         headers = list(reading.sample_headers) if reading else []
         likely = reading.group_candidates if reading and meaning == "group" else ()
-        current = self._origins.get(meaning, _NO_COLUMN)
-        options = {"None": _NO_COLUMN}
-        if reading and meaning == "type" and not current and set(reading.study.types) != {"sample"}:
-            options, current = {"From names and labels": "\0found", "None": _NO_COLUMN}, "\0found"
+        origin = self._origins.get(meaning)
+        sources, current = [_Source.NONE], origin or _Source.NONE
+        if reading and meaning == "type" and not origin and set(reading.study.types) != {"sample"}:
+            sources, current = [_Source.NAMES, _Source.NONE], _Source.NAMES
         elif meaning == "type" and not self.choices.types_from_names:
-            options["From names and labels"] = "\0found"
+            sources.append(_Source.NAMES)
         if meaning == "order":
-            options["As listed in the table"] = _ROW_ORDER
-            current = _ROW_ORDER if self.choices.row_order else current
+            sources.append(_Source.ROW_ORDER)
+            current = _Source.ROW_ORDER if self.choices.row_order else current
+        options: dict[_Source | str, str] = {source: source.value for source in sources}
         for header in sorted(headers, key=lambda header: header not in likely):
-            options[bare(header) + " (candidate)" * (header in likely and not current)] = header
+            options[header] = bare(header) + " (candidate)" * (header in likely and not origin)
         self._fill(meaning, options, current)
 
     def _choose_option(self, name: str, value: Any) -> None:
@@ -147,17 +154,17 @@ class Options(QWidget):
         if value != getattr(self.choices, name):
             self.choose(**anew, **{name: value})
 
-    def _choose_meaning(self, meaning: str, header: str) -> None:
+    def _choose_meaning(self, meaning: str, source: _Source | str) -> None:
         roles = {h: role for h, role in self.choices.columns.items() if role != meaning}
         changes: dict[str, Any] = {}
         if meaning == "order":
-            changes["row_order"] = header == _ROW_ORDER
+            changes["row_order"] = source is _Source.ROW_ORDER
         if meaning == "type":
-            changes["types_from_names"] = header != _NO_COLUMN
-        if header == _NO_COLUMN and meaning in self._origins:
+            changes["types_from_names"] = source is not _Source.NONE
+        if source is _Source.NONE and meaning in self._origins:
             roles[self._origins[meaning]] = "metadata"
-        elif header and not header.startswith("\0"):
-            roles[header] = meaning
+        elif isinstance(source, str):
+            roles[source] = meaning
         self.choose(columns=roles, **changes)
 
     def _choose_missing(self) -> None:

@@ -18,7 +18,7 @@ from metabodesk.core.study.study import Study
 from metabodesk.gui.dialogs.planning.dialog import Answer, PlanDialog
 from metabodesk.gui.shell.file_dialogs import ask_where, last_folder
 from metabodesk.gui.shell.window import Window
-from metabodesk.gui.widgets.basic import ElidedLabel, button, dialog, label
+from metabodesk.gui.widgets.basic import Dialog, ElidedLabel, button, label
 from metabodesk.gui.widgets.form import Form
 from metabodesk.io.exporting.plans import Xcalibur
 from metabodesk.io.importing.reader import read_sheet
@@ -94,7 +94,7 @@ class RunOrderDialog(PlanDialog[RunOrder, Plan]):
                 self.save(lambda _: xcalibur.write(plan.sheet, path, inputs), path)
 
         hint = label(str(Xcalibur.__doc__), "muted", wrap=True)
-        dialog(self, "Xcalibur sequence", "Save…", save, form, hint)
+        Dialog(self, "Xcalibur sequence", "Save…", save, form, hint)
 
 
 def _samples(study: Study) -> pd.DataFrame:
