@@ -10,7 +10,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from metabodesk.core.recipe.step import Phase, Step, StepResult
-from metabodesk.gui.state import errors
 from metabodesk.gui.state.worker import Lane
 from tests.gui.driver import marks, settle, show
 
@@ -105,16 +104,13 @@ def test_closing_stops_the_computation_and_finishes_a_save(desk, held):
     assert saved and not held.is_set()
 
 
-def test_an_unexpected_error_is_told_and_logged_and_loses_nothing(
-    desk, held, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(errors, "user_log_path", lambda *_, **__: tmp_path)
+def test_an_unexpected_error_is_told_and_logged_and_loses_nothing(desk, held, take_logged_errors):
     held.crash = True
     held.set()
     settle(desk)
     assert isinstance(desk.errors.pop(), ZeroDivisionError)
     assert "planted" in desk.message.text() and "errors.log" in desk.message.text()
-    assert "Traceback" in (tmp_path / "errors.log").read_text()
+    assert "Traceback" in take_logged_errors()
     assert desk.workbench.show_view("pca_scores").veil.isVisible()
     desk.run("undo")
     assert not show(desk, "pca_scores").veil.isVisible()
