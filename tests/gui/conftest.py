@@ -8,6 +8,7 @@ import metabodesk as md
 from metabodesk.gui.main_window import MainWindow
 from metabodesk.gui.widgets.theme import apply_theme
 from tests.gui.driver import settle
+from tests.gui.outside import Outside
 from tests.support import small_study
 
 
@@ -43,3 +44,8 @@ def desk(window):
     window.open_study(small_study(), md.Recipe.preset("standard"), "Small")
     settle(window)
     return window
+
+
+@pytest.fixture
+def outside(window, tmp_path, monkeypatch):
+    return Outside(window, tmp_path, monkeypatch)

@@ -51,7 +51,7 @@ def _one_of(parameter: Parameter, commit: Commit, options: Options) -> Field:
     return Field(picker, show)
 
 
-class _Opener(Picker):
+class Opener(Picker):
     """Looks like the drop-down lists around it, but opens a dialog."""
 
     def __init__(self, choose: Callable[[], None]) -> None:
@@ -76,7 +76,7 @@ def _ticked(parameter: Parameter, commit: Commit, options: Options) -> Field:
         keywords = {as_text(word): word_for(parameter, word) for word in parameter.choices}
         ask_to_tick(opener, parameter, keywords or options(), chosen, apply)
 
-    opener = _Opener(choose)
+    opener = Opener(choose)
     return Field(opener, show)
 
 

@@ -1,0 +1,205 @@
+"""Every control of every card and dialog is operated with the mouse and the keyboard."""
+
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from unittest.mock import Mock, patch
+
+import pytest
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+import metabodesk as md
+from metabodesk.charts.look import Look
+from metabodesk.charts.view import Workspace
+from metabodesk.core.planning.trial import Trial, try_recipes
+from metabodesk.core.progress import UNWATCHED
+from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
+from metabodesk.core.study.design_check import Finding
+from metabodesk.gui.grid.grid import GridTab
+from metabodesk.gui.shell.recovery import Home, Recovery, abandoned
+from metabodesk.gui.shell.session import session
+from metabodesk.gui.state.preferences import settings
+from tests.gui.dialog_check import Explorer, dialogs_named_by_their_line
+from tests.gui.driver import settle
+from tests.gui.form_check import check_form
+from tests.gui.gestures import (
+    catch_up,
+    click_in_menu,
+    click_on,
+    click_through,
+    items_of,
+    named,
+    toolbar_button,
+)
+from tests.gui.outside import plain_study
+from tests.io.importing.files import save
+
+
+@pytest.mark.parametrize(
+    ("section", "adder", "kinds"),
+    [("steps", "+ Add step", step_kinds()), ("analyses", "+ Add analysis", analysis_kinds())],
+    ids=["steps", "analyses"],
+)
+def test_every_control_of_every_card_edits_the_recipe(window, section, adder, kinds):
+    window.open_study(plain_study(), md.Recipe(), "Study")
+    settle(window)
+    document, sidebar = window.document, window.workbench.sidebar
+    for part in (window.workbench.tabs, window.workbench.grid):
+        part.setUpdatesEnabled(False)
+    undo = partial(click_on, toolbar_button(window, "undo"))
+
+    def current():
+        (method,) = getattr(document.recipe, section)
+        assert document.recipe == md.Recipe(**{section: (method,)})
+        return method
+
+    with patch.object(window.worker, "submit"):  # nothing is computed
+        for kind in kinds.values():
+            click_on(button := named(sidebar, adder))
+            click_in_menu(button.menu(), kind.title)
+            assert current() == kind()
+            (card,) = sidebar.cards[section]
+            while card.form is None:
+                QTest.qWait(1)
+            catch_up()
+            check_form(card.form, current, undo)
+            click_on(card.switch)
+            assert not current().enabled
+            undo()
+            assert current().enabled and card.switch.isChecked()
+            click_on(named(card, "Remove"))
+            assert document.recipe == md.Recipe()
+
+
+# Each brings up choices that the import dialog hides for other files.
+AWKWARD_FILES = {
+    "a workbook": {
+        "two.xlsx": {
+            "Positive": "Name|Calc. MW|RT [min]|Area: A1 (F1)|Area: A2 (F2)|Norm. Area: A1 (F1)\n"
+            "Alanine|89.0477|1.5|1100|1200|1\nUrea|60.0324|2.25|21|22|2",
+            "Negative": "feature|A1|A2\nUrea|1|2\nAla|3|4",
+        }
+    },
+    "unclear dates": {
+        "table.csv": "feature|a|b\nUrea|1|2\nAla|3|4",
+        "dates.csv": "id|Acquired Time\na|01/02/2025 10:00\nb|02/01/2025 10:00",
+    },
+}
+
+
+class Bench:
+    """The same start for every route, and all that a dialog could change."""
+
+    def __init__(self, window, outside, monkeypatch):
+        self.window, self.outside, self.document = window, outside, window.document
+        self.study = plain_study()
+        self.recipe = md.Recipe(steps=(step_kinds()["log"](),))
+        session(window).autosave_timer.blockSignals(True)
+        clock = Mock(wraps=datetime, now=partial(datetime, 2025, 1, 1))  # dialogs show the time
+        monkeypatch.setattr("metabodesk.io.project.log.datetime", clock)
+        self.start_again()
+        self._spare_the_work(monkeypatch)
+
+    def _spare_the_work(self, monkeypatch):
+        """The panels keep their first plots, only the first recipe is run, and the slowest jobs
+        only echo what they were asked."""
+        submit = self.window.worker.submit
+
+        def submit_if_needed(key, *job, **options):
+            if not isinstance(key, md.Recipe) or key == self.recipe:
+                submit(key, *job, **options)
+
+        monkeypatch.setattr(self.window.worker, "submit", submit_if_needed)
+        self.window.workbench.setUpdatesEnabled(False)
+        for panel in self.window.workbench.panels:
+            self.document.changed.disconnect(panel.refresh)
+            self.window.selection.changed.disconnect(panel._follow)
+        tried = try_recipes(self.study, self.recipe, Trial(repeats=2))
+        stand_ins = {
+            "metabodesk.gui.dialogs.planning.questions.try_recipes": lambda *asked, progress: (
+                replace(tried, findings=[Finding("asked", "info", repr(asked[-1]))])
+            ),
+            "metabodesk.gui.commands.exporting.report_job": lambda window, title, path: (
+                lambda _: path.write_text(title)
+            ),
+        }
+        for name, stand_in in stand_ins.items():
+            monkeypatch.setattr(name, stand_in)
+
+    def start_again(self):
+        window, document = self.window, self.document
+        settle(window)
+        if (
+            document.study is not self.study
+            or document.history
+            or document.look != Look.of(self.study)
+        ):
+            window.open_study(self.study, self.recipe, "Study")
+            settle(window)
+        self.outside.clear()
+        for recovery in abandoned():
+            recovery.discard()
+        settings().clear()
+        window.workbench.show_workspace(Workspace.OVERVIEW)
+        window.workbench.grid.show_tab(GridTab.DATA)
+        window.selection.select(["sample03", "sample04"])
+        QApplication.clipboard().setText("sample\tdiet\nsample03\tfat\nsample04\tlean")
+        for panel in window.workbench.panels:
+            if panel.veil.isVisible():
+                panel.refresh()
+        settle(window)
+
+    def world(self):
+        document, clipboard = self.document, QApplication.clipboard()
+        study, files = (
+            document.study,
+            (path for path in self.outside.outputs.rglob("*") if path.is_file()),
+        )
+        return {
+            "study": (
+                study.values.tobytes(),
+                study.samples.to_csv(),
+                study.features.to_csv(),
+                study.notices,
+            ),
+            "work": (document.title, document.recipe, document.look),
+            "log": [entry.text for entry in session(self.window).log],
+            "files": {path.name: path.read_bytes() for path in files},
+            "opened": list(self.outside.opened),
+            "clipboard": (clipboard.text(), clipboard.image().size()),
+            "unsaved": len(list(abandoned())),
+        }
+
+    def ways_in(self):
+        routes = {route[-1]: route for route in items_of(self.window.menuBar())}
+        ways = {
+            name: partial(click_through, self.window.menuBar(), routes[action])
+            if action in routes
+            else action.trigger
+            for name, action in self.window.menus.actions.items()
+            if name not in ("quit", "dark")
+        }
+        ways["recover"] = partial(self._after_a_crash, ways["recover"])
+        return ways | {name: partial(self._drop, files) for name, files in AWKWARD_FILES.items()}
+
+    def _after_a_crash(self, then):
+        for title in ("Monday", "Tuesday"):
+            recovery = Recovery()
+            recovery.keep(session(self.window).project(), title, Home(), UNWATCHED)
+            recovery.release()
+        then()
+
+    def _drop(self, files):
+        folder = self.outside.inputs / "dropped"
+        folder.mkdir(exist_ok=True)
+        self.window.open_files([save(folder / name, cells) for name, cells in files.items()])
+
+
+def test_every_control_of_every_dialog_has_an_effect(window, outside, monkeypatch):
+    bench = Bench(window, outside, monkeypatch)
+    explorer = Explorer(window, bench.ways_in(), bench.start_again, bench.world)
+    with dialogs_named_by_their_line():
+        explorer.explore()
+        faults = explorer.faults()
+    assert not faults, "\n".join(faults)
