@@ -1,14 +1,12 @@
 from dataclasses import replace
 
 import numpy as np
-import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
-from metabodesk.core.recipe.parameters import parameters
-from metabodesk.gui.widgets.form import Form
 from tests.gui.driver import settle, show
+from tests.gui.gestures import click_on, named, type_into
 from tests.support import small_study
 
 
@@ -53,9 +51,11 @@ def test_steps_are_switched_off_moved_and_removed(desk):
     QTest.mouseClick(card(desk, "scale").switch, Qt.LeftButton, pos=QPoint(6, 8))
     settle(desk)
     assert desk.document.processed.study.before_scaling is None
-    card(desk, "scale").moved.emit(-1)
+    click_on(named(open_card(desk, "scale"), "Move up"))
     assert [step.kind for step in desk.document.recipe.steps[-2:]] == ["scale", "log"]
-    card(desk, "log").removed.emit()
+    click_on(named(card(desk, "scale"), "Move down"))
+    assert [step.kind for step in desk.document.recipe.steps[-2:]] == ["log", "scale"]
+    click_on(named(open_card(desk, "log"), "Remove"))
     settle(desk)
     assert desk.document.processed.study.scale.kind == "linear"
 
@@ -69,8 +69,21 @@ def test_a_step_that_cannot_run_says_why_and_nothing_after_it_is_shown(desk):
     assert scores.content is None and "cannot run" in scores.message.text()
 
 
-@pytest.mark.parametrize("owner", [*step_kinds().values(), *analysis_kinds().values()])
-def test_every_method_gets_a_form(qtbot, owner):
-    form = Form(owner(), small_study())
-    qtbot.addWidget(form)
-    assert set(form.fields) == set(parameters(owner))
+def test_an_entry_applies_after_a_pause_in_typing(desk, qtbot):
+    type_into(open_card(desk, "log").form.fields["base"].widget, "10", end=None)
+    qtbot.waitUntil(lambda: card(desk, "log").method.base == 10)
+
+
+def test_a_name_that_another_analysis_has_is_refused_with_the_reason(desk):
+    pca = analysis_kinds()["pca"]
+    recipe = replace(desk.document.recipe, analyses=(pca(name="a"), pca(name="b")))
+    desk.document.edit("Two", recipe)
+    desk.workbench.sidebar.open_card("analyses", 1)
+    settle(desk)
+    form = desk.workbench.sidebar.cards["analyses"][1].form
+    type_into(form.fields["name"].widget, "a")
+    settle(desk)
+    assert form.problem.isVisible() and "Two analyses" in form.problem.text()
+    assert desk.document.recipe == recipe
+    type_into(form.fields["name"].widget, "c")
+    assert desk.document.recipe.analyses[1].name == "c" and form.problem.isHidden()

@@ -125,6 +125,12 @@ class Card(QWidget):
         self._badge.setToolTip(tooltip("\n".join(warnings)))
         self._badge.setVisible(bool(warnings) and not self._is_open)
 
+    def refuse(self, why: str) -> None:
+        """The form keeps the entry, to be corrected, but goes back to the recipe's settings."""
+        if self.form and self.method:
+            self.form.settings = self.method
+            self.form.complain(why)
+
     def advise(self, tips: Sequence[Tip]) -> None:
         if not (tips or self._tips.count()):
             return

@@ -189,8 +189,7 @@ class Sidebar(QScrollArea):
         try:
             self._document.edit(what, self._document.recipe.replacing(section, index, method))
         except MetaboDeskError as error:
-            if card.form:
-                card.form.complain(str(error))
+            card.refuse(str(error))
         if self._is_open("analyses", index) and section == "analyses":
             self._document.activate(self._document.recipe.analyses[index])
 
