@@ -30,7 +30,7 @@ def test_a_run_is_planned_and_saved_with_no_study_open(window, tmp_path):
     dialog.open_sheet(tmp_path / "sheet.csv")
     settle(window)
     enter(dialog, "batch_size", "1")
-    assert not save.isEnabled()  # the plan on show is no longer the form's
+    assert not save.isEnabled()  # the plan that is shown is no longer the form's
     settle(window)
     assert "cannot share a batch" in dialog.problem.text() and not save.isEnabled()
     enter(dialog, "batch_size", "20")

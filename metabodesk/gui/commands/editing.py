@@ -78,7 +78,7 @@ def restore(window: Window) -> None:
 
 
 def step_feature(window: Window, by: int) -> None:
-    """In the order of the table on show, if it lists features."""
+    """In the order of the visible table, if it lists features."""
     if (processed := window.document.shown) is None:
         return
     cells = window.workbench.grid.table.cells

@@ -1,4 +1,4 @@
-"""The grid's tabs and search box; it builds the page on show in the worker."""
+"""The grid's tabs and search box; it builds the visible page in the worker."""
 
 from __future__ import annotations
 

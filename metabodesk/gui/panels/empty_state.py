@@ -1,4 +1,4 @@
-"""The way on from a panel that has nothing to show."""
+"""The buttons that a panel offers when it has nothing to show."""
 
 from __future__ import annotations
 

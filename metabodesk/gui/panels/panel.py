@@ -52,7 +52,7 @@ class Panel(QStackedWidget):
     card_wanted = Signal(object)  # of this analysis
     command_wanted = Signal(str)
     chose = Signal(str, str)  # a choice's name, and the option
-    emptied = Signal(bool)  # whether it has no view for the step on show
+    emptied = Signal(bool)  # whether it has no view for the selected step
 
     def __init__(self, document: Document, selection: Selection, views: Sequence[View]) -> None:
         super().__init__()
@@ -71,7 +71,7 @@ class Panel(QStackedWidget):
         self._titles.picked.connect(self.choose)
         self.offered: list[View] = []
         self.sources = Picker("quiet")  # shown where several analyses could feed the view
-        self.sources.setToolTip("The analysis on show")
+        self.sources.setToolTip("The analysis shown")
         self.sources.picked.connect(document.activate)
         self.tools = row(tool("more", "More", partial(self.menu_wanted.emit, self)), spacing=0)
         self.header = holder(
@@ -111,7 +111,7 @@ class Panel(QStackedWidget):
 
     @property
     def chart(self) -> Chart | None:
-        """What is on show, if it can be exported as a figure."""
+        """What the panel shows, if it can be exported as a figure."""
         if isinstance(self.content, Gallery):
             return self.gallery.page()
         return self.content if isinstance(self.content, Chart) else None
@@ -289,7 +289,7 @@ class Panel(QStackedWidget):
         self.document.edit(offer.label, offer.change(self.document.recipe))
 
     def _set_parameter(self, name: str, value: float) -> None:
-        """Sets it in the view's analysis, or else in the step on show."""
+        """Sets it in the view's analysis, or else in the selected step."""
         document, recipe = self.document, self.document.recipe
         if (processed := document.shown) is None:
             return

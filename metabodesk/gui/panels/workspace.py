@@ -75,7 +75,7 @@ class WorkspaceTab(QMainWindow):
             self._show_docks(even=False)
 
     def toggle_floating(self, slot: int) -> None:
-        """Left where it was, a floating panel would only seem to have damaged its neighbours."""
+        """A floating panel moves to the middle, or it would look like a broken layout."""
         dock = self._docks[slot]
         if slot == self._alone and not dock.isFloating():
             self.toggle_maximised(slot)

@@ -52,7 +52,7 @@ class Session(QObject):
         self.home = Home()
         self.log: tuple[LogEntry, ...] = ()
         self._logged = Recipe()  # the recipe that the log has reached
-        # States of the document: on the disk, in the recovery folder, and given up by the user.
+        # States of the document: on the disk, in the recovery folder, and discarded by the user.
         self._saved: object = self._state
         self._kept: object = None
         self._given_up: object = None
@@ -157,7 +157,7 @@ class Session(QObject):
         return True
 
     def stay(self) -> None:
-        """The study was not left after all, so its unsaved work counts again."""
+        """The study stays open after all, so its unsaved work counts again."""
         self._given_up = None
         self._notice_change()
 

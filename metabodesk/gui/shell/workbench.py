@@ -21,7 +21,7 @@ from metabodesk.gui.state.document import Document
 from metabodesk.gui.state.selection import Selection
 from metabodesk.gui.widgets.basic import button, column, holder, label, row
 
-# Panels side by side must not speak of different pairs of groups, or of different components.
+# Panels side by side must not show different pairs of groups, or of different components.
 _SHARED_CHOICES = ("Contrast", "Across", "Up")
 
 
@@ -33,11 +33,8 @@ class Workbench(QSplitter):
     def __init__(self, document: Document, selection: Selection) -> None:
         super().__init__()
         self._document, self._selection = document, selection
-        self.sidebar, self.grid, self.tabs = (
-            Sidebar(document, selection),
-            DataGrid(document, selection),
-            QTabWidget(),
-        )
+        self.sidebar, self.grid = Sidebar(document, selection), DataGrid(document, selection)
+        self.tabs = QTabWidget()
         self.workspaces: dict[Workspace, WorkspaceTab] = {
             workspace: tab
             for workspace in Workspace
@@ -54,7 +51,7 @@ class Workbench(QSplitter):
         self._step_hint = label("", "muted")
         self.tabs.setCornerWidget(holder(row(self._step_hint, self._to_final, margin=2)))
         self._awaits_findings = False
-        self._first_feature: str | None = None  # current only for want of a choice
+        self._first_feature: str | None = None  # current until the user picks one
         self._below = _split(
             Qt.Orientation.Horizontal,
             {self.grid: 2, holder(column(self.inspector.header, self.inspector, spacing=0)): 1},
@@ -99,10 +96,9 @@ class Workbench(QSplitter):
     def warm_up(self) -> None:
         """Make what the first study will need, a piece at a time, while the user picks a file."""
         first = [*self.workspaces[Workspace.OVERVIEW].panels.values(), self.inspector]
-        chores = [partial(getattr, panel, "plot") for panel in first]
-        for turn, chore in enumerate(chores, 1):
-            QTimer.singleShot(40 * turn, self, chore)
-        QTimer.singleShot(40 * (len(chores) + 1), self, self.ensurePolished)
+        tasks = [*(partial(getattr, panel, "plot") for panel in first), self.ensurePolished]
+        for turn, task in enumerate(tasks, 1):
+            QTimer.singleShot(40 * turn, self, task)
 
     def show_workspace(self, workspace: Workspace) -> None:
         self.tabs.setCurrentWidget(self.workspaces[workspace])

@@ -58,7 +58,7 @@ class Sidebar(QScrollArea):
         self.setMinimumWidth(240)
         self._follows_open_card = False
         self.verticalScrollBar().rangeChanged.connect(self._reveal_soon)
-        self.verticalScrollBar().actionTriggered.connect(self._let_go)
+        self.verticalScrollBar().actionTriggered.connect(self._stop_following)
         document.changed.connect(self._refresh)
         document.opened.connect(self.close_cards)
 
@@ -104,7 +104,7 @@ class Sidebar(QScrollArea):
                     self.ensureVisible(0, card.geometry().bottom(), 0, 8)
                     self.ensureVisible(0, card.y(), 0, 8)
 
-    def _let_go(self) -> None:
+    def _stop_following(self) -> None:
         self._follows_open_card = False
 
     def _is_open(self, section: Section, index: int) -> bool:
@@ -148,14 +148,14 @@ class Sidebar(QScrollArea):
             card, is_open = self.cards["analyses"][index], self._is_open("analyses", index)
             card.present(analysis, study, is_open=is_open)
             if not document.shows_final:
-                card.tell(None, "An earlier step is on show")
+                card.tell(None, "An earlier step is shown")
                 continue
             done = document.analysed(analysis, start=is_open)
             idle = document.is_current and not is_open and not document.is_running(analysis)
             card.tell(done, "Runs when shown" if idle else document.waiting_text)
 
     def _make_cards(self, section: Section, methods: tuple[Method, ...]) -> None:
-        """Cards outlive edits to their parameters, so that a form keeps the keyboard."""
+        """Cards outlive edits to their parameters, so that a form keeps the keyboard focus."""
         if [type(card.method) for card in self.cards[section]] == list(map(type, methods)):
             return
         spare, self.cards[section] = self.cards[section], []
@@ -184,7 +184,7 @@ class Sidebar(QScrollArea):
 
     def _change(self, section: Section, card: Card, method: Method, what: str) -> None:
         if card not in self.cards[section]:
-            return  # a field that lost the keyboard while its card was being replaced
+            return  # a field that lost the focus while its card was being replaced
         index = self.cards[section].index(card)
         try:
             self._document.edit(what, self._document.recipe.replacing(section, index, method))

@@ -50,7 +50,7 @@ class Document(QObject):
 
     def open(self, study: Study, recipe: Recipe, title: str, look: Look | None = None) -> None:
         self.study, self.title = study, title
-        self.worker.in_single_file = is_tight(study)
+        self.worker.one_at_a_time = is_tight(study)
         self.look = look or Look.of(study)
         self.pipeline, self.processed, self.shown_stage = Pipeline(), None, None
         self.history, self.undone, self._recent = [], [], []
@@ -129,7 +129,7 @@ class Document(QObject):
 
     @property
     def shown(self) -> Processed | None:
-        """The results up to the step on show; None while they are out of date."""
+        """The results up to the selected step; None while they are out of date."""
         if self.processed is None or not self.is_current:
             return None
         return (
@@ -154,7 +154,7 @@ class Document(QObject):
         return next((kind() for kind in kinds if kind.implicit), None)
 
     def analysed(self, analysis: Analysis, *, start: bool = True) -> Analysed | None:
-        """Its result at the step on show, or its preview's. `changed` tells when one arrives."""
+        """Its result at the selected step, or its preview's. `changed` tells when one arrives."""
         if (processed := self.shown) is None:
             return None
         analysis = analysis.among(self.recipe.analyses)
@@ -230,7 +230,7 @@ class Document(QObject):
         self.worker.failed.emit(error)
 
     def _start(self, processed: Processed, analysis: Analysis, lane: Lane) -> None:
-        # What is still running for another step on show would only hold this up.
+        # What is still running for another step would only delay this.
         running = [key for key, found in self._analysed.items() if found is None]
         self._forget([key for key in running if key[0] != processed.key])
         key = (processed.key, analysis)

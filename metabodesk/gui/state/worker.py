@@ -63,7 +63,7 @@ class Worker(QObject):
         # Held here until they end, so that the widgets they refer to are freed on this thread.
         self._jobs: list[Job] = []
         self._closed = False
-        self.in_single_file = False  # within each lane, where two jobs might not fit in memory
+        self.one_at_a_time = False  # within each lane, where two jobs might not fit in memory
         # Results that arrive together are handed over in short turns, with input in between.
         self._arrived: deque[tuple[Job, Callable[[Any], object], object]] = deque()
         self._turn = QTimer(self, singleShot=True, interval=0)
@@ -93,7 +93,7 @@ class Worker(QObject):
         earlier = [
             job.ended
             for job in self._jobs
-            if job.key == key or (self.in_single_file and job.lane is lane)
+            if job.key == key or (self.one_at_a_time and job.lane is lane)
         ]
         self._jobs.append(job := Job(key, lane, done, failed or self.failed.emit))
         self._pools[lane].submit(self._run, job, work, earlier)

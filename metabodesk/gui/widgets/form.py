@@ -87,7 +87,7 @@ class Form(QWidget):
 
     def _commit(self, parameter: Parameter, value: Any) -> None:
         changes = {parameter.name: value}
-        if value != getattr(self.settings, parameter.name):  # the old column's levels mean nothing
+        if value != getattr(self.settings, parameter.name):  # a new column has other levels
             changes |= {
                 other.name: other.default
                 for other in parameters(type(self.settings)).values()

@@ -14,7 +14,7 @@ from metabodesk.core.recipe.method import Method
 from metabodesk.core.recipe.step import Phase
 from metabodesk.gui.widgets.basic import menu_item, tooltip
 
-# They head their lists, since they suit most studies.
+# They come first in their menus, since they suit most studies.
 _USUAL = (
     *("auto_correct", "normalize_pqn", "impute_auto", "log"),
     *("quality", "compare", "pca", "plsda", "cluster"),

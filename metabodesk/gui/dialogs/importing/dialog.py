@@ -262,8 +262,8 @@ class ImportDialog(QDialog):
             self._show_error(attempt.error)
             return
         self.summary.setText(reading.summary)
-        in_sight = self.options.choices.notices()
-        notices = [without_remedies(n) for n in reading.study.notices if n not in in_sight]
+        in_the_form = self.options.choices.notices()
+        notices = [without_remedies(n) for n in reading.study.notices if n not in in_the_form]
         if "order" not in reading.study.samples:
             self.row_order.show()
             notices.insert(0, _NO_ORDER)
@@ -288,7 +288,7 @@ class ImportDialog(QDialog):
     # Closing
 
     def accept(self) -> None:
-        """Never with a study that is older than the choices on show."""
+        """Never with a study that is older than the current choices."""
         self._accept_when_read = self._ticker.isActive()
         if self.reading and not self._accept_when_read:
             study = self.reading.study

@@ -71,7 +71,7 @@ def unread(grid: CellGrid) -> Regions:
 
 
 class Cells(QAbstractTableModel):
-    """Splits only the rows on show, so that a file of any size appears at once."""
+    """Splits only the visible rows, so that a file of any size appears at once."""
 
     def __init__(self, parent: QTableView) -> None:
         super().__init__(parent)
