@@ -17,7 +17,7 @@ from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 from metabodesk.gui.grid.grid import GridTab
 from metabodesk.gui.shell.command import Command, has_results
-from metabodesk.gui.state.preferences import settings
+from metabodesk.gui.shell.file_dialogs import last_folder
 from metabodesk.gui.widgets.basic import Dialog, Picker, label
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def _edited(window: Window) -> Study:
 
 
 def _choose_file(window: Window, title: str) -> Path | None:
-    name, _ = QFileDialog.getOpenFileName(window, title, str(settings().value("folder", "")))
+    name, _ = QFileDialog.getOpenFileName(window, title, str(last_folder()))
     return Path(name) if name else None
 
 

@@ -11,6 +11,7 @@ from metabodesk.core.planning.example import example_study
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.gui.dialogs.importing.opening import import_files
 from metabodesk.gui.shell.command import Command, always
+from metabodesk.gui.shell.file_dialogs import last_folder
 from metabodesk.gui.shell.session import open_project
 from metabodesk.gui.shell.window import Window
 from metabodesk.gui.state.preferences import settings
@@ -26,10 +27,8 @@ def open_files(window: Window, paths: Sequence[Path]) -> None:
 
 
 def choose_files(window: Window) -> None:
-    folder = str(settings().value("folder", ""))
-    names, _ = QFileDialog.getOpenFileNames(
-        window, "Open a project, or a table with its sheets", folder
-    )
+    title = "Open a project, or a table with its sheets"
+    names, _ = QFileDialog.getOpenFileNames(window, title, str(last_folder()))
     if names:
         settings().setValue("folder", str(Path(names[0]).parent))
         open_files(window, [Path(name) for name in names])

@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 from functools import partial
-from pathlib import Path
-
-from PySide6.QtWidgets import QFileDialog
 
 from metabodesk.core.analyses.quality.verdict import Quality
 from metabodesk.core.errors import MetaboDeskError
@@ -14,6 +11,7 @@ from metabodesk.core.recipe.edits import marking_as_standards
 from metabodesk.core.recipe.processed import Status
 from metabodesk.core.wording import count
 from metabodesk.gui.shell.command import Command, has_results, has_study
+from metabodesk.gui.shell.file_dialogs import ask_where
 from metabodesk.gui.shell.window import Window
 from metabodesk.gui.state.worker import Lane
 from metabodesk.io.exporting.table_writer import write_table
@@ -51,11 +49,9 @@ def export_reinjections(window: Window) -> None:
     document = window.document
     processed, analysis = document.processed, document.analysis_for([Quality])
     assert processed and analysis
-    name = f"{document.title} re-injections.csv"
-    kinds = "CSV (*.csv);;Excel (*.xlsx);;Tab-separated (*.tsv)"
-    if not (
-        path := QFileDialog.getSaveFileName(window, "Export Re-injection List", name, kinds)[0]
-    ):
+    name = f"{document.title} re-injections"
+    kinds = {".csv": "CSV", ".xlsx": "Excel", ".tsv": "Tab-separated"}
+    if (path := ask_where(window, "Export Re-injection List", name, kinds)) is None:
         return
 
     def work(progress: Progress) -> int:
@@ -69,7 +65,7 @@ def export_reinjections(window: Window) -> None:
 
     def written(failed: int) -> None:
         what = count(failed, "failed injection") if failed else "no injection, since none failed"
-        window.tell(f"{Path(path).name} lists {what}.", "good")
+        window.tell(f"{path.name} lists {what}.", "good")
 
     window.worker.submit(("re-injections", path), work, written, lane=Lane.SAVE)
 

@@ -78,10 +78,8 @@ class TableView(QTableView):
 
     def chosen(self) -> tuple[Ints, Ints]:
         """The page's rows and columns that hold selected cells, in the order on screen."""
-        rows, columns = (
-            np.zeros(len(self.cells.rows), bool),
-            np.zeros(len(self.cells.columns), bool),
-        )
+        rows = np.zeros(len(self.cells.rows), bool)
+        columns = np.zeros(len(self.cells.columns), bool)
         selected = self.selectionModel().selection()
         for block in map(selected.at, range(selected.count())):
             rows[block.top() : block.bottom() + 1] = True

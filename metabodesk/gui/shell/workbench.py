@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -96,8 +97,8 @@ class Workbench(QSplitter):
     def warm_up(self) -> None:
         """Make what the first study will need, a piece at a time, while the user picks a file."""
         first = [*self.workspaces[Workspace.OVERVIEW].panels.values(), self.inspector]
-        tasks = [*(partial(getattr, panel, "plot") for panel in first), self.ensurePolished]
-        for turn, task in enumerate(tasks, 1):
+        tasks: list[Callable[[], object]] = [partial(getattr, panel, "plot") for panel in first]
+        for turn, task in enumerate([*tasks, self.ensurePolished], 1):
             QTimer.singleShot(40 * turn, self, task)
 
     def show_workspace(self, workspace: Workspace) -> None:

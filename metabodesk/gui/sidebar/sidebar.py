@@ -126,10 +126,8 @@ class Sidebar(QScrollArea):
 
     def _refresh_steps(self) -> None:
         document = self._document
-        stages, advice = (
-            document.processed.stages if document.processed else (),
-            advise(document.recipe),
-        )
+        stages = document.processed.stages if document.processed else ()
+        advice = advise(document.recipe)
         steps = zip(
             [self.raw_card, *self.cards["steps"]], [None, *document.recipe.steps], strict=True
         )

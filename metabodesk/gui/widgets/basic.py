@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
     QLayout,
     QMenu,
     QPushButton,
+    QScrollArea,
     QSizePolicy,
     QStyle,
     QStyleOptionComboBox,
@@ -112,6 +113,14 @@ def holder(layout: QLayout, role: str = "") -> QWidget:
     made = styled(QWidget(), role) if role else QWidget()
     made.setLayout(layout)
     return made
+
+
+def scrolling(widget: QWidget) -> QScrollArea:
+    """Only up and down."""
+    area = QScrollArea(widgetResizable=True)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    area.setWidget(widget)
+    return area
 
 
 def clear(layout: QLayout) -> None:

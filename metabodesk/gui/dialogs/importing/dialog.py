@@ -15,9 +15,7 @@ from PySide6.QtWidgets import (
     QApplication,
     QDialog,
     QFileDialog,
-    QFrame,
     QProgressBar,
-    QScrollArea,
     QTabWidget,
     QWidget,
 )
@@ -40,6 +38,7 @@ from metabodesk.gui.widgets.basic import (
     holder,
     label,
     row,
+    scrolling,
     styled,
     tool,
 )
@@ -84,14 +83,6 @@ def _attempt(
     except MetaboDeskError as error:
         return replace(found, error=str(error))
     return replace(found, reading=reading, regions=reading.table.regions)
-
-
-def _scrolling(widget: QWidget) -> QScrollArea:
-    area = QScrollArea(widgetResizable=True)
-    area.setFrameShape(QFrame.Shape.NoFrame)
-    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-    area.setWidget(widget)
-    return area
 
 
 class ImportDialog(QDialog):
@@ -141,8 +132,8 @@ class ImportDialog(QDialog):
         adding = row(button("Add File…", self._choose_files), button("Paste", self.paste), self.cut)
         settings = column(label("Files", "heading"), self._file_list, adding, self.options, None)
         settings.setContentsMargins(0, 0, 8, 0)
-        left = _scrolling(holder(settings))
-        self._notes = _scrolling(holder(column(self.notices, None)))
+        left = scrolling(holder(settings))
+        self._notes = scrolling(holder(column(self.notices, None)))
         left.setFixedWidth(320)
         self._notes.setFixedHeight(0)
         heading = row(self.summary, self.row_order)

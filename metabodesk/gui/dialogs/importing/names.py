@@ -46,7 +46,6 @@ def ask_for_parts(
 
     separator.textChanged.connect(show_parts)
     heading = row(label("Cut the names at"), separator, label("and name the parts to keep:"), None)
-    Dialog(parent, "Columns from sample names", "Add", apply, heading, form, None).setMinimumWidth(
-        520
-    )
+    opened = Dialog(parent, "Columns from sample names", "Add", apply, heading, form, None)
+    opened.setMinimumWidth(520)
     show_parts()

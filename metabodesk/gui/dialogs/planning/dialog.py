@@ -14,7 +14,6 @@ from PySide6.QtWidgets import (
     QDialog,
     QProgressBar,
     QPushButton,
-    QScrollArea,
     QTabWidget,
 )
 
@@ -35,7 +34,17 @@ from metabodesk.gui.shell.window import Window
 from metabodesk.gui.state.errors import explain
 from metabodesk.gui.state.selection import Selection
 from metabodesk.gui.state.worker import Lane
-from metabodesk.gui.widgets.basic import Part, Veil, button, column, holder, label, row, styled
+from metabodesk.gui.widgets.basic import (
+    Part,
+    Veil,
+    button,
+    column,
+    holder,
+    label,
+    row,
+    scrolling,
+    styled,
+)
 from metabodesk.gui.widgets.form import Form
 from metabodesk.io.exporting.table_writer import clipboard_text, write_table
 
@@ -64,10 +73,8 @@ class PlanDialog(QDialog, Generic[S, T]):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.form = Form(settings)
         self.form.edited.connect(self.recompute)
-        side = QScrollArea(widgetResizable=True)
-        side.setWidget(styled(holder(column(*above, self.form, None, margin=10)), "surface"))
+        side = scrolling(holder(column(*above, self.form, None, margin=10), "surface"))
         side.setFixedWidth(350)
-        side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
         selection = Selection(self)  # its own: these injections are not the open study's
         self.caption, self.status = label("", "strong", wrap=True), label("", "muted", wrap=True)
