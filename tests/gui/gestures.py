@@ -30,6 +30,7 @@ from PySide6.QtWidgets import (
     QTextBrowser,
     QWidget,
 )
+from shiboken6 import isValid
 
 from metabodesk.gui.dialogs.importing.options import Options
 from metabodesk.gui.dialogs.importing.preview import Preview
@@ -106,7 +107,7 @@ def type_over(widget, text, end=Qt.Key_Tab):
 
 def type_into(line, text, end=Qt.Key_Tab):
     click_on(line, QPoint(8, line.height() // 2))
-    if line.hasFocus():  # or the keys would go to another control
+    if isValid(line) and line.hasFocus():  # or the keys would go to another control
         type_over(line, text, end)
 
 
@@ -123,7 +124,7 @@ def click_item(view, index, *, twice=False):
 
 def pick(combo, row):
     open_list(combo)
-    if combo.view().isVisible():
+    if isValid(combo) and combo.view().isVisible():
         click_item(combo.view(), combo.model().index(row, 0))
 
 

@@ -58,7 +58,8 @@ class Outside:
         """The plain study picked again: its features have other ids, and elute later."""
         study = plain_study()
         places = study.features[["mz", "rt"]] + np.array([0, 0.5])
-        table = pd.concat([places, study.to_frame().T], axis=1).rename(index=lambda f: f"new_{f}")
+        values = study.to_frame() ** 0.25  # small enough to be imported as logarithms too
+        table = pd.concat([places, values.T], axis=1).rename(index=lambda f: f"new_{f}")
         table.rename_axis("feature").to_csv(self.inputs / "table.csv")
         sheet = study.samples.assign(site=["north", "south"] * 26)
         sheet.to_csv(self.inputs / "sheet.csv")

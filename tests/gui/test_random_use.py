@@ -1,5 +1,6 @@
 """A restless user: seeded random actions on the real window, often in mid-computation.
 
+Most are made with the mouse and the keyboard, on whatever control is there.
 METABODESK_ACTIONS sets how many there are in each run, and METABODESK_SEED the first seed.
 """
 
@@ -13,9 +14,19 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from PySide6.QtCore import QEvent, QPoint, Qt
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QDialog, QPushButton
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QComboBox,
+    QLineEdit,
+    QMenu,
+    QTabBar,
+    QWidget,
+)
+from shiboken6 import isValid
 
 import metabodesk as md
 from metabodesk.charts.chart import Chart
@@ -25,15 +36,24 @@ from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
 from metabodesk.core.recipe.edits import Edit
 from metabodesk.gui.grid.grid import GridTab
 from metabodesk.io.project.project_file import load_project
-from tests.core.test_contract import study_of
 from tests.gui.driver import click, drag, marks, save_as, settle, show
+from tests.gui.gestures import (
+    catch_up,
+    click_on,
+    click_through,
+    close_popups,
+    dialogs,
+    gestures,
+    is_passive,
+    items_of,
+    parts_of,
+)
+from tests.gui.outside import plain_study
 from tests.random_recipes import random_method, with_random_change
-from tests.support import small_frames
 
 ACTIONS = int(os.environ.get("METABODESK_ACTIONS", 150))
 SEED = int(os.environ.get("METABODESK_SEED", 0))
-COMMANDS = ["undo", "undo", "redo", "exclude", "restore", "deselect", "next", "previous", "copy"]
-COMMANDS += ["use_column", "groups", "colour_features", "reset_layout", "rectangle"]
+CONTROLS = QAbstractButton | QComboBox | QLineEdit | QTabBar
 
 
 class User:
@@ -50,18 +70,50 @@ class User:
         self.open()
 
     def open(self):
-        self.window.guards.clear()
-        study = study_of(*small_frames(self.rng.randrange(9)))
+        study = plain_study(self.rng.randrange(9))
         self.window.open_study(study, md.Recipe.preset("standard"), "Study")
 
     def act(self):
         with suppress(md.MetaboDeskError):
             self.rng.choice(self.actions)()
-        for dialog in self.window.findChildren(QDialog):
-            if dialog.isVisible():
-                dialog.done(self.rng.random() < 0.8)
+        self.answer()
         QTest.qWait(self.rng.choice([0, 0, 1, 10, 30]))
-        QApplication.sendPostedEvents(None, QEvent.DeferredDelete)
+        self.answer()  # some dialogs open only when a job has ended
+
+    def answer(self):
+        """Uses whatever menu or dialog is open, until none is."""
+        catch_up()
+        if isinstance(menu := QApplication.activePopupWidget(), QMenu):
+            self.use_menu(menu)
+        close_popups()
+        while dialogs():
+            dialog, luck = dialogs()[-1], self.rng.random()
+            if luck < 0.6:
+                self.use_one([part for part in parts_of(dialog) if not is_passive(part)])
+            elif luck < 0.9 and hasattr(dialog, "accept_button"):
+                click_on(dialog.accept_button)
+            else:
+                dialog.close()
+            close_popups()
+            QTest.qWait(self.rng.choice([0, 10, 50]))
+            catch_up()
+
+    def use_one(self, controls):
+        if ready := [
+            control for control in controls if control.isVisible() and control.isEnabled()
+        ]:
+            ways = self.rng.choice(list(gestures(self.rng.choice(ready)).values()) or [[]])
+            if ways:
+                self.rng.choice(ways)()
+
+    def use_a_control_of(self, part):
+        self.use_one([found for found in part.findChildren(QWidget) if isinstance(found, CONTROLS)])
+
+    def use_menu(self, menu):
+        leave = self.window.menus.actions["quit"]
+        routes = [route for route in items_of(menu) if route[-1].isEnabled() and route[-1] != leave]
+        if routes:
+            click_through(menu, self.rng.choice(routes))
 
     def card(self):
         return self.rng.choice(
@@ -88,25 +140,53 @@ class User:
             )
 
     def do_click_a_card(self):
-        QTest.mouseClick(self.card(), Qt.LeftButton, pos=QPoint(100, 8))
+        click_on(self.card(), QPoint(100, 8))
+
+    def do_fill_in_a_form(self):
+        card = self.card()
+        if not (card.form and card.form.isVisible()):
+            click_on(card, QPoint(100, 8))
+            QTest.qWait(10)
+        for _ in range(3):
+            if isValid(card) and card.form:
+                self.use_a_control_of(card.form)
+                self.answer()
+
+    def do_use_the_sidebar(self):
+        self.use_a_control_of(self.sidebar)
+
+    def do_use_the_toolbar(self):
+        self.use_a_control_of(self.window.toolbar)
+
+    def do_use_any_control(self):
+        self.use_a_control_of(self.window)
+
+    def do_use_the_menus(self):
+        self.use_menu(self.window.menuBar())
+
+    def do_right_click(self):
+        if isinstance((panel := self.panel()).content, Chart) and self.rng.random() < 0.5:
+            click_on(panel.plot.canvas.viewport(), button=Qt.RightButton)
+        elif self.workbench.grid.isVisible():
+            click_on(self.workbench.grid.table.viewport(), button=Qt.RightButton)
 
     def do_change_a_card(self):
         if (card := self.card()).method:
-            changed = with_random_change(self.rng, card.method, self.document.study)
-            self.rng.choice(
-                [
-                    lambda: card.edited.emit(changed, "Change"),
-                    lambda: card.moved.emit(self.rng.choice([-1, 1])),
-                    card.removed.emit,
-                    card.switch.click,
-                ]
-            )()
+            card.edited.emit(
+                with_random_change(self.rng, card.method, self.document.study), "Change"
+            )
 
-    def do_command(self):
-        self.window.run(self.rng.choice(COMMANDS))
+    def do_press_a_shortcut(self):
+        undo, keys = QKeySequence("Ctrl+Z"), [a.shortcut() for a in self.window.actions()]
+        keys = [key for key in keys if not key.isEmpty() and key != QKeySequence("Ctrl+Q")]
+        self.window.activateWindow()
+        catch_up()
+        QTest.keySequence(
+            self.window.windowHandle(), self.rng.choice([undo, self.rng.choice(keys)])
+        )
 
     def do_cancel_or_resume(self):
-        (self.window.status.resume if self.document.paused else self.window.status.cancel).click()
+        self.use_a_control_of(self.window.status)
 
     def do_look_elsewhere(self):
         self.workbench.show_view(self.rng.choice(sorted(views())))
@@ -114,13 +194,7 @@ class User:
 
     def do_use_a_panel(self):
         panel = self.panel()
-        if panel.content and panel.content.choices:
-            choice = self.rng.choice(panel.content.choices)
-            panel.set_choice(choice.name, self.rng.choice(choice.options))
-        elif links := [
-            b for b in panel.findChildren(QPushButton) if b.text() in ("Show", "Select")
-        ]:
-            self.rng.choice(links).click()
+        self.use_a_control_of(self.rng.choice([panel, panel.header]))
 
     def do_select_and_perhaps_exclude(self):
         if isinstance((panel := self.panel()).content, Chart):
@@ -162,7 +236,7 @@ def memory_at_rest(user):
 
 
 @pytest.mark.parametrize("seed", [SEED, SEED + 1])
-def test_what_is_shown_in_the_end_equals_a_fresh_run(window, tmp_path, seed):
+def test_what_is_shown_in_the_end_equals_a_fresh_run(window, outside, tmp_path, seed):
     user, document, held = User(window, random.Random(seed), tmp_path), window.document, []
     for number in range(ACTIONS):
         user.act()
@@ -171,6 +245,8 @@ def test_what_is_shown_in_the_end_equals_a_fresh_run(window, tmp_path, seed):
     # Libraries load as they are first used, so only the later part can show a leak.
     assert len(held) < 10 or held[-1] < 1.15 * held[len(held) // 2], held
 
+    settle(window)
+    user.answer()
     user.sidebar.close_cards()
     document.resume()
     window.workbench.show_workspace(Workspace.OVERVIEW)
