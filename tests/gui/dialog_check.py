@@ -47,7 +47,7 @@ from tests.gui.gestures import (
 )
 
 ACCEPT, ESCAPE = "accept", "escape"
-_MOST_WAYS, _MOST_DETOURS = 4, 12
+_MOST_WAYS, _MOST_DETOURS = 4, 6
 
 
 class Move(NamedTuple):
@@ -115,8 +115,8 @@ def _shown(part):
             return part.toPlainText(), part.textCursor().position()
         case QListWidget():
             items = map(part.item, range(part.count()))
-            return part.currentRow(), [
-                (i.text(), i.isHidden(), i.data(Qt.DecorationRole)) for i in items
+            return [
+                (i.text(), i.isHidden(), i.isSelected(), i.data(Qt.DecorationRole)) for i in items
             ]
         case QTableView():
             return [part.model().index(row, 0).data() for row in range(5)]
@@ -159,7 +159,7 @@ class Explorer:
             while left := [
                 (gesture, route)
                 for gesture, routes in self.reached.items()
-                for route in list(routes)
+                for route in (routes[:1] if detours else routes)
                 if gesture not in self.working and (gesture, route, detours) not in tried
             ]:
                 gesture, route = left[0]

@@ -178,7 +178,7 @@ class Bench:
             if action in routes
             else action.trigger
             for name, action in self.window.menus.actions.items()
-            if name not in ("quit", "dark")
+            if name not in ("quit", "dark")  # which `start_again` could not take back
         }
         ways["recover"] = partial(self._after_a_crash, ways["recover"])
         return ways | {name: partial(self._drop, files) for name, files in AWKWARD_FILES.items()}
