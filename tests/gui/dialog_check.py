@@ -24,13 +24,13 @@ from PySide6.QtWidgets import (
     QPlainTextEdit,
     QPushButton,
     QTabBar,
-    QTableView,
     QTextBrowser,
     QToolButton,
 )
 
 import metabodesk.gui
 from metabodesk.core.recipe.catalogue import modules_below
+from metabodesk.gui.grid.table import TableView
 from metabodesk.gui.widgets.basic import Dialog
 from metabodesk.gui.widgets.form import Form
 from tests.gui.driver import settle
@@ -118,8 +118,8 @@ def _shown(part):
             return [
                 (i.text(), i.isHidden(), i.isSelected(), i.data(Qt.DecorationRole)) for i in items
             ]
-        case QTableView():
-            return [part.model().index(row, 0).data() for row in range(5)]
+        case TableView():
+            return part.isVisible(), part.frame().to_csv()
         case Form():
             return part.settings
     return None
@@ -215,7 +215,8 @@ class Explorer:
         return False
 
     def _has_effect(self, gesture, route, moved):
-        own = (*gesture[:2], False)  # what a control shows is no effect, unless it is a table
+        # What a control itself shows is no effect, except for the order of a table.
+        own = None if gesture[2] == "sort" else gesture[:2]
 
         def differ(one, other):
             one, other = self._end_of(one), self._end_of(other)
@@ -275,11 +276,13 @@ class Explorer:
         return True
 
     def _look(self):
+        """A plan's table counts even behind its plot, which shows the same answer."""
         return self.world() | {
-            (_name(dialog), name, isinstance(part, QTableView)): (part.isEnabled(), _shown(part))
+            (_name(dialog), name): (part.isEnabled(), _shown(part))
             for dialog in dialogs()
             for name, part in _parts(dialog).items()
-            if part.isVisible() and not isinstance(part.parentWidget(), QLineEdit)
+            if isinstance(part, TableView)
+            or (part.isVisible() and not isinstance(part.parentWidget(), QLineEdit))
         }
 
     def _note_controls(self, route):
