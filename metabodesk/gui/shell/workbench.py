@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -13,7 +14,7 @@ from metabodesk.charts.comparisons import TESTS
 from metabodesk.charts.view import Workspace, home_of, views
 from metabodesk.core.analyses.univariate.findings import Comparison
 from metabodesk.core.recipe.analysis import Analysis
-from metabodesk.gui.grid.grid import DataGrid
+from metabodesk.gui.grid.grid import DataGrid, GridTab
 from metabodesk.gui.panels.panel import Panel
 from metabodesk.gui.panels.workspace import WorkspaceTab
 from metabodesk.gui.sidebar.sidebar import Sidebar
@@ -30,11 +31,8 @@ class Workbench(QSplitter):
     def __init__(self, document: Document, selection: Selection) -> None:
         super().__init__()
         self._document, self._selection = document, selection
-        self.sidebar, self.grid, self.tabs = (
-            Sidebar(document, selection),
-            DataGrid(document, selection),
-            QTabWidget(),
-        )
+        self.sidebar, self.grid = Sidebar(document, selection), DataGrid(document, selection)
+        self.tabs = QTabWidget()
         self.workspaces: dict[Workspace, WorkspaceTab] = {
             workspace: tab
             for workspace in Workspace
@@ -51,7 +49,7 @@ class Workbench(QSplitter):
         self._step_hint = label("", "muted")
         self.tabs.setCornerWidget(holder(row(self._step_hint, self._to_final, margin=2)))
         self._awaits_findings = False
-        self._first_feature: str | None = None  # current only for want of a choice
+        self._first_feature: str | None = None  # current until the user picks one
         self._below = _split(
             Qt.Orientation.Horizontal,
             {self.grid: 2, holder(column(self.inspector.header, self.inspector, spacing=0)): 1},
@@ -96,10 +94,9 @@ class Workbench(QSplitter):
     def warm_up(self) -> None:
         """Make what the first study will need, a piece at a time, while the user picks a file."""
         first = [*self.workspaces[Workspace.OVERVIEW].panels.values(), self.inspector]
-        chores = [partial(getattr, panel, "plot") for panel in first]
-        for turn, chore in enumerate(chores, 1):
-            QTimer.singleShot(40 * turn, self, chore)
-        QTimer.singleShot(40 * (len(chores) + 1), self, self.ensurePolished)
+        tasks: list[Callable[[], object]] = [partial(getattr, panel, "plot") for panel in first]
+        for turn, task in enumerate([*tasks, self.ensurePolished], 1):
+            QTimer.singleShot(40 * turn, self, task)
 
     def show_workspace(self, workspace: Workspace) -> None:
         self.tabs.setCurrentWidget(self.workspaces[workspace])
@@ -177,9 +174,9 @@ class Workbench(QSplitter):
         self._awaits_findings = False
         if (comparison := analysed.result.diagnostic(Comparison)) is None:
             return
-        if self.grid.tab == "Data":
+        if self.grid.tab is GridTab.DATA:
             document.activate(analysis)
-            self.grid.show_tab("Results")
+            self.grid.show_tab(GridTab.RESULTS)
         if selection.feature == self._first_feature and not selection.features:
             for best in comparison.main.table.index[comparison.main.strongest()[:1]]:
                 selection.look_at(best)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum
 from functools import partial
 from pathlib import Path
 
@@ -14,9 +15,7 @@ from PySide6.QtWidgets import (
     QApplication,
     QDialog,
     QFileDialog,
-    QFrame,
     QProgressBar,
-    QScrollArea,
     QTabWidget,
     QWidget,
 )
@@ -39,6 +38,7 @@ from metabodesk.gui.widgets.basic import (
     holder,
     label,
     row,
+    scrolling,
     styled,
     tool,
 )
@@ -51,7 +51,12 @@ _NO_ORDER = (
     "No injection order, which drift correction needs. "
     "Add the sequence or a sample sheet, or use the table's order."
 )
-_USES = ("Table", "Sheet", "Combine")
+
+
+class Use(Enum):
+    TABLE = "Table"
+    SHEET = "Sheet"
+    COMBINE = "Combine"  # with the table
 
 
 @dataclass(frozen=True)
@@ -78,14 +83,6 @@ def _attempt(
     except MetaboDeskError as error:
         return replace(found, error=str(error))
     return replace(found, reading=reading, regions=reading.table.regions)
-
-
-def _scrolling(widget: QWidget) -> QScrollArea:
-    area = QScrollArea(widgetResizable=True)
-    area.setFrameShape(QFrame.Shape.NoFrame)
-    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-    area.setWidget(widget)
-    return area
 
 
 class ImportDialog(QDialog):
@@ -135,8 +132,8 @@ class ImportDialog(QDialog):
         adding = row(button("Add File…", self._choose_files), button("Paste", self.paste), self.cut)
         settings = column(label("Files", "heading"), self._file_list, adding, self.options, None)
         settings.setContentsMargins(0, 0, 8, 0)
-        left = _scrolling(holder(settings))
-        self._notes = _scrolling(holder(column(self.notices, None)))
+        left = scrolling(holder(settings))
+        self._notes = scrolling(holder(column(self.notices, None)))
         left.setFixedWidth(320)
         self._notes.setFixedHeight(0)
         heading = row(self.summary, self.row_order)
@@ -153,12 +150,12 @@ class ImportDialog(QDialog):
         self.files += [path for path in dict.fromkeys(paths) if path not in known]
         self._read()
 
-    def use_file(self, path: Path, use: str) -> None:
-        """As the table, as a sheet, combined with the table, or (with no use) not at all."""
+    def use_file(self, path: Path, use: Use | None) -> None:
+        """Without a use, the file is removed."""
         choices, first = self.options.choices, self.files[0]
         files = [other for other in self.files if other != path]
-        more = [other for other in choices.combine if other != path] + [path] * (use == "Combine")
-        files = [path] * (use == "Table") + files + [path] * (use == "Sheet")
+        more = [other for other in choices.combine if other != path] + [path] * (use is Use.COMBINE)
+        files = [path] * (use is Use.TABLE) + files + [path] * (use is Use.SHEET)
         if not files:
             self._list_files()
             return
@@ -190,10 +187,11 @@ class ImportDialog(QDialog):
         more = [Path(path) for path in self.options.choices.combine]
         for place, path in enumerate([*self.files, *more]):
             use, is_more = Picker(), path in more or path.name in combined
-            use.offer(_USES, "Table" if not place else "Combine" if is_more else "Sheet")
+            current = Use.TABLE if not place else Use.COMBINE if is_more else Use.SHEET
+            use.offer({each: each.value for each in Use}, current)
             use.setFixedWidth(88)
-            use.textActivated.connect(partial(self.use_file, path))
-            remove = tool("close", "Remove this file", partial(self.use_file, path, ""))
+            use.picked.connect(partial(self.use_file, path))
+            remove = tool("close", "Remove this file", partial(self.use_file, path, None))
             remove.setEnabled(place > 0 or len(self.files) > 1)
             self._file_list.addLayout(row(ElidedLabel(path.name), use, remove, spacing=2))
         if self.options.choices.pasted:
@@ -255,8 +253,8 @@ class ImportDialog(QDialog):
             self._show_error(attempt.error)
             return
         self.summary.setText(reading.summary)
-        in_sight = self.options.choices.notices()
-        notices = [without_remedies(n) for n in reading.study.notices if n not in in_sight]
+        in_the_form = self.options.choices.notices()
+        notices = [without_remedies(n) for n in reading.study.notices if n not in in_the_form]
         if "order" not in reading.study.samples:
             self.row_order.show()
             notices.insert(0, _NO_ORDER)
@@ -281,7 +279,7 @@ class ImportDialog(QDialog):
     # Closing
 
     def accept(self) -> None:
-        """Never with a study that is older than the choices on show."""
+        """Never with a study that is older than the current choices."""
         self._accept_when_read = self._ticker.isActive()
         if self.reading and not self._accept_when_read:
             study = self.reading.study
