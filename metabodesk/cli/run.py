@@ -23,6 +23,7 @@ from metabodesk.io.exporting.results import result_files, write_results
 from metabodesk.io.importing.reader import read
 from metabodesk.io.output import input_paths, refuse_inputs, write_text
 from metabodesk.io.project.log import changes
+from metabodesk.io.project.presets import preset_names
 from metabodesk.io.project.project_file import (
     Project,
     is_project,
@@ -107,7 +108,7 @@ def _project(options: Namespace) -> Project:
         project = load_project(first)
     if recipe is None:
         return replace(project, layout={})
-    if is_project(options.recipe or ""):
+    if is_project(options.recipe or "") or options.recipe in preset_names():
         recipe = with_methods_of(recipe, project.recipe)
     log = project.log + changes(project.recipe, recipe)
     return replace(project, recipe=recipe, log=log, layout={})

@@ -22,8 +22,8 @@ from tests.gui.driver import drag, open_files, save_as, settle
 APPEAR = """
 import os
 from metabodesk.cli import main
-from metabodesk.gui.window import Window
-Window.assemble = lambda self: os._exit(0)  # reached once the window has been painted
+from metabodesk.gui.main_window import MainWindow
+MainWindow.assemble = lambda self: os._exit(0)  # reached once the window has been painted
 main([])
 """
 IMPORT_QT = "import os, PySide6.QtWidgets, pyqtgraph; os._exit(0)"

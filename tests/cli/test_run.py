@@ -157,3 +157,11 @@ def test_an_impossible_folder_and_a_project_as_a_sheet_get_a_message(capsys):
     assert run("table.csv", "--recipe", "none", "--out", "out") == 0
     assert run("table.csv", "out/project.mdesk", "--out", "other") == 2
     assert "is a project, not a sheet" in capsys.readouterr().err
+
+
+def test_a_preset_replaces_a_projects_steps_and_keeps_its_exclusions():
+    assert run("table.csv", "samples.csv", "--recipe", "mine.toml", "--out", "a") == 0
+    assert run("a/project.mdesk", "--recipe", "lcms", "--out", "b") == 0
+    recipe = md.Recipe.load("b/recipe.toml")
+    assert recipe.steps == md.Recipe.preset("lcms").steps
+    assert recipe.exclusions == md.Recipe.from_toml(EXCLUDING).exclusions != ()

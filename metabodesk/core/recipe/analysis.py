@@ -32,14 +32,32 @@ class AnalysisContext(Context):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class AnalysisResult(Findings):
-    """`tables` are keyed by suffix ("" for the main one). An index named `sample` or `feature`
-    links a table to the selection."""
+    """What an analysis returns.
+
+    tables: By suffix, "" for the main one. An index named sample or feature links to the plots.
+    outcome: One short line, for the card.
+    warnings: Sentences, each under a stable name.
+    diagnostics: Typed values that views draw.
+    sentence: Replaces the method's own, where the data decided what was done.
+
+    >>> result = md.AnalysisResult(outcome="1 row", tables={"": pd.DataFrame({"median": [1.0]})})
+    """
 
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Analysis(Method):
+    """A method that makes tables. docs/plugins.md shows how to write one.
+
+    name: Names its tables; by default, its kind.
+    optional: Skip it, rather than fail, where it is NotApplicable.
+    enabled: False switches it off.
+
+    >>> [analysis.kind for analysis in md.Recipe.preset("standard").analyses]
+    ['pca', 'compare']
+    """
+
     implicit: ClassVar[bool] = False  # its views run it with defaults if the recipe lacks it
     slow: ClassVar[bool] = False  # the window runs it in the background lane
 

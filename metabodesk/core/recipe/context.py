@@ -15,10 +15,19 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, kw_only=True)
 class Context:
+    """What a running method may use besides the study.
+
+    seed, progress: The recipe's seed, and a callback at which Cancel stops the work.
+    recall: The pipeline's cache.
+    kept_samples, kept_features: Those that the user keeps, whatever a filter says.
+
+    >>> md.Context(seed=1).progress(0.5)
+    """
+
     seed: int = 0
     progress: Progress = UNWATCHED
-    recall: Callable[..., Any] = lambda compute, *inputs: compute()  # the pipeline's cache
-    kept_samples: frozenset[str] = frozenset()  # by hand, whatever a filter says
+    recall: Callable[..., Any] = lambda compute, *inputs: compute()
+    kept_samples: frozenset[str] = frozenset()
     kept_features: frozenset[str] = frozenset()
 
     def rng(self) -> np.random.Generator:

@@ -23,7 +23,7 @@ class Method(Settings, ABC):
     citations: ClassVar[tuple[str, ...]] = ()
     requires: ClassVar[tuple[Requirement, ...]] = ()
 
-    optional: bool = False  # skipped, not an error, where it is NotApplicable
+    optional: bool = False
     enabled: bool = True
 
     @classmethod
@@ -50,10 +50,10 @@ class Method(Settings, ABC):
 class Findings:
     """What a method has to say of its run."""
 
-    outcome: str  # one short line, for the card
-    warnings: dict[str, str] = field(default_factory=dict)  # sentences, each under a stable name
-    diagnostics: tuple[object, ...] = ()  # typed values that views draw
-    sentence: str = ""  # replaces the method's own where the data decided what was done
+    outcome: str
+    warnings: dict[str, str] = field(default_factory=dict)
+    diagnostics: tuple[object, ...] = ()
+    sentence: str = ""
 
     def diagnostic(self, wanted: type[T]) -> T | None:
         return next((found for found in self.diagnostics if isinstance(found, wanted)), None)

@@ -53,8 +53,14 @@ def param(
 ) -> T:
     """Declare a field of type bool, int, float, str, a Literal, `X | None` or `tuple[X, ...]`.
 
-    `unset` is the word for None in forms and TOML, and for an empty list in forms. A form shows the
-    field only `when` other parameters have the listed values, and folds it away if `advanced`.
+    default, label, help: Its value if none is given, its name in a form, and its tooltip.
+    low, high, unit: The limits and the unit of a number.
+    picks, of: What a text names in the study; for a level, the parameter that names its column.
+    unset: The word for None in forms and TOML, and for an empty list in forms.
+    when: A form shows it only when these other parameters have one of the listed values.
+    advanced: A form folds it away.
+
+    >>> percentile: float = md.param(99.0, "Percentile", "Where to cap.", low=50, high=100)
     """
     declared = {"label": label, "help": help, "low": low, "high": high, "unit": unit}
     shown = {"picks": picks, "of": of, "unset": unset, "when": when or {}, "advanced": advanced}

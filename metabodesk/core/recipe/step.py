@@ -25,13 +25,31 @@ class Phase(Enum):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class StepResult(Findings):
+    """What a step returns.
+
+    study: With the new values.
+    removed_samples, removed_features: The reason for each id that left.
+    outcome, warnings, diagnostics, sentence: As for an AnalysisResult.
+
+    >>> result = md.StepResult(study=md.read("table.csv"), outcome="Nothing changed")
+    """
+
     study: Study
-    removed_samples: dict[str, str] = field(default_factory=dict)  # id: reason
+    removed_samples: dict[str, str] = field(default_factory=dict)
     removed_features: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Step(Method, Generic[Fit]):
+    """A method that changes the values. docs/plugins.md shows how to write one.
+
+    optional: Skip it, rather than fail, where it is NotApplicable.
+    enabled: False switches it off.
+
+    >>> isinstance(md.Recipe.preset("standard").steps[0], md.Step)
+    True
+    """
+
     phase: ClassVar[Phase]
     judges_injections: ClassVar[bool] = False  # it sets them aside as failed
 

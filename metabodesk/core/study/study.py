@@ -14,6 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from metabodesk.core.errors import MetaboDeskError, NotApplicable
+from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask, Texts
 from metabodesk.core.numerics.parallel.blocks import by_rows
 from metabodesk.core.progress import UNWATCHED, Progress
@@ -97,6 +98,13 @@ class Study:
             raise MetaboDeskError(
                 f"Feature {features.index[column]} is infinite in sample {samples.index[row]}. "
                 "Correct the value or leave it empty."
+            )
+        if (
+            scale.kind == "log"
+            and (top := nanstats.maximum(values.ravel())) * math.log10(scale.base) > 100
+        ):
+            raise MetaboDeskError(
+                f"Values up to {top:.3g} are no logarithms. Read them as intensities."
             )
         return cls(
             np.ascontiguousarray(values, dtype=np.float64),

@@ -91,6 +91,14 @@ class Choices:
         return next((r for name, r in self.columns.items() if name.casefold() == folded), None)
 
 
+class ImportFault(MetaboDeskError):
+    """Names the option that settles it, or the cell at fault: its table, row and column."""
+
+    def __init__(self, message: str, option: str = "", cell: tuple[str, int, int] | None = None):
+        super().__init__(message)
+        self.option, self.cell = option, cell
+
+
 def remedy(name: str) -> str:
     """Names an import option, for the end of a message."""
     return f"(import option --{name.replace('_', '-')})"

@@ -102,3 +102,8 @@ def test_each_scale_leads_back_to_intensities(scale, of_eight):
     there = scale.from_linear(np.array([8.0]))
     assert there[0] == pytest.approx(of_eight, rel=1e-5)
     assert scale.to_linear(there)[0] == pytest.approx(8)
+
+
+def test_intensities_that_are_declared_as_logarithms_are_refused():
+    with pytest.raises(md.MetaboDeskError, match="no logarithms"):
+        md.Study.from_frames(pd.DataFrame({"a": [12.0, 48000.0]}), log_base=2)

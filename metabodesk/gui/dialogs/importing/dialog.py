@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
@@ -43,7 +42,7 @@ from metabodesk.gui.widgets.basic import (
     tool,
 )
 from metabodesk.io.importing.cells.feature_table import Regions
-from metabodesk.io.importing.choices import Choices, without_remedies
+from metabodesk.io.importing.choices import Choices, ImportFault, without_remedies
 from metabodesk.io.importing.detection import main_sheet
 from metabodesk.io.importing.importer import Importer, Reading
 
@@ -64,6 +63,7 @@ class _Attempt:
     files: list[Path]
     reading: Reading | None = None
     error: str = ""
+    fault: ImportFault | None = None
     regions: Regions | None = None
     sheets: Sequence[str] = ()
 
@@ -81,7 +81,9 @@ def _attempt(
             found = replace(found, regions=unread(grid))
         reading = importer.read(found.files, choices, progress)
     except MetaboDeskError as error:
-        return replace(found, error=str(error))
+        return replace(
+            found, error=str(error), fault=error if isinstance(error, ImportFault) else None
+        )
     return replace(found, reading=reading, regions=reading.table.regions)
 
 
@@ -234,7 +236,7 @@ class ImportDialog(QDialog):
         is_first = reading is not None and not self._is_arranged
         self._is_arranged |= is_first
         self._list_files()
-        self.options.show_reading(reading, attempt.sheets, attempt.error)
+        self.options.show_reading(reading, attempt.sheets, attempt.fault)
         roles = {header: role for role, header in reading.origins.items()} if reading else {}
         self.preview.cells.show(
             attempt.regions, roles | dict(self.options.choices.columns), bool(reading)
@@ -250,7 +252,7 @@ class ImportDialog(QDialog):
         self._pages.setTabVisible(2, len(lone) > 0)
         if reading is None:
             self._accept_when_read = False
-            self._show_error(attempt.error)
+            self._show_error(attempt.error, attempt.fault)
             return
         self.summary.setText(reading.summary)
         in_the_form = self.options.choices.notices()
@@ -268,13 +270,12 @@ class ImportDialog(QDialog):
         height = self.notices.heightForWidth(self._notes.width() - 16)
         self._notes.setFixedHeight(min(height + 4, 140) if notices else 0)
 
-    def _show_error(self, error: str) -> None:
+    def _show_error(self, error: str, fault: ImportFault | None) -> None:
         styled(self.summary, "bad").setText(without_remedies(error))
         self._show_notices([])
         self._pages.setCurrentIndex(0)
-        place = re.search(r"\(row ([0-9]+), column ([0-9]+)\)", error)
-        if place and error.startswith(self.files[0].name):
-            self.preview.point_at(int(place[1]) - 1, int(place[2]) - 1)
+        if fault and fault.cell and fault.cell[0].startswith(self.files[0].name):
+            self.preview.point_at(*fault.cell[1:])
 
     # Closing
 

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
 
 from metabodesk.gui.dialogs.importing.preview import ROLE_TITLES
 from metabodesk.gui.widgets.basic import Picker, label, tooltip
-from metabodesk.io.importing.choices import Choices
+from metabodesk.io.importing.choices import Choices, ImportFault
 from metabodesk.io.importing.importer import Reading
 from metabodesk.io.importing.layouts import LAYOUTS
 from metabodesk.io.importing.vocabulary import bare
@@ -78,7 +78,9 @@ class Options(QWidget):
         }
         self.choose(columns=roles | ({header: role} if role else {}))
 
-    def show_reading(self, reading: Reading | None, sheets: Sequence[str], error: str) -> None:
+    def show_reading(
+        self, reading: Reading | None, sheets: Sequence[str], fault: ImportFault | None
+    ) -> None:
         """Without a reading, the lists that depend on one stay as they are."""
         table, name = (reading.table, reading.layout.title) if reading else (None, "")
         layouts = sorted(LAYOUTS, key=lambda layout: layout.title.casefold())
@@ -100,7 +102,7 @@ class Options(QWidget):
         wanted = {
             "samples_in": not table or bool(table.samples_in),
             "rt_unit": bool(reading and reading.rt_unit),
-            "dates": bool(self.choices.dates) or "--dates" in error,
+            "dates": bool(self.choices.dates or (fault and fault.option == "dates")),
         }
         for option, (_, values) in _FIXED.items():
             self._offer(option, values, detected.get(option, ""), wanted.get(option, True))

@@ -10,7 +10,6 @@ from unicodedata import normalize
 
 import numpy as np
 
-from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.numerics.parallel.blocks import BLOCK_CELLS, map_blocks
 from metabodesk.core.progress import UNWATCHED, Progress
@@ -25,6 +24,7 @@ from metabodesk.io.importing.cells.numbers import (
     Notation,
     parse_cells,
 )
+from metabodesk.io.importing.choices import ImportFault
 from metabodesk.io.importing.vocabulary import key, keys_of
 
 HEAD = 60  # rows in which a header is looked for
@@ -160,14 +160,11 @@ class CellGrid:
         rows = self.used_rows[:HEAD]
         return [int(row) for row in rows[(self.kinds[rows] == TEXT).sum(axis=1) > 1]]
 
-    def place(self, row: int, column: int) -> str:
-        """`table.csv, cell C5 (row 5, column 3)`, as the file has it."""
+    def error(self, row: int, column: int, sentence: str) -> ImportFault:
+        """At `table.csv, cell C5 (row 5, column 3)`, as the file has it."""
         row, column = (column, row) if self.flipped else (row, column)
-        cell = f"{column_letters(column)}{row + 1}"
-        return f"{self.name}, cell {cell} (row {row + 1}, column {column + 1})"
-
-    def error(self, row: int, column: int, sentence: str) -> MetaboDeskError:
-        return MetaboDeskError(f"{self.place(row, column)}: {sentence}")
+        place = f"cell {column_letters(column)}{row + 1} (row {row + 1}, column {column + 1})"
+        return ImportFault(f"{self.name}, {place}: {sentence}", cell=(self.name, row, column))
 
 
 def column_letters(column: int) -> str:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.numerics.arrays import Floats
-from metabodesk.io.importing.choices import Choices, remedy
+from metabodesk.io.importing.choices import Choices, ImportFault, remedy
 from metabodesk.io.importing.sheets.columns import Column
 
 _YEAR_LAST = re.compile(r"([0-9]{1,2})([./-])([0-9]{1,2})\2([0-9]{4}|[0-9]{2})\b")
@@ -57,9 +57,10 @@ def order_from_times(column: Column, ids: Sequence[str], choices: Choices) -> li
         readings = [_ranks(column, ids, day_first) for day_first in _readings(column, choices)]
     if not np.array_equal(readings[0], readings[-1], equal_nan=True):
         example = next(cell for cell in column.cells if _YEAR_LAST.match(cell))
-        raise MetaboDeskError(
+        raise ImportFault(
             f"{column.source}, column '{column.header}': a date such as '{example}' is ambiguous, "
-            f"and the order depends on it. Choose day_first or month_first {remedy('dates')}."
+            f"and the order depends on it. Choose day_first or month_first {remedy('dates')}.",
+            option="dates",
         )
     return ["" if np.isnan(rank) else str(int(rank)) for rank in readings[0]]
 
