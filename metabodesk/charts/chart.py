@@ -6,8 +6,9 @@ A layer with a `name` appears in the legend. One with `ids` is linked to the sel
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from enum import Enum, auto
 from itertools import groupby
 from typing import Literal
 
@@ -71,7 +72,7 @@ class Bars:
 
 @dataclass(frozen=True, eq=False)
 class Image:
-    """Cell (row, column) is centred on x = left + column, y = top + row. NaN is left clear."""
+    """Cell (row, column) is centred on x = column, y = row. NaN is left clear."""
 
     values: Floats
     low: float
@@ -81,8 +82,6 @@ class Image:
     rows_of: Noun = "feature"
     column_ids: Texts | None = None
     columns_of: Noun = "sample"
-    left: float = 0
-    top: float = 0
     name: str = ""  # titles a colour scale in the legend
 
 
@@ -94,7 +93,7 @@ class Labels:
     y: Floats
     texts: tuple[str, ...]
     colour: str = "ink"
-    centred: bool = False  # on the point, as in a confusion matrix
+    side: Literal["any", "beside", "centre"] = "any"  # beside: right of the point, or else left
 
 
 @dataclass(frozen=True)
@@ -120,7 +119,16 @@ class Guide:
     colour: str = "muted"
 
 
-Layer = Points | Line | Area | Bars | Image | Labels | Span | Guide
+Mark = Points | Line | Area | Bars | Image  # what can have an entry in the legend
+Layer = Mark | Labels | Span | Guide
+
+
+class Numbering(Enum):
+    """What the numbers along an axis say of the values plotted."""
+
+    LINEAR = auto()
+    LOG10 = auto()  # 2 reads "100"
+    LOG2_AS_PERCENT = auto()  # of a ratio: -1 reads "50"
 
 
 @dataclass(frozen=True)
@@ -129,6 +137,14 @@ class Axis:
     ticks: tuple[tuple[float, str], ...] | None = None  # None numbers it; () leaves it bare
     limits: tuple[float, float] | None = None
     inverted: bool = False
+    numbering: Numbering = Numbering.LINEAR
+    per_injection: bool = False  # it has a place for each, so a report gives it the page's width
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        """The limits from left to right, or from bottom to top, of an axis that has them."""
+        assert self.limits
+        return self.limits[::-1] if self.inverted else self.limits
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,8 +159,9 @@ class Facet:
         """The layers as they are drawn: a large group first, so that it buries no small one."""
 
         def size_of_group(layer: Layer) -> int:
-            is_group = isinstance(layer, Points) and (layer.of, layer.shape) == ("sample", "circle")
-            return len(layer.x) if isinstance(layer, Points) and is_group and layer.name else 0
+            if isinstance(layer, Points) and (layer.of, layer.shape) == ("sample", "circle"):
+                return len(layer.x) if layer.name else 0
+            return 0
 
         runs = groupby(self.layers, lambda layer: size_of_group(layer) > 0)
         return [layer for _, run in runs for layer in sorted(run, key=size_of_group, reverse=True)]
@@ -157,6 +174,7 @@ class Choice:
     name: str
     options: tuple[str, ...]
     current: str
+    shared: bool = False  # every panel with a list of this name follows it
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,15 +182,27 @@ class Chart:
     facets: tuple[Facet, ...]  # row by row
     caption: str = ""  # one line above the plot: what is shown, or the verdict on it
     columns: int = 1
-    share_x: bool = False
+    share_x: bool = False  # all facets have the same limits, and are zoomed together
     share_y: bool = False
     choices: tuple[Choice, ...] = ()
 
-    def legend(self) -> list[Points | Line | Area | Bars | Image]:
+    @classmethod
+    def single(
+        cls,
+        x: Axis,
+        y: Axis,
+        layers: Iterable[Layer],
+        caption: str = "",
+        choices: tuple[Choice, ...] = (),
+    ) -> Chart:
+        """A chart of one facet."""
+        return cls((Facet(x, y, tuple(layers)),), caption, choices=choices)
+
+    def legend(self) -> list[Mark]:
         """The first layer of each name."""
-        named: dict[str, Points | Line | Area | Bars | Image] = {}
+        named: dict[str, Mark] = {}
         for facet in self.facets:
             for layer in facet.layers:
-                if isinstance(layer, Points | Line | Area | Bars | Image) and layer.name:
+                if isinstance(layer, Mark) and layer.name:
                     named.setdefault(layer.name, layer)
         return list(named.values())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,17 +17,18 @@ from metabodesk.core.recipe.analysis import Analysed
 from metabodesk.core.recipe.processed import Processed
 from metabodesk.core.study.study import Study
 
-_TYPE_MARKS: dict[str, tuple[str, Shape, str]] = {
+T = TypeVar("T")
+TYPE_MARKS: dict[str, tuple[str, Shape, str]] = {
     "qc": ("QC", "diamond", "ink"),
     "reference": ("Reference", "square", "muted"),
     "blank": ("Blank", "triangle", "faint"),
 }
-_MOST_CATEGORIES = 40  # past this, colour tells nothing and only costs time
+_MOST_CATEGORIES = 40  # past this, colours cannot be told apart and only slow the drawing
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    processed: Processed  # ends with the step on show
+    processed: Processed  # ends with the selected step
     look: Look = field(default_factory=Look)
     feature: str | None = None  # the current ones
     sample: str | None = None
@@ -37,11 +39,23 @@ class Scene:
     def study(self) -> Study:
         return self.processed.study
 
+    @property
+    def warnings(self) -> Mapping[str, str]:
+        """Those of the analysis behind the view."""
+        return self.analysed.result.warnings if self.analysed else {}
+
     def choice(self, name: str, options: Iterable[str], default: str = "") -> Choice:
         """What the user picked from these options; at first `default`, or the first of them."""
         known = tuple(options)
         wanted = (self.choices.get(name), default)
         return Choice(name, known, next((o for o in wanted if o and o in known), known[0]))
+
+    def choose(
+        self, name: str, options: Mapping[str, T], default: str = "", *, shared: bool = False
+    ) -> tuple[T, tuple[Choice, ...]]:
+        """The value of the option that the user picked, and the list if it has several."""
+        choice = replace(self.choice(name, options, default), shared=shared)
+        return options[choice.current], (choice,) if len(options) > 1 else ()
 
     def feature_place(self) -> tuple[Study, int]:
         """The latest study that has the current feature, which a filter may have removed."""
@@ -84,12 +98,9 @@ class Scene:
             (c.members & samples, c.name, usual, c.colour) for c in categories
         ]
         unlabelled = samples & ~np.any([c.members for c in categories], axis=0)
-        marks.append(
-            (unlabelled, "No label", usual, "faint")
-            if categories
-            else (unlabelled, "Sample", "circle", "accent")
-        )
-        marks += [(study.rows(kind) & ~samples, *mark) for kind, mark in _TYPE_MARKS.items()]
+        name, colour = ("No label", "faint") if categories else ("Sample", "accent")
+        marks.append((unlabelled, name, usual, colour))
+        marks += [(study.rows(kind) & ~samples, *mark) for kind, mark in TYPE_MARKS.items()]
         marks.append((study.excluded, "Excluded", "cross", "muted"))
         return tuple(
             Points(x[at], y[at], ids[at], "sample", colour, shape, size, name=name)
@@ -125,7 +136,7 @@ class Scene:
         )
 
 
-def _thinned(size: float, marks: int, roomy: int) -> float:
-    """Smaller marks where there are more than `roomy`, so that a crowd keeps its shape."""
-    share = float(np.clip((roomy / max(marks, 1)) ** 0.2, 0.65, 1))
+def _thinned(size: float, marks: int, many: int) -> float:
+    """Smaller marks where there are more than `many`, so that they hide each other less."""
+    share = float(np.clip((many / max(marks, 1)) ** 0.2, 0.65, 1))
     return min(size, max(round(2 * size * share) / 2, 3))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from metabodesk.charts.chart import Chart, Image, Span
+from metabodesk.charts.chart import Chart, Image
 from metabodesk.charts.notes import Notes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import View
@@ -31,7 +31,7 @@ Draft = Block | ReportFigure
 
 def shown(views: Iterable[View], scene: Scene) -> Iterator[Draft]:
     """What these views have to show of the scene: their notes, then their charts."""
-    plates = []
+    charts = []
     for view in views:
         try:
             content = view.build(scene)
@@ -40,19 +40,17 @@ def shown(views: Iterable[View], scene: Scene) -> Iterator[Draft]:
         if isinstance(content, Notes):
             yield Remarks(content.notes)
         elif isinstance(content, Chart):
-            plates.append(ReportFigure(view.title, content))
-    yield from plates
+            charts.append(ReportFigure(view.title, content))
+    yield from charts
 
 
 def natural_size(chart: Chart) -> Size:
-    """Half the page for a simple plot; all of it for runs and for long rows of names."""
+    """Half the page for a simple plot; all of it for injections and for many names."""
     rows = -(-len(chart.facets) // max(chart.columns, 1))
     layers = [layer for facet in chart.facets for layer in facet.layers]
     across, down = (max(len(getattr(f, axis).ticks or ()) for f in chart.facets) for axis in "xy")
     is_map = any(isinstance(layer, Image) and layer.values.size > 100 for layer in layers)
-    is_run = any(isinstance(layer, Span) for layer in layers) or any(
-        facet.x.label.startswith("Injection") for facet in chart.facets
-    )
+    is_run = any(facet.x.per_injection for facet in chart.facets)
     if is_map and (max(across, down) > 12 or len(chart.facets) > 1):
         return PAGE_WIDTH, max(90, 3.0 * down + 40) if down <= 50 else 130
     if is_run or chart.columns > 1 or across > 10 or down > 20:
@@ -61,20 +59,20 @@ def natural_size(chart: Chart) -> Size:
 
 
 def laid_out(drafts: list[Draft], progress: Progress) -> Iterator[Block]:
-    """Draws and numbers the plates. Within a run of them, narrow ones are paired."""
+    """Draws and numbers the figures. Among consecutive ones, narrow ones are paired."""
     number, waiting = 0, list[tuple[ReportFigure, Size]]()
     total = sum(isinstance(draft, ReportFigure) for draft in drafts)
 
-    def row(plates: list[tuple[ReportFigure, Size]]) -> Figures:
+    def row(charts: list[tuple[ReportFigure, Size]]) -> Figures:
         nonlocal number
         pictures = []
-        for plate, size in plates:
+        for drafted, size in charts:
             progress(number / total)
             number += 1
-            png = quick_png(plate.chart, size, _DPI)
-            texts = sentence(plate.title), sentence(plate.chart.caption)
+            png = quick_png(drafted.chart, size, _DPI)
+            texts = sentence(drafted.title), sentence(drafted.chart.caption)
             pictures.append(Picture(png, size, number, *texts))
-        plates.clear()
+        charts.clear()
         return Figures(tuple(pictures))
 
     for draft in drafts:

@@ -1,13 +1,15 @@
-"""What excluding changed, and which hits one sample carries."""
+"""What excluding changed, and which hits depend on a single sample."""
 
 from __future__ import annotations
 
 import numpy as np
 import pandas as pd
 
-from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Labels, Layer, Line
-from metabodesk.charts.comparisons import chosen, minus_log10, short_labels
+from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Layer
+from metabodesk.charts.comparisons import minus_log10
 from metabodesk.charts.look import Category
+from metabodesk.charts.marks import diagonal
+from metabodesk.charts.models import leading_labels
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.core.analyses.univariate.exclusion_effect import (
@@ -28,7 +30,7 @@ from metabodesk.core.wording import count
     in_report=True,
 )
 def exclusion_changes(scene: Scene, effects: ExclusionEffects) -> Chart:
-    changes, choices = chosen(scene, "Analysis", effects.by_analysis)
+    changes, choices = scene.choose("Analysis", effects.by_analysis)
     has_hits = not np.isnan(changes.p_limit)
     facets = [_fragile(scene, changes)] if has_hits else []
     if not facets or (changes.excluded and not changes.refusal):
@@ -46,8 +48,8 @@ def _fragile_summary(changes: HitChanges) -> str:
         return "No hit hangs on a single sample."
     most = samples[samples != ""].value_counts()
     verb = "hangs" if changes.fragile == 1 else "hang"
-    culprit = f", {most.iloc[0]} of them on {most.index[0]}" if most.iloc[0] > 2 else ""
-    return f"{count(changes.fragile, 'hit')} {verb} on a single sample{culprit}."
+    main_sample = f", {most.iloc[0]} of them on {most.index[0]}" if most.iloc[0] > 2 else ""
+    return f"{count(changes.fragile, 'hit')} {verb} on a single sample{main_sample}."
 
 
 def _gained_and_lost(scene: Scene, changes: HitChanges) -> Facet:
@@ -55,12 +57,8 @@ def _gained_and_lost(scene: Scene, changes: HitChanges) -> Facet:
     # A feature that was not tested on one side lies on that side's axis.
     x, y = (minus_log10(table[name].fillna(1)) for name in ("q_nothing_excluded", "q"))
     colours = {"kept": "accent", "lost": "warn", "gained": "good"}
-    categories = [
-        Category(
-            f"{changes.number(status):,} {status}", colour, (table["status"] == status).to_numpy()
-        )
-        for status, colour in colours.items()
-    ]
+    members = {status: (table["status"] == status).to_numpy() for status in colours}
+    categories = [Category(f"{at.sum():,} {s}", colours[s], at) for s, at in members.items()]
     moved = np.where(table["status"].isin(["gained", "lost"]), np.abs(y - x), 0)
     limit = float(minus_log10(changes.q_limit))
     layers = (
@@ -84,18 +82,8 @@ def _fragile(scene: Scene, changes: HitChanges) -> Facet:
 
 
 def _against(
-    scene: Scene,
-    ids: pd.Index[str],
-    x: Floats,
-    y: Floats,
-    categories: list[Category],
-    moved: Floats,
+    scene: Scene, ids: pd.Index[str], x: Floats, y: Floats, kinds: list[Category], moved: Floats
 ) -> tuple[Layer, ...]:
     """Points about the diagonal; those that `moved` the most are named."""
-    top = [row for row in np.argsort(-moved)[:4] if moved[row] > 0]
-    diagonal = np.array([0, max(x.max(initial=1), y.max(initial=1))])
-    return (
-        Line(diagonal, diagonal, "faint", 1),
-        *scene.feature_points(ids, x, y, categories),
-        Labels(x[top], y[top], short_labels(scene, ids[top])),
-    )
+    points = scene.feature_points(ids, x, y, kinds)
+    return diagonal(np.r_[0, 1, x, y]), *points, leading_labels(scene, ids, x, y, moved)

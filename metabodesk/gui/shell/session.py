@@ -52,7 +52,7 @@ class Session(QObject):
         self.home = Home()
         self.log: tuple[LogEntry, ...] = ()
         self._logged = Recipe()  # the recipe that the log has reached
-        # States of the document: on the disk, in the recovery folder, and given up by the user.
+        # States of the document: on the disk, in the recovery folder, and discarded by the user.
         self._saved: object = self._state
         self._kept: object = None
         self._given_up: object = None
@@ -131,7 +131,6 @@ class Session(QObject):
 
         def written(_: None) -> None:
             self._saved, self._document.title = state, path.stem
-            self._window.setWindowTitle(f"{path.stem}[*] – MetaboDesk")
             self._window.tell(f"Saved {path}", "good")
             remember_files([path])
             self._notice_change()
@@ -158,7 +157,7 @@ class Session(QObject):
         return True
 
     def stay(self) -> None:
-        """The study was not left after all, so its unsaved work counts again."""
+        """The study stays open after all, so its unsaved work counts again."""
         self._given_up = None
         self._notice_change()
 
@@ -177,7 +176,8 @@ class Session(QObject):
         self._logged = self._document.recipe
 
     def _notice_change(self) -> None:
-        if "[*]" in self._window.windowTitle():
+        if self._document.study is not None:
+            self._window.setWindowTitle(f"{self._document.title}[*] – MetaboDesk")
             self._window.setWindowModified(self.is_modified)
         if self._worth_keeping() != self._kept and not self.autosave_timer.isActive():
             self.autosave_timer.start()

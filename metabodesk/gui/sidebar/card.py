@@ -48,7 +48,7 @@ class Card(QWidget):
         self.switch = QCheckBox()
         self.switch.setToolTip("Switch on or off")
         self.switch.setFixedWidth(16)
-        self.switch.clicked.connect(self._switch)
+        self.switch.clicked.connect(lambda: self._switch(self.switch.isChecked()))
         self._title, self._badge = ElidedLabel("Raw data", "strong"), label("", "warn")
         self._brief, self.outcome = ElidedLabel(), label(wrap=True)
         self._warnings = label("", "warn", wrap=True)
@@ -124,6 +124,12 @@ class Card(QWidget):
         self._badge.setText(f"▲ {len(warnings)}")
         self._badge.setToolTip(tooltip("\n".join(warnings)))
         self._badge.setVisible(bool(warnings) and not self._is_open)
+
+    def refuse(self, why: str) -> None:
+        """The form keeps the entry, to be corrected, but goes back to the recipe's settings."""
+        if self.form and self.method:
+            self.form.settings = self.method
+            self.form.complain(why)
 
     def advise(self, tips: Sequence[Tip]) -> None:
         if not (tips or self._tips.count()):

@@ -29,7 +29,7 @@ class Field:
 def field_for(parameter: Parameter, commit: Commit, options: Options) -> Field:
     if parameter.type is bool and not parameter.nullable:
         box = QCheckBox(parameter.label)
-        box.clicked.connect(commit)
+        box.clicked.connect(lambda: commit(box.isChecked()))
         return Field(box, box.setChecked)
     if parameter.picks or parameter.choices:
         is_long = parameter.many or parameter.picks in (Picks.FEATURE, Picks.SAMPLE)
@@ -38,22 +38,20 @@ def field_for(parameter: Parameter, commit: Commit, options: Options) -> Field:
 
 
 def _one_of(parameter: Parameter, commit: Commit, options: Options) -> Field:
-    picker, values = Picker(), list[Any]()
+    picker = Picker()
 
     def show(value: Any) -> None:
         unset = [None] if parameter.nullable else [""] * (parameter.default == "")
-        keywords, names = [*unset, *parameter.choices], [] if parameter.choices else list(options())
-        absent = [] if value in keywords or value in names else [value]
-        values[:] = [*keywords, *names, *absent]
-        words = [word_for(parameter, keyword) for keyword in keywords]
-        picker.offer([*words, *names, *(f"{name} (absent)" for name in absent)])
-        picker.setCurrentIndex(values.index(value))
+        texts = {keyword: word_for(parameter, keyword) for keyword in (*unset, *parameter.choices)}
+        texts |= options()
+        texts.setdefault(value, f"{value} (absent)")
+        picker.offer(texts, value)
 
-    picker.activated.connect(lambda index: commit(values[index]))
+    picker.picked.connect(commit)
     return Field(picker, show)
 
 
-class _Opener(Picker):
+class Opener(Picker):
     """Looks like the drop-down lists around it, but opens a dialog."""
 
     def __init__(self, choose: Callable[[], None]) -> None:
@@ -78,7 +76,7 @@ def _ticked(parameter: Parameter, commit: Commit, options: Options) -> Field:
         keywords = {as_text(word): word_for(parameter, word) for word in parameter.choices}
         ask_to_tick(opener, parameter, keywords or options(), chosen, apply)
 
-    opener = _Opener(choose)
+    opener = Opener(choose)
     return Field(opener, show)
 
 

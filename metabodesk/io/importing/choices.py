@@ -91,11 +91,19 @@ class Choices:
         return next((r for name, r in self.columns.items() if name.casefold() == folded), None)
 
 
+class ImportFault(MetaboDeskError):
+    """Names the option that settles it, or the cell at fault: its table, row and column."""
+
+    def __init__(self, message: str, option: str = "", cell: tuple[str, int, int] | None = None):
+        super().__init__(message)
+        self.option, self.cell = option, cell
+
+
 def remedy(name: str) -> str:
-    """Where a choice is made, for the end of a message."""
+    """Names an import option, for the end of a message."""
     return f"(import option --{name.replace('_', '-')})"
 
 
 def without_remedies(message: str) -> str:
-    """For the window, where the choices stand beside the message."""
+    """For the import dialog, which shows the options next to the message."""
     return re.sub(r" \(import option --[a-z-]+\)", "", message)

@@ -5,19 +5,20 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Image, Labels, Layer, Line
+from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Image, Layer, Line
 from metabodesk.charts.look import Category
-from metabodesk.charts.marks import batch_spans, histogram, strokes
+from metabodesk.charts.marks import batch_spans, histogram, named_axis, strokes
 from metabodesk.charts.models import (
     CELL_COLOURS,
     cell_texts,
-    named_axis,
+    outliers_at_edge,
     ranked_bars,
     top_choice,
-    within_sight,
 )
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.views.pca import pca_view
+from metabodesk.charts.views.quality.arrangement import sample_labels
 from metabodesk.core.analyses.models.pca import Associations, Pca, PcaModel
 from metabodesk.core.analyses.models.permanova import Permanova, PermanovaTests
 from metabodesk.core.errors import NotApplicable
@@ -40,82 +41,68 @@ def _excess(scene: Scene, model: PcaModel) -> Floats:
     return excess
 
 
-@view(
-    "PCA T² and distance",
-    takes=PcaModel,
-    source=(Pca,),
-    places={Workspace.MODELS: 2},
-    rank=21,
-    in_report=True,
-)
+@pca_view("PCA T² and distance", places={Workspace.MODELS: 2}, rank=21, in_report=True)
 def pca_distances(scene: Scene, model: PcaModel) -> Chart:
     study, excess = scene.study, _excess(scene, model)
     limits = np.array([model.t2_limit(), model.distance_limit()])
-    (x, y), moved = within_sight(scene, model.t2, _distance(model), limits=limits)
-    far = [row for row in np.argsort(-excess)[:6] if excess[row] > 1]
+    (x, y), moved = outliers_at_edge(scene, model.t2, _distance(model), limits=limits)
     layers: tuple[Layer, ...] = (
         Guide("x", model.t2_limit()),
         Guide("y", model.distance_limit()),
         *scene.sample_points(study, x, y, study.types != "blank"),
-        Labels(x[far], y[far], tuple(study.samples.index[far])),
+        sample_labels(study, x, y, excess > 1, excess),
     )
     across = Axis(f"Hotelling's T² on {count(len(model.variance), 'component')}")
     beyond = (excess[model.rows] > 1).sum()
-    caption = (
-        f"{beyond} of {model.fitted} exceed a 95% limit; a tenth would by chance. {moved}".strip()
-    )
-    return Chart((Facet(across, Axis("Distance to model"), layers),), caption)
+    caption = f"{beyond} of {model.fitted} exceed a 95% limit; a tenth would by chance. {moved}"
+    return Chart.single(across, Axis("Distance to model"), layers, caption.strip())
 
 
-@view(
-    "PCA contributions",
-    takes=PcaModel,
-    source=(Pca,),
-    places={Workspace.MODELS: 3},
-    rank=21,
-    follows="sample",
-)
+@pca_view("PCA contributions", places={Workspace.MODELS: 3}, rank=21, follows="sample")
 def pca_contributions(scene: Scene, model: PcaModel) -> Chart:
     study, (most, top) = scene.study, top_choice(scene)
     row = int(study.samples.index.get_indexer(pd.Index([scene.sample]))[0])
     row = int(_excess(scene, model).argmax()) if row < 0 else row
     t2, distance = model.t2[row], model.distance[row]
     by_distance = distance / model.distance_limit() > t2 / model.t2_limit()
-    kind = scene.choice("To", ("To T²", "To distance"), "To distance" if by_distance else "")
-    if kind.current == "To T²":
+    options = {"To T²": True, "To distance": False}
+    to_t2, kind = scene.choose("To", options, "To distance" if by_distance else "")
+    if to_t2:
         parts, label = model.t2_contributions(study.values, row).clip(0), "Contribution to T²"
         side, than = study.values[row] - model.centre, "average"
-        figure = f"T² {t2:.1f}, limit {model.t2_limit():.1f}"
+        statistic = f"T² {t2:.1f}, limit {model.t2_limit():.1f}"
     else:
         _distance(model)
         parts, label = model.residuals(study.values, row), "Residual"
         side, than = parts, "modelled"
-        figure = f"distance {distance:.2f}, limit {model.distance_limit():.2f}"
+        statistic = f"distance {distance:.2f}, limit {model.distance_limit():.2f}"
     sides = [Category(f"Higher than {than}", "up", side > 0), Category("Lower", "down", side < 0)]
-    facet = ranked_bars(
-        scene, pd.Series(parts, study.features.index), label, most, categories=sides
-    )
-    return Chart((facet,), f"{study.samples.index[row]}: {figure}", choices=(kind, top))
+    values = pd.Series(parts, study.features.index)
+    facet = ranked_bars(scene, values, label, most, categories=sides)
+    return Chart((facet,), f"{study.samples.index[row]}: {statistic}", choices=kind + top)
 
 
-@view("PCA residuals", takes=PcaModel, source=(Pca,), places={Workspace.MODELS: 3}, rank=22)
+@pca_view("PCA residuals", places={Workspace.MODELS: 3}, rank=22)
 def pca_residuals(scene: Scene, model: PcaModel) -> Chart:
-    study, choice = scene.study, scene.choice("Of", ("Per sample", "Per feature"))
-    if choice.current == "Per feature":
+    study = scene.study
+    per_feature, choices = scene.choose("Of", {"Per sample": False, "Per feature": True})
+    if per_feature:
         left, ids = 100 * (1 - model.feature_explained), study.features.index.to_numpy(object)
         bars = histogram(left, np.linspace(0, 100, 41), ids)
         facet = Facet(Axis("Variance that the components leave (%)"), Axis("Features"), (bars,))
-        return Chart((facet,), "Click a bar to select its features", choices=(choice,))
+        return Chart((facet,), "Click a bar to select its features", choices=choices)
     ordered = not np.isnan(study.position[study.active_rows]).any()
     x = study.position if ordered else np.argsort(study.run_order) + 1.0
-    (y,), moved = within_sight(scene, _distance(model), limits=np.array([model.distance_limit()]))
+    (y,), moved = outliers_at_edge(
+        scene, _distance(model), limits=np.array([model.distance_limit()])
+    )
     layers: tuple[Layer, ...] = (
         *(batch_spans(study) if ordered else ()),
         Guide("y", model.distance_limit(), "95%"),
         *scene.sample_points(study, x, y, study.types != "blank"),
     )
-    across = Axis("Injection order" if ordered else "Sample")
-    return Chart((Facet(across, Axis("Residual SD / median"), layers),), moved, choices=(choice,))
+    across = Axis("Injection order" if ordered else "Sample", per_injection=True)
+    return Chart.single(across, Axis("Residual SD / median"), layers, moved, choices)
 
 
 @view(
@@ -133,10 +120,9 @@ def pca_associations(scene: Scene, associations: Associations) -> Chart:
     table = table[table.index.isin(strength.nlargest(_MOST_COLUMNS).index)]
     shares = 100 * table.to_numpy()
     layers = Image(shares, 0, 100, CELL_COLOURS), cell_texts(shares, "{:.0f}%")
-    facet = Facet(
-        named_axis(list(table.columns)), named_axis(list(table.index), inverted=True), layers
-    )
-    return Chart((facet,), "Share of each component that a column accounts for (adjusted R²)")
+    across, down = named_axis(table.columns), named_axis(table.index, inverted=True)
+    caption = "Share of each component that a column accounts for (adjusted R²)"
+    return Chart.single(across, down, layers, caption)
 
 
 @view(
@@ -158,8 +144,6 @@ def permanova(scene: Scene, tests: PermanovaTests) -> Chart:
         Bars(0 * y, share, y - 0.3, y + 0.3),
         Line(*strokes(chance, y - 0.4, chance, y + 0.4), "ink", 2, name="By chance"),
     )
-    facet = Facet(
-        Axis("Share of squared distances, R² (%)"), named_axis(names, inverted=True), layers
-    )
-    warnings = scene.analysed.result.warnings.values() if scene.analysed else ()
-    return Chart((facet,), next(iter(warnings), "Each column is tested alone"))
+    across, down = Axis("Share of squared distances, R² (%)"), named_axis(names, inverted=True)
+    caption = next(iter(scene.warnings.values()), "Each column is tested alone")
+    return Chart.single(across, down, layers, caption)

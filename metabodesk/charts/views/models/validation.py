@@ -1,6 +1,8 @@
-"""Whether a model holds, and what it predicts."""
+"""The validation of a model, and its predictions."""
 
 from __future__ import annotations
+
+from functools import partial
 
 import numpy as np
 
@@ -17,8 +19,8 @@ from metabodesk.charts.chart import (
     Line,
     Points,
 )
-from metabodesk.charts.marks import histogram, jitter, strokes
-from metabodesk.charts.models import CELL_COLOURS, cell_texts, feature_labels, named_axis
+from metabodesk.charts.marks import diagonal, histogram, jitter, named_axis, strokes
+from metabodesk.charts.models import CELL_COLOURS, cell_texts, feature_labels
 from metabodesk.charts.notes import Note, Notes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
@@ -36,6 +38,8 @@ from metabodesk.core.wording import count, listing
 CLASSIFIERS = (PlsDa, OplsDa, SparsePlsDa, Classify, BiomarkerPanel)
 MODELS = (*CLASSIFIERS, PlsRegression)
 RATES = Axis("1 − specificity", limits=(-0.02, 1.02)), Axis("Sensitivity", limits=(-0.03, 1.04))
+_classifier_view = partial(view, takes=Predictions, source=CLASSIFIERS)
+_validation_view = partial(view, source=MODELS, places={Workspace.MODELS: 3})
 
 
 def roc_layers(scores: Floats, outcome: Outcome, number: int) -> list[Layer]:
@@ -53,26 +57,20 @@ def _chosen(scene: Scene, found: Predictions) -> tuple[Performance, tuple[Choice
         raise NotApplicable("This plot needs a model of groups.")
     if not found.tested:
         return found.validated[0], ()
-    choice = scene.choice("Samples", ("Cross-validated", "Test set"))
-    return found.tested if choice.current == "Test set" else found.validated[0], (choice,)
+    return scene.choose(
+        "Samples", {"Cross-validated": found.validated[0], "Test set": found.tested}
+    )
 
 
-def _figures(performance: Performance) -> str:
-    figures = performance.figures
+def _summary(performance: Performance) -> str:
+    metrics = performance.figures
     if not performance.outcome.classes:
-        return f"typical error (RMSE) {figures['rmse']:.3g}"
-    auc = "AUC {auc:.2f} ({auc_low:.2f}–{auc_high:.2f}), ".format(**figures)
-    return auc * (figures["auc_low"] >= 0) + f"balanced accuracy {figures['balanced_accuracy']:.0%}"
+        return f"typical error (RMSE) {metrics['rmse']:.3g}"
+    auc = "AUC {auc:.2f} ({auc_low:.2f}–{auc_high:.2f}), ".format(**metrics)
+    return auc * (metrics["auc_low"] >= 0) + f"balanced accuracy {metrics['balanced_accuracy']:.0%}"
 
 
-@view(
-    "Model verdict",
-    takes=ModelVerdict,
-    source=MODELS,
-    places={Workspace.MODELS: 3},
-    rank=10,
-    in_report=True,
-)
+@_validation_view("Model verdict", takes=ModelVerdict, rank=10, in_report=True)
 def model_verdict(scene: Scene, verdict: ModelVerdict) -> Notes:
     assert scene.analysed
     result = scene.analysed.result
@@ -80,15 +78,12 @@ def model_verdict(scene: Scene, verdict: ModelVerdict) -> Notes:
     assert found
     cohort, own = found.cohort, found.validated[0]
     subjects = f" of {count(own.outcome.subject_count, 'subject')}" * cohort.has_repeats
+    validated = f"Cross-validated on {count(len(cohort.rows), 'sample')}{subjects}"
+    test_view = "permutations" if result.diagnostic(PermutationTest) else ""
     notes = [
+        Note(verdict.sentence, verdict.level, test_view),
         Note(
-            verdict.sentence,
-            verdict.level,
-            "permutations" * bool(result.diagnostic(PermutationTest)),
-        ),
-        Note(
-            f"Cross-validated on {count(len(cohort.rows), 'sample')}{subjects}: {_figures(own)}.",
-            view="confusion" if cohort.classes else "predictions",
+            f"{validated}: {_summary(own)}.", view="confusion" if cohort.classes else "predictions"
         ),
     ]
     if "oob_error" in (summary := result.tables["summary"]) and summary["oob_error"].notna().all():
@@ -99,11 +94,10 @@ def model_verdict(scene: Scene, verdict: ModelVerdict) -> Notes:
         notes.append(Note(f"The panel: {names}.", features=tuple(members)))
     ids = scene.study.samples.index
     if found.tested:
-        text = f"Test set of {count(len(cohort.test_rows), 'sample')}: {_figures(found.tested)}."
+        text = f"Test set of {count(len(cohort.test_rows), 'sample')}: {_summary(found.tested)}."
         unproven = found.tested.figures.get("auc_low", 1) <= 0.5
-        notes.append(
-            Note(text, "warn" if unproven else "info", samples=tuple(ids[cohort.test_rows]))
-        )
+        samples = tuple(ids[cohort.test_rows])
+        notes.append(Note(text, "warn" if unproven else "info", samples=samples))
     if len(new := cohort.unlabelled_rows):
         text = f"Predicted for {count(len(new), 'sample')} without a label."
         notes.append(Note(text, view="predictions", samples=tuple(ids[new])))
@@ -113,14 +107,7 @@ def model_verdict(scene: Scene, verdict: ModelVerdict) -> Notes:
     return Notes(tuple(notes), f"{title}, predicting {cohort.column}")
 
 
-@view(
-    "Permutation test",
-    takes=PermutationTest,
-    source=MODELS,
-    places={Workspace.MODELS: 3},
-    rank=30,
-    in_report=True,
-)
+@_validation_view("Permutation test", takes=PermutationTest, rank=30, in_report=True)
 def permutations(scene: Scene, test: PermutationTest) -> Chart:
     values = np.append(test.shuffled, test.observed)
     edges = np.linspace(np.quantile(values, 0.005) - 0.01, values.max() + 0.01, 61)
@@ -128,20 +115,12 @@ def permutations(scene: Scene, test: PermutationTest) -> Chart:
         histogram(test.shuffled, edges, colour="muted", name="Shuffled labels", opacity=0.6),
         Guide("x", test.observed, f"True labels: {test.observed:.2f}", colour="up"),
     )
-    facet = Facet(
-        Axis(f"Cross-validated {test.statistic}, one repeat"), Axis("Permutations"), layers
-    )
-    return Chart((facet,), f"p = {test.p:.2g} from {count(len(test.shuffled), 'permutation')}")
+    across = Axis(f"Cross-validated {test.statistic}, one repeat")
+    caption = f"p = {test.p:.2g} from {count(len(test.shuffled), 'permutation')}"
+    return Chart.single(across, Axis("Permutations"), layers, caption)
 
 
-@view(
-    "ROC of the model",
-    takes=Predictions,
-    source=CLASSIFIERS,
-    places={Workspace.MODELS: 2},
-    rank=32,
-    in_report=True,
-)
+@_classifier_view("ROC of the model", places={Workspace.MODELS: 2}, rank=32, in_report=True)
 def model_roc(scene: Scene, found: Predictions) -> Chart:
     performance, choices = _chosen(scene, found)
     classes, outcome = found.cohort.classes, performance.outcome
@@ -149,45 +128,31 @@ def model_roc(scene: Scene, found: Predictions) -> Chart:
         raise NotApplicable("A ROC curve needs two groups in the test set.")
     number = 1
     if len(classes) > 2:
-        target = scene.choice("Class", (classes[code] for code in present))
-        number, choices = classes.index(target.current), (*choices, target)
-    figures = performance.against_the_rest(number).figures
+        number, which = scene.choose("Class", {classes[code]: int(code) for code in present})
+        choices += which
+    metrics = performance.against_the_rest(number).figures
     against = classes[0] if len(classes) == 2 else "the rest"
-    caption = f"{classes[number]} against {against}: " + (
-        "AUC {auc:.2f}, 95% CI {auc_low:.2f}–{auc_high:.2f}"
-        if figures["auc_low"] >= 0
-        else "AUC {auc:.2f}"
-    ).format(**figures)
+    caption = f"{classes[number]} against {against}: AUC {metrics['auc']:.2f}"
+    if metrics["auc_low"] >= 0:
+        caption += ", 95% CI {auc_low:.2f}–{auc_high:.2f}".format(**metrics)
     layers = roc_layers(performance.predicted[..., number], outcome, number)
-    return Chart((Facet(*RATES, tuple(layers)),), caption, choices=choices)
+    return Chart.single(*RATES, layers, caption, choices)
 
 
-@view(
-    "Confusion matrix",
-    takes=Predictions,
-    source=CLASSIFIERS,
-    places={Workspace.MODELS: 3},
-    rank=31,
-    in_report=True,
-)
+@_classifier_view("Confusion matrix", places={Workspace.MODELS: 3}, rank=31, in_report=True)
 def confusion(scene: Scene, found: Predictions) -> Chart:
     performance, choices = _chosen(scene, found)
-    counts, classes, figures = (
-        performance.confusions.mean(0),
-        found.cohort.classes,
-        performance.figures,
-    )
+    classes, metrics = found.cohort.classes, performance.figures
+    counts = performance.confusions.mean(0)
     shares = nanstats.ratio(counts, counts.sum(1, keepdims=True))
     layers = Image(shares, 0, 1, CELL_COLOURS), cell_texts(counts.round(1), "{:g}")
     repeats = len(performance.predicted)
     across = named_axis(classes, "Predicted" + f", mean of {repeats} repeats" * (repeats > 1))
     facet = Facet(across, named_axis(classes, "Observed", inverted=True), layers)
-    caption = f"Balanced accuracy {figures['balanced_accuracy']:.0%}"
+    caption = f"Balanced accuracy {metrics['balanced_accuracy']:.0%}"
     if len(classes) == 2 and not np.isnan(shares).any():
-        caption += (
-            f"; for {classes[1]}, "
-            + "sensitivity {sensitivity:.0%} and specificity {specificity:.0%}".format(**figures)
-        )
+        rates = "sensitivity {sensitivity:.0%} and specificity {specificity:.0%}".format(**metrics)
+        caption += f"; for {classes[1]}, {rates}"
     return Chart((facet,), caption, choices=choices)
 
 
@@ -195,18 +160,17 @@ def confusion(scene: Scene, found: Predictions) -> Chart:
 def predictions(scene: Scene, found: Predictions) -> Chart:
     study, cohort, classes = scene.study, found.cohort, found.cohort.classes
     table = found.table.reindex(study.samples.index)
-    choices, name, label = list[Choice](), "predicted", f"Predicted {cohort.column}"
+    choices: tuple[Choice, ...] = ()
+    name, label = "predicted", f"Predicted {cohort.column}"
     if classes:
-        if len(classes) > 2:
-            choices.append(scene.choice("Class", classes))
-        target = choices[0].current if choices else classes[1]
+        offered = classes if len(classes) > 2 else classes[1:]
+        target, choices = scene.choose("Class", {each: each for each in offered})
         name, label = f"probability_{target}", f"Probability of {target}"
     x = table[name].to_numpy(float)
     layers: list[Layer] = [Guide("x", 0.5)] if len(classes) == 2 else []
-    against = ["Against distance"] * bool(len(cohort.predicted_rows) > len(cohort.rows))
-    if against:
-        choices.append(scene.choice("Against", (*against, "Against observed")))
-    if against and choices[-1].current == against[0]:
+    options = {"Against distance": True} if len(cohort.predicted_rows) > len(cohort.rows) else {}
+    by_distance, against = scene.choose("Against", options | {"Against observed": False})
+    if by_distance:
         y, up = table["distance"].to_numpy(float), Axis("Distance / its limit")
         far = np.flatnonzero((y > 1) & (table["set"] != "training"))[:10]
         layers += [Guide("y", 1), Labels(x[far], y[far], tuple(table.index[far]))]
@@ -214,17 +178,14 @@ def predictions(scene: Scene, found: Predictions) -> Chart:
         y = np.nan_to_num(cohort.y, nan=len(classes)) + jitter(study.samples.index, 0.6)
         up = named_axis([*classes, *["No label"] * bool(len(cohort.unlabelled_rows))])
     else:
-        y, up, ends = cohort.y, Axis(f"Observed {cohort.column}"), np.nanquantile(x, [0, 1])
-        layers.append(Line(ends, ends, "muted", 1, dashed=True))
-    is_test = (table["set"] == "test").to_numpy()
-    if is_test.any():
-        layers.append(
-            Points(x[is_test], y[is_test], colour="ink", size=11, opacity=0.45, name="Test set")
-        )
+        y, up = cohort.y, Axis(f"Observed {cohort.column}")
+        layers.append(diagonal(x))
+    if (at := (table["set"] == "test").to_numpy()).any():
+        layers.append(Points(x[at], y[at], colour="ink", size=11, opacity=0.45, name="Test set"))
     layers += scene.sample_points(study, x, y, colour_by=cohort.column)
     verdict = scene.analysed.result.diagnostic(ModelVerdict) if scene.analysed else None
     facet = Facet(Axis(f"{label}, by models that did not see the sample"), up, tuple(layers))
-    return Chart((facet,), verdict.sentence if verdict else "", choices=tuple(choices))
+    return Chart((facet,), verdict.sentence if verdict else "", choices=choices + against)
 
 
 @view(

@@ -10,7 +10,7 @@ from metabodesk.charts.chart import Axis, Chart, Facet, Line, Points
 from metabodesk.charts.marks import histogram
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.preprocessing.shared import every_nth, going_in, mean_log2
+from metabodesk.charts.views.preprocessing.shared import every_nth, mean_log2, step_input
 from metabodesk.core.analyses.univariate.assumption_tests import shapiro_wilk
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
@@ -20,6 +20,7 @@ from metabodesk.core.steps.intensities import by_feature
 from metabodesk.core.steps.transform.scaling import Scaled
 from metabodesk.core.study.scale import Scale
 
+_COLOURS = ("muted", "accent")  # before and after
 _MOST_FEATURES = 2000
 _MOST_TESTED = 5000  # rows, as far as the test's p-value is valid
 
@@ -27,7 +28,10 @@ _MOST_TESTED = 5000  # rows, as far as the test's p-value is valid
 def _measured(scene: Scene, columns: slice) -> dict[str, Floats]:
     """Imputed values would shape the picture."""
     cells = scene.study.study_rows, columns
-    measured, sides = scene.study.measured(cells), {"Before": going_in(scene), "After": scene.study}
+    measured, sides = (
+        scene.study.measured(cells),
+        {"Before": step_input(scene), "After": scene.study},
+    )
     return {name: np.where(measured, s.values[cells], np.nan) for name, s in sides.items()}
 
 
@@ -52,20 +56,16 @@ def _normality(sides: dict[str, Floats]) -> str:
 
 def _histograms(sides: dict[str, Floats], units: tuple[str, str]) -> tuple[Facet, ...]:
     facets: list[Facet] = []
-    for (title, values), unit in zip(sides.items(), units, strict=True):
+    for (title, values), unit, colour in zip(sides.items(), units, _COLOURS, strict=True):
         known = values[~np.isnan(values)]
         low, high = np.quantile(known, [0.001, 0.99], method="nearest")
         known = known[(known >= low) & (known <= high)] if high > low else known
         size = int(np.log10(max(abs(low), abs(high), 1))) // 3 * 3
         edges = np.linspace(low, high if high > low else low + 1, 41) / 10**size
-        bars = histogram(known / 10**size, edges, colour=_colour(title))
+        bars = histogram(known / 10**size, edges, colour=colour)
         x = Axis(f"{unit} (× 1e{size})" if size else unit)
         facets.append(Facet(x, Axis("" if facets else "Values", ticks=()), (bars,), title))
     return tuple(facets)
-
-
-def _colour(title: str) -> str:
-    return "accent" if title == "After" else "muted"
 
 
 @view("Histogram", takes=Scale, places={Workspace.STEP: 0}, rank=12, in_report=True)
@@ -81,15 +81,14 @@ def transform_qq(scene: Scene, scale: Scale) -> Chart:
 
     sides, facets = _sides(scene), list[Facet]()
     normal = np.linspace(-3, 3, 61)
-    for title, values in sides.items():
+    for (title, values), colour in zip(sides.items(), _COLOURS, strict=True):
         scaled = nanstats.ratio(values - nanstats.mean(values), nanstats.sd(values))
         seen = np.quantile(scaled[~np.isnan(scaled)], ndtr(normal))
         layers = (
             Line(normal, normal, "faint", dashed=True),
-            Points(normal, seen, colour=_colour(title), size=4),
+            Points(normal, seen, colour=colour, size=4),
         )
-        y = Axis("" if facets else "Autoscaled values")
-        facets.append(Facet(Axis("Normal quantile"), y, layers, title))
+        facets.append(Facet(Axis("Normal quantile"), Axis("Autoscaled values"), layers, title))
     return Chart(tuple(facets), _normality(sides), columns=2, share_y=True)
 
 
@@ -98,9 +97,8 @@ def transform_spread(scene: Scene, scale: Scale) -> Chart:
     ids, facets, trends = scene.study.features.index, list[Facet](), []
 
     def moments(block: slice) -> Floats:
-        return np.array(
-            [(nanstats.mean(v), nanstats.sd(v)) for v in _measured(scene, block).values()]
-        )
+        sides = _measured(scene, block).values()
+        return np.array([(nanstats.mean(values), nanstats.sd(values)) for values in sides])
 
     sides = by_feature(moments, scene.study, Context())
     _check_varying(sides[:, 1])
@@ -129,15 +127,13 @@ def scaling_histogram(scene: Scene, scaled: Scaled) -> Chart:
 
 @view("Weight in models", takes=Scaled, places={Workspace.STEP: 0}, rank=10)
 def scaling_weights(scene: Scene, scaled: Scaled) -> Chart:
-    before, facets, leading = going_in(scene), list[Facet](), []
+    before, facets, leading = step_input(scene), list[Facet](), []
     level, variance = mean_log2(before), nanstats.variance(before.values[before.study_rows])
-    if not np.nansum(variance) > 0:
-        raise NotApplicable("No feature varies between study samples.")
+    _check_varying([variance])
     for title, weight in (("Before", variance), ("After", variance / scaled.divisors**2)):
         weight = weight / nanstats.mean(weight)
         points = scene.feature_points(before.features.index, level, weight.round(9), size=4)
-        y = Axis("" if facets else "Relative variance")
-        facets.append(Facet(Axis("Mean log2 intensity"), y, points, title))
+        facets.append(Facet(Axis("Mean log2 intensity"), Axis("Relative variance"), points, title))
         ordered = np.sort(weight[~np.isnan(weight)])
         leading.append(ordered[-max(len(ordered) // 10, 1) :].sum() / ordered.sum())
     caption = "The top tenth of features holds {:.0%} of the variance before, {:.0%} after"

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Layer, Line
+from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Layer, Line, Numbering
 from metabodesk.charts.marks import strokes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.preprocessing.shared import every_nth, going_in
-from metabodesk.charts.views.quality.arrangement import arrange, naming, ratio_ticks
+from metabodesk.charts.views.preprocessing.shared import every_nth, step_input
+from metabodesk.charts.views.quality.arrangement import arrange, sample_labels
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.steps.normalize.base import EXTREME, Factors
 from metabodesk.core.study.qc_metrics import measured_log2
@@ -25,19 +25,19 @@ def normalization_factors(scene: Scene, factors: Factors) -> Chart:
         Guide("y", 0),
         *(Guide("y", side * extreme, colour="warn") for side in (-1, 1) if any(side * y > extreme)),
         *scene.sample_points(study, layout.x, y, size=5.5),
-        naming(study, layout.x, y, np.abs(y) > extreme, np.abs(y)),
+        sample_labels(study, layout.x, y, np.abs(y) > extreme, np.abs(y)),
     ]
     caption = "What each injection was divided by"
     if not np.isnan(factors.group_p):
         caption += f"; groups differ {factors.group_ratio:.2f}-fold (p = {factors.group_p:.2g})"
-    axis = Axis("% of the median", ratio_ticks(y))
+    axis = Axis("% of the median", numbering=Numbering.LOG2_AS_PERCENT)
     return Chart((layout.facet(axis, layers),), caption, choices=layout.choices)
 
 
 @view("Before and after", takes=Factors, places={Workspace.STEP: 1}, rank=10)
 def normalization_spreads(scene: Scene, factors: Factors) -> Chart:
     layout, facets, scatter = arrange(scene, scene.study), list[Facet](), []
-    for title, study in (("Before", going_in(scene)), ("After", scene.study)):
+    for title, study in (("Before", step_input(scene)), ("After", scene.study)):
         logs = measured_log2(study, (slice(None), every_nth(len(study.features), _MOST_FEATURES)))
         logs -= nanstats.median(logs[study.active_rows])
         logs[~study.active_rows] = np.nan

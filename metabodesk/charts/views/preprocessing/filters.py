@@ -1,24 +1,33 @@
-"""What a filter judged, with its limit to drag."""
+"""The metric that a filter tests, with its limit to drag."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
-from metabodesk.charts.chart import Axis, Chart, Choice, Facet, Guide, Labels, Layer, Points
+from metabodesk.charts.chart import (
+    Axis,
+    Chart,
+    Choice,
+    Guide,
+    Labels,
+    Layer,
+    Numbering,
+    Points,
+)
 from metabodesk.charts.marks import histogram
 from metabodesk.charts.notes import Note, Notes, Offer
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.preprocessing.shared import (
     capitalised,
-    decade_ticks,
-    going_in,
     mean_log2,
+    step_input,
 )
-from metabodesk.charts.views.quality.arrangement import arrange, naming
+from metabodesk.charts.views.quality.arrangement import arrange, sample_labels
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Mask
@@ -33,7 +42,7 @@ _MOST_LISTED = 40
 
 
 @dataclass(frozen=True, eq=False)
-class _Shown:
+class _CriterionAxis:
     """A criterion on its axis. Far outliers sit at the ends."""
 
     criterion: Criterion
@@ -42,11 +51,9 @@ class _Shown:
     axis: Axis
 
     @classmethod
-    def of(cls, criterion: Criterion) -> _Shown:
-        places, limit = (
-            _placed(criterion, criterion.figures),
-            float(_placed(criterion, criterion.limit)),
-        )
+    def of(cls, criterion: Criterion) -> _CriterionAxis:
+        places = _placed(criterion, criterion.figures)
+        limit = float(_placed(criterion, criterion.limit))
         if not len(known := places[np.isfinite(places)]):
             raise NotApplicable(f"No feature's {criterion.name} could be worked out.")
         lower, upper = np.quantile(known, [0.1, 0.9])
@@ -63,18 +70,18 @@ class _Shown:
         steps = np.arange(int((low - limit) // width), int((high - limit) // width) + 2)
         edges = limit + width * (steps - 1e-6)
         unit = f" ({criterion.unit})" if criterion.unit else ""
-        ticks = decade_ticks(edges[0], edges[-1]) if criterion.logarithmic else None
-        axis = Axis(capitalised(criterion.name) + unit, ticks)
+        numbering = Numbering.LOG10 if criterion.logarithmic else Numbering.LINEAR
+        axis = Axis(capitalised(criterion.name) + unit, numbering=numbering)
         return cls(criterion, places.clip(edges[0], edges[-1]), edges, axis)
 
 
-def _placed(criterion: Criterion, figures: Floats | float) -> Floats:
-    return np.log10(np.maximum(figures, 1e-3)) if criterion.logarithmic else np.asarray(figures)
+def _placed(criterion: Criterion, values: Floats | float) -> Floats:
+    return np.log10(np.maximum(values, 1e-3)) if criterion.logarithmic else np.asarray(values)
 
 
-def _guide(criterion: Criterion, axis: str, counted: Mask, noun: str) -> Guide:
-    def figure(place: float) -> float:
-        """To two digits: a hand that aims at 20% does not mean 20.1%."""
+def _guide(criterion: Criterion, axis: Literal["x", "y"], counted: Mask, noun: str) -> Guide:
+    def value(place: float) -> float:
+        """To two digits: a user who drags to 20% does not mean 20.1%."""
         return float(f"{10 ** min(place, 300) if criterion.logarithmic else place:.2g}")
 
     def label(limit: float) -> str:
@@ -82,27 +89,25 @@ def _guide(criterion: Criterion, axis: str, counted: Mask, noun: str) -> Guide:
         return f"{count(going, noun)} out at {limit:.4g}{criterion.unit}"
 
     place = float(_placed(criterion, criterion.limit))
-    return Guide(
-        "x" if axis == "x" else "y",
-        place,
-        label(criterion.limit),
-        criterion.parameter,
-        lambda at: criterion.to_parameter(figure(at)),
-        lambda at: label(figure(at)),
-        "ink",
+    guide = Guide(axis, place, label(criterion.limit), criterion.parameter, colour="ink")
+    return replace(
+        guide,
+        to_parameter=lambda at: criterion.to_parameter(value(at)),
+        while_dragging=lambda at: label(value(at)),
     )
 
 
 def _chosen(
     scene: Scene, limits: FilterLimits
-) -> tuple[_Shown, list[Guide], Mask, tuple[Choice, ...]]:
-    """The criterion on show, its guides, and the features that left for any reason."""
-    choice = scene.choice("Criterion", dict.fromkeys(capitalised(c.name) for c in limits.criteria))
-    criteria = [c for c in limits.criteria if capitalised(c.name) == choice.current]
+) -> tuple[_CriterionAxis, list[Guide], Mask, tuple[Choice, ...]]:
+    """The chosen criterion, its guides, and the features removed for any reason."""
+    names = {capitalised(criterion.name): criterion.name for criterion in limits.criteria}
+    name, choices = scene.choose("Criterion", names)
+    criteria = [criterion for criterion in limits.criteria if criterion.name == name]
     removed = criteria[0].ids.isin(list(scene.processed.stages[-1].result.removed_features))
     spared = np.any([c.fails() for c in criteria], axis=0) & ~removed
     guides = [_guide(criterion, "x", ~spared, "feature") for criterion in criteria]
-    return _Shown.of(criteria[0]), guides, removed, (choice,) * (len(choice.options) > 1)
+    return _CriterionAxis.of(criteria[0]), guides, removed, choices
 
 
 @view("Filter limit", takes=FilterLimits, places={Workspace.STEP: 0}, rank=10, in_report=True)
@@ -122,13 +127,13 @@ def filter_limit(scene: Scene, limits: FilterLimits) -> Chart:
     if unknown := np.isnan(shown.places).sum():
         caption += f"; {unknown:,} have no {shown.criterion.name}"
     height = Axis("Features", limits=(0, top))
-    return Chart((Facet(shown.axis, height, tuple(layers)),), caption, choices=choices)
+    return Chart.single(shown.axis, height, layers, caption, choices)
 
 
 @view("Kept and removed", takes=FilterLimits, places={Workspace.STEP: 1}, rank=10)
 def filter_scatter(scene: Scene, limits: FilterLimits) -> Chart:
     shown, guides, removed, choices = _chosen(scene, limits)
-    level, ids = mean_log2(going_in(scene)), shown.criterion.ids.to_numpy(object)
+    level, ids = mean_log2(step_input(scene)), shown.criterion.ids.to_numpy(object)
     placed = np.isfinite(level) & np.isfinite(shown.places)
     points = [
         Points(shown.places[at], level[at], ids[at], "feature", colour, size=5, opacity=0.6, name=n)
@@ -136,17 +141,14 @@ def filter_scatter(scene: Scene, limits: FilterLimits) -> Chart:
         if (at := members & placed).any()
     ]
     layers: tuple[Layer, ...] = (*points, *(replace(guide, label="") for guide in guides))
-    return Chart(
-        (Facet(shown.axis, Axis("Mean log2 intensity"), layers),),
-        "To keep a removed feature, select it and choose Restore or Keep",
-        choices=choices,
-    )
+    caption = "To keep a removed feature, select it and choose Restore or Keep"
+    return Chart.single(shown.axis, Axis("Mean log2 intensity"), layers, caption, choices)
 
 
 @view("Removed features", takes=Judgement, places={Workspace.STEP: 1}, rank=20)
 def removed_features(scene: Scene, judgement: Judgement) -> Notes:
     reasons = scene.processed.stages[-1].result.removed_features
-    labels = going_in(scene).features["label"]
+    labels = step_input(scene).features["label"]
     notes = [
         Note(f"{labels[name]}: {why}", features=(name,), offer=Offer("Keep", partial(_keep, name)))
         for name, why in list(reasons.items())[:_MOST_LISTED]
@@ -166,27 +168,27 @@ def injection_drop(scene: Scene, check: InjectionCheck) -> Chart:
     places = _placed(criterion, criterion.figures)
     limit = float(_placed(criterion, criterion.limit))
     places[np.isinf(places)] = max(places[np.isfinite(places)].max(), limit) + 0.5
-    counted = places[going_in(scene).types != "blank"]
+    counted = places[step_input(scene).types != "blank"]
     low, high = min(counted.min(), 0) - 0.15, max(counted.max(), limit) + 0.3
-    axis = Axis("Times below the run", decade_ticks(low, high), (low, high), inverted=True)
+    axis = Axis("Times below the run", limits=(low, high), inverted=True, numbering=Numbering.LOG10)
     caption = "Each injection's median ratio to the run's typical spectrum"
     return _injections(scene, criterion, places, axis, caption)
 
 
 @view("Gaps of injections", takes=InjectionCheck, places={Workspace.STEP: 1}, rank=10)
 def injection_gaps(scene: Scene, check: InjectionCheck) -> Chart:
-    median = nanstats.median(check.gaps.figures[going_in(scene).active_rows])
+    median = nanstats.median(check.gaps.figures[step_input(scene).active_rows])
     caption = f"The median injection lacks {median:.1f}% of the features"
     axis = Axis("Missing (%)", limits=(-3, 115))
     return _injections(scene, check.gaps, check.gaps.figures, axis, caption)
 
 
 def _injections(scene: Scene, criterion: Criterion, y: Floats, axis: Axis, caption: str) -> Chart:
-    study, judged = scene.study, going_in(scene).active_rows
+    study, judged = scene.study, step_input(scene).active_rows
     layout = arrange(scene, study)
     layers: tuple[Layer, ...] = (
         *scene.sample_points(study, layout.x, y, study.types != "blank", size=5.5),
-        naming(study, layout.x, y, judged & criterion.fails(), y),
+        sample_labels(study, layout.x, y, judged & criterion.fails(), y),
         _guide(criterion, "y", judged, "injection"),
     )
-    return Chart((layout.facet(axis, layers),), caption, choices=layout.choices)
+    return layout.chart(axis, layers, caption)

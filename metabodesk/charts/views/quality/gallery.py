@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
-from metabodesk.charts.chart import Axis, Facet, Points
+from metabodesk.charts.chart import Axis, Facet
 from metabodesk.charts.gallery import Gallery
 from metabodesk.charts.marks import batch_spans
 from metabodesk.charts.scene import Scene
@@ -31,45 +33,35 @@ def drift_gallery(scene: Scene, quality: FeatureQuality) -> Gallery:
     stages = {"Raw": (scene.processed.raw, quality.raw)}
     if quality.processed is not None:
         stages["Processed"] = (latest_study(scene.processed), quality.processed)
-    stage = scene.choice("Values", stages)
-    study, table = stages[stage.current]
+    (study, table), choices = scene.choose("Values", stages)
     if not (rankings := [title for title, column in _RANKINGS.items() if column in table]):
         raise NotApplicable("There are too few injections to rank features by.")
     worst = scene.choice("Worst", rankings)
-    figure = table[_RANKINGS[worst.current]].sort_values(ascending=False, kind="stable")
-    columns, labels = study.features.index.get_indexer(figure.index), study.features["label"]
+    metric = table[_RANKINGS[worst.current]].sort_values(ascending=False, kind="stable")
+    columns, labels = study.features.index.get_indexer(metric.index), study.features["label"]
 
     # Only the heights differ between tiles, so the marks are worked out once, by row number.
     numbers = np.arange(len(study.samples), dtype=float)
     shown = study.active_rows & ~np.isnan(study.position)
-    marks = [
-        (p, p.y.astype(int)) for p in scene.sample_points(study, study.position, numbers, shown)
-    ]
-    spans = batch_spans(study, labelled=False)
-    across = (
-        float(nanstats.minimum(study.position)) - 1,
-        float(nanstats.maximum(study.position)) + 1,
-    )
+    marks = scene.sample_points(study, study.position, numbers, shown)
+    spans = [replace(span, label="") for span in batch_spans(study)]
+    first, last = float(nanstats.minimum(study.position)), float(nanstats.maximum(study.position))
 
     def tile(index: int) -> Facet:
         logs = np.where(shown, measured_log2(study, np.s_[:, columns[index]]), np.nan)
         low, high = np.nan_to_num([nanstats.minimum(logs), nanstats.maximum(logs)])
         margin = max(0.06 * (high - low), 0.05)
         points = []
-        for mark, rows in marks:
-            seen = rows[~np.isnan(logs[rows])]
+        for mark in marks:
             size, opacity = (5, 1.0) if mark.shape == "diamond" else (3, 0.55)
-            x, y = study.position[seen], logs[seen]
-            points.append(
-                Points(x, y, None, "sample", mark.colour, mark.shape, size, opacity, mark.name)
-            )
-        value = "" if np.isnan(figure.iloc[index]) else f"{figure.iloc[index]:.0f}% · "
+            points.append(replace(mark, y=logs[mark.y.astype(int)], size=size, opacity=opacity))
+        value = "" if np.isnan(metric.iloc[index]) else f"{metric.iloc[index]:.0f}% · "
         return Facet(
-            Axis(ticks=(), limits=across),
+            Axis(ticks=(), limits=(first - 1, last + 1)),
             Axis(limits=(low - margin, high + margin)),
             (*spans, *points),
             f"{value}{labels.iloc[columns[index]]}",
         )
 
-    caption = f"log2 intensity by order, for {len(figure):,} features; QCs are diamonds"
-    return Gallery(tuple(figure.index), tile, caption, (worst, stage)[: len(stages)])
+    caption = f"log2 intensity by order, for {len(metric):,} features; QCs are diamonds"
+    return Gallery(tuple(metric.index), tile, caption, (worst, *choices))

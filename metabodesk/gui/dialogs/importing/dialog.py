@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum
 from functools import partial
 from pathlib import Path
 
@@ -14,9 +14,7 @@ from PySide6.QtWidgets import (
     QApplication,
     QDialog,
     QFileDialog,
-    QFrame,
     QProgressBar,
-    QScrollArea,
     QTabWidget,
     QWidget,
 )
@@ -39,11 +37,12 @@ from metabodesk.gui.widgets.basic import (
     holder,
     label,
     row,
+    scrolling,
     styled,
     tool,
 )
 from metabodesk.io.importing.cells.feature_table import Regions
-from metabodesk.io.importing.choices import Choices, without_remedies
+from metabodesk.io.importing.choices import Choices, ImportFault, without_remedies
 from metabodesk.io.importing.detection import main_sheet
 from metabodesk.io.importing.importer import Importer, Reading
 
@@ -51,7 +50,12 @@ _NO_ORDER = (
     "No injection order, which drift correction needs. "
     "Add the sequence or a sample sheet, or use the table's order."
 )
-_USES = ("Table", "Sheet", "Combine")
+
+
+class Use(Enum):
+    TABLE = "Table"
+    SHEET = "Sheet"
+    COMBINE = "Combine"  # with the table
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,7 @@ class _Attempt:
     files: list[Path]
     reading: Reading | None = None
     error: str = ""
+    fault: ImportFault | None = None
     regions: Regions | None = None
     sheets: Sequence[str] = ()
 
@@ -76,16 +81,10 @@ def _attempt(
             found = replace(found, regions=unread(grid))
         reading = importer.read(found.files, choices, progress)
     except MetaboDeskError as error:
-        return replace(found, error=str(error))
+        return replace(
+            found, error=str(error), fault=error if isinstance(error, ImportFault) else None
+        )
     return replace(found, reading=reading, regions=reading.table.regions)
-
-
-def _scrolling(widget: QWidget) -> QScrollArea:
-    area = QScrollArea(widgetResizable=True)
-    area.setFrameShape(QFrame.Shape.NoFrame)
-    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-    area.setWidget(widget)
-    return area
 
 
 class ImportDialog(QDialog):
@@ -135,8 +134,8 @@ class ImportDialog(QDialog):
         adding = row(button("Add File…", self._choose_files), button("Paste", self.paste), self.cut)
         settings = column(label("Files", "heading"), self._file_list, adding, self.options, None)
         settings.setContentsMargins(0, 0, 8, 0)
-        left = _scrolling(holder(settings))
-        self._notes = _scrolling(holder(column(self.notices, None)))
+        left = scrolling(holder(settings))
+        self._notes = scrolling(holder(column(self.notices, None)))
         left.setFixedWidth(320)
         self._notes.setFixedHeight(0)
         heading = row(self.summary, self.row_order)
@@ -153,12 +152,12 @@ class ImportDialog(QDialog):
         self.files += [path for path in dict.fromkeys(paths) if path not in known]
         self._read()
 
-    def use_file(self, path: Path, use: str) -> None:
-        """As the table, as a sheet, combined with the table, or (with no use) not at all."""
+    def use_file(self, path: Path, use: Use | None) -> None:
+        """Without a use, the file is removed."""
         choices, first = self.options.choices, self.files[0]
         files = [other for other in self.files if other != path]
-        more = [other for other in choices.combine if other != path] + [path] * (use == "Combine")
-        files = [path] * (use == "Table") + files + [path] * (use == "Sheet")
+        more = [other for other in choices.combine if other != path] + [path] * (use is Use.COMBINE)
+        files = [path] * (use is Use.TABLE) + files + [path] * (use is Use.SHEET)
         if not files:
             self._list_files()
             return
@@ -190,10 +189,11 @@ class ImportDialog(QDialog):
         more = [Path(path) for path in self.options.choices.combine]
         for place, path in enumerate([*self.files, *more]):
             use, is_more = Picker(), path in more or path.name in combined
-            use.offer(_USES, "Table" if not place else "Combine" if is_more else "Sheet")
+            current = Use.TABLE if not place else Use.COMBINE if is_more else Use.SHEET
+            use.offer({each: each.value for each in Use}, current)
             use.setFixedWidth(88)
-            use.textActivated.connect(partial(self.use_file, path))
-            remove = tool("close", "Remove this file", partial(self.use_file, path, ""))
+            use.picked.connect(partial(self.use_file, path))
+            remove = tool("close", "Remove this file", partial(self.use_file, path, None))
             remove.setEnabled(place > 0 or len(self.files) > 1)
             self._file_list.addLayout(row(ElidedLabel(path.name), use, remove, spacing=2))
         if self.options.choices.pasted:
@@ -236,7 +236,7 @@ class ImportDialog(QDialog):
         is_first = reading is not None and not self._is_arranged
         self._is_arranged |= is_first
         self._list_files()
-        self.options.show_reading(reading, attempt.sheets, attempt.error)
+        self.options.show_reading(reading, attempt.sheets, attempt.fault)
         roles = {header: role for role, header in reading.origins.items()} if reading else {}
         self.preview.cells.show(
             attempt.regions, roles | dict(self.options.choices.columns), bool(reading)
@@ -252,11 +252,11 @@ class ImportDialog(QDialog):
         self._pages.setTabVisible(2, len(lone) > 0)
         if reading is None:
             self._accept_when_read = False
-            self._show_error(attempt.error)
+            self._show_error(attempt.error, attempt.fault)
             return
         self.summary.setText(reading.summary)
-        in_sight = self.options.choices.notices()
-        notices = [without_remedies(n) for n in reading.study.notices if n not in in_sight]
+        in_the_form = self.options.choices.notices()
+        notices = [without_remedies(n) for n in reading.study.notices if n not in in_the_form]
         if "order" not in reading.study.samples:
             self.row_order.show()
             notices.insert(0, _NO_ORDER)
@@ -270,18 +270,17 @@ class ImportDialog(QDialog):
         height = self.notices.heightForWidth(self._notes.width() - 16)
         self._notes.setFixedHeight(min(height + 4, 140) if notices else 0)
 
-    def _show_error(self, error: str) -> None:
+    def _show_error(self, error: str, fault: ImportFault | None) -> None:
         styled(self.summary, "bad").setText(without_remedies(error))
         self._show_notices([])
         self._pages.setCurrentIndex(0)
-        place = re.search(r"\(row ([0-9]+), column ([0-9]+)\)", error)
-        if place and error.startswith(self.files[0].name):
-            self.preview.point_at(int(place[1]) - 1, int(place[2]) - 1)
+        if fault and fault.cell and fault.cell[0].startswith(self.files[0].name):
+            self.preview.point_at(*fault.cell[1:])
 
     # Closing
 
     def accept(self) -> None:
-        """Never with a study that is older than the choices on show."""
+        """Never with a study that is older than the current choices."""
         self._accept_when_read = self._ticker.isActive()
         if self.reading and not self._accept_when_read:
             study = self.reading.study
