@@ -34,7 +34,7 @@ def assumption_advice(scene: Scene, found: CheckedAssumptions) -> Notes:
     if _sizes(checked).max() < _SMALL_GROUP:
         notes.append(
             Note(
-                "With groups this small, these checks can detect little. The moderated test gains "
+                "With groups this small, these checks can detect little. The default test gains "
                 "power by sharing variances across features; a rank test can hardly give a hit."
             )
         )
@@ -66,7 +66,7 @@ def _normality(checked: Checked, share: float) -> Note:
         return Note(f"{fact} A test on ranks does not need them to be.", "good")
     if share < _NOTABLE:
         return Note(f"{fact} That is few enough for this test.", "good")
-    if comparison.cohort.study.scale.kind == "linear":
+    if comparison.cohort.study.scale.kind == "linear" and not comparison.test.on_logs:
         return Note(f"{fact} Intensities are skewed: add a Log step to the recipe.", "warn")
     if _sizes(checked).min() >= _LARGE_GROUP:
         return Note(
@@ -81,7 +81,7 @@ def _normality(checked: Checked, share: float) -> Note:
 def _variances(checked: Checked, share: float) -> Note:
     fact, sizes = f"{share:.0%} of features have unequal variances.", _sizes(checked)
     if checked.comparison.test.own_variances:
-        return Note(f"{fact} Welch's test allows for that.", "good")
+        return Note(f"{fact} This test allows for that.", "good")
     if share < _NOTABLE:
         return Note(f"{fact} That is few enough for this test.", "good")
     if sizes.max() <= 1.5 * sizes.min():

@@ -57,6 +57,7 @@ class Result:
         lines = list(self.processed.source.notices)
         for kind, done in self._by_name():
             lines.append(f"{kind}: {done.headline}")
+            lines += [f"  {done.result.remark}"] * bool(done.result.remark)
             lines += [f"  warning: {text}" for text in done.result.warnings.values()]
         return "\n".join(lines)
 

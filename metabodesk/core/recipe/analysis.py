@@ -36,6 +36,7 @@ class AnalysisResult(Findings):
 
     tables: By suffix, "" for the main one. An index named sample or feature links to the plots.
     outcome: One short line, for the card.
+    remark: One more sentence, for the open card and the summary.
     warnings: Sentences, each under a stable name.
     diagnostics: Typed values that views draw.
     sentence: Replaces the method's own, where the data decided what was done.

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from metabodesk.core.errors import MetaboDeskError
@@ -15,7 +14,7 @@ from metabodesk.core.recipe.parameters import Settings, param
 from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.study import standards
 from metabodesk.core.study.metadata import as_text, feature_table, sample_table
-from metabodesk.core.study.study import Origin, Study
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 
 
@@ -76,13 +75,7 @@ def apply_edits(study: Study, edits: Sequence[Edit], exclusions: Sequence[Exclus
         features=_edited(study.features, [e for e in edits if e.feature], feature_table),
     )
     if masks := [e for e in exclusions if e.sample and e.feature]:
-        cells = (
-            study.samples.index.get_indexer(pd.Index([mask.sample for mask in masks])),
-            study.features.index.get_indexer(pd.Index([mask.feature for mask in masks])),
-        )
-        values, origin = study.values.copy(), study.origin.copy()
-        values[cells], origin[cells] = np.nan, Origin.MASKED
-        study = study.with_values(values, origin=origin)
+        study = masked(study, masks)
     samples = {e.sample: e.reason or "no reason given" for e in exclusions if not e.feature}
     features = {e.feature: e.reason or "no reason given" for e in exclusions if not e.sample}
     outcome = f"{count(len(study.samples), 'injection')} × {count(len(study.features), 'feature')}"
@@ -93,6 +86,14 @@ def apply_edits(study: Study, edits: Sequence[Edit], exclusions: Sequence[Exclus
     return StepResult(
         study=study, outcome=outcome, removed_samples=samples, removed_features=features
     )
+
+
+def masked(study: Study, masks: Sequence[Target]) -> Study:
+    """With these cells emptied and marked, as far as it has them."""
+    rows = study.samples.index.get_indexer(pd.Index([mask.sample for mask in masks]))
+    columns = study.features.index.get_indexer(pd.Index([mask.feature for mask in masks]))
+    there = (rows >= 0) & (columns >= 0)
+    return study.masking(rows[there], columns[there])
 
 
 def _check_ids(study: Study, targets: Sequence[Target]) -> None:

@@ -52,6 +52,7 @@ class Findings:
     """What a method has to say of its run."""
 
     outcome: str
+    remark: str = ""
     warnings: dict[str, str] = field(default_factory=dict)
     diagnostics: tuple[object, ...] = ()
     sentence: str = ""

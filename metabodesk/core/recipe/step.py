@@ -29,7 +29,7 @@ class StepResult(Findings):
 
     study: With the new values.
     removed_samples, removed_features: The reason for each id that left.
-    outcome, warnings, diagnostics, sentence: As for an AnalysisResult.
+    outcome, remark, warnings, diagnostics, sentence: As for an AnalysisResult.
 
     >>> result = md.StepResult(study=md.read("table.csv"), outcome="Nothing changed")
     """

@@ -53,6 +53,7 @@ class Study:
     origin: For each value, an `Origin`, such as measured or imputed.
     excluded: For each injection. Steps process an excluded one, but are never fitted on it.
     scale, before_scaling: The transformation so far; the values before any centring or scaling.
+    divisors: What steps divided by, in log2; each is injections x 1, or x features.
     notices, sources, not_acquired: The import's messages; its files; listed samples without data.
 
     >>> study = md.read("table.csv", "samples.csv")
@@ -67,7 +68,6 @@ class Study:
     excluded: Mask
     scale: Scale = LINEAR
     before_scaling: Floats | None = None
-    # In log2, what corrections and normalizations divided by; each is (injections, 1 or features).
     divisors: tuple[Floats, ...] = ()
     notices: tuple[str, ...] = ()  # the import's messages
     sources: tuple[Source, ...] = ()
@@ -223,6 +223,12 @@ class Study:
         for divisor in self.divisors:
             total += (divisor[:, columns] if divisor.shape[1] > 1 else divisor)[rows]
         return total
+
+    def masking(self, rows: Ints, columns: Ints) -> Study:
+        """Unscaled, and with these cells emptied in a way that says nothing of their values."""
+        values, origin = self.unscaled.copy(), self.origin.copy()
+        values[rows, columns], origin[rows, columns] = np.nan, Origin.MASKED
+        return self.with_values(values, origin=origin, before_scaling=None)
 
     def take_features(self, keep: Mask) -> Study:
         return self if keep.all() else self._take(keep, 1, features=self.features[keep])

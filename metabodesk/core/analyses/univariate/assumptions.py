@@ -73,7 +73,9 @@ class Assumptions(Review):
 
 def _checked(comparison: Comparison, context: Context) -> Checked:
     layout, design = comparison.main.layout, comparison.design
-    values = layout.units.values(comparison.cohort.study, context.progress)
+    values = layout.units.values(
+        comparison.cohort.study, context.progress, logs=comparison.test.on_logs
+    )
     size = BLOCK_CELLS // len(values)
     left = residuals(design.matrix, design.response(values), context.progress)
     normality = in_blocks(shapiro_wilk, left, 5 * size, context.progress)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -30,10 +30,13 @@ from metabodesk.core.numerics.inference.multiple_testing import (
 )
 from metabodesk.core.recipe.analysis import Analysis, AnalysisContext, AnalysisResult
 from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.edits import masked
 from metabodesk.core.recipe.parameters import IS_SET, Picks, param
 from metabodesk.core.recipe.processed import Status
+from metabodesk.core.steps.intensities import lowest_intensity
 from metabodesk.core.steps.normalize.base import Normalization
 from metabodesk.core.steps.transform.log import Transformation
+from metabodesk.core.study.copies import copies_in
 from metabodesk.core.study.levels import time_column
 from metabodesk.core.study.requirements import STUDY_SAMPLES
 from metabodesk.core.study.scale import LINEAR
@@ -41,7 +44,7 @@ from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 
 Columns = dict[str, Any]
-_MOSTLY_IMPUTED = "mostly below the detection limit"
+_SPARSE = "mostly not detected"
 _ADJUSTMENT_SOURCES: dict[Adjustment, tuple[str, ...]] = {
     "bh": ("Benjamini Y and Hochberg Y (1995) J R Stat Soc B 57:289",),
     "by": ("Benjamini Y and Yekutieli D (2001) Ann Stat 29:1165",),
@@ -50,6 +53,7 @@ _ADJUSTMENT_SOURCES: dict[Adjustment, tuple[str, ...]] = {
     "storey": ("Storey JD and Tibshirani R (2003) PNAS 100:9440",),
 }
 MODERATION_SOURCE = "Smyth GK (2004) Stat Appl Genet Mol Biol 3:3"
+DEFAULT_SOURCES = (MODERATION_SOURCE, "Gerard D and Stephens M (2020) Biostatistics 21:15")
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +63,7 @@ class Change:
     name: str  # "treated / control"
     tested: Estimate
     log2: Estimate
+    plain: Floats | None = None  # the log2 ratio of geometric means, where a model's may differ
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,7 +148,12 @@ class Univariate(Analysis):
             for stage in context.processed.done
         )
         unknown_base = _log_was_skipped(context)
-        cohort = Observations(removed, study.study_rows, subject, time, unknown_base, normalized)
+        if masks := [e for e in context.processed.recipe.exclusions if e.sample and e.feature]:
+            removed = replace(removed, study=masked(removed.study, masks))
+        copies = copies_in(context.processed.raw, study)
+        cohort = Observations(
+            removed, study, copies, study.study_rows, subject, time, unknown_base, normalized
+        )
         if not self.subset:
             return cohort
         if not self.subset_column:
@@ -154,7 +164,7 @@ class Univariate(Analysis):
     def contrast(
         self,
         name: str,
-        study: Study,
+        cohort: Observations,
         layout: ContrastUnits,
         evidence: Significance,
         effects: Columns,
@@ -164,12 +174,15 @@ class Univariate(Analysis):
         reasons: Mapping[str, Mask] | None = None,
         flags: Mapping[str, Mask] | None = None,
         pair: tuple[int, int] | None = None,
+        post_hoc_p: Floats | None = None,
     ) -> Contrast:
         """The first of `effects` is the one that is plotted. Features with one of the `reasons`
-        are not tested; `flags` only earn them a note."""
+        are not tested; `flags` only earn them a note. A `post_hoc_p` allows for the other pairs
+        and is shown as p, while q allows for the other features: no p is adjusted twice."""
         notes: Texts = np.full(len(evidence.p), "", object)
+        study, sparse = cohort.study, np.zeros(len(notes), bool)
         for flag, flagged in (flags or {}).items():
-            notes[flagged] = flag
+            notes[flagged], sparse = flag, sparse | flagged
         untested = np.isnan(evidence.p)
         notes[untested] = "not tested: its values do not vary, or cannot carry the model"
         for reason, affected in (reasons or {}).items():
@@ -182,7 +195,14 @@ class Univariate(Analysis):
             "p": evidence.p,
         }
         tests = {key: np.where(untested, np.nan, x) for key, x in found.items() if x is not None}
-        q = adjust(tests["p"], self.adjustment)
+        is_copy = cohort.copies != np.arange(len(notes))
+        notes[is_copy] = [
+            f"same values as {name}" for name in study.features.index[cohort.copies[is_copy]]
+        ]
+        distinct = np.where(is_copy, np.nan, tests["p"])
+        q = adjust(distinct, self.adjustment)[cohort.copies]
+        if post_hoc_p is not None:
+            tests["p"] = np.where(untested, np.nan, post_hoc_p)
         effect = next(iter(effects))
         hits = (q <= self.q_limit) & ~(np.nan_to_num(np.abs(effects[effect])) < self.fold_limit)
         if effect == "log2_fc" and _mostly_without_logarithm(effects, untested):
@@ -190,7 +210,9 @@ class Univariate(Analysis):
             hits = (q <= self.q_limit) & (np.abs(effects[effect]) >= self.fold_limit)
         columns = effects | tests | {"q": q} | (details or {}) | {"note": notes}
         table = pd.DataFrame(columns, study.features.index)
-        return Contrast(name, table, effect, axis, hits, layout, null_share(tests["p"]), pair)
+        return Contrast(
+            name, table, effect, axis, hits & ~is_copy, sparse, layout, null_share(distinct), pair
+        )
 
     def result(
         self,
@@ -203,7 +225,8 @@ class Univariate(Analysis):
     ) -> AnalysisResult:
         """`sentences` begin the methods text."""
         main, study = contrasts[0], cohort.study
-        tested = int(main.table["p"].notna().sum())
+        is_copy = cohort.copies != np.arange(len(cohort.copies))
+        tested = int(main.table["p"][~is_copy].count())
         if not tested:
             raise NotApplicable(
                 f"No feature can be tested for {main.name}: "
@@ -214,12 +237,19 @@ class Univariate(Analysis):
             columns = {
                 f"{contrast.name}: {column}": contrast.table[column].to_numpy()
                 for contrast in contrasts[1:]
-                for column in (contrast.effect, "p", "q")
+                for column in (contrast.effect, "log2_fc_plain", "p", "q")
+                if column in contrast.table
             }
             tables["contrasts"] = pd.DataFrame(columns, study.features.index)
-        if doubtful := main.table["note"][main.hits].str.startswith(_MOSTLY_IMPUTED).sum():
+        warnings |= test.warnings
+        if is_copy.any():
+            warnings["copies"] = (
+                f"Exact copies of other features, and not counted again: {count(is_copy.sum(), 'feature')}. "
+                "See the column 'note'."
+            )
+        if doubtful := (main.hits & main.sparse).sum():
             warnings["mostly_imputed"] = (
-                f"Mostly imputed in one group, so of uncertain size: {count(doubtful, 'hit')}. "
+                f"Mostly not detected in one group, so of uncertain size: {count(doubtful, 'hit')}. "
                 "See the column 'note'."
             )
         if "log2_fc" in main.table and cohort.unknown_base:
@@ -241,19 +271,31 @@ class Univariate(Analysis):
         )
         return AnalysisResult(
             outcome=f"{main.name}: {count(main.hits.sum(), 'hit')} of {tested:,} ({test.short})",
+            remark=test.remark,
             tables=tables,
             warnings=warnings,
             diagnostics=(comparison,),
-            sentence=" ".join([*sentences, *self._closing_sentences(cohort, main, tested)]),
+            sentence=" ".join(
+                filter(
+                    None,
+                    [*sentences, test.remark, *self._closing_sentences(cohort, main, tested, test)],
+                )
+            ),
         )
 
-    def _closing_sentences(self, cohort: Observations, main: Contrast, tested: int) -> list[str]:
+    def _closing_sentences(
+        self, cohort: Observations, main: Contrast, tested: int, test: Procedure
+    ) -> list[str]:
         said = []
         if self.subset:
             said.append(f"Only samples with {self.subset_column} {listing(self.subset)} were used.")
         if main.layout.units.averaged:
             said.append("Repeated measurements of a subject were averaged first.")
-        if cohort.study.scale.kind == "glog" and "log2_fc" in main.table:
+        if (
+            (test.on_logs or cohort.study.scale.kind == "glog")
+            and lowest_intensity(cohort.study) <= 0
+            and "log2_fc" in main.table
+        ):
             said.append("For features with zero or negative values, glog stood in for log2.")
         if cohort.removed.steps:
             said.append(f"The model included {cohort.removed.phrase}.")
@@ -264,10 +306,8 @@ class Univariate(Analysis):
                 "before their removal were tested."
             )
         if not all(cohort.study.measured(row).all() for row in main.layout.units.rows):
-            said.append(
-                "Gaps and imputed values were left out, except those imputed as below the "
-                "detection limit."
-            )
+            but = "" if test.remark else ", except those imputed as below the detection limit"
+            said.append(f"Imputed values were not used{but}.")
         pi0 = f" (pi0 = {main.null_share:.2f})" if self.adjustment == "storey" else ""
         least = f" and |{main.effect}| ≥ {self.fold_limit:g}" if self.fold_limit else ""
         said.append(
@@ -299,6 +339,8 @@ def change_columns(study: Study, changes: Sequence[Change]) -> Columns:
             "log2_fc_low": low,
             "log2_fc_high": high,
         }
+        if changes[0].plain is not None:
+            columns["log2_fc_plain"] = changes[0].plain
         difference = changes[0].tested.value
     else:
         differences = np.array([change.tested.value for change in changes])
@@ -307,7 +349,12 @@ def change_columns(study: Study, changes: Sequence[Change]) -> Columns:
         largest = np.nan_to_num(np.abs(sizes), nan=-1).argmax(0), np.arange(sizes.shape[1])
         difference = differences[largest]
         names = np.array([change.name for change in changes], object)[largest[0]]
-        columns = {"log2_fc": folds[largest], "largest": np.where(np.isnan(difference), "", names)}
+        columns = {
+            "log2_fc": folds[largest],
+            "largest": np.where(np.isnan(sizes[largest]), "", names),
+        }
+        if all(change.plain is not None for change in changes):
+            columns["log2_fc_plain"] = np.array([change.plain for change in changes])[largest]
     return columns if study.scale.kind == "log" else columns | {"difference": difference}
 
 
@@ -319,7 +366,22 @@ def too_few(counts: Counts, names: Sequence[str], among: Sequence[int]) -> dict[
     return {f"fewer than two values in {names[g]}": counts.used[:, g] < 2 for g in among}
 
 
-def mostly_imputed(counts: Counts, names: Sequence[str], among: Sequence[int]) -> dict[str, Mask]:
+def undetected(counts: Counts, among: Sequence[int]) -> dict[str, Mask]:
+    """The features that even the default test can say nothing of."""
+    return {"detected in fewer than two of these samples": counts.measured[:, among].sum(1) < 2}
+
+
+def mostly_undetected(
+    counts: Counts, names: Sequence[str], among: Sequence[int]
+) -> dict[str, Mask]:
     mostly: Floats = counts.used - 2 * counts.measured
-    flags = {f"{_MOSTLY_IMPUTED} in {names[g]}": mostly[:, g] > 0 for g in among}
-    return flags | {_MOSTLY_IMPUTED: (mostly[:, among] > 0).sum(1) >= min(2, len(among))}
+    flags = {f"{_SPARSE} in {names[g]}": mostly[:, g] > 0 for g in among}
+    return flags | {_SPARSE: (mostly[:, among] > 0).sum(1) >= min(2, len(among))}
+
+
+def model_parameter() -> Literal["auto", "ordinary"]:
+    return param(
+        "auto",
+        "Test",
+        "Auto is the default test. Ordinary is least squares, with a random intercept for subjects.",
+    )

@@ -7,8 +7,8 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from metabodesk.core.analyses.univariate.base import MODERATION_SOURCE, Univariate
-from metabodesk.core.analyses.univariate.findings import Contrast
+from metabodesk.core.analyses.univariate.base import DEFAULT_SOURCES, MODERATION_SOURCE, Univariate
+from metabodesk.core.analyses.univariate.findings import Contrast, Procedure
 from metabodesk.core.analyses.univariate.group_tests import Approach, GroupTest
 from metabodesk.core.analyses.univariate.grouping import Grouping
 from metabodesk.core.analyses.univariate.observations import Observations
@@ -36,7 +36,7 @@ Test = Literal[
     "kruskal",
 ]
 _APPROACHES: dict[Test, Approach] = {
-    "auto": Approach("default"),
+    "auto": Approach(None),
     "welch": Approach(),
     "student": Approach("pooled"),
     "moderated": Approach("moderated"),
@@ -68,7 +68,9 @@ class Compare(Univariate):
         (), "Groups", "The reference first; by default all, a control first.", picks=Picks.LEVEL
     )
     test: Test = param(
-        "auto", "Test", "With auto, Welch's test (guarded in tiny groups) or, for more, an ANOVA."
+        "auto",
+        "Test",
+        "Auto is the default test, which allows for the run. The others are the textbook ones.",
     )
     at: str = time_point_parameter()
     expected: float = param(
@@ -104,7 +106,7 @@ class Compare(Univariate):
             if place == 0:
                 contrasts += test.post_hoc(self, suffix)
                 design, procedure = grouping.design, test.procedure
-                sentences = self._sentences(grouping, procedure.long + suffix)
+                sentences = self._sentences(grouping, procedure, suffix)
                 warnings |= self._confounding(grouping)
         if len(points) > 1:
             sentences.append(f"Each of {len(points)} time points was tested on its own.")
@@ -177,9 +179,12 @@ class Compare(Univariate):
         """Of the samples that are compared: a subset can be confounded where the study is not."""
         if self.column in ("batch", "order"):
             return {}
+        consequence = "The test allows for that, at a cost in power."
+        if self.test != "auto":
+            consequence = "Hits may owe something to the run."
         compared = grouping.cohort.study.excluding(~grouping.cohort.rows)
         return {
-            finding.name: f"{finding.sentence} Hits may owe something to the run."
+            finding.name: f"{finding.sentence} {consequence}"
             for finding in check_groups(compared, self.column)
             if finding.level in ("warn", "bad")
         }
@@ -188,15 +193,15 @@ class Compare(Univariate):
         width = self.prior_width if self.test == "bayes" else None
         return replace(_APPROACHES[self.test], prior_width=width, expected=self.expected)
 
-    def _sentences(self, grouping: Grouping, test: str) -> list[str]:
+    def _sentences(self, grouping: Grouping, test: Procedure, suffix: str) -> list[str]:
         sizes, scale = np.bincount(grouping.groups), grouping.cohort.study.scale.name
         who = listing(
             (f"{n} (n = {size})" for n, size in zip(grouping.names, sizes, strict=True)), 12
         )
-        scale = "table's own" if grouping.cohort.unknown_base else scale
+        scale = "table's own" if grouping.cohort.unknown_base else "log2" if test.on_logs else scale
         against = f" with {self.expected:g}" if len(sizes) == 1 else ""
         sentences = [
-            f"Each feature of {who} was compared{against} by {test}, on the {scale} scale."
+            f"Each feature of {who} was compared{against} by {test.long}{suffix}, on the {scale} scale."
         ]
         if self.test == "bayes":
             sentences.append(
@@ -205,12 +210,15 @@ class Compare(Univariate):
         if self.test == "moderated" and grouping.pairing != "mixed":
             sentences.append("Variances were moderated by empirical Bayes.")
         if not grouping.cohort.unknown_base:
-            sentences.append("Fold changes are ratios of geometric means.")
+            kind = "the model's estimates of " * (self.test == "auto")
+            sentences.append(f"Fold changes are {kind}ratios of geometric means.")
         return sentences
 
     def _test_sources(self) -> tuple[str, ...]:
         bayes = "Rouder JN et al. (2009) Psychon Bull Rev 16:225"
-        return {"moderated": (MODERATION_SOURCE,), "bayes": (bayes,)}.get(self.test, ())
+        return {"auto": DEFAULT_SOURCES, "moderated": (MODERATION_SOURCE,), "bayes": (bayes,)}.get(
+            self.test, ()
+        )
 
     def sentence(self) -> str:
         return f"The groups in '{self.column}' were compared feature by feature."

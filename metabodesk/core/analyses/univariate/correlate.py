@@ -103,7 +103,7 @@ class Correlate(Univariate):
         z = np.arctanh(r.value)
         contrast = self.contrast(
             name,
-            study,
+            cohort,
             ContrastUnits(units, codes(cohort.subjects[units.first]), name, numbers=x),
             r.t_test(),
             {"r": r.value, "r_low": np.tanh(z - reach), "r_high": np.tanh(z + reach)},

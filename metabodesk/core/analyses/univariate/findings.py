@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -50,6 +50,7 @@ class Contrast:
     effect: str
     axis: str  # what `effect` means
     hits: Mask
+    sparse: Mask  # mostly not detected in a group
     layout: ContrastUnits
     null_share: float  # pi0
     pair: tuple[int, int] | None = None  # the groups of a post-hoc test
@@ -66,6 +67,9 @@ class Procedure:
     long: str  # for the methods text
     ranked: bool = False
     own_variances: bool = False
+    on_logs: bool = False  # whatever the study's scale
+    remark: str = ""
+    warnings: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,9 +34,7 @@ def weakest_link(
     suspects = _suspects(comparison, units.values(study.take_features(main.hits)))
     for place, suspect in enumerate(suspects):
         rows, columns = np.nonzero(owner[:, None] == suspect)
-        values = study.unscaled.copy()
-        values[units.rows[rows], hits[columns]] = np.nan
-        without = replace(cohort.removed, study=study.with_values(values, before_scaling=None))
+        without = replace(cohort.removed, study=study.masking(units.rows[rows], hits[columns]))
         p = np.ones(len(hits))
         with suppress(NotApplicable):  # nothing can be tested any more
             result = analysis.examine(

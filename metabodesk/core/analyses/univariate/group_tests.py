@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import Literal
 
@@ -14,8 +15,9 @@ from metabodesk.core.analyses.univariate.base import (
     Columns,
     Univariate,
     change_columns,
-    mostly_imputed,
+    mostly_undetected,
     too_few,
+    undetected,
 )
 from metabodesk.core.analyses.univariate.bayes_factor import log10_bayes_factor
 from metabodesk.core.analyses.univariate.estimable import require_estimable
@@ -49,7 +51,7 @@ def pairs_of(groups: int) -> list[tuple[int, int]]:
 
 @dataclass(frozen=True)
 class Approach:
-    variances: Variances = "own"
+    variances: Variances | None = "own"  # None is the default test
     ranked: bool = False
     statistic: Literal["t", "F"] = "t"  # of two groups
     prior_width: float | None = None  # asks for a Bayes factor
@@ -62,25 +64,27 @@ class GroupTest:
         self.k, self.progress = len(grouping.names), context.part(2, 3).progress
         self._require_estimable()
         self.values = values = grouping.units.values(self.study, context.part(0, 3).progress)
-        self.counts = grouping.cohort.counts(grouping.units, grouping.groups, values)
+        counted = values if method.variances else None
+        self.counts = grouping.cohort.counts(grouping.units, grouping.groups, counted)
         fitting = context.part(1, 3).progress
         self.moments = moments(values, grouping.groups, fitting)
         log2_expected = 0.0
         if self.k == 1:
             values -= self.study.scale.from_linear(np.array([method.expected]))
             log2_expected = np.log2(method.expected)
-        self.default = grouping.default_model(fitting) if method.variances == "default" else None
-        if self.default:
+        self.default, variances = None, method.variances
+        if variances is None:
+            self.default = grouping.default_model(fitting)
             self.model: GroupModel = Fitted(self.default, np.eye(self.k))
             plain = self.model if np.isnan(self.default.to_log2) else Pooled.of(self.moments)
             self.models = OnBothScales(plain, self.model, self.default.to_log2)
         else:
-            self.model = grouping.model(values, method.variances, fitting, self.moments)
+            self.model = grouping.model(values, variances, fitting, self.moments)
             self.models = OnBothScales.of(
                 grouping.cohort,
                 grouping.units,
                 self.model,
-                lambda logs: grouping.model(logs - log2_expected, method.variances, fitting),
+                lambda logs: grouping.model(logs - log2_expected, variances, fitting),
             )
         # The classical rank tests have no place for covariates or for partial pairing.
         self.classical = not grouping.terms.size and grouping.pairing != "mixed"
@@ -105,7 +109,7 @@ class GroupTest:
     @property
     def procedure(self) -> Procedure:
         if self.default:
-            return self.default.procedure
+            return self.default.procedure(np.eye(self.k)[1:] - np.eye(self.k)[0])
         short, long = self._names()
         return Procedure(short, long, self.method.ranked, self._own_variances)
 
@@ -152,7 +156,17 @@ class GroupTest:
         else:
             name = f"{names[second]} / {names[first]}"
         log2 = models.logs.difference(first, second).times(models.to_log2)
-        return Change(name, models.tested.difference(first, second), log2)
+        plain = None
+        if self.k > 1 and (self.default or not self.classical):
+            plain = self._plain_means[:, second] - self._plain_means[:, first]
+        return Change(name, models.tested.difference(first, second), log2, plain)
+
+    @cached_property
+    def _plain_means(self) -> Floats:
+        logs = self.grouping.cohort.plain_logs(self.grouping.units)
+        if self.grouping.pairing == "paired":  # only complete pairs
+            logs += 0 * np.roll(logs, len(logs) // 2, axis=0)
+        return moments(logs, self.grouping.groups).mean
 
     def main(self, owner: Univariate, suffix: str = "") -> Contrast:
         """Two groups' difference, one group's mean, or whether any of several groups differ."""
@@ -171,34 +185,35 @@ class GroupTest:
         details |= {f"n_{names[g]}": self.counts.measured[:, g].astype(int) for g in everyone}
         return owner.contrast(
             name + suffix,
-            self.study,
+            self.grouping.cohort,
             self.grouping.layout,
             evidence,
             change_columns(self.study, changes),
             axis + suffix,
             details=details,
             reasons=self._reasons(everyone),
-            flags=mostly_imputed(self.counts, names, everyone),
+            flags=mostly_undetected(self.counts, names, everyone),
         )
 
     def post_hoc(self, owner: Univariate, suffix: str = "") -> list[Contrast]:
-        """Each pair of three or more groups; its p allows for the other pairs."""
+        """Each pair of three or more groups."""
         pairs = pairs_of(self.k) if self.k > 2 else []
         contrasts: list[Contrast] = []
-        for pair, evidence in zip(pairs, self._pair_evidence(pairs), strict=True):
+        for pair, (evidence, post_hoc_p) in zip(pairs, self._pair_evidence(pairs), strict=True):
             self.progress(len(contrasts) / len(pairs))
             change = self.change(*pair)
             contrasts.append(
                 owner.contrast(
                     change.name + suffix,
-                    self.study,
+                    self.grouping.cohort,
                     self.grouping.layout,
                     evidence,
                     change_columns(self.study, [change]),
                     f"log2 fold change, {change.name}{suffix}",
                     reasons=self._reasons(pair),
-                    flags=mostly_imputed(self.counts, self.grouping.names, pair),
+                    flags=mostly_undetected(self.counts, self.grouping.names, pair),
                     pair=pair,
+                    post_hoc_p=post_hoc_p,
                 )
             )
         return contrasts
@@ -213,25 +228,28 @@ class GroupTest:
             return signed_rank(self.grouping.design.response(self.values), self.progress)
         return self.model.overall() if as_f else self.model.difference(0, 1).t_test()
 
-    def _pair_evidence(self, pairs: list[tuple[int, int]]) -> Iterator[Significance]:
-        if self.default:
-            yield from (self.default.joint(np.diff(np.eye(self.k)[[*p]], axis=0)) for p in pairs)
-            return
+    def _pair_evidence(
+        self, pairs: list[tuple[int, int]]
+    ) -> Iterator[tuple[Significance, Floats | None]]:
+        """Each pair's own test and, of a named test, the p that allows for the other pairs."""
         if self.ranked and pairs:
             tests = [self.ranked.dunn(*pair) for pair in pairs]
-            adjusted = holm(np.array([test.p for test in tests]))
-            yield from (replace(test, p=p) for test, p in zip(tests, adjusted, strict=True))
+            yield from zip(tests, holm(np.array([test.p for test in tests])), strict=True)
             return
-        least = 2 if self._own_variances else 1
-        groups = (self.counts.used >= least).sum(1)
-        yield from (tukey_test(self.model.difference(*pair), groups) for pair in pairs)
+        each, groups = np.eye(self.k), (self.counts.used >= 1 + self._own_variances).sum(1)
+        for first, second in pairs:
+            if self.default:
+                yield self.default.joint(each[[second]] - each[first]), None
+            else:
+                difference = self.model.difference(first, second)
+                yield difference.t_test(), tukey_test(difference, groups).p
 
     def _reasons(self, among: Sequence[int]) -> dict[str, Mask]:
         reasons = {
             "its values do not vary": self.moments.between + self.moments.squares.sum(1) == 0
         }
         if self.default:
-            return {}
+            return undetected(self.counts, among)
         if self.grouping.pairing == "paired":
             pairs = nanstats.count(self.grouping.design.response(self.values))
             reasons["fewer than two complete pairs"] = pairs < 2

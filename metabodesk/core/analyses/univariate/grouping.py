@@ -30,7 +30,7 @@ from metabodesk.core.numerics.inference.linear_model import (
 from metabodesk.core.numerics.inference.moderation import moderate
 from metabodesk.core.progress import Progress
 
-Variances = Literal["default", "own", "pooled", "moderated"]
+Variances = Literal["own", "pooled", "moderated"]
 Pairing = Literal["independent", "paired", "mixed", "single"]
 MIXED_MODEL = Procedure(
     "mixed model",

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
-from metabodesk.core.analyses.univariate.base import MODERATION_SOURCE, Univariate
+from metabodesk.core.analyses.univariate.base import (
+    DEFAULT_SOURCES,
+    MODERATION_SOURCE,
+    Univariate,
+    model_parameter,
+)
 from metabodesk.core.analyses.univariate.factors import Crossed, Factor, holds_numbers
 from metabodesk.core.analyses.univariate.group_tests import MOST_FOR_ALL_PAIRS, pairs_of
 from metabodesk.core.analyses.univariate.observations import Observations, Units
@@ -54,8 +59,11 @@ class LinearModel(Univariate):
         "Lets the outcome's effect differ by the second factor.",
         when={"second": IS_SET},
     )
+    test: Literal["auto", "ordinary"] = model_parameter()
     moderated: bool = param(
-        False, "Moderated", "Shares variances across features, as limma does; not in a mixed model."
+        False,
+        "Moderated",
+        "Use limma's test instead, which shares variances across features; not in a mixed model.",
     )
     as_groups: tuple[str, ...] = param(
         (),
@@ -102,6 +110,7 @@ class LinearModel(Univariate):
             others,
             questions[0],
             context,
+            default=self.test == "auto" and not self.moderated,
             moderate=self.moderated,
             random_intercept=used.subject_column not in (self.second, *self.covariates),
         )
@@ -119,7 +128,7 @@ class LinearModel(Univariate):
         terms += f", adjusted for {listing(f.column for f in covariates)}" if covariates else ""
         sentence = (
             f"Each feature was related to {self.column}{terms} by {model.procedure.long}, on the "
-            f"{used.study.scale.name} scale ({count(used.subjects_in(used.rows), 'subject')})."
+            f"{'log2' if model.procedure.on_logs else used.study.scale.name} scale ({count(used.subjects_in(used.rows), 'subject')})."
         )
         return self.result(cohort, contrasts, model.design, model.procedure, [sentence], warnings)
 
@@ -159,7 +168,7 @@ class LinearModel(Univariate):
         return used, outcome, second, [f for f in others if f not in constant]
 
     def _test_sources(self) -> tuple[str, ...]:
-        return (MODERATION_SOURCE,) if self.moderated else ()
+        return (MODERATION_SOURCE,) if self.moderated else DEFAULT_SOURCES * (self.test == "auto")
 
     def sentence(self) -> str:
         return f"Each feature was related to '{self.column}' by a linear model."

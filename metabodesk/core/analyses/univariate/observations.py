@@ -111,6 +111,8 @@ class Counts:
 @dataclass(frozen=True, eq=False)
 class Observations:
     removed: CorrectedTerms
+    exported: Study  # the recipe's final values, from which a reader can redo a plain ratio
+    copies: Ints  # for each feature, the first one with the same values
     rows: Mask
     subject_column: str | None
     time_column: str | None
@@ -172,10 +174,9 @@ class Observations:
         centred: Floats = (terms - terms.mean(0))[:, varying]
         return centred
 
-    def counts(self, units: Units, groups: Ints, values: Floats) -> Counts:
-        """`groups` numbers each unit's group."""
-        subjects = codes(self.subjects[units.first])
-        keys = groups * len(units) + subjects
+    def counts(self, units: Units, groups: Ints, values: Floats | None) -> Counts:
+        """`groups` numbers each unit's group. Without `values`, gaps count as used."""
+        keys = groups * len(units) + codes(self.subjects[units.first])
 
         def subjects_with(seen: Mask, owners: Ints) -> Floats:
             order = np.argsort(owners, kind="stable")
@@ -186,11 +187,13 @@ class Observations:
             edges = np.flatnonzero(np.diff(distinct // len(units))) + 1
             return np.array([part.sum(0, np.int32) for part in np.split(seen, edges)], float).T
 
-        used = subjects_with(~np.isnan(values), keys)
-        if self.study.origin.max() < Origin.BELOW_LIMIT:
-            return Counts(used, used)
-        measured = self.study.measured()[units.rows]
-        return Counts(used, subjects_with(measured, keys.repeat(units.sizes)))
+        measured = self.study.measured(units.rows)
+        used = np.ones_like(measured[units.starts]) if values is None else ~np.isnan(values)
+        return Counts(subjects_with(used, keys), subjects_with(measured, keys.repeat(units.sizes)))
+
+    def plain_logs(self, units: Units) -> Floats:
+        """The units' log2 values, as the exported files give them."""
+        return units.values(self.exported, logs=True) * (np.nan if self.unknown_base else 1)
 
     def time_points(self, labels: Texts) -> dict[str, Observations]:
         """A cohort for each time point, or nothing if no subject was followed within a group.

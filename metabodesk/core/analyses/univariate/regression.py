@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,8 +12,9 @@ from metabodesk.core.analyses.univariate.base import (
     Change,
     Univariate,
     change_columns,
-    mostly_imputed,
+    mostly_undetected,
     too_few,
+    undetected,
 )
 from metabodesk.core.analyses.univariate.default_model.model import DefaultModel
 from metabodesk.core.analyses.univariate.estimable import is_estimable, require_estimable
@@ -28,6 +30,7 @@ from metabodesk.core.analyses.univariate.observations import (
 )
 from metabodesk.core.analyses.univariate.studentized_range import tukey_test
 from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.inference.group_means import moments
 from metabodesk.core.numerics.inference.linear_model import LinearFit, fit_linear
 from metabodesk.core.recipe.context import Context
 
@@ -61,7 +64,7 @@ class Regression:
         main: Question,
         context: Context,
         *,
-        default: bool = True,
+        default: bool,
         moderate: bool = False,
         random_intercept: bool = True,
     ) -> None:
@@ -102,7 +105,7 @@ class Regression:
     @property
     def procedure(self) -> Procedure:
         if self.default:
-            return self.default.procedure
+            return self.default.procedure(self.design.hypothesis[:, : self.width])
         if self.mixed:
             return MIXED_MODEL
         if self.moderated:
@@ -112,37 +115,61 @@ class Regression:
     def _counts(self, layout: ContrastUnits) -> Counts:
         if layout not in self._counted:
             groups = np.zeros(len(self.units), int) if layout.groups is None else layout.groups
-            self._counted[layout] = self.cohort.counts(self.units, groups, self.values)
+            self._counted[layout] = self.cohort.counts(
+                self.units, groups, None if self.default else self.values
+            )
         return self._counted[layout]
 
     def answer(self, owner: Univariate, question: Question) -> Contrast:
         fits, layout = self.fits, question.layout
         hypothesis = padded(question.hypothesis, self.width)
         changes = [
-            Change(name, fits.tested.contrast(row), fits.logs.contrast(row).times(fits.to_log2))
+            Change(
+                name,
+                fits.tested.contrast(row),
+                fits.logs.contrast(row).times(fits.to_log2),
+                self._plain(row, layout),
+            )
             for name, row in zip(question.changes, hypothesis, strict=True)
         ]
         counts, names = self._counts(layout), layout.names or ("samples",)
         among = question.among or range(len(names))
-        if self.default:
-            evidence = self.default.joint(hypothesis)
-        elif question.post_hoc:
-            evidence = tukey_test(changes[0].tested, (counts.used > 0).sum(1))
+        post_hoc_p = None
+        if self.default or changes[1:]:
+            evidence = (self.default or fits.tested).joint(hypothesis)
         else:
-            evidence = fits.tested.joint(hypothesis) if changes[1:] else changes[0].tested.t_test()
+            evidence = changes[0].tested.t_test()
+            if question.post_hoc:
+                post_hoc_p = tukey_test(changes[0].tested, (counts.used > 0).sum(1)).p
         axis = f"Largest {question.axis}" if changes[1:] else f"{question.axis}, {changes[0].name}"
         return owner.contrast(
             question.name,
-            self.study,
+            self.cohort,
             layout,
             evidence,
             change_columns(self.study, changes),
             axis,
             details={f"n_{names[g]}": counts.measured[:, g].astype(int) for g in among},
-            reasons={} if self.default else too_few(counts, names, among),
-            flags=mostly_imputed(counts, names, among),
+            reasons=undetected(counts, among) if self.default else too_few(counts, names, among),
+            flags=mostly_undetected(counts, names, among),
             pair=(among[0], among[1]) if question.post_hoc else None,
+            post_hoc_p=post_hoc_p,
         )
+
+    def _plain(self, weights: Floats, layout: ContrastUnits) -> Floats | None:
+        """The same change in the groups' plain means. A slope has none."""
+        if layout.groups is None:
+            return None
+        by_unit = weights @ np.linalg.pinv(self.design.matrix)[: self.width]
+        by_group = np.bincount(layout.groups, by_unit).round(9)
+        if not len(used := np.flatnonzero(by_group)) or abs(by_group[used].sum()) > 1e-6:
+            return None
+        found: Floats = moments(self._plain_logs, layout.groups).mean[:, used] @ by_group[used]
+        return found
+
+    @cached_property
+    def _plain_logs(self) -> Floats:
+        return self.cohort.plain_logs(self.units)
 
     def can_answer(self, question: Question) -> bool:
         return is_estimable(self.design.matrix, question.hypothesis)

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
-from metabodesk.core.analyses.univariate.base import Univariate
+from metabodesk.core.analyses.univariate.base import DEFAULT_SOURCES, Univariate, model_parameter
 from metabodesk.core.analyses.univariate.factors import Crossed, Factor
 from metabodesk.core.analyses.univariate.findings import Contrast, Design, Procedure
 from metabodesk.core.analyses.univariate.group_tests import Approach, GroupTest
@@ -50,6 +50,7 @@ class TimeCourse(Univariate):
     times: tuple[str, ...] = param(
         (), "Time points", "In their order; by default all.", picks=Picks.LEVEL, of="time"
     )
+    test: Literal["auto", "ordinary"] = model_parameter()
 
     def examine(self, cohort: Observations, context: Context) -> AnalysisResult:
         if not cohort.time_column:
@@ -84,9 +85,7 @@ class TimeCourse(Univariate):
         ]
         warnings = {"sparse": f"Left out, with one subject: {listing(sparse)}."} if sparse else {}
         contrasts = [contrast for part in parts for contrast in part.contrasts]
-        said = dict.fromkeys(part.sentence for part in parts)
-        # One time point's sentence may be another's with a proviso.
-        sentences = [s for s in said if not any(t.startswith(s[:-1] + " (") for t in said)]
+        sentences = list(dict.fromkeys(part.sentence for part in parts))
         return self.result(
             cohort, contrasts, parts[0].design, parts[0].procedure, sentences, warnings
         )
@@ -110,7 +109,14 @@ class TimeCourse(Univariate):
             "log2 ratio of fold changes",
         )
         model = Regression(
-            cohort, units, question.name, crossed.coded(units), {}, question, context
+            cohort,
+            units,
+            question.name,
+            crossed.coded(units),
+            {},
+            question,
+            context,
+            default=self.test == "auto",
         )
         sentence = (
             f"The interaction of {group.column} and {time.column} ({listing(time.levels, 12)}) was "
@@ -129,7 +135,16 @@ class TimeCourse(Univariate):
                 for place, (label, weights) in enumerate(time.changes.items(), 1)
             ]
         tested = time.coded(units)
-        model = Regression(cohort, units, f"'{time.column}'", tested, {}, questions[0], context)
+        model = Regression(
+            cohort,
+            units,
+            f"'{time.column}'",
+            tested,
+            {},
+            questions[0],
+            context,
+            default=self.test == "auto",
+        )
         sentence = f"Time, as a factor, was tested within each group by {model.procedure.long}."
         return _Part(
             [model.answer(self, q) for q in questions], model.design, model.procedure, sentence
@@ -137,9 +152,12 @@ class TimeCourse(Univariate):
 
     def _against(self, cohort: Observations, pair: Factor, point: str, context: Context) -> _Part:
         grouping = Grouping(cohort, pair.column, pair.labels, pair.levels)
-        test = GroupTest(grouping, Approach("default"), context)
+        test = GroupTest(grouping, Approach(None if self.test == "auto" else "own"), context)
         sentence = f"Each time point was compared with {pair.levels[0]} by {test.procedure.long}."
         return _Part([test.main(self, f" at {point}")], grouping.design, test.procedure, sentence)
+
+    def _test_sources(self) -> tuple[str, ...]:
+        return DEFAULT_SOURCES * (self.test == "auto")
 
     def sentence(self) -> str:
         return "Change over time was tested feature by feature."

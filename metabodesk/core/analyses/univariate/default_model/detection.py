@@ -11,12 +11,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from metabodesk.core.analyses.univariate.observations import Units
 from metabodesk.core.numerics import nanstats
-from metabodesk.core.numerics.arrays import Floats, Ints
-from metabodesk.core.numerics.inference.group_means import moments
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.numerics.inference.group_means import Pooled, moments
+from metabodesk.core.numerics.inference.linear_model import indicators
 from metabodesk.core.numerics.inference.mixtures import mixture_weights
+from metabodesk.core.numerics.inference.moderation import moderate
 from metabodesk.core.numerics.parallel.blocks import BLOCK_CELLS, map_blocks
 from metabodesk.core.progress import UNWATCHED
+from metabodesk.core.study.study import Origin, Study
 
 _RATES = np.array([0.001, 0.01, 0.03, 0.06, 0.11, 0.2, 0.35, 0.6])
 _ABOVE_FLOOR = np.array([0.1, 0.5, 1, 2, 4, 8, 16])  # how far limits may spread, in log2
@@ -27,25 +31,32 @@ _PRIOR_FEATURES = 1000
 
 @dataclass(frozen=True, eq=False)
 class Detection:
-    lowest: Floats  # (features,) on the raw log scale
+    limits: Floats  # (units, features): the lowest raw value, moved with each unit's divisor
+    undetected: Mask  # the gaps that the user did not make
     rate: float  # of random gaps, in the typical feature
     by_chance: Floats  # (features, groups): that all are missed at the level of the others
+    if_absent: Floats  # likewise: half of the limit, which stands in for such a group's mean
 
 
 def fit_detection(
-    values: Floats, divisor: Floats, groups: Ints, subjects: Ints, sd: Floats
-) -> Detection:
-    """`values` and `divisor` are (units, features) in log2, and `sd` is within the `groups`."""
+    study: Study, units: Units, values: Floats, groups: Ints, subjects: Ints
+) -> Detection | None:
+    """`values` are the units' log2 intensities. Gives nothing if they have no gaps."""
     from scipy.special import ndtr
 
+    unmasked = units.mean(1.0 * (study.origin[units.rows] != Origin.MASKED.value)) > 0
+    if not (undetected := np.isnan(values) & unmasked).any() or np.isnan(values).all():
+        return None
+    divisor = units.mean(study.log2_divisor(units.rows))
     lowest = nanstats.minimum(values + divisor)
     floor = np.nanquantile(lowest, 0.01)
     own, shift = moments(values, groups), moments(divisor, groups)
+    pooled, least = Pooled.of(own), nanstats.minimum(own.mean, 1)[:, None]
+    sd = np.sqrt(np.fmax(moderate(pooled.variance, pooled.df)[0], 1e-4))
     # Repeats of a subject may share their gaps, so subjects are counted.
-    size = np.array([len(set(subjects[groups == g])) for g in range(own.count.shape[1])])
-    seen, absent = own.count * size / shift.count, own.count == 0
-    level = np.where(absent, nanstats.minimum(own.mean, 1)[:, None], own.mean)
-    level = np.nan_to_num(level) + shift.mean
+    each = [len(set(subjects[groups == g])) / size for g, size in enumerate(np.bincount(groups))]
+    seen, size = own.count * each, unmasked.T @ indicators(groups) * each
+    level = np.nan_to_num(np.where(own.count == 0, least, own.mean)) + shift.mean
     spread = np.sqrt(sd[:, None] ** 2 + shift.squares / shift.count)
     limits = np.linspace((level - 4 * spread).min(1), (level + spread).max(1), _LIMITS)
 
@@ -55,9 +66,13 @@ def fit_detection(
         below = ndtr((limits[:, block] - level[block].T[:, None]) / spread[block].T[:, None])
         missed = below[:, None] + _RATES[:, None, None] * (1 - below[:, None])
         missed = np.minimum(missed, 1 - 1e-9)
-        logs, found = np.log(missed), seen[block].T[:, None, None]
-        whole = np.exp(logs * size[:, None, None, None])
-        logs = logs * (size[:, None, None, None] - found) + found * np.log1p(-missed)
+        logs, found, tried = (
+            np.log(missed),
+            seen[block].T[:, None, None],
+            size[block].T[:, None, None],
+        )
+        whole = np.exp(logs * tried)
+        logs = logs * (tried - found) + found * np.log1p(-missed)
         logs = np.where(found == 0, np.log(whole + _TRULY_ABSENT), logs).sum(0)
         likelihood = np.exp(logs - logs.max((0, 1)))
         return _limit_priors(limits[:, block], floor), likelihood, whole
@@ -75,9 +90,11 @@ def fit_detection(
         by_chance = (without * whole).sum((1, 2)) / without.sum((1, 2))
         return np.vstack([_RATES @ joint.sum(1), by_chance])
 
-    step = BLOCK_CELLS // (len(size) * _LIMITS * len(_RATES))
+    step = BLOCK_CELLS // (len(each) * _LIMITS * len(_RATES))
     rates, *by_chance = np.hstack(map_blocks(posterior, len(sd), step, UNWATCHED))
-    return Detection(lowest, float(np.median(rates)), np.transpose(by_chance))
+    if_absent = np.minimum(lowest[:, None] - shift.mean, least) - 1
+    rate = float(np.median(rates))
+    return Detection(lowest - divisor, undetected, rate, np.transpose(by_chance), if_absent)
 
 
 def _limit_priors(limits: Floats, floor: float) -> Floats:

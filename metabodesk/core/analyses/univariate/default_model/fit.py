@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from metabodesk.core.analyses.univariate.default_model.detection import Detection
 from metabodesk.core.analyses.univariate.default_model.random_effects import MixedBlock, Terms
 from metabodesk.core.analyses.univariate.default_model.shared_variation import HiddenFactors
 from metabodesk.core.analyses.univariate.default_model.variances import GroupSpreads, VarianceTrend
@@ -29,7 +30,7 @@ class DefaultFit:
     factors: HiddenFactors
     variance_left: Floats  # the residual variance, and its degrees, once those are allowed for
     df_left: Floats
-    ratios: dict[str, float]  # each random effect's typical variance, in residual variances
+    random: tuple[str, ...]  # the names of its random effects
     group_df: Floats  # behind each group's own variance
 
 
@@ -40,12 +41,10 @@ def fit_default(
     groups: Ints,
     subjects: Ints,
     random: Callable[[Floats], dict[str, Floats]],
-    limits: Callable[[Ints, Ints], Floats],
-    rate: float,
+    detection: Detection | None,
     progress: Progress,
 ) -> DefaultFit:
-    """`random` gives the run's terms for the tested columns, and `limits` the detection limits
-    in some units and features. `rate` is that of random gaps."""
+    """`random` gives the run's terms for the tested columns."""
     basis, (count, features) = Basis(design.matrix), values.shape
     _, sizes, directions = np.linalg.svd(design.hypothesis @ basis.to_terms)
     turn, tested = directions[::-1], int((sizes > 1e-9 * sizes[0]).sum())
@@ -60,7 +59,6 @@ def fit_default(
     spreads = GroupSpreads.of(basis.solve(values[:, ::stride]), groups)
     level = np.nan_to_num(nanstats.mean(values))
     priors: dict[str, Any] = {}
-    ratios: dict[str, float] = {}
     coefficients, left = np.empty((features, wanted)), np.empty(values.shape)
     unscaled, plain_unscaled, undetermined, wobble = np.empty((4, features, wanted, wanted))
     squares, df = np.empty((2, features))
@@ -76,17 +74,17 @@ def fit_default(
         if "variance" not in priors:
             observed = block.solve()[2] * (plain.squares > 0)
             priors["variance"] = VarianceTrend.of(observed, block.df, level[own])
-            ratios.update({name: float(np.median(found)) for name, found in block.ratios.items()})
         trend = priors["variance"]
-        # A group without any value would sink without end, and has a test of its own.
-        anchored = (indicators(groups).T @ plain.seen > 0)[groups]
-        gaps = np.nonzero(~plain.seen & anchored)
-        limit = limits(gaps[0], start.start + stride * gaps[1])
-        # The block holds what least squares leaves, which loses no digits.
-        taken = np.vecdot(basis.columns[gaps[0]], plain.coefficients[gaps[1]])
-        bounds = limit - taken, level[own][gaps[1]] - taken
-        prior = trend.at(level[own]), trend.df
-        fitted, found = block.censor(gaps, *bounds, rate, precision[gaps], prior)
+        fitted, found = block.solve()[1:]
+        if detection:
+            # A group without any value would sink without end, and has a test of its own.
+            anchored = (indicators(groups).T @ plain.seen > 0)[groups]
+            gaps = np.nonzero(detection.undetected[:, own] & anchored)
+            # The block holds what least squares leaves, which loses no digits.
+            taken = np.vecdot(basis.columns[gaps[0]], plain.coefficients[gaps[1]])
+            bounds = detection.limits[:, own][gaps] - taken, level[own][gaps[1]] - taken
+            prior = trend.at(level[own]), trend.df
+            fitted, found = block.censor(gaps, *bounds, detection.rate, precision[gaps], prior)
         left[:, own] = (block.values - fitted) * np.sqrt(block.weights)
         squares[own], df[own] = found * (plain.squares > 0), block.df
         shift, unscaled[own], wobble[own] = block.covariance(kept, trend.df)
@@ -110,6 +108,6 @@ def fit_default(
         plain_unscaled,
         factors,
         *VarianceTrend.of(squares, df, level).moderate(squares, df, level),
-        ratios,
+        terms.names,
         spreads.df,
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -19,24 +19,14 @@ from metabodesk.core.analyses.univariate.observations import Observations, Units
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.numerics.inference.estimates import Estimate, Significance
-from metabodesk.core.numerics.inference.group_means import Pooled, moments
+from metabodesk.core.numerics.inference.group_means import moments
 from metabodesk.core.numerics.inference.linear_model import LinearFit, indicators
-from metabodesk.core.numerics.inference.moderation import moderate
 from metabodesk.core.progress import Progress
 from metabodesk.core.steps.intensities import INTENSITIES, logarithmic_scale
+from metabodesk.core.wording import listing
 
 _OFFSET_SD = 1.0  # in log2: the prior of what a normalization may have got wrong
 _MAJORITY = (0.3, 0.5)  # shares of unchanged features at which an offset is not, and fully, trusted
-
-
-@dataclass(frozen=True, eq=False)
-class _Answer:
-    """One contrast, once what the features share is taken off."""
-
-    estimate: Estimate
-    factor_weight: float  # 0 where the groups really differ along a factor
-    offset: float
-    unchanged: float
 
 
 class DefaultModel:
@@ -53,85 +43,110 @@ class DefaultModel:
         subjects: Ints,
         progress: Progress,
     ) -> None:
-        study = cohort.study
+        study, self._normalized, self._progress = cohort.study, cohort.normalized, progress
         values, self.to_log2 = _measured_logs(cohort, units)
-        self.normalized = cohort.normalized
-        self.groups = moments(values, groups)
-        self.detection, rate = None, 0.0
-        if np.isnan(values).any():
-            divisor = units.mean(study.log2_divisor(units.rows))
-            pooled = Pooled.of(self.groups)
-            sd = np.sqrt(moderate(pooled.variance, pooled.df)[0])
-            self.detection = fit_detection(
-                values, divisor, groups, subjects, np.where(sd > 0, sd, 0.1)
-            )
-            lowest, rate = self.detection.lowest, self.detection.rate
-            limit = lowest[:, None] - moments(divisor, groups).mean
-            self._if_absent = np.minimum(limit, nanstats.minimum(self.groups.mean, 1)[:, None]) - 1
-
-        def limits(rows: Ints, columns: Ints) -> Floats:
-            return lowest[columns] - divisor[rows, columns] if len(rows) else np.zeros(0)
-
-        random = partial(run_terms, study, units)
-        self.fit = fit_default(
-            design, wanted, values, groups, subjects, random, limits, rate, progress
-        )
+        self._groups, self._members = moments(values, groups), indicators(groups)
         self._by_unit = np.linalg.pinv(design.matrix)[:wanted]
-        self._members = indicators(groups)
-        self._answers: dict[bytes, _Answer] = {}
+        self._detection = fit_detection(study, units, values, groups, subjects)
+        terms = partial(run_terms, study, units)
+        self._fit = fit_default(
+            design, wanted, values, groups, subjects, terms, self._detection, progress
+        )
+        self._estimates: dict[bytes, tuple[Estimate, float]] = {}
 
-    def _answer(self, weights: Floats) -> _Answer:
-        if (key := weights.tobytes()) in self._answers:
-            return self._answers[key]
-        fit, factors = self.fit, self.fit.factors
-        plain = fit.linear.contrast(weights)
-        noise = fit.plain_unscaled @ weights @ weights
-        by_chance = np.sqrt(np.nan_to_num(nanstats.median(noise), nan=1) / max(factors.df, 1))
-        count, ones = factors.loadings.shape[1], np.ones((len(noise), int(self.normalized)))
-        offset_sd = np.full(int(self.normalized), _OFFSET_SD)
+    def procedure(self, hypothesis: Floats) -> Procedure:
+        """With what it allowed for, and a warning about this hypothesis."""
+        terms = {
+            "repeats of a subject": "subject" in self._fit.random,
+            "batches": "batch" in self._fit.random,
+            "drift along the run": "drift" in self._fit.random,
+            "unequal variances": self._members.shape[1] > 1,
+            "values below the detection limit": self._detection is not None,
+            "variation that features share": self._fit.factors.loadings.size > 0,
+            "an offset that normalization may leave": self._normalized,
+        }
+        allowed = listing([term for term, present in terms.items() if present], len(terms))
+        unchanged = min(self._estimate(row)[1] for row in hypothesis)
+        warning = (
+            "Most features differ, so normalization has no unchanged majority to rest on. Fold "
+            "changes are relative to the typical feature, and may all be too high or too low."
+        )
+        return Procedure(
+            "default test",
+            "MetaboDesk's default test, a linear mixed model with empirical Bayes variances",
+            own_variances=True,
+            on_logs=not np.isnan(self.to_log2),
+            remark=f"The test allowed for {allowed}." if allowed else "",
+            warnings={"no_majority": warning} if unchanged < _MAJORITY[1] else {},
+        )
 
+    def contrast(self, weights: Floats) -> Estimate:
+        found, bound = self._estimate(weights)[0], self._absence(weights)[1]
+        return replace(found, value=np.where(np.isnan(found.value), bound, found.value))
+
+    def joint(self, hypothesis: Floats) -> Significance:
+        """A t test of one row, or an F test of several, and the tests of absent groups.
+        Where a feature has several of these, Bonferroni's rule makes them one."""
+        one = len(hypothesis) == 1
+        test = self._estimate(hypothesis[0])[0].t_test() if one else self._f_test(hypothesis)
+        chances = np.array([test.p, *(self._absence(row)[0] for row in hypothesis)])
+        return replace(test, p=np.minimum(nanstats.minimum(chances) * nanstats.count(chances), 1))
+
+    def _estimate(self, weights: Floats) -> tuple[Estimate, float]:
+        """Without what the features share; and the share of them that is unchanged."""
+        if (key := weights.tobytes()) in self._estimates:
+            return self._estimates[key]
+        self._progress(1.0)
         by_unit = (weights @ self._by_unit) ** 2
-        leaning = by_unit @ self._members / by_unit.sum()
-        left = fit.variance_left * max(leaning @ factors.by_group, 1)
-        left = np.minimum(left, np.maximum(fit.variance_left, fit.linear.variance))
-
-        def without_factors(share: float) -> Estimate:
-            variance = plain.error**2 + share * noise * (left - fit.linear.variance)
-            df = 1 / (1 / plain.df + share * np.maximum(1 / fit.df_left - 1 / fit.linear.df, 0))
-            return Estimate(plain.value, np.sqrt(np.maximum(variance, 0)), df)
-
-        prior_sd = np.append(np.full(count, 2 * by_chance), offset_sd)
-        shift = fit_shared_shift(without_factors(1), np.hstack([factors.loadings, ones]), prior_sd)
-        weight = 1 - chance_of_biology(shift.slopes[:count] / by_chance)
-        if int(__import__("os").environ.get("A", 1)):
-            z = shift.slopes[:count] / by_chance
-            left = left * max((factors.df + z @ z) / (factors.df + count / 2), 1)
-        found, loadings = without_factors(weight), weight * factors.loadings
-        value = found.value - loadings @ shift.slopes[:count]
-        doubt = np.vecdot(loadings @ shift.covariance[:count, :count], loadings)
-        shift = fit_shared_shift(Estimate(value, found.error, found.df), ones, offset_sd)
-        trust = np.interp(shift.unchanged, _MAJORITY, (0, 1))
-        offset = trust * shift.slopes.sum()
-        doubt += trust**2 * shift.covariance.sum()
+        leaning = by_unit @ self._members / by_unit.sum()  # each group's share of its variance
+        found, unchanged = self._without_factors(weights, leaning), 1.0
+        if self._normalized:
+            shift = fit_shared_shift(found, np.ones((len(found.value), 1)), np.array([_OFFSET_SD]))
+            unchanged, trust = shift.unchanged, np.interp(shift.unchanged, _MAJORITY, (0, 1))
+            error = np.sqrt(found.error**2 + trust**2 * shift.covariance[0, 0])
+            found = Estimate(found.value - trust * shift.slopes[0], error, found.df)
         # As in Welch's test, a contrast that leans on a small group's variance has few degrees.
-        leaning -= self._members.mean(0)
-        df = 1 / (1 / found.df + (leaning**2 / fit.group_df).sum())
-        estimate = Estimate(value - offset, np.sqrt(found.error**2 + doubt), df)
-        self._answers[key] = _Answer(estimate, weight, offset, shift.unchanged)
-        return self._answers[key]
+        uneven = ((leaning - self._members.mean(0)) ** 2 / self._fit.group_df).sum()
+        self._estimates[key] = replace(found, df=1 / (1 / found.df + uneven)), unchanged
+        return self._estimates[key]
 
-    @property
-    def procedure(self) -> Procedure:
-        return Procedure("default model", "a moderated linear mixed model")
+    def _without_factors(self, weights: Floats, leaning: Floats) -> Estimate:
+        """Less what the groups' chance imbalance along the hidden factors adds."""
+        fit, factors, plain = self._fit, self._fit.factors, self._fit.linear.contrast(weights)
+        if not (count := factors.loadings.shape[1]):
+            return plain
+        variance, noise = fit.linear.variance, fit.plain_unscaled @ weights @ weights
+        by_chance = np.sqrt(nanstats.median(noise) / factors.df)
+        left = fit.variance_left * max(leaning @ factors.by_group, 1)
+        left = np.minimum(left, np.maximum(fit.variance_left, variance))
+
+        def with_variance(left: Floats, share: float) -> Estimate:
+            error = np.sqrt(np.maximum(plain.error**2 + share * noise * (left - variance), 0))
+            lost = np.maximum(1 / fit.df_left - 1 / fit.linear.df, 0)
+            return Estimate(plain.value, error, 1 / (1 / plain.df + share * lost))
+
+        offset = np.ones((len(noise), int(self._normalized)))
+        prior_sd = np.array([2 * by_chance] * count + [_OFFSET_SD] * self._normalized)
+        shift = fit_shared_shift(
+            with_variance(left, 1), np.hstack([factors.loadings, offset]), prior_sd
+        )
+        z = shift.slopes[:count] / by_chance
+        share = 1 - chance_of_biology(z)
+        # The loadings' own errors count in proportion to the imbalance.
+        found = with_variance(left * max((factors.df + z @ z) / (factors.df + count / 2), 1), share)
+        loadings = share * factors.loadings
+        uncertain = np.vecdot(loadings @ shift.covariance[:count, :count], loadings)
+        value = found.value - loadings @ shift.slopes[:count]
+        return Estimate(value, np.sqrt(found.error**2 + uncertain), found.df)
 
     def _f_test(self, hypothesis: Floats) -> Significance:
         """Of the rows' own estimates, which keep the correlation that they have in the fit."""
-        linear, found = self.fit.linear, [self._answer(row).estimate for row in hypothesis]
-        value, error, df = (np.transpose([vars(e)[name] for e in found]) for name in vars(found[0]))
+        linear, found = self._fit.linear, [self._estimate(row)[0] for row in hypothesis]
+        value, error, df = np.moveaxis([(e.value, e.error, e.df) for e in found], 0, 2)
         unscaled = hypothesis @ linear.unscaled @ hypothesis.T
         own_error = np.sqrt(np.einsum("fii->fi", unscaled) * linear.variance[:, None])
         # A row that the gaps leave open may still be part of a difference that they do not.
-        stretch = np.nan_to_num(error / own_error, nan=1)
+        stretch = np.nan_to_num(nanstats.ratio(error, own_error), nan=1)
         rows = LinearFit(
             np.where(np.isnan(value), linear.coefficients @ hypothesis.T, value),
             unscaled * stretch[:, :, None] * stretch[:, None],
@@ -142,29 +157,16 @@ class DefaultModel:
         return rows.joint(np.eye(len(hypothesis)))
 
     def _absence(self, weights: Floats) -> tuple[Floats, Floats]:
-        """Where a contrast sets absent groups against others: the chance of that, and its size."""
-        by_group = (weights @ self._by_unit @ self._members).round(9)
-        absent = self.groups.count == 0
-        if self.detection is None or not absent.any():
+        """Where a contrast sets groups without any value against others: its p, and its size."""
+        absent, detection = self._groups.count == 0, self._detection
+        if detection is None:
             return np.full(len(absent), np.nan), np.full(len(absent), np.nan)
+        by_group = (weights @ self._by_unit @ self._members).round(9)
         side = np.sign((absent @ by_group).round(9))[:, None]
-        chances = np.where(absent & (side * by_group > 0), self.detection.by_chance, np.nan)
+        chances = np.where(absent & (side * by_group > 0), detection.by_chance, np.nan)
         p = np.minimum(2 * nanstats.maximum(chances, 1), 1)
-        size = np.where(absent, self._if_absent, self.groups.mean) @ by_group
+        size = np.where(absent, detection.if_absent, self._groups.mean) @ by_group
         return p, np.where(np.isnan(p), np.nan, size)
-
-    def contrast(self, weights: Floats) -> Estimate:
-        found = self._answer(weights).estimate
-        return replace(
-            found, value=np.where(np.isnan(found.value), self._absence(weights)[1], found.value)
-        )
-
-    def joint(self, hypothesis: Floats) -> Significance:
-        """A t test of one row, or an F test of several."""
-        one = len(hypothesis) == 1
-        test = self._answer(hypothesis[0]).estimate.t_test() if one else self._f_test(hypothesis)
-        chances = np.array([test.p, *(self._absence(row)[0] for row in hypothesis)])
-        return replace(test, p=np.minimum(nanstats.minimum(chances) * nanstats.count(chances), 1))
 
 
 def _measured_logs(cohort: Observations, units: Units) -> tuple[Floats, float]:

@@ -33,6 +33,10 @@ class Terms:
     random: dict[str, Floats]  # each set is scaled to a variance of 1
     subjects: Ints | None  # None where each unit is its own
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (*["subject"] * (self.subjects is not None), *self.random)
+
     @cached_property
     def columns(self) -> Floats:
         return np.hstack([*self.random.values(), self.fixed])
@@ -63,8 +67,7 @@ class MixedBlock:
         self, terms: Terms, values: Floats, weights: Floats, df: Floats, null: Floats
     ) -> None:
         self.terms, self.df, self._null = terms, np.maximum(df, 0), null
-        names = [*terms.random, *["subject"] * (terms.subjects is not None)]
-        self.ratios = {name: np.full(len(df), _RATIOS[0]) for name in names}
+        self.ratios = {name: np.full(len(df), _RATIOS[0]) for name in terms.names}
         self.errors: dict[str, Floats] = {}  # of log(ratio + _SLIGHT)
         self._pull = np.zeros(values.shape)  # how the gaps move the fit when its SD changes
         self._take(values, weights)
