@@ -21,7 +21,6 @@ class Method(Settings, ABC):
     kind: ClassVar[str]
     title: ClassVar[str]
     citations: ClassVar[tuple[str, ...]] = ()
-    retired: ClassVar[tuple[str, ...]] = ()  # parameters that a stored recipe may still name
     requires: ClassVar[tuple[Requirement, ...]] = ()
 
     optional: bool = False

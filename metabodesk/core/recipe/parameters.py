@@ -8,7 +8,17 @@ from dataclasses import dataclass, field, fields, replace
 from enum import Enum, auto
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, Literal, Self, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import (
+    Any,
+    ClassVar,
+    Literal,
+    Self,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.study.metadata import as_text
@@ -172,6 +182,8 @@ def _declared(owner: type) -> dict[str, Parameter]:
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """A frozen set of declared parameters, checked when it is made."""
+
+    retired: ClassVar[tuple[str, ...]] = ()  # parameters that a stored recipe may still name
 
     def __post_init__(self) -> None:
         for name, parameter in parameters(type(self)).items():

@@ -20,7 +20,7 @@ def first_copies(study: Study) -> Ints:
     varied = (nanstats.maximum(values) > nanstats.minimum(values)) & (nanstats.count(values) >= 3)
     suspects = varied & pd.Series(nanstats.maximum(values)).duplicated(keep=False).to_numpy()
     first, seen = np.arange(len(varied)), dict[bytes, int]()
-    for feature in np.flatnonzero(suspects):
+    for feature in np.flatnonzero(suspects).tolist():
         column = np.nan_to_num(values[:, feature], nan=np.inf)  # NaN has several bit patterns
         first[feature] = seen.setdefault(column.tobytes(), feature)
     return first

@@ -114,6 +114,8 @@ class Card(QWidget):
         role = {Status.BLOCKED: "stale", Status.FAILED: "bad"}.get(status, "muted")
         for line in (self._brief, self.outcome):
             line.setText(done.headline if done else waiting)
+        if findings and findings.remark:
+            self.outcome.setText(f"{findings.outcome}. {findings.remark}")
         styled(self.outcome if whole else self._brief, role)
         self._brief.setVisible(not whole)
         self.outcome.setVisible(whole)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -18,10 +18,10 @@ from metabodesk.core.analyses.univariate.findings import (
     Design,
     Procedure,
 )
-from metabodesk.core.analyses.univariate.observations import Counts, Observations
+from metabodesk.core.analyses.univariate.observations import Observations
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.arrays import Floats, Mask, Texts
-from metabodesk.core.numerics.inference.estimates import Estimate, Significance
+from metabodesk.core.numerics.inference.estimates import Significance
 from metabodesk.core.numerics.inference.multiple_testing import (
     ADJUSTMENT_NAMES,
     Adjustment,
@@ -43,8 +43,6 @@ from metabodesk.core.study.scale import LINEAR
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 
-Columns = dict[str, Any]
-_SPARSE = "mostly not detected"
 _ADJUSTMENT_SOURCES: dict[Adjustment, tuple[str, ...]] = {
     "bh": ("Benjamini Y and Hochberg Y (1995) J R Stat Soc B 57:289",),
     "by": ("Benjamini Y and Yekutieli D (2001) Ann Stat 29:1165",),
@@ -54,16 +52,6 @@ _ADJUSTMENT_SOURCES: dict[Adjustment, tuple[str, ...]] = {
 }
 MODERATION_SOURCE = "Smyth GK (2004) Stat Appl Genet Mol Biol 3:3"
 DEFAULT_SOURCES = (MODERATION_SOURCE, "Gerard D and Stephens M (2020) Biostatistics 21:15")
-
-
-@dataclass(frozen=True, eq=False)
-class Change:
-    """A difference between groups, or a slope: on the study's scale, and as log2."""
-
-    name: str  # "treated / control"
-    tested: Estimate
-    log2: Estimate
-    plain: Floats | None = None  # the log2 ratio of geometric means, where a model's may differ
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -244,12 +232,12 @@ class Univariate(Analysis):
         warnings |= test.warnings
         if is_copy.any():
             warnings["copies"] = (
-                f"Exact copies of other features, and not counted again: {count(is_copy.sum(), 'feature')}. "
+                f"Copies of other features, not counted again: {count(is_copy.sum(), 'feature')}. "
                 "See the column 'note'."
             )
         if doubtful := (main.hits & main.sparse).sum():
             warnings["mostly_imputed"] = (
-                f"Mostly not detected in one group, so of uncertain size: {count(doubtful, 'hit')}. "
+                f"Mostly missing in one group, so of uncertain size: {count(doubtful, 'hit')}. "
                 "See the column 'note'."
             )
         if "log2_fc" in main.table and cohort.unknown_base:
@@ -330,58 +318,9 @@ def _mostly_without_logarithm(effects: Columns, untested: Mask) -> bool:
     return "difference" in effects and bool(2 * lacking.sum() > len(lacking))
 
 
-def change_columns(study: Study, changes: Sequence[Change]) -> Columns:
-    """One change with its 95% interval or, of several, each feature's largest."""
-    if len(changes) == 1:
-        low, high = changes[0].log2.interval()
-        columns: Columns = {
-            "log2_fc": changes[0].log2.value,
-            "log2_fc_low": low,
-            "log2_fc_high": high,
-        }
-        if changes[0].plain is not None:
-            columns["log2_fc_plain"] = changes[0].plain
-        difference = changes[0].tested.value
-    else:
-        differences = np.array([change.tested.value for change in changes])
-        folds = np.array([change.log2.value for change in changes])
-        sizes = np.where(np.isnan(folds).all(0), differences, folds)
-        largest = np.nan_to_num(np.abs(sizes), nan=-1).argmax(0), np.arange(sizes.shape[1])
-        difference = differences[largest]
-        names = np.array([change.name for change in changes], object)[largest[0]]
-        columns = {
-            "log2_fc": folds[largest],
-            "largest": np.where(np.isnan(sizes[largest]), "", names),
-        }
-        if all(change.plain is not None for change in changes):
-            columns["log2_fc_plain"] = np.array([change.plain for change in changes])[largest]
-    return columns if study.scale.kind == "log" else columns | {"difference": difference}
-
-
-def too_few(counts: Counts, names: Sequence[str], among: Sequence[int]) -> dict[str, Mask]:
-    """The features that lack two subjects in each of two of these groups, by reason."""
-    if len(among) > 2:
-        enough = (counts.used[:, among] >= 2).sum(1)
-        return {"fewer than two groups have two values": enough < 2}
-    return {f"fewer than two values in {names[g]}": counts.used[:, g] < 2 for g in among}
-
-
-def undetected(counts: Counts, among: Sequence[int]) -> dict[str, Mask]:
-    """The features that even the default test can say nothing of."""
-    return {"detected in fewer than two of these samples": counts.measured[:, among].sum(1) < 2}
-
-
-def mostly_undetected(
-    counts: Counts, names: Sequence[str], among: Sequence[int]
-) -> dict[str, Mask]:
-    mostly: Floats = counts.used - 2 * counts.measured
-    flags = {f"{_SPARSE} in {names[g]}": mostly[:, g] > 0 for g in among}
-    return flags | {_SPARSE: (mostly[:, among] > 0).sum(1) >= min(2, len(among))}
-
-
 def model_parameter() -> Literal["auto", "ordinary"]:
     return param(
         "auto",
         "Test",
-        "Auto is the default test. Ordinary is least squares, with a random intercept for subjects.",
+        "Auto is the default test. Ordinary is least squares, with subjects as a random effect.",
     )

@@ -8,7 +8,8 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from metabodesk.core.analyses.univariate.base import Univariate, mostly_imputed
+from metabodesk.core.analyses.univariate.base import Univariate
+from metabodesk.core.analyses.univariate.columns import mostly_undetected
 from metabodesk.core.analyses.univariate.estimable import require_estimable
 from metabodesk.core.analyses.univariate.findings import Contrast, ContrastUnits, Design, Procedure
 from metabodesk.core.analyses.univariate.observations import Observations, Units, codes
@@ -113,7 +114,7 @@ class Correlate(Univariate):
                 "fewer than four values": counts.used[:, 0] < _FEWEST,
                 "it is the chosen feature": study.features.index == self.feature,
             },
-            flags=mostly_imputed(counts, ["samples"], [0]),
+            flags=mostly_undetected(counts, ["samples"], [0]),
         )
         return contrast, design
 

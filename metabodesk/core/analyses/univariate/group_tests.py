@@ -10,16 +10,16 @@ from typing import Literal
 
 import numpy as np
 
-from metabodesk.core.analyses.univariate.base import (
+from metabodesk.core.analyses.univariate.base import Univariate
+from metabodesk.core.analyses.univariate.bayes_factor import log10_bayes_factor
+from metabodesk.core.analyses.univariate.columns import (
     Change,
     Columns,
-    Univariate,
     change_columns,
     mostly_undetected,
     too_few,
     undetected,
 )
-from metabodesk.core.analyses.univariate.bayes_factor import log10_bayes_factor
 from metabodesk.core.analyses.univariate.estimable import require_estimable
 from metabodesk.core.analyses.univariate.findings import Contrast, Procedure
 from metabodesk.core.analyses.univariate.grouping import (
@@ -36,6 +36,7 @@ from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Mask
 from metabodesk.core.numerics.inference.estimates import Significance
 from metabodesk.core.numerics.inference.group_means import Pooled, Welch, moments
+from metabodesk.core.numerics.inference.linear_model import LinearFit
 from metabodesk.core.numerics.inference.multiple_testing import holm
 from metabodesk.core.numerics.inference.ranks import RankedGroups, auc, ranks, signed_rank
 from metabodesk.core.recipe.context import Context
@@ -77,7 +78,7 @@ class GroupTest:
             self.default = grouping.default_model(fitting)
             self.model: GroupModel = Fitted(self.default, np.eye(self.k))
             plain = self.model if np.isnan(self.default.to_log2) else Pooled.of(self.moments)
-            self.models = OnBothScales(plain, self.model, self.default.to_log2)
+            self.models = OnBothScales[GroupModel](plain, self.model, self.default.to_log2)
         else:
             self.model = grouping.model(values, variances, fitting, self.moments)
             self.models = OnBothScales.of(
@@ -278,12 +279,10 @@ class GroupTest:
         return sizes
 
     def _bayes_factor(self, width: float) -> Columns:
-        assert isinstance(self.model, Pooled | Fitted)
-        variance = (
-            self.model.variance if isinstance(self.model, Pooled) else self.model.fit.variance
-        )
+        fit = self.model.fit if isinstance(self.model, Fitted) else self.model
+        assert isinstance(fit, Pooled | LinearFit)
         estimate = self.model.difference(0, 1)
-        size = nanstats.ratio(variance, estimate.error**2)
+        size = nanstats.ratio(fit.variance, estimate.error**2)
         test = estimate.t_test()
         log10 = log10_bayes_factor(
             test.statistic, np.where(size > 0, estimate.df, np.nan), size, width

@@ -126,9 +126,10 @@ class LinearModel(Univariate):
         terms = f", crossed with {second.column}" if second else ""
         terms += " and their interaction" if second and self.interaction else ""
         terms += f", adjusted for {listing(f.column for f in covariates)}" if covariates else ""
+        scale = "log2" if model.procedure.on_logs else used.study.scale.name
         sentence = (
             f"Each feature was related to {self.column}{terms} by {model.procedure.long}, on the "
-            f"{'log2' if model.procedure.on_logs else used.study.scale.name} scale ({count(used.subjects_in(used.rows), 'subject')})."
+            f"{scale} scale ({count(used.subjects_in(used.rows), 'subject')})."
         )
         return self.result(cohort, contrasts, model.design, model.procedure, [sentence], warnings)
 

@@ -8,9 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
-from metabodesk.core.analyses.univariate.base import (
+from metabodesk.core.analyses.univariate.base import Univariate
+from metabodesk.core.analyses.univariate.columns import (
     Change,
-    Univariate,
     change_columns,
     mostly_undetected,
     too_few,

@@ -49,7 +49,7 @@ def fit_detection(
         return None
     divisor = units.mean(study.log2_divisor(units.rows))
     lowest = nanstats.minimum(values + divisor)
-    floor = np.nanquantile(lowest, 0.01)
+    floor = float(np.nanquantile(lowest, 0.01))
     own, shift = moments(values, groups), moments(divisor, groups)
     pooled, least = Pooled.of(own), nanstats.minimum(own.mean, 1)[:, None]
     sd = np.sqrt(np.fmax(moderate(pooled.variance, pooled.df)[0], 1e-4))

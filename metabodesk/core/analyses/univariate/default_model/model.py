@@ -117,7 +117,7 @@ class DefaultModel:
             return plain
         variance, noise = fit.linear.variance, fit.plain_unscaled @ weights @ weights
         by_chance = np.sqrt(nanstats.median(noise) / factors.df)
-        left = fit.variance_left * max(leaning @ factors.by_group, 1)
+        left = fit.variance_left * np.maximum(leaning @ factors.by_group, 1)
         left = np.minimum(left, np.maximum(fit.variance_left, variance))
 
         def with_variance(left: Floats, share: float) -> Estimate:
@@ -142,7 +142,7 @@ class DefaultModel:
     def _f_test(self, hypothesis: Floats) -> Significance:
         """Of the rows' own estimates, which keep the correlation that they have in the fit."""
         linear, found = self._fit.linear, [self._estimate(row)[0] for row in hypothesis]
-        value, error, df = np.moveaxis([(e.value, e.error, e.df) for e in found], 0, 2)
+        value, error, df = np.dstack([(e.value, e.error, e.df) for e in found])
         unscaled = hypothesis @ linear.unscaled @ hypothesis.T
         own_error = np.sqrt(np.einsum("fii->fi", unscaled) * linear.variance[:, None])
         # A row that the gaps leave open may still be part of a difference that they do not.

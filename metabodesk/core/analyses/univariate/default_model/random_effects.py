@@ -163,7 +163,7 @@ class MixedBlock:
         from scipy.special import erfcx, ndtr
 
         def total(by_gap: Floats) -> Floats:
-            return np.bincount(cells[1], by_gap, len(self.df))
+            return np.bincount(cells[1], by_gap, len(self.df)).astype(float)
 
         (prior_variance, prior_df), hidden, spread = prior, 0 * self.df, 0 * self.df
         missing, rates = total(np.ones(len(limit))), np.full(len(self.df), rate)
