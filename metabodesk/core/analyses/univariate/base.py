@@ -10,6 +10,7 @@ from typing import ClassVar, Literal
 import numpy as np
 import pandas as pd
 
+from metabodesk.core.analyses.univariate.columns import Columns
 from metabodesk.core.analyses.univariate.corrected_terms import removed_by_corrections
 from metabodesk.core.analyses.univariate.findings import (
     Comparison,

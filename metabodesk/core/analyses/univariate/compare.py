@@ -201,7 +201,8 @@ class Compare(Univariate):
         scale = "table's own" if grouping.cohort.unknown_base else "log2" if test.on_logs else scale
         against = f" with {self.expected:g}" if len(sizes) == 1 else ""
         sentences = [
-            f"Each feature of {who} was compared{against} by {test.long}{suffix}, on the {scale} scale."
+            f"Each feature of {who} was compared{against} by {test.long}{suffix}, "
+            f"on the {scale} scale."
         ]
         if self.test == "bayes":
             sentences.append(
