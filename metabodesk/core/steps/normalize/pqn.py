@@ -9,6 +9,7 @@ import numpy as np
 
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.multivariate.principal_components import gram
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import param
 from metabodesk.core.recipe.step import StepResult
@@ -16,8 +17,9 @@ from metabodesk.core.steps.intensities import by_injection
 from metabodesk.core.steps.normalize.base import AgainstReference, positive
 from metabodesk.core.study.study import Study
 
-_MOST_FEATURES = 2000
-_ROUNDS = 4
+_MOST_SAMPLES, _MOST_FEATURES = 200, 2000
+_POWER = 2
+_ROUNDS = 5
 _PRIOR = 4
 _HUBER = 1.345
 
@@ -64,7 +66,9 @@ class NormalizePqn(AgainstReference[Floats]):
 
 def _refined(study: Study, factors: Floats) -> Floats:
     """Huber's weighted mean of what the median has left, with the weights updated in turns."""
-    rows = study.study_rows
+    rows = some = study.in_run_order(study.study_rows)
+    if len(rows) > _MOST_SAMPLES:  # not at even steps, which could fall in with alternating groups
+        some = np.random.default_rng(0).choice(rows, _MOST_SAMPLES, replace=False)
     columns = slice(None, None, -(-len(study.features) // _MOST_FEATURES))
     logs = np.log2(positive(study, slice(None), columns) / factors[:, None])
     seen, shift = ~np.isnan(logs), np.zeros((len(logs), 1))
@@ -73,8 +77,12 @@ def _refined(study: Study, factors: Floats) -> Floats:
         left -= nanstats.mean(left[rows])
         variance = nanstats.variance(left[rows])
         # With few samples, a feature can be steady by chance.
-        variance += nanstats.median(variance) * _PRIOR / (rows.sum() + 1) + 1e-12
-        weights = np.nan_to_num(seen[rows].mean(0) ** 4 / variance)
+        variance += nanstats.median(variance) * _PRIOR / (len(rows) + 1) + 1e-12
+        # Noise averages out over features, but a change that many of them share does not.
+        scaled = np.nan_to_num(left[some] / np.sqrt(variance))
+        shared = np.einsum("ij,ij->j", gram(scaled) @ scaled, scaled)
+        shared = shared / np.maximum(np.einsum("ij,ij->j", scaled, scaled), 1e-9) + 1e-9
+        weights = np.nan_to_num(seen[rows].mean(0) ** 4 / variance / shared**_POWER)
         reach = _HUBER * np.sqrt(variance)
         shift[:, 0] += np.nan_to_num(left.clip(-reach, reach)) @ weights / (seen @ weights + 1e-12)
     found: Floats = factors * np.exp2(shift[:, 0])
