@@ -18,6 +18,7 @@ from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask, Texts
 from metabodesk.core.numerics.parallel.blocks import by_rows
 from metabodesk.core.progress import UNWATCHED, Progress
+from metabodesk.core.study.divisor import Divisor
 from metabodesk.core.study.metadata import as_texts, feature_table, sample_table, text_ids
 from metabodesk.core.study.scale import LINEAR, LOG2, Scale
 from metabodesk.core.wording import listing, natural_key, suggestion
@@ -53,7 +54,7 @@ class Study:
     origin: For each value, an `Origin`, such as measured or imputed.
     excluded: For each injection. Steps process an excluded one, but are never fitted on it.
     scale, before_scaling: The transformation so far; the values before any centring or scaling.
-    divisors: What steps divided by, in log2; each is injections x 1, or x features.
+    divisors: What steps divided by.
     notices, sources, not_acquired: The import's messages; its files; listed samples without data.
 
     >>> study = md.read("table.csv", "samples.csv")
@@ -68,7 +69,7 @@ class Study:
     excluded: Mask
     scale: Scale = LINEAR
     before_scaling: Floats | None = None
-    divisors: tuple[Floats, ...] = ()
+    divisors: tuple[Divisor, ...] = ()
     notices: tuple[str, ...] = ()  # the import's messages
     sources: tuple[Source, ...] = ()
     not_acquired: tuple[str, ...] = ()  # listed in a sheet or sequence, but without data yet
@@ -213,15 +214,13 @@ class Study:
             return self.scale.from_linear(self.linear(rows) / np.exp2(own))
 
         values = by_rows(divided, self.values.shape, progress)
-        whole = np.broadcast_to(factor, (len(values), factor.shape[1]))
-        divisors = (*self.divisors, whole.astype(np.float32, copy=False))
-        return self.with_values(values, divisors=divisors)
+        return self.with_values(values, divisors=(*self.divisors, Divisor.of(factor, values.shape)))
 
     def log2_divisor(self, rows: Ints, columns: Ints | slice = slice(None)) -> Floats:
         """All that these cells were divided by. A detection limit has moved by as much."""
         total = np.zeros((len(rows), np.arange(len(self.features))[columns].size), np.float32)
         for divisor in self.divisors:
-            total += (divisor[:, columns] if divisor.shape[1] > 1 else divisor)[rows]
+            total += divisor.at(rows, columns)
         return total
 
     def masking(self, rows: Ints, columns: Ints) -> Study:
@@ -242,7 +241,7 @@ class Study:
         for name in ("values", "origin", "before_scaling"):
             if (matrix := getattr(self, name)) is not None:
                 changes[name] = matrix.compress(keep, axis)
-        divisors = (d.compress(keep, axis) if d.shape[axis] > 1 else d for d in self.divisors)
+        divisors = (divisor.take(keep, axis) for divisor in self.divisors)
         return self._changed(**changes, divisors=tuple(divisors))
 
     # Rows

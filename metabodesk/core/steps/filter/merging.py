@@ -71,7 +71,9 @@ class AverageReplicates(Step[Replicates]):
             sizes[rows[0]] = len(rows)
             removed |= dict.fromkeys(ids[rows[1:]], f"averaged into {ids[rows[0]]}")
         samples = study.samples.assign(injections_averaged=sizes)
-        merged = study.with_values(values, origin=origin, samples=samples)
+        # An average has no single injection's error any more.
+        divisors = tuple(d for d in study.divisors if not d.from_other_features)
+        merged = study.with_values(values, origin=origin, samples=samples, divisors=divisors)
         injections = count(len(removed) + len(fit.sets), "injection")
         return StepResult(
             study=merged.excluding(ids.isin(list(removed))),
@@ -125,6 +127,7 @@ class SumFeatures(Step[Classes]):
         summed = study.with_values(
             np.hstack([study.scale.from_linear(np.column_stack(sums)), study.values[:, stays]]),
             origin=np.hstack([np.column_stack(origins), study.origin[:, stays]]),
+            divisors=(),
             features=feature_table(
                 pd.concat([classes, study.features[stays]]).dropna(axis=1, how="all")
             ),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal, TypeVar
 
 import numpy as np
@@ -16,6 +16,7 @@ from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import param
 from metabodesk.core.recipe.step import Phase, Step, StepResult
 from metabodesk.core.steps.intensities import INTENSITIES, ForIntensities, by_feature, by_injection
+from metabodesk.core.study.divisor import Divisor
 from metabodesk.core.study.qc_metrics import measured_linear
 from metabodesk.core.study.requirements import UNSCALED, Requirement
 from metabodesk.core.study.study import Study
@@ -77,6 +78,11 @@ class Normalization(ForIntensities, Step[Fit]):
     def divided(self, study: Study, factors: Floats, context: Context) -> StepResult:
         logs = np.log2(np.where((factors > 0) & (study.types != "blank"), factors, np.nan))
         return self.result(study.divided_by(np.nan_to_num(logs)[:, None], context.progress), logs)
+
+    def reshaped(self, after: Study, log2_factors: Floats) -> StepResult:
+        """For a step without a single factor: a typical one still tells how limits have moved."""
+        typical = Divisor.of(np.nan_to_num(log2_factors)[:, None], after.values.shape)
+        return self.result(replace(after, divisors=(*after.divisors, typical)), log2_factors)
 
     def result(self, after: Study, log2_factors: Floats) -> StepResult:
         factors = Factors.of(after, log2_factors)

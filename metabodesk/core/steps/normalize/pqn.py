@@ -18,9 +18,8 @@ from metabodesk.core.steps.normalize.base import AgainstReference, positive
 from metabodesk.core.study.study import Study
 
 _MOST_SAMPLES, _MOST_FEATURES = 200, 2000
-_POWER = 2
 _ROUNDS = 5
-_PRIOR = 4
+_PRIOR = 4  # samples of the typical variance that every feature starts with
 _HUBER = 1.345
 
 
@@ -82,7 +81,7 @@ def _refined(study: Study, factors: Floats) -> Floats:
         scaled = np.nan_to_num(left[some] / np.sqrt(variance))
         shared = np.einsum("ij,ij->j", gram(scaled) @ scaled, scaled)
         shared = shared / np.maximum(np.einsum("ij,ij->j", scaled, scaled), 1e-9) + 1e-9
-        weights = np.nan_to_num(seen[rows].mean(0) ** 4 / variance / shared**_POWER)
+        weights = np.nan_to_num(seen[rows].mean(0) ** 4 / variance / shared**2)
         reach = _HUBER * np.sqrt(variance)
         shift[:, 0] += np.nan_to_num(left.clip(-reach, reach)) @ weights / (seen @ weights + 1e-12)
     found: Floats = factors * np.exp2(shift[:, 0])

@@ -53,7 +53,7 @@ class NormalizeQuantile(Normalization[Floats]):
             values[row, seen] = np.interp(mean_ranks / (seen.sum() - 1), shares, fit)[place]
         after = study.with_values(values)
         factors = typical_factors(study, after, context.part(1, 2))
-        return self.result(after, np.where(changed, factors, np.nan))
+        return self.reshaped(after, np.where(changed, factors, np.nan))
 
     def sentence(self) -> str:
         return "Injections were quantile-normalized."

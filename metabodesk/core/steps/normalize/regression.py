@@ -70,7 +70,7 @@ class NormalizeRegression(AgainstReference[Floats]):
 
         factors = by_injection(normalize, study, context)
         return replace(
-            self.result(study.with_values(values), factors), sentence=self.sentence(study)
+            self.reshaped(study.with_values(values), factors), sentence=self.sentence(study)
         )
 
     def _neighbourhoods(self, x: Floats) -> tuple[Floats, Floats]:

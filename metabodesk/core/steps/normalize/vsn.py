@@ -87,7 +87,7 @@ class NormalizeVsn(Normalization[Calibration]):
         linear = study.values + np.nan_to_num(fit.shift)[:, None]
         linear /= np.nan_to_num(fit.factor, nan=1)[:, None]
         after = study.with_values(fit.scale.from_linear(linear), scale=fit.scale)
-        result = self.result(after, np.log2(fit.factor))
+        result = self.reshaped(after, np.log2(fit.factor))
         return replace(result, diagnostics=(*result.diagnostics, fit.scale))
 
     def sentence(self) -> str:

@@ -39,15 +39,21 @@ class Detection:
 
 
 def fit_detection(
-    study: Study, units: Units, values: Floats, groups: Ints, subjects: Ints
+    study: Study,
+    units: Units,
+    values: Floats,
+    restored: Floats | float,
+    groups: Ints,
+    subjects: Ints,
 ) -> Detection | None:
-    """`values` are the units' log2 intensities. Gives nothing if they have no gaps."""
+    """`values` are the units' log2 intensities, in which a part of the divisors was `restored`.
+    Gives nothing if they have no gaps."""
     from scipy.special import ndtr
 
     unmasked = units.mean(1.0 * (study.origin[units.rows] != Origin.MASKED.value)) > 0
     if not (undetected := np.isnan(values) & unmasked).any() or np.isnan(values).all():
         return None
-    divisor = units.mean(study.log2_divisor(units.rows))
+    divisor = units.mean(study.log2_divisor(units.rows) - restored)
     lowest = nanstats.minimum(values + divisor)
     floor = float(np.nanquantile(lowest, 0.01))
     own, shift = moments(values, groups), moments(divisor, groups)

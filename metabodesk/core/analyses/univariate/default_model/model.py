@@ -44,10 +44,11 @@ class DefaultModel:
         progress: Progress,
     ) -> None:
         study, self._normalized, self._progress = cohort.study, cohort.normalized, progress
-        values, self.to_log2 = _measured_logs(cohort, units)
+        restored = _injection_error(cohort, units)
+        values, self.to_log2 = _measured_logs(cohort, units, restored)
         self._groups, self._members = moments(values, groups), indicators(groups)
         self._by_unit = np.linalg.pinv(design.matrix)[:wanted]
-        self._detection = fit_detection(study, units, values, groups, subjects)
+        self._detection = fit_detection(study, units, values, restored, groups, subjects)
         terms = partial(run_terms, study, units)
         self._fit = fit_default(
             design, wanted, values, groups, subjects, terms, self._detection, progress
@@ -169,7 +170,22 @@ class DefaultModel:
         return p, np.where(np.isnan(p), np.nan, size)
 
 
-def _measured_logs(cohort: Observations, units: Units) -> tuple[Floats, float]:
+def _injection_error(cohort: Observations, units: Units) -> Floats | float:
+    """What a correction predicted from an injection's other features, to be put back.
+
+    Blind to the groups, it cannot tell a change of many features from error. The hidden factors
+    take it out again, with the groups in sight. A normalization would have taken its mean.
+    """
+    parts = (d.at(units.rows, slice(None)) for d in cohort.study.divisors if d.from_other_features)
+    error: Floats | float = sum(parts)
+    if cohort.normalized and isinstance(error, np.ndarray):
+        error -= nanstats.median(error, 1)[:, None]
+    return error
+
+
+def _measured_logs(
+    cohort: Observations, units: Units, restored: Floats | float
+) -> tuple[Floats, float]:
     """The units' measured values, and what turns a difference of them into a log2 ratio.
 
     A feature with zero or negative values gets the generalised log. Values that are no
@@ -183,4 +199,4 @@ def _measured_logs(cohort: Observations, units: Units) -> tuple[Floats, float]:
     if len(without := np.flatnonzero((np.isnan(logs) & measured).any(0))):
         linear = study.linear(np.ix_(units.rows, without))
         logs[:, without] = logarithmic_scale(study).from_linear(linear)
-    return units.mean(np.where(measured, logs, np.nan)), 1.0
+    return units.mean(np.where(measured, logs + restored, np.nan)), 1.0

@@ -19,6 +19,7 @@ from metabodesk.core.steps.correct.auto.run_smoother import Run
 from metabodesk.core.steps.correct.drift import Corrected, Drift
 from metabodesk.core.steps.correct.qc_choice import UsesQcs
 from metabodesk.core.steps.intensities import INTENSITIES, ForIntensities
+from metabodesk.core.study.divisor import Divisor
 from metabodesk.core.study.qc_metrics import measured_log2
 from metabodesk.core.study.requirements import UNSCALED
 from metabodesk.core.study.study import Study
@@ -29,7 +30,8 @@ _MOST_FACTOR = 100  # in log2; its power must fit single precision
 @dataclass(frozen=True, eq=False)
 class AutoFit:
     drift: Drift  # the smooth part alone
-    factor: Floats  # (injections, features): all that is divided out, in log2
+    curve: Floats  # (injections, features): what is divided out for that, in log2
+    error: Floats | None  # likewise, for the error of single injections
     stages: Stages
 
 
@@ -81,16 +83,19 @@ class AutoCorrect(ForIntensities, UsesQcs[AutoFit]):
         map_blocks(read, len(rows), BLOCK_CELLS // len(level), context.progress.at(0.5))
         seen = ~np.isnan(left) & study.active_rows[rows, None]
         measured = np.array([seen[span].any(0) for span in run.stretches().values()])
-        factor, factors = curve.copy(), 0
+        error, factors = None, 0
         if not (no_factors := self._against_factors(len(qcs), len(samples))):
             error, factors = shared_error(left, samples, qcs, model, context.part(1, 2))
-            np.add(factor, error, out=factor, where=(study.types[rows] != "blank")[:, None])
         stages, back = Stages(len(qcs), factors, no_factors), np.argsort(rows)
         outlying = rows[qcs[model.outlying]]
         warnings = fallback_warnings(study, stages, chosen, model.usable, measured, outlying)
-        curve += level.astype(np.float32)
-        factor.clip(-_MOST_FACTOR, _MOST_FACTOR, out=factor)
-        return AutoFit(Drift(curve[back], level, warnings), factor[back], stages)
+        curve = curve[back]
+        if error is not None:
+            error = error[back]
+            error[study.types == "blank"] = 0
+        return AutoFit(
+            Drift(curve + level.astype(np.float32), level, warnings), curve, error, stages
+        )
 
     def _against_factors(self, qcs: int, samples: int) -> str:
         """Why the error of single injections cannot be learnt; empty if it can."""
@@ -102,7 +107,14 @@ class AutoCorrect(ForIntensities, UsesQcs[AutoFit]):
 
     def apply(self, study: Study, fit: AutoFit, context: Context) -> StepResult:
         changed = fit.stages.from_qcs
-        corrected = study.divided_by(fit.factor, context.progress) if changed else study
+        corrected, shape = study, study.values.shape
+        if changed:
+            divisors = [*study.divisors, Divisor.of(fit.curve, shape)]
+            if fit.error is not None:
+                divisors.append(Divisor.of(fit.error, shape, from_other_features=True))
+            whole = fit.curve + (0 if fit.error is None else fit.error)
+            corrected = study.divided_by(whole.clip(-_MOST_FACTOR, _MOST_FACTOR), context.progress)
+            corrected = corrected.with_values(corrected.values, divisors=tuple(divisors))
         change = Corrected.between(study, corrected, self.qc_rows(study))
         return StepResult(
             study=corrected,

@@ -103,14 +103,14 @@ def _fit_curve(
 
 def shared_error(
     left: Floats, samples: Ints, qcs: Ints, model: QcModel, context: Context
-) -> tuple[Floats | float, int]:
+) -> tuple[Floats | None, int]:
     """Each value's share in its injection's error, in log2, and the number of technical factors.
 
     `left` is what the curve leaves of every injection, and is overwritten.
     """
     fits = [fit for fit in model.fits if technical_start(fit.spread).size]
     if not fits or len(fits[0].held_out):
-        return 0.0, 0
+        return None, 0
     sd = fits[0].noise.copy()
 
     def standardise(block: slice) -> None:

@@ -22,8 +22,11 @@ from metabodesk.core.progress import Progress
 
 _RANK = 32
 _MOST_FACTORS = 16  # of each kind
-_ROUNDS, _TURNS = 7, 10
-_TECHNICAL_PRIOR, _BIOLOGICAL_PRIOR = 2.0, 0.4  # the pull of loadings to 0, in observations
+# Stopping early regularises the fit: it stays near its start, in which the QCs' factors are
+# technical. More rounds hand more of them to biology, and do not lower the error on real runs.
+_EM_ROUNDS = 7
+_L1_ROUNDS, _VARIMAX_ROUNDS = 7, 10
+_TECHNICAL_PRIOR, _BIOLOGICAL_PRIOR = 2.0, 0.4  # ridge penalties on the loadings, in observations
 _LEAST_OWN = 0.01  # share of a feature's variance that no factor may claim
 # The fit starts with little biology, which grows where the samples need it. The other way round,
 # biological factors would hold on to technical error. So at first the samples' technical variance
@@ -32,7 +35,7 @@ _SLACK, _FIRST_BIOLOGY = 2.2, 0.3
 _FADED = 0.01  # of the largest technical factor
 _FAINT = 0.3  # of what noise gives: a weaker biological factor is all but gone
 _MARKED_SDS = (2.0, 3.0)  # a loading that stands out so far marks its feature: not, to fully
-_CHANCE = (1.5, 4.0)  # most loadings' variance over that of noise: a sparse factor, to a dense one
+_DENSE = (2.5, 6.0)  # most loadings' variance over that of noise: a sparse factor, to a dense one
 _TINY = 1e-6
 
 
@@ -91,7 +94,7 @@ class LowRankCovariance:
         return sd, np.ascontiguousarray(axes.T), sizes
 
 
-class _Side:
+class _Injections:
     """The QCs' or the samples' half of several fits: their spread, and each feature's own noise.
 
     Arrays start with an axis for the fits, and those by feature are (fits, 1, features).
@@ -108,21 +111,21 @@ class _Side:
         """What turns an injection into its expected scores, and their remaining covariance."""
         weighted = loadings * (1 / self.own)
         precision = np.eye(loadings.shape[1]) + loadings @ weighted.mT
-        doubt = np.linalg.inv(precision).astype(np.float32)
-        return doubt @ weighted, doubt
+        posterior = np.linalg.inv(precision).astype(np.float32)
+        return posterior @ weighted, posterior
 
     def moments(self, loadings: Floats) -> tuple[Floats, Floats]:
         """Expected products of scores with features, and of scores with scores."""
-        weights, doubt = self.weights(loadings)
+        weights, posterior = self.weights(loadings)
         cross = (weights @ self._turned) @ self.components
         cross += self._rest * weights
-        return cross, weights @ cross.mT + doubt
+        return cross, weights @ cross.mT + posterior
 
     def update(self, loadings: Floats, cross: Floats, square: Floats) -> None:
         explained = 2 * _dots(loadings, cross) - _dots(loadings, square @ loadings)
         self.own = np.maximum(self._variance - explained[:, None], _LEAST_OWN * self._variance)
 
-    def pull(self, loadings: Floats) -> Floats:
+    def ridge(self, loadings: Floats) -> Floats:
         """A ridge for each factor, strong for a weak one, so that needless factors fade away."""
         mean = 1 / self._variance.mT / loadings.shape[2]
         ridge: Floats = self.own @ mean / (loadings**2 @ mean + _TINY) * np.eye(loadings.shape[1])
@@ -146,12 +149,12 @@ class SharedError:
         Leaving the feature itself out keeps a difference in it from being shrunk.
         """
         k = self.technical
-        own_say = _dots(self.weights[:k], self.loadings[:k])
-        own_say /= np.maximum(1 - _dots(self.weights, self.loadings), 0.01)
-        back = self.loadings * own_say
+        self_weight = _dots(self.weights[:k], self.loadings[:k])
+        self_weight /= np.maximum(1 - _dots(self.weights, self.loadings), 0.01)
+        back = self.loadings * self_weight
         back[:k] += self.loadings[:k]
         error: Floats = (centred @ self.weights.T) @ back
-        error -= centred * own_say
+        error -= centred * self_weight
         return error
 
 
@@ -165,23 +168,23 @@ def fit_shared_errors(
     technical, biological = zip(*map(partial(_first_loadings, samples), qcs, starts), strict=True)
     k, loadings = max(map(len, starts)), np.hstack([_stacked(technical), _stacked(biological)])
     own = [s.own_noise(_dots(first, first)) for s, first in zip(qcs, technical, strict=True)]
-    qc = _Side(qcs, np.array(own)[:, None])
-    sample = _Side([samples], samples.own_noise(samples.variance / 2)[None, None])
-    for _ in range(_ROUNDS):
+    qc = _Injections(qcs, np.array(own)[:, None])
+    sample = _Injections([samples], samples.own_noise(samples.variance / 2)[None, None])
+    for _ in range(_EM_ROUNDS):
         qc_cross, qc_square = qc.moments(loadings[:, :k])
         cross, square = sample.moments(loadings)
 
-        # Feature j solves (from_samples + trust[j] * from_qcs) @ loadings[:, j] = target[:, j];
+        # Feature j solves (from_samples + qc_weight[j] * from_qcs) @ loadings[:, j] = target[:, j];
         # one basis makes both matrices diagonal, for all features.
         from_samples = sample.count * square.astype(float) + _TINY * np.eye(square.shape[1])
-        from_samples[:, k:, k:] += _BIOLOGICAL_PRIOR * sample.pull(loadings[:, k:])
+        from_samples[:, k:, k:] += _BIOLOGICAL_PRIOR * sample.ridge(loadings[:, k:])
         from_qcs = np.zeros_like(from_samples)
-        from_qcs[:, :k, :k] = qc.count * qc_square + _TECHNICAL_PRIOR * qc.pull(loadings[:, :k])
-        trust = sample.own / qc.own
+        from_qcs[:, :k, :k] = qc.count * qc_square + _TECHNICAL_PRIOR * qc.ridge(loadings[:, :k])
+        qc_weight = sample.own / qc.own
         target = sample.count * cross
-        target[:, :k] += qc.count * trust * qc_cross
+        target[:, :k] += qc.count * qc_weight * qc_cross
         ratios, basis = _joint_axes(from_qcs, from_samples)
-        loadings = basis @ (basis.mT @ target / (1 + ratios[:, :, None] * trust))
+        loadings = basis @ (basis.mT @ target / (1 + ratios[:, :, None] * qc_weight))
 
         qc.update(loadings[:, :k], qc_cross, qc_square)
         sample.update(loadings, cross, square)
@@ -253,7 +256,7 @@ def _sparse_effects(errors: Floats, biology: Floats, samples: int) -> tuple[Floa
     size = np.abs(effects)
     usual = nanstats.MAD_TO_SD * nanstats.median(size, 2)[:, :, None] + _TINY
     # By degrees, so that excluding one injection cannot tip the fit.
-    sparse = np.interp(samples * usual**2, _CHANCE, (1, 0)).astype(np.float32)
+    sparse = np.interp(samples * usual**2, _DENSE, (1, 0)).astype(np.float32)
     marked = np.interp(size / usual, _MARKED_SDS, (0, 1)) * sparse
     return (axes * sparse).mT @ effects, marked.max(1, keepdims=True)
 
@@ -267,7 +270,7 @@ def _l1_residuals(x: Floats, y: Floats) -> Floats:
     """What least absolute deviations on the rows of x leave of each row of y, from no slopes."""
     fits, terms, _ = x.shape
     pairs, miss = (x[:, :, None] * x[:, None]).reshape(fits, terms**2, -1), y
-    for _ in range(_ROUNDS):
+    for _ in range(_L1_ROUNDS):
         size = np.abs(miss)
         size += 0.1 * size.mean(2, keepdims=True) + _TINY
         weight = np.reciprocal(size, out=size)
@@ -280,7 +283,7 @@ def _l1_residuals(x: Floats, y: Floats) -> Floats:
 def _varimax(loadings: Floats) -> Floats:
     """The rotation under which each factor involves as few features as may be (Kaiser 1958)."""
     turn = np.eye(loadings.shape[1], dtype=np.float32)
-    for _ in range(_TURNS):
+    for _ in range(_VARIMAX_ROUNDS):
         turned = turn @ loadings
         squares = turned**2
         squares -= squares.mean(2, keepdims=True)
