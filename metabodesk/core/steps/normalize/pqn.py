@@ -48,7 +48,9 @@ class NormalizePqn(AgainstReference[Floats]):
             return nanstats.median(positive(study, block) / spectrum, axis=1)
 
         factors = by_injection(quotient, study, context.part(1, 2))
-        return _refined(study, factors) if self.steady_majority else factors
+        return (
+            _refined(study, factors) if self.steady_majority and study.study_rows.any() else factors
+        )
 
     def apply(self, study: Study, fit: Floats, context: Context) -> StepResult:
         return replace(self.divided(study, fit, context), sentence=self.sentence(study))

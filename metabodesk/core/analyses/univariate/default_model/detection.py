@@ -33,6 +33,7 @@ _PRIOR_FEATURES = 1000
 class Detection:
     limits: Floats  # (units, features): the lowest raw value, moved with each unit's divisor
     undetected: Mask  # the gaps that the user did not make
+    limited: Floats  # (features,): the chance that its limit cut off any value
     rate: float  # of random gaps, in the typical feature
     by_chance: Floats  # (features, groups): that all are missed at the level of the others
     if_absent: Floats  # likewise: half of the limit, which stands in for such a group's mean
@@ -66,9 +67,10 @@ def fit_detection(
     spread = np.sqrt(sd[:, None] ** 2 + shift.squares / shift.count)
     limits = np.linspace((level - 4 * spread).min(1), (level + spread).max(1), _LIMITS)
 
-    def evidence(block: slice) -> tuple[Floats, Floats, Floats]:
+    def evidence(block: slice) -> tuple[Floats, ...]:
         """Priors (kinds, limits, features); the likelihood (rates, limits, features); and
-        likewise for each group, the chance that it is missed altogether."""
+        likewise for each group, the chance that it is missed altogether; and how many values
+        each limit would cut off."""
         below = ndtr((limits[:, block] - level[block].T[:, None]) / spread[block].T[:, None])
         missed = below[:, None] + _RATES[:, None, None] * (1 - below[:, None])
         missed = np.minimum(missed, 1 - 1e-9)
@@ -81,26 +83,36 @@ def fit_detection(
         logs = logs * (tried - found) + found * np.log1p(-missed)
         logs = np.where(found == 0, np.log(whole + _TRULY_ABSENT), logs).sum(0)
         likelihood = np.exp(logs - logs.max((0, 1)))
-        return _limit_priors(limits[:, block], floor), likelihood, whole
+        return (
+            _limit_priors(limits[:, block], floor),
+            likelihood,
+            whole,
+            (below * tried[:, 0]).sum(0),
+        )
 
-    priors, likelihood, _ = evidence(slice(None, None, len(sd) // _PRIOR_FEATURES + 1))
+    priors, likelihood, *_ = evidence(slice(None, None, len(sd) // _PRIOR_FEATURES + 1))
     marginal = np.einsum("klf,rlf->krf", priors, likelihood, optimize=True) + 1e-100
     weights = mixture_weights(marginal.reshape(-1, marginal.shape[2]), 200)
 
     def posterior(block: slice) -> Floats:
-        priors, likelihood, whole = evidence(block)
+        priors, likelihood, whole, cut_off = evidence(block)
         joint = np.tensordot(weights.reshape(len(priors), -1), priors, (0, 0)) * likelihood
         joint /= joint.sum((0, 1))
         # For an absent group, given the others alone.
         without = joint / (whole + _TRULY_ABSENT)
         by_chance = (without * whole).sum((1, 2)) / without.sum((1, 2))
-        return np.vstack([_RATES @ joint.sum(1), by_chance])
+        return np.vstack(
+            [(joint.sum(0) * -np.expm1(-cut_off)).sum(0), _RATES @ joint.sum(1), by_chance]
+        )
 
     step = BLOCK_CELLS // (len(each) * _LIMITS * len(_RATES))
-    rates, *by_chance = np.hstack(map_blocks(posterior, len(sd), step, UNWATCHED))
+    limited, rates, *by_chance = np.hstack(map_blocks(posterior, len(sd), step, UNWATCHED))
     if_absent = np.minimum(lowest[:, None] - shift.mean, least) - 1
-    rate = float(np.median(rates))
-    return Detection(lowest - divisor, undetected, rate, np.transpose(by_chance), if_absent)
+    # Means of cut-off values can mislead on one feature, so the table as a whole has a say.
+    limited, rate = np.maximum(limited, limited.mean()), float(np.median(rates))
+    return Detection(
+        lowest - divisor, undetected, limited, rate, np.transpose(by_chance), if_absent
+    )
 
 
 def _limit_priors(limits: Floats, floor: float) -> Floats:

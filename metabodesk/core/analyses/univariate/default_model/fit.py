@@ -84,7 +84,9 @@ def fit_default(
             taken = np.vecdot(basis.columns[gaps[0]], plain.coefficients[gaps[1]])
             bounds = detection.limits[:, own][gaps] - taken, level[own][gaps[1]] - taken
             prior = trend.at(level[own]), trend.df
-            fitted, found = block.censor(gaps, *bounds, detection.rate, precision[gaps], prior)
+            fitted, found = block.censor(
+                gaps, *bounds, detection.limited[own], detection.rate, precision[gaps], prior
+            )
         left[:, own] = (block.values - fitted) * np.sqrt(block.weights)
         squares[own], df[own] = found * (plain.squares > 0), block.df
         shift, unscaled[own], wobble[own] = block.covariance(kept, trend.df)

@@ -153,6 +153,7 @@ class MixedBlock:
         cells: tuple[Ints, ...],
         limit: Floats,
         level: Floats,
+        limited: Floats,
         rate: float,
         weight: Floats,
         prior: tuple[Floats, float],
@@ -180,11 +181,13 @@ class MixedBlock:
             z = ((limit - fitted[cells]) / sd - beyond[cells[1]]).clip(-8, 8)
             mills = np.sqrt(2 / np.pi) / erfcx(-z / np.sqrt(2))
             # One high value must not make the other gaps of its group pass for random ones.
-            below = ndtr(np.maximum(z, (limit - level) / sd))
+            below = limited[cells[1]] * ndtr(np.maximum(z, (limit - level) / sd))
             censored = below / (below + (rates / (1 - rates))[cells[1]])
-            self.values[cells] = fitted[cells] - sd / (mills + z)
-            self.weights[cells] = weight * censored * mills * (mills + z)
-            self._pull[cells] = self.weights[cells] * (z + 1 / (mills + z)) / np.sqrt(weight)
+            # A gap whose cause is in doubt tells less; a floor keeps the steps short.
+            curvature = np.maximum(z + censored * mills, (mills + z) / 4)
+            self.values[cells] = fitted[cells] - sd / curvature
+            self.weights[cells] = weight * censored * mills * curvature
+            self._pull[cells] = self.weights[cells] * (z + 1 / curvature) / np.sqrt(weight)
             hidden, spread = total(censored), variance * total(censored * (1 - z * mills))
             rates = (missing - hidden + _RATE_PRIOR * rate) / (len(fitted) - hidden + _RATE_PRIOR)
             # The limit lies a little below the lowest value: by the usual step between values.

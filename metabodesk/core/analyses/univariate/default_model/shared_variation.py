@@ -9,7 +9,6 @@ import numpy as np
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.numerics.inference.estimates import Estimate
-from metabodesk.core.numerics.inference.linear_model import residuals
 from metabodesk.core.numerics.multivariate.principal_components import gram, leading_eigen
 
 _MOST_FACTORS = 12
@@ -105,11 +104,15 @@ def fit_shared_shift(effect: Estimate, columns: Floats, prior_sd: Floats) -> Sha
         if step @ information @ step < 1e-4:
             break
     # The information that is left once the shares have been estimated too.
-    each = residuals((member / shares[:, None] - 1).T, x * scores[:, None])
+    each, by_share = x * scores[:, None], member - shares[:, None]
+    between = by_share @ each
+    information = each.T @ each - between.T @ np.linalg.solve(
+        by_share @ by_share.T + np.eye(len(shares)), between
+    )
     # Effects too slight for the grid scatter the estimates more than their errors say.
     curvature = (weight * (2 * tail - 1) - weight**2 * miss**2 / member).sum(0) + scores**2
     scatter = max((scores * error) @ (scores * error) / max(curvature @ error**2, 1e-9), 1)
-    covariance = np.linalg.inv(each.T @ each / scatter**2 + prior)
+    covariance = np.linalg.inv(information / scatter**2 + prior)
     return SharedShift(slopes, covariance, float(member[0].mean()))
 
 
