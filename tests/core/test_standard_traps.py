@@ -3,14 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 
 import metabodesk as md
 from metabodesk.core.analyses.univariate.compare import Compare
 from metabodesk.core.steps.correct.eigenms import EigenMs
 from metabodesk.core.steps.correct.sva import Sva
 from metabodesk.core.steps.normalize.pqn import NormalizePqn
-from metabodesk.core.steps.transform.log import Log
 from tests.support import groups_are_balanced
 
 STANDARD = md.Recipe(steps=md.Recipe.preset("standard").steps, analyses=(Compare(),))
@@ -39,18 +37,16 @@ def test_a_third_of_the_features_doubling_does_not_make_the_others_fall(gaps):
     assert (table["q"][100:] <= 0.05).sum() < 10
 
 
-@pytest.mark.parametrize("structure", ["none", "changes both ways", "broad factors"])
-def test_without_a_one_sided_change_the_quotients_are_the_published_ones(structure):
+def test_weighing_steady_features_keeps_a_one_sided_change_out_of_the_exported_values():
     logs, treated = noise(0, 20, 20)
-    rng = np.random.default_rng(1)
-    if structure == "changes both ways":
-        logs[treated, :100] += np.tile([1, -1], 50)
-    elif structure == "broad factors":
-        logs += rng.normal(size=(40, 3)) @ rng.normal(0, 0.3, (3, 300))
-    values = 2**logs
-    result = run(values, treated, md.Recipe(steps=(NormalizePqn(steady_majority=True),)))
-    quotients = np.median(values / np.median(values, 0), 1, keepdims=True)
-    np.testing.assert_allclose(result.study.values, values / quotients)
+    logs[treated, :100] += 1
+    offsets = {}
+    for weighted in (False, True):
+        recipe = md.Recipe(steps=(NormalizePqn(steady_majority=weighted),))
+        others = run(2**logs, treated, recipe).study.log2()[:, 100:]
+        offsets[weighted] = others[treated].mean() - others[~treated].mean()
+    assert offsets[False] < -0.2
+    assert abs(offsets[True]) < 0.05
 
 
 @pytest.mark.parametrize(("size", "limit"), [(5, 0.05), (6, 0.01), (10, 1e-6)])
@@ -61,7 +57,7 @@ def test_a_marker_that_one_small_group_lacks_is_a_hit_among_hundreds(size, limit
         marker = run(2**logs, treated).tables["compare"].iloc[0]
         assert marker["q"] < limit
         assert marker["log2_fc"] > 1
-        assert "below the detection limit in control" in marker["note"]
+        assert "not detected in control" in marker["note"]
 
 
 def test_a_small_group_that_falls_below_the_limit_by_chance_is_no_discovery():
@@ -71,19 +67,6 @@ def test_a_small_group_that_falls_below_the_limit_by_chance_is_no_discovery():
         logs[logs < np.quantile(logs, 0.3)] = np.nan
         runs_with_a_hit += (run(2**logs, treated).tables["compare"]["q"] <= 0.05).any()
     assert runs_with_a_hit <= 3
-
-
-def test_where_auto_departs_from_welch_the_table_gives_both():
-    logs, treated = noise(0, 4, 20)
-    table = run(2**logs, treated, md.Recipe(steps=(Log(),), analyses=(Compare(),))).tables[
-        "compare"
-    ]
-    welch, student = (
-        stats.ttest_ind(logs[treated], logs[~treated], equal_var=pooled).pvalue
-        for pooled in (False, True)
-    )
-    np.testing.assert_allclose(table["p_welch"], welch)
-    np.testing.assert_allclose(table["p"], np.maximum(welch, student))
 
 
 @pytest.mark.parametrize("form", ["log2", "log10", "centred"])

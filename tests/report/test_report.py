@@ -34,6 +34,7 @@ enabled = false
 kind = "log"
 [[analysis]]
 kind = "compare"
+test = "welch"
 """
 
 

@@ -19,21 +19,23 @@ DRIFTING = Scenario(
 )
 
 
-def recipe_of(*kinds):
+def recipe_of(*kinds, test="welch"):
     steps = "".join(f'[[step]]\nkind = "{kind}"\n' for kind in kinds)
-    return md.Recipe.from_toml(steps + '[[analysis]]\nkind = "compare"')
+    return md.Recipe.from_toml(steps + f'[[analysis]]\nkind = "compare"\ntest = "{test}"')
 
 
 @cache
-def discoveries(order, *kinds):
+def discoveries(order, *kinds, test="welch"):
     """Means over five runs: false hits, their share of all hits, and the true positive rate."""
     figures = []
     for seed in range(5):
         made = simulate(replace(DRIFTING, order=order, seed=seed, dilution_rsd=0))
-        hits = md.run(made.study, recipe_of(*kinds, "log")).tables["compare"]["q"] <= 0.05
+        hits = (
+            md.run(made.study, recipe_of(*kinds, "log", test=test)).tables["compare"]["q"] <= 0.05
+        )
         changed = made.features["changed"]
         false = (hits & ~changed).sum()
-        figures.append([false, false / hits.sum(), hits[changed].mean()])
+        figures.append([false, false / max(hits.sum(), 1), hits[changed].mean()])
     return np.mean(figures, axis=0)
 
 
@@ -53,6 +55,11 @@ def test_qc_correction_removes_over_nine_in_ten_of_them(kind):
     """Not all: the error of the fitted curve is still confounded with the groups."""
     false, _, found = discoveries("confounded", kind)
     assert false < 0.1 * discoveries("confounded")[0] and found > 0.6
+
+
+def test_the_default_test_allows_for_what_the_correction_leaves():
+    _, false_share, found = discoveries("confounded", "auto_correct", test="auto")
+    assert false_share < 0.07 and found > 0.5
 
 
 def test_a_trial_shows_what_no_correction_would_cost():

@@ -27,6 +27,7 @@ SECTIONS = {
 }
 # What format 1 means by leaving a key out.
 UNWRITTEN = {"optional": False, "enabled": True, "sample": "", "feature": "", "reason": ""}
+RETIRED = {("auto_correct", "sample_drift")}  # each has its upgrade step in CHANGELOG.md
 WORDS_FOR_NONE = ("off", "auto", "all", "none")
 DTYPE_KINDS = {"number": "f", "integer": "i", "flag": "b", "text": "O"}
 
@@ -38,6 +39,8 @@ def assert_recipe_is(recipe, document):
         for held, entry in zip(getattr(recipe, attribute), document.get(section, []), strict=True):
             implied = {key: value for key, value in UNWRITTEN.items() if hasattr(held, key)}
             for key, value in (implied | entry).items():
+                if (entry.get("kind"), key) in RETIRED:
+                    continue
                 found = getattr(held, key)
                 if found is None:
                     assert value in WORDS_FOR_NONE, (entry, key)

@@ -77,8 +77,9 @@ class GroupTest:
         if variances is None:
             self.default = grouping.default_model(fitting)
             self.model: GroupModel = Fitted(self.default, np.eye(self.k))
-            plain = self.model if np.isnan(self.default.to_log2) else Pooled.of(self.moments)
-            self.models = OnBothScales[GroupModel](plain, self.model, self.default.to_log2)
+            self.models = OnBothScales[GroupModel](
+                Pooled.of(self.moments), self.model, self.default.to_log2
+            )
         else:
             self.model = grouping.model(values, variances, fitting, self.moments)
             self.models = OnBothScales.of(

@@ -94,9 +94,7 @@ class Regression:
             self.default = found = DefaultModel(
                 cohort, units, self.design, self.width, cells, each, context.progress
             )
-            plain = (
-                found if np.isnan(found.to_log2) else fit_linear(matrix, self.values, self.width)
-            )
+            plain = fit_linear(matrix, self.values, self.width, context.progress)
             self.fits = OnBothScales(plain, found, found.to_log2)
         else:
             self.fits = OnBothScales.of(cohort, units, fit(self.values), fit)

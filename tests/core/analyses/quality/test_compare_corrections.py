@@ -8,6 +8,7 @@ from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import views
 from metabodesk.core.analyses.quality.corrections.candidates import candidates
 from metabodesk.core.analyses.quality.corrections.compare_corrections import CompareCorrections
+from metabodesk.core.analyses.univariate.compare import Compare
 from metabodesk.core.engine.pipeline import Pipeline
 from metabodesk.core.recipe.catalogue import step_kinds
 from metabodesk.core.recipe.step import Phase
@@ -109,7 +110,9 @@ def test_hits_are_counted_against_no_correction():
     logs.loc[sheet["group"] == "b", logs.columns[:8]] += 0.2
     table = compared(logs, sheet, step("log"))[0]
     ours, raw = table.loc["auto_correct"], table.loc["none"]
-    assert raw["hits"] < 4 and 8 <= ours["hits"] <= 9
+    plain = md.run(md.Study.from_frames(2**logs, sheet), md.Recipe(analyses=(Compare(),)))
+    assert raw["hits"] == (plain.tables["compare"]["q"] <= 0.05).sum()
+    assert 8 <= ours["hits"] <= 9
     assert ours["hits"] == raw["hits"] + ours["hits_gained"] - ours["hits_lost"]
 
 

@@ -16,6 +16,7 @@ FIXTURES = Path(__file__).parent / "fixtures"
 FIRST_VISIT = {"column": "arm", "subset_column": "visit", "subset": ("v1",)}
 TWO_ARMS = FIRST_VISIT | {"groups": ("a", "c")}
 TWO_VISITS = {"column": "visit", "groups": ("v1", "v2"), "subject": "person"}
+ORDINARY = {"subject": "person", "test": "ordinary"}
 EXACT, ITERATIVE = 1e-6, 1e-3
 
 
@@ -51,22 +52,22 @@ CASES = {
         {"p": "adjusted_p"},
     ),
     "lmerTest, partial pairing": (
-        Compare(**TWO_VISITS),
+        Compare(test="welch", **TWO_VISITS),
         ITERATIVE,
         {"log2_fc": "partial_fc", "df": "partial_df", "p": "partial_p"},
     ),
     "lmerTest, between subjects": (
-        LinearModel(column="arm", groups=("a", "c"), covariates=("age",), subject="person"),
+        LinearModel(column="arm", groups=("a", "c"), covariates=("age",), **ORDINARY),
         ITERATIVE,
         {"log2_fc": "between_fc", "df": "between_df", "p": "between_p"},
     ),
     "lmerTest, two factors": (
-        LinearModel(column="arm", second="visit", subject="person"),
+        LinearModel(column="arm", second="visit", **ORDINARY),
         ITERATIVE,
         {"statistic": "arm_f", "p": "arm_p", "arm × visit: p": "interaction_p"},
     ),
     "lmerTest, time course": (
-        TimeCourse(column="arm", subject="person"),
+        TimeCourse(column="arm", **ORDINARY),
         ITERATIVE,
         {"statistic": "interaction_f", "df": "interaction_df", "Time in c: p": "within_p"},
     ),

@@ -10,7 +10,7 @@ from tests.support import run
 
 @pytest.mark.parametrize("size", [3, 5, 30])
 def test_residuals_and_variances_are_checked_as_scipy_would(size):
-    values = noise(2 * size, gaps=0.0) ** 3
+    values = noise(2 * size, gaps=0.0) ** 3 / 100
     values[0, :4] = np.nan
     study = log_study(values, arm=np.repeat(["a", "b"], size))
     found = run(study, Compare(column="arm"), Assumptions()).tables["assumptions"]

@@ -41,12 +41,12 @@ def table(study, *steps, **settings):
 )
 def test_worked_examples(first, second, t, p):
     sheet = pd.DataFrame({"group": np.repeat(["a", "b"], 5)})
-    found = table(md.Study.from_frames(pd.DataFrame(first + second), sheet)).iloc[0]
+    found = table(md.Study.from_frames(pd.DataFrame(first + second), sheet), test="welch").iloc[0]
     assert (found["statistic"], found["p"]) == pytest.approx((t, p), abs=6e-5)
     assert found["log2_fc"] == pytest.approx(np.log2(stats.gmean(second) / stats.gmean(first)))
 
 
-@pytest.mark.parametrize("test", ["auto", "welch", "student"])
+@pytest.mark.parametrize("test", ["welch", "student"])
 def test_two_groups_agree_with_scipy_despite_gaps_and_ties(test):
     values = noise(15, gaps=0.08).round(1)
     found = table(log_study(values, group=TWO), test=test)
@@ -65,7 +65,7 @@ def test_two_groups_agree_with_scipy_despite_gaps_and_ties(test):
 @pytest.mark.parametrize(
     ("test", "overall", "equal"),
     [
-        ("auto", stats.f_oneway, True),
+        ("anova", stats.f_oneway, True),
         ("welch_anova", lambda *groups: stats.f_oneway(*groups, equal_var=False), False),
         ("kruskal", stats.kruskal, None),
     ],
@@ -85,6 +85,26 @@ def test_three_groups_and_their_pairs_agree_with_scipy(test, overall, equal):
             )
 
 
+def test_a_pair_is_adjusted_once_over_the_features_and_not_again_by_tukey():
+    values = noise(20, 40) + np.outer(THREE == "c", np.arange(40) / 15)
+    pairs = run(log_study(values, group=THREE), Compare(test="welch")).tables["compare_contrasts"]
+    p = stats.ttest_ind(values[THREE == "c"], values[THREE == "b"], equal_var=False).pvalue
+    assert pairs["c / b: q"].to_numpy() == pytest.approx(stats.false_discovery_control(p))
+
+
+def test_copies_of_a_feature_count_once():
+    values = noise(15, 30) + 4 * np.outer(TWO == "treated", np.arange(30) < 3)
+    distinct = run(log_study(values, group=TWO), Compare(test="welch"))
+    copied = run(log_study(values[:, [*range(30), 0, 0, 9]], group=TWO), Compare(test="welch"))
+    found = copied.tables["compare"]
+    assert copied.analyses[0].result.outcome == distinct.analyses[0].result.outcome
+    assert (
+        found["q"].tolist() == distinct.tables["compare"]["q"].iloc[[*range(30), 0, 0, 9]].tolist()
+    )
+    assert found["note"].iloc[30:].tolist() == [f"same values as f{j}" for j in (0, 0, 9)]
+    assert "3 features" in copied.warnings["compare.copies"]
+
+
 def test_one_sample_is_tested_against_the_expected_ratio():
     values = noise(7, gaps=0.1) - 14
     found = table(log_study(values), test="one_sample", expected=2)
@@ -97,7 +117,9 @@ def test_one_sample_is_tested_against_the_expected_ratio():
 def test_subjects_in_both_groups_are_paired_however_the_rows_lie():
     values, order = noise(16, gaps=0.1), np.random.default_rng(0).permutation(16)
     group, subject = np.repeat(["pre", "post"], 8), np.tile(np.arange(8), 2)
-    result = run(log_study(values[order], group=group[order], subject=subject[order]), Compare())
+    result = run(
+        log_study(values[order], group=group[order], subject=subject[order]), Compare(test="welch")
+    )
     found = result.tables["compare"]
     theirs = stats.ttest_rel(values[8:], values[:8], nan_policy="omit")
     assert found["p"].to_numpy() == pytest.approx(theirs.pvalue)
@@ -109,7 +131,7 @@ def test_repeats_of_a_subject_count_once():
     values = noise(24, gaps=0.1)
     study = log_study(values, group=np.repeat(["a", "b"], 12), subject=np.arange(24) // 3)
     means = np.nanmean(values.reshape(8, 3, -1), 1)
-    found = table(study)
+    found = table(study, test="welch")
     assert found["p"].to_numpy() == pytest.approx(
         stats.ttest_ind(means[4:], means[:4], equal_var=False)[1]
     )
@@ -128,12 +150,12 @@ def test_a_time_course_is_compared_per_time_point_with_untimed_controls():
     early, late = (
         stats.ttest_ind(values[s : s + 6], values[12:], equal_var=False)[1] for s in (0, 6)
     )
-    tables = run(study, Compare()).tables
+    tables = run(study, Compare(test="welch")).tables
     assert tables["compare"]["p"].to_numpy() == pytest.approx(late)
     assert tables["compare_contrasts"]["patient / control at T2: p"].to_numpy() == pytest.approx(
         early
     )
-    assert table(study, at="T2")["p"].to_numpy() == pytest.approx(early)
+    assert table(study, at="T2", test="welch")["p"].to_numpy() == pytest.approx(early)
 
 
 def test_imputed_values_count_only_where_they_are_below_the_limit():
@@ -147,7 +169,7 @@ def test_imputed_values_count_only_where_they_are_below_the_limit():
     ]
     assert found["p"].to_numpy() == pytest.approx(expected)
     assert found["n_treated"].tolist() == [4, 2, 6]
-    assert found["note"].tolist() == ["", "mostly below the detection limit in treated", ""]
+    assert found["note"].tolist() == ["", "mostly not detected in treated", ""]
 
 
 def test_untestable_features_keep_a_reason_and_do_not_count():
@@ -210,13 +232,15 @@ def test_a_fold_change_can_be_worked_out_from_the_exported_files(tmp_path):
         stats.gmean(values[samples["group"] == name], nan_policy="omit")
         for name in ("treated", "control")
     )
-    assert found["log2_fc"].to_numpy() == pytest.approx(np.log2(treated / control), abs=1e-6)
+    assert found["log2_fc_plain"].to_numpy() == pytest.approx(np.log2(treated / control), abs=1e-6)
 
 
 def test_named_comparisons_each_use_their_own_subset():
     values, sex = noise(24), np.tile(["f", "m"], 12)
     study = log_study(values, group=np.repeat(["a", "b"], 12), sex=sex)
-    tables = run(study, *(Compare(name=s, subset_column="sex", subset=(s,)) for s in "fm")).tables
+    tables = run(
+        study, *(Compare(name=s, test="welch", subset_column="sex", subset=(s,)) for s in "fm")
+    ).tables
     for name in "fm":
         theirs = stats.ttest_ind(*values[sex == name].reshape(2, 6, -1), equal_var=False)
         assert tables[name]["p"].to_numpy() == pytest.approx(theirs.pvalue)

@@ -32,7 +32,9 @@ def test_with_gaps_below_the_detection_limit():
 
 @pytest.mark.parametrize("kind", ["sva", "eigenms"])
 def test_after_removing_hidden_factors_which_gains_power(kind):
-    uncorrected = error_rates(after("log"), RUNS, hidden=3)[1]
+    uncorrected = error_rates(
+        replace(after("log"), analyses=(Compare(test="welch"),)), RUNS, hidden=3
+    )[1]
     assert_holds(after(kind, "normalize_pqn", "log"), 2 * uncorrected, hidden=3)
 
 

@@ -44,9 +44,9 @@ def test_a_correlation_that_one_outlier_makes_is_flagged():
 @pytest.mark.parametrize(
     ("analysis", "columns"),
     [
-        (Compare(), {}),
-        (Compare(), {"subject": np.tile(np.arange(8), 2)}),
-        (LinearModel(covariates=("age",)), {"age": np.arange(16) % 5}),
+        (Compare(test="welch"), {}),
+        (Compare(test="welch"), {"subject": np.tile(np.arange(8), 2)}),
+        (LinearModel(covariates=("age",), test="ordinary"), {"age": np.arange(16) % 5}),
     ],
 )
 def test_finds_the_sample_that_excluding_each_in_turn_would(analysis, columns):
@@ -64,3 +64,16 @@ def test_finds_the_sample_that_excluding_each_in_turn_would(analysis, columns):
     ]
     assert found.count() > 15
     assert found.dropna().to_numpy() == pytest.approx(np.max(each, 0)[found.notna()])
+
+
+def test_with_the_default_test_it_comes_close_to_excluding_each_in_turn():
+    """Excluding a sample also moves what the model learns from the other features."""
+    study = log_study(noise(16, 300) + 2.2 * np.outer(ARM, np.arange(300) < 30), group=ARM)
+    found = run(study, Compare(), ExclusionEffect()).tables["exclusion_effect"]["p_without_it"]
+    each = [
+        run(study, Compare(), exclusions=(Exclusion(sample=name),)).tables["compare"]["p"]
+        for name in study.samples.index
+    ]
+    apart = np.log10(found / np.max(each, 0)).dropna()
+    assert len(apart) > 15
+    assert apart.abs().median() < 0.15

@@ -34,7 +34,9 @@ def fits(study, formula):
 
 
 def test_a_group_is_adjusted_for_numbers_and_factors(study):
-    tables = run(study, LinearModel(covariates=("age", "plate"), as_groups=("plate",))).tables
+    tables = run(
+        study, LinearModel(test="ordinary", covariates=("age", "plate"), as_groups=("plate",))
+    ).tables
     for feature, theirs in fits(study, "group + age + C(plate)"):
         ours, term = tables["linear_model"].loc[feature], "group[T.treated]"
         expected = (theirs.params[term], *theirs.conf_int().loc[term], theirs.pvalues[term])
@@ -48,7 +50,7 @@ def test_a_group_is_adjusted_for_numbers_and_factors(study):
 
 @pytest.mark.parametrize("sign", ["*", "+"])
 def test_two_factors_give_type_iii_tests(study, sign):
-    tables = run(study, LinearModel(second="diet", interaction=sign == "*")).tables
+    tables = run(study, LinearModel(test="ordinary", second="diet", interaction=sign == "*")).tables
     for feature, theirs in fits(study, f"C(group, Sum) {sign} C(diet, Sum)"):
         others = tables["linear_model_contrasts"].loc[feature]
         ours = [tables["linear_model"]["p"][feature], *others.filter(regex="diet: p")]
@@ -56,7 +58,7 @@ def test_two_factors_give_type_iii_tests(study, sign):
 
 
 def test_a_numeric_outcome_has_a_slope_in_each_group(study):
-    tables = run(study, LinearModel(column="age", second="group")).tables
+    tables = run(study, LinearModel(test="ordinary", column="age", second="group")).tables
     for feature, theirs in fits(study, "age * group"):
         ours = tables["linear_model_contrasts"].loc[feature]
         assert ours["age in control: log2_fc"] == pytest.approx(theirs.params["age"])
@@ -70,7 +72,7 @@ def test_removing_a_batch_first_equals_adjusting_for_it(study):
 
 
 def test_surrogate_variables_named_as_covariates_are_fitted_as_they_stand(study):
-    result = run(study, Sva(trends=1), LinearModel(covariates=("SV1",)))
+    result = run(study, Sva(trends=1), LinearModel(test="ordinary", covariates=("SV1",)))
     for feature, theirs in fits(replace(study, samples=result.study.samples), "group + SV1"):
         found = result.tables["linear_model"]["p"][feature]
         assert found == pytest.approx(theirs.pvalues["group[T.treated]"])

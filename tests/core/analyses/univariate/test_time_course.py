@@ -15,7 +15,7 @@ def test_patients_over_time_and_against_controls_without_a_time():
     study = log_study(
         values, group=np.where(subject < 10, "ill", "healthy"), subject=subject, time=time
     )
-    result = run(study, TimeCourse())
+    result = run(study, TimeCourse(test="ordinary"))
     others = result.tables["time_course_contrasts"]
     for j, column in enumerate(values.T):
         long = study.samples.assign(y=column)[:18]
@@ -31,5 +31,7 @@ def test_patients_over_time_and_against_controls_without_a_time():
 
 def test_without_subjects_or_groups_time_is_a_one_way_anova():
     values = noise(12)
-    found = run(log_study(values, day=np.repeat([1, 3, 7], 4)), TimeCourse()).tables["time_course"]
+    found = run(log_study(values, day=np.repeat([1, 3, 7], 4)), TimeCourse(test="ordinary")).tables[
+        "time_course"
+    ]
     assert found["p"].to_numpy() == pytest.approx(stats.f_oneway(*values.reshape(3, 4, -1)).pvalue)

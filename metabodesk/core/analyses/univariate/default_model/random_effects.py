@@ -19,7 +19,8 @@ from metabodesk.core.numerics.inference.mixtures import mixture_weights, relativ
 # A random effect's variance, in residual variances.
 _RATIOS = np.array([1e-4, 0.05, 0.15, 0.45, 1.4, 4.5, 20, 300])
 _SLIGHT = 0.05  # ratios are averaged as log(ratio + this), since smaller ones hardly differ
-_CENSORING_ROUNDS = 4
+_CENSORING_ROUNDS, _SETTLED = 4, 0.02  # in standard errors of a mean, about
+_PR = 60
 _RATE_PRIOR = 20  # values with which a feature starts out at the usual rate of random gaps
 _JITTER = 1e-9  # keeps the sum of squares positive where the terms explain all
 
@@ -126,7 +127,7 @@ class MixedBlock:
             # Where each group is one batch, only the many features without an effect show how
             # much batches differ.
             odds = relative(no_effect) + 0.02 if name == "batch" else 1
-            priors[name] = mixture_weights((relative(restricted) * odds)[:, self.df > 0])
+            priors[name] = mixture_weights((relative(restricted) * odds)[:, self.df > 0], _PR)
         posterior = relative(restricted) * priors[name][:, None]
         posterior /= posterior.sum(0)
         scale = np.log(_RATIOS + _SLIGHT)
@@ -168,14 +169,14 @@ class MixedBlock:
 
         (prior_variance, prior_df), hidden, spread = prior, 0 * self.df, 0 * self.df
         missing, rates = total(np.ones(len(limit))), np.full(len(self.df), rate)
-        beyond = 0 * self.df
+        beyond, moved = 0 * self.df, np.inf
         for done in range(_CENSORING_ROUNDS + 1):
             _, fitted, squares = self.solve()
             squares -= total(self.weights[cells] * (self.values[cells] - fitted[cells]) ** 2)
             variance = (squares + spread + prior_df * prior_variance) / (
                 self.df + hidden + prior_df
             )
-            if done == _CENSORING_ROUNDS or not len(limit):
+            if done == _CENSORING_ROUNDS or moved < _SETTLED * np.sqrt(len(fitted)):
                 break
             sd = np.sqrt(variance[cells[1]] / weight)
             z = ((limit - fitted[cells]) / sd - beyond[cells[1]]).clip(-8, 8)
@@ -187,6 +188,7 @@ class MixedBlock:
             curvature = np.maximum(z + censored * mills, (mills + z) / 4)
             self.values[cells] = fitted[cells] - sd / curvature
             self.weights[cells] = weight * censored * mills * curvature
+            moved = np.abs(total(censored) - hidden).max()
             self._pull[cells] = self.weights[cells] * (z + 1 / curvature) / np.sqrt(weight)
             hidden, spread = total(censored), variance * total(censored * (1 - z * mills))
             rates = (missing - hidden + _RATE_PRIOR * rate) / (len(fitted) - hidden + _RATE_PRIOR)

@@ -33,17 +33,6 @@ def test_samples_come_closer_to_their_true_values_than_by_a_spline():
     assert "factor model" in result.sentence
 
 
-def test_samples_show_drift_that_falls_between_the_qcs():
-    logs, sheet = simulated(size=161, batches=1, features=100, drift=0)
-    sheet.loc[(sheet["type"] == "qc") & (sheet["order"] % 20 != 1), "type"] = "blank"
-    walks = np.random.default_rng(1).normal(0, 0.06, logs.shape).cumsum(0)
-    left = [
-        spread(auto(logs + walks, sheet, sample_drift=wanted)[0], sheet, "sample")
-        for wanted in (False, True)
-    ]
-    assert left[1] < 0.9 * left[0]
-
-
 def test_features_keep_their_scale_and_their_gaps():
     logs, sheet = simulated(gaps=0.1)
     corrected = auto(with_injection_error(logs), sheet)[0]

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import metabodesk as md
-from metabodesk.core.steps.correct.auto.description import Stages
 from tests.core.steps.correct.auto.auto_runs import (
     auto,
     biology,
@@ -86,9 +85,8 @@ def test_a_planted_effect_is_kept(design):
         lopsided(sheet, 0.8 if design == "lopsided" else 1)
     planted, effect = logs.copy(), np.resize([0.58, -0.58], 10)
     planted.loc[sheet["group"] == "b", logs.columns[:10]] += effect
-    (with_it, result), (without, _) = auto(planted, sheet), auto(logs, sheet)
+    with_it, without = auto(planted, sheet)[0], auto(logs, sheet)[0]
     assert np.mean(difference(with_it - without, sheet)[:10] / effect) == pytest.approx(1, abs=0.03)
-    assert result.diagnostic(Stages).from_samples == (design == "balanced")
 
 
 def test_a_large_difference_in_dilution_is_left_for_normalization():
@@ -102,7 +100,7 @@ def test_a_large_difference_in_dilution_is_left_for_normalization():
 
 def test_references_are_corrected_but_teach_nothing():
     logs, sheet = simulated()
-    references = sheet.index[1::8]
+    references = sheet.index[sheet["type"] == "sample"][::6]
     sheet.loc[references, ["type", "group"]] = "reference", None
     sheet.loc[sheet["type"] == "sample", "group"] = np.resize(
         ["a", "b"], (sheet["type"] == "sample").sum()
@@ -121,7 +119,7 @@ def test_a_time_course_run_in_order_is_not_taken_for_drift():
     sheet["time"] = np.arange(len(sheet)) // 10
     corrected, result = auto(logs, sheet)
     np.testing.assert_allclose(corrected, logs)
-    assert "one after another" in result.warnings["not_corrected"]
+    assert "cannot be told from biology" in result.warnings["not_corrected"]
 
 
 def test_repeats_of_a_subject_in_a_row_are_not_taken_for_drift():

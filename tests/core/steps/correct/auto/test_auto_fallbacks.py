@@ -8,12 +8,10 @@ import metabodesk as md
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.steps.correct.auto.auto_correct import AutoCorrect
 from metabodesk.core.steps.correct.drift import Drift
-from metabodesk.core.steps.correct.removed_terms import RemovedTerms
 from tests.core.steps.correct.auto.auto_runs import (
     auto,
     batch_gap,
     keeping_qcs,
-    lopsided,
     with_injection_error,
     without_qcs,
 )
@@ -23,30 +21,12 @@ from tests.core.tolerances import FLOAT32_LOG
 # Without QCs, or without an order
 
 
-def test_without_qcs_balanced_samples_show_the_drift():
-    logs, sheet = without_qcs(*simulated(size=81, gaps=0.1))
-    corrected, result = auto(logs, sheet)
-    assert spread(corrected, sheet, "sample") < 1.4 * NOISE
-    np.testing.assert_allclose(corrected.mean(), logs.mean(), atol=0.05)
-    assert list(result.warnings) == ["no_qcs"]
-    assert "of the study samples" in result.sentence
-    assert "batch 2" in result.diagnostic(RemovedTerms).covariates
-    assert np.abs(result.diagnostic(Drift).curve - logs).median(axis=None) < 2 * NOISE
-
-
-@pytest.mark.parametrize(
-    ("design", "why"), [("lopsided", "uneven"), ("nested", "only QCs"), ("unknown", "No groups")]
-)
-def test_without_qcs_or_balance_nothing_is_changed(design, why):
+def test_without_qcs_nothing_is_changed_since_any_factor_may_follow_the_run():
     logs, sheet = without_qcs(*simulated())
-    if design == "unknown":
-        del sheet["group"]
-    else:
-        lopsided(sheet, 0.8 if design == "lopsided" else 1)
     corrected, result = auto(logs, sheet)
     np.testing.assert_allclose(corrected, logs)
     assert result.outcome == "Not corrected"
-    assert why in result.warnings["not_corrected"]
+    assert "No QCs" in result.warnings["not_corrected"]
     assert result.sentence.startswith("No correction")
 
 
@@ -87,19 +67,11 @@ def test_undeclared_logarithms_are_refused():
 def test_a_batch_with_one_or_two_qcs(number):
     logs, sheet = keeping_qcs(*simulated(), number)
     corrected, result = auto(logs, sheet)
-    assert spread(corrected, sheet, "sample") < 0.7 * spread(logs, sheet, "sample")
+    assert batch_gap(corrected, sheet) < batch_gap(logs, sheet)
     assert "batch 2" in result.warnings["few_qcs"]
 
 
-def test_a_batch_without_qcs_is_levelled_by_its_samples():
-    logs, sheet = keeping_qcs(*simulated(), 0)
-    corrected, result = auto(logs, sheet)
-    assert batch_gap(corrected, sheet) < 0.1 * batch_gap(logs, sheet)
-    assert spread(corrected, sheet, "sample") < 1.5 * NOISE
-    assert "batch 2" in result.warnings["batch_from_samples"]
-
-
-def test_a_batch_without_qcs_keeps_its_level_if_it_holds_its_own_group():
+def test_a_batch_without_qcs_keeps_its_level():
     logs, sheet = keeping_qcs(*simulated(features=100), 0)
     logs = with_injection_error(logs)
     sheet["group"] = sheet["batch"].map({1: "a", 2: "b"}).where(sheet["type"] == "sample")
@@ -129,10 +101,9 @@ def test_odd_features_stay_whole_and_spoil_no_other():
     corrected, result = auto(odd, sheet)
     np.testing.assert_array_equal(np.isfinite(corrected), odd.notna())
     np.testing.assert_allclose(corrected["constant"], 14, rtol=0, atol=FLOAT32_LOG)
-    assert corrected[["not_in_qcs", "one_batch"]].std().max() < 2 * NOISE
+    assert corrected["one_batch"].std() < 2 * NOISE
     assert (corrected[logs.columns] - auto(logs, sheet)[0]).abs().mean(axis=None) < 0.1 * NOISE
-    assert "1 feature" in result.warnings["features_from_samples"]
-    assert "1 feature" in auto(odd, sheet.drop(columns="group"))[1].warnings["uncorrected"]
+    assert "1 feature" in result.warnings["uncorrected"]
 
 
 @pytest.mark.parametrize(("kind", "warning"), [("sample", "batch_without_qcs"), ("qc", "few_qcs")])
@@ -157,7 +128,7 @@ def test_unsorted_rows_and_gaps_in_the_order():
 def test_outside_the_qcs_the_end_of_the_curve_is_held():
     logs, sheet = simulated(batches=1)
     logs, sheet = logs.iloc[1:-1], sheet.iloc[1:-1]
-    result = auto(logs, sheet, sample_drift=False)[1]
+    result = auto(logs, sheet)[1]
     curve = result.diagnostic(Drift).curve
     assert (curve[:3] == curve[0]).all() and (curve[-3:] == curve[-1]).all()
     assert result.warnings["outside_qcs"].startswith("6 injections")
