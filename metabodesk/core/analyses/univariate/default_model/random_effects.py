@@ -16,11 +16,7 @@ from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.numerics.inference.linear_model import cross_products
 from metabodesk.core.numerics.inference.mixtures import mixture_weights, relative
 
-# A random effect's variance, in residual variances.
-_RATIOS = np.array([1e-4, 0.05, 0.15, 0.45, 1.4, 4.5, 20, 300])
-_SLIGHT = 0.05  # ratios are averaged as log(ratio + this), since smaller ones hardly differ
 _CENSORING_ROUNDS, _SETTLED = 4, 0.02  # in standard errors of a mean, about
-_PR = 60
 _RATE_PRIOR = 20  # values with which a feature starts out at the usual rate of random gaps
 _JITTER = 1e-9  # keeps the sum of squares positive where the terms explain all
 
@@ -68,8 +64,12 @@ class MixedBlock:
         self, terms: Terms, values: Floats, weights: Floats, df: Floats, null: Floats
     ) -> None:
         self.terms, self.df, self._null = terms, np.maximum(df, 0), null
-        self.ratios = {name: np.full(len(df), _RATIOS[0]) for name in terms.names}
-        self.errors: dict[str, Floats] = {}  # of log(ratio + _SLIGHT)
+        # A random effect's variance is tried at these ratios to the residual one. Those below
+        # `slight` hardly differ, so ratios are averaged as log(ratio + slight).
+        self._slight = slight = min(0.05, 1 / len(values))
+        self._grid = slight * np.append(0.003, (300 / slight) ** np.linspace(0, 1, 8) ** 1.4)
+        self.ratios = {name: np.full(len(df), self._grid[0]) for name in terms.names}
+        self.errors: dict[str, Floats] = {}  # of log(ratio + slight)
         self._pull = np.zeros(values.shape)  # how the gaps move the fit when its SD changes
         self._take(values, weights)
 
@@ -104,9 +104,9 @@ class MixedBlock:
 
     def _log_likelihoods(self, name: str) -> tuple[Floats, Floats]:
         """(ratios, features): the restricted likelihood, and the density of no effect under it."""
-        restricted, no_effect = np.empty((2, len(_RATIOS), len(self.df)))
+        restricted, no_effect = np.empty((2, len(self._grid), len(self.df)))
         tested = slice(-1 - self.terms.tested, -1)
-        for row, ratio in enumerate(_RATIOS):
+        for row, ratio in enumerate(self._grid):
             ratios = np.full(len(self.df), ratio)
             factor = np.linalg.cholesky(self._products(self.ratios | {name: ratios}))
             logs = np.log(np.einsum("fii->fi", factor))
@@ -127,12 +127,12 @@ class MixedBlock:
             # Where each group is one batch, only the many features without an effect show how
             # much batches differ.
             odds = relative(no_effect) + 0.02 if name == "batch" else 1
-            priors[name] = mixture_weights((relative(restricted) * odds)[:, self.df > 0], _PR)
+            priors[name] = mixture_weights((relative(restricted) * odds)[:, self.df > 0], 300)
         posterior = relative(restricted) * priors[name][:, None]
         posterior /= posterior.sum(0)
-        scale = np.log(_RATIOS + _SLIGHT)
+        scale = np.log(self._grid + self._slight)
         mean = scale @ posterior
-        self.ratios[name] = np.maximum(np.exp(mean) - _SLIGHT, _RATIOS[0])
+        self.ratios[name] = np.maximum(np.exp(mean) - self._slight, self._grid[0])
         self.errors[name] = np.sqrt(np.maximum(scale**2 @ posterior - mean**2, 0))
 
     def solve(self) -> tuple[Floats, Floats, Floats]:
@@ -239,6 +239,6 @@ class MixedBlock:
                     coefficients[:, place] / ratio[:, None],
                 )
             falls = self.df / (self.df + prior_df) * np.vecdot(left, left) / squares
-            step = error * (ratio + _SLIGHT) / np.sqrt(2)
+            step = error * (ratio + self._slight) / np.sqrt(2)
             wobble += (moved.mT @ moved - unscaled * falls[:, None, None]) * step[:, None, None]
         return coefficients @ kept.T, unscaled, wobble
