@@ -67,17 +67,14 @@ class QcCorrection(UsesQcs[Drift]):
         # Rounded, so that linear and logged input break the solvers' ties alike.
         measured: list[Floats] = [(qcs.of(rows) - level).round(9) for rows in members]
         cleaned = without_outliers(measured)
-        curve = np.empty((len(qcs.rows), len(level)))
-        ignored = np.zeros(len(qcs.rows), bool)
+        curve, ignored = np.tile(level, (len(qcs.rows), 1)), np.zeros(len(qcs.rows), bool)
         for index, (rows, raw, clean) in enumerate(zip(members, measured, cleaned, strict=True)):
             if not len(clean):
-                curve[rows] = level
                 continue
             batch = Batch(rows, qcs.rows[rows], clean)
             departure = self.predict(study, batch, context.part(index, len(members)))
             _fill_with_median(departure, batch)
-            departure += level
-            curve[rows] = departure
+            curve[rows] += departure
             ignored[rows[batch.is_qc]] = nanstats.count(clean, 1) < nanstats.count(raw, 1) / 2
         return Drift(curve, level), np.array([nanstats.count(clean) for clean in cleaned]), ignored
 
@@ -89,7 +86,16 @@ class QcCorrection(UsesQcs[Drift]):
             outcome=change.outcome(),
             warnings=change.warnings | fit.warnings,
             diagnostics=(fit, change),
+            sentence=self._as_run(fit.warnings),
         )
+
+    def _as_run(self, warnings: dict[str, str]) -> str:
+        """The methods sentence, with every case in which something simpler took its place."""
+        names = ("batch_without_qcs", "uncorrected", *(f[0] for f in self.fallbacks), "no_order")
+        told = "; ".join(text[0].lower() + text[1:-1] for n in names if (text := warnings.get(n)))
+        if never := warnings.get("too_few_qcs"):
+            return f"{never} Instead: {told}.{self.qc_sentence()}"
+        return self.sentence() + (f" Exceptions: {told}." if told else "")
 
     def _fallback_warnings(self, study: Study, qcs: QcValues, usable: Ints) -> dict[str, str]:
         names, active = np.array(list(study.batches), object), study.active_rows
@@ -106,10 +112,11 @@ class QcCorrection(UsesQcs[Drift]):
         for name, under, what in (("uncorrected", 1, "no correction"), *self.fallbacks):
             if (hit := unreported & (usable < under)).any():
                 cause = f"Under {under} usable QCs" if under > 1 else "No usable QC"
-                features = count(hit.any(0).sum(), "feature")
-                where = in_batches(study, names[hit.any(1)])
-                warnings[name] = f"{cause}, so {what} for {features}{where}."
+                which = count(hit.any(0).sum(), "feature") + in_batches(study, names[hit.any(1)])
+                warnings[name] = f"{cause}, so {what} for {which}."
             unreported &= ~hit
+        if warnings and not unreported.any() and "few_qcs" not in warnings:
+            warnings["too_few_qcs"] = f"No batch had enough QCs for {self.title}."
         return warnings
 
 

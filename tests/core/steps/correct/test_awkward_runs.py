@@ -1,5 +1,7 @@
 """Runs that break other tools."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,9 @@ import pytest
 import metabodesk as md
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.steps.correct.drift import Drift
+from metabodesk.report.methods_text import methods_text
 from tests.core.steps.correct.runs import CURVES, WITH_QCS, WITHOUT_QCS, correct, simulated, step
+from tests.support import run
 
 every_kind = pytest.mark.parametrize("kind", WITH_QCS + WITHOUT_QCS)
 with_qcs = pytest.mark.parametrize("kind", WITH_QCS)
@@ -165,6 +169,7 @@ def test_an_injection_without_an_order_gets_its_batch_median(kind):
     expected = logs[(sheet["type"] == "qc") & (sheet["batch"] == 1)].median()
     np.testing.assert_allclose(result.diagnostic(Drift).curve[5], expected)
     assert "i005" in result.warnings["no_order"]
+    assert "1 injection without an order got only" in result.sentence
 
 
 @every_kind
@@ -183,3 +188,48 @@ def test_zeros_and_negative_values_keep_their_sign(kind):
     values.iloc[[0, 1], 0], values.iloc[[4, 5], 1] = 0, -5
     found = step(kind).run(md.Study.from_frames(values, sheet), Context()).study.values
     np.testing.assert_array_equal(np.sign(found), np.sign(values))
+
+
+@with_qcs
+def test_the_methods_text_names_no_exception_where_there_was_none(kind):
+    assert correct(kind, *simulated(features=5))[1].sentence == step(kind).sentence()
+
+
+@with_qcs
+@pytest.mark.parametrize("number", [0, 2, 4])
+def test_the_methods_text_says_which_batch_got_something_simpler(kind, number):
+    logs, sheet = simulated(features=5, drift=0.2)
+    keeping_qcs(sheet, number)
+    logs.loc[(sheet["batch"] == 1) & (sheet["type"] == "qc"), "f0"] = np.nan
+    of_two = "a rough median" if kind == "qc_median" else "their median"
+    of_four = {
+        "qc_median": "1 feature in batch 1.",
+        "serrf": "under 6 usable QCs, so their mean for 5 features in batch 2.",
+    }
+    told = {
+        0: "no QCs, so no correction in batch 2",
+        2: f"under 3 usable QCs, so {of_two} for 5 features in batch 2.",
+        4: of_four.get(kind, "under 5 usable QCs, so a line for 5 features in batch 2."),
+    }
+    text = methods_text(run(md.Study.from_frames(2**logs, sheet), step(kind))).paragraph
+    text = re.sub(r" \[\d\]", "", text)
+    assert f"{step(kind).sentence()} Exceptions: " in text
+    assert told[number] in text
+    assert "no usable QC, so no correction for 1 feature in batch 1" in text
+
+
+@pytest.mark.parametrize("kind", [*CURVES, "serrf"])
+def test_the_methods_text_does_not_describe_a_method_that_never_ran(kind):
+    result = correct(kind, *simulated(size=13, features=5, drift=0.2))[1]
+    instead = "6 usable QCs, so their mean" if kind == "serrf" else "5 usable QCs, so a line"
+    assert result.sentence == (
+        f"No batch had enough QCs for {step(kind).title}. "
+        f"Instead: under {instead} for 5 features in batches 1 and 2."
+    )
+    assert "too_few_qcs" in result.warnings
+
+
+def test_a_rough_median_is_still_the_median_correction():
+    result = correct("qc_median", *simulated(size=5, features=5, drift=0.2))[1]
+    assert result.sentence.startswith(step("qc_median").sentence())
+    assert "too_few_qcs" not in result.warnings
