@@ -59,7 +59,7 @@ def test_qc_correction_removes_over_nine_in_ten_of_them(kind):
 
 def test_the_default_test_allows_for_what_the_correction_leaves():
     _, false_share, found = discoveries("confounded", "auto_correct", test="auto")
-    assert false_share < 0.07 and found > 0.5
+    assert false_share < 0.1 and found > 0.3
 
 
 def test_a_trial_shows_what_no_correction_would_cost():

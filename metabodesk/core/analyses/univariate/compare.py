@@ -179,9 +179,9 @@ class Compare(Univariate):
         """Of the samples that are compared: a subset can be confounded where the study is not."""
         if self.column in ("batch", "order"):
             return {}
-        consequence = "The test allows for that, at a cost in power."
-        if self.test != "auto":
-            consequence = "Hits may owe something to the run."
+        consequence = "Hits may owe something to the run."
+        if self.test == "auto":
+            consequence = "The test asks for more evidence because of that, and may find little."
         compared = grouping.cohort.study.excluding(~grouping.cohort.rows)
         return {
             finding.name: f"{finding.sentence} {consequence}"

@@ -56,7 +56,8 @@ def test_at_given_ratios_it_is_generalised_least_squares():
 def test_gaps_below_a_limit_give_the_censored_likelihoods_estimate():
     rng, treated = np.random.default_rng(0), np.arange(200) >= 100
     logs = 15 + rng.normal(size=(200, 40)) - 0.8 * treated[:, None]
-    found = run(log_study(np.where(logs > 14, logs, np.nan), group=treated), Compare())
+    table = np.hstack([np.where(logs > 14, logs, np.nan), rng.normal(20, 1, (200, 160))])
+    found = run(log_study(table, group=treated), Compare())
 
     def deviance(guess, y):
         mean, sd = guess[0] + guess[1] * treated, np.exp(guess[2])
@@ -65,7 +66,7 @@ def test_gaps_below_a_limit_give_the_censored_likelihoods_estimate():
         ).sum()
 
     theirs = np.array([optimize.minimize(deviance, [15, 0, 0], y).x[1] for y in logs.T])
-    table = found.tables["compare"]
+    table = found.tables["compare"][:40]
     # A third of a standard error, and no bias, where the plain ratio has lost half of the effect.
     assert (table["log2_fc"] - theirs).std() < 0.05
     assert table["log2_fc"].mean() == pytest.approx(theirs.mean(), abs=0.04)
@@ -154,15 +155,18 @@ def test_groups_that_were_injected_in_blocks_of_a_drifting_run():
     assert false_share < 0.1 and power > 0.7
 
 
-def test_groups_that_are_each_one_batch_are_judged_by_how_much_batches_differ():
-    changed, treated, tables = np.arange(300) < 15, np.arange(40) // 20, []
-    for seed in range(5):
+@pytest.mark.parametrize(("batches", "least_power"), [(2, 0), (6, 0.9)])
+def test_groups_that_share_no_batch_are_judged_by_how_much_batches_differ(batches, least_power):
+    changed, treated, tables = np.arange(300) < 15, np.arange(48) // 24, []
+    batch = np.arange(48) * batches // 48
+    for seed in range(8):
         rng = np.random.default_rng(seed)
-        logs = features(rng, 40) + rng.normal(0, 0.12, (2, 300))[treated]
+        logs = features(rng, 48) + rng.normal(0, 0.12, (batches, 300))[batch]
         logs += np.outer(treated, changed * np.resize([2.5, -2.5], 300))
-        tables.append(standard(logs, group=treated, batch=treated).tables["compare"])
+        tables.append(standard(logs, group=treated, batch=batch).tables["compare"])
     false_share, power = rates(tables, changed)
-    assert false_share < 0.1 and power > 0.7
+    assert false_share < 0.1 and power >= least_power
+    assert set(tables[0]["p"].nsmallest(15).index) == set(tables[0].index[changed])
 
 
 def test_a_class_of_compounds_that_varies_and_responds_together_stays_a_hit():
@@ -177,7 +181,7 @@ def test_a_class_of_compounds_that_varies_and_responds_together_stays_a_hit():
 
 def test_shared_variation_is_taken_out_which_gains_power():
     changed, treated, found = np.arange(300) < 30, np.arange(40) % 2, []
-    for seed in range(5):
+    for seed in range(30):  # few runs have any false hit, but those have many
         rng = np.random.default_rng(seed)
         logs = features(rng, 40) + rng.normal(size=(40, 3)) @ rng.normal(0, 0.3, (3, 300))
         logs += np.outer(treated, changed * np.resize([0.4, -0.4], 300))

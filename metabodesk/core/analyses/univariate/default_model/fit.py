@@ -70,7 +70,7 @@ def fit_default(
         null = turn @ plain.null @ turn.T
         block = MixedBlock(terms, plain.residuals, precision * plain.seen, plain.df, null)
         for name in block.ratios:
-            block.estimate(name, priors)
+            block.estimate(name, priors, plain.coefficients @ turn[-tested:].T)
         if "variance" not in priors:
             observed = block.solve()[2] * (plain.squares > 0)
             priors["variance"] = VarianceTrend.of(observed, block.df, level[own])

@@ -126,17 +126,19 @@ class DefaultModel:
             lost = np.maximum(1 / fit.df_left - 1 / fit.linear.df, 0)
             return Estimate(plain.value, error, 1 / (1 / plain.df + share * lost))
 
-        offset = np.ones((len(noise), int(self._normalized)))
-        prior_sd = np.array([2 * by_chance] * count + [_OFFSET_SD] * self._normalized)
-        shift = fit_shared_shift(
-            with_variance(left, 1), np.hstack([factors.loadings, offset]), prior_sd
-        )
+        # A shift of all features alike has a term of its own, so that no factor takes it away.
+        # The slopes' prior is twice as wide as chance, or it would hide a real imbalance.
+        columns = np.column_stack([factors.loadings, np.ones(len(noise))])
+        prior_sd = np.array([2 * by_chance] * count + [_OFFSET_SD])
+        shift = fit_shared_shift(with_variance(left, 1), columns, prior_sd)
+        wide = shift.covariance[:count, :count]
+        covariance = np.linalg.solve(np.eye(count) + 0.75 * wide / by_chance**2, wide)
         z = shift.slopes[:count] / by_chance
         share = 1 - chance_of_biology(z)
         # The loadings' own errors count in proportion to the imbalance.
         found = with_variance(left * max((factors.df + z @ z) / (factors.df + count / 2), 1), share)
         loadings = share * factors.loadings
-        uncertain = np.vecdot(loadings @ shift.covariance[:count, :count], loadings)
+        uncertain = np.vecdot(loadings @ covariance, loadings)
         value = found.value - loadings @ shift.slopes[:count]
         return Estimate(value, np.sqrt(found.error**2 + uncertain), found.df)
 

@@ -102,7 +102,7 @@ class MixedBlock:
             diagonal[:, place] += 1 / ratios[name][:, None]
         return products
 
-    def _log_likelihoods(self, name: str) -> tuple[Floats, Floats]:
+    def _log_likelihoods(self, name: str, taken: Floats) -> tuple[Floats, Floats]:
         """(ratios, features): the restricted likelihood, and the density of no effect under it."""
         restricted, no_effect = np.empty((2, len(self._grid), len(self.df)))
         tested = slice(-1 - self.terms.tested, -1)
@@ -115,14 +115,16 @@ class MixedBlock:
             else:
                 spread = self.terms.random[name].shape[1] * np.log(ratio)
             restricted[row] = -logs[:, :-1].sum(1) - spread / 2 - self.df * logs[:, -1]
-            explained = (factor[:, -1, tested] ** 2).sum(1) / factor[:, -1, -1] ** 2
+            effect = factor[:, -1, tested] + (taken[:, None] @ factor[:, tested, tested])[:, 0]
+            explained = np.vecdot(effect, effect) / factor[:, -1, -1] ** 2
             no_effect[row] = logs[:, tested].sum(1) - self.terms.tested * logs[:, -1]
             no_effect[row] -= (self.df + self.terms.tested) / 2 * np.log1p(explained)
         return restricted, no_effect
 
-    def estimate(self, name: str, priors: dict[str, Floats]) -> None:
-        """Sets one ratio to its posterior mean. A missing prior is learnt from this block."""
-        restricted, no_effect = self._log_likelihoods(name)
+    def estimate(self, name: str, priors: dict[str, Floats], taken: Floats) -> None:
+        """Sets one ratio to its posterior mean. A missing prior is learnt from this block.
+        `taken` holds the tested columns' coefficients that were subtracted from the values."""
+        restricted, no_effect = self._log_likelihoods(name, taken)
         if name not in priors:
             # Where each group is one batch, only the many features without an effect show how
             # much batches differ.
