@@ -9,9 +9,12 @@ import numpy as np
 
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.study.added_batch_effect import USUAL_LIMIT, added_batch_effect
 from metabodesk.core.study.qc_metrics import measured_linear
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing, natural_key
+
+_MANY_FEATURES = 0.1  # as a share of all
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,14 +36,19 @@ class Corrected:
     qcs: Mask  # the injections whose spread judges it; there may be none
     rsd_before: Floats  # (features,) in those injections
     rsd_after: Floats
+    batch_warnings: dict[str, str]
 
     @classmethod
     def between(cls, before: Study, after: Study, served: Mask | None = None) -> Corrected:
-        """Judged on the study's QCs or, without any, on the injections that `served` as such."""
+        """Judged on the study's QCs or, without any, on the injections that `served` as such.
+
+        Only a correction that learns from QCs gives `served`.
+        """
         qcs = before.rows("qc")
         if served is not None and not qcs.any():
             qcs = served
-        return cls(qcs, *(nanstats.rsd(measured_linear(study, qcs)) for study in (before, after)))
+        old, new = (nanstats.rsd(measured_linear(study, qcs)) for study in (before, after))
+        return cls(qcs, old, new, {} if served is None else _batch_warnings(after))
 
     def outcome(self, without_qcs: str = "Corrected") -> str:
         old, new = nanstats.median(self.rsd_before), nanstats.median(self.rsd_after)
@@ -49,8 +57,28 @@ class Corrected:
     @property
     def warnings(self) -> dict[str, str]:
         if not nanstats.median(self.rsd_after) > 1.1 * nanstats.median(self.rsd_before) + 0.05:
-            return {}
-        return {"made_worse": "The QCs agree less than before. Try another correction, or none."}
+            return self.batch_warnings
+        worse = "The QCs agree less than before. Try another correction, or none."
+        return {"made_worse": worse} | self.batch_warnings
+
+
+def _batch_warnings(study: Study) -> dict[str, str]:
+    if (added := added_batch_effect(study)) is None:
+        return {}
+    warnings, harmed = {}, added.own > USUAL_LIMIT
+    apart = f"The batches' study samples are now over {USUAL_LIMIT:g}-fold further apart in"
+    if harmed.any():
+        worst_first = study.features["label"][harmed].iloc[np.argsort(-added.own[harmed])]
+        warnings["added_batch_effect"] = (
+            f"{apart} {count(harmed.sum(), 'feature')}: {listing(worst_first, 3)}. Their QCs may "
+            "not behave like the samples. The QC filter removes such features."
+        )
+    if (shifted := (added.total > USUAL_LIMIT) & ~harmed).mean() > _MANY_FEATURES:
+        warnings["shifted_batch"] = (
+            f"{apart} {count(shifted.sum(), 'feature')}, all in one direction. The QCs of a batch "
+            "may be more or less diluted than the others. Normalize after this step."
+        )
+    return warnings
 
 
 def in_batches(study: Study, names: Iterable[str]) -> str:

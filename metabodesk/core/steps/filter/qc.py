@@ -1,8 +1,8 @@
-"""Removes features that the QCs show to be imprecise."""
+"""Removes features that the QCs show to be imprecise, or that their correction has harmed."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -12,9 +12,11 @@ from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import param
+from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.filter.base import Criterion, Judgement
 from metabodesk.core.steps.filter.missing import DetectionFilter
 from metabodesk.core.steps.intensities import INTENSITIES, ForIntensities, by_feature
+from metabodesk.core.study.added_batch_effect import USUAL_LIMIT, added_batch_effect
 from metabodesk.core.study.qc_metrics import measured_linear, pooled_rsd, replicate_sets
 from metabodesk.core.study.requirements import QCS, STUDY_SAMPLES
 from metabodesk.core.study.study import Study
@@ -23,10 +25,10 @@ from metabodesk.core.wording import count
 
 @dataclass(frozen=True, kw_only=True)
 class FilterQc(ForIntensities, DetectionFilter):
-    """Removes features that vary too much between QC injections.
+    """Removes features that vary too much between QCs, or to which correction added a batch effect.
 
     One that is too rare in the QCs to judge is kept and flagged, since a marker of one group
-    often is. Internal standards are spared.
+    often is. Internal standards are never removed.
     """
 
     kind: ClassVar = "filter_qc"
@@ -45,6 +47,14 @@ class FilterQc(ForIntensities, DetectionFilter):
         "Spread in QCs over that in samples; 50% is usual.",
         low=0,
         unit="%",
+    )
+    max_added_batch_effect: float | None = param(
+        USUAL_LIMIT,
+        "Added batch effect",
+        "How many times further apart the batches' study samples may be after correction than in "
+        "the raw data. They move apart where a batch's QCs do not behave like its samples.",
+        low=1,
+        unit="×",
     )
     min_detection: float | None = param(
         None,
@@ -89,6 +99,8 @@ class FilterQc(ForIntensities, DetectionFilter):
             criteria.append(
                 Criterion("detection in QCs", "%", ids, seen, limit, "above", "min_detection")
             )
+        if added := self._added_batch_effect(study):
+            criteria.append(added)
         unknown = np.isnan(rsd) & ~np.any([criterion.fails() for criterion in criteria], axis=0)
         if not unknown.any():
             return Judgement(tuple(criteria))
@@ -98,6 +110,21 @@ class FilterQc(ForIntensities, DetectionFilter):
             {"precision_unknown": warning},
             notes={"qc_flag": dict.fromkeys(ids[unknown], "precision unknown")},
         )
+
+    def apply(self, study: Study, fit: Judgement, context: Context) -> StepResult:
+        tested = (
+            self if self._added_batch_effect(study) else replace(self, max_added_batch_effect=None)
+        )
+        return replace(super().apply(study, fit, context), sentence=tested.sentence())
+
+    def _added_batch_effect(self, study: Study) -> Criterion | None:
+        if (limit := self.max_added_batch_effect) is None:
+            return None
+        if (added := added_batch_effect(study)) is None or np.isnan(added.own).all():
+            return None
+        name, ids = "batch effect added by correction", study.features.index
+        parameter = "max_added_batch_effect"
+        return Criterion(name, "×", ids, added.own, limit, "below", parameter, logarithmic=True)
 
     def _d_ratio(self, study: Study, rsd: Floats, repeats: Mask, context: Context) -> Floats:
         centre, spread = (
@@ -122,6 +149,11 @@ class FilterQc(ForIntensities, DetectionFilter):
             faults.append(f"with a {form}D-ratio over {self.max_d_ratio:g}%")
         if self.min_detection is not None and self.repeats == "qcs":
             faults.append(f"detected in under {self.min_detection:g}% of the QCs")
+        if self.max_added_batch_effect is not None:
+            faults.append(
+                "whose batch medians in the study samples lay over "
+                f"{self.max_added_batch_effect:g}-fold further apart after correction than before"
+            )
         if not faults:
             return f"No limit was set on precision in the {where}."
         return f"Features {', or '.join(faults)} were removed.{self.gap_filled_sentence()}"
