@@ -13,7 +13,7 @@ from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.recipe.analysis import Analysed
 from metabodesk.core.recipe.processed import Status
 from metabodesk.core.recipe.step import Phase
-from metabodesk.core.study.qc_metrics import described_samples, feature_metrics
+from metabodesk.core.study.qc_metrics import described_samples, feature_metrics, robust_d_ratio
 from metabodesk.core.study.study import Origin
 from metabodesk.core.wording import count, listing
 from metabodesk.io.exporting.xlsx_writer import workbook
@@ -23,7 +23,19 @@ from metabodesk.report.document import sentence
 from metabodesk.report.methods_text import methods_text
 
 _TITLES = {"label": "Label", "mz": "m/z", "rt": "RT (min)", "class": "Class"}
-_FIGURES = {"qc_rsd": "QC RSD (%)", "d_ratio": "D-ratio (%)", "detected": "Detected (%)"}
+# Each column's heading, and its explanation in the read-me.
+_FIGURES = {
+    "qc_rsd": ("QC RSD (%)", "SD / mean of the QCs' measured values. Lower is more precise."),
+    "qc_rsd_robust": (
+        "Robust QC RSD (%)",
+        "1.4826 × MAD / median of the same values. One bad QC raises the QC RSD, but hardly this. "
+        "By default, the QC filter tests this form. Later steps can change both a little.",
+    ),
+    "d_ratio": ("D-ratio (%)", "SD in the QCs / SD in the study samples. 50% is the usual limit."),
+    "d_ratio_robust": ("Robust D-ratio (%)", "MAD in the QCs / MAD in the study samples."),
+    "qc_flag": ("qc_flag", "Why the QC filter doubted a feature that it kept."),
+    "detected": ("Detected (%)", "The share of study samples with a measured value."),
+}
 
 
 def write_workbook(
@@ -48,7 +60,7 @@ def write_workbook(
     imputed = study.origin[rows].T >= Origin.IMPUTED
     table = pd.concat([_descriptions(result), values], axis=1).rename_axis("Feature")
     with workbook(path, [*inputs, *input_paths(study)]) as book:
-        book.add_notes("Read me", _read_me(result, int(imputed.sum())))
+        book.add_notes("Read me", _read_me(result, table.columns, int(imputed.sum())))
         book.add_table("Features", table, progress.doing("Writing the workbook"), imputed, 2)
         book.add_table("Samples", described_samples(study).iloc[rows])
         book.add_table("Removed", result.removed)
@@ -67,18 +79,21 @@ def _with_statistics(result: Result) -> list[Analysed]:
 
 def _descriptions(result: Result) -> pd.DataFrame:
     features, figures = result.study.features, feature_metrics(result.study)
+    if "qc_rsd" in figures:
+        figures["d_ratio_robust"] = robust_d_ratio(result.study)
+    figures = figures.join(features.filter(["qc_flag"])).filter(list(_FIGURES))
     first = [name for name in _TITLES if name in features]
     parts = [features[first].rename(columns=_TITLES)]
-    parts.append(figures[[name for name in _FIGURES if name in figures]].rename(columns=_FIGURES))
+    parts.append(figures.rename(columns=lambda name: _FIGURES[name][0]))
     for done in _with_statistics(result):
         statistics = done.result.tables[""].drop(columns=first, errors="ignore")
         parts.append(
             statistics.reindex(features.index).add_prefix(f"{done.analysis.table_name()}: ")
         )
-    return pd.concat([*parts, features.drop(columns=first)], axis=1)
+    return pd.concat([*parts, features.drop(columns=[*first, "qc_flag"], errors="ignore")], axis=1)
 
 
-def _read_me(result: Result, imputed: int) -> Iterator[tuple[str, str]]:
+def _read_me(result: Result, columns: pd.Index[str], imputed: int) -> Iterator[tuple[str, str]]:
     study = result.study
     changing = (Phase.CORRECT, Phase.NORMALIZE)
     steps = [s.title for s in result.processed.done if s.step and s.step.phase in changing]
@@ -94,16 +109,7 @@ def _read_me(result: Result, imputed: int) -> Iterator[tuple[str, str]]:
         "Shaded, italic cells",
         f"Imputed, not measured ({count(imputed, 'cell')}). An empty cell is missing.",
     )
-    if study.rows("qc").any():
-        yield (
-            "QC RSD (%)",
-            "SD / mean of the QC injections' measured values. Lower is more precise.",
-        )
-        yield (
-            "D-ratio (%)",
-            "SD in the QCs / SD in the study samples. Under 50% is the usual limit.",
-        )
-    yield "Detected (%)", "The share of study samples with a measured value."
+    yield from (figure for figure in _FIGURES.values() if figure[0] in columns)
     for done in _with_statistics(result):
         told = [sentence(done.headline), done.result.sentence or done.analysis.sentence()]
         if "q" in done.result.tables[""]:

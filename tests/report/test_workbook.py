@@ -1,9 +1,11 @@
 import re
 import zipfile
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from python_calamine import CalamineWorkbook
+from scipy import stats
 
 import metabodesk as md
 from tests.support import small_frames
@@ -37,3 +39,27 @@ def test_the_clients_workbook_has_linear_values_with_the_imputed_one_marked(tmp_
     cells = zipfile.ZipFile(path).read("xl/worksheets/sheet2.xml").decode()
     styled = re.findall(r'<c r="[A-Z]+(\d+)" s="\d+"><v>(.*?)</v>', cells)
     assert [(int(row), float(value)) for row, value in styled] == [(7, table.at["f05", "sample04"])]
+
+
+def test_the_workbook_names_and_explains_both_forms_and_shows_the_flag(tmp_path):
+    values, sheet = small_frames(gaps=0, drift=0)
+    values.loc["qc06", "f05"] *= 20
+    recipe = md.Recipe.from_toml('[[step]]\nkind = "filter_qc"')
+    md.write_workbook(md.run(md.Study.from_frames(values, sheet), recipe), tmp_path / "a.xlsx")
+
+    book = CalamineWorkbook.from_path(tmp_path / "a.xlsx")
+    header, *rows = book.get_sheet_by_name("Features").to_python()
+    table = pd.DataFrame(rows, columns=header).set_index("Feature")
+    qcs, samples = (values[sheet["type"] == kind] for kind in ("qc", "sample"))
+    mad = partial(stats.median_abs_deviation, scale="normal")
+    expected = {
+        "QC RSD (%)": qcs.std() / qcs.mean(),
+        "Robust QC RSD (%)": mad(qcs) / qcs.median(),
+        "D-ratio (%)": qcs.std() / samples.std(),
+        "Robust D-ratio (%)": mad(qcs) / mad(samples),
+    }
+    for name, share in expected.items():
+        np.testing.assert_allclose(table[name], 100 * share, rtol=1e-5)
+    assert table.at["f05", "qc_flag"].endswith("one QC: qc06")
+    explained = {row[0] for row in book.get_sheet_by_name("Read me").to_python()}
+    assert {*expected, "qc_flag"} <= explained

@@ -78,6 +78,13 @@ def feature_metrics(study: Study) -> pd.DataFrame:
     return pd.DataFrame(figures, index=study.features.index)
 
 
+def robust_d_ratio(study: Study) -> Floats:
+    """In percent: the MAD in the QCs over that in the study samples."""
+    qcs, samples = (measured_linear(study, rows) for rows in (study.rows("qc"), study.study_rows))
+    ratio = 100 * nanstats.ratio(nanstats.robust_sd(qcs), nanstats.robust_sd(samples))
+    return np.where(nanstats.count(qcs) >= 3, ratio, np.nan)
+
+
 def sample_metrics(study: Study) -> pd.DataFrame:
     measured = study.measured()
     figures = {"total_signal": study.linear().sum(1, where=measured), "missing": (~measured).sum(1)}

@@ -14,6 +14,7 @@ from metabodesk.charts.marks import histogram
 from metabodesk.charts.palette import SEQUENTIAL
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.views.preprocessing.shared import capitalised
 from metabodesk.core.analyses.quality.findings import USABLE_BLANK_RATIO, USABLE_D_RATIO, USABLE_RSD
 from metabodesk.core.analyses.quality.precision import FeatureQuality, Precision
 from metabodesk.core.errors import NotApplicable
@@ -37,8 +38,8 @@ class FeatureMetric:
 def _plain_and_robust(
     column: str, title: str, limit: float, classes: tuple[float, ...]
 ) -> dict[str, FeatureMetric]:
-    robust = FeatureMetric(f"{column}_robust", f"{title}, robust", limit, classes)
-    return {"Plain": FeatureMetric(column, title, limit, classes), "Robust": robust}
+    robust = FeatureMetric(f"{column}_robust", f"Robust {title}", limit, classes)
+    return _by_title(FeatureMetric(column, capitalised(title), limit, classes), robust)
 
 
 def _by_title(*metrics: FeatureMetric) -> dict[str, FeatureMetric]:
@@ -47,10 +48,10 @@ def _by_title(*metrics: FeatureMetric) -> dict[str, FeatureMetric]:
 
 _RSD_CLASSES, _DETECTION_CLASSES = (5, 10, 20, 30, 50), (20, 50, 70, 90, 99)
 _QC_RSDS = _plain_and_robust("qc_rsd", "QC RSD", USABLE_RSD, _RSD_CLASSES)
-_REPEATS = _by_title(
-    *_plain_and_robust("reference_rsd", "Reference RSD", USABLE_RSD, _RSD_CLASSES).values(),
-    *_plain_and_robust("replicate_rsd", "Replicate RSD", USABLE_RSD, _RSD_CLASSES).values(),
-)
+_REPEATS = {
+    **_plain_and_robust("reference_rsd", "reference RSD", USABLE_RSD, _RSD_CLASSES),
+    **_plain_and_robust("replicate_rsd", "replicate RSD", USABLE_RSD, _RSD_CLASSES),
+}
 _D_RATIOS = _plain_and_robust("d_ratio", "D-ratio", USABLE_D_RATIO, (10, 20, 35, 50, 100))
 _DETECTION = _by_title(
     FeatureMetric("detected", "Detected in samples", 80, _DETECTION_CLASSES, high_is_good=True),

@@ -17,11 +17,11 @@ from metabodesk.core.recipe.context import Context
 from metabodesk.core.steps.filter.blank import blank_ratio
 from metabodesk.core.study.qc_metrics import (
     feature_metrics,
-    measured_linear,
     measured_log2,
     pooled_rsd,
     reference_sets,
     replicate_sets,
+    robust_d_ratio,
 )
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count
@@ -73,7 +73,8 @@ class Precision(Analysis):
     def sentence(self) -> str:
         return (
             "Precision was assessed for each feature on measured values, as the relative standard "
-            "deviation (RSD) of repeated injections and as the D-ratio."
+            "deviation (RSD, SD / mean) of repeated injections and as the D-ratio (SD in QCs / SD "
+            "in samples). Their robust forms use medians and MADs."
         )
 
 
@@ -92,9 +93,7 @@ def _metrics(study: Study, context: Context) -> pd.DataFrame:
     def of_block(block: slice) -> pd.DataFrame:
         part = study.take_features((columns >= block.start) & (columns < block.stop))
         table = feature_metrics(part)
-        qcs, samples = (measured_linear(part, rows) for rows in (part.rows("qc"), part.study_rows))
-        robust_ratio = 100 * nanstats.ratio(nanstats.robust_sd(qcs), nanstats.robust_sd(samples))
-        table["d_ratio_robust"] = np.where(nanstats.count(qcs) >= 3, robust_ratio, np.nan)
+        table["d_ratio_robust"] = robust_d_ratio(part)
         for name, members in sets.items():
             table[f"{name}_rsd"] = pooled_rsd(part, members)
             table[f"{name}_rsd_robust"] = pooled_rsd(part, members, robust=True)

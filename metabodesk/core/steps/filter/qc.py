@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
@@ -22,6 +23,8 @@ from metabodesk.core.study.requirements import QCS, STUDY_SAMPLES
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count
 
+_FAR = 3  # robust SDs from the median, for a QC to be named as the cause
+
 
 @dataclass(frozen=True, kw_only=True)
 class FilterQc(ForIntensities, DetectionFilter):
@@ -38,13 +41,22 @@ class FilterQc(ForIntensities, DetectionFilter):
     spares_standards: ClassVar = True
 
     max_rsd: float | None = param(
-        30.0, "Highest RSD", "20% is the strict LC-MS setting.", low=0, unit="%"
+        30.0,
+        "Highest RSD",
+        "The robust RSD, unless Robust is cleared. 20% is the strict LC-MS setting.",
+        low=0,
+        unit="%",
     )
-    robust: bool = param(True, "Robust", "Use medians and MADs, which one bad QC cannot spoil.")
+    robust: bool = param(
+        True,
+        "Robust RSD and D-ratio",
+        "Use medians and MADs, which one bad QC does not change. The QC RSD in other plots and "
+        "tables is SD / mean, and can be much higher.",
+    )
     max_d_ratio: float | None = param(
         None,
         "Highest D-ratio",
-        "Spread in QCs over that in samples; 50% is usual.",
+        "Spread in QCs over that in samples; 50% is usual. Robust, unless that is cleared.",
         low=0,
         unit="%",
     )
@@ -88,12 +100,16 @@ class FilterQc(ForIntensities, DetectionFilter):
         ids, qcs, by_qcs = study.features.index, study.rows("qc"), self.repeats == "qcs"
         sets: list[Ints] = [np.flatnonzero(qcs)] if by_qcs else replicate_sets(study)
         rsd, noun = pooled_rsd(study, sets, robust=self.robust), "QC" if by_qcs else "replicate"
-        criteria = []
+        criteria, form = [], "robust " * self.robust
         if (limit := self.max_rsd) is not None:
-            criteria.append(Criterion(f"{noun} RSD", "%", ids, rsd, limit, "below", "max_rsd"))
+            criteria.append(
+                Criterion(f"{form}{noun} RSD", "%", ids, rsd, limit, "below", "max_rsd")
+            )
         if (limit := self.max_d_ratio) is not None:
             ratio = self._d_ratio(study, rsd, qcs if by_qcs else study.study_rows, context)
-            criteria.append(Criterion("D-ratio", "%", ids, ratio, limit, "below", "max_d_ratio"))
+            criteria.append(
+                Criterion(f"{form}D-ratio", "%", ids, ratio, limit, "below", "max_d_ratio")
+            )
         if by_qcs and (limit := self.min_detection) is not None:
             seen = self.percent(study, self.found(study)[qcs]).round()  # two of three are 67%
             criteria.append(
@@ -101,15 +117,17 @@ class FilterQc(ForIntensities, DetectionFilter):
             )
         if added := self._added_batch_effect(study):
             criteria.append(added)
-        unknown = np.isnan(rsd) & ~np.any([criterion.fails() for criterion in criteria], axis=0)
-        if not unknown.any():
-            return Judgement(tuple(criteria))
-        warning = f"Too rare in the {noun}s to judge, and kept: {count(unknown.sum(), 'feature')}."
-        return Judgement(
-            tuple(criteria),
-            {"precision_unknown": warning},
-            notes={"qc_flag": dict.fromkeys(ids[unknown], "precision unknown")},
-        )
+        fails = np.any([criterion.fails() for criterion in criteria], axis=0)
+        stays = ~fails | ids.isin(list(context.kept_features))
+        flags, warnings = {}, {}
+        if by_qcs and self.robust and self.max_rsd is not None:
+            flags, warnings = _plain_rsd_flags(study, stays, self.max_rsd)
+        if len(unknown := ids[np.isnan(rsd) & stays]):
+            flags |= dict.fromkeys(unknown, "precision unknown")
+            warnings["precision_unknown"] = (
+                f"Too rare in the {noun}s to judge, and kept: {count(len(unknown), 'feature')}."
+            )
+        return Judgement(tuple(criteria), warnings, notes={"qc_flag": flags} if flags else {})
 
     def apply(self, study: Study, fit: Judgement, context: Context) -> StepResult:
         tested = (
@@ -157,3 +175,27 @@ class FilterQc(ForIntensities, DetectionFilter):
         if not faults:
             return f"No limit was set on precision in the {where}."
         return f"Features {', or '.join(faults)} were removed.{self.gap_filled_sentence()}"
+
+
+def _plain_rsd_flags(
+    study: Study, kept: Mask, limit: float
+) -> tuple[dict[str, str], dict[str, str]]:
+    """The flags of kept features whose plain QC RSD is over the limit, and the warning of them."""
+    rows = study.in_run_order(study.rows("qc"))
+    values = measured_linear(study, rows)
+    over = kept & (nanstats.rsd(values) > limit)
+    ids, values = study.features.index[over], values[:, over]
+    distance = np.abs(values - nanstats.median(values))
+    farthest = np.nan_to_num(distance).argmax(0)
+    others = np.where(np.arange(len(rows))[:, None] == farthest, np.nan, values)
+    by_one = nanstats.ratio(100 * nanstats.sd(others), nanstats.mean(others)) <= limit
+    by_one &= nanstats.maximum(distance) > _FAR * nanstats.robust_sd(values)
+    causes, high = study.samples.index[rows[farthest[by_one]]], f"QC RSD over {limit:g}%"
+    flags = dict.fromkeys(ids, f"{high}, not from a single QC")
+    flags |= zip(ids[by_one], f"{high} because of one QC: " + causes, strict=True)
+    warning = (
+        f"The limit is on the robust QC RSD. Kept with a {high}: {count(len(ids), 'feature')}."
+    )
+    for name, _ in Counter(causes).most_common(1):
+        warning += f" In {len(causes):,}, one QC is the cause (most often {name})."
+    return flags, {"high_plain_rsd": f"{warning} See the column qc_flag."} if flags else {}

@@ -147,7 +147,10 @@ def test_qc_figures_agree_with_scipy_even_after_log_and_scaling():
 
 def test_a_feature_too_rare_to_judge_is_flagged_without_touching_the_users_columns():
     features = after(with_qcs(), FilterQc()).study.features
-    assert features["qc_flag"].dropna().to_dict() == {"rare": "precision unknown"}
+    assert features["qc_flag"].dropna().to_dict() == {
+        "rare": "precision unknown",
+        "one bad QC": "QC RSD over 30% because of one QC: s4",
+    }
     assert set(features["flag"]) == {"theirs"}
 
 
@@ -183,3 +186,48 @@ def test_the_lowest_quarter_goes(measure, figure):
 def test_constant_features_go_but_one_that_varies_by_its_gaps_stays():
     values = {"a": [5] * 6, "b": [7] * 6, "c": [1, 2, 3, 4, 5, 6], "marker": [9, 9, 9, NA, NA, NA]}
     assert kept(study_of(values), FilterVariance()) == ["c", "marker"]
+
+
+def with_bad_qcs():
+    steady = [98, 99, 100, 100, 101, 102, 103]
+    qcs = {
+        "good": [*steady, 97],
+        "spike": [*steady, 900],
+        "dropout": [2, *steady],
+        "also_spike": [*steady, 500],
+        "two_spikes": [900, *steady[1:], 900],
+        "noisy": [20, 50, 80, 110, 140, 170, 200, 230],
+    }
+    table = {name: [*values, 10, 100, 1000] for name, values in qcs.items()}
+    return study_of(table, type=["qc"] * 8 + ["sample"] * 3)
+
+
+@pytest.mark.parametrize(("robust", "form"), [(True, "robust "), (False, "")])
+def test_reasons_name_the_form_of_the_rsd_and_of_the_d_ratio(robust, form):
+    study, values = with_bad_qcs(), np.arange(20, 231, 30)
+    rsd = stats.variation(values, ddof=1)
+    if robust:
+        rsd = stats.median_abs_deviation(values, scale="normal") / np.median(values)
+    reason = after(study, FilterQc(robust=robust)).removed_features["noisy"]
+    assert reason == f"{form}QC RSD is {100 * rsd:.4g}%, over 30%"
+    by_ratio = after(study, FilterQc(robust=robust, max_rsd=None, max_d_ratio=10))
+    assert by_ratio.removed_features["noisy"].startswith(f"{form}D-ratio is ")
+
+
+def test_a_kept_feature_that_one_qc_spoils_is_flagged_with_that_qc():
+    result = after(with_bad_qcs(), FilterQc())
+    assert result.study.features["qc_flag"].dropna().to_dict() == {
+        "spike": "QC RSD over 30% because of one QC: s7",
+        "dropout": "QC RSD over 30% because of one QC: s0",
+        "also_spike": "QC RSD over 30% because of one QC: s7",
+        "two_spikes": "QC RSD over 30%, not from a single QC",
+    }
+    assert (
+        "4 features. In 3, one QC is the cause (most often s7)" in result.warnings["high_plain_rsd"]
+    )
+    without = after(with_bad_qcs(), FilterQc(), exclusions=(Exclusion(sample="s7"),))
+    assert (
+        "2 features. In 2, one QC is the cause (most often s0)"
+        in without.warnings["high_plain_rsd"]
+    )
+    assert not after(with_bad_qcs(), FilterQc(robust=False)).warnings
