@@ -36,6 +36,7 @@ _SUMMARY = (
     "p",
     "auc",
     "balanced_accuracy",
+    "positive_class",
     "sensitivity",
     "specificity",
 )

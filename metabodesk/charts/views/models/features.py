@@ -12,7 +12,7 @@ from metabodesk.charts.look import Category
 from metabodesk.charts.models import feature_labels, higher_in, ranked_bars, top_choice
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.models.validation import RATES, roc_layers
+from metabodesk.charts.views.models.validation import roc_axes, roc_layers
 from metabodesk.core.analyses.models.biomarkers import Markers, Roc, marker_values
 from metabodesk.core.analyses.models.classifier_validation import Classifier
 from metabodesk.core.analyses.models.classify import BiomarkerPanel, Classify
@@ -61,7 +61,7 @@ def feature_roc(scene: Scene, markers: Markers) -> Chart:
         cut = f"{markers.classes[1]} {'below' if falls else 'above'} {at}"
         layers.append(Points(x, y, colour="up", size=9, name=f"Best cut-off: {cut}"))
     caption = f"{label}: " + "AUC {auc:.2f}, 95% CI {auc_low:.2f}–{auc_high:.2f}".format(**metrics)
-    return Chart.single(*RATES, layers, caption)
+    return Chart.single(*roc_axes(*markers.classes), layers, caption)
 
 
 @_marker_view("Best single features", places={Workspace.MODELS: 1}, rank=40)
@@ -72,5 +72,9 @@ def best_features(scene: Scene, markers: Markers) -> Chart:
     interval = table["auc_low"].to_numpy(), table["auc_high"].to_numpy()
     auc, label = table["auc"], "AUC, with 95% interval"
     facet = ranked_bars(scene, auc, label, most, interval=interval, categories=sides, guide=0.5)
-    caption = f"The best of {len(table):,} look too good: a panel validates them"
+    caption = (
+        "{1} against {0}. The best AUCs are too optimistic: validate them with a panel".format(
+            *markers.classes
+        )
+    )
     return Chart((facet,), caption, choices=top)

@@ -37,9 +37,13 @@ from metabodesk.core.wording import count, listing
 
 CLASSIFIERS = (PlsDa, OplsDa, SparsePlsDa, Classify, BiomarkerPanel)
 MODELS = (*CLASSIFIERS, PlsRegression)
-RATES = Axis("1 − specificity", limits=(-0.02, 1.02)), Axis("Sensitivity", limits=(-0.03, 1.04))
 _classifier_view = partial(view, takes=Predictions, source=CLASSIFIERS)
 _validation_view = partial(view, source=MODELS, places={Workspace.MODELS: 3})
+
+
+def roc_axes(negative: str, positive: str) -> tuple[Axis, Axis]:
+    across = Axis(f"1 − specificity (negative: {negative})", limits=(-0.02, 1.02))
+    return across, Axis(f"Sensitivity (positive: {positive})", limits=(-0.03, 1.04))
 
 
 def roc_layers(scores: Floats, outcome: Outcome, number: int) -> list[Layer]:
@@ -104,7 +108,7 @@ def model_verdict(scene: Scene, verdict: ModelVerdict) -> Notes:
     notes += [Note(text, "warn") for text in result.warnings.values()]
     analysis = scene.analysed.analysis
     title = own.name if isinstance(analysis, Classify) else analysis.title
-    return Notes(tuple(notes), f"{title}, predicting {cohort.column}")
+    return Notes(tuple(notes), f"{title}, predicting {cohort.column}{cohort.positive_phrase}")
 
 
 @_validation_view("Permutation test", takes=PermutationTest, rank=30, in_report=True)
@@ -136,7 +140,7 @@ def model_roc(scene: Scene, found: Predictions) -> Chart:
     if metrics["auc_low"] >= 0:
         caption += ", 95% CI {auc_low:.2f}–{auc_high:.2f}".format(**metrics)
     layers = roc_layers(performance.predicted[..., number], outcome, number)
-    return Chart.single(*RATES, layers, caption, choices)
+    return Chart.single(*roc_axes(against, classes[number]), layers, caption, choices)
 
 
 @_classifier_view("Confusion matrix", places={Workspace.MODELS: 3}, rank=31, in_report=True)

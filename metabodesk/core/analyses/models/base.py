@@ -29,6 +29,11 @@ def groups_param() -> tuple[str, ...]:
     return param((), "Groups", "All unless given; the reference comes first.", picks=Picks.LEVEL)
 
 
+def positive_param() -> str | None:
+    help = "Of two groups, the one that sensitivity refers to. By default, not the reference."
+    return param(None, "Positive class", help, picks=Picks.LEVEL, unset="auto")
+
+
 def permutations_param(default: int) -> int:
     help = "How often the whole validation is repeated on shuffled labels; 0 for no test."
     return param(default, "Permutations", help, low=0, high=100_000)
@@ -98,6 +103,8 @@ class Model(Analysis):
         if refitter:
             parts[0] += ", with " + listing(["scaling", *(s.title for s in refitter.readers)])
             parts[0] += " refitted in each fold"
+            if len(classes := refitter.cohort.classes) == 2:
+                parts.append(f"The positive class was {classes[1]}, and the negative {classes[0]}")
             if refitter.cohort.has_repeats:
                 parts.append("Samples of one subject were kept together")
             if tested := len(refitter.cohort.test_rows):

@@ -17,10 +17,12 @@ from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.numerics.inference.resampling import Outcome
 from metabodesk.core.numerics.parallel.blocks import map_blocks
 from metabodesk.core.recipe.analysis import Analysis, AnalysisContext, AnalysisResult
-from metabodesk.core.recipe.parameters import Picks, param
+from metabodesk.core.recipe.parameters import IS_SET, Picks, param
 from metabodesk.core.study.study import Origin, Study
+from metabodesk.core.wording import listing
 
 _BLOCK_CELLS = 2**16
+_MOST_NAMED = 3  # pooled groups, on an axis or a card
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +53,45 @@ class Roc(Analysis):
     )
 
     column: str = param("group", "Group by", "Holds the groups.", picks=Picks.SAMPLE_COLUMN)
-    groups: tuple[str, ...] = param(
-        (), "Groups", "The first is the control; all others are cases.", picks=Picks.LEVEL
+    control: str | None = param(
+        None,
+        "Controls",
+        "The negative class. By default, the group whose name is most like a control's.",
+        picks=Picks.LEVEL,
+        unset="auto",
     )
+    cases: tuple[str, ...] = param(
+        (),
+        "Cases",
+        "The positive class, which sensitivity refers to. Several groups are pooled. By default, "
+        "the first other group.",
+        picks=Picks.LEVEL,
+        unset="auto",
+    )
+    groups: tuple[str, ...] = param(
+        (),
+        "Groups",
+        "Sets both in one list: the controls, then the cases. One group alone is compared with "
+        "all others. Controls and Cases override it.",
+        picks=Picks.LEVEL,
+        when={"groups": IS_SET},
+    )
+
+    def compared(self, study: Study) -> tuple[str, tuple[str, ...]]:
+        """The level of `column` that holds the controls, and those that hold the cases."""
+        chosen_levels(study, self.column, tuple(filter(None, (self.control, *self.cases))))
+        levels = chosen_levels(study, self.column, self.groups)
+        control = self.control or next((name for name in levels if name not in self.cases), None)
+        if control is None or control in self.cases:
+            raise NotApplicable("The controls cannot be cases too. Choose fewer groups as Cases.")
+        others = tuple(name for name in (*levels[1:], levels[0]) if name != control)
+        return control, tuple(dict.fromkeys(self.cases)) or (others if self.groups else others[:1])
 
     def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
         refuse_if_labels_are_needed(context.processed)
-        control, *cases = chosen_levels(study, self.column, self.groups)
-        classes = control, cases[0] if len(cases) == 1 else f"not {control}"
+        control, cases = self.compared(study)
+        pooled = " + ".join(cases) if len(cases) <= _MOST_NAMED else f"{len(cases)} pooled groups"
+        classes = control, pooled
         labels = study.labels(self.column)
         rows = study.in_run_order(study.study_rows & np.isin(labels, [control, *cases]))
         subjects = pd.factorize(subject_codes(study)[rows])[0]
@@ -78,11 +111,23 @@ class Roc(Analysis):
         table = pd.concat(blocks).set_axis(study.features.index)
         if table["auc"].isna().all():
             raise NotApplicable("No feature has measured values in two subjects of each group.")
+        table = table.assign(control_group=control, case_group=" + ".join(cases))
+        warnings = label_warning(context.processed)
+        which = f"The cases were {listing(cases, len(cases))}{', pooled' * (len(cases) > 1)}"
+        which += f", and the controls were {control} (column '{self.column}')."
+        if rest := [name for name in study.levels(self.column) if name not in (control, *cases)]:
+            which += f" Left out: {listing(rest)}."
+            if not (self.cases or self.groups):
+                warnings["groups_left_out"] = (
+                    f"Only {pooled} was compared with {control}. Left out: {listing(rest)}. Choose "
+                    "other Cases, or several to pool them."
+                )
         return AnalysisResult(
-            outcome=f"{classes[1]} / {control}: best AUC {table['auc'].max():.2f}",
+            outcome=f"{pooled} (cases) / {control}: best AUC {table['auc'].max():.2f}",
             tables={"": table},
-            warnings=label_warning(context.processed),
+            warnings=warnings,
             diagnostics=(Markers(table, self.column, classes, rows, outcome),),
+            sentence=f"{self.sentence()} {which}",
         )
 
     def sentence(self) -> str:

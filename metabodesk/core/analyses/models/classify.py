@@ -16,6 +16,7 @@ from metabodesk.core.analyses.models.base import (
     judged,
     model_warnings,
     permutations_param,
+    positive_param,
 )
 from metabodesk.core.analyses.models.classifier_validation import (
     Classifier,
@@ -54,6 +55,7 @@ _PANEL_SIZES = (1, 2, 3, 5, 10, 20)
 @dataclass(frozen=True, kw_only=True)
 class Classification(Model):
     groups: tuple[str, ...] = groups_param()
+    positive: str | None = positive_param()
     permutations: int = permutations_param(0)
 
     @abstractmethod
@@ -75,7 +77,9 @@ class Classification(Model):
     def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
         chosen = self.learners(len(study.features))
         fewest = max(learner.fewest for learner in chosen)
-        cohort = class_cohort(study, self.column, self.groups, self.held_out(study), fewest)
+        cohort = class_cohort(
+            study, self.column, self.groups, self.positive, self.held_out(study), fewest
+        )
         refitter = Refitter(context.processed, cohort, context, Scaling(method="auto"))
         repeats = self.dealt_folds(cohort.outcome(), context)
         parts = 2 if self.permutations else 1
@@ -92,14 +96,15 @@ class Classification(Model):
         figures, p = found.figures, tests[0].p if tests else np.nan
         verdict = judged(*auc_verdict(figures, p), cohort)
         main, more = self.described(model)
-        summary = {**figures, "p": p, **more, "samples": len(cohort.rows)}
+        summary = {**figures, "p": p, **more, **cohort.positive, "samples": len(cohort.rows)}
         tables = {"": main, "summary": pd.DataFrame([summary | {"verdict": verdict.sentence}])}
         if len(chosen) > 1:
             names = pd.Index([own.name for own in found.validated], name="model")
             tables["comparison"] = pd.DataFrame([own.figures for own in found.validated], names)
         return AnalysisResult(
             outcome="AUC {auc:.2f} ({auc_low:.2f}–{auc_high:.2f})".format(**figures)
-            + (f", p {p:.2g}" if tests else ""),
+            + (f", p {p:.2g}" if tests else "")
+            + cohort.positive_phrase,
             tables=tables | found.tables,
             warnings=model_warnings(study, refitter, main["importance"]) | found.warnings,
             diagnostics=(model, verdict, found, *tests),

@@ -15,6 +15,7 @@ from metabodesk.core.analyses.models.base import (
     judged,
     model_warnings,
     permutations_param,
+    positive_param,
 )
 from metabodesk.core.analyses.models.pls_model import PlsModel, validated_pls
 from metabodesk.core.analyses.models.pls_validation import PlsCandidates, permutation_test
@@ -100,6 +101,7 @@ class Pls(Model):
         summary |= {
             "samples": len(outcome),
             **model.predictions.figures,
+            **cohort.positive,
             "verdict": verdict.sentence,
         }
         warnings = (
@@ -114,7 +116,9 @@ class Pls(Model):
             )
         result = (OplsResult if self.orthogonal else PlsResult)(model, verdict)
         return AnalysisResult(
-            outcome=f"Q² {q2:z.2f}" + (f", p {p:.2g}" if tests else "") + f", {size} comp.",
+            outcome=f"Q² {q2:z.2f}"
+            + (f", p {p:.2g}" if tests else "")
+            + f", {size} comp.{cohort.positive_phrase}",
             tables=_tables(study, model) | {"summary": pd.DataFrame([summary])},
             warnings=warnings,
             diagnostics=(result, verdict, model.predictions, *tests),
@@ -144,9 +148,12 @@ class PlsDa(Pls):
     title: ClassVar = "PLS-DA"
 
     groups: tuple[str, ...] = groups_param()
+    positive: str | None = positive_param()
 
     def cohort(self, study: Study) -> SampleSplit:
-        return class_cohort(study, self.column, self.groups, self.held_out(study), fewest=2)
+        return class_cohort(
+            study, self.column, self.groups, self.positive, self.held_out(study), fewest=2
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

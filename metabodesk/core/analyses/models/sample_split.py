@@ -44,6 +44,15 @@ class SampleSplit:
         return np.concatenate([self.rows, self.test_rows, self.unlabelled_rows])
 
     @property
+    def positive(self) -> dict[str, str]:
+        """For tables: the class that sensitivity refers to. Empty unless there are two."""
+        return {"positive_class": self.classes[1]} if len(self.classes) == 2 else {}
+
+    @property
+    def positive_phrase(self) -> str:
+        return "".join(f"; positive class {name}" for name in self.positive.values())
+
+    @property
     def has_repeats(self) -> bool:
         return self.outcome().subject_count < len(self.rows)
 
@@ -71,10 +80,22 @@ def subject_codes(study: Study) -> Ints:
 
 
 def class_cohort(
-    study: Study, column: str, groups: tuple[str, ...], held_out: Mask | None, fewest: int
+    study: Study,
+    column: str,
+    groups: tuple[str, ...],
+    positive: str | None,
+    held_out: Mask | None,
+    fewest: int,
 ) -> SampleSplit:
     """Each class must have `fewest` independent subjects to learn from."""
     classes = chosen_levels(study, column, groups)
+    if positive is not None:
+        if len(classes) > 2 or positive not in classes:
+            raise NotApplicable(
+                f"The positive class '{positive}' must be one of two groups, but the model has "
+                f"{listing(classes)}. Choose two under Groups, or set Positive class to auto."
+            )
+        classes = classes if positive == classes[1] else classes[::-1]
     numeric = is_quantity(study.column(column))
     remedy = "For a quantity, use PLS regression." if numeric else "Choose the groups to model."
     if len(classes) > MOST_CLASSES:

@@ -39,10 +39,10 @@ def test_guessed_values_and_scaling_do_not_count():
     pd.testing.assert_frame_equal(processed.tables["roc"], run(study, Roc()).tables["roc"])
 
 
-def test_with_several_groups_the_reference_stands_against_the_rest():
-    result = run(simulated(5, 6, 7), Roc())
+def test_a_reference_that_is_listed_alone_stands_against_the_rest():
+    result = run(simulated(5, 6, 7), Roc(groups=("g0",)))
     assert result.tables["roc"][["controls", "cases"]].iloc[0].tolist() == [5, 13]
-    assert result.analyses[0].result.outcome.startswith("not g0 / g0")
+    assert result.analyses[0].result.outcome.startswith("g1 + g2 (cases) / g0")
 
 
 def test_a_constant_feature_has_no_cut_off():
