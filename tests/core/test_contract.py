@@ -18,7 +18,7 @@ import pandas as pd
 import pytest
 
 import metabodesk as md
-from metabodesk.charts.chart import Chart
+from metabodesk.charts.chart import Chart, Points
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import views
 from metabodesk.core.engine.pipeline import Pipeline
@@ -28,6 +28,7 @@ from metabodesk.core.recipe.analysis import AnalysisContext
 from metabodesk.core.recipe.catalogue import analysis_kinds, plugin_of, plugins, step_kinds
 from metabodesk.core.recipe.edits import Exclusion
 from metabodesk.core.recipe.parameters import parameters
+from metabodesk.core.study.scale import LOG2, Scale
 from tests.support import small_frames
 
 KINDS = step_kinds() | analysis_kinds()
@@ -185,6 +186,64 @@ def test_a_blind_step_ignores_who_is_in_which_group(kind):
     swapped = sheet["group"].map({"control": "treated", "treated": "control"})
     relabelled = sheet.assign(group=swapped.where(sheet["batch"] == 1, sheet["group"]))
     assert_same(first_run(kind)[1], md.run(study_of(values, relabelled), recipe(kind)), rtol=1e-9)
+
+
+def centred_frames():
+    values, sheet = small_frames()
+    return np.log2(values) - np.log2(values[sheet["type"] == "sample"]).mean(), sheet
+
+
+@every_step
+def test_centred_values_are_refused_or_keep_their_negative_half(kind, monkeypatch):
+    lost, from_linear = [], Scale.from_linear
+
+    def watched(scale, linear):
+        lost.append((linear < 0).sum() * (scale.kind == "log"))
+        return from_linear(scale, linear)
+
+    monkeypatch.setattr(Scale, "from_linear", watched)
+    values, sheet = centred_frames()
+    try:
+        result = md.run(study_of(values, sheet), recipe(kind))
+    except md.MetaboDeskError as error:
+        assert "negative" in str(error).lower()
+        return
+    assert not any(lost), "It took the logarithm of negative values."
+    assert "extreme_factor" not in result.processed.stages[-1].result.warnings
+    after = result.study.to_frame()
+    assert after.notna().ge(values.loc[after.index, after.columns].notna()).all(axis=None)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        KINDS["combat"](),
+        KINDS["remove_batch"](order="per_batch"),
+        KINDS["sva"](trends=2),
+        KINDS["eigenms"](trends=2),
+        KINDS["normalize_quantile"](),
+        KINDS["filter_variance"](measure="sd", lowest=30),
+        KINDS["filter_duplicates"](find="coeluting", rt_window=1, min_correlation=0.6),
+    ],
+    ids=lambda step: step.kind,
+)
+def test_a_method_for_logarithms_treats_centred_values_like_declared_logarithms(step):
+    values, sheet = centred_frames()
+    centred = study_of(values, sheet)
+    ours, declared = (
+        md.run(study, md.Recipe(steps=(step,))) for study in (centred, replace(centred, scale=LOG2))
+    )
+    assert not ours.study.to_frame().equals(values.loc[ours.study.samples.index])
+    assert_same(ours, declared, rtol=1e-9, atol=1e-9)
+    assert ours.study.scale == centred.scale and "RSD" not in ours.processed.done[0].headline
+
+
+def test_the_drift_plot_shows_the_negative_half_of_centred_values():
+    values, sheet = centred_frames()
+    scene = Scene(md.run(study_of(values, sheet), recipe("combat")).processed, feature="f05")
+    before = views()["drift"].build(scene).facets[0]
+    drawn = np.concatenate([layer.y for layer in before.layers if isinstance(layer, Points)])
+    assert set(values["f05"].dropna()) <= set(drawn)
 
 
 def awkward_study(case):

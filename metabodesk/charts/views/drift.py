@@ -13,7 +13,8 @@ from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.recipe.processed import Processed
 from metabodesk.core.recipe.step import Phase
 from metabodesk.core.steps.correct.drift import Drift
-from metabodesk.core.study.qc_metrics import measured_log2, sample_metrics
+from metabodesk.core.steps.intensities import INTENSITIES
+from metabodesk.core.study.qc_metrics import measured_linear, measured_log2, sample_metrics
 from metabodesk.core.study.requirements import ORDER
 from metabodesk.core.study.scale import LOG2
 from metabodesk.core.study.study import Study
@@ -78,8 +79,12 @@ def _feature(scene: Scene) -> tuple[tuple[Facet, ...], str]:
 
 
 def _feature_facet(scene: Scene, study: Study, feature: str, title: str, *extra: Layer) -> Facet:
-    logs = measured_log2(study, np.s_[:, study.features.index.get_loc(feature)])
-    return _intensity_facet(scene, study, logs, "log2 intensity", title, *extra)
+    cells = np.s_[:, study.features.index.get_loc(feature)]
+    if ((values := measured_linear(study, cells)) < 0).any() and not INTENSITIES.is_met(study):
+        return _facet(scene, study, values, "Value", title, *extra)
+    return _intensity_facet(
+        scene, study, measured_log2(study, cells), "log2 intensity", title, *extra
+    )
 
 
 def _missing(scene: Scene) -> tuple[tuple[Facet, ...], str]:

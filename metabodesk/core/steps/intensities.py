@@ -77,6 +77,11 @@ INTENSITIES = Requirement(
 )
 
 
+def as_logs(study: Study) -> Study:
+    """For a method that works on logarithms: centred values are taken to be such already."""
+    return study if INTENSITIES.is_met(study) else study.with_values(study.values, scale=LOG2)
+
+
 def looks_logged(study: Study) -> bool:
     """Intensities differ manyfold between features, and by tenths between samples; logs do not."""
     values = study.unscaled
@@ -92,7 +97,7 @@ def looks_logged(study: Study) -> bool:
 
 @dataclass(frozen=True, kw_only=True)
 class ForIntensities(Method):
-    """Stands back, in a preset, from what seem to be logarithms. A step added by hand is obeyed."""
+    """In a preset, it is skipped on values that look like logarithms. If added by hand, it runs."""
 
     def check(self, study: Study) -> None:
         super().check(study)

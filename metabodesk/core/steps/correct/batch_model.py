@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from metabodesk.core.numerics.parallel.blocks import map_blocks
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import Picks, param
 from metabodesk.core.recipe.step import Fit, StepResult
-from metabodesk.core.steps.correct.drift import Corrected, Drift, in_batches
+from metabodesk.core.steps.correct.drift import Drift, in_batches
 from metabodesk.core.steps.correct.protected import PROTECT_HELP, FromSamples, rank
 from metabodesk.core.steps.correct.removed_terms import RemovedTerms
 from metabodesk.core.study.design_check import check_groups
@@ -105,6 +105,8 @@ def _levels_are_open(basis: Basis, solution: Solution, starts: Ints) -> Mask:
 
 @dataclass(frozen=True, kw_only=True)
 class BatchModel(FromSamples[Fit]):
+    judged_by_qcs: ClassVar = True
+
     protect: tuple[str, ...] = param(
         (), "Protect", f"{PROTECT_HELP} With none, no label is read.", picks=Picks.SAMPLE_COLUMN
     )
@@ -130,6 +132,14 @@ class BatchModel(FromSamples[Fit]):
         design = BatchDesign(list(batches), members, fitted, protected.terms, warnings)
         self.check_separable(design, design.indicators(), "batch")
         return design
+
+    def levelled(
+        self, study: Study, factor: Floats, drift: Drift, terms: pd.DataFrame, *more: object
+    ) -> StepResult:
+        outcome = f"{count(len(study.batches), 'batch', 'batches')} levelled"
+        return self.corrected(
+            study, factor, outcome, drift.warnings, drift, RemovedTerms(terms), *more
+        )
 
     def check_separable(self, design: BatchDesign, removed: Floats, what: str) -> None:
         rows = np.concatenate(design.fitted)
@@ -165,20 +175,6 @@ class BatchModel(FromSamples[Fit]):
                     "in part or whole. Protect it, or correct by QCs."
                 )
         return warnings
-
-
-def batch_result(
-    study: Study, factor: Floats, drift: Drift, terms: pd.DataFrame, *more: Any
-) -> StepResult:
-    """The study divided by 2 ** factor, with what tests and views need to know of it."""
-    corrected = study.divided_by(factor)
-    change = Corrected.between(study, corrected)
-    return StepResult(
-        study=corrected,
-        outcome=change.outcome(f"{count(len(study.batches), 'batch', 'batches')} levelled"),
-        warnings=change.warnings | drift.warnings,
-        diagnostics=(drift, change, RemovedTerms(terms), *more),
-    )
 
 
 def batch_terms(study: Study, design: BatchDesign) -> pd.DataFrame:

@@ -18,12 +18,12 @@ from metabodesk.core.steps.correct.batch_model import (
     BatchDesign,
     BatchLevels,
     BatchModel,
-    batch_result,
     batch_terms,
     feature_warnings,
     fit_levels,
 )
 from metabodesk.core.steps.correct.drift import Drift, in_batches
+from metabodesk.core.steps.intensities import as_logs
 from metabodesk.core.study.requirements import BATCHES, STUDY_SAMPLES, UNSCALED
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, suggestion
@@ -66,6 +66,7 @@ class Combat(BatchModel[CombatFit]):
     )
 
     def fit(self, study: Study, context: Context) -> CombatFit:
+        study = as_logs(study)
         design = self.design(study)
         sizes = np.array([len(rows) for rows in design.fitted])
         reference = self._reference(design)
@@ -117,13 +118,13 @@ class Combat(BatchModel[CombatFit]):
         return index
 
     def apply(self, study: Study, fit: CombatFit, context: Context) -> StepResult:
-        design = fit.design
+        design, logged = fit.design, as_logs(study)
         curve, factor = np.full(study.values.shape, fit.level), np.zeros(study.values.shape)
         for batch, rows in enumerate(design.members):
             context.progress(batch / len(design.members))
             shift = fit.shift[batch]
             curve[rows] = centre = fit.level + shift
-            departure = study.log2(rows) - centre
+            departure = logged.log2(rows) - centre
             if fit.protected.size:
                 departure -= design.protected[rows] @ fit.protected
             departure *= 1 - 1 / fit.spread[batch]
@@ -132,8 +133,8 @@ class Combat(BatchModel[CombatFit]):
             departure += shift
             factor[rows] = departure
         drift = Drift(curve, fit.level, fit.warnings)
-        result = batch_result(study, factor, drift, batch_terms(study, design), fit)
-        return replace(result, sentence=replace(self, mean_only=fit.mean_only).sentence())
+        as_run = replace(self, mean_only=fit.mean_only)
+        return as_run.levelled(study, factor, drift, batch_terms(study, design), fit)
 
     def sentence(self) -> str:
         options = ["parametric priors" if self.parametric else "non-parametric priors"]

@@ -17,10 +17,10 @@ from metabodesk.core.numerics.parallel.blocks import map_blocks
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import Picks, param
 from metabodesk.core.recipe.step import StepResult
-from metabodesk.core.steps.correct.drift import Corrected
 from metabodesk.core.steps.correct.protected import PROTECT_HELP, FromSamples
 from metabodesk.core.steps.correct.removed_terms import RemovedTerms
 from metabodesk.core.steps.correct.surrogates import count_trends, variance_shares
+from metabodesk.core.steps.intensities import as_logs
 from metabodesk.core.study.design_check import check_groups
 from metabodesk.core.study.levels import time_column
 from metabodesk.core.study.qc_metrics import measured_log2
@@ -79,6 +79,7 @@ class HiddenTrends(FromSamples[Trends]):
         return 7.0 * study.values.nbytes
 
     def fit(self, study: Study, context: Context) -> Trends:
+        study = as_logs(study)
         protected = self.protected(study)
         rows, warnings = protected.rows, dict(protected.warnings)
         time = time_column(study)
@@ -144,15 +145,14 @@ class HiddenTrends(FromSamples[Trends]):
 
     def apply(self, study: Study, fit: Trends, context: Context) -> StepResult:
         found = fit.scores.shape[1]
-        corrected = study.divided_by(fit.scores.to_numpy() @ fit.effects) if found else study
-        change = Corrected.between(study, corrected)
+        outcome = f"{count(found, self.noun)} removed" if found else f"No {self.noun} found"
+        factor, as_run = fit.scores.to_numpy() @ fit.effects, replace(self, trends=found)
+        result = as_run.corrected(
+            study, factor, outcome, fit.warnings, fit, RemovedTerms(fit.scores)
+        )
         how = "" if self.trends is not None else "; the number was chosen by permutation"
-        return StepResult(
-            study=corrected,
-            outcome=f"{count(found, self.noun)} removed" if found else f"No {self.noun} found",
-            warnings=change.warnings | fit.warnings,
-            diagnostics=(fit, change, RemovedTerms(fit.scores)),
-            sentence=replace(self, trends=found).sentence().removesuffix(".") + f"{how}.",
+        return replace(
+            result, sentence=result.sentence.replace("intensities.", f"intensities{how}.")
         )
 
     def amount(self) -> str:

@@ -1,4 +1,4 @@
-"""What the corrections that learn from study samples share: the differences that they spare."""
+"""What the corrections that learn from study samples share: the differences that they keep."""
 
 from __future__ import annotations
 
@@ -11,7 +11,9 @@ import pandas as pd
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.numerics.inference.linear_model import Basis, indicators
-from metabodesk.core.recipe.step import Fit, Phase, Step
+from metabodesk.core.recipe.step import Fit, Phase, Step, StepResult
+from metabodesk.core.steps.correct.drift import Corrected
+from metabodesk.core.steps.intensities import INTENSITIES
 from metabodesk.core.study.requirements import STUDY_SAMPLES, UNSCALED, Requirement
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
@@ -33,6 +35,7 @@ class FromSamples(Step[Fit]):
 
     phase: ClassVar = Phase.CORRECT
     requires: ClassVar[tuple[Requirement, ...]] = (STUDY_SAMPLES, UNSCALED)
+    judged_by_qcs: ClassVar[bool] = False  # its card then gives the QC RSD, if there is one
 
     protect: tuple[str, ...] = ()
 
@@ -60,13 +63,40 @@ class FromSamples(Step[Fit]):
             )
         if not study.rows("sample").any():
             warnings["fitted_to_references"] = (
-                "Without study samples the references were fitted, so their RSD flatters it."
+                "Without study samples the references were fitted, so their RSD is too optimistic."
             )
         if study.scale.kind != "log" and (not_positive := (study.linear() <= 0)[rows].sum()):
             warnings["not_positive"] = (
                 f"Left out of the fit: {count(not_positive, 'value')} at or below zero."
             )
         return Protected(rows, terms, warnings)
+
+    def corrected(
+        self,
+        study: Study,
+        factor: Floats,
+        outcome: str,
+        warnings: dict[str, str],
+        *diagnostics: object,
+    ) -> StepResult:
+        """The study with `factor` taken from the values that `as_logs` gave."""
+        sentence = self.sentence()
+        if INTENSITIES.is_met(study):
+            after = study.divided_by(factor) if factor.any() else study
+            change = Corrected.between(study, after)
+            outcome = change.outcome(outcome) if self.judged_by_qcs else outcome
+            warnings, diagnostics = change.warnings | warnings, (*diagnostics, change)
+        else:
+            after = study.with_values(study.values - factor)
+            why = "Many values were negative, so they were taken as logarithms already."
+            sentence, warnings = f"{sentence} {why}", {"taken_as_logs": why} | warnings
+        return StepResult(
+            study=after,
+            outcome=outcome,
+            warnings=warnings,
+            diagnostics=diagnostics,
+            sentence=sentence,
+        )
 
     def protect_phrase(self) -> str:
         return f", protecting {listing(self.protect)}" if self.protect else ""

@@ -12,6 +12,7 @@ from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.recipe.parameters import Picks, param
 from metabodesk.core.recipe.step import Fit, Phase, Step
+from metabodesk.core.steps.intensities import INTENSITIES
 from metabodesk.core.study.qc_metrics import measured_log2
 from metabodesk.core.study.requirements import QCS
 from metabodesk.core.study.study import Study
@@ -61,6 +62,10 @@ class UsesQcs(Step[Fit]):
         "A pool of the study samples, or a surrogate such as a commercial plasma. A surrogate "
         f"corrects only the features that it holds within {_UNLIKE_FOLD}-fold of the samples.",
     )
+
+    def check(self, study: Study) -> None:
+        super().check(study)
+        INTENSITIES.check(study)
 
     def qc_rows(self, study: Study) -> Mask:
         """The injections that serve as QCs. There may be none."""

@@ -16,12 +16,12 @@ from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.correct.batch_model import (
     BatchDesign,
     BatchModel,
-    batch_result,
     batch_terms,
     feature_warnings,
     fit_levels,
 )
 from metabodesk.core.steps.correct.drift import Drift
+from metabodesk.core.steps.intensities import as_logs
 from metabodesk.core.study.requirements import BATCHES, ORDER
 from metabodesk.core.study.study import Study
 
@@ -54,6 +54,7 @@ class RemoveBatch(BatchModel[_Fit]):
         super().check(study)
 
     def fit(self, study: Study, context: Context) -> _Fit:
+        study = as_logs(study)
         design = self.design(study, _FEWEST_SAMPLES, along_order=self.order != "none")
         slopes = self._slopes(study, design)
         along = slopes.to_numpy()
@@ -90,7 +91,7 @@ class RemoveBatch(BatchModel[_Fit]):
         return pd.DataFrame(columns, study.samples.index, dtype=float)
 
     def apply(self, study: Study, fit: _Fit, context: Context) -> StepResult:
-        return batch_result(study, fit.drift.curve - fit.drift.level, fit.drift, fit.terms)
+        return self.levelled(study, fit.drift.curve - fit.drift.level, fit.drift, fit.terms)
 
     def sentence(self) -> str:
         drift = {

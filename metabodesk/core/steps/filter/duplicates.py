@@ -17,7 +17,7 @@ from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import param
 from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.filter.base import FeatureFilter, Judgement
-from metabodesk.core.steps.intensities import by_feature
+from metabodesk.core.steps.intensities import as_logs, by_feature
 from metabodesk.core.study.qc_metrics import measured_linear, measured_log2
 from metabodesk.core.study.study import Study
 
@@ -129,11 +129,11 @@ class FilterDuplicates(FeatureFilter):
         rt = study.features["rt"].to_numpy(float)
         order = np.argsort(rt, kind="stable")[: nanstats.count(rt)]
         ends = np.searchsorted(rt[order], rt[order] + self.rt_window + 1e-9, side="right")
-        rows = np.flatnonzero(study.study_rows)
+        rows, logged = np.flatnonzero(study.study_rows), as_logs(study)
 
         def pairs_from(block: slice) -> list[tuple[int, int, str]]:
             near, size = order[block.start : ends[block.stop - 1]], block.stop - block.start
-            logs = measured_log2(study, np.ix_(rows, near))
+            logs = measured_log2(logged, np.ix_(rows, near))
             r = correlations(logs[:, :size], logs, _FEWEST_SAMPLES)
             i, j = np.nonzero(np.triu(r >= self.min_correlation, 1))
             close = j + block.start < ends[block][i]

@@ -15,6 +15,7 @@ from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import Picks, param
 from metabodesk.core.recipe.step import Phase, Step, StepResult
 from metabodesk.core.steps.filter.metadata import feature_column
+from metabodesk.core.steps.intensities import INTENSITIES
 from metabodesk.core.study.metadata import as_text, feature_table
 from metabodesk.core.study.qc_metrics import replicate_sets
 from metabodesk.core.study.requirements import UNSCALED
@@ -91,7 +92,7 @@ class SumFeatures(Step[Classes]):
     kind: ClassVar = "sum_features"
     title: ClassVar = "Sum by class"
     phase: ClassVar = Phase.FILTER
-    requires: ClassVar = (UNSCALED,)
+    requires: ClassVar = (UNSCALED, INTENSITIES)
 
     column: str = param("class", "Column", "Of the feature table.", picks=Picks.FEATURE_COLUMN)
     keep_others: bool = param(False, "Keep the rest", "Features without an annotation stay.")

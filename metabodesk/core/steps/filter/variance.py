@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -12,10 +12,12 @@ from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import param
+from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.filter.base import Criterion, FeatureFilter, Judgement
-from metabodesk.core.steps.intensities import by_feature, logarithmic_scale
+from metabodesk.core.steps.intensities import INTENSITIES, by_feature, logarithmic_scale
 from metabodesk.core.study.qc_metrics import measured_linear
 from metabodesk.core.study.requirements import STUDY_SAMPLES
+from metabodesk.core.study.scale import LINEAR
 from metabodesk.core.study.study import Study
 
 _NAMES = {"iqr": "IQR of log2 values", "sd": "SD of log2 values", "intensity": "median intensity"}
@@ -27,7 +29,7 @@ class FilterVariance(FeatureFilter):
     """Removes the features that vary least among study samples, or that are weakest.
 
     Spread is not judged where over a fifth of the values are missing. Internal standards are
-    spared.
+    never removed.
     """
 
     kind: ClassVar = "filter_variance"
@@ -43,7 +45,8 @@ class FilterVariance(FeatureFilter):
     )
 
     def fit(self, study: Study, context: Context) -> Judgement:
-        rows, scale = study.study_rows, logarithmic_scale(study)
+        rows, is_intensity = study.study_rows, INTENSITIES.is_met(study)
+        scale = logarithmic_scale(study) if is_intensity else LINEAR
 
         def figures_of(block: slice) -> Floats:
             linear = measured_linear(study, (rows, block))
@@ -62,12 +65,17 @@ class FilterVariance(FeatureFilter):
         limit = float(ordered[int(len(ordered) * self.lowest / 100 + 1e-9)])
         if self.lowest and self.measure != "intensity":
             limit = max(limit, 1e-9)  # constant features go, however many tie
+        name = _NAMES[self.measure] if is_intensity else _NAMES[self.measure].replace("log2 ", "")
         criterion = Criterion(
-            *(_NAMES[self.measure], "", study.features.index, figures, limit, "above", "lowest"),
+            *(name, "", study.features.index, figures, limit, "above", "lowest"),
             to_parameter=lambda figure: 100 * float(np.mean(ordered < figure)),
-            logarithmic=self.measure == "intensity",
+            logarithmic=self.measure == "intensity" and is_intensity,
         )
         return Judgement((criterion,))
+
+    def apply(self, study: Study, fit: Judgement, context: Context) -> StepResult:
+        sentence = self.sentence().replace(_NAMES[self.measure], fit.criteria[0].name)
+        return replace(super().apply(study, fit, context), sentence=sentence)
 
     def sentence(self) -> str:
         return (

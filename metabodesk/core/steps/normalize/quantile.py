@@ -12,6 +12,7 @@ from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.step import StepResult
+from metabodesk.core.steps.intensities import INTENSITIES
 from metabodesk.core.steps.normalize.base import Normalization, typical_factors
 from metabodesk.core.study.requirements import UNSCALED
 from metabodesk.core.study.study import Study
@@ -52,6 +53,8 @@ class NormalizeQuantile(Normalization[Floats]):
             mean_ranks = ties.cumsum() - (ties + 1) / 2
             values[row, seen] = np.interp(mean_ranks / (seen.sum() - 1), shares, fit)[place]
         after = study.with_values(values)
+        if not INTENSITIES.is_met(study):  # a ratio of centred values means nothing
+            return StepResult(study=after, outcome="Distributions made equal")
         factors = typical_factors(study, after, context.part(1, 2))
         return self.result(after, np.where(changed, factors, np.nan))
 

@@ -13,7 +13,7 @@ from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import Picks, param
-from metabodesk.core.steps.intensities import by_injection
+from metabodesk.core.steps.intensities import INTENSITIES, by_injection
 from metabodesk.core.steps.normalize.base import Division, positive
 from metabodesk.core.study.requirements import STUDY_SAMPLES, UNSCALED
 from metabodesk.core.study.study import Study
@@ -63,7 +63,7 @@ class NormalizeColumn(Division):
 
     kind: ClassVar = "normalize_column"
     title: ClassVar = "Normalize by column"
-    requires: ClassVar = (UNSCALED, STUDY_SAMPLES)
+    requires: ClassVar = (UNSCALED, STUDY_SAMPLES, INTENSITIES)
     from_the_values: ClassVar = False
 
     column: str = param(
