@@ -77,7 +77,7 @@ def view(
     """Make a function a view, whose id is the function's name.
 
     It `takes` Processed itself, or a diagnostic: of an analysis in `source` or, without one, of
-    the step on show. `places` gives its slot in each workspace, where the lowest `rank` is shown
+    the selected step. `places` gives its slot in each workspace, where the lowest `rank` is shown
     first. It is redrawn when the current feature or sample that it `follows` changes.
     """
     return lambda draw: View(

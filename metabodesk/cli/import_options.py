@@ -71,4 +71,4 @@ def _base(text: str) -> float:
     try:
         return math.e if text == "e" else float(text)
     except ValueError:
-        raise ArgumentTypeError(f"'{text}' is no base; use 2, 10 or e") from None
+        raise ArgumentTypeError(f"'{text}' is not a base; use 2, 10 or e") from None

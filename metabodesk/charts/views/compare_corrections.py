@@ -31,8 +31,8 @@ _MEASURES = {
     "Batch variance left": ("batch_variance", "%", "In the study samples; lower is better"),
     "Planted effect kept": ("effect_kept", "%", "100% is right"),
     "Spike recovery": ("spike_recovery", "%", "100% is right"),
-    "Hits gained": ("hits_gained", "", "Against no correction; never a ground for the choice"),
-    "Hits lost": ("hits_lost", "", "Against no correction; never a ground for the choice"),
+    "Hits gained": ("hits_gained", "", "Against no correction; not used to rank the methods"),
+    "Hits lost": ("hits_lost", "", "Against no correction; not used to rank the methods"),
     "Time": ("seconds", " s", "For the features that were tried"),
 }
 _RSD_LABELS = {label: column for label, (column, _, _) in _MEASURES.items() if column in RSDS}
@@ -58,7 +58,7 @@ def best_correction(scene: Scene, ranking: Ranking) -> Notes:
         refused = [titles[name] for name, text in ranking.refusals.items() if text == why]
         notes.append(Note(f"Not tried: {listing(refused, 12)}. {why}"))
     if not ranking.real_groups:
-        notes.append(Note("With no groups given, the effect was planted in every other sample."))
+        notes.append(Note("With no groups given, the effect was added to every other sample."))
     notes += map(Note, scene.warnings.values())
     return Notes(tuple(notes))
 
@@ -69,7 +69,7 @@ def _statuses(ranking: Ranking) -> list[tuple[str, str, Mask]]:
     best, ruled_out = names == ranking.recommended, (ranking.table["objection"] != "").to_numpy()
     statuses = [
         ("Recommended", "good", best),
-        ("Sound", "accent", ~best & ~ruled_out & (names != NONE)),
+        ("Usable", "accent", ~best & ~ruled_out & (names != NONE)),
         ("Ruled out", "warn", ruled_out),
         ("", "muted", ~best & (names == NONE)),
     ]

@@ -45,9 +45,9 @@ def exclusion_changes(scene: Scene, effects: ExclusionEffects) -> Chart:
 def _fragile_summary(changes: HitChanges) -> str:
     samples = changes.table["hangs_on"]
     if not changes.fragile:
-        return "No hit hangs on a single sample."
+        return "No hit depends on a single sample."
     most = samples[samples != ""].value_counts()
-    verb = "hangs" if changes.fragile == 1 else "hang"
+    verb = "depends" if changes.fragile == 1 else "depend"
     main_sample = f", {most.iloc[0]} of them on {most.index[0]}" if most.iloc[0] > 2 else ""
     return f"{count(changes.fragile, 'hit')} {verb} on a single sample{main_sample}."
 

@@ -85,7 +85,7 @@ def p_histogram(scene: Scene, comparison: Comparison) -> Chart:
         if changed >= 0.01:
             reading += f", in about {changed:.0%} of features"
     elif upper_half > tested / 2 + 1.5 * np.sqrt(tested) and not contrast.pair:
-        reading = "Large p-values abound: a covariate may be missing, or the test is conservative"
+        reading = "Too many large p-values: a covariate may be missing, or the test is conservative"
     else:
         reading = "No more small p-values than chance gives"
     across = Axis(f"p, {contrast.name}", limits=(0, 1))

@@ -31,7 +31,7 @@ def order_parameter() -> Order:
     return param(
         "as_planned",
         "Order",
-        "As planned: a copied run's own, or else in random blocks. Randomised: wholly by lot. "
+        "As planned: a copied run's own, or else in random blocks. Randomised: fully at random. "
         "Confounded: one group after the other.",
     )
 
@@ -84,7 +84,7 @@ class Scenario(Settings):
         when={"drift": ("mixed", "monotone", "block"), **_OWN_PEAKS},
     )
     outliers: int = param(
-        2, "Outliers", "Spoilt samples; never more than one in ten.", low=0, high=1000
+        2, "Outliers", "Outlying samples; never more than one in ten.", low=0, high=1000
     )
     seed: int = seed_parameter()
     groups: int = param(

@@ -47,12 +47,16 @@ class RunOrder(Settings):
         5, "Samples between QCs", "Fewer in a batch that is very small.", low=1, high=20
     )
     conditioning: int = param(
-        6, "Conditioning QCs", "They settle the column before a batch's first QC.", low=0, high=50
+        6,
+        "Conditioning QCs",
+        "They condition the column before a batch's first QC.",
+        low=0,
+        high=50,
     )
     blanks: Literal["none", "start", "end", "both_ends"] = param(
         "start",
         "Blanks",
-        "In each batch. The first stands amid the conditioning QCs, the last after the last QC.",
+        "In each batch. The first is among the conditioning QCs, the last after the last QC.",
     )
     references: int = param(
         0, "References a batch", "Injections of a reference material, spread out.", low=0, high=50

@@ -242,7 +242,7 @@ def _along_order(
             apart = share[worst] > _SEVERE_LOSS
             sentence = (
                 f"Groups were run {'largely one after another' if apart else 'unevenly'}: "
-                f"'{names[worst]}' clusters in parts of the order, so drift can pass for a "
+                f"'{names[worst]}' clusters in parts of the order, so drift can look like a "
                 "difference between groups."
             )
             members = _ids(study, rows[group == worst])

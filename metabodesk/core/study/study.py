@@ -106,7 +106,7 @@ class Study:
             and (top := nanstats.maximum(values.ravel())) * math.log10(scale.base) > 100
         ):
             raise MetaboDeskError(
-                f"Values up to {top:.3g} are no logarithms. Read them as intensities."
+                f"Values up to {top:.3g} are not logarithms. Read them as intensities."
             )
         return cls(
             np.ascontiguousarray(values, dtype=np.float64),

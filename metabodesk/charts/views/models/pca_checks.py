@@ -30,7 +30,7 @@ _MOST_COLUMNS = 8
 
 def _distance(model: PcaModel) -> Floats:
     if np.isnan(model.distance).all() or np.isnan(model.t2_limit()):
-        raise NotApplicable("The components leave nothing unexplained. Ask for fewer.")
+        raise NotApplicable("The components explain all the variance. Choose fewer.")
     return model.distance
 
 
@@ -89,7 +89,7 @@ def pca_residuals(scene: Scene, model: PcaModel) -> Chart:
     if per_feature:
         left, ids = 100 * (1 - model.feature_explained), study.features.index.to_numpy(object)
         bars = histogram(left, np.linspace(0, 100, 41), ids)
-        facet = Facet(Axis("Variance that the components leave (%)"), Axis("Features"), (bars,))
+        facet = Facet(Axis("Unexplained variance (%)"), Axis("Features"), (bars,))
         return Chart((facet,), "Click a bar to select its features", choices=choices)
     ordered = not np.isnan(study.position[study.active_rows]).any()
     x = study.position if ordered else np.argsort(study.run_order) + 1.0

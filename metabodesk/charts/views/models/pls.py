@@ -107,7 +107,7 @@ def s_plot(scene: Scene, result: OplsResult) -> Chart:
         leading_labels(scene, table.index, x, y, x * y),
     )
     facet = Facet(Axis("Covariance with the predictive score"), Axis("Correlation"), layers)
-    return Chart((facet,), "Coloured where VIP is surely over 1")
+    return Chart((facet,), "Coloured where the whole interval of VIP is over 1")
 
 
 @_pls_view("PLS coefficients", places={Workspace.MODELS: 1}, rank=31)

@@ -215,4 +215,6 @@ def models_compared(scene: Scene, found: Predictions) -> Chart:
     )
     names = named_axis([own.name for own in found.validated], inverted=True)
     facet = Facet(Axis("Cross-validated AUC, with 95% interval"), names, layers)
-    return Chart((facet,), "All on the same folds. The best of several looks a little too good")
+    return Chart(
+        (facet,), "All on the same folds. The best AUC of several is a little too optimistic"
+    )

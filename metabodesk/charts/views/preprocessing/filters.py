@@ -55,7 +55,7 @@ class _CriterionAxis:
         places = _placed(criterion, criterion.figures)
         limit = float(_placed(criterion, criterion.limit))
         if not len(known := places[np.isfinite(places)]):
-            raise NotApplicable(f"No feature's {criterion.name} could be worked out.")
+            raise NotApplicable(f"No feature's {criterion.name} could be calculated.")
         lower, upper = np.quantile(known, [0.1, 0.9])
         reach = 1.5 * (upper - lower) or np.inf
         if criterion.unit == "%" and known.max() <= 100:  # a share has no far outliers

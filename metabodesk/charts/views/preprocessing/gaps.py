@@ -144,7 +144,7 @@ def imputed_values(scene: Scene, imputation: Imputation) -> Chart:
 
 @view("Which method?", takes=Imputation, places={Workspace.STEP: 1}, rank=20)
 def which_imputation(scene: Scene, imputation: Imputation) -> Notes:
-    text = "Hide known values of this study, and see how well each method brings them back."
+    text = "Hide known values of this study, and see how well each method estimates them."
 
     def compare(recipe: Recipe) -> Recipe:
         has_one = any(isinstance(analysis, CompareImputation) for analysis in recipe.analyses)

@@ -32,7 +32,7 @@ def suggested_outliers(scene: Scene, found: Suggestions) -> Chart:
     study = scene.study
     tests = [each for each in found.evidence.values() if not np.isnan(each.excess).all()]
     if not tests:
-        raise NotApplicable("There are too few injections to tell an outlier.")
+        raise NotApplicable("There are too few injections to detect outliers.")
     # The root keeps one far outlier from squeezing the rest against the axis.
     excess, offset = np.sqrt([test.excess for test in tests]), jitter(study.samples.index, 0.6)
     layers: list[Layer] = [Guide("x", 1, colour="bad")]

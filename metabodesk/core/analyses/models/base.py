@@ -64,7 +64,12 @@ class Model(Analysis):
     )
     folds: int = param(7, "Folds", "Of the cross-validation.", low=2, high=100, advanced=True)
     repeats: int = param(
-        10, "Repeats", "How often the folds are dealt anew.", low=1, high=1000, advanced=True
+        10,
+        "Repeats",
+        "How often the samples are split into new folds.",
+        low=1,
+        high=1000,
+        advanced=True,
     )
 
     def memory_needed(self, study: Study) -> float:

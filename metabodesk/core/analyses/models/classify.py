@@ -151,7 +151,7 @@ class Classify(Classification):
 
 @dataclass(frozen=True, kw_only=True)
 class BiomarkerPanel(Classification):
-    """Combines the few best features, selecting them afresh in every fold."""
+    """Combines the few best features, selecting them again in every fold."""
 
     kind: ClassVar = "panel"
     title: ClassVar = "Biomarker panel"

@@ -158,7 +158,7 @@ class PlsDa(Pls):
 
 @dataclass(frozen=True, kw_only=True)
 class OplsDa(PlsDa):
-    """PLS-DA of two groups, turned so that one component holds all of the difference.
+    """PLS-DA of two groups, rotated so that one component holds all of the difference.
 
     It predicts exactly as PLS-DA does. Three components are one predictive and two orthogonal.
     """

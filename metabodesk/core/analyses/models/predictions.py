@@ -136,8 +136,8 @@ def predictions(
     warnings = {}
     if len(far := table.index[(table["distance"] > 1) & (sets != "training")]):
         warnings["outside_model"] = (
-            f"Distrust the prediction for {count(len(far), 'sample')} unlike any that the model "
-            f"learnt from: {listing(far)}."
+            f"Do not trust the prediction for {count(len(far), 'sample')} unlike any that the "
+            f"model learnt from: {listing(far)}."
         )
     tested = None
     if tests:

@@ -151,8 +151,8 @@ def refuse_if_labels_are_needed(processed: Processed) -> None:
         columns = listing(f"'{name}'" for name in blocking[0].outcome_columns)
         raise NotApplicable(
             f"{blocking[0].title} uses each sample's own {columns} to process it, so a model "
-            "would be told the answer. Switch that step off, or replace it with one that can "
-            "process an unlabelled sample: a QC correction, ComBat or SVA."
+            "would see what it must predict. Switch that step off, or replace it with one that "
+            "can process an unlabelled sample: a QC correction, ComBat or SVA."
         )
 
 

@@ -159,7 +159,7 @@ def _doubts(study: Study, cohort: SampleSplit) -> dict[str, str]:
     doubts, outcome, column = {}, cohort.outcome(), cohort.column
     if column.startswith(CLUSTER_PREFIX):
         doubts["circular"] = (
-            f"If '{column}' was made by clustering these data, its groups are bound to separate, "
+            f"If '{column}' was made by clustering these data, its groups will always separate, "
             "and no validation here shows that they are real."
         )
     run = study.samples.assign(order=study.position).iloc[cohort.rows]
@@ -168,7 +168,7 @@ def _doubts(study: Study, cohort: SampleSplit) -> dict[str, str]:
     causes = [name for name in ("batch", "order") if name in run and name != column]
     if tied := [name for name in causes if (adjusted_r2(outcome.coded, run[name]) > limit).any()]:
         doubts["confounded"] = (
-            f"'{column}' goes together with {listing(tied)}, so the model may be learning the "
+            f"'{column}' is confounded with {listing(tied)}, so the model may be learning the "
             "run and not the biology."
         )
     return doubts

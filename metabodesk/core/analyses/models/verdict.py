@@ -41,7 +41,7 @@ def q2_verdict(
     if q2 < _SPOILED_Q2 and p <= _ALPHA and auc >= _CLEAR_AUC:
         evidence = f"AUC {auc:.2f}, {figure}, p = {p:.2g}"
         return (
-            f"The groups part, but some predictions are far off: look for outliers ({evidence}).",
+            f"The groups separate, but some predictions are poor: look for outliers ({evidence}).",
             "warn",
         )
     return _verdict(noun, figure, q2 > 0, q2 >= _USEFUL_Q2, p)

@@ -37,7 +37,7 @@ class ImputationErrors:
 
 @dataclass(frozen=True, kw_only=True)
 class CompareImputation(Analysis):
-    """Hides known values of this study, and measures how well each method brings them back.
+    """Hides known values of this study, and measures how well each method estimates them.
 
     They are hidden once at random, once from the low end, and once half in each way. The error is
     the root mean square on autoscaled logs, where 1 is one standard deviation of the feature.
@@ -49,7 +49,7 @@ class CompareImputation(Analysis):
 
     hide: float = param(10.0, "Hide", "Share of the known values.", low=1, high=30, unit="%")
     low_end: Literal["half_the_features", "every_feature", "whole_table"] = param(
-        "half_the_features", "Low end of", "Whose lowest values are hidden."
+        "half_the_features", "Low end of", "Where the lowest values are hidden."
     )
     forest: bool = param(False, "Include forest", "It takes much longer than all the others.")
 

@@ -70,7 +70,7 @@ def on_standards(raw: Study, acceptance: Acceptance) -> Iterator[Finding]:
         yield Finding("standards", level, sentence, features=tuple(steady))
     if len(erratic):
         names = listing(raw.features["label"].loc[erratic], 2)
-        sentence = f"Left out of the limits, as too unsteady a standard: {names}."
+        sentence = f"Not used for the limits, because this standard varies too much: {names}."
         yield Finding("erratic_standards", "warn", sentence, features=tuple(erratic))
 
 

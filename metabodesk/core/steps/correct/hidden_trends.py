@@ -92,7 +92,7 @@ class HiddenTrends(FromSamples[Trends]):
                 if finding.level in ("warn", "bad"):
                     warnings[finding.name] = (
                         f"{finding.sentence} A trend that follows '{column}' cannot be told from "
-                        "its effect: the one stays, or the other goes with it. Correct by QCs."
+                        "its effect: both are kept, or both are removed. Correct by QCs."
                     )
         design = np.column_stack([np.ones(len(protected.terms)), protected.terms])
         known, logs = Basis(design[rows]), measured_log2(study)
@@ -141,7 +141,7 @@ class HiddenTrends(FromSamples[Trends]):
         if most < 1:
             raise NotApplicable(f"Too few study samples for each value of {listing(self.protect)}.")
         if self.trends is not None and self.trends > most:
-            raise NotApplicable(f"This study has room for {count(most, self.noun)} at most.")
+            raise NotApplicable(f"This study allows {count(most, self.noun)} at most.")
 
     def apply(self, study: Study, fit: Trends, context: Context) -> StepResult:
         found = fit.scores.shape[1]

@@ -1,4 +1,4 @@
-"""What a step regressed out of the data, so that later tests can pay for it."""
+"""What a step regressed out of the data, so that later tests can allow for it."""
 
 from __future__ import annotations
 

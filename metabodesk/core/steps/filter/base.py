@@ -81,8 +81,8 @@ class FeatureFilter(Step[Judgement]):
                 "Loosen the limit or switch this step off."
             )
         outcome = f"{count(len(removed), 'feature')} removed" if removed else "None removed"
-        if spared := int(fails.sum()) - len(removed):
-            outcome += f", {spared:,} spared"
+        if exempt := int(fails.sum()) - len(removed):
+            outcome += f", {exempt:,} kept by hand or as standards"
         if fit.notes:
             columns = {name: pd.Series(texts, dtype="str") for name, texts in fit.notes.items()}
             study = replace(study, features=study.features.assign(**columns))

@@ -42,7 +42,7 @@ def blank_ratio(study: Study, context: Context | None = None) -> Floats:
 class FilterBlank(ForIntensities, FeatureFilter):
     """Keeps a feature that is well above its level in blanks, or that the blanks lack.
 
-    Internal standards are spared.
+    Internal standards are never removed.
     """
 
     kind: ClassVar = "filter_blank"

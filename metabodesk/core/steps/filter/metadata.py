@@ -34,7 +34,7 @@ def feature_column(study: Study, name: str) -> pd.Series[Any]:
 class _Condition(Settings):
     """Subclasses say which table `column` and `values` are picked from."""
 
-    action: Literal["keep", "remove"] = param("keep", "Action", "What becomes of those that match.")
+    action: Literal["keep", "remove"] = param("keep", "Action", "What to do with those that match.")
     column: str = ""
     test: Literal["filled", "one_of", "contains", "between"] = param(
         "filled", "Match if", "Filled means not empty, 0, no, false or unknown."

@@ -64,7 +64,7 @@ class DetectionFilter(FeatureFilter):
 class FilterMissing(DetectionFilter):
     """Keeps a feature that is detected in enough study samples.
 
-    The blind rule asks for a share of the smallest group's size, in any samples whatever. It keeps
+    The blind rule asks for a share of the smallest group's size, from any groups. It keeps
     all that the rule `any group` keeps, and cannot make noise look like a difference.
     """
 

@@ -30,7 +30,7 @@ class InjectionCheck:
 class FilterSamples(ForIntensities, Step[InjectionCheck]):
     """Sets aside an injection whose typical intensity is far below the run's.
 
-    Normalization would otherwise scale its noise up. It stays in sight, and can be restored.
+    Normalization would otherwise scale its noise up. It stays visible, and can be restored.
     """
 
     kind: ClassVar = "filter_samples"

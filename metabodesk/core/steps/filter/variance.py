@@ -41,7 +41,7 @@ class FilterVariance(FeatureFilter):
         "iqr", "Measure", "Interquartile range or SD of log values, or median intensity."
     )
     lowest: float = param(
-        10.0, "Remove lowest", "Share of the features that goes.", low=0, high=99, unit="%"
+        10.0, "Remove lowest", "Share of the features to remove.", low=0, high=99, unit="%"
     )
 
     def fit(self, study: Study, context: Context) -> Judgement:

@@ -38,7 +38,7 @@ class NormalizeStandard(Normalization[StandardAssignment]):
     """Divides each feature by the response of an internal standard, which then leaves the table.
 
     By precision, a feature gets the standard that leaves it steadiest in the QCs. Each QC is then
-    treated by a choice made without it, so that its RSD stays honest.
+    treated by a choice made without it, so that its RSD is not too optimistic.
     """
 
     kind: ClassVar = "normalize_standard"
@@ -86,7 +86,7 @@ class NormalizeStandard(Normalization[StandardAssignment]):
         if absent := [name for name in self.standards if name not in ids]:
             raise MetaboDeskError(
                 f"The standard {listing(absent)} is not in the table at this step. Correct the id, "
-                "or mark it as an internal standard so that filters spare it."
+                "or mark it as an internal standard so that filters keep it."
             )
         if not self.standards:
             STANDARDS.check(study)
@@ -119,7 +119,9 @@ class NormalizeStandard(Normalization[StandardAssignment]):
         warnings = dict(result.warnings)
         if fit.match != self.match and len(fit.columns) > 1:
             lack = f"{_FEWEST_QCS} QCs" if self.match == "precision" else "retention times"
-            warnings["match_changed"] = f"Matched by {fit.match} instead, for want of {lack}."
+            warnings["match_changed"] = (
+                f"Matched by {fit.match} instead, because the study lacks {lack}."
+            )
         return replace(
             result,
             removed_features=dict.fromkeys(removed, "internal standard"),

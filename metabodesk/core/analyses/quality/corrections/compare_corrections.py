@@ -66,7 +66,7 @@ class CompareCorrections(Analysis):
     column: str = param(
         "group",
         "Groups",
-        "A difference is planted between its two largest groups, to see how much survives.",
+        "A difference is added between its two largest groups, to see how much is kept.",
         picks=Picks.SAMPLE_COLUMN,
     )
     features: int | None = param(
@@ -159,7 +159,7 @@ class CompareCorrections(Analysis):
             return plain.stages[len(plain.done) + 1].result.outcome
         if candidate.steps and plain.study.values is study.values:
             said = plain.stages[-1].result
-            return next(iter(said.warnings.values()), "There is nothing to correct by.")
+            return next(iter(said.warnings.values()), "No correction can run on this study.")
         effect = np.outer(inputs.pair.treated, measures.planted_effect(len(study.features)))
         planted = pipeline.process(
             study.divided_by(-effect), alone, context.progress.between(0.45, 0.9)
