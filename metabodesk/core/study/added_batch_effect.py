@@ -36,7 +36,8 @@ def added_batch_effect(study: Study) -> AddedBatchEffect | None:
     """None unless features were corrected one by one, and study samples lie in several batches."""
     samples = study.study_rows
     batches = [rows[samples[rows]] for rows in study.batches.values() if samples[rows].any()]
-    if len(batches) < 2 or all(divisor.shape[1] == 1 for divisor in study.divisors):
+    firsts = np.array([rows[0] for rows in batches], int)
+    if len(batches) < 2 or not np.ptp(study.log2_divisor(firsts), axis=1).any():
         return None
     if study not in _KNOWN:
         size = BLOCK_CELLS // max(map(len, batches))

@@ -126,7 +126,7 @@ class SumFeatures(Step[Classes]):
         summed = study.with_values(
             np.hstack([study.scale.from_linear(np.column_stack(sums)), study.values[:, stays]]),
             origin=np.hstack([np.column_stack(origins), study.origin[:, stays]]),
-            divisors=tuple(_of_sums(divisor, fit, stays) for divisor in study.divisors),
+            divisors=(),
             features=feature_table(
                 pd.concat([classes, study.features[stays]]).dropna(axis=1, how="all")
             ),
@@ -149,11 +149,3 @@ def _surest(origins: Ints, counted: Mask, axis: int) -> Ints:
     best = origins.min(axis, where=counted, initial=Origin.BELOW_LIMIT)
     merged: Ints = np.where(counted.any(axis), best, origins.min(axis)).astype(np.uint8)
     return merged
-
-
-def _of_sums(divisor: Floats, classes: Classes, stays: Mask) -> Floats:
-    """A sum counts as corrected by the mean of what its members were."""
-    if divisor.shape[1] == 1:
-        return divisor
-    means = [divisor[:, columns].mean(1) for columns in classes.members.values()]
-    return np.column_stack([*means, divisor[:, stays]])

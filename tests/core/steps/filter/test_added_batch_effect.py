@@ -132,9 +132,9 @@ def test_of_groups_nested_in_batches_it_removes_only_effects_that_a_batch_effect
     assert list(after(study, QcMedian(), FilterQc()).removed_features) == ["3"]
 
 
-def test_sums_of_corrected_features_are_judged_too():
+def test_sums_are_not_judged_by_the_correction_of_other_features():
     study = with_low_qcs(8, slice(4), {"class": np.repeat(list("edcba"), 4)})
-    assert list(after(study, QcMedian(), SumFeatures(), FilterQc()).removed_features) == ["e"]
+    assert not after(study, QcMedian(), SumFeatures(), FilterQc()).removed_features
 
 
 def test_standard_keeps_no_feature_of_amide_whose_batches_it_moved_far_apart():
