@@ -22,7 +22,7 @@ from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.study.study import Study
 
 TESTS = (Compare, LinearModel, Correlate, TimeCourse)
-comparison_view = partial(view, takes=Comparison, source=TESTS)
+comparison_view = partial(view, source=TESTS)
 
 
 def chosen_contrast(

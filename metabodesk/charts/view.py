@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum
-from functools import cache
-from typing import Any, Literal, TypeVar
+from functools import cache, cached_property
+from typing import Any, Literal, get_type_hints
 
 from metabodesk.charts.chart import Chart
 from metabodesk.charts.gallery import Gallery
@@ -18,7 +18,6 @@ from metabodesk.core.recipe.analysis import Analysis
 from metabodesk.core.recipe.catalogue import modules_below, plugins
 from metabodesk.core.recipe.processed import Processed, Status
 
-T = TypeVar("T")
 Content = Chart | Notes | Gallery
 
 
@@ -39,12 +38,16 @@ class View:
     id: str
     title: str
     draw: Callable[[Scene, Any], Content]
-    takes: type
     source: tuple[type[Analysis], ...]
     places: Mapping[Workspace, int]
     rank: int
     follows: Literal["feature", "sample"] | None
     in_report: bool
+
+    @cached_property
+    def takes(self) -> type:
+        taken: type = list(get_type_hints(self.draw).values())[1]
+        return taken
 
     def input(self, scene: Scene) -> object | None:
         """What `draw` takes, if the scene has it."""
@@ -67,22 +70,19 @@ class View:
 def view(
     title: str,
     *,
-    takes: type[T],
     places: Mapping[Workspace, int],
     source: tuple[type[Analysis], ...] = (),
     rank: int = 50,
     follows: Literal["feature", "sample"] | None = None,
     in_report: bool = False,
-) -> Callable[[Callable[[Scene, T], Content]], View]:
+) -> Callable[[Callable[[Scene, Any], Content]], View]:
     """Make a function a view, whose id is the function's name.
 
-    It `takes` Processed itself, or a diagnostic: of an analysis in `source` or, without one, of
-    the selected step. `places` gives its slot in each workspace, where the lowest `rank` is shown
-    first. It is redrawn when the current feature or sample that it `follows` changes.
+    The type of its second argument is Processed, or a diagnostic: of an analysis in `source` or,
+    without one, of the selected step. `places` gives its slot in each workspace, where the lowest
+    `rank` is shown first. It is redrawn when the feature or sample that it `follows` changes.
     """
-    return lambda draw: View(
-        draw.__name__, title, draw, takes, source, places, rank, follows, in_report
-    )
+    return lambda draw: View(draw.__name__, title, draw, source, places, rank, follows, in_report)
 
 
 def home_of(kind: type[Analysis]) -> Workspace | None:

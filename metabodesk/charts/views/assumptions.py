@@ -18,9 +18,7 @@ from metabodesk.core.numerics.arrays import Ints
 _CHECKS = {"normality_p": "Normality", "equal_variance_p": "Equal variances"}
 _NOTABLE = 0.2  # of features; chance alone gives 0.05
 _LARGE_GROUP, _SMALL_GROUP = 25, 6
-_assumption_view = partial(
-    view, takes=CheckedAssumptions, source=(Assumptions,), places={Workspace.STATISTICS: 3}
-)
+_assumption_view = partial(view, source=(Assumptions,), places={Workspace.STATISTICS: 3})
 
 
 @_assumption_view("Assumptions: advice", rank=30)

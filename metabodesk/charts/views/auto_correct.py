@@ -9,7 +9,7 @@ from metabodesk.core.steps.correct.auto.description import Stages
 from metabodesk.core.wording import count
 
 
-@view("What was corrected", takes=Stages, places={Workspace.STEP: 1}, rank=25)
+@view("What was corrected", places={Workspace.STEP: 1}, rank=25)
 def auto_stages(scene: Scene, stages: Stages) -> Notes:
     notes = []
     if stages.from_qcs:

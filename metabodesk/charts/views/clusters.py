@@ -50,7 +50,7 @@ CLUSTERINGS = (Hierarchical, KMeans, SelfOrganisingMap)
 _TREE, _STRIP = 0.16, 0.045  # as shares of the heat map's side
 _MOST_LISTED, _MOST_NAMED = 30, 20
 _NODE_COLOURS = ("#f1f5fa", "#aebccb")
-_hierarchical_view = partial(view, takes=HeatMap, source=(Hierarchical,))
+_hierarchical_view = partial(view, source=(Hierarchical,))
 
 
 def _noun(partition: Partition) -> Noun:
@@ -138,14 +138,7 @@ def sample_tree(scene: Scene, found: HeatMap) -> Chart:
     return Chart.single(across, Axis("Distance"), layers, "Click a branch to select it")
 
 
-@view(
-    "K-means clusters",
-    takes=Centroids,
-    source=(KMeans,),
-    places={Workspace.CLUSTERS: 1},
-    rank=20,
-    in_report=True,
-)
+@view("K-means clusters", source=(KMeans,), places={Workspace.CLUSTERS: 1}, rank=20, in_report=True)
 def kmeans_plane(scene: Scene, found: Centroids) -> Chart:
     partition, (x, y) = found.partition, found.plane.T
     ids, noun = partition.ids.to_numpy(object), _noun(partition)
@@ -159,7 +152,6 @@ def kmeans_plane(scene: Scene, found: Centroids) -> Chart:
 
 @view(
     "Self-organising map",
-    takes=OrganisedMap,
     source=(SelfOrganisingMap,),
     places={Workspace.CLUSTERS: 1},
     rank=21,
@@ -186,13 +178,7 @@ def organised_map(scene: Scene, found: OrganisedMap) -> Chart:
     return Chart.single(Axis(ticks=()), Axis(ticks=(), inverted=True), layers)
 
 
-@view(
-    "Feature correlations",
-    takes=CorrelationMap,
-    source=(FeatureMap,),
-    places={Workspace.CLUSTERS: 2},
-    rank=10,
-)
+@view("Feature correlations", source=(FeatureMap,), places={Workspace.CLUSTERS: 2}, rank=10)
 def feature_correlations(scene: Scene, found: CorrelationMap) -> Chart:
     features = found.tree.ids[found.tree.order]
     ids, size = features.to_numpy(object), len(features)
@@ -204,13 +190,7 @@ def feature_correlations(scene: Scene, found: CorrelationMap) -> Chart:
     return Chart((facet,), f"The {size:,} most variable")
 
 
-@view(
-    "Number of clusters",
-    takes=Clusters,
-    source=(Hierarchical, KMeans),
-    places={Workspace.CLUSTERS: 2},
-    rank=20,
-)
+@view("Number of clusters", source=(Hierarchical, KMeans), places={Workspace.CLUSTERS: 2}, rank=20)
 def cluster_count(scene: Scene, clusters: Clusters) -> Chart:
     partition, choices = _partition(scene, clusters)
     if (tried := partition.tried) is None or tried["silhouette"].isna().all():
@@ -230,7 +210,7 @@ def cluster_count(scene: Scene, clusters: Clusters) -> Chart:
     return Chart(tuple(facets), caption, len(facets), choices=choices)
 
 
-@view("Clusters found", takes=Clusters, source=CLUSTERINGS, places={Workspace.CLUSTERS: 3}, rank=10)
+@view("Clusters found", source=CLUSTERINGS, places={Workspace.CLUSTERS: 3}, rank=10)
 def clusters_found(scene: Scene, clusters: Clusters) -> Notes:
     partition, choices = _partition(scene, clusters)
     noun, study = _noun(partition), scene.study
@@ -257,9 +237,7 @@ def clusters_found(scene: Scene, clusters: Clusters) -> Notes:
     return Notes(tuple(notes), scene.analysed.analysis.title if scene.analysed else "", choices)
 
 
-@view(
-    "Cluster profiles", takes=Clusters, source=CLUSTERINGS, places={Workspace.CLUSTERS: 3}, rank=20
-)
+@view("Cluster profiles", source=CLUSTERINGS, places={Workspace.CLUSTERS: 3}, rank=20)
 def cluster_profiles(scene: Scene, clusters: Clusters) -> Chart:
     partition, choices = _partition(scene, clusters)
     profiles, labels = clusters.profiles, np.unique(partition.labels)

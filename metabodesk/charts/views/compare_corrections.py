@@ -36,7 +36,7 @@ _MEASURES = {
     "Time": ("seconds", " s", "For the features that were tried"),
 }
 _RSD_LABELS = {label: column for label, (column, _, _) in _MEASURES.items() if column in RSDS}
-_ranking_view = partial(view, takes=Ranking, source=(CompareCorrections,))
+_ranking_view = partial(view, source=(CompareCorrections,))
 
 
 @_ranking_view("Best correction", places={Workspace.QUALITY: 0}, rank=70, in_report=True)

@@ -23,7 +23,7 @@ _NOTABLE = 1.1  # a change in RSD by less than this factor counts as none
 _MOST_FEATURES = 2000  # enough for quantiles across features
 
 
-@view("RSD before and after", takes=Corrected, places={Workspace.STEP: 0}, rank=20, in_report=True)
+@view("RSD before and after", places={Workspace.STEP: 0}, rank=20, in_report=True)
 def correction_rsd(scene: Scene, change: Corrected) -> Chart:
     study = scene.study
     sets = {
@@ -58,7 +58,7 @@ def correction_rsd(scene: Scene, change: Corrected) -> Chart:
     return Chart.single(across, up, layers, caption, (among,))
 
 
-@view("Size of the correction", takes=Corrected, places={Workspace.STEP: 1}, rank=30)
+@view("Size of the correction", places={Workspace.STEP: 1}, rank=30)
 def correction_size(scene: Scene, change: Corrected) -> Chart:
     before, after = step_input(scene), scene.study
     cells = np.s_[:, every_nth(len(after.features), _MOST_FEATURES)]
@@ -79,7 +79,7 @@ def correction_size(scene: Scene, change: Corrected) -> Chart:
     return layout.chart(Axis("log2 after / before"), (*bands, Guide("y", 0), *points), caption)
 
 
-@view("Batch means", takes=Corrected, places={Workspace.STEP: 1}, rank=40)
+@view("Batch means", places={Workspace.STEP: 1}, rank=40)
 def correction_batch_means(scene: Scene, change: Corrected) -> Chart:
     study = scene.study
     BATCHES.check(study)

@@ -19,7 +19,7 @@ from metabodesk.core.wording import count
 _WORTH_NAMING = 0.1  # a share of a trend's variance
 
 
-@view("ComBat's estimates", takes=CombatFit, places={Workspace.STEP: 1}, rank=45)
+@view("ComBat's estimates", places={Workspace.STEP: 1}, rank=45)
 def combat_estimates(scene: Scene, fit: CombatFit) -> Chart:
     batches = {f"Batch {name or '(none)'}": at for at, name in enumerate(fit.design.names)}
     (index, choices), features = scene.choose("Batch", batches), scene.study.features.index
@@ -35,7 +35,7 @@ def combat_estimates(scene: Scene, fit: CombatFit) -> Chart:
     return Chart(tuple(facets), "One point a feature", columns=len(facets), choices=choices)
 
 
-@view("Trends removed", takes=Trends, places={Workspace.STEP: 1}, rank=10, in_report=True)
+@view("Trends removed", places={Workspace.STEP: 1}, rank=10, in_report=True)
 def trend_scores(scene: Scene, trends: Trends) -> Chart:
     if trends.scores.columns.empty:
         raise NotApplicable("No trend was removed, so the values are unchanged.")
@@ -55,7 +55,7 @@ def trend_scores(scene: Scene, trends: Trends) -> Chart:
     return Chart((facet,), caption, choices=(shown,))
 
 
-@view("Number of trends", takes=Trends, places={Workspace.STEP: 0}, rank=10)
+@view("Number of trends", places={Workspace.STEP: 0}, rank=10)
 def trend_count(scene: Scene, trends: Trends) -> Chart:
     found = trends.scores.shape[1]
     shown = min(max(found + 5, 10), len(trends.explained))

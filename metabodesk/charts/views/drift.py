@@ -22,7 +22,6 @@ from metabodesk.core.study.study import Study
 
 @view(
     "Drift",
-    takes=Processed,
     places={Workspace.OVERVIEW: 0, Workspace.STEP: 2, Workspace.QUALITY: 2},
     rank=20,
     follows="feature",

@@ -23,7 +23,6 @@ from metabodesk.core.wording import count
 
 @view(
     "What did my exclusions change?",
-    takes=ExclusionEffects,
     source=(ExclusionEffect,),
     places={Workspace.STATISTICS: 3},
     rank=20,

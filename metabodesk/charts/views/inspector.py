@@ -72,17 +72,17 @@ class _Feature:
         return Chart.single(across, up, (*beneath, *points, *above), _facts(self.study))
 
 
-@view("Box plot", takes=Processed, places={Workspace.INSPECTOR: 0}, rank=10, follows="feature")
+@view("Box plot", places={Workspace.INSPECTOR: 0}, rank=10, follows="feature")
 def box_plot(scene: Scene, processed: Processed) -> Chart:
     return _by_group(scene, violins=False)
 
 
-@view("Violin plot", takes=Processed, places=_PLACES, rank=20, follows="feature")
+@view("Violin plot", places=_PLACES, rank=20, follows="feature")
 def violin_plot(scene: Scene, processed: Processed) -> Chart:
     return _by_group(scene, violins=True)
 
 
-@view("Paired plot", takes=Processed, places=_PLACES, rank=30, follows="feature")
+@view("Paired plot", places=_PLACES, rank=30, follows="feature")
 def paired_plot(scene: Scene, processed: Processed) -> Chart:
     feature = _Feature.current(scene)
     study = feature.study
@@ -102,7 +102,7 @@ def paired_plot(scene: Scene, processed: Processed) -> Chart:
     )
 
 
-@view("Trajectories", takes=Processed, places=_PLACES, rank=40, follows="feature")
+@view("Trajectories", places=_PLACES, rank=40, follows="feature")
 def trajectories(scene: Scene, processed: Processed) -> Chart:
     feature = _Feature.current(scene)
     study, column = feature.study, time_column(feature.study)

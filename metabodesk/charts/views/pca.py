@@ -27,7 +27,7 @@ from metabodesk.core.analyses.models.pca import Pca, PcaModel
 from metabodesk.core.errors import NotApplicable
 
 _ARROWS, _PAIRS = 8, 4
-pca_view = partial(view, takes=PcaModel, source=(Pca,))
+pca_view = partial(view, source=(Pca,))
 
 
 class _Outline(Enum):

@@ -10,7 +10,7 @@ from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 
 
-@view("About this step", takes=Processed, places={Workspace.STEP: 0}, rank=99)
+@view("About this step", places={Workspace.STEP: 0}, rank=99)
 def about_step(scene: Scene, processed: Processed) -> Notes:
     stage = processed.stages[-1]
     result, ran = stage.result, stage.status is Status.DONE

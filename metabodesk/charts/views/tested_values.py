@@ -23,7 +23,6 @@ from metabodesk.core.study.study import Origin, Study
 
 @view(
     "Tested values",
-    takes=Comparison,
     source=TESTS,
     places={Workspace.STATISTICS: 1, Workspace.INSPECTOR: 0},
     rank=15,

@@ -18,12 +18,11 @@ from metabodesk.core.analyses.models.classifier_validation import Classifier
 from metabodesk.core.analyses.models.classify import BiomarkerPanel, Classify
 from metabodesk.core.errors import NotApplicable
 
-_marker_view = partial(view, takes=Markers, source=(Roc,))
+_marker_view = partial(view, source=(Roc,))
 
 
 @view(
     "Importance",
-    takes=Classifier,
     source=(Classify, BiomarkerPanel),
     places={Workspace.MODELS: 1},
     rank=35,

@@ -107,7 +107,6 @@ def pca_residuals(scene: Scene, model: PcaModel) -> Chart:
 
 @view(
     "PCA against sample columns",
-    takes=Associations,
     source=(Pca,),
     places={Workspace.MODELS: 2},
     rank=22,
@@ -125,14 +124,7 @@ def pca_associations(scene: Scene, associations: Associations) -> Chart:
     return Chart.single(across, down, layers, caption)
 
 
-@view(
-    "PERMANOVA",
-    takes=PermanovaTests,
-    source=(Permanova,),
-    places={Workspace.MODELS: 2},
-    rank=25,
-    in_report=True,
-)
+@view("PERMANOVA", source=(Permanova,), places={Workspace.MODELS: 2}, rank=25, in_report=True)
 def permanova(scene: Scene, tests: PermanovaTests) -> Chart:
     table, y = tests.table, np.arange(float(len(tests.table)))
     share, chance = (100 * table[name].to_numpy(float) for name in ("r2", "r2_by_chance"))

@@ -33,7 +33,7 @@ from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.arrays import Floats
 
 PLS = (PlsDa, OplsDa, SparsePlsDa, PlsRegression)
-_pls_view = partial(view, takes=PlsResult, source=PLS)
+_pls_view = partial(view, source=PLS)
 
 
 def _sides(scene: Scene, model: PlsModel, direction: Floats) -> list[Category]:
@@ -88,14 +88,7 @@ def pls_vip(scene: Scene, result: PlsResult) -> Chart:
     return Chart((facet,), "The average feature has 1", choices=top)
 
 
-@view(
-    "S-plot",
-    takes=OplsResult,
-    source=(OplsDa,),
-    places={Workspace.MODELS: 1},
-    rank=29,
-    in_report=True,
-)
+@view("S-plot", source=(OplsDa,), places={Workspace.MODELS: 1}, rank=29, in_report=True)
 def s_plot(scene: Scene, result: OplsResult) -> Chart:
     table = result.model.features
     x, y = table["s_covariance"].to_numpy(), table["s_correlation"].to_numpy()
@@ -151,9 +144,7 @@ def pls_fit(scene: Scene, result: PlsResult) -> Chart:
     return Chart.single(named_axis(names, "Components"), up, layers, "R² is fitted, Q² predicted")
 
 
-@view(
-    "Features kept", takes=PlsResult, source=(SparsePlsDa,), places={Workspace.MODELS: 2}, rank=31
-)
+@view("Features kept", source=(SparsePlsDa,), places={Workspace.MODELS: 2}, rank=31)
 def pls_keeps(scene: Scene, result: PlsResult) -> Chart:
     if len(table := result.model.keeps) < 2:
         raise NotApplicable("Set Features to auto to compare several numbers.")

@@ -37,7 +37,7 @@ from metabodesk.core.wording import count, listing
 
 CLASSIFIERS = (PlsDa, OplsDa, SparsePlsDa, Classify, BiomarkerPanel)
 MODELS = (*CLASSIFIERS, PlsRegression)
-_classifier_view = partial(view, takes=Predictions, source=CLASSIFIERS)
+_classifier_view = partial(view, source=CLASSIFIERS)
 _validation_view = partial(view, source=MODELS, places={Workspace.MODELS: 3})
 
 
@@ -74,7 +74,7 @@ def _summary(performance: Performance) -> str:
     return auc * (metrics["auc_low"] >= 0) + f"balanced accuracy {metrics['balanced_accuracy']:.0%}"
 
 
-@_validation_view("Model verdict", takes=ModelVerdict, rank=10, in_report=True)
+@_validation_view("Model verdict", rank=10, in_report=True)
 def model_verdict(scene: Scene, verdict: ModelVerdict) -> Notes:
     assert scene.analysed
     result = scene.analysed.result
@@ -111,7 +111,7 @@ def model_verdict(scene: Scene, verdict: ModelVerdict) -> Notes:
     return Notes(tuple(notes), f"{title}, predicting {cohort.column}{cohort.positive_phrase}")
 
 
-@_validation_view("Permutation test", takes=PermutationTest, rank=30, in_report=True)
+@_validation_view("Permutation test", rank=30, in_report=True)
 def permutations(scene: Scene, test: PermutationTest) -> Chart:
     values = np.append(test.shuffled, test.observed)
     edges = np.linspace(np.quantile(values, 0.005) - 0.01, values.max() + 0.01, 61)
@@ -160,7 +160,7 @@ def confusion(scene: Scene, found: Predictions) -> Chart:
     return Chart((facet,), caption, choices=choices)
 
 
-@view("Predictions", takes=Predictions, source=MODELS, places={Workspace.MODELS: 0}, rank=35)
+@view("Predictions", source=MODELS, places={Workspace.MODELS: 0}, rank=35)
 def predictions(scene: Scene, found: Predictions) -> Chart:
     study, cohort, classes = scene.study, found.cohort, found.cohort.classes
     table = found.table.reindex(study.samples.index)
@@ -194,7 +194,6 @@ def predictions(scene: Scene, found: Predictions) -> Chart:
 
 @view(
     "Models compared",
-    takes=Predictions,
     source=(Classify, BiomarkerPanel),
     places={Workspace.MODELS: 2},
     rank=33,

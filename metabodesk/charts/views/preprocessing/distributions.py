@@ -68,14 +68,14 @@ def _histograms(sides: dict[str, Floats], units: tuple[str, str]) -> tuple[Facet
     return tuple(facets)
 
 
-@view("Histogram", takes=Scale, places={Workspace.STEP: 0}, rank=12, in_report=True)
+@view("Histogram", places={Workspace.STEP: 0}, rank=12, in_report=True)
 def transform_histogram(scene: Scene, scale: Scale) -> Chart:
     sides = _sides(scene)
     facets = _histograms(sides, ("Intensity", f"{scale.name} intensity"))
     return Chart(facets, _normality(sides), columns=2)
 
 
-@view("Q-Q plot", takes=Scale, places={Workspace.STEP: 0}, rank=13)
+@view("Q-Q plot", places={Workspace.STEP: 0}, rank=13)
 def transform_qq(scene: Scene, scale: Scale) -> Chart:
     from scipy.special import ndtr
 
@@ -92,7 +92,7 @@ def transform_qq(scene: Scene, scale: Scale) -> Chart:
     return Chart(tuple(facets), _normality(sides), columns=2, share_y=True)
 
 
-@view("Mean against SD", takes=Scale, places={Workspace.STEP: 1}, rank=12)
+@view("Mean against SD", places={Workspace.STEP: 1}, rank=12)
 def transform_spread(scene: Scene, scale: Scale) -> Chart:
     ids, facets, trends = scene.study.features.index, list[Facet](), []
 
@@ -119,13 +119,13 @@ def transform_spread(scene: Scene, scale: Scale) -> Chart:
     return Chart(tuple(facets), caption, columns=2)
 
 
-@view("Histogram", takes=Scaled, places={Workspace.STEP: 1}, rank=12)
+@view("Histogram", places={Workspace.STEP: 1}, rank=12)
 def scaling_histogram(scene: Scene, scaled: Scaled) -> Chart:
     facets = _histograms(_sides(scene), ("Value", "Scaled value"))
     return Chart(facets, "Measured values of the study samples", columns=2)
 
 
-@view("Weight in models", takes=Scaled, places={Workspace.STEP: 0}, rank=10)
+@view("Weight in models", places={Workspace.STEP: 0}, rank=10)
 def scaling_weights(scene: Scene, scaled: Scaled) -> Chart:
     before, facets, leading = step_input(scene), list[Facet](), []
     level, variance = mean_log2(before), nanstats.variance(before.values[before.study_rows])

@@ -17,7 +17,7 @@ from metabodesk.core.study.qc_metrics import measured_log2
 _MOST_FEATURES = 2000
 
 
-@view("Factors", takes=Factors, places={Workspace.STEP: 0}, rank=10, in_report=True)
+@view("Factors", places={Workspace.STEP: 0}, rank=10, in_report=True)
 def normalization_factors(scene: Scene, factors: Factors) -> Chart:
     study, y, extreme = scene.study, factors.log2, float(np.log2(EXTREME))
     layout = arrange(scene, study)
@@ -34,7 +34,7 @@ def normalization_factors(scene: Scene, factors: Factors) -> Chart:
     return Chart((layout.facet(axis, layers),), caption, choices=layout.choices)
 
 
-@view("Before and after", takes=Factors, places={Workspace.STEP: 1}, rank=10)
+@view("Before and after", places={Workspace.STEP: 1}, rank=10)
 def normalization_spreads(scene: Scene, factors: Factors) -> Chart:
     layout, facets, scatter = arrange(scene, scene.study), list[Facet](), []
     for title, study in (("Before", step_input(scene)), ("After", scene.study)):

@@ -110,7 +110,7 @@ def _chosen(
     return _CriterionAxis.of(criteria[0]), guides, removed, choices
 
 
-@view("Filter limit", takes=FilterLimits, places={Workspace.STEP: 0}, rank=10, in_report=True)
+@view("Filter limit", places={Workspace.STEP: 0}, rank=10, in_report=True)
 def filter_limit(scene: Scene, limits: FilterLimits) -> Chart:
     shown, guides, removed, choices = _chosen(scene, limits)
     ids, edges = shown.criterion.ids.to_numpy(object), shown.edges
@@ -130,7 +130,7 @@ def filter_limit(scene: Scene, limits: FilterLimits) -> Chart:
     return Chart.single(shown.axis, height, layers, caption, choices)
 
 
-@view("Kept and removed", takes=FilterLimits, places={Workspace.STEP: 1}, rank=10)
+@view("Kept and removed", places={Workspace.STEP: 1}, rank=10)
 def filter_scatter(scene: Scene, limits: FilterLimits) -> Chart:
     shown, guides, removed, choices = _chosen(scene, limits)
     level, ids = mean_log2(step_input(scene)), shown.criterion.ids.to_numpy(object)
@@ -145,7 +145,7 @@ def filter_scatter(scene: Scene, limits: FilterLimits) -> Chart:
     return Chart.single(shown.axis, Axis("Mean log2 intensity"), layers, caption, choices)
 
 
-@view("Removed features", takes=Judgement, places={Workspace.STEP: 1}, rank=20)
+@view("Removed features", places={Workspace.STEP: 1}, rank=20)
 def removed_features(scene: Scene, judgement: Judgement) -> Notes:
     reasons = scene.processed.stages[-1].result.removed_features
     labels = step_input(scene).features["label"]
@@ -162,7 +162,7 @@ def _keep(feature: str, recipe: Recipe) -> Recipe:
     return replace(recipe, keeps=(*recipe.keeps, Keep(feature=feature)))
 
 
-@view("Signal of injections", takes=InjectionCheck, places={Workspace.STEP: 0}, rank=10)
+@view("Signal of injections", places={Workspace.STEP: 0}, rank=10)
 def injection_drop(scene: Scene, check: InjectionCheck) -> Chart:
     criterion = replace(check.drop, logarithmic=True)
     places = _placed(criterion, criterion.figures)
@@ -175,7 +175,7 @@ def injection_drop(scene: Scene, check: InjectionCheck) -> Chart:
     return _injections(scene, criterion, places, axis, caption)
 
 
-@view("Gaps of injections", takes=InjectionCheck, places={Workspace.STEP: 1}, rank=10)
+@view("Gaps of injections", places={Workspace.STEP: 1}, rank=10)
 def injection_gaps(scene: Scene, check: InjectionCheck) -> Chart:
     median = nanstats.median(check.gaps.figures[step_input(scene).active_rows])
     caption = f"The median injection lacks {median:.1f}% of the features"

@@ -35,22 +35,22 @@ _MOST_MAP_ROWS = 150  # a panel has no more pixels
 _MOST_FEATURES = 2000
 
 
-@view("Map of gaps", takes=Processed, places={Workspace.QUALITY: 1}, rank=14, in_report=True)
+@view("Map of gaps", places={Workspace.QUALITY: 1}, rank=14, in_report=True)
 def gap_map(scene: Scene, processed: Processed) -> Chart:
     return _map(scene, processed.raw)
 
 
-@view("Map of gaps", takes=Imputation, places={Workspace.STEP: 0}, rank=11)
+@view("Map of gaps", places={Workspace.STEP: 0}, rank=11)
 def imputed_map(scene: Scene, imputation: Imputation) -> Chart:
     return _map(scene, step_input(scene))
 
 
-@view("Gaps by intensity", takes=Processed, places={Workspace.QUALITY: 3}, rank=15)
+@view("Gaps by intensity", places={Workspace.QUALITY: 3}, rank=15)
 def gaps_by_intensity(scene: Scene, processed: Processed) -> Chart:
     return _by_intensity(scene, processed.raw, [])
 
 
-@view("Gaps by intensity", takes=Imputation, places={Workspace.STEP: 1}, rank=10)
+@view("Gaps by intensity", places={Workspace.STEP: 1}, rank=10)
 def imputed_by_intensity(scene: Scene, imputation: Imputation) -> Chart:
     origin = scene.study.origin[scene.study.active_rows]
     low, other = ((origin == kind).sum(0) for kind in (Origin.BELOW_LIMIT, Origin.IMPUTED))
@@ -116,7 +116,7 @@ def _map(scene: Scene, study: Study) -> Chart:
     return Chart.single(x, Axis("Weak → strong", ticks=()), layers, caption, choices)
 
 
-@view("Imputed values", takes=Imputation, places={Workspace.STEP: 0}, rank=10, in_report=True)
+@view("Imputed values", places={Workspace.STEP: 0}, rank=10, in_report=True)
 def imputed_values(scene: Scene, imputation: Imputation) -> Chart:
     study = scene.study
     cells = study.active_rows, every_nth(len(study.features), _MOST_FEATURES)
@@ -142,7 +142,7 @@ def imputed_values(scene: Scene, imputation: Imputation) -> Chart:
     return Chart.single(across, Axis("Share (%)"), layers, caption)
 
 
-@view("Which method?", takes=Imputation, places={Workspace.STEP: 1}, rank=20)
+@view("Which method?", places={Workspace.STEP: 1}, rank=20)
 def which_imputation(scene: Scene, imputation: Imputation) -> Notes:
     text = "Hide known values of this study, and see how well each method estimates them."
 
@@ -156,7 +156,6 @@ def which_imputation(scene: Scene, imputation: Imputation) -> Notes:
 
 @view(
     "Imputation methods",
-    takes=ImputationErrors,
     source=(CompareImputation,),
     places={Workspace.QUALITY: 3},
     rank=60,

@@ -21,7 +21,7 @@ _MOST_CLASSES = 10
 _PLACE = {Workspace.STEP: 0}
 
 
-@view("Duplicates", takes=Duplicates, places=_PLACE, rank=10)
+@view("Duplicates", places=_PLACE, rank=10)
 def duplicate_links(scene: Scene, duplicates: Duplicates) -> Chart:
     before = step_input(scene)
     features, ids = before.features, before.features.index.to_numpy(object)
@@ -46,7 +46,7 @@ def duplicate_links(scene: Scene, duplicates: Duplicates) -> Chart:
     return Chart.single(*axes, layers, caption)
 
 
-@view("Agreement of replicates", takes=Replicates, places=_PLACE, rank=10)
+@view("Agreement of replicates", places=_PLACE, rank=10)
 def replicate_agreement(scene: Scene, replicates: Replicates) -> Chart:
     before = step_input(scene)
     apart = np.full(len(before.samples), np.nan)
@@ -65,7 +65,7 @@ def replicate_agreement(scene: Scene, replicates: Replicates) -> Chart:
     return layout.chart(Axis("Deviation (%)"), layers, caption)
 
 
-@view("Classes", takes=Classes, places=_PLACE, rank=10)
+@view("Classes", places=_PLACE, rank=10)
 def class_shares(scene: Scene, classes: Classes) -> Chart:
     study, names = scene.study, list(classes.members)
     totals = np.nansum(study.linear((study.active_rows, slice(len(names)))), axis=0)

@@ -30,9 +30,7 @@ _CLASSES = {
     "none": ("None", "faint"),
 }
 _NARROWEST_LABELLED = 0.06
-_batch_view = partial(
-    view, takes=BatchEffects, source=(BatchEffect,), places={Workspace.QUALITY: 2}
-)
+_batch_view = partial(view, source=(BatchEffect,), places={Workspace.QUALITY: 2})
 
 
 def _stacked(

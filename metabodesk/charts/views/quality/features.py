@@ -20,9 +20,7 @@ from metabodesk.core.analyses.quality.precision import FeatureQuality, Precision
 from metabodesk.core.errors import NotApplicable
 
 _BARS = 40
-_feature_view = partial(
-    view, takes=FeatureQuality, source=(Precision,), places={Workspace.QUALITY: 3}
-)
+_feature_view = partial(view, source=(Precision,), places={Workspace.QUALITY: 3})
 
 
 @dataclass(frozen=True)

@@ -21,13 +21,7 @@ from metabodesk.core.study.requirements import ORDER
 _RANKINGS = {"Worst drift": "drift", "Worst QC RSD": "qc_rsd", "Worst D-ratio": "d_ratio"}
 
 
-@view(
-    "Drift gallery",
-    takes=FeatureQuality,
-    source=(Precision,),
-    places={Workspace.QUALITY: 2},
-    rank=25,
-)
+@view("Drift gallery", source=(Precision,), places={Workspace.QUALITY: 2}, rank=25)
 def drift_gallery(scene: Scene, quality: FeatureQuality) -> Gallery:
     ORDER.check(scene.processed.raw)
     stages = {"Raw": (scene.processed.raw, quality.raw)}

@@ -46,7 +46,7 @@ _GRADE_MARKS: dict[int, tuple[str, Shape, float]] = {
     FAIL: ("bad", "square", 8),
 }
 _LOWEST_RATIO = 2.0**-10  # where an injection with no signal is drawn
-_injection_view = partial(view, takes=Acceptance, source=(Quality,), places={Workspace.QUALITY: 1})
+_injection_view = partial(view, source=(Quality,), places={Workspace.QUALITY: 1})
 
 
 def _metric(acceptance: Acceptance, name: str) -> Floats:

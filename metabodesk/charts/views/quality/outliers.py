@@ -18,7 +18,7 @@ from metabodesk.core.numerics import nanstats
 from metabodesk.core.wording import count
 
 _MOST_LISTED = 60
-_outlier_view = partial(view, takes=Suggestions, source=(Outliers,))
+_outlier_view = partial(view, source=(Outliers,))
 
 
 def _caption(found: Suggestions) -> str:

@@ -18,7 +18,7 @@ from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats
 
 _MOST_WHISKERS = 150  # more of them are a solid block
-_spread_view = partial(view, takes=StageSpreads, source=(Quality,), places={Workspace.QUALITY: 1})
+_spread_view = partial(view, source=(Quality,), places={Workspace.QUALITY: 1})
 
 
 @_spread_view("Intensity boxes", rank=20)

@@ -30,14 +30,7 @@ _SHOWN_BY = {
 _VIEW_OF = {name: shown for shown, names in _SHOWN_BY.items() for name in names}
 
 
-@view(
-    "Verdict",
-    takes=RunVerdict,
-    source=(Quality,),
-    places={Workspace.QUALITY: 0},
-    rank=0,
-    in_report=True,
-)
+@view("Verdict", source=(Quality,), places={Workspace.QUALITY: 0}, rank=0, in_report=True)
 def verdict(scene: Scene, found: RunVerdict) -> Notes:
     notes = []
     for f in found.findings:
