@@ -7,7 +7,7 @@ from pathlib import Path
 
 from metabodesk.cli import COMMANDS
 from metabodesk.cli.import_options import add_import_arguments
-from metabodesk.cli.settings import add_pilot_arguments, add_settings, pilot_from, settings_from
+from metabodesk.cli.settings import add_pilot_arguments, add_settings, project_from, settings_from
 from metabodesk.core.engine.pipeline import Pipeline
 from metabodesk.core.planning.power import PowerQuestion, comparison_of, pilot_spread, power_curves
 from metabodesk.io.exporting.table_writer import write_table
@@ -26,7 +26,7 @@ def main(arguments: list[str]) -> int:
     question, spread = settings_from(options, PowerQuestion, variances=variances), None
     inputs = [*options.files, *filter(None, [options.recipe])]
     if options.files:
-        pilot = pilot_from(options.files, options)
+        pilot = project_from(options.files, options)
         inputs += input_paths(pilot.study)
         spread = pilot_spread(
             Pipeline().process(pilot.study, pilot.recipe), comparison_of(pilot.recipe)

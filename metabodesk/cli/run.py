@@ -5,32 +5,25 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from metabodesk.charts.look import Look
 from metabodesk.cli import COMMANDS
-from metabodesk.cli.import_options import add_import_arguments, import_choices
-from metabodesk.cli.settings import recipe_named
+from metabodesk.cli.import_options import add_import_arguments
+from metabodesk.cli.settings import project_from
 from metabodesk.core.engine.pipeline import Pipeline
 from metabodesk.core.engine.result import Result
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.wording import count, listing
 from metabodesk.io.exporting.other_tools import EXPORT_LAYOUTS, write_layout
 from metabodesk.io.exporting.results import result_files, write_results
-from metabodesk.io.importing.reader import read
 from metabodesk.io.output import input_paths, refuse_inputs, write_text
-from metabodesk.io.project.log import changes
 from metabodesk.io.project.project_file import (
     Project,
-    is_project,
-    load_project,
     read_manifest,
     save_project,
 )
-from metabodesk.io.project.update.retarget import with_methods_of
 from metabodesk.report.workbook import write_workbook
 
 _PROJECT, _REPORT, _WORKBOOK = "project.mdesk", "report.html", "workbook.xlsx"
@@ -42,7 +35,7 @@ def main(arguments: list[str]) -> int:
     folder: Path = options.out
     if folder.exists() and not folder.is_dir():
         raise MetaboDeskError(f"{folder}: is a file. Give --out the name of a folder.")
-    project = _project(options)
+    project = project_from(options.files, options)
     inputs = [*options.files, *input_paths(project.study), *filter(None, [options.recipe])]
     refuse_inputs([folder / _PROJECT], inputs)
     _refuse_saved_project(folder / _PROJECT)
@@ -82,35 +75,6 @@ def _parser() -> ArgumentParser:
     )
     add_import_arguments(parser)
     return parser
-
-
-def _project(options: Namespace) -> Project:
-    """The recipe is read first, so that a mistake in it shows before a long import."""
-    first, *sheets = options.files
-    recipe, choices = (
-        recipe_named(options.recipe) if options.recipe else None,
-        import_choices(options),
-    )
-    if misplaced := [sheet for sheet in sheets if is_project(sheet)]:
-        raise MetaboDeskError(
-            f"{misplaced[0]}: is a project, not a sheet. Name it alone, or after --recipe to use "
-            "its steps."
-        )
-    if not is_project(first):
-        project = Project(read(first, *sheets, **choices), Recipe())
-        recipe = recipe or Recipe.preset("standard")
-    elif sheets or choices:
-        raise MetaboDeskError(
-            f"{first}: is a project, which takes no sheets or import options. Leave them out."
-        )
-    else:
-        project = load_project(first)
-    if recipe is None:
-        return replace(project, layout={})
-    if is_project(options.recipe or ""):
-        recipe = with_methods_of(recipe, project.recipe)
-    log = project.log + changes(project.recipe, recipe)
-    return replace(project, recipe=recipe, log=log, layout={})
 
 
 def _refuse_saved_project(path: Path) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,6 +14,7 @@ from metabodesk.core.recipe.parameters import Parameter, Settings, parameters
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.study.metadata import as_text
 from metabodesk.io.importing.reader import read
+from metabodesk.io.project.log import changes
 from metabodesk.io.project.presets import find_recipe
 from metabodesk.io.project.project_file import Project, is_project, load_project
 from metabodesk.io.project.update.retarget import with_methods_of
@@ -64,19 +66,31 @@ def add_pilot_arguments(parser: ArgumentParser, otherwise: str) -> None:
     parser.add_argument("--recipe", metavar="PRESET_OR_FILE", help="its recipe, as for run")
 
 
-def pilot_from(files: list[Path], options: Namespace) -> Project:
-    """A project with its own recipe, or a table with the standard one, unless --recipe is given."""
+def project_from(files: list[Path], options: Namespace) -> Project:
+    """The recipe is read first, so that a mistake in it shows before a long import."""
     first, *sheets = files
     name, choices = getattr(options, "recipe", None), import_choices(options)
-    if is_project(first) and not sheets and not choices:
-        project = load_project(first)
-        study, own = project.study, project.recipe
+    recipe = recipe_named(name) if name else None
+    if misplaced := [sheet for sheet in sheets if is_project(sheet)]:
+        raise MetaboDeskError(
+            f"{misplaced[0]}: is a project, not a sheet. Name it alone, or after --recipe to use "
+            "its steps."
+        )
+    if not is_project(first):
+        project = Project(read(first, *sheets, **choices), Recipe())
+        recipe = recipe or Recipe.preset("standard")
+    elif sheets or choices:
+        raise MetaboDeskError(
+            f"{first}: is a project, which takes no sheets or import options. Leave them out."
+        )
     else:
-        study, own = read(first, *sheets, **choices), Recipe.preset("standard")
-    if not name:
-        return Project(study, own)
-    recipe = recipe_named(name)
-    return Project(study, with_methods_of(recipe, own) if is_project(name) else recipe)
+        project = load_project(first)
+    if recipe is None:
+        return replace(project, layout={})
+    if is_project(name or ""):
+        recipe = with_methods_of(recipe, project.recipe)
+    log = project.log + changes(project.recipe, recipe)
+    return replace(project, recipe=recipe, log=log, layout={})
 
 
 def _option(name: str) -> str:

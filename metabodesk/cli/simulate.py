@@ -7,7 +7,7 @@ from pathlib import Path
 
 from metabodesk.cli import COMMANDS
 from metabodesk.cli.import_options import add_import_arguments
-from metabodesk.cli.settings import add_settings, pilot_from, settings_from
+from metabodesk.cli.settings import add_settings, project_from, settings_from
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.planning.scenario import Scenario
 from metabodesk.core.planning.simulation import simulate
@@ -39,7 +39,7 @@ def main(arguments: list[str]) -> int:
         )
     pilot, inputs = None, [*options.like]
     if options.like:
-        project = pilot_from(options.like, options)
+        project = project_from(options.like, options)
         inputs += input_paths(project.study)
         pilot = apply_edits(project.study, project.recipe.edits, project.recipe.exclusions).study
     made = simulate(scenario, pilot)

@@ -10,7 +10,7 @@ from metabodesk.cli.import_options import add_import_arguments
 from metabodesk.cli.settings import (
     add_pilot_arguments,
     add_settings,
-    pilot_from,
+    project_from,
     recipe_named,
     settings_from,
 )
@@ -46,7 +46,7 @@ def main(arguments: list[str]) -> int:
     paths = [options.out / name for name in ("trial.csv", "roc.csv")] if options.out else []
     others = {name: recipe_named(name) for name in options.against}
     if options.files:
-        pilot = pilot_from(options.files, options)
+        pilot = project_from(options.files, options)
     else:
         pilot = Project(example_study(), recipe_named(options.recipe or "standard"))
     refuse_inputs(paths, [*options.files, *input_paths(pilot.study)])

@@ -14,7 +14,6 @@ from metabodesk.charts.view import views
 from metabodesk.core.analyses.quality.precision import FeatureQuality
 from metabodesk.core.errors import MetaboDeskError, NotApplicable
 from metabodesk.core.numerics.multivariate.principal_components import fit_pca
-from metabodesk.core.recipe.step import Phase
 from metabodesk.core.study.qc_metrics import measured_log2
 from metabodesk.core.wording import count
 from metabodesk.report.figure_choice import Draft, ReportFigure, shown
@@ -23,8 +22,7 @@ _MOST_PCA_CELLS = 1_000_000  # an even spread of features shows batches as well 
 
 
 def before_and_after(scene: Scene, quality: FeatureQuality | None) -> Iterator[Draft]:
-    changing = (Phase.CORRECT, Phase.NORMALIZE)
-    if not any(stage.step and stage.step.phase in changing for stage in scene.processed.done):
+    if not scene.processed.adjustments:
         return
     with suppress(MetaboDeskError):
         yield ReportFigure("Overview before and after", _scores(scene))

@@ -12,7 +12,6 @@ from metabodesk.core.engine.result import Result
 from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.recipe.analysis import Analysed
 from metabodesk.core.recipe.processed import Status
-from metabodesk.core.recipe.step import Phase
 from metabodesk.core.study.qc_metrics import described_samples, feature_metrics, robust_d_ratio
 from metabodesk.core.study.study import Origin
 from metabodesk.core.wording import count, listing
@@ -95,8 +94,7 @@ def _descriptions(result: Result) -> pd.DataFrame:
 
 def _read_me(result: Result, columns: pd.Index[str], imputed: int) -> Iterator[tuple[str, str]]:
     study = result.study
-    changing = (Phase.CORRECT, Phase.NORMALIZE)
-    steps = [s.title for s in result.processed.done if s.step and s.step.phase in changing]
+    steps = [stage.title for stage in result.processed.adjustments]
     treatment = f"after these steps: {listing(steps, 20)}" if steps else "as imported"
     yield "Made", f"{now()[:10]}, with MetaboDesk {__version__}"
     yield (

@@ -11,7 +11,6 @@ from metabodesk.charts.views.quality.arrangement import by_order
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.recipe.processed import Processed
-from metabodesk.core.recipe.step import Phase
 from metabodesk.core.steps.correct.drift import Drift
 from metabodesk.core.steps.intensities import INTENSITIES
 from metabodesk.core.study.qc_metrics import measured_linear, measured_log2, sample_metrics
@@ -55,13 +54,7 @@ def _feature(scene: Scene) -> tuple[tuple[Facet, ...], str]:
     caption = str(after.features["label"].iloc[column])
     if feature not in scene.study.features.index:
         caption += " (removed)"
-    changing = [
-        stage
-        for stage in processed.done
-        if stage.step
-        and stage.step.phase in (Phase.CORRECT, Phase.NORMALIZE)
-        and feature in stage.study.features.index
-    ]
+    changing = [stage for stage in processed.adjustments if feature in stage.study.features.index]
     if not changing:
         return (_feature_facet(scene, after, feature, "Uncorrected"),), caption
     # A curve belongs on the values that it was fitted to, which a normalization may precede.

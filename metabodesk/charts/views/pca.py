@@ -23,8 +23,9 @@ from metabodesk.charts.models import (
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.quality.arrangement import sample_labels
-from metabodesk.core.analyses.models.pca import Pca, PcaModel
+from metabodesk.core.analyses.models.pca import Pca
 from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics.multivariate.principal_components import PcaModel
 
 _ARROWS, _PAIRS = 8, 4
 pca_view = partial(view, source=(Pca,))
@@ -34,10 +35,6 @@ class _Outline(Enum):
     T2 = "T² limit"
     GROUPS = "Group ellipses"
     NONE = "No ellipse"
-
-
-def _component_names(model: PcaModel) -> list[str]:
-    return [f"PC{number + 1}" for number in range(len(model.variance))]
 
 
 def _axis(model: PcaModel, component: int) -> Axis:
@@ -55,7 +52,7 @@ def _caption(scene: Scene) -> str:
     in_report=True,
 )
 def pca_scores(scene: Scene, model: PcaModel) -> Chart:
-    a, b, choices = pair(scene, _component_names(model))
+    a, b, choices = pair(scene, model.names)
     outline, outlines = scene.choose("Ellipses", {each.value: each for each in _Outline})
     study, limit, layers = scene.study, model.t2_limit(components=2), list[Layer]()
     radii = np.sqrt(limit * model.variance[[a, b]])
@@ -89,7 +86,7 @@ def pca_pairs(scene: Scene, model: PcaModel) -> Chart:
 
 @pca_view("PCA biplot", places={Workspace.MODELS: 0}, rank=22)
 def pca_biplot(scene: Scene, model: PcaModel) -> Chart:
-    a, b, choices = pair(scene, _component_names(model))
+    a, b, choices = pair(scene, model.names)
     study, scores, loadings = scene.study, model.scores[:, [a, b]], model.loadings[:, [a, b]]
     top = np.argsort(-np.hypot(*loadings.T), kind="stable")[:_ARROWS]
     stretch = 0.9 * (np.abs(scores[model.rows]).max(0) / np.abs(loadings[top]).max(0)).min()
@@ -109,7 +106,7 @@ def pca_biplot(scene: Scene, model: PcaModel) -> Chart:
     "PCA loadings", places={Workspace.OVERVIEW: 3, Workspace.MODELS: 1}, rank=20, in_report=True
 )
 def pca_loadings(scene: Scene, model: PcaModel) -> Chart:
-    a, b, choices = pair(scene, _component_names(model))
+    a, b, choices = pair(scene, model.names)
     x, y, ids = model.loadings[:, a], model.loadings[:, b], scene.study.features.index
     axes = Axis(f"Loading on PC{a + 1}"), Axis(f"Loading on PC{b + 1}")
     caption = "The further out a feature lies, the more it shapes these components"
@@ -118,7 +115,7 @@ def pca_loadings(scene: Scene, model: PcaModel) -> Chart:
 
 @pca_view("PCA loading bars", places={Workspace.MODELS: 1}, rank=21)
 def pca_loading_bars(scene: Scene, model: PcaModel) -> Chart:
-    component, (most, top) = scene.choice("Component", _component_names(model)), top_choice(scene)
+    component, (most, top) = scene.choice("Component", model.names), top_choice(scene)
     loadings = model.loadings[:, component.options.index(component.current)]
     values = pd.Series(loadings, scene.study.features.index)
     facet = ranked_bars(scene, values, f"Loading on {component.current}", most)
@@ -133,5 +130,5 @@ def pca_scree(scene: Scene, model: PcaModel) -> Chart:
         Line(x, share.cumsum(), "ink", name="Cumulative"),
         Points(x, share.cumsum(), colour="ink", size=5),
     )
-    facet = Facet(named_axis(_component_names(model)), Axis("Variance (%)"), layers)
+    facet = Facet(named_axis(model.names), Axis("Variance (%)"), layers)
     return Chart((facet,), f"Together they hold {share.sum():.0f}% of the variance")

@@ -11,7 +11,7 @@ import pandas as pd
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.numerics.arrays import Mask
 from metabodesk.core.recipe.processing import Processing
-from metabodesk.core.recipe.step import Step, StepResult
+from metabodesk.core.recipe.step import Phase, Step, StepResult
 from metabodesk.core.study.study import Study
 
 
@@ -80,6 +80,12 @@ class Processed:
     def done(self) -> list[Stage]:
         """The stages whose steps really ran."""
         return [stage for stage in self.stages[1:] if stage.status is Status.DONE]
+
+    @property
+    def adjustments(self) -> list[Stage]:
+        """Those among them that corrected or normalized."""
+        phases = (Phase.CORRECT, Phase.NORMALIZE)
+        return [stage for stage in self.done if stage.step and stage.step.phase in phases]
 
     @property
     def failed_injections(self) -> list[str]:

@@ -23,6 +23,5 @@ COMMANDS = (
         compare_corrections,
         39,
         toolbar="right",
-        icon="compare",
     ),
 )

@@ -107,7 +107,6 @@ COMMANDS = (
         "Ctrl+Z",
         lambda w: bool(w.document.history),
         toolbar="left",
-        icon="undo",
     ),
     Command(
         "redo",
@@ -118,7 +117,6 @@ COMMANDS = (
         "Ctrl+Y; Ctrl+Shift+Z",
         lambda w: bool(w.document.undone),
         toolbar="left",
-        icon="redo",
     ),
     Command(
         "exclude",
@@ -129,7 +127,6 @@ COMMANDS = (
         "Del; Backspace",
         has_selection,
         toolbar="left",
-        icon="exclude",
         popups=("panel", "grid"),
     ),
     Command(

@@ -173,9 +173,7 @@ def copy_methods(window: Window) -> None:
 
 _EXPORT = "File/Export"
 COMMANDS = (
-    Command(
-        "report", "Report…", "File", export_report, 40, "Ctrl+P", toolbar="right", icon="report"
-    ),
+    Command("report", "Report…", "File", export_report, 40, "Ctrl+P", toolbar="right"),
     Command("export_workbook", "Workbook for the Client…", _EXPORT, export_workbook, 41),
     Command("export_results", "All Tables as CSV…", _EXPORT, export_results, 42),
     Command("export_data", "Data at Any Step…", _EXPORT, export_data, 43, enabled=has_results),

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import pandas as pd
-from PySide6.QtWidgets import QApplication, QFileDialog, QFormLayout, QRadioButton
+from PySide6.QtWidgets import QApplication, QFormLayout, QRadioButton
 
 from metabodesk.core.progress import Progress
 from metabodesk.core.recipe.edits import Edit, Target, apply_edits
@@ -17,7 +17,7 @@ from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 from metabodesk.gui.grid.grid import GridTab
 from metabodesk.gui.shell.command import Command, has_results
-from metabodesk.gui.shell.file_dialogs import last_folder
+from metabodesk.gui.shell.file_dialogs import ask_for_file
 from metabodesk.gui.widgets.basic import Dialog, Picker, label
 
 if TYPE_CHECKING:
@@ -33,11 +33,6 @@ def _edited(window: Window) -> Study:
     """The study with the user's edits, and with all its injections and features."""
     assert window.document.study
     return apply_edits(window.document.study, window.document.recipe.edits, ()).study
-
-
-def _choose_file(window: Window, title: str) -> Path | None:
-    name, _ = QFileDialog.getOpenFileName(window, title, str(last_folder()))
-    return Path(name) if name else None
 
 
 def _join(window: Window, what: str, sheets: Callable[[Progress], list[Sheet]]) -> None:
@@ -68,7 +63,7 @@ def add_sheet(window: Window) -> None:
     from metabodesk.io.importing.importer import Importer
     from metabodesk.io.importing.sheets.sheet import sheets_of
 
-    if path := _choose_file(window, "Add a sheet or a sequence"):
+    if path := ask_for_file(window, "Add a sheet or a sequence"):
         book = partial(Importer().book, path, Choices())
         _join(window, f"Add {path.name}", lambda progress: sheets_of(book(progress)))
 
@@ -145,7 +140,7 @@ def combine_table(window: Window) -> None:
         names = [document.title, Path(other.sources[0].path).name]
         window.worker.submit("open", lambda _: combine([study, other], names, keep_ids=True), show)
 
-    if path := _choose_file(window, "Combine with another table of the same samples"):
+    if path := ask_for_file(window, "Combine with another table of the same samples"):
         ask_for_study(window, [path], add)
 
 

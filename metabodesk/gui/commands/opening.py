@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from PySide6.QtWidgets import QFileDialog
-
 from metabodesk.core.planning.example import example_study
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.gui.dialogs.importing.opening import import_files
 from metabodesk.gui.shell.command import Command, always
-from metabodesk.gui.shell.file_dialogs import last_folder
+from metabodesk.gui.shell.file_dialogs import ask_for_files
 from metabodesk.gui.shell.session import open_project
 from metabodesk.gui.shell.window import Window
 from metabodesk.gui.state.preferences import settings
@@ -27,11 +25,9 @@ def open_files(window: Window, paths: Sequence[Path]) -> None:
 
 
 def choose_files(window: Window) -> None:
-    title = "Open a project, or a table with its sheets"
-    names, _ = QFileDialog.getOpenFileNames(window, title, str(last_folder()))
-    if names:
-        settings().setValue("folder", str(Path(names[0]).parent))
-        open_files(window, [Path(name) for name in names])
+    if paths := ask_for_files(window, "Open a project, or a table with its sheets"):
+        settings().setValue("folder", str(paths[0].parent))
+        open_files(window, paths)
 
 
 def open_example(window: Window) -> None:
@@ -43,9 +39,7 @@ def open_example(window: Window) -> None:
 
 
 COMMANDS = (
-    Command(
-        "open", "Open…", "File", choose_files, 10, "Ctrl+O", always, toolbar="left", icon="open"
-    ),
+    Command("open", "Open…", "File", choose_files, 10, "Ctrl+O", always, toolbar="left"),
     Command("example", "Open the Example", "File", open_example, 11, enabled=always),
     Command("quit", "Quit", "File", lambda window: window.close(), 99, "Ctrl+Q", always),
 )

@@ -70,14 +70,7 @@ def _show_log(window: Window) -> None:
 
 COMMANDS = (
     Command(
-        "save",
-        "Save",
-        "File",
-        lambda window: session(window).save(),
-        20,
-        "Ctrl+S",
-        toolbar="left",
-        icon="save",
+        "save", "Save", "File", lambda window: session(window).save(), 20, "Ctrl+S", toolbar="left"
     ),
     Command(
         "save_as", "Save As…", "File", lambda w: session(w).save(ask_name=True), 21, "Ctrl+Shift+S"

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
-from PySide6.QtWidgets import QFileDialog, QPlainTextEdit
+from PySide6.QtWidgets import QPlainTextEdit
 
 from metabodesk.core.progress import Progress
 from metabodesk.core.recipe.recipe import Recipe
@@ -14,7 +13,7 @@ from metabodesk.core.study.study import Study
 from metabodesk.core.wording import listing
 from metabodesk.gui.dialogs.importing.opening import ask_for_study
 from metabodesk.gui.shell.command import Command
-from metabodesk.gui.shell.file_dialogs import last_folder
+from metabodesk.gui.shell.file_dialogs import ask_for_file, ask_for_files
 from metabodesk.gui.shell.session import session
 from metabodesk.gui.shell.window import Window
 from metabodesk.gui.state.errors import explain
@@ -31,11 +30,8 @@ Merge = Callable[[Study, Recipe, Study, Tolerances], Update]
 
 
 def _choose_data(window: Window, verb: str, merge: Merge) -> None:
-    names, _ = QFileDialog.getOpenFileNames(
-        window, "The new table, with its sheets", str(last_folder())
-    )
-    if names:
-        ask_for_study(window, list(map(Path, names)), partial(review_update, window, verb, merge))
+    if paths := ask_for_files(window, "The new table, with its sheets"):
+        ask_for_study(window, paths, partial(review_update, window, verb, merge))
 
 
 def review_update(window: Window, verb: str, merge: Merge, new: Study) -> None:
@@ -77,24 +73,25 @@ def review_update(window: Window, verb: str, merge: Merge, new: Study) -> None:
 
 def apply_recipe(window: Window) -> None:
     document, study = window.document, window.document.study
-    kinds = "A recipe or a project (*.toml *.mdesk)"
-    name, _ = QFileDialog.getOpenFileName(window, "Apply a recipe", str(last_folder()), kinds)
+    if not (
+        path := ask_for_file(window, "Apply a recipe", "A recipe or a project (*.toml *.mdesk)")
+    ):
+        return
 
     def load(progress: Progress) -> Recipe:
-        return load_project(name, progress).recipe if is_project(name) else Recipe.load(name)
+        return load_project(path, progress).recipe if is_project(path) else Recipe.load(path)
 
     def loaded(other: Recipe) -> None:
         if document.study is not study:
             return  # another was opened meanwhile
-        document.edit(f"Apply {Path(name).name}", with_methods_of(other, document.recipe))
+        document.edit(f"Apply {path.name}", with_methods_of(other, document.recipe))
         if other.exclusions or other.edits or other.keeps:
             window.tell(
                 "Its steps and analyses are applied. Its exclusions and edits belong to its own "
                 "study, and were left out."
             )
 
-    if name:
-        window.worker.submit("recipe", load, loaded)
+    window.worker.submit("recipe", load, loaded)
 
 
 COMMANDS = (

@@ -58,8 +58,9 @@ class DataGrid(QWidget):
         for tab in GridTab:
             self.tabs.addTab(tab.value)
         self.tabs.setUsesScrollButtons(False)
-        header = row(self.tabs, self.analyses, self.tables, self._hint, self.search)
-        header.setStretchFactor(self._hint, 1)
+        header = row(
+            self.tabs, self.analyses, self.tables, self._hint, self.search, grow=self._hint
+        )
         header.setContentsMargins(0, 0, 4, 0)
         self.setLayout(column(header, self.table, spacing=2))
         styled(self, "surface")

@@ -20,7 +20,7 @@ from metabodesk.gui.grid.pages import GridPage
 from metabodesk.gui.widgets.basic import tooltip
 
 Index = QModelIndex | QPersistentModelIndex
-_ROOT = QModelIndex()
+ROOT = QModelIndex()
 _DISPLAY, _EDIT, _TOOLTIP = (
     int(role)
     for role in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.EditRole, Qt.ItemDataRole.ToolTipRole)
@@ -78,10 +78,10 @@ class PageModel(QAbstractTableModel):
         value = self.page.column(column)[row]
         return value.item() if isinstance(value, np.generic) else value, int(origin)
 
-    def rowCount(self, parent: Index = _ROOT) -> int:
+    def rowCount(self, parent: Index = ROOT) -> int:
         return len(self.rows)
 
-    def columnCount(self, parent: Index = _ROOT) -> int:
+    def columnCount(self, parent: Index = ROOT) -> int:
         return len(self.columns)
 
     def flags(self, index: Index) -> Qt.ItemFlag:

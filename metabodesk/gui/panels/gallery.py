@@ -14,7 +14,7 @@ from metabodesk.charts.gallery import Gallery
 from metabodesk.charts.layout.area import PlotArea
 from metabodesk.gui.plot.painting import as_box, paint_layer, pen
 from metabodesk.gui.state.selection import Selection
-from metabodesk.gui.widgets.basic import tooltip
+from metabodesk.gui.widgets.basic import cut_to_fit, tooltip
 from metabodesk.gui.widgets.theme import colour
 
 _LEAST_WIDTH, _HEIGHT, _GAP = 175, 92, 3
@@ -136,7 +136,7 @@ def _paint_tile(painter: QPainter, tile: Facet, box: QRectF) -> None:
     heading = QRectF(4, 1, box.width() - 8, metrics.height())
     plot = box.adjusted(3, heading.bottom() + 1, -3, -2)
     painter.setPen(colour("ink"))
-    title = metrics.elidedText(tile.title, Qt.TextElideMode.ElideRight, int(heading.width()))
+    title = cut_to_fit(tile.title, metrics, heading.width())
     painter.drawText(heading, Qt.AlignmentFlag.AlignLeft, title)
     for layer in tile.layers:
         paint_layer(painter, layer, PlotArea(as_box(plot), tile.x.ends, tile.y.ends))

@@ -63,8 +63,7 @@ class NotesWidget(QScrollArea):
                 body.addLayout(row(take, None))
             else:
                 links.append(take)
-        line = row(sign, body, *links, spacing=6)
-        line.setStretchFactor(body, 1)
+        line = row(sign, body, *links, spacing=6, grow=body)
         for part in (sign, *links):
             line.setAlignment(part, Qt.AlignmentFlag.AlignTop)
         return holder(line)

@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QGraphicsWidget
 from metabodesk.charts.chart import Axis
 from metabodesk.charts.layout.ticks import x_ticks, y_ticks
 from metabodesk.gui.plot.painting import measured, pen
+from metabodesk.gui.widgets.basic import cut_to_fit
 from metabodesk.gui.widgets.theme import colour, is_dark
 
 _WIDEST_TICK, _BESIDE_TEXT, _TALLEST_AXIS = 150, 10, 2000  # pixels
@@ -88,7 +89,4 @@ class Title(QGraphicsWidget):
         painter.setFont(self.font())
         painter.setPen(colour("ink" if self._heading else "muted"))
         align = Qt.AlignmentFlag.AlignLeft if self._heading else Qt.AlignmentFlag.AlignCenter
-        text = painter.fontMetrics().elidedText(
-            self._text, Qt.TextElideMode.ElideRight, int(box.width())
-        )
-        painter.drawText(box, align, text)
+        painter.drawText(box, align, cut_to_fit(self._text, painter.fontMetrics(), box.width()))

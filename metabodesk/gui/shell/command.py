@@ -39,6 +39,5 @@ class Command:
     shortcut: str = ""
     enabled: Callable[[Window], bool] = has_study
     checked: Callable[[Window], bool] | None = None
-    toolbar: Literal["", "left", "right"] = ""
-    icon: str = ""  # a file's stem in resources/icons
+    toolbar: Literal["", "left", "right"] = ""  # with the icon in resources/icons that has its id
     popups: tuple[Literal["panel", "grid"], ...] = ()  # the right-click menus that offer it

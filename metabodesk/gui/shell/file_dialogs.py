@@ -50,3 +50,13 @@ def may_replace(parent: QWidget, paths: Iterable[Path]) -> bool:
     if not (existing := [path.name for path in paths if path.exists()]):
         return True
     return ask(parent, f"Replace {listing(existing)}?", Button.No, Button.Yes) == Button.Yes
+
+
+def ask_for_file(parent: QWidget, title: str, kinds: str = "") -> Path | None:
+    name, _ = QFileDialog.getOpenFileName(parent, title, str(last_folder()), kinds)
+    return Path(name) if name else None
+
+
+def ask_for_files(parent: QWidget, title: str, folder: Path | None = None) -> list[Path]:
+    names, _ = QFileDialog.getOpenFileNames(parent, title, str(folder or last_folder()))
+    return [Path(name) for name in names]

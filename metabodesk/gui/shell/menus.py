@@ -41,8 +41,8 @@ class Menus:
         action = QAction(command.title, self._window, checkable=command.checked is not None)
         action.setIconText(command.title.rstrip("…"))
         action.setShortcuts(QKeySequence.listFromString(command.shortcut))
-        if command.icon:
-            action.setIcon(icon(command.icon))
+        if command.toolbar:
+            action.setIcon(icon(command.id))
         keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
         action.setToolTip(action.iconText() + f" ({keys})" * bool(keys))
         action.triggered.connect(lambda: self._run(command))

@@ -20,8 +20,7 @@ class Toast(QWidget):
         self._covered = covered
         self.message = label(wrap=True)
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        line = row(self.message, tool("close", "Dismiss", self.hide), margin=10)
-        line.setStretchFactor(self.message, 1)
+        line = row(self.message, tool("close", "Dismiss", self.hide), margin=10, grow=self.message)
         self.setLayout(line)
         self._fade = QTimer(self, singleShot=True, interval=_GOOD_NEWS_MS)
         self._fade.timeout.connect(self.hide)

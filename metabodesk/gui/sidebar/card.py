@@ -62,8 +62,9 @@ class Card(QWidget):
             ),
             "tight",
         )
-        heading = row(self.switch, self._title, self._badge, self._tools, spacing=4)
-        heading.setStretchFactor(self._title, 1)
+        heading = row(
+            self.switch, self._title, self._badge, self._tools, spacing=4, grow=self._title
+        )
         self._lines = column(self._brief, self.outcome, self._warnings, self._tips, spacing=3)
         self._lines.setContentsMargins(20 if method else 0, 0, 0, 0)
         self._body = column(heading, self._lines, spacing=0)

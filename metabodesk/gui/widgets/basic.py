@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QEvent, QObject, QSignalBlocker, QSize, Qt, Signal
-from PySide6.QtGui import QAction, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtGui import QAction, QFontMetrics, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -49,6 +49,10 @@ def tooltip(text: str) -> str:
     return f"<qt>{html.escape(text).replace(chr(10), '<br>')}</qt>" if text else ""
 
 
+def cut_to_fit(text: str, metrics: QFontMetrics, width: float) -> str:
+    return metrics.elidedText(text, Qt.TextElideMode.ElideRight, int(width))
+
+
 def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
     made = styled(QLabel(text), role)
     made.setTextFormat(Qt.TextFormat.PlainText)
@@ -88,25 +92,28 @@ def menu_item(menu: QMenu, text: str, action: Callable[[], object]) -> QAction:
     return menu.addAction(text, lambda: action())
 
 
-def _filled(layout: QBoxLayout, parts: Iterable[Part], margin: int, spacing: int) -> QBoxLayout:
+def _filled(
+    layout: QBoxLayout, parts: Iterable[Part], margin: int, spacing: int, grow: Part
+) -> QBoxLayout:
+    """The part that is named as `grow` takes the spare room."""
     layout.setContentsMargins(margin, margin, margin, margin)
     layout.setSpacing(spacing)
     for part in parts:
         if part is None:
             layout.addStretch(1)
         elif isinstance(part, QLayout):
-            layout.addLayout(part)
+            layout.addLayout(part, int(part is grow))
         else:
-            layout.addWidget(part)
+            layout.addWidget(part, int(part is grow))
     return layout
 
 
-def row(*parts: Part, margin: int = 0, spacing: int = 6) -> QBoxLayout:
-    return _filled(QHBoxLayout(), parts, margin, spacing)
+def row(*parts: Part, margin: int = 0, spacing: int = 6, grow: Part = None) -> QBoxLayout:
+    return _filled(QHBoxLayout(), parts, margin, spacing, grow)
 
 
-def column(*parts: Part, margin: int = 0, spacing: int = 6) -> QBoxLayout:
-    return _filled(QVBoxLayout(), parts, margin, spacing)
+def column(*parts: Part, margin: int = 0, spacing: int = 6, grow: Part = None) -> QBoxLayout:
+    return _filled(QVBoxLayout(), parts, margin, spacing, grow)
 
 
 def holder(layout: QLayout, role: str = "") -> QWidget:
@@ -175,7 +182,7 @@ class ElidedLabel(QLabel):
         self.setToolTip(tooltip(text))
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+        text = cut_to_fit(self.text(), self.fontMetrics(), self.width())
         with QPainter(self) as painter:
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter, text)
 
@@ -230,9 +237,7 @@ class Picker(QComboBox):
         self.initStyleOption(option)
         box, text = QStyle.ComplexControl.CC_ComboBox, QStyle.SubControl.SC_ComboBoxEditField
         room = self.style().subControlRect(box, option, text, self)
-        option.currentText = self.fontMetrics().elidedText(
-            self.currentText(), Qt.TextElideMode.ElideRight, room.width()
-        )
+        option.currentText = cut_to_fit(self.currentText(), self.fontMetrics(), room.width())
         with QPainter(self) as painter:
             self.style().drawComplexControl(box, option, painter, self)
             self.style().drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option, painter, self)

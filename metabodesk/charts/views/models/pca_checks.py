@@ -19,10 +19,11 @@ from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.pca import pca_view
 from metabodesk.charts.views.quality.arrangement import sample_labels
-from metabodesk.core.analyses.models.pca import Associations, Pca, PcaModel
+from metabodesk.core.analyses.models.pca import Associations, Pca
 from metabodesk.core.analyses.models.permanova import Permanova, PermanovaTests
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.multivariate.principal_components import PcaModel
 from metabodesk.core.wording import count
 
 _MOST_COLUMNS = 8

@@ -16,8 +16,6 @@ from metabodesk.core.recipe.processed import Processed
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import listing
 
-__all__ = ["Associations", "Pca", "PcaModel", "label_warning"]
-
 
 @dataclass(frozen=True, eq=False)
 class Associations:
@@ -44,7 +42,7 @@ class Pca(Analysis):
 
     def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
         model = fit_pca(study.values, study.study_rows, self.components, context.progress)
-        names = pd.Index([f"PC{number + 1}" for number in range(len(model.variance))])
+        names = pd.Index(model.names)
         samples, features, shown = study.samples.index, study.features.index, study.active_rows
         variance = {
             "variance": model.variance,

@@ -8,10 +8,10 @@ import numpy as np
 
 from metabodesk.core.analyses.quality.acceptance import FAIL, WARN, Acceptance
 from metabodesk.core.analyses.quality.batch_effect import BatchEffects
-from metabodesk.core.analyses.quality.injections import is_centred
 from metabodesk.core.analyses.quality.outliers import Suggestions
 from metabodesk.core.analyses.quality.precision import FeatureQuality
 from metabodesk.core.numerics import nanstats
+from metabodesk.core.steps.intensities import INTENSITIES
 from metabodesk.core.study.design_check import Finding, Level, naming_batches
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
@@ -23,7 +23,7 @@ _FEWEST_BATCHES = 4  # to tell which one is odd
 
 
 def on_injections(raw: Study, acceptance: Acceptance) -> Iterator[Finding]:
-    if is_centred(raw):
+    if not INTENSITIES.is_met(raw):
         sentence = "Many values are negative, so they are not raw intensities and say little of QC."
         yield Finding("not_intensities", "warn", sentence)
     if waiting := raw.not_acquired:

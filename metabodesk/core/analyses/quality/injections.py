@@ -19,6 +19,7 @@ from metabodesk.core.numerics.multivariate.distances import correlations
 from metabodesk.core.numerics.parallel.blocks import map_blocks
 from metabodesk.core.progress import Progress
 from metabodesk.core.recipe.context import Context
+from metabodesk.core.steps.intensities import INTENSITIES
 from metabodesk.core.study.qc_metrics import measured_linear, measured_log2, sample_metrics
 from metabodesk.core.study.standards import internal_standards
 from metabodesk.core.study.study import Study
@@ -98,7 +99,7 @@ def _injection_metrics(study: Study, progress: Progress) -> InjectionMetrics:
     table["signal_ratio"] = nanstats.ratio(total, typical(study, total))
     table["extra_missing"] = missing - typical(study, missing)
     table["qc_correlation"] = _correlation_with_peers(study)
-    if is_centred(study):
+    if not INTENSITIES.is_met(study):
         table[["signal_ratio", "qc_correlation"]] = np.nan
     progress(0.4)
     standard = internal_standards(study)
@@ -116,11 +117,6 @@ def _injection_metrics(study: Study, progress: Progress) -> InjectionMetrics:
         nanstats.robust_sd(deviations[study.active_rows]),
         pd.DataFrame(correlations(logs.T), ids, ids),
     )
-
-
-def is_centred(study: Study) -> bool:
-    """Whether so many values are negative that they cannot be intensities."""
-    return bool((study.linear() < 0).sum() > 0.2 * study.measured().sum())
 
 
 def _correlation_with_peers(study: Study) -> Floats:

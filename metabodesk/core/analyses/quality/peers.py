@@ -9,11 +9,9 @@ import numpy as np
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.recipe.processed import Processed
-from metabodesk.core.recipe.step import Phase
 from metabodesk.core.study.study import Study
 
 FEWEST_PEERS = 3
-_CHANGING = (Phase.CORRECT, Phase.NORMALIZE)
 
 
 def peer_groups(study: Study, kind: str) -> Iterator[tuple[Ints, Mask]]:
@@ -53,5 +51,5 @@ def latest_study(processed: Processed) -> Study:
 
 def stages_shown(processed: Processed) -> dict[str, Study]:
     """The raw study and, if a step has corrected or normalized it, the latest."""
-    changed = any(stage.step and stage.step.phase in _CHANGING for stage in processed.done)
+    changed = processed.adjustments
     return {"Raw": processed.raw} | ({"Processed": latest_study(processed)} if changed else {})

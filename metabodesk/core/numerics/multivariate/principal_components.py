@@ -41,6 +41,10 @@ class PcaModel:
         t2: Floats = (self.scores**2 / self.variance).sum(1)
         return t2
 
+    @property
+    def names(self) -> list[str]:
+        return [f"PC{number + 1}" for number in range(len(self.variance))]
+
     def t2_limit(self, confidence: float = 0.95, components: int | None = None) -> float:
         return hotelling_limit(self.fitted, components or len(self.variance), confidence)
 

@@ -13,7 +13,6 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import (
     QApplication,
     QDialog,
-    QFileDialog,
     QProgressBar,
     QTabWidget,
     QWidget,
@@ -26,6 +25,7 @@ from metabodesk.gui.dialogs.importing.names import ask_for_parts
 from metabodesk.gui.dialogs.importing.options import Options
 from metabodesk.gui.dialogs.importing.preview import Preview, legend, unread
 from metabodesk.gui.dialogs.importing.tables import FrameView, unmatched
+from metabodesk.gui.shell.file_dialogs import ask_for_files
 from metabodesk.gui.state.errors import explain
 from metabodesk.gui.state.worker import Worker
 from metabodesk.gui.widgets.basic import (
@@ -138,10 +138,8 @@ class ImportDialog(QDialog):
         self._notes = scrolling(holder(column(self.notices, None)))
         left.setFixedWidth(320)
         self._notes.setFixedHeight(0)
-        heading = row(self.summary, self.row_order)
-        heading.setStretchFactor(self.summary, 1)
-        right = column(heading, self._pages, self._notes)
-        right.setStretchFactor(self._pages, 1)
+        heading = row(self.summary, self.row_order, grow=self.summary)
+        right = column(heading, self._pages, self._notes, grow=self._pages)
         closing = row(None, self._bar, self.accept_button, button("Cancel", self.reject))
         self.setLayout(column(row(left, right, spacing=12), closing, margin=14, spacing=8))
 
@@ -171,9 +169,8 @@ class ImportDialog(QDialog):
         self.options.choose(pasted=QApplication.clipboard().text() or " ")
 
     def _choose_files(self) -> None:
-        names, _ = QFileDialog.getOpenFileNames(self, "Add sheets", str(self.files[0].parent))
-        if names:
-            self.add_files([Path(name) for name in names])
+        if paths := ask_for_files(self, "Add sheets", self.files[0].parent):
+            self.add_files(paths)
 
     def _cut_names(self) -> None:
         def cut(separator: str, parts: list[str]) -> None:

@@ -7,10 +7,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QColor, QCursor, QPixmap
+from PySide6.QtCore import QAbstractTableModel, Qt, Signal
+from PySide6.QtGui import QCursor, QPixmap
 from PySide6.QtWidgets import QBoxLayout, QHeaderView, QLabel, QMenu, QTableView
 
+from metabodesk.gui.grid.model import ROOT, Index
 from metabodesk.gui.widgets.basic import label, menu_item, row, tooltip
 from metabodesk.gui.widgets.theme import colour
 from metabodesk.io.importing.cells.feature_table import Region, Regions
@@ -18,9 +19,7 @@ from metabodesk.io.importing.cells.grid import CellGrid, column_letters
 from metabodesk.io.importing.cells.numbers import NUMBER, TEXT
 from metabodesk.io.importing.cells.table_bounds import header_row
 
-Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
-_ROOT = QModelIndex()
 _LEGEND = {
     Region.ID: ("Ids", "#E69F00", 0.34),
     Region.METADATA: ("Metadata", "#009E73", 0.22),
@@ -43,10 +42,6 @@ ROLE_TITLES = {
     "rt": "Retention time",
     "name": "Compound name",
 }
-
-
-def tint(region: Region) -> QColor:
-    return colour(*_LEGEND[region][1:])
 
 
 def legend() -> QBoxLayout:
@@ -80,7 +75,7 @@ class Cells(QAbstractTableModel):
         self._is_read = False
         self._roles: Mapping[str, str] = {}
         self._rows: dict[int, list[bytes]] = {}
-        self._tints = {region: tint(region) for region in Region}
+        self._tints = {region: colour(*_LEGEND[region][1:]) for region in Region}
 
     def show(self, regions: Regions | None, roles: Mapping[str, str], is_read: bool) -> None:
         self.beginResetModel()
@@ -88,10 +83,10 @@ class Cells(QAbstractTableModel):
         self.faulty = None
         self.endResetModel()
 
-    def rowCount(self, parent: Index = _ROOT) -> int:
+    def rowCount(self, parent: Index = ROOT) -> int:
         return len(self.regions.rows) if self.regions and not parent.isValid() else 0
 
-    def columnCount(self, parent: Index = _ROOT) -> int:
+    def columnCount(self, parent: Index = ROOT) -> int:
         return len(self.regions.columns) if self.regions and not parent.isValid() else 0
 
     def region(self, row: int, column: int) -> Region:

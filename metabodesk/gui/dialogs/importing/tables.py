@@ -6,14 +6,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
+from PySide6.QtCore import QAbstractTableModel, Qt
 from PySide6.QtWidgets import QTableView
 
 from metabodesk.core.study.metadata import as_text
-from metabodesk.gui.dialogs.importing.preview import Index
+from metabodesk.gui.grid.model import ROOT, Index
 from metabodesk.io.importing.sheets.joining import Match
-
-_ROOT = QModelIndex()
 
 
 def unmatched(matches: Sequence[Match]) -> pd.DataFrame:
@@ -29,10 +27,10 @@ def unmatched(matches: Sequence[Match]) -> pd.DataFrame:
 class _Rows(QAbstractTableModel):
     frame = pd.DataFrame()
 
-    def rowCount(self, parent: Index = _ROOT) -> int:
+    def rowCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else len(self.frame)
 
-    def columnCount(self, parent: Index = _ROOT) -> int:
+    def columnCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else len(self.frame.columns)
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import cast
 
 import pandas as pd
-from PySide6.QtWidgets import QFileDialog
 
 from metabodesk.charts.planning import layout_chart
 from metabodesk.core.planning.sequence import Plan, RunOrder, plan_run, without_values
@@ -16,7 +15,7 @@ from metabodesk.core.progress import Progress
 from metabodesk.core.recipe.edits import apply_edits
 from metabodesk.core.study.study import Study
 from metabodesk.gui.dialogs.planning.dialog import Answer, PlanDialog
-from metabodesk.gui.shell.file_dialogs import ask_where, last_folder
+from metabodesk.gui.shell.file_dialogs import ask_for_file, ask_where
 from metabodesk.gui.shell.window import Window
 from metabodesk.gui.widgets.basic import Dialog, ElidedLabel, button, label
 from metabodesk.gui.widgets.form import Form
@@ -60,9 +59,8 @@ class RunOrderDialog(PlanDialog[RunOrder, Plan]):
             super().recompute()
 
     def _choose_sheet(self) -> None:
-        name, _ = QFileDialog.getOpenFileName(self, "Open a sample sheet", str(last_folder()))
-        if name:
-            self.open_sheet(Path(name))
+        if path := ask_for_file(self, "Open a sample sheet"):
+            self.open_sheet(path)
 
     def _load(self, name: str, read: Callable[[], pd.DataFrame]) -> None:
         def loaded(listed: Study) -> None:
