@@ -71,9 +71,6 @@ def best_features(scene: Scene, markers: Markers) -> Chart:
     interval = table["auc_low"].to_numpy(), table["auc_high"].to_numpy()
     auc, label = table["auc"], "AUC, with 95% interval"
     facet = ranked_bars(scene, auc, label, most, interval=interval, categories=sides, guide=0.5)
-    caption = (
-        "{1} against {0}. The best AUCs are too optimistic: validate them with a panel".format(
-            *markers.classes
-        )
-    )
+    control, cases = markers.classes
+    caption = f"{cases} against {control}. The best AUCs are too optimistic: a panel validates them"
     return Chart((facet,), caption, choices=top)

@@ -42,8 +42,10 @@ _validation_view = partial(view, source=MODELS, places={Workspace.MODELS: 3})
 
 
 def roc_axes(negative: str, positive: str) -> tuple[Axis, Axis]:
-    across = Axis(f"1 − specificity (negative: {negative})", limits=(-0.02, 1.02))
-    return across, Axis(f"Sensitivity (positive: {positive})", limits=(-0.03, 1.04))
+    across = Axis(
+        f"1 − specificity (negative: {negative}; positive: {positive})", limits=(-0.02, 1.02)
+    )
+    return across, Axis(f"Sensitivity: {positive}", limits=(-0.03, 1.04))
 
 
 def roc_layers(scores: Floats, outcome: Outcome, number: int) -> list[Layer]:

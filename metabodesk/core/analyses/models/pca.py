@@ -33,7 +33,7 @@ def label_warning(processed: Processed) -> dict[str, str]:
 
 @dataclass(frozen=True, kw_only=True)
 class Pca(Analysis):
-    """Finds the main directions of variation among study samples, and projects in the others."""
+    """Finds the main directions of variation among study samples. QCs are then projected."""
 
     kind: ClassVar = "pca"
     title: ClassVar = "PCA"

@@ -54,8 +54,8 @@ def test_roc_compares_the_groups_that_it_names(settings, control, cases):
     assert f"The cases were {' and '.join(cases)}" in result.sentence
     assert ("Left out" in result.sentence) == (len(cases) == 1)
     assert axes("feature_roc", scene) == (
-        f"1 − specificity (negative: {control})",
-        f"Sensitivity (positive: {pooled})",
+        f"1 − specificity (negative: {control}; positive: {pooled})",
+        f"Sensitivity: {pooled}",
     )
 
 
@@ -91,7 +91,7 @@ def test_a_model_of_two_groups_reports_for_the_positive_class_and_names_it(kind,
     assert summary["positive_class"] == name
     assert result.outcome.endswith(f"positive class {name}")
     assert f"The positive class was {name}" in result.sentence
-    assert axes("model_roc", scene)[1] == f"Sensitivity (positive: {name})"
+    assert axes("model_roc", scene)[1] == f"Sensitivity: {name}"
 
 
 @pytest.mark.parametrize("groups", [(), ("benign", "healthy")])
