@@ -17,7 +17,7 @@ from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.numerics.inference.resampling import Outcome
 from metabodesk.core.numerics.parallel.blocks import map_blocks
 from metabodesk.core.recipe.analysis import Analysis, AnalysisContext, AnalysisResult
-from metabodesk.core.recipe.parameters import IS_SET, Picks, param
+from metabodesk.core.recipe.parameters import Picks, param
 from metabodesk.core.study.study import Origin, Study
 from metabodesk.core.wording import listing
 
@@ -74,7 +74,7 @@ class Roc(Analysis):
         "Sets both in one list: the controls, then the cases. One group alone is compared with "
         "all others. Controls and Cases override it.",
         picks=Picks.LEVEL,
-        when={"groups": IS_SET},
+        advanced=True,
     )
 
     def compared(self, study: Study) -> tuple[str, tuple[str, ...]]:
