@@ -45,16 +45,16 @@ class PcaModel:
     def names(self) -> list[str]:
         return [f"PC{number + 1}" for number in range(len(self.variance))]
 
-    def t2_limit(self, components: int | None = None) -> float:
-        return hotelling_limit(self.fitted, components or len(self.variance))
+    def t2_limit(self, confidence: float = 0.95, components: int | None = None) -> float:
+        return hotelling_limit(self.fitted, components or len(self.variance), confidence)
 
     @property
     def distance(self) -> Floats:
         """DModX: the residual SD, as a multiple of that of the median fitted row."""
         return nanstats.ratio(self.residual_sd, float(nanstats.median(self.residual_sd[self.rows])))
 
-    def distance_limit(self) -> float:
-        return residual_limit(self.distance[self.rows])
+    def distance_limit(self, confidence: float = 0.95) -> float:
+        return residual_limit(self.distance[self.rows], confidence)
 
     def residuals(self, values: Floats, row: int) -> Floats:
         """What the model leaves unexplained of one row of the values that it was given."""
