@@ -34,3 +34,7 @@ def natural_key(text: str) -> tuple[list[tuple[int, str]], str]:
         for place, part in enumerate(parts)
     ]
     return digits_by_length, text
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from metabodesk.core.recipe.parameters import Parameter, Picks
 from metabodesk.core.study.metadata import as_text
+from metabodesk.core.wording import capitalised
 
 # A keyword, or a parameter's name with the keyword where it has a meaning of its own there.
 _WORDS: dict[str | tuple[str, str], str] = {
@@ -60,7 +61,7 @@ def word_for(parameter: Parameter, value: object) -> str:
 
 
 def _spelled(parameter: Parameter, keyword: str) -> str:
-    plain = keyword[:1].upper() + keyword[1:].replace("_", " ")
+    plain = capitalised(keyword.replace("_", " "))
     return _WORDS.get((parameter.name, keyword)) or _WORDS.get(keyword, plain)
 
 

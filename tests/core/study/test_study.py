@@ -105,5 +105,5 @@ def test_each_scale_leads_back_to_intensities(scale, of_eight):
 
 
 def test_intensities_that_are_declared_as_logarithms_are_refused():
-    with pytest.raises(md.MetaboDeskError, match="no logarithms"):
+    with pytest.raises(md.MetaboDeskError, match="not logarithms"):
         md.Study.from_frames(pd.DataFrame({"a": [12.0, 48000.0]}), log_base=2)

@@ -22,11 +22,7 @@ from metabodesk.charts.marks import histogram
 from metabodesk.charts.notes import Note, Notes, Offer
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.preprocessing.shared import (
-    capitalised,
-    mean_log2,
-    step_input,
-)
+from metabodesk.charts.views.preprocessing.shared import mean_log2, step_input
 from metabodesk.charts.views.quality.arrangement import arrange, sample_labels
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
@@ -35,7 +31,7 @@ from metabodesk.core.recipe.edits import Keep
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.steps.filter.base import Criterion, FilterLimits, Judgement
 from metabodesk.core.steps.filter.samples import InjectionCheck
-from metabodesk.core.wording import count
+from metabodesk.core.wording import capitalised, count
 
 _BARS = 50
 _MOST_LISTED = 40

@@ -24,7 +24,3 @@ def mean_log2(study: Study) -> Floats:
 
 def every_nth(length: int, most: int) -> slice:
     return slice(None, None, -(-length // most) or 1)
-
-
-def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]

@@ -14,10 +14,10 @@ from metabodesk.charts.marks import histogram
 from metabodesk.charts.palette import SEQUENTIAL
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.preprocessing.shared import capitalised
 from metabodesk.core.analyses.quality.findings import USABLE_BLANK_RATIO, USABLE_D_RATIO, USABLE_RSD
 from metabodesk.core.analyses.quality.precision import FeatureQuality, Precision
 from metabodesk.core.errors import NotApplicable
+from metabodesk.core.wording import capitalised
 
 _BARS = 40
 _feature_view = partial(view, source=(Precision,), places={Workspace.QUALITY: 3})

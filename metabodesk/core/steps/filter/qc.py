@@ -119,7 +119,7 @@ class FilterQc(ForIntensities, DetectionFilter):
             criteria.append(added)
         fails = np.any([criterion.fails() for criterion in criteria], axis=0)
         stays = ~fails | ids.isin(list(context.kept_features))
-        flags, warnings = {}, {}
+        flags, warnings = dict[str, str](), dict[str, str]()
         if by_qcs and self.robust and self.max_rsd is not None:
             flags, warnings = _plain_rsd_flags(study, stays, self.max_rsd)
         if len(unknown := ids[np.isnan(rsd) & stays]):

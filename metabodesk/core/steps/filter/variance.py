@@ -45,7 +45,7 @@ class FilterVariance(FeatureFilter):
     )
 
     def fit(self, study: Study, context: Context) -> Judgement:
-        rows, is_intensity = study.study_rows, INTENSITIES.is_met(study)
+        rows, is_intensity = study.study_rows, bool(INTENSITIES.is_met(study))
         scale = logarithmic_scale(study) if is_intensity else LINEAR
 
         def figures_of(block: slice) -> Floats:

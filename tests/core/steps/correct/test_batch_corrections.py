@@ -104,7 +104,7 @@ def test_trends_need_something_to_protect_and_room(kind):
     logs, sheet = simulated(size=9)
     with pytest.raises(NotApplicable, match="Nothing is protected"):
         correct(kind, logs, sheet, protect=())
-    with pytest.raises(NotApplicable, match="room for 8"):
+    with pytest.raises(NotApplicable, match="study allows 8"):
         correct(kind, logs, sheet, trends=9)
 
 
