@@ -11,9 +11,9 @@ from metabodesk.charts.views.quality.arrangement import by_order
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.recipe.processed import Processed
-from metabodesk.core.recipe.step import Phase
 from metabodesk.core.steps.correct.drift import Drift
-from metabodesk.core.study.qc_metrics import measured_log2, sample_metrics
+from metabodesk.core.steps.intensities import INTENSITIES
+from metabodesk.core.study.qc_metrics import measured_linear, measured_log2, sample_metrics
 from metabodesk.core.study.requirements import ORDER
 from metabodesk.core.study.scale import LOG2
 from metabodesk.core.study.study import Study
@@ -21,7 +21,6 @@ from metabodesk.core.study.study import Study
 
 @view(
     "Drift",
-    takes=Processed,
     places={Workspace.OVERVIEW: 0, Workspace.STEP: 2, Workspace.QUALITY: 2},
     rank=20,
     follows="feature",
@@ -55,13 +54,7 @@ def _feature(scene: Scene) -> tuple[tuple[Facet, ...], str]:
     caption = str(after.features["label"].iloc[column])
     if feature not in scene.study.features.index:
         caption += " (removed)"
-    changing = [
-        stage
-        for stage in processed.done
-        if stage.step
-        and stage.step.phase in (Phase.CORRECT, Phase.NORMALIZE)
-        and feature in stage.study.features.index
-    ]
+    changing = [stage for stage in processed.adjustments if feature in stage.study.features.index]
     if not changing:
         return (_feature_facet(scene, after, feature, "Uncorrected"),), caption
     # A curve belongs on the values that it was fitted to, which a normalization may precede.
@@ -78,8 +71,12 @@ def _feature(scene: Scene) -> tuple[tuple[Facet, ...], str]:
 
 
 def _feature_facet(scene: Scene, study: Study, feature: str, title: str, *extra: Layer) -> Facet:
-    logs = measured_log2(study, np.s_[:, study.features.index.get_loc(feature)])
-    return _intensity_facet(scene, study, logs, "log2 intensity", title, *extra)
+    cells = np.s_[:, study.features.index.get_loc(feature)]
+    if ((values := measured_linear(study, cells)) < 0).any() and not INTENSITIES.is_met(study):
+        return _facet(scene, study, values, "Value", title, *extra)
+    return _intensity_facet(
+        scene, study, measured_log2(study, cells), "log2 intensity", title, *extra
+    )
 
 
 def _missing(scene: Scene) -> tuple[tuple[Facet, ...], str]:

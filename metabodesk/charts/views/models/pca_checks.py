@@ -19,10 +19,11 @@ from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.pca import pca_view
 from metabodesk.charts.views.quality.arrangement import sample_labels
-from metabodesk.core.analyses.models.pca import Associations, Pca, PcaModel
+from metabodesk.core.analyses.models.pca import Associations, Pca
 from metabodesk.core.analyses.models.permanova import Permanova, PermanovaTests
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.multivariate.principal_components import PcaModel
 from metabodesk.core.wording import count
 
 _MOST_COLUMNS = 8
@@ -30,7 +31,7 @@ _MOST_COLUMNS = 8
 
 def _distance(model: PcaModel) -> Floats:
     if np.isnan(model.distance).all() or np.isnan(model.t2_limit()):
-        raise NotApplicable("The components leave nothing unexplained. Ask for fewer.")
+        raise NotApplicable("The components explain all the variance. Choose fewer.")
     return model.distance
 
 
@@ -89,7 +90,7 @@ def pca_residuals(scene: Scene, model: PcaModel) -> Chart:
     if per_feature:
         left, ids = 100 * (1 - model.feature_explained), study.features.index.to_numpy(object)
         bars = histogram(left, np.linspace(0, 100, 41), ids)
-        facet = Facet(Axis("Variance that the components leave (%)"), Axis("Features"), (bars,))
+        facet = Facet(Axis("Unexplained variance (%)"), Axis("Features"), (bars,))
         return Chart((facet,), "Click a bar to select its features", choices=choices)
     ordered = not np.isnan(study.position[study.active_rows]).any()
     x = study.position if ordered else np.argsort(study.run_order) + 1.0
@@ -107,7 +108,6 @@ def pca_residuals(scene: Scene, model: PcaModel) -> Chart:
 
 @view(
     "PCA against sample columns",
-    takes=Associations,
     source=(Pca,),
     places={Workspace.MODELS: 2},
     rank=22,
@@ -125,14 +125,7 @@ def pca_associations(scene: Scene, associations: Associations) -> Chart:
     return Chart.single(across, down, layers, caption)
 
 
-@view(
-    "PERMANOVA",
-    takes=PermanovaTests,
-    source=(Permanova,),
-    places={Workspace.MODELS: 2},
-    rank=25,
-    in_report=True,
-)
+@view("PERMANOVA", source=(Permanova,), places={Workspace.MODELS: 2}, rank=25, in_report=True)
 def permanova(scene: Scene, tests: PermanovaTests) -> Chart:
     table, y = tests.table, np.arange(float(len(tests.table)))
     share, chance = (100 * table[name].to_numpy(float) for name in ("r2", "r2_by_chance"))

@@ -37,9 +37,15 @@ from metabodesk.core.wording import count, listing
 
 CLASSIFIERS = (PlsDa, OplsDa, SparsePlsDa, Classify, BiomarkerPanel)
 MODELS = (*CLASSIFIERS, PlsRegression)
-RATES = Axis("1 − specificity", limits=(-0.02, 1.02)), Axis("Sensitivity", limits=(-0.03, 1.04))
-_classifier_view = partial(view, takes=Predictions, source=CLASSIFIERS)
+_classifier_view = partial(view, source=CLASSIFIERS)
 _validation_view = partial(view, source=MODELS, places={Workspace.MODELS: 3})
+
+
+def roc_axes(negative: str, positive: str) -> tuple[Axis, Axis]:
+    across = Axis(
+        f"1 − specificity (negative: {negative}; positive: {positive})", limits=(-0.02, 1.02)
+    )
+    return across, Axis(f"Sensitivity: {positive}", limits=(-0.03, 1.04))
 
 
 def roc_layers(scores: Floats, outcome: Outcome, number: int) -> list[Layer]:
@@ -70,7 +76,7 @@ def _summary(performance: Performance) -> str:
     return auc * (metrics["auc_low"] >= 0) + f"balanced accuracy {metrics['balanced_accuracy']:.0%}"
 
 
-@_validation_view("Model verdict", takes=ModelVerdict, rank=10, in_report=True)
+@_validation_view("Model verdict", rank=10, in_report=True)
 def model_verdict(scene: Scene, verdict: ModelVerdict) -> Notes:
     assert scene.analysed
     result = scene.analysed.result
@@ -104,10 +110,10 @@ def model_verdict(scene: Scene, verdict: ModelVerdict) -> Notes:
     notes += [Note(text, "warn") for text in result.warnings.values()]
     analysis = scene.analysed.analysis
     title = own.name if isinstance(analysis, Classify) else analysis.title
-    return Notes(tuple(notes), f"{title}, predicting {cohort.column}")
+    return Notes(tuple(notes), f"{title}, predicting {cohort.column}{cohort.positive_phrase}")
 
 
-@_validation_view("Permutation test", takes=PermutationTest, rank=30, in_report=True)
+@_validation_view("Permutation test", rank=30, in_report=True)
 def permutations(scene: Scene, test: PermutationTest) -> Chart:
     values = np.append(test.shuffled, test.observed)
     edges = np.linspace(np.quantile(values, 0.005) - 0.01, values.max() + 0.01, 61)
@@ -136,7 +142,7 @@ def model_roc(scene: Scene, found: Predictions) -> Chart:
     if metrics["auc_low"] >= 0:
         caption += ", 95% CI {auc_low:.2f}–{auc_high:.2f}".format(**metrics)
     layers = roc_layers(performance.predicted[..., number], outcome, number)
-    return Chart.single(*RATES, layers, caption, choices)
+    return Chart.single(*roc_axes(against, classes[number]), layers, caption, choices)
 
 
 @_classifier_view("Confusion matrix", places={Workspace.MODELS: 3}, rank=31, in_report=True)
@@ -156,7 +162,7 @@ def confusion(scene: Scene, found: Predictions) -> Chart:
     return Chart((facet,), caption, choices=choices)
 
 
-@view("Predictions", takes=Predictions, source=MODELS, places={Workspace.MODELS: 0}, rank=35)
+@view("Predictions", source=MODELS, places={Workspace.MODELS: 0}, rank=35)
 def predictions(scene: Scene, found: Predictions) -> Chart:
     study, cohort, classes = scene.study, found.cohort, found.cohort.classes
     table = found.table.reindex(study.samples.index)
@@ -190,7 +196,6 @@ def predictions(scene: Scene, found: Predictions) -> Chart:
 
 @view(
     "Models compared",
-    takes=Predictions,
     source=(Classify, BiomarkerPanel),
     places={Workspace.MODELS: 2},
     rank=33,
@@ -211,4 +216,6 @@ def models_compared(scene: Scene, found: Predictions) -> Chart:
     )
     names = named_axis([own.name for own in found.validated], inverted=True)
     facet = Facet(Axis("Cross-validated AUC, with 95% interval"), names, layers)
-    return Chart((facet,), "All on the same folds. The best of several looks a little too good")
+    return Chart(
+        (facet,), "All on the same folds. The best AUC of several is a little too optimistic"
+    )

@@ -22,11 +22,7 @@ from metabodesk.charts.marks import histogram
 from metabodesk.charts.notes import Note, Notes, Offer
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.preprocessing.shared import (
-    capitalised,
-    mean_log2,
-    step_input,
-)
+from metabodesk.charts.views.preprocessing.shared import mean_log2, step_input
 from metabodesk.charts.views.quality.arrangement import arrange, sample_labels
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
@@ -35,7 +31,7 @@ from metabodesk.core.recipe.edits import Keep
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.steps.filter.base import Criterion, FilterLimits, Judgement
 from metabodesk.core.steps.filter.samples import InjectionCheck
-from metabodesk.core.wording import count
+from metabodesk.core.wording import capitalised, count
 
 _BARS = 50
 _MOST_LISTED = 40
@@ -55,7 +51,7 @@ class _CriterionAxis:
         places = _placed(criterion, criterion.figures)
         limit = float(_placed(criterion, criterion.limit))
         if not len(known := places[np.isfinite(places)]):
-            raise NotApplicable(f"No feature's {criterion.name} could be worked out.")
+            raise NotApplicable(f"No feature's {criterion.name} could be calculated.")
         lower, upper = np.quantile(known, [0.1, 0.9])
         reach = 1.5 * (upper - lower) or np.inf
         if criterion.unit == "%" and known.max() <= 100:  # a share has no far outliers
@@ -110,7 +106,7 @@ def _chosen(
     return _CriterionAxis.of(criteria[0]), guides, removed, choices
 
 
-@view("Filter limit", takes=FilterLimits, places={Workspace.STEP: 0}, rank=10, in_report=True)
+@view("Filter limit", places={Workspace.STEP: 0}, rank=10, in_report=True)
 def filter_limit(scene: Scene, limits: FilterLimits) -> Chart:
     shown, guides, removed, choices = _chosen(scene, limits)
     ids, edges = shown.criterion.ids.to_numpy(object), shown.edges
@@ -130,7 +126,7 @@ def filter_limit(scene: Scene, limits: FilterLimits) -> Chart:
     return Chart.single(shown.axis, height, layers, caption, choices)
 
 
-@view("Kept and removed", takes=FilterLimits, places={Workspace.STEP: 1}, rank=10)
+@view("Kept and removed", places={Workspace.STEP: 1}, rank=10)
 def filter_scatter(scene: Scene, limits: FilterLimits) -> Chart:
     shown, guides, removed, choices = _chosen(scene, limits)
     level, ids = mean_log2(step_input(scene)), shown.criterion.ids.to_numpy(object)
@@ -145,7 +141,7 @@ def filter_scatter(scene: Scene, limits: FilterLimits) -> Chart:
     return Chart.single(shown.axis, Axis("Mean log2 intensity"), layers, caption, choices)
 
 
-@view("Removed features", takes=Judgement, places={Workspace.STEP: 1}, rank=20)
+@view("Removed features", places={Workspace.STEP: 1}, rank=20)
 def removed_features(scene: Scene, judgement: Judgement) -> Notes:
     reasons = scene.processed.stages[-1].result.removed_features
     labels = step_input(scene).features["label"]
@@ -162,7 +158,7 @@ def _keep(feature: str, recipe: Recipe) -> Recipe:
     return replace(recipe, keeps=(*recipe.keeps, Keep(feature=feature)))
 
 
-@view("Signal of injections", takes=InjectionCheck, places={Workspace.STEP: 0}, rank=10)
+@view("Signal of injections", places={Workspace.STEP: 0}, rank=10)
 def injection_drop(scene: Scene, check: InjectionCheck) -> Chart:
     criterion = replace(check.drop, logarithmic=True)
     places = _placed(criterion, criterion.figures)
@@ -175,7 +171,7 @@ def injection_drop(scene: Scene, check: InjectionCheck) -> Chart:
     return _injections(scene, criterion, places, axis, caption)
 
 
-@view("Gaps of injections", takes=InjectionCheck, places={Workspace.STEP: 1}, rank=10)
+@view("Gaps of injections", places={Workspace.STEP: 1}, rank=10)
 def injection_gaps(scene: Scene, check: InjectionCheck) -> Chart:
     median = nanstats.median(check.gaps.figures[step_input(scene).active_rows])
     caption = f"The median injection lacks {median:.1f}% of the features"
