@@ -29,6 +29,8 @@ _WORDS: dict[str | tuple[str, str], str] = {
     ("match", "precision"): "Best in QCs",
     ("match", "retention"): "Nearest RT",
     ("match", "mean"): "Mean of all",
+    ("test", "auto"): "Default test",
+    "ordinary": "Ordinary least squares",
     "welch": "Welch's t",
     "student": "Student's t",
     "moderated": "Moderated t (limma)",

@@ -59,8 +59,8 @@ def feature_roc(scene: Scene, markers: Markers) -> Chart:
         at = format(metrics["cut_off"], ",.0f" if abs(metrics["cut_off"]) >= 1000 else ".4g")
         cut = f"{markers.classes[1]} {'below' if falls else 'above'} {at}"
         layers.append(Points(x, y, colour="up", size=9, name=f"Best cut-off: {cut}"))
-    caption = f"{label}: " + "AUC {auc:.2f}, 95% CI {auc_low:.2f}–{auc_high:.2f}".format(**metrics)
-    return Chart.single(*roc_axes(*markers.classes), layers, caption)
+    figures = "AUC {auc:.2f}, 95% CI {auc_low:.2f}–{auc_high:.2f}, q = {q:.2g}".format(**metrics)
+    return Chart.single(*roc_axes(*markers.classes), layers, f"{label}: {figures}")
 
 
 @_marker_view("Best single features", places={Workspace.MODELS: 1}, rank=40)

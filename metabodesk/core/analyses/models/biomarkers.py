@@ -12,6 +12,9 @@ from metabodesk.core.analyses.models.pca import label_warning
 from metabodesk.core.analyses.models.refit import refuse_if_labels_are_needed
 from metabodesk.core.analyses.models.roc_curves import SortedScores, auc_interval
 from metabodesk.core.analyses.models.sample_split import chosen_levels, subject_codes
+from metabodesk.core.analyses.univariate.compare import Compare
+from metabodesk.core.analyses.univariate.group_tests import Approach, GroupTest
+from metabodesk.core.analyses.univariate.grouping import Grouping
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.numerics.inference.resampling import Outcome
@@ -19,7 +22,7 @@ from metabodesk.core.numerics.parallel.blocks import map_blocks
 from metabodesk.core.recipe.analysis import Analysis, AnalysisContext, AnalysisResult
 from metabodesk.core.recipe.parameters import Picks, param
 from metabodesk.core.study.study import Origin, Study
-from metabodesk.core.wording import listing
+from metabodesk.core.wording import count, listing
 
 _BLOCK_CELLS = 2**16
 _MOST_NAMED = 3  # pooled groups, on an axis or a card
@@ -42,7 +45,7 @@ def marker_values(study: Study, rows: Ints, columns: slice) -> Floats:
 
 @dataclass(frozen=True, kw_only=True)
 class Roc(Analysis):
-    """Gives each feature's ROC curve, its area with an interval, and its best cut-off."""
+    """Gives each feature's ROC curve, its area with an interval, its best cut-off and a test."""
 
     kind: ClassVar = "roc"
     title: ClassVar = "ROC per feature"
@@ -107,10 +110,17 @@ class Roc(Analysis):
                 classes,
             )
 
-        blocks = map_blocks(judge, len(study.features), _BLOCK_CELLS // len(rows), context.progress)
-        table = pd.concat(blocks).set_axis(study.features.index)
+        size, progress = _BLOCK_CELLS // len(rows), context.part(0, 2).progress
+        table = pd.concat(map_blocks(judge, len(study.features), size, progress))
+        table = table.set_axis(study.features.index)
         if table["auc"].isna().all():
             raise NotApplicable("No feature has measured values in two subjects of each group.")
+        test = Compare()
+        sides = np.where(np.isin(labels, cases), pooled, np.where(labels == control, control, ""))
+        grouping = Grouping(test.observations(context), self.column, sides.astype(object), classes)
+        tested = GroupTest(grouping, Approach(None), context.part(1, 2))
+        contrast = tested.main(test)
+        table = table.join(contrast.table[["p", "q"]])
         table = table.assign(control_group=control, case_group=" + ".join(cases))
         warnings = label_warning(context.processed)
         which = f"The cases were {listing(cases, len(cases))}{', pooled' * (len(cases) > 1)}"
@@ -123,18 +133,21 @@ class Roc(Analysis):
                     "other Cases, or several to pool them."
                 )
         return AnalysisResult(
-            outcome=f"{pooled} (cases) / {control}: best AUC {table['auc'].max():.2f}",
+            outcome=f"{pooled} (cases) / {control}: best AUC {table['auc'].max():.2f}, "
+            + count(contrast.hits.sum(), "hit"),
+            remark=tested.procedure.remark,
             tables={"": table},
             warnings=warnings,
             diagnostics=(Markers(table, self.column, classes, rows, outcome),),
-            sentence=f"{self.sentence()} {which}",
+            sentence=f"{self.sentence()} {tested.procedure.remark} {which}",
         )
 
     def sentence(self) -> str:
         return (
             "Each feature's area under the ROC curve was given a 95% Wilson interval from "
             "DeLong's variance, allowing for repeats of a subject. Cut-offs maximised Youden's "
-            "index."
+            "index. P-values came from MetaboDesk's default test, and were adjusted by "
+            "Benjamini-Hochberg."
         )
 
 

@@ -96,7 +96,7 @@ class Pls(Model):
         summary |= {"q2_sd": spread, "components": size} | (
             {"keep": model.keep} if model.keep else {}
         )
-        auc = summary.get("auc", np.nan)
+        auc = model.predictions.figures.get("auc", np.nan)
         verdict = judged(*q2_verdict(self.noun, q2, spread, p, auc), cohort)
         summary |= {
             "samples": len(outcome),

@@ -113,7 +113,7 @@ class Univariate(Analysis):
         return ()
 
     def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
-        return self.examine(self._cohort(context), context)
+        return self.examine(self.observations(context), context)
 
     @property
     def adjusted_for(self) -> tuple[str, ...]:
@@ -123,7 +123,7 @@ class Univariate(Analysis):
     def examine(self, cohort: Observations, context: Context) -> AnalysisResult:
         """The result, with a Comparison among its diagnostics."""
 
-    def _cohort(self, context: AnalysisContext) -> Observations:
+    def observations(self, context: AnalysisContext) -> Observations:
         study = context.processed.study
         time = time_column(study) if self.time == "time" else self.time
         subject = (
@@ -323,5 +323,5 @@ def model_parameter() -> Literal["auto", "ordinary"]:
     return param(
         "auto",
         "Test",
-        "Auto is the default test. Ordinary is least squares, with subjects as a random effect.",
+        "The default test allows for the run, gaps and normalization. Both allow for subjects.",
     )

@@ -70,7 +70,7 @@ class Compare(Univariate):
     test: Test = param(
         "auto",
         "Test",
-        "Auto is the default test, which allows for the run. The others are the textbook ones.",
+        "The default test allows for the run, gaps and normalization. The rest are textbook tests.",
     )
     at: str = time_point_parameter()
     expected: float = param(

@@ -8,7 +8,6 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from metabodesk.core.engine.cache import fingerprint
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.numerics.multivariate.distances import correlations
@@ -18,6 +17,7 @@ from metabodesk.core.recipe.parameters import param
 from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.filter.base import FeatureFilter, Judgement
 from metabodesk.core.steps.intensities import as_logs, by_feature
+from metabodesk.core.study.copies import first_copies
 from metabodesk.core.study.qc_metrics import measured_linear, measured_log2
 from metabodesk.core.study.study import Study
 
@@ -187,12 +187,9 @@ def _preference(study: Study, context: Context) -> Ints:
 
 
 def _identical(study: Study, rank: Ints) -> Links:
-    """Columns of one repeated value, or of under three, are alike by chance."""
-    values, first = study.unscaled[study.active_rows], dict[str, int]()
-    varied = (nanstats.maximum(values) > nanstats.minimum(values)) & (nanstats.count(values) >= 3)
+    family, keepers = first_copies(study).tolist(), dict[int, int]()
     links: Links = defaultdict(list)
-    for feature in sorted(np.flatnonzero(varied).tolist(), key=rank.__getitem__):
-        column = np.nan_to_num(values[:, feature], nan=np.inf)  # NaN has several bit patterns
-        if (keeper := first.setdefault(fingerprint(column), feature)) != feature:
+    for feature in np.argsort(rank).tolist():
+        if (keeper := keepers.setdefault(family[feature], feature)) != feature:
             links[keeper].append((feature, "identical"))
     return links

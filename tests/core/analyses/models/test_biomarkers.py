@@ -4,6 +4,7 @@ import pytest
 
 import metabodesk as md
 from metabodesk.core.analyses.models.biomarkers import Roc
+from metabodesk.core.analyses.univariate.compare import Compare
 from metabodesk.core.recipe.catalogue import step_kinds
 from tests.model_support import fixture, fixture_study, frames, logged, simulated
 from tests.support import run
@@ -50,3 +51,14 @@ def test_a_constant_feature_has_no_cut_off():
     found = run(logged(values.assign(f00=8.0), sheet), Roc()).tables["roc"].loc["f00"]
     assert found["auc"] == pytest.approx(0.5)
     assert found[["cut_off", "higher_in"]].isna().all()
+
+
+def test_a_high_area_that_comes_from_drift_is_no_hit():
+    rng, late = np.random.default_rng(0), np.arange(40) // 20
+    logs = 16 + rng.normal(0, 0.2, (40, 200)) + rng.normal(0, 0.06, (40, 200)).cumsum(0)
+    logs[:, 0] += 3 * late
+    sheet = pd.DataFrame({"group": late, "order": range(40)})
+    tables = run(md.Study.from_frames(pd.DataFrame(2**logs), sheet), Roc(), Compare()).tables
+    assert (tables["roc"]["auc_low"] > 0.5).sum() > 50
+    assert tables["roc"].query("q <= 0.05").index.tolist() == ["0"]
+    pd.testing.assert_series_equal(tables["roc"]["q"], tables["compare"]["q"])

@@ -230,3 +230,10 @@ def test_the_preview_differs_only_in_lacking_the_permutation_test():
     full, early = (summary(run(study, AUTO, version)) for version in (analysis, analysis.preview()))
     assert np.isnan(early["p"])
     assert early.drop(["p", "verdict"]).equals(full.drop(["p", "verdict"]))
+
+
+def test_one_wild_sample_among_separate_groups_is_named_as_the_likely_cause():
+    values, sheet = frames((20, 20), effect=3)
+    values.iloc[-1] *= (values[20:].median() / values[:20].median()) ** 2.72
+    result = run(logged(values, sheet), PlsDa(components=1, permutations=99, repeats=2))
+    assert "look for outliers" in result.tables["plsda_summary"]["verdict"].iloc[0]
