@@ -2,7 +2,7 @@
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.io.importing.cells.feature_table import FeatureTable
-from metabodesk.io.importing.layouts.base import Layout, PerSampleHeaders, Request, named
+from metabodesk.io.importing.layouts.base import PerSampleHeaders, Request, named
 
 # `: S1.raw (F7)`, ` S1raw F7` or `: S1.raw`
 _FILE = r"(?:: | (?=.* F[0-9]+$))(.+?)(?: \(?F[0-9]+\)?|(?<=\.raw))"
@@ -20,7 +20,7 @@ _compounds = PerSampleHeaders(
 )
 
 
-def _read(request: Request) -> FeatureTable | None:
+def read(request: Request) -> FeatureTable | None:
     grid = request.grid
     table = _compounds(request)
     header = None if table else grid.find_row("Area (Max.)", "RT [min]")
@@ -31,6 +31,3 @@ def _read(request: Request) -> FeatureTable | None:
             "Area in Compound Discoverer's Compounds table, and export it again."
         )
     return table
-
-
-COMPOUND_DISCOVERER = Layout("compound_discoverer", "Compound Discoverer", _read)

@@ -23,7 +23,7 @@ from metabodesk.io.importing.cells.limits import check_cells
 from metabodesk.io.importing.cells.numbers import NUMBER
 from metabodesk.io.importing.cells.table_bounds import body_rows, header_row
 from metabodesk.io.importing.choices import remedy
-from metabodesk.io.importing.layouts.base import Layout, Request
+from metabodesk.io.importing.layouts.base import Request
 from metabodesk.io.importing.vocabulary import (
     FEATURE_IDS,
     FEATURE_SPELLINGS,
@@ -204,45 +204,35 @@ def _codes(names: list[str]) -> tuple[Ints, Ints]:
     return codes, np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
 
 
-SKYLINE = Layout(
-    "skyline",
-    "Skyline",
-    LongForm(
-        samples=("replicate", "replicatename"),
-        features=(
-            *("molecule", "moleculename", "peptidemodifiedsequence", "peptide", "peptidesequence"),
-            "precursorionname",
-        ),
-        values=(
-            "area",
-            "totalarea",
-            "totalareafragment",
-            "totalareams1",
-            "normalizedarea",
-            "height",
-        ),
-        variants=(
-            *("precursormz", "productmz", "isotopelabeltype", "fragmention", "precursoradduct"),
-            *("protein", "proteinname", "moleculelist", "moleculelistname"),
-        ),
-        rt_unit="minutes",
+read_skyline = LongForm(
+    samples=("replicate", "replicatename"),
+    features=(
+        *("molecule", "moleculename", "peptidemodifiedsequence", "peptide", "peptidesequence"),
+        "precursorionname",
     ),
-)
-DIANN_REPORT = Layout(
-    "diann_report",
-    "DIA-NN (main report)",
-    LongForm(samples=("run",), features=("proteingroup",), values=("pgmaxlfq", "pgquantity")),
-)
-LONG = Layout(
-    "long",
-    "Long table",
-    LongForm(
-        samples=(*SAMPLE_IDS, "run", "injection", "replicate", "id"),
-        features=(*FEATURE_IDS, *FEATURE_SPELLINGS["name"], "protein", "peptide", "mz"),
-        values=(
-            *("intensity", "area", "peakarea", "abundance", "value", "height", "peakheight"),
-            *("concentration", "conc", "response", "signal", "amount", "quantity"),
-        ),
-        is_generic=True,
+    values=(
+        "area",
+        "totalarea",
+        "totalareafragment",
+        "totalareams1",
+        "normalizedarea",
+        "height",
     ),
+    variants=(
+        *("precursormz", "productmz", "isotopelabeltype", "fragmention", "precursoradduct"),
+        *("protein", "proteinname", "moleculelist", "moleculelistname"),
+    ),
+    rt_unit="minutes",
+)
+read_diann_report = LongForm(
+    samples=("run",), features=("proteingroup",), values=("pgmaxlfq", "pgquantity")
+)
+read_any = LongForm(
+    samples=(*SAMPLE_IDS, "run", "injection", "replicate", "id"),
+    features=(*FEATURE_IDS, *FEATURE_SPELLINGS["name"], "protein", "peptide", "mz"),
+    values=(
+        *("intensity", "area", "peakarea", "abundance", "value", "height", "peakheight"),
+        *("concentration", "conc", "response", "signal", "amount", "quantity"),
+    ),
+    is_generic=True,
 )

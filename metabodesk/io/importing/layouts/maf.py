@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from metabodesk.core.wording import listing
 from metabodesk.io.importing.cells.feature_table import FeatureTable
-from metabodesk.io.importing.layouts.base import Layout, Request, trailing_samples
+from metabodesk.io.importing.layouts.base import Request, trailing_samples
 from metabodesk.io.importing.sheets.joining import match_sheet
 from metabodesk.io.importing.vocabulary import FEATURE_WORDS, SUMMARIES, key
 
 
-def _read(request: Request) -> FeatureTable | None:
+def read(request: Request) -> FeatureTable | None:
     grid = request.grid
     if (header := grid.find_row("smallmolecule_abundance_sub")) is None:
         return None
@@ -37,6 +37,3 @@ def _read(request: Request) -> FeatureTable | None:
         notice = f"Read as annotations, since no sheet lists them as samples: {listing(extra)}."
         table = replace(table, notices=(*table.notices, notice))
     return table
-
-
-MAF = Layout("maf", "MetaboLights MAF", _read)

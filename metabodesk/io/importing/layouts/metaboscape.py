@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from metabodesk.io.importing.cells.feature_table import FeatureTable
-from metabodesk.io.importing.layouts.base import Layout, Request, text_columns, trailing_samples
+from metabodesk.io.importing.layouts.base import Request, text_columns, trailing_samples
 from metabodesk.io.importing.vocabulary import FEATURE_WORDS, best, key
 
 _ANNOTATION = re.compile(
@@ -19,7 +19,7 @@ def _is_annotation(header: str) -> bool:
     return key(header) in FEATURE_WORDS or bool(_ANNOTATION.fullmatch(key(header)))
 
 
-def _read(request: Request) -> FeatureTable | None:
+def read(request: Request) -> FeatureTable | None:
     grid = request.grid
     marks = (("FEATURE_ID", "RT", "PEPMASS"), ("m/z meas.",), ("Bucket label", "RT"))
     rows = (grid.find_row(*headers) for headers in marks)
@@ -32,6 +32,3 @@ def _read(request: Request) -> FeatureTable | None:
     ids = best(grid.keys(header), ("featureid", "bucketlabel"))
     start = max(known, default=-1) + 1
     return request.cut_samples(trailing_samples(grid, header, start, _is_annotation, ids))
-
-
-METABOSCAPE = Layout("metaboscape", "MetaboScape", _read)

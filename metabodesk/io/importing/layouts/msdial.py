@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from metabodesk.io.importing.cells.feature_table import Block, Columns, FeatureTable
-from metabodesk.io.importing.layouts.base import Layout, Request, trailing_samples
+from metabodesk.io.importing.layouts.base import Request, trailing_samples
 from metabodesk.io.importing.vocabulary import best, key
 
 _SPECTRA = ("msmsspectrum", "eispectrum", "ms1isotopicspectrum")
@@ -21,7 +21,7 @@ _EVIDENCE = {
 }
 
 
-def _read(request: Request) -> FeatureTable | None:
+def read(request: Request) -> FeatureTable | None:
     grid = request.grid
     header = grid.find_row("Alignment ID")
     if header is None or grid.keys(header)["alignmentid"] != grid.used_columns[0]:
@@ -69,6 +69,3 @@ def _order_notice(samples: Columns) -> tuple[str, ...]:
         "MS-DIAL's injection order follows its list of files, as it does where nobody has set it. "
         "If the run had another order, add the sequence or a sample sheet.",
     )
-
-
-MSDIAL = Layout("msdial", "MS-DIAL", _read)

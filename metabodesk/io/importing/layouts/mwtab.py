@@ -12,12 +12,12 @@ from metabodesk.core.numerics.arrays import Ints
 from metabodesk.io.importing.cells.feature_table import Block, Columns, FeatureTable
 from metabodesk.io.importing.cells.grid import CellGrid
 from metabodesk.io.importing.cells.numbers import EMPTY
-from metabodesk.io.importing.layouts.base import Layout, Request
+from metabodesk.io.importing.layouts.base import Request
 from metabodesk.io.importing.sheets.sheet import workbench_samples
 from metabodesk.io.importing.vocabulary import key
 
 
-def _read(request: Request) -> FeatureTable | None:
+def read(request: Request) -> FeatureTable | None:
     grid, first = request.grid, int(request.grid.used_columns[0])
     if not key(grid.text(grid.used_rows[0], first)).startswith("metabolomicsworkbench"):
         return None
@@ -79,6 +79,3 @@ def _looked_up(names: list[str], columns: Columns, wanted: list[str]) -> Columns
         rows[name] = -1 if name in rows else row
     places = [rows.get(name, -1) for name in wanted]
     return {h: [cells[p] if p >= 0 else "" for p in places] for h, cells in columns.items()}
-
-
-MWTAB = Layout("mwtab", "mwTab", _read)

@@ -12,14 +12,14 @@ import numpy as np
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.io.importing.cells.feature_table import Block, Columns, FeatureTable, chosen_block
 from metabodesk.io.importing.cells.grid import CellGrid
-from metabodesk.io.importing.layouts.base import Layout, Request, named
+from metabodesk.io.importing.layouts.base import Request, named
 from metabodesk.io.importing.sheets.name_matching import base_name
 from metabodesk.io.importing.vocabulary import key
 
 _HEADER_TAGS = {"SML": "SMH", "SMF": "SFH"}
 
 
-def _read(request: Request) -> FeatureTable | None:
+def read(request: Request) -> FeatureTable | None:
     grid = request.grid
     if grid.find_row("MTD", "mzTab-version") is None:
         return None
@@ -106,6 +106,3 @@ def _of_first_feature(grid: CellGrid, header: int, rows: list[int], molecules: C
             )
             found[name] = [by_id.get(cell.split("|")[0].strip(), "") for cell in references]
     return found
-
-
-MZTAB = Layout("mztab", "mzTab-M", _read)

@@ -17,7 +17,7 @@ from metabodesk.io.importing.cells.feature_table import (
 )
 from metabodesk.io.importing.cells.numbers import EMPTY
 from metabodesk.io.importing.choices import remedy
-from metabodesk.io.importing.layouts.base import Layout, Request, filled_rightwards
+from metabodesk.io.importing.layouts.base import Request, filled_rightwards
 from metabodesk.io.importing.layouts.column_roles import ColumnRoles, Split, columns_and_rows
 from metabodesk.io.importing.layouts.headers import find_headers
 from metabodesk.io.importing.layouts.measures import find_measures
@@ -128,6 +128,3 @@ def _labelled(side: ColumnRoles, columns: Split, rows: Split) -> set[int]:
     """The columns that a row of labels describes."""
     labels = side.grid.kinds[np.array(rows.metadata, int)]
     return set(np.flatnonzero((labels > EMPTY).any(axis=0)).tolist()).intersection(columns.data)
-
-
-PLAIN = Layout("plain", "Plain table", read_plain)

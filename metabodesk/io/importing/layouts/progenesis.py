@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from metabodesk.io.importing.cells.feature_table import Block, FeatureTable, chosen_block
-from metabodesk.io.importing.layouts.base import Layout, Request, filled_rightwards
+from metabodesk.io.importing.layouts.base import Request, filled_rightwards
 from metabodesk.io.importing.vocabulary import key
 
 _BLOCKS = {
@@ -19,7 +19,7 @@ _AFTER_THE_SAMPLES = (
 )
 
 
-def _read(request: Request) -> FeatureTable | None:
+def read(request: Request) -> FeatureTable | None:
     grid = request.grid
     rows = grid.used_rows[:12].tolist()
     top = next((row for row in rows[:-2] if _BLOCKS.keys() & grid.keys(row).keys()), None)
@@ -63,6 +63,3 @@ def _read(request: Request) -> FeatureTable | None:
 
 def _ends_block(header: str, label: str) -> bool:
     return key(header) in _AFTER_THE_SAMPLES or key(label) == "tags"
-
-
-PROGENESIS = Layout("progenesis", "Progenesis QI", _read)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from metabodesk.core.wording import count
 from metabodesk.io.importing.cells.feature_table import FeatureTable
-from metabodesk.io.importing.layouts.base import Layout, PerSampleHeaders, Request, trailing_samples
+from metabodesk.io.importing.layouts.base import PerSampleHeaders, Request, trailing_samples
 from metabodesk.io.importing.sheets.name_matching import base_name
 from metabodesk.io.importing.vocabulary import best, key
 
@@ -40,7 +40,7 @@ _DIANN_ANNOTATIONS = (
 )
 
 
-def _maxquant(request: Request) -> FeatureTable | None:
+def read_maxquant(request: Request) -> FeatureTable | None:
     form = _protein_groups if request.grid.find_row("Protein IDs") is not None else _peptides
     if request.grid.find_row(*form.marks, "Intensity L", "Intensity H") is not None:
         # With labels, each channel of an experiment is a sample; the other columns are their sums.
@@ -63,7 +63,7 @@ def _maxquant(request: Request) -> FeatureTable | None:
     return replace(table, features={**table.features, "flag": flags}, notices=notices)
 
 
-def _diann(request: Request) -> FeatureTable | None:
+def read_diann(request: Request) -> FeatureTable | None:
     grid = request.grid
     if (header := grid.find_row("Protein.Group")) is None:
         return None
@@ -75,7 +75,3 @@ def _diann(request: Request) -> FeatureTable | None:
     if len(set(names.values())) == len(names):  # else only their folders tell the runs apart
         block = replace(block, columns=replace(block.columns, data=names))
     return replace(request.cut(block), meanings={"genes": "name"})
-
-
-MAXQUANT = Layout("maxquant", "MaxQuant", _maxquant)
-DIANN = Layout("diann", "DIA-NN", _diann)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from metabodesk.io.importing.cells.feature_table import FeatureTable
 from metabodesk.io.importing.cells.grid import CellGrid
 from metabodesk.io.importing.cells.table_bounds import header_row
-from metabodesk.io.importing.layouts.base import Layout, Request
+from metabodesk.io.importing.layouts.base import Request
 from metabodesk.io.importing.layouts.plain import read_plain
 from metabodesk.io.importing.sheets.sheet import as_sheet
 from metabodesk.io.importing.vocabulary import FEATURE_WORDS, SAMPLE_WORDS, key
@@ -54,7 +54,7 @@ def _is_metabolon(request: Request) -> bool:
     return is_classic or bool(request.book.find_sheet("Peak Area Data"))
 
 
-def _cimcb(request: Request) -> FeatureTable | None:
+def read_cimcb(request: Request) -> FeatureTable | None:
     """Only the columns that the sheet Peak lists are intensities."""
     book, grid = request.book, request.grid
     if not (book.find_sheet("Peak") and (peaks := as_sheet(book.grid("Peak")))):
@@ -65,7 +65,7 @@ def _cimcb(request: Request) -> FeatureTable | None:
     return read_plain(request, "rows", names)
 
 
-def _metaboanalyst(request: Request) -> FeatureTable | None:
+def read_metaboanalyst(request: Request) -> FeatureTable | None:
     """The second column or the second row is the class, whatever it is called."""
     table = read_plain(request)
     regions, header = table.regions, next(iter(table.samples), "")
@@ -87,18 +87,10 @@ def _metaboanalyst(request: Request) -> FeatureTable | None:
     return replace(table, meanings={key(header): "group"} if is_grouping else {})
 
 
-CIMCB = Layout("cimcb", "CIMCB", _cimcb)
-METABOANALYST = Layout("metaboanalyst", "MetaboAnalyst", _metaboanalyst)
-METABOLON = Layout("metabolon", "Metabolon", Template(_is_metabolon))
-SERRF = Layout("serrf", "SERRF", Template(_is_serrf, meanings={"time": "order"}))
-STATTARGET = Layout("stattarget", "statTarget", Template(_is_stattarget, "columns"))
-NOTAME = Layout(
-    "notame",
-    "notame",
-    Template(
-        lambda r: _has_labels(r.grid, "injectionorder", "qc"), "columns", {"qc": "type"}, "minutes"
-    ),
+read_metabolon = Template(_is_metabolon)
+read_serrf = Template(_is_serrf, meanings={"time": "order"})
+read_stattarget = Template(_is_stattarget, "columns")
+read_notame = Template(
+    lambda r: _has_labels(r.grid, "injectionorder", "qc"), "columns", {"qc": "type"}, "minutes"
 )
-W4M = Layout(
-    "w4m", "Workflow4Metabolomics", Template(lambda r: "datamatrix" in key(r.book.name), "columns")
-)
+read_w4m = Template(lambda r: "datamatrix" in key(r.book.name), "columns")

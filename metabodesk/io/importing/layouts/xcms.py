@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from metabodesk.io.importing.cells.feature_table import FeatureTable
-from metabodesk.io.importing.layouts.base import Layout, Request, trailing_samples
+from metabodesk.io.importing.layouts.base import Request, trailing_samples
 from metabodesk.io.importing.sheets.name_matching import without_extension
 from metabodesk.io.importing.vocabulary import best, key, numbered_stem
 
@@ -20,7 +20,7 @@ _ANNOTATION = re.compile(
 )
 
 
-def _read(request: Request) -> FeatureTable | None:
+def read(request: Request) -> FeatureTable | None:
     grid = request.grid
     if (header := grid.find_row("mzmin", "rtmin", "npeaks")) is None:
         return None
@@ -52,6 +52,3 @@ def _is_like_a_sample(name: str, headers: list[str]) -> bool:
     stem = numbered_stem(name)
     is_in_series = bool(stem) and list(map(numbered_stem, headers)).count(stem) > 1
     return is_in_series or without_extension(name) != name
-
-
-XCMS = Layout("xcms", "XCMS", _read)
