@@ -47,11 +47,7 @@ class CellGrid:
 
     @classmethod
     def parse(
-        cls,
-        name: str,
-        lines: list[bytes],
-        notation: Notation,
-        progress: Progress = UNWATCHED,
+        cls, name: str, lines: list[bytes], notation: Notation, progress: Progress = UNWATCHED
     ) -> CellGrid:
         while lines and not lines[-1].strip():
             lines.pop()

@@ -17,11 +17,7 @@ _BLOCK_CELLS = 400_000
 
 
 def gather(
-    grid: CellGrid,
-    rows: Ints,
-    columns: Ints,
-    progress: Progress,
-    ragged: bool = False,
+    grid: CellGrid, rows: Ints, columns: Ints, progress: Progress, ragged: bool = False
 ) -> tuple[Floats, tuple[str, ...]]:
     """These rows (features) and columns as a samples x features matrix, with any notices."""
     values = np.empty((len(columns), len(rows)))

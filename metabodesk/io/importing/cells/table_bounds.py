@@ -40,9 +40,8 @@ def body_rows(grid: CellGrid, header: int, left: int) -> tuple[Ints, tuple[str, 
         name, *cells = grid.row(rows[0])[left:]
         units = [bool(_UNIT.fullmatch(cell)) for cell in cells if cell]
         is_unnamed = key(name) in ("", "unit", "units")
-        if (is_unnamed and 2 * sum(units) >= len(units)) or [name, *cells] == grid.row(header)[
-            left:
-        ]:
+        repeats_header = [name, *cells] == grid.row(header)[left:]
+        if (is_unnamed and 2 * sum(units) >= len(units)) or repeats_header:
             rows = rows[1:]
     end = len(rows)
     while end > 1:

@@ -125,16 +125,14 @@ class PerSampleHeaders:
                 continue
             filled = np.zeros((len(names), len(kept.rows.data)), bool)
             columns = [statuses[names[sample] or ""] for sample in samples]
-            for start, rows in _in_parts(kept.rows.places, 200_000 // len(columns) + 1):
+            places, size = kept.rows.places, 200_000 // len(columns) + 1
+            for start in range(0, len(places), size):
+                rows = places[start : start + size]
                 for sample, cells in zip(samples, kept.grid.columns(columns, rows), strict=True):
                     marked = {cell for cell in set(cells) if is_filled(cell.casefold())}
-                    filled[sample, start : start + len(rows)] = [cell in marked for cell in cells]
+                    filled[sample, start : start + size] = [cell in marked for cell in cells]
             return filled
         return None
-
-
-def _in_parts(rows: Ints, size: int) -> list[tuple[int, Ints]]:
-    return [(start, rows[start : start + size]) for start in range(0, len(rows), size)]
 
 
 def named(headers: Sequence[str], pattern: str) -> dict[int, str]:

@@ -17,7 +17,7 @@ from metabodesk.io.importing.cells.numbers import NUMBER, TEXT
 from metabodesk.io.importing.choices import Choices
 from metabodesk.io.importing.layouts.base import text_columns
 from metabodesk.io.importing.layouts.headers import Headers
-from metabodesk.io.importing.vocabulary import bare, key, keys_of, numbered_stem
+from metabodesk.io.importing.vocabulary import bare, keys_of, numbered_stem
 
 _COMMON = (*words.ANY_IDS, *words.ROW_NUMBERS, *words.REMARKS, "name", "label")
 _METADATA = {
@@ -152,10 +152,10 @@ class ColumnRoles:
 
     def ids(self, noun: str, metadata: Collection[int], rows: Ints) -> int | None:
         """The column that names each row. The corner's does, unless it has another role."""
-        by_word = {key(self.headers[c]): c for c in sorted([*metadata, self.corner], reverse=True)}
+        by_word = {self.keys[c]: c for c in sorted([*metadata, self.corner], reverse=True)}
         named = [by_word[word] for word in _IDS[noun] if word in by_word]
-        unknown = [c for c in self.wordy.tolist() if key(self.headers[c]) not in _METADATA[noun]]
-        word, cells = key(self.headers[self.corner]), self.grid.column(self.corner, rows)
+        unknown = [c for c in self.wordy.tolist() if self.keys[c] not in _METADATA[noun]]
+        word, cells = self.keys[self.corner], self.grid.column(self.corner, rows)
         has_role = word in _METADATA[noun] and word not in (*_IDS[noun], *_COMMON, *_SUBJECTS)
         if self.has_margins and noun == "feature":  # its corner is just the last annotation
             has_role = word not in _IDS[noun]
@@ -192,7 +192,7 @@ class ColumnRoles:
 
     def _has_meaning(self, noun: str, ids: int) -> bool:
         """Whether the ids also have a meaning, which making them unique must not take away."""
-        word = key(self.headers[ids])
+        word = self.keys[ids]
         if noun == "feature":
             return word in _NAMES
         repeats = len(set(self.grid.column(ids, self.rows))) < len(self.rows)

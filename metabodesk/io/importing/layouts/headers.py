@@ -93,8 +93,7 @@ def _top(grid: CellGrid, choices: Choices) -> int:
 
 
 def _is_label(text: str) -> bool:
-    word = key(text)
-    return word in _KNOWN or "_" in text
+    return key(text) in _KNOWN or "_" in text
 
 
 def _below_labels(grid: CellGrid, top: int, left: int) -> tuple[int, int] | None:

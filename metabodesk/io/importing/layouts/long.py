@@ -56,9 +56,8 @@ class LongForm:
         headers = grid.row(header)
         given = {choices.role(headers[column]): column for column in keys.values()}
         sample = given.get("sample", best(keys, self.samples))
-        feature = given.get(
-            "feature", best({k: c for k, c in keys.items() if c != sample}, self.features)
-        )
+        others = {word: column for word, column in keys.items() if column != sample}
+        feature = given.get("feature", best(others, self.features))
         blocks = {headers[keys[word]]: keys[word] for word in self.values if word in keys}
         if "intensity" in given:
             blocks = {headers[given["intensity"]]: given["intensity"]}
@@ -66,10 +65,8 @@ class LongForm:
         if self.is_generic and len(used) == 3 and NUMBER in grid.kinds[:, used[2]]:
             blocks = blocks or {headers[used[2]]: used[2]}
             sample = next(c for c in used if c != feature) if sample is None else sample
-            is_word = key(headers[used[1]]) in SAMPLE_WORDS
-            feature = (
-                next(c for c in used if c != sample) if feature is None and not is_word else feature
-            )
+            if feature is None and key(headers[used[1]]) not in SAMPLE_WORDS:
+                feature = next(c for c in used if c != sample)
         if sample is None or feature is None or not blocks:
             return None
         rows, notices = body_rows(grid, header, used[0])
@@ -82,38 +79,34 @@ class LongForm:
                 return None
         chosen = chosen_block(list(blocks), choices, grid.name)
         variants = [keys[word] for word in self.variants if word in keys]
-        pivot = _Pivot(request, header, rows, sample, [feature, *variants])
-        table = pivot.table(request, blocks[chosen], tuple(blocks))
+        pivot = _Pivot(request, header, rows, [sample, feature, *variants])
+        table = pivot.table(blocks[chosen], tuple(blocks))
         notices += table.notices + spelling_notice(table.sample_ids, "sample names")
         notices += spelling_notice(table.feature_ids, "feature names")
         return replace(table, rt_unit=self.rt_unit, notices=notices)
 
 
 class _Pivot:
-    def __init__(
-        self, request: Request, header: int, rows: Ints, sample: int, key_: list[int]
-    ) -> None:
-        self.grid, self.header, self.rows = (grid := request.grid), header, rows
-        self.named_by = [sample, key_[0]]
-        names, *self.parts = (_column(request, column, rows) for column in (sample, *key_))
+    def __init__(self, request: Request, header: int, rows: Ints, naming: list[int]) -> None:
+        """`naming` are the columns of the sample, of the feature, and of its variants."""
+        self.request, self.grid, self.header, self.rows = request, request.grid, header, rows
+        self.named_by = naming[:2]
+        names, *self.parts = (_column(request, column, rows) for column in naming)
         for column, cells in zip(self.named_by, (names, self.parts[0]), strict=True):
             if "" in cells:
-                raise grid.error(
-                    rows[cells.index("")],
-                    column,
-                    "the row has no name. Fill it in, or delete the row.",
-                )
+                sentence = "the row has no name. Fill it in, or delete the row."
+                raise self.grid.error(rows[cells.index("")], column, sentence)
         self.sample_of, self.first_of_sample = _codes(names)
         keys = ["\t".join(parts) for parts in zip(*self.parts, strict=True)]
         request.progress(0.0)
         self.feature_of, self.first_of_feature = _codes(keys)
         self.sample_ids = [names[row] for row in self.first_of_sample]
 
-    def table(self, request: Request, value: int, blocks: tuple[str, ...]) -> FeatureTable:
-        grid, headers = self.grid, self.grid.row(self.header)
+    def table(self, value: int, blocks: tuple[str, ...]) -> FeatureTable:
+        request, grid, headers = self.request, self.grid, self.grid.row(self.header)
         shape = len(self.first_of_sample), len(self.first_of_feature)
         check_cells(grid.name, *shape)
-        (cells,), notices = gather(grid, self.rows, np.array([value]), request.progress, False)
+        (cells,), notices = gather(grid, self.rows, np.array([value]), request.progress)
         values = np.full(shape, np.nan)
         values[self.sample_of, self.feature_of] = cells
         stored = values[self.sample_of, self.feature_of]
@@ -166,10 +159,8 @@ class _Pivot:
                 described.setdefault(name, self.grid.described([column], self.rows[first])[0])
                 return Region.METADATA
         if key(name) in (*FEATURE_SPELLINGS["rt"], *FEATURE_SPELLINGS["mz"]):
-            medians = (
-                pd.Series(self.grid.numbers[self.rows, column]).groupby(self.feature_of).median()
-            )
-            features[name] = [as_text(median) for median in medians.tolist()]
+            numbers = pd.Series(self.grid.numbers[self.rows, column])
+            features[name] = list(map(as_text, numbers.groupby(self.feature_of).median()))
             return Region.METADATA
         return Region.IGNORED
 
@@ -211,12 +202,8 @@ read_skyline = LongForm(
         "precursorionname",
     ),
     values=(
-        "area",
-        "totalarea",
-        "totalareafragment",
-        "totalareams1",
-        "normalizedarea",
-        "height",
+        *("area", "totalarea", "totalareafragment", "totalareams1"),
+        *("normalizedarea", "height"),
     ),
     variants=(
         *("precursormz", "productmz", "isotopelabeltype", "fragmention", "precursoradduct"),

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-import numpy as np
-
 from metabodesk.io.importing.cells.feature_table import Block, Columns, FeatureTable
 from metabodesk.io.importing.layouts.base import Request, trailing_samples
 from metabodesk.io.importing.vocabulary import best, key
@@ -63,7 +61,7 @@ def _explained(features: Columns) -> Columns:
 
 def _order_notice(samples: Columns) -> tuple[str, ...]:
     order = next((cells for h, cells in samples.items() if key(h) == "injectionorder"), [])
-    if len(order) < 3 or order != (np.arange(len(order)) + 1).astype(str).tolist():
+    if len(order) < 3 or order != [str(place + 1) for place in range(len(order))]:
         return ()
     return (
         "MS-DIAL's injection order follows its list of files, as it does where nobody has set it. "

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.numerics.arrays import Ints
 from metabodesk.io.importing.cells.feature_table import Block, Columns, FeatureTable, chosen_block
 from metabodesk.io.importing.cells.grid import CellGrid
 from metabodesk.io.importing.layouts.base import Request, named
@@ -42,9 +43,9 @@ def read(request: Request) -> FeatureTable | None:
     block = Block.below(grid, header, samples, annotations, ids=first + 1, rows=rows)
     table = request.cut(block)
     kept = [assays.get(c, "") for c in block.with_roles(request.choices).columns.places.tolist()]
-    features = table.features
+    features = dict(table.features)
     if chosen == "SML" and "SMF" in blocks:
-        features = features | _of_first_feature(grid, sections["SFH"][0], sections["SMF"], features)
+        features |= _of_first_feature(grid, sections["SFH"][0], np.array(sections["SMF"]), features)
     return replace(
         table,
         samples=_design(kept, metadata),
@@ -91,18 +92,16 @@ def _factors(metadata: dict[str, str]) -> dict[str, str]:
     return factors
 
 
-def _of_first_feature(grid: CellGrid, header: int, rows: list[int], molecules: Columns) -> Columns:
+def _of_first_feature(grid: CellGrid, header: int, rows: Ints, molecules: Columns) -> Columns:
     """A molecule has no m/z or time of its own; the first feature that it refers to has."""
     keys = grid.keys(header)
     references = next((cells for h, cells in molecules.items() if key(h) == "smfidrefs"), [])
     if "smfid" not in keys:
         return {}
-    ids = grid.column(keys["smfid"], np.array(rows))
+    ids = grid.column(keys["smfid"], rows)
     found = {}
     for name in ("exp_mass_to_charge", "retention_time_in_seconds"):
         if key(name) in keys:
-            by_id = dict(
-                zip(ids, grid.described([keys[key(name)]], np.array(rows))[0], strict=True)
-            )
+            by_id = dict(zip(ids, grid.described([keys[key(name)]], rows)[0], strict=True))
             found[name] = [by_id.get(cell.split("|")[0].strip(), "") for cell in references]
     return found

@@ -50,11 +50,7 @@ def find_orientation(
     naming = [across.corner, *across.wordy[:3].tolist()]
     if lead := _by_sheets(request, grid.columns(naming, across.rows), across.names):
         return "rows" if lead > 0 else "columns"
-    corner, labels = (
-        across.headers[across.corner],
-        (len(across.wordy), int(down.columns[0] in down.wordy)),
-    )
-    lead = _by_words(down.names, [corner, *across.names], corner, labels)
+    lead = _by_words(across, down)
     if abs(lead) < 3:
         rows, columns = (lines[:: len(lines) // 300 + 1] for lines in (across.rows, down.rows))
         lead = 2 * lead + 3 * _by_values(grid.numbers[np.ix_(rows, columns)])
@@ -89,19 +85,20 @@ def _by_sheets(request: Request, down: Sequence[Sequence[str]], across: Sequence
     return int(np.sign(lead))
 
 
-def _by_words(
-    down: Sequence[str], across: Sequence[str], corner: str, labels: tuple[int, int]
-) -> int:
-    """Positive for samples in rows. `labels` counts text columns, and a text row at the top."""
-    lead = _as_headers(across) - _as_headers(down) + _as_names(down) - _as_names(across)
+def _by_words(across: ColumnRoles, down: ColumnRoles) -> int:
+    """Positive for samples in rows."""
+    corner = across.headers[across.corner]
+    top, left = [corner, *across.names], down.names
+    lead = _as_headers(top) - _as_headers(left) + _as_names(left) - _as_names(top)
     word = key(corner)
     if word in (*FEATURE_IDS, *FEATURE_SPELLINGS["name"], *_OF_FEATURES) and word != "name":
         lead -= 3
     elif word in SAMPLE_IDS:  # MetaboAnalyst writes `Sample` in the corner either way
         lead += 1
-    if labels[1] and not labels[0]:
+    has_label_row, label_columns = down.columns[0] in down.wordy, len(across.wordy)
+    if has_label_row and not label_columns:
         lead -= 2
-    elif labels == (1, 0):
+    elif label_columns == 1 and not has_label_row:
         lead += 1
     return lead
 

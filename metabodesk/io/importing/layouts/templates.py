@@ -69,14 +69,11 @@ def read_metaboanalyst(request: Request) -> FeatureTable | None:
     """The second column or the second row is the class, whatever it is called."""
     table = read_plain(request)
     regions, header = table.regions, next(iter(table.samples), "")
-    described = (regions.column_headers, regions.row_headers)
-    lines = (
-        regions.grid.used_columns,
-        regions.grid.used_rows[regions.grid.used_rows >= header_row(regions.grid)],
-    )
+    grid = regions.grid
+    columns, rows = grid.used_columns, grid.used_rows[grid.used_rows >= header_row(grid)]
     is_second = any(
         len(used) > 1 and headers.get(used[1]) == header
-        for headers, used in zip(described, lines, strict=True)
+        for headers, used in ((regions.column_headers, columns), (regions.row_headers, rows))
     )
     is_class = key(header) in ("class", "label", "group", "groups") or (
         key(header) not in SAMPLE_WORDS | FEATURE_WORDS and len(table.samples) == 1
