@@ -49,11 +49,8 @@ def combine(studies: Sequence[Study], names: Sequence[str], keep_ids: bool = Fal
             )
         theirs = study.samples.iloc[rows].set_axis(samples.index)
         for column in ("order", "batch"):
-            if (
-                column in samples
-                and column in theirs
-                and not theirs[column].equals(samples[column])
-            ):
+            is_in_both = column in samples and column in theirs
+            if is_in_both and not theirs[column].equals(samples[column]):
                 notices.append(
                     f"The {column} of {name} differs from that of {names[0]}, which is used. "
                     "To correct drift by each table's own, process them apart."

@@ -35,6 +35,7 @@ from metabodesk.io.importing.layouts.base import Layout
 from metabodesk.io.importing.sheets.columns import Description
 from metabodesk.io.importing.sheets.features import describe_features
 from metabodesk.io.importing.sheets.joining import Match, Names, join
+from metabodesk.io.importing.sheets.sample_types import TYPE_NOUNS
 from metabodesk.io.importing.sheets.samples import cut_names, describe_samples, group_candidates
 from metabodesk.io.importing.sheets.sheet import Sheet, pasted_sheet, sheets_of
 from metabodesk.io.importing.vocabulary import bare
@@ -60,8 +61,7 @@ class Reading:
     def summary(self) -> str:
         """`72 injections (7 QC, 5 blank), 1,514 features, 2 batches`."""
         study = self.study
-        names = {"qc": "QC", "blank": "blank", "reference": "reference"}
-        special = [f"{n:,} {names[t]}" for t in names if (n := int(study.rows(t).sum()))]
+        special = [f"{n:,} {noun}" for t, noun in TYPE_NOUNS.items() if (n := study.rows(t).sum())]
         parts = [
             count(len(study.samples), "injection") + f" ({', '.join(special)})" * bool(special),
             count(len(study.features), "feature"),
@@ -112,11 +112,11 @@ class Importer:
 
     def table_first(self, paths: Sequence[Path], progress: Progress) -> list[Path]:
         """Dropped files come in any order. The first with about the most numbers is the table."""
-        sizes = []
-        for path in paths if len(paths) > 1 else ():
-            book = self.book(path, Choices(), progress)
-            sizes.append(0 if book.contents.is_xml else count_numbers(book.grid(main_sheet(book))))
-        first = next((p for p, n in zip(paths, sizes, strict=False) if 2 * n >= max(sizes)), None)
+        if len(paths) < 2:
+            return list(paths)
+        books = (self.book(path, Choices(), progress) for path in paths)
+        sizes = [0 if b.contents.is_xml else count_numbers(b.grid(main_sheet(b))) for b in books]
+        first = next(path for path, n in zip(paths, sizes, strict=True) if 2 * n >= max(sizes))
         return sorted(paths, key=lambda path: path != first)
 
 

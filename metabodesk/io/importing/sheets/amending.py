@@ -82,11 +82,9 @@ def link_reinjection(recipe: Recipe, study: Study, original: str, repeat: str, u
         and as_text(value)
         and (header in ("type", "group", "subject", "time") or not as_text(target[str(header)]))
     ]
-    unused = Exclusion(
-        sample=original if use == repeat else repeat,
-        reason=f"re-injected as {repeat}"
-        if use == repeat
-        else f"unused re-injection of {original}",
-    )
+    if use == repeat:
+        unused = Exclusion(sample=original, reason=f"re-injected as {repeat}")
+    else:
+        unused = Exclusion(sample=repeat, reason=f"unused re-injection of {original}")
     kept = tuple(e for e in recipe.exclusions if e.feature or e.sample not in (original, repeat))
     return replace(recipe.editing(edits), exclusions=(*kept, unused))

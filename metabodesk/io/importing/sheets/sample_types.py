@@ -21,7 +21,7 @@ from metabodesk.io.importing.vocabulary import (
 
 _FLAGS = {"qc": "qc", "isqc": "qc", "blank": "blank", "isblank": "blank"}
 _YES = ("1", "true", "yes", "y", "x")
-_NOUNS = {"qc": "QC", "blank": "blank", "reference": "reference"}
+TYPE_NOUNS = {"qc": "QC", "blank": "blank", "reference": "reference"}
 
 
 def find_types(known: Description, ids: Sequence[str], choices: Choices) -> list[str]:
@@ -34,7 +34,7 @@ def find_types(known: Description, ids: Sequence[str], choices: Choices) -> list
             types[row] = kind
         special = Counter(kind for kind in new.values() if kind != "sample")
         if source and special:
-            counts = listing(count(n, _NOUNS[kind]) for kind, n in special.items())
+            counts = listing(count(n, TYPE_NOUNS[kind]) for kind, n in special.items())
             known.notices.append(f"Took {counts} from {source}.")
 
     fill(_linearity_series(known), "the column 'AssayRole'")
@@ -46,27 +46,20 @@ def find_types(known: Description, ids: Sequence[str], choices: Choices) -> list
             flags = [kind if cell.casefold() in _YES else None for cell in column.written]
             if 2 * flags.count(kind) <= len(flags):  # else it says which samples passed QC
                 fill(flags, f"the column '{column.name}'")
-    labelled = [False] * len(ids)
+    labelled: set[int] = set()
     for column in known.columns:
         if column.role in (None, "group") and column.key not in (*SAMPLE_IDS, *REMARKS):
             words = {word: clear_type(word) for word in column.levels}
             if any(words.values()):
                 fill([words.get(cell) for cell in column.written], f"the column '{column.name}'")
-                labelled = [
-                    was or cell in words for was, cell in zip(labelled, column.written, strict=True)
-                ]
+                labelled.update(row for row, cell in enumerate(column.written) if cell in words)
     if choices.types_from_names:
         # Where a column marks the QCs, its other labels overrule the names. Names still give a
         # type that the column never uses: a class column often has QC and no word for the blanks.
         declared = set(types)
-        named = [type_in_name(base_name(name)) for name in ids]
-        fill(
-            [
-                None if known_ and kind in declared else kind
-                for kind, known_ in zip(named, labelled, strict=True)
-            ],
-            f"the sample names {remedy('no_types_from_names')}",
-        )
+        named = enumerate(type_in_name(base_name(name)) for name in ids)
+        kinds = [None if row in labelled and kind in declared else kind for row, kind in named]
+        fill(kinds, f"the sample names {remedy('no_types_from_names')}")
     known.declared_types = types
     return [kind or "sample" for kind in types]
 

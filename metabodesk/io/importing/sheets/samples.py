@@ -28,6 +28,7 @@ from metabodesk.io.importing.vocabulary import (
 )
 
 _NEVER_GROUPS = ("injvol", "position", "path", "instrumentmethod", "dilution", *REMARKS)
+_BATCH = re.compile(r"(?i)(?<![a-z])batch(?![a-z])")  # such as BATCH_LCMS or `Extraction batch`
 
 
 def cut_names(ids: Sequence[str], separator: str, parts: Sequence[str]) -> Columns:
@@ -60,12 +61,8 @@ def describe_samples(known: Description, ids: Sequence[str], choices: Choices) -
 def _find(known: Description, meaning: str, rows: Sequence[bool]) -> None:
     spellings = known.candidates(meaning, SAMPLE_SPELLINGS[meaning])
     found = list(dict.fromkeys(spellings + known.candidates(meaning, STAND_INS[meaning])))
-    if meaning == "batch" and not found:  # such as BATCH_LCMS or `Extraction batch`
-        found = [
-            c
-            for c in known.columns
-            if not c.role and re.search(r"(?i)(?<![a-z])batch(?![a-z])", c.name)
-        ]
+    if meaning == "batch" and not found:
+        found = [c for c in known.columns if not c.role and _BATCH.search(c.name)]
     found = [c for c in found if c.role or c.header != known.origins.get("type")]
     # One value throughout is a default that nobody has changed; a column that varies is better.
     varying = [c for c in found if len(_levels(c, rows)) > 1]
@@ -93,8 +90,8 @@ def _find_order(known: Description, ids: Sequence[str], choices: Choices) -> Non
         known.notices.append("The injection order is the table's own order, as was chosen.")
         return
     if found := known.candidates("order", SAMPLE_SPELLINGS["order"]):
-        column, is_dated = found[0], has_dates(found[0])
-        if is_dated:
+        column = found[0]
+        if has_dates(column):
             known.give("order", column, order_from_times(column, ids, choices), keep=True)
         else:
             known.give("order", column, order_from_numbers(column, ids), keep=False)
