@@ -19,11 +19,7 @@ from metabodesk.core.wording import count, listing
 from metabodesk.io.exporting.other_tools import EXPORT_LAYOUTS, write_layout
 from metabodesk.io.exporting.results import result_files, write_results
 from metabodesk.io.output import input_paths, refuse_inputs, write_text
-from metabodesk.io.project.project_file import (
-    Project,
-    read_manifest,
-    save_project,
-)
+from metabodesk.io.project.project_file import Project, read_manifest, save_project
 from metabodesk.report.workbook import write_workbook
 
 _PROJECT, _REPORT, _WORKBOOK = "project.mdesk", "report.html", "workbook.xlsx"

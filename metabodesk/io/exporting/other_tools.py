@@ -39,8 +39,7 @@ def _metaboanalyst(study: Study, values: Floats, progress: Progress) -> Iterator
 
 
 def _data_matrix(study: Study, values: Floats, progress: Progress) -> Iterator[bytes]:
-    table = matrix_table(study, values).T
-    table.index = table.index.rename("dataMatrix")
+    table = matrix_table(study, values).T.rename_axis("dataMatrix")
     return csv_blocks(table, "\t", progress, "NA")
 
 

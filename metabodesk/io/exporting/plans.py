@@ -16,6 +16,7 @@ from metabodesk.core.recipe.parameters import Picks, Settings, param
 from metabodesk.core.study.metadata import as_text
 from metabodesk.core.wording import suggestion
 from metabodesk.io.exporting.csv_writer import csv_line
+from metabodesk.io.exporting.results import matrix_table
 from metabodesk.io.exporting.table_writer import write_table
 from metabodesk.io.formulas import guarded
 from metabodesk.io.output import FilePath, refuse_inputs, replacing
@@ -36,7 +37,7 @@ def write_simulation(
         raise MetaboDeskError(f"{folder}: is a file. Choose a folder.")
     study, paths = made.study, simulation_files(folder)
     refuse_inputs(paths, inputs)
-    intensities = pd.DataFrame(study.values, study.samples.index, study.features.index, copy=False)
+    intensities = matrix_table(study, study.values)
     features = study.features.drop(columns="label")
     tables = (intensities, study.samples, features, made.features, made.samples)
     for table, path in zip(tables, paths, strict=True):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -40,7 +40,7 @@ def changes(old: Recipe, new: Recipe) -> tuple[LogEntry, ...]:
 
 
 def _differences(old: Recipe, new: Recipe) -> Iterator[tuple[str, Target, str]]:
-    before, after = set(old.exclusions), _places(new.exclusions)
+    before, after = set(old.exclusions), {(e.sample, e.feature) for e in new.exclusions}
     for exclusion in new.exclusions:
         if exclusion not in before:
             yield "Excluded", exclusion, f": {exclusion.reason or 'no reason given'}"
@@ -55,10 +55,6 @@ def _differences(old: Recipe, new: Recipe) -> Iterator[tuple[str, Target, str]]:
     for edit in old.edits:
         if (edit.sample, edit.feature, edit.column) not in cells:
             yield f"Reset '{edit.column}' of", edit, " to the imported value"
-
-
-def _places(targets: Iterable[Target]) -> set[tuple[str, str]]:
-    return {(target.sample, target.feature) for target in targets}
 
 
 def _named(target: Target) -> str:

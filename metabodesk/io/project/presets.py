@@ -11,6 +11,7 @@ from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.wording import suggestion
 from metabodesk.io.output import write_text
+from metabodesk.io.project.update.retarget import with_methods_of
 
 
 def preset_folder() -> Path:
@@ -54,6 +55,5 @@ def preset_path(name: str) -> Path:
 
 def save_preset(name: str, recipe: Recipe) -> Path:
     """Without the edits and exclusions, which belong to one study."""
-    methods = Recipe(seed=recipe.seed, steps=recipe.steps, analyses=recipe.analyses)
-    write_text(methods.to_toml(), path := preset_path(name))
+    write_text(with_methods_of(recipe, Recipe()).to_toml(), path := preset_path(name))
     return path

@@ -161,10 +161,6 @@ def read_manifest(path: FilePath) -> dict[str, Any]:
 
 @contextmanager
 def _opened(path: FilePath) -> Iterator[tuple[ZipFile, dict[str, Any]]]:
-    damaged = MetaboDeskError(
-        f"{path}: is damaged, or is not a MetaboDesk project. "
-        "Copy it again from where it came from, or open a backup."
-    )
     try:
         file = long_path(path).open("rb")
     except OSError as error:
@@ -180,7 +176,10 @@ def _opened(path: FilePath) -> Iterator[tuple[ZipFile, dict[str, Any]]]:
                 )
             yield archive, manifest
     except (*_DAMAGE, OSError) as error:
-        raise damaged from error
+        raise MetaboDeskError(
+            f"{path}: is damaged, or is not a MetaboDesk project. "
+            "Copy it again from where it came from, or open a backup."
+        ) from error
 
 
 def _check_unchanged(path: FilePath, revision: str | None) -> None:
@@ -231,11 +230,7 @@ def _write_matrix(file: IO[bytes], matrix: NDArray[Any], progress: Progress) -> 
 
 
 def _read_matrix(
-    archive: ZipFile,
-    shape: tuple[int, int],
-    progress: Progress,
-    name: str,
-    dtype: str,
+    archive: ZipFile, shape: tuple[int, int], progress: Progress, name: str, dtype: str
 ) -> NDArray[Any]:
     """Reads to the member's end, which is where the zip's checksum is verified."""
     with archive.open(f"{name}.npy") as file:

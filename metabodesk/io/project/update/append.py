@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable
 from dataclasses import replace
-from itertools import count as numbers
 
 import numpy as np
 import pandas as pd
@@ -15,6 +13,7 @@ from metabodesk.core.recipe.edits import apply_edits
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing, natural_key
+from metabodesk.io.importing.cells.feature_table import numbered
 from metabodesk.io.project.update.feature_matching import Tolerances, match_features
 from metabodesk.io.project.update.retarget import Update, uncovered_edits
 
@@ -59,15 +58,12 @@ def append_batch(old: Study, recipe: Recipe, new: Study, tolerances: Tolerances)
                 f"Only in the {where}, and left missing in the other injections: "
                 f"{count(len(names), 'feature')} ({listing(names)})."
             )
+    awaited = dict.fromkeys(old.not_acquired + new.not_acquired)
     study = replace(
         Study.from_arrays(values, samples, features, scale=old.scale, origin=origin),
         notices=tuple(dict.fromkeys(old.notices + new.notices)),
         sources=tuple(dict.fromkeys(old.sources + new.sources)),
-        not_acquired=tuple(
-            name
-            for name in dict.fromkeys(old.not_acquired + new.not_acquired)
-            if name not in samples.index
-        ),
+        not_acquired=tuple(name for name in awaited if name not in samples.index),
     )
     return Update(study, recipe, (*changes, *uncovered_edits(recipe, new.samples.index)))
 
@@ -117,12 +113,6 @@ def _next_name(last: str) -> str:
     return f"{last} 2"
 
 
-def _unused(ids: Iterable[str], taken: Collection[str]) -> dict[str, str]:
+def _unused(ids: pd.Index[str], taken: pd.Index[str]) -> dict[str, str]:
     """Each id itself or, where it is taken, with a number added."""
-    fresh = {name: name for name in ids}
-    used = {*taken, *fresh}
-    for name in fresh:
-        if name in taken:
-            fresh[name] = next(f"{name}_{n}" for n in numbers(2) if f"{name}_{n}" not in used)
-            used.add(fresh[name])
-    return fresh
+    return dict(zip(ids, numbered([*taken, *ids])[len(taken) :], strict=True))

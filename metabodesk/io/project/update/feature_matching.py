@@ -71,12 +71,8 @@ def match_features(old: pd.DataFrame, new: pd.DataFrame, tolerances: Tolerances)
 
 def _coordinates(features: pd.DataFrame, tolerances: Tolerances) -> Floats:
     """(features, 2): m/z and retention time, on scales where the tolerance is 1."""
-    mz, rt = (
-        pd.to_numeric(features[name], errors="coerce").to_numpy(float)
-        if name in features
-        else np.full(len(features), np.nan)
-        for name in ("mz", "rt")
-    )
+    given = features.reindex(columns=["mz", "rt"])
+    mz, rt = (pd.to_numeric(column, errors="coerce").to_numpy(float) for _, column in given.items())
     share = tolerances.ppm * 1e-6
     knee = _LEAST_MZ_TOLERANCE / share  # below it the tolerance is constant, above it relative
     mass = np.minimum(mz / knee, 1) + np.log(np.maximum(mz / knee, 1))
