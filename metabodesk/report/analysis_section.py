@@ -29,16 +29,8 @@ from metabodesk.report.figure_choice import Draft, shown
 
 _TOP_ROWS = 10
 _SUMMARY = (
-    "components",
-    "r2x",
-    "r2y",
-    "q2",
-    "p",
-    "auc",
-    "balanced_accuracy",
-    "positive_class",
-    "sensitivity",
-    "specificity",
+    *("components", "r2x", "r2y", "q2", "p"),
+    *("auc", "balanced_accuracy", "positive_class", "sensitivity", "specificity"),
 )
 _RANKED_BY = {"p": True, "vip": False, "importance": False, "auc": False}  # column: ascending
 _LEADING = ("log2_fc", "difference", "slope", "r", "p", "q", "vip", "importance")
@@ -105,9 +97,8 @@ def analysis_part(done: Analysed, scene: Scene, views: list[View]) -> Iterator[D
 
 def _top_features(ranked: pd.DataFrame, study: Study) -> Iterator[Block]:
     top = ranked.head(_TOP_ROWS)
-    leading = [
-        name for name in (_LEADING if "log2_fc" in top else (*_LEADING, "auc")) if name in top
-    ]
+    wanted = _LEADING if "log2_fc" in top else (*_LEADING, "auc")
+    leading = [name for name in wanted if name in top]
     table = _presented(top[leading])
     bounds = top.filter([f"{leading[0]}_low", f"{leading[0]}_high"])
     if leading[0] in ("log2_fc", "r", "auc") and bounds.shape[1] == 2 and bounds.count().all():
@@ -128,8 +119,5 @@ def _top_features(ranked: pd.DataFrame, study: Study) -> Iterator[Block]:
 
 
 def _presented(table: pd.DataFrame) -> pd.DataFrame:
-    return table.rename(
-        columns=lambda name: _TITLES.get(
-            name, name if len(name) == 1 else name.replace("_", " ").capitalize()
-        )
-    )
+    plain = {name: name.replace("_", " ").capitalize() for name in table.columns if len(name) > 1}
+    return table.rename(columns=plain | _TITLES)

@@ -86,7 +86,7 @@ def build_report(
         *before_and_after(scene, quality),
         *exclusions_section(result, asked, author.pipeline, progress),
         *author.exclusion_views(),
-        *author.results(asked),
+        *_section("Results", list(author.results(asked))),
         Heading("Methods"),
         Paragraph(methods.paragraph),
         *(Paragraph(reference, "reference") for reference in methods.references),
@@ -169,8 +169,6 @@ class _Author:
             yield from shown(_views_of(review), replace(self.scene, analysed=done))
 
     def results(self, asked: list[Analysed]) -> Iterator[Draft]:
-        if asked:
-            yield Heading("Results")
         for done in asked:
             self.progress.doing("Writing the report")()
             yield from analysis_part(done, self.scene, _views_of(done.analysis))

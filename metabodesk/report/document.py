@@ -104,18 +104,12 @@ def cell_text(value: Any) -> str:
         return "yes" if value else "no"
     if isinstance(value, int | float | np.number) and not np.isnan(value):
         value = float(value)
-        whole = 99.95 <= abs(value) < 1e9 or (abs(value) < 100 and value.is_integer())
-        form = (
-            ",.0f"
-            if whole
-            else "#.3g"
-            if abs(value) >= 0.01
-            else ".2g"
-            if abs(value) >= 1e-3
-            else ".1e"
-        )
-        text = format(value, form)
-        return text.replace("-", "−")
+        size = abs(value)
+        if 99.95 <= size < 1e9 or (size < 100 and value.is_integer()):
+            form = ",.0f"
+        else:
+            form = "#.3g" if size >= 0.01 else ".2g" if size >= 1e-3 else ".1e"
+        return format(value, form).replace("-", "−")
     return as_text(value)
 
 

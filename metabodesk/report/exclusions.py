@@ -15,6 +15,7 @@ from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 from metabodesk.report.analysis_section import analysis_title, hits
 from metabodesk.report.document import Block, Heading, Paragraph, text_table
+from metabodesk.report.summary import TYPE_NOUNS
 
 _RERUN_CELLS = 3_000_000  # how much data may go through the recipe again, for single exclusions
 _MOST_RERUNS = 8
@@ -64,9 +65,8 @@ def _described(study: Study, target: Target) -> tuple[str, str]:
     if target.feature:
         return f"{target.feature} in {target.sample}", target.noun
     known = {name: as_text(column[target.sample]) for name, column in study.samples.items()}
-    kind = {"qc": "QC", "sample": "study sample"}.get(known["type"], known["type"])
     facts = [f"{name} {known[name]}" for name in ("group", "batch", "order") if known.get(name)]
-    return target.sample, ", ".join([kind, *facts])
+    return target.sample, ", ".join([TYPE_NOUNS[known["type"]], *facts])
 
 
 def _edits(processed: Processed) -> list[tuple[str, str, str, str]]:

@@ -147,8 +147,7 @@ def _finding(done: Analysed, study: Study) -> str:
     text += f"{len(effects):,} of the {count(tested, 'feature')} tested {verb} ({limits})."
     if main.effect == "log2_fc" and len(names := main.name.split(" / ")) == 2:
         higher, lower = (effects > 0).sum(), (effects < 0).sum()
-        text = (
-            text[:-1] + f": {higher:,} higher and {lower:,} lower in {names[0]} than in {names[1]}."
-        )
+        sides = f"{higher:,} higher and {lower:,} lower in {names[0]} than in {names[1]}"
+        text = f"{text[:-1]}: {sides}."
     leading = main.table.index[main.strongest()[: min(len(effects), 3)]]
     return text + f" The evidence is strongest for {listing(study.features['label'][leading])}."

@@ -86,9 +86,8 @@ def _descriptions(result: Result) -> pd.DataFrame:
     parts.append(figures.rename(columns=lambda name: _FIGURES[name][0]))
     for done in _with_statistics(result):
         statistics = done.result.tables[""].drop(columns=first, errors="ignore")
-        parts.append(
-            statistics.reindex(features.index).add_prefix(f"{done.analysis.table_name()}: ")
-        )
+        prefix = f"{done.analysis.table_name()}: "
+        parts.append(statistics.reindex(features.index).add_prefix(prefix))
     return pd.concat([*parts, features.drop(columns=[*first, "qc_flag"], errors="ignore")], axis=1)
 
 
