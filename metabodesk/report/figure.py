@@ -178,11 +178,10 @@ def _name_axes(axes: Axes, facet: Facet, font: Font, size: Size) -> list[object]
 
 def _add_legend(figure: Figure, chart: Chart, plots: list[Axes], width: float) -> None:
     keyed = [layer for layer in chart.legend() if not isinstance(layer, Image)]
-    if len(keyed) > _MOST_KEYS:  # the last ones are QCs, exclusions and guides
+    rest = []
+    if (total := len(keyed)) > _MOST_KEYS:  # the last ones are QCs, exclusions and guides
         keyed = keyed[: _MOST_KEYS - 5] + keyed[-4:]
-        rest = [f"and {len(chart.legend()) - len(keyed)} more"]
-    else:
-        rest = []
+        rest = [f"and {total - len(keyed)} more"]
     if keyed:
         names = [shortened(layer.name, 36) for layer in keyed] + rest
         keys = [legend_key(layer) for layer in keyed] + [Patch(visible=False) for _ in rest]

@@ -85,6 +85,14 @@ def test_crowded_labels_and_ticks_are_thinned_with_the_first_kept():
     assert 10 < len(set(texts(Chart((Facet(UNIT, ticks, ()),)))) & set(names)) < 28
 
 
+def test_a_colour_scale_is_not_counted_among_the_keys_that_a_legend_leaves_out():
+    scale = parts.Image(np.array([[0.0, 1.0]]), 0, 1, ("#000000", RED), name="z")
+    groups = [Points(TWO, TWO, name=f"group {number}") for number in range(30)]
+    written = texts(Chart.single(Axis(), Axis(), [scale, *groups]))
+    assert sum(text.startswith("group") for text in written) == 23
+    assert "and 7 more" in written
+
+
 def test_long_names_are_slanted_and_stay_within_the_figure():
     names = named_axis(f"A rather long name of group {number}" for number in range(5))
     picture = pixels(Facet(names, UNIT, ()))
