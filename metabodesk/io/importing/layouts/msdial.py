@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-import numpy as np
-
 from metabodesk.io.importing.cells.feature_table import Block, Columns, FeatureTable
-from metabodesk.io.importing.layouts.base import Layout, Request, trailing_samples
+from metabodesk.io.importing.layouts.base import Request, trailing_samples
 from metabodesk.io.importing.vocabulary import best, key
 
 _SPECTRA = ("msmsspectrum", "eispectrum", "ms1isotopicspectrum")
@@ -21,7 +19,7 @@ _EVIDENCE = {
 }
 
 
-def _read(request: Request) -> FeatureTable | None:
+def read(request: Request) -> FeatureTable | None:
     grid = request.grid
     header = grid.find_row("Alignment ID")
     if header is None or grid.keys(header)["alignmentid"] != grid.used_columns[0]:
@@ -63,12 +61,9 @@ def _explained(features: Columns) -> Columns:
 
 def _order_notice(samples: Columns) -> tuple[str, ...]:
     order = next((cells for h, cells in samples.items() if key(h) == "injectionorder"), [])
-    if len(order) < 3 or order != (np.arange(len(order)) + 1).astype(str).tolist():
+    if len(order) < 3 or order != [str(place + 1) for place in range(len(order))]:
         return ()
     return (
         "MS-DIAL's injection order follows its list of files, as it does where nobody has set it. "
         "If the run had another order, add the sequence or a sample sheet.",
     )
-
-
-MSDIAL = Layout("msdial", "MS-DIAL", _read)

@@ -59,15 +59,12 @@ def append_batch(old: Study, recipe: Recipe, new: Study, tolerances: Tolerances)
                 f"Only in the {where}, and left missing in the other injections: "
                 f"{count(len(names), 'feature')} ({listing(names)})."
             )
+    awaited = dict.fromkeys(old.not_acquired + new.not_acquired)
     study = replace(
         Study.from_arrays(values, samples, features, scale=old.scale, origin=origin),
         notices=tuple(dict.fromkeys(old.notices + new.notices)),
         sources=tuple(dict.fromkeys(old.sources + new.sources)),
-        not_acquired=tuple(
-            name
-            for name in dict.fromkeys(old.not_acquired + new.not_acquired)
-            if name not in samples.index
-        ),
+        not_acquired=tuple(name for name in awaited if name not in samples.index),
     )
     return Update(study, recipe, (*changes, *uncovered_edits(recipe, new.samples.index)))
 
