@@ -165,7 +165,7 @@ def test_a_panel_switches_between_the_analyses_that_could_feed_it(desk):
     assert "Student" in panel.chart.caption
     pick(panel.sources, "Compare groups")
     settle(desk)
-    assert "Welch" in panel.chart.caption
+    assert "default test" in panel.chart.caption
 
 
 @pytest.mark.parametrize("picked", [False, True])
