@@ -53,10 +53,6 @@ _NODE_COLOURS = ("#f1f5fa", "#aebccb")
 _hierarchical_view = partial(view, source=(Hierarchical,))
 
 
-def _noun(partition: Partition) -> Noun:
-    return "sample" if partition.of == "samples" else "feature"
-
-
 def _partition(scene: Scene, clusters: Clusters) -> tuple[Partition, tuple[Choice, ...]]:
     return scene.choose("Clusters", {f"Of {each.of}": each for each in clusters.partitions})
 
@@ -126,7 +122,7 @@ def heat_map(scene: Scene, found: HeatMap) -> Chart:
 
 @_hierarchical_view("Sample tree", places={Workspace.CLUSTERS: 1}, rank=10)
 def sample_tree(scene: Scene, found: HeatMap) -> Chart:
-    tree, partition, study = found.samples, found.partitions[0], scene.study
+    tree, partition, study = found.samples, found.partition, scene.study
     x, tallest = np.full(len(study.samples), np.nan), float(tree.merges[:, 2].max())
     x[found.profiles.rows[tree.order]] = np.arange(len(tree.ids))
     layers = dendrogram(tree, "sample", "top", 0, -tallest)
@@ -141,13 +137,13 @@ def sample_tree(scene: Scene, found: HeatMap) -> Chart:
 @view("K-means clusters", source=(KMeans,), places={Workspace.CLUSTERS: 1}, rank=20, in_report=True)
 def kmeans_plane(scene: Scene, found: Centroids) -> Chart:
     partition, (x, y) = found.partition, found.plane.T
-    ids, noun = partition.ids.to_numpy(object), _noun(partition)
+    ids, noun = partition.ids.to_numpy(object), partition.noun
     layers = []
     for label in np.unique(partition.labels):
         at, colour = partition.labels == label, CATEGORIES[label % len(CATEGORIES)]
         layers.append(Points(x[at], y[at], ids[at], noun, colour, size=6, name=f"C{label + 1}"))
-    caption = f"{count(partition.size, 'cluster')}, {partition.strength}"
-    return Chart.single(Axis(f"PC1 of the clustered {partition.of}"), Axis("PC2"), layers, caption)
+    across = Axis(f"PC1 of the clustered {partition.of}")
+    return Chart.single(across, Axis("PC2"), layers, partition.summary)
 
 
 @view(
@@ -206,19 +202,19 @@ def cluster_count(scene: Scene, clusters: Clusters) -> Chart:
     facets = [facet(tried["silhouette"].to_numpy(), "Mean silhouette")]
     if "within" in tried:
         facets.insert(0, facet(100 * tried["within"].to_numpy(), "Variance within (%)"))
-    caption = f"{count(partition.size, 'cluster')}, {partition.strength}. Drag the line to change"
+    caption = f"{partition.summary}. Drag the line to change"
     return Chart(tuple(facets), caption, len(facets), choices=choices)
 
 
 @view("Clusters found", source=CLUSTERINGS, places={Workspace.CLUSTERS: 3}, rank=10)
 def clusters_found(scene: Scene, clusters: Clusters) -> Notes:
     partition, choices = _partition(scene, clusters)
-    noun, study = _noun(partition), scene.study
+    noun, study = partition.noun, scene.study
     offer = Offer(
         f"Keep them as the {noun} column '{clusters.column}'",
         partial(clusters.as_column, partition, scene.processed.raw),
     )
-    notes = [Note(f"{count(partition.size, 'cluster')}, {partition.strength}.", offer=offer)]
+    notes = [Note(f"{partition.summary}.", offer=offer)]
     groups = study.labels(scene.look.colour_by)[clusters.profiles.rows]
     for label in np.unique(partition.labels)[:_MOST_LISTED]:
         members = tuple(partition.ids[at := partition.labels == label])
@@ -257,7 +253,7 @@ def cluster_profiles(scene: Scene, clusters: Clusters) -> Chart:
         top, height = -0.5 - 0.1 * len(labels), 0.08 * len(labels)
         layers += _strip(scene, by, profiles.rows[order], top, height)
     reach, ids = _reach(means), names.to_numpy(object)[order]
-    image = Image(means[:, order], -reach, reach, DIVERGING, groups, _noun(partition), ids, other)
+    image = Image(means[:, order], -reach, reach, DIVERGING, groups, partition.noun, ids, other)
     layers.append(replace(image, name=f"Mean {profiles.unit}"))
     rows = [f"C{label + 1} ({size})" for label, size in zip(labels, members.sum(1), strict=True)]
     down = Axis(ticks=tuple(enumerate(rows)), inverted=True)

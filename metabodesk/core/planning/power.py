@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -141,9 +142,8 @@ def power_curves(
         source = (
             f"For {count(question.features, 'feature')}, each with an RSD of {question.rsd:g}%."
         )
-        spread = FeatureSds(
-            np.array([log2_sd(question.rsd)]), question.features, question.paired, source
-        )
+        sds = np.array([log2_sd(question.rsd)])
+        spread = FeatureSds(sds, question.features, question.paired, source)
     elif pilot is None:
         raise NotApplicable("There is no study to take variances from. Open one, or type an RSD.")
     else:
@@ -160,12 +160,9 @@ def power_curves(
     others = (float(f"{1 + factor * (question.fold_change - 1):.4g}") for factor in (0.5, 2))
     folds = sorted({question.fold_change, *(fold for fold in others if 1.001 <= fold <= 1000)})
     rows: list[tuple[float, int, float]] = []
-    for fold in folds:
-        for size in sizes:
-            progress.doing("Computing power")(len(rows) / len(folds) / len(sizes))
-            rows.append(
-                (fold, size, average_power(replace(question, fold_change=fold), spread, size))
-            )
+    for fold, size in product(folds, sizes):
+        progress.doing("Computing power")(len(rows) / len(folds) / len(sizes))
+        rows.append((fold, size, average_power(replace(question, fold_change=fold), spread, size)))
     table = pd.DataFrame(rows, columns=["fold_change", "samples", "power"])
     return PowerCurves(question, spread, needed if needed <= MOST_SAMPLES else None, table)
 

@@ -250,8 +250,6 @@ def _check(run: pd.DataFrame, levels: pd.DataFrame) -> list[Finding]:
     study = without_values(run.join(numbered))
     found = [f for f in check_design(study) if f.name not in ("no_groups", "conditioning_qcs")]
     for name, number in zip(levels, numbered, strict=True):
-        found += [
-            Finding(each.name, each.level, f"'{name}': {each.sentence}", each.samples)
-            for each in check_groups(study, str(number))
-        ]
+        for each in check_groups(study, str(number)):
+            found.append(Finding(each.name, each.level, f"'{name}': {each.sentence}", each.samples))
     return found

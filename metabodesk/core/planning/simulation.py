@@ -137,10 +137,9 @@ def _copied_sheet(pilot: Study, column: str, rng: np.random.Generator) -> pd.Dat
     if len(pilot.levels(column)) < 2:
         rows = pilot.in_run_order(pilot.study_rows)
         subject = _codes(_subjects(pilot)[rows])
+        is_treated = rng.permutation(subject.max() + 1)[subject] % 2
         group = np.full(len(sheet), "", object)
-        group[rows] = np.where(
-            rng.permutation(subject.max() + 1)[subject] % 2, "treated", "control"
-        )
+        group[rows] = np.where(is_treated, "treated", "control")
         sheet[column] = group
     return sheet.iloc[pilot.in_run_order(~pilot.excluded)]
 
@@ -320,8 +319,7 @@ def _finish(
         else:
             share = copied.gaps[start : start + width]
             low = np.maximum(share - by_chance, 0)
-            gaps = (lost < share - low) | (
-                (block < nanstats.quantile(block[rows], low)) & (low > 0)
-            )
+            limits = nanstats.quantile(block[rows], low)
+            gaps = (lost < share - low) | ((block < limits) & (low > 0))
         np.exp2(block, out=block)
         block[gaps] = np.nan

@@ -33,6 +33,8 @@ _FALSE_POSITIVE_RATES = np.linspace(0, 1, 101) ** 2  # dense where discoveries a
 _BEYOND_CHANCE = 2.5  # standard errors
 _MANY_UNTESTED = 0.2
 _BORDERLINE_T = 3.0  # about what a hit needs
+_SCORES = ("auc", "true_positive_rate", "false_discovery_rate", "hits", "untested")
+
 Correction = Literal[
     "auto_correct", "qc_median", "qc_rlsc", "qc_rsc", "qc_svr", "qc_rfsc", "serrf", "combat",
     "remove_batch", "sva", "eigenms",
@@ -137,15 +139,7 @@ def try_recipes(
     table = pd.DataFrame(
         [[*r[:, :5].mean(0), *nanstats.sd(r[:, 1:3]) / np.sqrt(len(r))] for r in runs.values()],
         pd.Index(list(runs), name="recipe"),
-        [
-            "auc",
-            "true_positive_rate",
-            "false_discovery_rate",
-            "hits",
-            "untested",
-            "tpr_se",
-            "fdr_se",
-        ],
+        [*_SCORES, "tpr_se", "fdr_se"],
     )
     description = (
         f"{count(trial.repeats, 'simulation')} of {count(len(made.samples), 'injection')} × "
@@ -198,9 +192,7 @@ def _score(
     A feature that a filter removed, or that could not be tested, counts as not found.
     """
     bare = Recipe(seed=recipe.seed, steps=recipe.steps, analyses=(compare,))
-    result = pipeline.run(made.study, bare, progress).analyses[0].result
-    found = result.diagnostic(Comparison)
-    assert found is not None
+    found = pipeline.run(made.study, bare, progress).analyses[0].require(Comparison)
     changed, ids, table = made.features["changed"].to_numpy(), made.features.index, found.main.table
     hits = ids.isin(table.index[found.main.hits])
     p = table["p"].reindex(ids).fillna(2.0).to_numpy()

@@ -65,6 +65,10 @@ class Partition:
         return len(np.unique(self.labels))
 
     @property
+    def noun(self) -> Literal["sample", "feature"]:
+        return "sample" if self.of == "samples" else "feature"
+
+    @property
     def names(self) -> list[str]:
         """Text, so that as a column they are groups and not amounts."""
         return [f"C{label + 1}" for label in self.labels]
@@ -76,6 +80,10 @@ class Partition:
             return "too few to judge"
         words = next(words for least, words in _STRENGTHS.items() if self.silhouette > least)
         return f"{words} (silhouette {self.silhouette:.2f})"
+
+    @property
+    def summary(self) -> str:
+        return f"{count(self.size, 'cluster')}, {self.strength}"
 
     def table(self) -> pd.DataFrame:
         return pd.DataFrame({"cluster": self.names}, self.ids)
@@ -89,7 +97,7 @@ class Clusters:
 
     def as_column(self, partition: Partition, raw: Study, recipe: Recipe) -> Recipe:
         """The recipe with these clusters written into the table, in place of any earlier ones."""
-        noun = partition.of.removesuffix("s")
+        noun = partition.noun
         known = (raw.samples if noun == "sample" else raw.features).index
         others = (e for e in recipe.edits if e.column != self.column or not getattr(e, noun))
         return replace(recipe, edits=tuple(others)).editing(
@@ -120,6 +128,7 @@ def most_variable(values: Floats, top: int | None) -> Ints:
 @dataclass(frozen=True, kw_only=True)
 class Clustering(Analysis):
     requires: ClassVar = (STUDY_SAMPLES,)
+    column_suffix: ClassVar[str] = ""  # of the column of clusters; by default, the kind
 
     features: int | None = top_param(None)
     standardise: bool = param(
@@ -143,17 +152,13 @@ class Clustering(Analysis):
         return Profiles(values, gaps, rows, *ids, unit)
 
     def found(self, profiles: Profiles, *partitions: Partition) -> Clusters:
-        return Clusters(CLUSTER_PREFIX + (self.name or self.column_suffix), profiles, partitions)
-
-    @property
-    def column_suffix(self) -> str:
-        return self.kind
+        column = CLUSTER_PREFIX + (self.name or self.column_suffix or self.kind)
+        return Clusters(column, profiles, partitions)
 
     def warnings(self, profiles: Profiles, context: AnalysisContext) -> dict[str, str]:
-        gaps = (
-            f"{profiles.gaps.mean():.1%} of the values are gaps, and count as the feature's mean."
-        )
-        return label_warning(context.processed) | ({"gaps": gaps} if profiles.gaps.any() else {})
+        share = profiles.gaps.mean()
+        gaps = f"{share:.1%} of the values are gaps, and count as the feature's mean."
+        return label_warning(context.processed) | ({"gaps": gaps} if share else {})
 
     @property
     def on_what(self) -> str:
@@ -164,9 +169,8 @@ class Clustering(Analysis):
 
 def silhouette_sample(points: int) -> Ints:
     """The points on which silhouettes are measured: all, or an even spread of them."""
-    return np.unique(
-        np.linspace(0, points - 1, min(points, _SILHOUETTE_POINTS)).round().astype(int)
-    )
+    places = np.linspace(0, points - 1, min(points, _SILHOUETTE_POINTS))
+    return np.unique(places.round().astype(int))
 
 
 def silhouette(distances: Floats, labels: Ints) -> float:

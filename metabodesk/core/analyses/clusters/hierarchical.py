@@ -59,11 +59,8 @@ class Tree:
         """Labels, numbered from the first leaf on. Tied heights can leave fewer clusters."""
         from scipy.cluster.hierarchy import fcluster
 
-        labels = np.empty(len(self.ids), int)
-        labels[self.order] = pd.factorize(fcluster(self.merges, clusters, "maxclust")[self.order])[
-            0
-        ]
-        return labels
+        by_leaf = pd.factorize(fcluster(self.merges, clusters, "maxclust")[self.order])[0]
+        return by_leaf[np.argsort(self.order)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +68,7 @@ class HeatMap:
     profiles: Profiles
     samples: Tree
     features: Tree
-    partitions: tuple[Partition, Partition]
+    partition: Partition  # of the samples
     method: str
 
 
@@ -81,6 +78,7 @@ class Hierarchical(Clustering):
 
     kind: ClassVar = "cluster"
     title: ClassVar = "Hierarchical clustering"
+    column_suffix: ClassVar = "tree"
     implicit: ClassVar = True
 
     features: int | None = top_param(500)
@@ -89,16 +87,10 @@ class Hierarchical(Clustering):
     clusters: int | None = clusters_param("Sample clusters")
     feature_clusters: int | None = clusters_param("Feature clusters")
 
-    @property
-    def column_suffix(self) -> str:
-        return "tree"
-
     def memory_needed(self, study: Study) -> float:
         rows, columns = study.values.shape
-        return (
-            super().memory_needed(study)
-            + 16.0 * max(rows, min(self.features or columns, columns)) ** 2
-        )
+        items = max(rows, min(self.features or columns, columns))
+        return super().memory_needed(study) + 16.0 * items**2
 
     def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
         profiles = self.profiles(study)
@@ -106,18 +98,16 @@ class Hierarchical(Clustering):
         features, of_features = self._tree(
             profiles, "features", self.feature_clusters, context.part(1, 2)
         )
+        trees = ("", samples, of_samples), ("features", features, of_features)
         return AnalysisResult(
             outcome=f"Clusters: {of_samples.size} of samples, {of_features.size} of features",
             tables={
                 name: partition.table().assign(leaf=np.argsort(tree.order) + 1)
-                for name, tree, partition in (
-                    ("", samples, of_samples),
-                    ("features", features, of_features),
-                )
+                for name, tree, partition in trees
             },
             warnings=self.warnings(profiles, context),
             diagnostics=(
-                HeatMap(profiles, samples, features, (of_samples, of_features), self.method),
+                HeatMap(profiles, samples, features, of_samples, self.method),
                 self.found(profiles, of_samples, of_features),
             ),
         )

@@ -75,9 +75,8 @@ class KMeans(Partitioning):
             raise NotApplicable(
                 f"There are only {distinct} distinct {self.of}. Ask for fewer clusters."
             )
-        numbers = sorted(
-            {*range(1, min(_MOST_TRIED, distinct, len(some) - 1) + 1), self.clusters or 1}
-        )
+        most = min(_MOST_TRIED, distinct, len(some) - 1)
+        numbers = sorted({*range(1, most + 1), self.clusters or 1})
         total, found, figures = len(some) * some.var(0).sum(), {}, {}
         for place, number in enumerate(numbers):
             found[number], within = _k_means(some, number, context.part(place, len(numbers) + 1))
@@ -113,9 +112,8 @@ def _k_means(points: Floats, clusters: int, context: Context) -> tuple[Ints, flo
     from sklearn import cluster
 
     best: tuple[Ints, float] = np.zeros(len(points), int), np.inf
-    for start, seed in enumerate(
-        context.rng().integers(2**31, size=_STARTS if clusters > 1 else 1)
-    ):
+    seeds = context.rng().integers(2**31, size=_STARTS if clusters > 1 else 1)
+    for start, seed in enumerate(seeds):
         context.progress(start / _STARTS)
         labels = cluster.KMeans(clusters, n_init=1, random_state=seed).fit(points).labels_
         # Summed here, since scikit-learn's threads add in a different order each time.

@@ -163,10 +163,8 @@ def _checks(study: Study, figures: InjectionMetrics, limits: AcceptanceLimits) -
 def _standards_check(
     study: Study, figures: InjectionMetrics, limit: float, warn_at: float
 ) -> Check:
-    standards, scatter = (
-        figures.standards.loc[:, ~figures.erratic],
-        figures.scatter[~figures.erratic],
-    )
+    standards = figures.standards.loc[:, ~figures.erratic]
+    scatter = figures.scatter[~figures.erratic]
     deviations = standards.to_numpy(float)
     used = np.abs(deviations) / limit
     judged, beyond, near = nanstats.count(used, 1), (used > 1).sum(1), (used > warn_at).sum(1)
@@ -181,9 +179,8 @@ def _standards_check(
     for row in np.flatnonzero(grade > PASS):
         worst = int(np.nanargmax(used[row]))
         off = deviations[row, worst]
-        reason = f"{labels.iloc[worst]} " + (
-            "not found" if off == -100 else f"off by {max(off, -99):+.0f}%"
-        )
+        fault = "not found" if off == -100 else f"off by {max(off, -99):+.0f}%"
+        reason = f"{labels.iloc[worst]} {fault}"
         if near[row] > 1:
             reason += f", with {near[row] - 1} more of {judged[row]} standards"
         reasons[int(row)] = reason

@@ -31,7 +31,6 @@ _FEWEST_LEFT = 3  # values of a feature, after hiding
 @dataclass(frozen=True, eq=False)
 class ImputationErrors:
     errors: pd.DataFrame  # by kind, with a column for each of PATTERNS
-    methods: tuple[Imputer, ...]  # in the order of its rows
     in_use: str  # the recipe's kind; empty without one
 
 
@@ -76,13 +75,11 @@ class CompareImputation(Analysis):
             filled = methods[kind].run(emptied, context.part(number, errors.size)).study
             misses = (scale.from_linear(filled.linear(cells)) - logs[cells]) / spread[cells[1]]
             errors.loc[kind, pattern] = np.sqrt(nanstats.mean(misses**2))
-        best = methods[str(errors["mixed"].idxmin())]
+        best = str(errors["mixed"].idxmin())
         return AnalysisResult(
-            outcome=f"Best when mixed: {best.kind.removeprefix('impute_')}",
+            outcome=f"Best when mixed: {best.removeprefix('impute_')}",
             tables={"": errors},
-            diagnostics=(
-                ImputationErrors(errors, tuple(methods.values()), in_use.kind if in_use else ""),
-            ),
+            diagnostics=(ImputationErrors(errors, in_use.kind if in_use else ""),),
         )
 
     def _hidden(self, logs: Floats, pattern: str, rng: np.random.Generator) -> Mask:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from metabodesk.core.analyses.quality.acceptance import FAIL, WARN, Acceptance
 from metabodesk.core.analyses.quality.batch_effect import BatchEffects
@@ -136,11 +137,8 @@ def on_features(raw: Study, quality: FeatureQuality) -> Iterator[Finding]:
         sentence = f"The filters remove {lost:.0%} of the features, so the rest look better."
         gone = tuple(quality.raw.index.difference(quality.kept, sort=False))
         yield Finding("most_removed", "warn", sentence, features=gone)
-    if (
-        "d_ratio" in latest
-        and raw.rows("sample").any()
-        and len(ratio := latest["d_ratio"].dropna())
-    ):
+    ratio = latest.get("d_ratio", pd.Series()).dropna()
+    if len(ratio) and raw.rows("sample").any():
         noisy = ratio > USABLE_D_RATIO
         sentence = (
             f"QCs typically vary {ratio.median():.0f}% as much as samples (the D-ratio); "

@@ -103,10 +103,8 @@ def effect_kept(plain: Study, planted: Study, groups: GroupPair) -> float:
 
 
 def spiked_features(study: Study, column: str) -> Mask:
-    marks = study.features[column].tolist() if column in study.features else []
-    found = np.zeros(len(study.features), bool)
-    found[: len(marks)] = [as_text(m).lower() not in ("", "no", "n", "false", "0") for m in marks]
-    return found
+    marks = study.features.get(column, [""] * len(study.features))
+    return np.array([as_text(mark).lower() not in ("", "no", "n", "false", "0") for mark in marks])
 
 
 def spike_recovery(study: Study, column: str, amounts: str, groups: GroupPair) -> float:
