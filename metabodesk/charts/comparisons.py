@@ -9,8 +9,6 @@ import numpy as np
 import pandas as pd
 
 from metabodesk.charts.chart import Choice
-from metabodesk.charts.layout.text import elided
-from metabodesk.charts.models import feature_labels
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import view
 from metabodesk.core.analyses.univariate.compare import Compare
@@ -35,10 +33,6 @@ def chosen_contrast(
 def minus_log10(p: pd.Series[float] | Floats | float) -> Floats:
     heights: Floats = np.abs(np.log10(np.maximum(np.asarray(p, float), 1e-300)))
     return heights
-
-
-def short_labels(scene: Scene, ids: Iterable[str], most: int) -> tuple[str, ...]:
-    return tuple(elided(label, most) for label in feature_labels(scene, pd.Index(list(ids))))
 
 
 def group_colours(scene: Scene, study: Study, layout: ContrastUnits) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import cycle, islice
 
 import numpy as np
@@ -11,10 +12,10 @@ from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Layer, Line, Poin
 from metabodesk.charts.look import Look
 from metabodesk.charts.marks import histogram, horizontal_bars, strokes
 from metabodesk.charts.palette import CATEGORIES
-from metabodesk.charts.scene import TYPE_MARKS
+from metabodesk.charts.scene import TYPE_MARKS, split_samples
 from metabodesk.charts.views.quality.arrangement import by_order, row_axis
 from metabodesk.core.numerics import nanstats
-from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.planning.power import PowerCurves
 from metabodesk.core.planning.sequence import Plan
 from metabodesk.core.planning.simulation import Simulated
@@ -28,14 +29,13 @@ def _injections(
     types: pd.Series[str], groups: pd.Series[str], x: Floats, y: Floats, used: int = 0
 ) -> tuple[Points, ...]:
     """The samples by group, then the other types by shape. `used` colours are passed over."""
-    is_sample = (types == "sample").to_numpy()
-    named = Look().categories(groups)
     colours = islice(cycle(CATEGORIES), used, None)
-    kinds = [(each.members & is_sample, each.name, next(colours)) for each in named]
-    kinds = kinds if len(kinds) <= len(CATEGORIES) else []
-    rest = is_sample & ~np.any([rows for rows, *_ in kinds], axis=0)
-    kinds.append((rest, "No label", "faint") if kinds else (rest, "Sample", "accent"))
-    shaped: list[tuple[Mask, str, Shape, str]] = [(at, name, "circle", c) for at, name, c in kinds]
+    named = [replace(each, colour=next(colours)) for each in Look().categories(groups)]
+    if len(named) > len(CATEGORIES):
+        named = []
+    usual: Shape = "circle"
+    is_sample = (types == "sample").to_numpy()
+    shaped = [(g.members, g.name, usual, g.colour) for g in split_samples(is_sample, named)]
     shaped += [((types == kind).to_numpy(), *mark) for kind, mark in TYPE_MARKS.items()]
     ids, size = types.index.to_numpy(object), 8 if len(types) < 600 else 5
     return tuple(
@@ -103,10 +103,7 @@ def simulation_chart(made: Simulated) -> Chart:
 def trial_chart(tried: Tried) -> Chart:
     """ROC curves, and each recipe's true positive and false discovery rates."""
     names = list(tried.table.index)
-    colours = [
-        "ink" if n == CURRENT else CATEGORIES[(i - 1) % len(CATEGORIES)]
-        for i, n in enumerate(names)
-    ]
+    colours = ["ink", *islice(cycle(CATEGORIES), len(names) - 1)]  # the current recipe is first
     x = 100 * np.append(0, tried.roc.index)
     curves = tuple(
         Line(x, 100 * np.append(0, tried.roc[n]), colour, 2.5 if n == CURRENT else 1.5, name=n)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -94,12 +94,7 @@ class Scene:
         samples = study.rows("reference" if stand_in else "sample")
         usual: Shape = "square" if stand_in else "circle"
         size = _thinned(size, shown.sum(), 150)
-        marks: list[tuple[Mask, str, Shape, str]] = [
-            (c.members & samples, c.name, usual, c.colour) for c in categories
-        ]
-        unlabelled = samples & ~np.any([c.members for c in categories], axis=0)
-        name, colour = ("No label", "faint") if categories else ("Sample", "accent")
-        marks.append((unlabelled, name, usual, colour))
+        marks = [(g.members, g.name, usual, g.colour) for g in split_samples(samples, categories)]
         marks += [(study.rows(kind) & ~samples, *mark) for kind, mark in TYPE_MARKS.items()]
         marks.append((study.excluded, "Excluded", "cross", "muted"))
         return tuple(
@@ -134,6 +129,14 @@ class Scene:
             for c in [Category("", "faint" if categories else "accent", rest), *categories]
             if (at := c.members & shown).any()
         )
+
+
+def split_samples(samples: Mask, categories: Sequence[Category]) -> list[Category]:
+    """These samples by category, and last those that are in none."""
+    rest = samples & ~np.any([c.members for c in categories], axis=0)
+    name, colour = ("No label", "faint") if categories else ("Sample", "accent")
+    groups = [replace(c, members=c.members & samples) for c in categories]
+    return [*groups, Category(name, colour, rest)]
 
 
 def _thinned(size: float, marks: int, many: int) -> float:

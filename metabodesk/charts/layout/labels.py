@@ -98,10 +98,8 @@ class _Placer:
                 self.placed.append(PlacedLabel(text, box, labels.colour, off_centre))
 
     def _line(self, guide: Guide) -> Box:
-        (x, y), (left, top, width, height) = (
-            self._area.place(guide.value, guide.value),
-            self._area.box,
-        )
+        x, y = self._area.place(guide.value, guide.value)
+        left, top, width, height = self._area.box
         return Box(x, top, 0, height) if guide.axis == "x" else Box(left, y, width, 0)
 
     def _fitted(self, text: str, room: float) -> tuple[str, float]:

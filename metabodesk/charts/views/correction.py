@@ -11,7 +11,7 @@ from metabodesk.charts.look import Category
 from metabodesk.charts.marks import boxes, diagonal, named_axis
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.preprocessing.shared import every_nth, step_input
+from metabodesk.charts.views.preprocessing.shared import some_features, step_input
 from metabodesk.charts.views.quality.arrangement import by_order
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
@@ -20,17 +20,13 @@ from metabodesk.core.study.qc_metrics import measured_linear, measured_log2
 from metabodesk.core.study.requirements import BATCHES
 
 _NOTABLE = 1.1  # a change in RSD by less than this factor counts as none
-_MOST_FEATURES = 2000  # enough for quantiles across features
 
 
 @view("RSD before and after", places={Workspace.STEP: 0}, rank=20, in_report=True)
 def correction_rsd(scene: Scene, change: Corrected) -> Chart:
     study = scene.study
-    sets = {
-        "QCs": change.qcs,
-        "References": study.rows("reference"),
-        "Samples": study.rows("sample"),
-    }
+    references, samples = study.rows("reference"), study.rows("sample")
+    sets = {"QCs": change.qcs, "References": references, "Samples": samples}
     if not (sets := {name: rows for name, rows in sets.items() if rows.sum() >= 3}):
         raise NotApplicable("An RSD needs three QCs, references or study samples.")
     among = scene.choice("In", sets)
@@ -50,9 +46,8 @@ def correction_rsd(scene: Scene, change: Corrected) -> Chart:
         diagonal(np.append(x, y), "No change"),
         *scene.feature_points(study.features.index, x, y, changes, size=5),
     )
-    across, up = (
-        Axis(f"RSD {when} (%)", numbering=Numbering.LOG10) for when in ("before", "after")
-    )
+    across = Axis("RSD before (%)", numbering=Numbering.LOG10)
+    up = Axis("RSD after (%)", numbering=Numbering.LOG10)
     medians = " → ".join(f"{nanstats.median(rsd):.1f}%" for rsd in (old, new))
     caption = f"{among.current}: median RSD {medians}"
     return Chart.single(across, up, layers, caption, (among,))
@@ -61,7 +56,7 @@ def correction_rsd(scene: Scene, change: Corrected) -> Chart:
 @view("Size of the correction", places={Workspace.STEP: 1}, rank=30)
 def correction_size(scene: Scene, change: Corrected) -> Chart:
     before, after = step_input(scene), scene.study
-    cells = np.s_[:, every_nth(len(after.features), _MOST_FEATURES)]
+    cells = np.s_[:, some_features(after)]
     moved = measured_log2(after, cells) - measured_log2(before, cells)
     low, middle, high = (nanstats.quantile(moved, share, axis=1) for share in (0.1, 0.5, 0.9))
     x = (layout := by_order(after)).x
@@ -94,7 +89,7 @@ def correction_batch_means(scene: Scene, change: Corrected) -> Chart:
     typical = []
     sides = (step_input(scene), "Before", "muted", -0.19), (study, "After", "accent", 0.19)
     for side, title, colour, shift in sides:
-        logs = measured_log2(side, np.s_[:, every_nth(len(side.features), _MOST_FEATURES)])
+        logs = measured_log2(side, np.s_[:, some_features(side)])
         means = np.array([nanstats.mean(logs[rows]) for rows in members.values()])
         means -= nanstats.mean(means)
         box, *lines = boxes(x + shift, means, colour, width=0.32)

@@ -44,15 +44,13 @@ def trend_scores(scene: Scene, trends: Trends) -> Chart:
     scores = trends.scores[shown.current].to_numpy()
     layout = by_order(study)
     points = scene.sample_points(study, layout.x, scores, study.types != "blank", size=6)
-    facet = layout.facet(Axis(f"{shown.current} (SD)"), (Guide("y", 0), *points))
-
     rows = study.study_rows
     sheet = step_input(scene).samples[rows]
     shares = {name: adjusted_r2(scores[rows, None], sheet[name])[0] for name in sheet}
     notable = sorted((n for n in shares if shares[n] >= _WORTH_NAMING), key=lambda n: -shares[n])
     follows = ", ".join(f"{name} (R² {shares[name]:.2f})" for name in notable[:3])
     caption = f"{shown.current} follows {follows or 'no sample column'}"
-    return Chart((facet,), caption, choices=(shown,))
+    return layout.chart(Axis(f"{shown.current} (SD)"), (Guide("y", 0), *points), caption, shown)
 
 
 @view("Number of trends", places={Workspace.STEP: 0}, rank=10)

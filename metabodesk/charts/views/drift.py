@@ -74,9 +74,8 @@ def _feature_facet(scene: Scene, study: Study, feature: str, title: str, *extra:
     cells = np.s_[:, study.features.index.get_loc(feature)]
     if ((values := measured_linear(study, cells)) < 0).any() and not INTENSITIES.is_met(study):
         return _facet(scene, study, values, "Value", title, *extra)
-    return _intensity_facet(
-        scene, study, measured_log2(study, cells), "log2 intensity", title, *extra
-    )
+    logs = measured_log2(study, cells)
+    return _intensity_facet(scene, study, logs, "log2 intensity", title, *extra)
 
 
 def _missing(scene: Scene) -> tuple[tuple[Facet, ...], str]:

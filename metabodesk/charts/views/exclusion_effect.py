@@ -60,11 +60,8 @@ def _gained_and_lost(scene: Scene, changes: HitChanges) -> Facet:
     categories = [Category(f"{at.sum():,} {s}", colours[s], at) for s, at in members.items()]
     moved = np.where(table["status"].isin(["gained", "lost"]), np.abs(y - x), 0)
     limit = float(minus_log10(changes.q_limit))
-    layers = (
-        Guide("x", limit),
-        Guide("y", limit),
-        *_against(scene, table.index, x, y, categories, moved),
-    )
+    marks = _against(scene, table.index, x, y, categories, moved)
+    layers = Guide("x", limit), Guide("y", limit), *marks
     return Facet(Axis("−log10 q, nothing excluded"), Axis("Now"), layers)
 
 

@@ -12,7 +12,7 @@ from metabodesk.charts.chart import Area, Axis, Chart, Layer, Line, Points
 from metabodesk.charts.feature_marks import box_parts, joined, subject_means, violin
 from metabodesk.charts.look import Category
 from metabodesk.charts.marks import jitter, named_axis
-from metabodesk.charts.scene import Scene
+from metabodesk.charts.scene import Scene, split_samples
 from metabodesk.charts.view import Workspace, view
 from metabodesk.core.analyses.univariate.observations import codes
 from metabodesk.core.errors import Need, NotApplicable
@@ -184,12 +184,11 @@ def _blanks_lie_far_below(feature: _Feature) -> bool:
 
 def _sample_groups(scene: Scene, study: Study, column: str) -> list[Category]:
     samples = study.types == "sample"
-    groups = [replace(c, members=c.members & samples) for c in scene.categories(study, column)]
+    *groups, rest = split_samples(samples, scene.categories(study, column))
     groups = [group for group in groups if group.members.any()]
     if not 0 < len(groups) <= _MOST_BOXES:
         return [Category("Samples", "accent", samples)] if samples.any() else []
-    unlabelled = samples & ~np.any([group.members for group in groups], axis=0)
-    return [*groups, Category("None", "faint", unlabelled)] if unlabelled.any() else groups
+    return [*groups, replace(rest, name="None")] if rest.members.any() else groups
 
 
 def _places(study: Study, groups: list[Category]) -> Floats:

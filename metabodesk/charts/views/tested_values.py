@@ -7,13 +7,19 @@ from itertools import combinations
 
 import numpy as np
 
-from metabodesk.charts.chart import Axis, Chart, Facet, Labels, Layer, Line, Points
-from metabodesk.charts.comparisons import TESTS, chosen_contrast, group_colours, short_labels
+from metabodesk.charts.chart import Axis, Chart, Labels, Layer, Line, Points
+from metabodesk.charts.comparisons import (
+    chosen_contrast,
+    comparison_view,
+    group_colours,
+)
 from metabodesk.charts.feature_marks import box_parts, joined
+from metabodesk.charts.layout.text import elided
 from metabodesk.charts.letters import letters
 from metabodesk.charts.marks import jitter
+from metabodesk.charts.models import feature_labels
 from metabodesk.charts.scene import Scene
-from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.view import Workspace
 from metabodesk.core.analyses.univariate.findings import Comparison, Contrast, ContrastUnits
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
@@ -21,9 +27,8 @@ from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.study.study import Origin, Study
 
 
-@view(
+@comparison_view(
     "Tested values",
-    source=TESTS,
     places={Workspace.STATISTICS: 1, Workspace.INSPECTOR: 0},
     rank=15,
     follows="feature",
@@ -58,16 +63,12 @@ def tested_values(scene: Scene, comparison: Comparison) -> Chart:
     if lettered:  # texts do not widen an axis by themselves
         low, high = float(nanstats.minimum(y)), float(nanstats.maximum(y))
         shown = np.concatenate([layer.y for layer in layers if isinstance(layer, Points)])
-        up = replace(
-            up,
-            limits=(
-                shown.min() - 0.05 * (high - low),
-                max(shown.max(), high + 0.25 * (high - low)),
-            ),
-        )
-    caption = " · ".join([*short_labels(scene, [feature], 30), *_verdict(contrast, feature)])
+        bottom, top = shown.min() - 0.05 * (high - low), high + 0.25 * (high - low)
+        up = replace(up, limits=(bottom, max(shown.max(), top)))
+    (label,) = feature_labels(scene, study.features.index)
+    caption = " · ".join([elided(label, 30), *_verdict(contrast, feature)])
     caption += " · a shared letter: p ≥ 0.05" * lettered
-    return Chart((Facet(across, up, tuple(layers)),), caption, choices=choices)
+    return Chart.single(across, up, layers, caption, choices)
 
 
 def _points(
@@ -78,15 +79,9 @@ def _points(
     across = np.full(len(origin), np.nan)
     across[units.rows] = x.repeat(units.sizes)
     colour_by = None if layout.groups is None else layout.column
+    values, size = study.unscaled[:, 0], 4 if units.averaged else 6
     measured, imputed = (
-        scene.sample_points(
-            study,
-            across,
-            study.unscaled[:, 0],
-            rows,
-            colour_by=colour_by,
-            size=4 if units.averaged else 6,
-        )
+        scene.sample_points(study, across, values, rows, colour_by=colour_by, size=size)
         for rows in (study.measured()[:, 0], origin == Origin.BELOW_LIMIT)
     )
     layers = [replace(points, name="") if colour_by else points for points in measured]

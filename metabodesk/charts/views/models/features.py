@@ -12,22 +12,15 @@ from metabodesk.charts.look import Category
 from metabodesk.charts.models import feature_labels, higher_in, ranked_bars, top_choice
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.models.validation import roc_axes, roc_layers
+from metabodesk.charts.views.models.validation import learner_view, roc_axes, roc_layers
 from metabodesk.core.analyses.models.biomarkers import Markers, Roc, marker_values
 from metabodesk.core.analyses.models.classifier_validation import Classifier
-from metabodesk.core.analyses.models.classify import BiomarkerPanel, Classify
 from metabodesk.core.errors import NotApplicable
 
 _marker_view = partial(view, source=(Roc,))
 
 
-@view(
-    "Importance",
-    source=(Classify, BiomarkerPanel),
-    places={Workspace.MODELS: 1},
-    rank=35,
-    in_report=True,
-)
+@learner_view("Importance", places={Workspace.MODELS: 1}, rank=35, in_report=True)
 def importance(scene: Scene, model: Classifier) -> Chart:
     table, (most, top) = model.importance, top_choice(scene)
     stability = table["stability"].to_numpy()

@@ -19,7 +19,7 @@ from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.pca import pca_view
 from metabodesk.charts.views.quality.arrangement import sample_labels
-from metabodesk.core.analyses.models.pca import Associations, Pca
+from metabodesk.core.analyses.models.pca import Associations
 from metabodesk.core.analyses.models.permanova import Permanova, PermanovaTests
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.arrays import Floats
@@ -94,25 +94,18 @@ def pca_residuals(scene: Scene, model: PcaModel) -> Chart:
         return Chart((facet,), "Click a bar to select its features", choices=choices)
     ordered = not np.isnan(study.position[study.active_rows]).any()
     x = study.position if ordered else np.argsort(study.run_order) + 1.0
-    (y,), moved = outliers_at_edge(
-        scene, _distance(model), limits=np.array([model.distance_limit()])
-    )
+    distance, limit = _distance(model), model.distance_limit()
+    (y,), moved = outliers_at_edge(scene, distance, limits=np.array([limit]))
     layers: tuple[Layer, ...] = (
         *(batch_spans(study) if ordered else ()),
-        Guide("y", model.distance_limit(), "95%"),
+        Guide("y", limit, "95%"),
         *scene.sample_points(study, x, y, study.types != "blank"),
     )
     across = Axis("Injection order" if ordered else "Sample", per_injection=True)
     return Chart.single(across, Axis("Residual SD / median"), layers, moved, choices)
 
 
-@view(
-    "PCA against sample columns",
-    source=(Pca,),
-    places={Workspace.MODELS: 2},
-    rank=22,
-    in_report=True,
-)
+@pca_view("PCA against sample columns", places={Workspace.MODELS: 2}, rank=22, in_report=True)
 def pca_associations(scene: Scene, associations: Associations) -> Chart:
     if (table := associations.table).empty:
         raise NotApplicable("This needs a sample column that differs between study samples.")

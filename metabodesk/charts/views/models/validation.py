@@ -38,14 +38,13 @@ from metabodesk.core.wording import count, listing
 CLASSIFIERS = (PlsDa, OplsDa, SparsePlsDa, Classify, BiomarkerPanel)
 MODELS = (*CLASSIFIERS, PlsRegression)
 _classifier_view = partial(view, source=CLASSIFIERS)
+learner_view = partial(view, source=(Classify, BiomarkerPanel))
 _validation_view = partial(view, source=MODELS, places={Workspace.MODELS: 3})
 
 
 def roc_axes(negative: str, positive: str) -> tuple[Axis, Axis]:
-    across = Axis(
-        f"1 − specificity (negative: {negative}; positive: {positive})", limits=(-0.02, 1.02)
-    )
-    return across, Axis(f"Sensitivity: {positive}", limits=(-0.03, 1.04))
+    label = f"1 − specificity (negative: {negative}; positive: {positive})"
+    return Axis(label, limits=(-0.02, 1.02)), Axis(f"Sensitivity: {positive}", limits=(-0.03, 1.04))
 
 
 def roc_layers(scores: Floats, outcome: Outcome, number: int) -> list[Layer]:
@@ -61,11 +60,8 @@ def roc_layers(scores: Floats, outcome: Outcome, number: int) -> list[Layer]:
 def _chosen(scene: Scene, found: Predictions) -> tuple[Performance, tuple[Choice, ...]]:
     if not found.cohort.classes:
         raise NotApplicable("This plot needs a model of groups.")
-    if not found.tested:
-        return found.validated[0], ()
-    return scene.choose(
-        "Samples", {"Cross-validated": found.validated[0], "Test set": found.tested}
-    )
+    tested = {"Test set": found.tested} if found.tested else {}
+    return scene.choose("Samples", {"Cross-validated": found.validated[0], **tested})
 
 
 def _summary(performance: Performance) -> str:
@@ -79,18 +75,15 @@ def _summary(performance: Performance) -> str:
 @_validation_view("Model verdict", rank=10, in_report=True)
 def model_verdict(scene: Scene, verdict: ModelVerdict) -> Notes:
     assert scene.analysed
-    result = scene.analysed.result
-    found = result.diagnostic(Predictions)
-    assert found
+    result, found = scene.analysed.result, scene.analysed.require(Predictions)
     cohort, own = found.cohort, found.validated[0]
     subjects = f" of {count(own.outcome.subject_count, 'subject')}" * cohort.has_repeats
     validated = f"Cross-validated on {count(len(cohort.rows), 'sample')}{subjects}"
     test_view = "permutations" if result.diagnostic(PermutationTest) else ""
+    error_view = "confusion" if cohort.classes else "predictions"
     notes = [
         Note(verdict.sentence, verdict.level, test_view),
-        Note(
-            f"{validated}: {_summary(own)}.", view="confusion" if cohort.classes else "predictions"
-        ),
+        Note(f"{validated}: {_summary(own)}.", view=error_view),
     ]
     if "oob_error" in (summary := result.tables["summary"]) and summary["oob_error"].notna().all():
         notes.append(Note(f"Out-of-bag error: {summary['oob_error'].iloc[0]:.1%}."))
@@ -194,13 +187,7 @@ def predictions(scene: Scene, found: Predictions) -> Chart:
     return Chart((facet,), verdict.sentence if verdict else "", choices=choices + against)
 
 
-@view(
-    "Models compared",
-    source=(Classify, BiomarkerPanel),
-    places={Workspace.MODELS: 2},
-    rank=33,
-    in_report=True,
-)
+@learner_view("Models compared", places={Workspace.MODELS: 2}, rank=33, in_report=True)
 def models_compared(scene: Scene, found: Predictions) -> Chart:
     if len(found.validated) < 2:
         raise NotApplicable("Choose more models under Compare with, or set a panel's size to auto.")
@@ -215,7 +202,5 @@ def models_compared(scene: Scene, found: Predictions) -> Chart:
         Points(auc, y, size=9),
     )
     names = named_axis([own.name for own in found.validated], inverted=True)
-    facet = Facet(Axis("Cross-validated AUC, with 95% interval"), names, layers)
-    return Chart(
-        (facet,), "All on the same folds. The best AUC of several is a little too optimistic"
-    )
+    caption = "All on the same folds. The best AUC of several is a little too optimistic"
+    return Chart.single(Axis("Cross-validated AUC, with 95% interval"), names, layers, caption)

@@ -10,7 +10,12 @@ from metabodesk.charts.chart import Axis, Chart, Facet, Line, Points
 from metabodesk.charts.marks import histogram
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.preprocessing.shared import every_nth, mean_log2, step_input
+from metabodesk.charts.views.preprocessing.shared import (
+    every_nth,
+    mean_log2,
+    some_features,
+    step_input,
+)
 from metabodesk.core.analyses.univariate.assumption_tests import shapiro_wilk
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
@@ -21,22 +26,19 @@ from metabodesk.core.steps.transform.scaling import Scaled
 from metabodesk.core.study.scale import Scale
 
 _COLOURS = ("muted", "accent")  # before and after
-_MOST_FEATURES = 2000
 _MOST_TESTED = 5000  # rows, as far as the test's p-value is valid
 
 
 def _measured(scene: Scene, columns: slice) -> dict[str, Floats]:
     """Imputed values would shape the picture."""
     cells = scene.study.study_rows, columns
-    measured, sides = (
-        scene.study.measured(cells),
-        {"Before": step_input(scene), "After": scene.study},
-    )
+    measured = scene.study.measured(cells)
+    sides = {"Before": step_input(scene), "After": scene.study}
     return {name: np.where(measured, s.values[cells], np.nan) for name, s in sides.items()}
 
 
 def _sides(scene: Scene) -> dict[str, Floats]:
-    values = _measured(scene, every_nth(len(scene.study.features), _MOST_FEATURES))
+    values = _measured(scene, some_features(scene.study))
     _check_varying(nanstats.sd(side) for side in values.values())
     return values
 

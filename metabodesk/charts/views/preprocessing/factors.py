@@ -8,13 +8,11 @@ from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Layer, Line, Numb
 from metabodesk.charts.marks import strokes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.preprocessing.shared import every_nth, step_input
+from metabodesk.charts.views.preprocessing.shared import some_features, step_input
 from metabodesk.charts.views.quality.arrangement import arrange, sample_labels
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.steps.normalize.base import EXTREME, Factors
 from metabodesk.core.study.qc_metrics import measured_log2
-
-_MOST_FEATURES = 2000
 
 
 @view("Factors", places={Workspace.STEP: 0}, rank=10, in_report=True)
@@ -31,14 +29,14 @@ def normalization_factors(scene: Scene, factors: Factors) -> Chart:
     if not np.isnan(factors.group_p):
         caption += f"; groups differ {factors.group_ratio:.2f}-fold (p = {factors.group_p:.2g})"
     axis = Axis("% of the median", numbering=Numbering.LOG2_AS_PERCENT)
-    return Chart((layout.facet(axis, layers),), caption, choices=layout.choices)
+    return layout.chart(axis, layers, caption)
 
 
 @view("Before and after", places={Workspace.STEP: 1}, rank=10)
 def normalization_spreads(scene: Scene, factors: Factors) -> Chart:
     layout, facets, scatter = arrange(scene, scene.study), list[Facet](), []
     for title, study in (("Before", step_input(scene)), ("After", scene.study)):
-        logs = measured_log2(study, (slice(None), every_nth(len(study.features), _MOST_FEATURES)))
+        logs = measured_log2(study, np.s_[:, some_features(study)])
         logs -= nanstats.median(logs[study.active_rows])
         logs[~study.active_rows] = np.nan
         low, middle, high = (nanstats.quantile(logs, share, axis=1) for share in (0.25, 0.5, 0.75))
@@ -50,7 +48,6 @@ def normalization_spreads(scene: Scene, factors: Factors) -> Chart:
         facets.append(layout.facet(y, layers, title))
         rsd = nanstats.rsd(np.exp2(logs[study.study_rows]))
         scatter.append(float(np.nan_to_num(nanstats.median(rsd))))
-    caption = "Quartiles of each injection. Median RSD of samples {:.0f}% → {:.0f}%".format(
-        *scatter
-    )
+    before, after = scatter
+    caption = f"Quartiles of each injection. Median RSD of samples {before:.0f}% → {after:.0f}%"
     return Chart(tuple(facets), caption, columns=2, share_y=True, choices=layout.choices)

@@ -13,7 +13,11 @@ from metabodesk.charts.notes import Note, Notes, Offer
 from metabodesk.charts.palette import CATEGORIES, resolve
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.preprocessing.shared import every_nth, mean_log2, step_input
+from metabodesk.charts.views.preprocessing.shared import (
+    mean_log2,
+    some_features,
+    step_input,
+)
 from metabodesk.charts.views.quality.arrangement import injection_groups, row_axis
 from metabodesk.core.analyses.quality.compare_imputation import (
     PATTERNS,
@@ -32,7 +36,6 @@ from metabodesk.core.study.study import Origin, Study
 
 _LOW, _RANDOM = CATEGORIES[4], CATEGORIES[0]
 _MOST_MAP_ROWS = 150  # a panel has no more pixels
-_MOST_FEATURES = 2000
 
 
 @view("Map of gaps", places={Workspace.QUALITY: 1}, rank=14, in_report=True)
@@ -119,7 +122,7 @@ def _map(scene: Scene, study: Study) -> Chart:
 @view("Imputed values", places={Workspace.STEP: 0}, rank=10, in_report=True)
 def imputed_values(scene: Scene, imputation: Imputation) -> Chart:
     study = scene.study
-    cells = study.active_rows, every_nth(len(study.features), _MOST_FEATURES)
+    cells = study.active_rows, some_features(study)
     logs = logarithmic_scale(step_input(scene)).from_linear(study.linear(cells))
     measured, origin = study.measured(cells), study.origin[cells]
     known = np.where(measured, logs, np.nan)

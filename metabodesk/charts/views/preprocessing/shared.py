@@ -10,6 +10,8 @@ from metabodesk.core.steps.intensities import by_feature
 from metabodesk.core.study.qc_metrics import measured_log2
 from metabodesk.core.study.study import Study
 
+_MOST_FEATURES = 2000  # enough for quantiles across features
+
 
 def step_input(scene: Scene) -> Study:
     """The study before the selected step."""
@@ -20,6 +22,11 @@ def mean_log2(study: Study) -> Floats:
     """Each feature's mean log2 intensity, from its measured values."""
     rows = study.active_rows
     return by_feature(lambda b: nanstats.mean(measured_log2(study, (rows, b))), study, Context())
+
+
+def some_features(study: Study) -> slice:
+    """An even spread of them, where a picture does not need all."""
+    return every_nth(len(study.features), _MOST_FEATURES)
 
 
 def every_nth(length: int, most: int) -> slice:

@@ -10,7 +10,7 @@ import numpy as np
 from metabodesk.charts.chart import Axis, Chart, Choice, Facet, Labels, Layer, Span
 from metabodesk.charts.look import Category
 from metabodesk.charts.marks import batch_spans
-from metabodesk.charts.scene import TYPE_MARKS, Scene
+from metabodesk.charts.scene import TYPE_MARKS, Scene, split_samples
 from metabodesk.core.numerics.arrays import Floats, Mask
 from metabodesk.core.study.study import Study
 
@@ -25,8 +25,8 @@ class Arrangement:
     spans: tuple[Span, ...]
     choices: tuple[Choice, ...]
 
-    def chart(self, y: Axis, layers: Iterable[Layer], caption: str) -> Chart:
-        return Chart((self.facet(y, layers),), caption, choices=self.choices)
+    def chart(self, y: Axis, layers: Iterable[Layer], caption: str, *choices: Choice) -> Chart:
+        return Chart((self.facet(y, layers),), caption, choices=(*choices, *self.choices))
 
     def facet(self, y: Axis, layers: Iterable[Layer], title: str = "") -> Facet:
         return Facet(self.axis, y, (*self.spans, *layers), title)
@@ -58,12 +58,8 @@ def by_order(study: Study) -> Arrangement:
 
 def injection_groups(scene: Scene, study: Study) -> list[Category]:
     """The samples of each group, then QCs, references and blanks: every injection once."""
-    samples = study.types == "sample"
     groups = scene.categories(study, scene.look.colour_by)
-    kinds = [replace(g, members=g.members & samples) for g in groups if len(groups) <= _MOST_GROUPS]
-    rest = samples & ~np.any([kind.members for kind in kinds], axis=0)
-    name, colour = ("No label", "faint") if kinds else ("Sample", "accent")
-    kinds.append(Category(name, colour, rest))
+    kinds = split_samples(study.types == "sample", groups if len(groups) <= _MOST_GROUPS else [])
     for kind, (name, _, colour) in TYPE_MARKS.items():
         kinds.append(Category(name, colour, study.types == kind))
     return [kind for kind in kinds if kind.members.any()]

@@ -71,8 +71,10 @@ def effect_classes(scene: Scene, effects: BatchEffects) -> Chart:
             ids = tuple(classes.index[classes == kind])
             parts.append((float(len(ids)), name, colour, ids))
         layers += _stacked(row, parts, most, "{:,.0f}")
-    facet = Facet(Axis("Features", limits=(0, most)), row_axis(effects.stages), tuple(layers))
-    return Chart((facet,), f"In {effects.judged_on}, at 5% FDR")
+    axis = Axis("Features", limits=(0, most))
+    return Chart.single(
+        axis, row_axis(effects.stages), layers, f"In {effects.judged_on}, at 5% FDR"
+    )
 
 
 @_batch_view("Order and batch p-values", rank=32)

@@ -35,26 +35,22 @@ class FeatureMetric:
 
 def _plain_and_robust(
     column: str, title: str, limit: float, classes: tuple[float, ...]
-) -> dict[str, FeatureMetric]:
+) -> list[FeatureMetric]:
     robust = FeatureMetric(f"{column}_robust", f"Robust {title}", limit, classes)
-    return _by_title(FeatureMetric(column, capitalised(title), limit, classes), robust)
-
-
-def _by_title(*metrics: FeatureMetric) -> dict[str, FeatureMetric]:
-    return {metric.title: metric for metric in metrics}
+    return [FeatureMetric(column, capitalised(title), limit, classes), robust]
 
 
 _RSD_CLASSES, _DETECTION_CLASSES = (5, 10, 20, 30, 50), (20, 50, 70, 90, 99)
 _QC_RSDS = _plain_and_robust("qc_rsd", "QC RSD", USABLE_RSD, _RSD_CLASSES)
-_REPEATS = {
-    **_plain_and_robust("reference_rsd", "reference RSD", USABLE_RSD, _RSD_CLASSES),
-    **_plain_and_robust("replicate_rsd", "replicate RSD", USABLE_RSD, _RSD_CLASSES),
-}
+_REPEATS = [
+    *_plain_and_robust("reference_rsd", "reference RSD", USABLE_RSD, _RSD_CLASSES),
+    *_plain_and_robust("replicate_rsd", "replicate RSD", USABLE_RSD, _RSD_CLASSES),
+]
 _D_RATIOS = _plain_and_robust("d_ratio", "D-ratio", USABLE_D_RATIO, (10, 20, 35, 50, 100))
-_DETECTION = _by_title(
+_DETECTION = [
     FeatureMetric("detected", "Detected in samples", 80, _DETECTION_CLASSES, high_is_good=True),
     FeatureMetric("qc_detected", "Detected in QCs", 80, _DETECTION_CLASSES, high_is_good=True),
-)
+]
 _BLANK = FeatureMetric(
     "blank_ratio", "Blank ratio", USABLE_BLANK_RATIO, (1, 3, 10, 30, 100), "×", True
 )
@@ -85,13 +81,13 @@ def detection_rates(scene: Scene, quality: FeatureQuality) -> Chart:
 @_feature_view("Blank ratio", rank=14)
 def blank_ratios(scene: Scene, quality: FeatureQuality) -> Chart:
     needed = "study samples, and blanks that hold a feature"
-    return _distribution(scene, quality, _by_title(_BLANK), needed)
+    return _distribution(scene, quality, [_BLANK], needed)
 
 
 def _known(
-    quality: FeatureQuality, metrics: dict[str, FeatureMetric], needed: str
+    quality: FeatureQuality, metrics: list[FeatureMetric], needed: str
 ) -> dict[str, FeatureMetric]:
-    if not (known := {name: m for name, m in metrics.items() if m.column in quality.raw}):
+    if not (known := {m.title: m for m in metrics if m.column in quality.raw}):
         raise NotApplicable(f"This needs {needed}.")
     return known
 
@@ -106,7 +102,7 @@ def _stages(quality: FeatureQuality, metric: FeatureMetric) -> dict[str, pd.Seri
 
 
 def _distribution(
-    scene: Scene, quality: FeatureQuality, metrics: dict[str, FeatureMetric], needed: str
+    scene: Scene, quality: FeatureQuality, metrics: list[FeatureMetric], needed: str
 ) -> Chart:
     metric, choices = scene.choose("Show", _known(quality, metrics, needed))
     stages, limit = _stages(quality, metric), metric.limit
@@ -116,7 +112,7 @@ def _distribution(
     else:
         wanted = max([1.3 * limit, *(float(values.quantile(0.97)) for values in stages.values())])
         end = next((end for end in (40, 60, 80, 100, 120, 160) if end >= wanted), 200)
-        end = 100 if metric in _DETECTION.values() else end
+        end = 100 if metric in _DETECTION else end
         edges = np.linspace(0, end, _BARS + 1)
         beyond = any((values > end).any() for values in stages.values())
         axis = Axis(f"{metric.title} (%)" + "; the last bar holds all above" * beyond)
@@ -152,10 +148,10 @@ def mz_rt_map(scene: Scene, quality: FeatureQuality) -> Chart:
     peaks = scene.processed.raw.features.select_dtypes("number")
     if not {"mz", "rt"} <= set(peaks.columns):
         raise NotApplicable("This needs the feature columns mz and rt.")
-    families = _QC_RSDS, _REPEATS, _D_RATIOS, _DETECTION
-    metrics = _by_title(*(m for family in families for m in family.values()), _BLANK, _DRIFT)
-    choice = scene.choice("Colour", _known(quality, metrics, "study samples or QC injections"))
-    stages = _stages(quality, metric := metrics[choice.current])
+    metrics = [*_QC_RSDS, *_REPEATS, *_D_RATIOS, *_DETECTION, _BLANK, _DRIFT]
+    known = _known(quality, metrics, "study samples or QC injections")
+    choice = scene.choice("Colour", known)
+    stages = _stages(quality, metric := known[choice.current])
     stage, choices = scene.choose("Values", {name: name for name in stages})
     values = stages[stage].reindex(peaks.index).to_numpy(float)
     (x, y), ids = peaks[["rt", "mz"]].to_numpy(float).T, peaks.index.to_numpy(object)

@@ -148,9 +148,8 @@ def internal_standards(scene: Scene, acceptance: Acceptance) -> Chart:
         *scene.sample_points(raw, layout.x, y, size=6),
         sample_labels(raw, layout.x, y, beyond, abs(y)),
     ]
-    facet = layout.facet(Axis("% off batch median"), layers)
     caption = f"{subject}: robust SD {sd:.1f}%; grey lines at ±3 SD"
-    return Chart((facet,), caption, choices=(shown, *layout.choices))
+    return layout.chart(Axis("% off batch median"), layers, caption, shown)
 
 
 @_injection_view("QC correlation", rank=35, in_report=True)
@@ -218,6 +217,5 @@ def run_layout(scene: Scene, acceptance: Acceptance) -> Chart:
         ORDER.check(raw)
     y = np.argmax([kind.members for kind in kinds], axis=0).astype(float)
     points = (replace(p, name="") for p in scene.sample_points(raw, layout.x, y, size=6))
-    return layout.chart(
-        row_axis(kind.name for kind in kinds), points, check_groups(raw)[0].sentence
-    )
+    down = row_axis(kind.name for kind in kinds)
+    return layout.chart(down, points, check_groups(raw)[0].sentence)
