@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
@@ -62,11 +63,12 @@ class Answer(Generic[T]):
 
 
 class PlanDialog(QDialog, Generic[S, T]):
-    """A subclass gives `question`, and adds the buttons that use the answer."""
+    """A subclass gives `work_out`, and adds the buttons that use the answer."""
 
     def __init__(self, window: Window, title: str, settings: S, *above: Part) -> None:
         super().__init__(window)
         self.main, self.study = window, window.document.study
+        self.recipe, self.pipeline = window.document.recipe, window.document.pipeline
         self.inputs = session(window).inputs if self.study else []  # never to be overwritten
         self.answer: Answer[T] | None = None  # None while it is out of date
         self.setWindowTitle(title)
@@ -109,8 +111,8 @@ class PlanDialog(QDialog, Generic[S, T]):
     def settings(self) -> S:
         return cast(S, self.form.settings)
 
-    def question(self, settings: S) -> Callable[[Progress], Answer[T]]:
-        """The work for the worker, which must touch no widget."""
+    def work_out(self, settings: S, progress: Progress) -> Answer[T]:
+        """Runs in the worker, and so must touch no widget."""
         raise NotImplementedError
 
     def offer(self, text: str, use: Callable[[T], object], role: str = "") -> None:
@@ -126,7 +128,7 @@ class PlanDialog(QDialog, Generic[S, T]):
     def recompute(self) -> None:
         self.wait("Working…")
         self._watch.start()
-        work = self.question(self.settings)
+        work = partial(self.work_out, self.settings)
         self.main.worker.submit(self, work, self._present, self.refuse, Lane.BACKGROUND)
 
     def wait(self, text: str) -> None:
@@ -156,9 +158,8 @@ class PlanDialog(QDialog, Generic[S, T]):
         )
 
     def save_table(self, table: pd.DataFrame, name: str) -> None:
-        inputs = self.inputs
         if path := ask_where(self, "Save the table", name, {".csv": "Text", ".xlsx": "Workbook"}):
-            self.save(lambda _: write_table(table, path, inputs=inputs), path)
+            self.save(lambda _: write_table(table, path, inputs=self.inputs), path)
 
     def _hold(self, answer: Answer[T] | None) -> None:
         self.answer = answer

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog
@@ -36,23 +35,17 @@ class PowerDialog(PlanDialog[PowerQuestion, PowerCurves]):
         typed = window.document.study is None
         question = PowerQuestion(variances="typed" if typed else "from_the_study")
         super().__init__(window, "Power and sample size", question)
-        self._pilot: list[FeatureSds] = []  # kept once it is known
+        self._pilot: FeatureSds | None = None  # kept once it is known
         self.offer("Save table…", lambda curves: self.save_table(curves.table, "power"), "primary")
         self.recompute()
 
-    def question(self, settings: PowerQuestion) -> Callable[[Progress], Answer[PowerCurves]]:
-        study, pilot = self.study, self._pilot
-        pipeline, recipe = self.main.document.pipeline, self.main.document.recipe
-
-        def work(progress: Progress) -> Answer[PowerCurves]:
-            if study and settings.variances != "typed" and not pilot:
-                processed = pipeline.process(study, recipe, progress)
-                pilot.append(pilot_spread(processed, comparison_of(recipe), progress))
-            curves = power_curves(settings, pilot[0] if pilot else None, progress)
-            source = Finding("variances", "info", curves.spread.source)
-            return Answer(curves, power_chart(curves), curves.table, [source])
-
-        return work
+    def work_out(self, settings: PowerQuestion, progress: Progress) -> Answer[PowerCurves]:
+        if self.study and settings.variances != "typed" and not self._pilot:
+            processed = self.pipeline.process(self.study, self.recipe, progress)
+            self._pilot = pilot_spread(processed, comparison_of(self.recipe), progress)
+        curves = power_curves(settings, self._pilot, progress)
+        source = Finding("variances", "info", curves.spread.source)
+        return Answer(curves, power_chart(curves), curves.table, [source])
 
 
 class SimulationDialog(PlanDialog[Scenario, Simulated]):
@@ -62,15 +55,11 @@ class SimulationDialog(PlanDialog[Scenario, Simulated]):
         self.offer("Open as study", self._open, "primary")
         self.recompute()
 
-    def question(self, settings: Scenario) -> Callable[[Progress], Answer[Simulated]]:
-        study, recipe = self.study, self.main.document.recipe
-
-        def work(progress: Progress) -> Answer[Simulated]:
-            pilot = apply_edits(study, recipe.edits, recipe.exclusions).study if study else None
-            made = simulate(settings, pilot, progress)
-            return Answer(made, simulation_chart(made), made.features)
-
-        return work
+    def work_out(self, settings: Scenario, progress: Progress) -> Answer[Simulated]:
+        study, recipe = self.study, self.recipe
+        pilot = apply_edits(study, recipe.edits, recipe.exclusions).study if study else None
+        made = simulate(settings, pilot, progress)
+        return Answer(made, simulation_chart(made), made.features)
 
     def _open(self, made: Simulated) -> None:
         if self.main.open_study(made.annotated, Recipe.preset("standard"), "Simulation"):
@@ -88,18 +77,12 @@ class TrialDialog(PlanDialog[Trial, Tried]):
         about = "Your recipe runs on simulations with this study's layout, noise and drift."
         if window.document.study is None:
             about = "No study is open, so the standard recipe runs on simulations of the example."
-        super().__init__(
-            window, "Try the recipe on known truth", Trial(), label(about, "muted", wrap=True)
-        )
+        remark = label(about, "muted", wrap=True)
+        super().__init__(window, "Try the recipe on known truth", Trial(), remark)
         self.offer("Save table…", lambda tried: self.save_table(tried.table, "trial"), "primary")
         self.recompute()
 
-    def question(self, settings: Trial) -> Callable[[Progress], Answer[Tried]]:
-        study = self.study
-        recipe = self.main.document.recipe if study else Recipe.preset("standard")
-
-        def work(progress: Progress) -> Answer[Tried]:
-            tried = try_recipes(study or example_study(), recipe, settings, progress=progress)
-            return Answer(tried, trial_chart(tried), tried.table, tried.findings)
-
-        return work
+    def work_out(self, settings: Trial, progress: Progress) -> Answer[Tried]:
+        recipe = self.recipe if self.study else Recipe.preset("standard")
+        tried = try_recipes(self.study or example_study(), recipe, settings, progress=progress)
+        return Answer(tried, trial_chart(tried), tried.table, tried.findings)

@@ -38,21 +38,16 @@ class RunOrderDialog(PlanDialog[RunOrder, Plan]):
         if (study := self.study) is None:
             self.wait("Choose a sheet with a row for each sample, and a column for its group.")
         else:
-            edits = window.document.recipe.edits
+            edits = self.recipe.edits
             self._load(window.document.title, lambda: _samples(apply_edits(study, edits, ()).study))
 
     def open_sheet(self, path: Path) -> None:
         self.inputs.append(path)
         self._load(path.stem, lambda: read_sheet(path))
 
-    def question(self, settings: RunOrder) -> Callable[[Progress], Answer[Plan]]:
-        sheet = self._sheet
-
-        def work(progress: Progress) -> Answer[Plan]:
-            plan = plan_run(sheet, settings, progress)
-            return Answer(plan, layout_chart(plan), plan.sheet, plan.findings)
-
-        return work
+    def work_out(self, settings: RunOrder, progress: Progress) -> Answer[Plan]:
+        plan = plan_run(self._sheet, settings, progress)
+        return Answer(plan, layout_chart(plan), plan.sheet, plan.findings)
 
     def recompute(self) -> None:
         if len(self._sheet):
@@ -86,9 +81,8 @@ class RunOrderDialog(PlanDialog[RunOrder, Plan]):
 
         def save() -> None:
             self._xcalibur = xcalibur = cast(Xcalibur, form.settings)
-            if path := ask_where(
-                self, "Save the sequence", f"{self._name} sequence", {".csv": "Text"}
-            ):
+            name = f"{self._name} sequence"
+            if path := ask_where(self, "Save the sequence", name, {".csv": "Text"}):
                 self.save(lambda _: xcalibur.write(plan.sheet, path, inputs), path)
 
         hint = label(str(Xcalibur.__doc__), "muted", wrap=True)
