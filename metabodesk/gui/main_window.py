@@ -31,10 +31,11 @@ class MainWindow(Window):
 
         self.welcome.command_wanted.connect(self.run)
         self.welcome.files_wanted.connect(self.open_files)
-        self.workbench.command_wanted.connect(self.run)
-        self.workbench.panel_menu_wanted.connect(self._pop_up_for)
+        for panel in self.workbench.panels:
+            panel.command_wanted.connect(self.run)
+            panel.menu_wanted.connect(self._pop_up_for)
+            panel.move_wanted.connect(lambda by: self.run("next" if by > 0 else "previous"))
         self.workbench.grid.menu_wanted.connect(lambda: self.menus.pop_up("grid"))
-        self.workbench.move_wanted.connect(lambda by: self.run("next" if by > 0 else "previous"))
         self.document.opened.connect(self.toolbar.show)
         self.document.changed.connect(self.menus.refresh)
         self.selection.changed.connect(self.menus.refresh)

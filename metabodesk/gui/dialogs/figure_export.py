@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from dataclasses import asdict, dataclass
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import QApplication
 
@@ -74,10 +73,9 @@ def export_figure(window: Window) -> None:
     charts = {panel.view: chart for panel in visible if (chart := _chart(panel))}
     if not charts:
         raise MetaboDeskError("No panel shows an up-to-date plot.")
-    picker, form, preview = Picker(), Form(_last_size()), label("Drawing…", "muted")
+    picker, form, preview = Picker(), Form(_last_size()), label("Drawing…", "muted", centred=True)
     picker.offer({view: view.title for view in charts}, window.panel and window.panel.view)
     preview.setFixedSize(*_PREVIEW)
-    preview.setAlignment(Qt.AlignmentFlag.AlignCenter)
 
     def show() -> None:
         size, chart, ratio = form.settings, charts[picker.value], window.devicePixelRatio()

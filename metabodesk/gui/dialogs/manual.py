@@ -20,16 +20,8 @@ from metabodesk.report.reference import plugins_page
 # In the order in which a user needs them; any other page follows.
 _ORDER = (
     *("tutorial", "window", "importing", "quality", "correction", "auto-correct", "preprocessing"),
-    *(
-        "statistics",
-        "models",
-        "results",
-        "planning",
-        "methods",
-        "command-line",
-        "plugins",
-        "install",
-    ),
+    *("statistics", "models", "results", "planning", "methods", "command-line", "plugins"),
+    "install",
 )
 _PICTURE_WIDTH = 760
 

@@ -21,10 +21,8 @@ from metabodesk.gui.widgets.basic import tooltip
 
 Index = QModelIndex | QPersistentModelIndex
 ROOT = QModelIndex()
-_DISPLAY, _EDIT, _TOOLTIP = (
-    int(role)
-    for role in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.EditRole, Qt.ItemDataRole.ToolTipRole)
-)
+_Role = Qt.ItemDataRole
+_DISPLAY, _EDIT, _TOOLTIP = map(int, (_Role.DisplayRole, _Role.EditRole, _Role.ToolTipRole))
 _READ_ONLY = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
 _EDITABLE = _READ_ONLY | Qt.ItemFlag.ItemIsEditable
 _ORIGINS = {

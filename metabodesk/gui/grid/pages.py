@@ -116,16 +116,16 @@ def samples_page(processed: Processed) -> GridPage:
 
 def features_page(processed: Processed) -> GridPage:
     """Removed features stay listed, with the reason and their figures when they left."""
-    raw, study = processed.raw, processed.study
-    table = study.features.join(feature_metrics(study), suffixes=("", "_now"))
+
+    def described(study: Study) -> pd.DataFrame:
+        return study.features.join(feature_metrics(study), suffixes=("", "_now"))
+
+    table = described(processed.study)
     studies = [processed.source, *(stage.study for stage in processed.stages[:-1])]
     for earlier in reversed(studies):
         if (gone := ~earlier.features.index.isin(table.index)).any():
-            left = earlier.take_features(gone)
-            table = pd.concat(
-                [table, left.features.join(feature_metrics(left), suffixes=("", "_now"))]
-            )
-    return _with_removals("feature", table, processed, raw.features.columns)
+            table = pd.concat([table, described(earlier.take_features(gone))])
+    return _with_removals("feature", table, processed, processed.raw.features.columns)
 
 
 def _with_removals(noun: Noun, table: pd.DataFrame, processed: Processed, own: Any) -> GridPage:

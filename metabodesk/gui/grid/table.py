@@ -32,12 +32,11 @@ class TableView(QTableView):
         self.setModel(self.cells)
         self.setItemDelegate(self._painter)
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
-        self.horizontalHeader().setDefaultSectionSize(
-            self.fontMetrics().horizontalAdvance("m/z 888.8888 @ 88.88") + 16
-        )
-        self.horizontalHeader().sectionPressed.disconnect()  # a click sorts, and selects nothing
-        self.horizontalHeader().sectionEntered.disconnect()
-        self.horizontalHeader().sectionClicked.connect(self.sort_by)
+        header, typical = self.horizontalHeader(), "m/z 888.8888 @ 88.88"
+        header.setDefaultSectionSize(self.fontMetrics().horizontalAdvance(typical) + 16)
+        header.sectionPressed.disconnect()  # a click sorts, and selects nothing
+        header.sectionEntered.disconnect()
+        header.sectionClicked.connect(self.sort_by)
         self.cells.cell_edited.connect(self._edit, Qt.ConnectionType.QueuedConnection)
         selection.changed.connect(self._follow)
 
@@ -112,22 +111,17 @@ class TableView(QTableView):
     def _fit_sizes(self) -> None:
         """From the first rows only."""
         page, measure = self.cells.page, self.fontMetrics().horizontalAdvance
-        widest = max(
-            (measure(as_text(name)) for name in page.ids[:: len(page.ids) // 60 + 1]), default=0
-        )
+        some_ids = page.ids[:: len(page.ids) // 60 + 1]
+        widest = max((measure(as_text(name)) for name in some_ids), default=0)
         self.verticalHeader().setFixedWidth(min(widest, 220) + 18)
         self.verticalHeader().setVisible(page.ids.name is not None)
         for place, index in enumerate([] if page.matrix else self.cells.columns[:60]):
             cells = page.column(index)[self.cells.rows]
             known = cells[~pd.isna(cells)]
-            texts = [
-                brief(cell)
-                for cell in (*known[:15].tolist(), *known[:: len(known) // 15 + 1].tolist())
-            ]
-            widest = max(map(measure, [f"▴ {page.headers[index]}", *texts]))
-            self.setColumnWidth(
-                place, min(widest, 520 if index == len(page.headers) - 1 else 240) + 18
-            )
+            some = *known[:15].tolist(), *known[:: len(known) // 15 + 1].tolist()
+            widest = max(map(measure, [f"▴ {page.headers[index]}", *map(brief, some)]))
+            most = 520 if index == len(page.headers) - 1 else 240
+            self.setColumnWidth(place, min(widest, most) + 18)
 
     def _light(self) -> None:
         noun = self.cells.page.noun
@@ -144,9 +138,8 @@ class TableView(QTableView):
         self.clearSelection()
         self._syncing = False
         if self._painter.lit:
-            _reveal(
-                self.verticalScrollBar(), page.ids, self.cells.rows, getattr(selection, page.noun)
-            )
+            current = getattr(selection, page.noun)
+            _reveal(self.verticalScrollBar(), page.ids, self.cells.rows, current)
         if selection.features:
             self._reveal_feature()
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout, QMenu, QPushButton
 
 from metabodesk.core.errors import Need
@@ -29,11 +28,10 @@ def remedies(need: Need, run: Callable[[str], None]) -> list[QPushButton]:
 def offer_to_add(kinds: Sequence[type[Analysis]], add: Callable[[Analysis], None]) -> QBoxLayout:
     """The first kind is the usual one: it gets a sentence and the button."""
     usual, *others = kinds
-    lines = label(usual.title, "strong"), label(usual.description(brief=True), "muted", wrap=True)
-    for line in lines:
-        line.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    title = label(usual.title, "strong", centred=True)
+    about = label(usual.description(brief=True), "muted", wrap=True, centred=True)
     buttons = [button(f"Add {usual.title}", partial(add, usual()), "primary")]
     if others:
-        buttons.append(menu_button("Or another…", QMenu(lines[0])))
+        buttons.append(menu_button("Or another…", QMenu(title)))
         fill(buttons[1].menu(), others, add)
-    return column(*lines, row(None, *buttons, None))
+    return column(title, about, row(None, *buttons, None))

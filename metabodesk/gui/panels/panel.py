@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
@@ -17,6 +17,7 @@ from metabodesk.charts.notes import Notes, Offer
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Content, View
 from metabodesk.core.errors import MetaboDeskError, Need, NotApplicable
+from metabodesk.core.progress import Progress
 from metabodesk.core.recipe.analysis import Analysis
 from metabodesk.core.recipe.parameters import parameters
 from metabodesk.core.recipe.processed import Processed, Status
@@ -61,12 +62,11 @@ class Panel(QStackedWidget):
         self.tab: QWidget | None = None  # while it shows, it wants to know if this one is empty
         self.wanted = ""  # the id of the view that the user picked
         self.content: Content | None = None  # None while a message shows
-        self.message = label("", "muted", wrap=True)
+        self.message = label("", "muted", wrap=True, centred=True)
         self._choices: dict[str, str] = {}
         self._pickers: dict[str, Picker] = {}
         self._drawn: tuple[object, ...] = (None,)  # what the content was, or is being, built from
         self._on_screen: tuple[object, ...] = (None,)
-        self._pages: dict[type, QWidget] = {}
         self._titles, self._choice_row = Picker("title"), row(spacing=0)
         self._titles.picked.connect(self.choose)
         self.offered: list[View] = []
@@ -74,14 +74,9 @@ class Panel(QStackedWidget):
         self.sources.setToolTip("The analysis shown")
         self.sources.picked.connect(document.activate)
         self.tools = row(tool("more", "More", partial(self.menu_wanted.emit, self)), spacing=0)
-        self.header = holder(
-            row(
-                self._titles, self.sources, self._choice_row, None, self.tools, margin=2, spacing=2
-            ),
-            "surface",
-        )
+        parts = self._titles, self.sources, self._choice_row, None, self.tools
+        self.header = holder(row(*parts, margin=2, spacing=2), "surface")
         self.sources.hide()
-        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._offers = column()
         self._offered_kinds: tuple[type[Analysis], ...] = ()
         self._message_page = holder(column(None, self.message, self._offers, None, margin=12))
@@ -92,21 +87,26 @@ class Panel(QStackedWidget):
         document.opened.connect(self._choices.clear)
         selection.changed.connect(self._follow)
 
-    @property
+    # Each kind of page is made when it is first needed.
+
+    @cached_property
     def plot(self) -> ChartWidget:
-        if not isinstance(page := self._pages.get(Chart), ChartWidget):
-            page = self._pages[Chart] = ChartWidget(self.selection, self._describe)
-            page.guide_dragged.connect(self._set_parameter)
-            page.menu_wanted.connect(partial(self.menu_wanted.emit, self))
-            self.addWidget(page)
+        self.addWidget(page := ChartWidget(self.selection, self._describe))
+        page.guide_dragged.connect(self._set_parameter)
+        page.menu_wanted.connect(partial(self.menu_wanted.emit, self))
         return page
 
-    @property
+    @cached_property
     def gallery(self) -> GalleryWidget:
-        if not isinstance(page := self._pages.get(Gallery), GalleryWidget):
-            page = self._pages[Gallery] = GalleryWidget(self.selection, self._describe)
-            page.menu_wanted.connect(partial(self.menu_wanted.emit, self))
-            self.addWidget(page)
+        self.addWidget(page := GalleryWidget(self.selection, self._describe))
+        page.menu_wanted.connect(partial(self.menu_wanted.emit, self))
+        return page
+
+    @cached_property
+    def notes(self) -> NotesWidget:
+        self.addWidget(page := NotesWidget(self.selection))
+        page.view_wanted.connect(self.view_wanted)
+        page.offer_taken.connect(self._take)
         return page
 
     @property
@@ -154,24 +154,18 @@ class Panel(QStackedWidget):
             if (analysed := document.analysed(analysis)) is None:
                 self._wait()
                 return
-        current = self.selection
-        scene = Scene(
-            processed, document.look, current.feature, current.sample, dict(self._choices), analysed
-        )
+        feature, sample = self.selection.feature, self.selection.sample
+        scene = Scene(processed, document.look, feature, sample, dict(self._choices), analysed)
         followed = getattr(scene, view.follows) if view.follows else None
-        basis = (
-            (view, processed.key, analysed),
-            (view, followed, scene.choices),
-            scene.look,
-            is_dark(),
-        )
+        data, subject = (view, processed.key, analysed), (view, followed, scene.choices)
+        basis = data, subject, scene.look, is_dark()
         if basis != self._drawn:
-            if basis[0] != self._on_screen[0]:
+            if data != self._on_screen[0]:
                 self.veil.cover("Updating…")
             self._withdraw_offers()
             self._drawn = basis
             work = partial(_build, view, scene)
-            document.worker.submit(self, lambda _: work(), self._present, self._fail, Lane.DRAW)
+            document.worker.submit(self, work, self._present, self._fail, Lane.DRAW)
 
     def _follow(self) -> None:
         if self.view.follows and self.isVisible():
@@ -209,21 +203,13 @@ class Panel(QStackedWidget):
             self.setCurrentWidget(self.plot)
             self.plot.present(content, keep_zoom=same_subject)
         elif isinstance(content, Notes):
-            self._present_notes(content)
+            self.setCurrentWidget(self.notes)
+            self.notes.present(content)
         else:
             self.setCurrentWidget(self.gallery)
             self.gallery.present(content, keep_place=same_subject)
         self._show_choices(content.choices)
         self.veil.hide()
-
-    def _present_notes(self, notes: Notes) -> None:
-        if not isinstance(page := self._pages.get(Notes), NotesWidget):
-            page = self._pages[Notes] = NotesWidget(self.selection)
-            page.view_wanted.connect(self.view_wanted)
-            page.offer_taken.connect(self._take)
-            self.addWidget(page)
-        self.setCurrentWidget(page)
-        page.present(notes)
 
     def _fail(self, error: Exception) -> None:
         if isinstance(error, MetaboDeskError):
@@ -310,6 +296,6 @@ class Panel(QStackedWidget):
         self.refresh()
 
 
-def _build(view: View, scene: Scene) -> Content:
+def _build(view: View, scene: Scene, _: Progress) -> Content:
     scene.processed.check()
     return view.build(scene)

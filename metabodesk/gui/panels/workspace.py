@@ -1,4 +1,4 @@
-"""A tab of panels that can be moved, floated and maximised."""
+"""A tab of four panels that can be moved, floated and maximised."""
 
 from __future__ import annotations
 
@@ -35,8 +35,8 @@ class WorkspaceTab(QMainWindow):
         self._before_maximising = QByteArray()
         self._needs_sizes = True
         for slot in range(4):
-            if here := [view for view in views().values() if view.places.get(workspace) == slot]:
-                self._add(slot, Panel(document, selection, here))
+            here = [view for view in views().values() if view.places.get(workspace) == slot]
+            self._add(slot, Panel(document, selection, here))
         self.reset_layout()
 
     def _add(self, slot: int, panel: Panel) -> None:
@@ -53,15 +53,13 @@ class WorkspaceTab(QMainWindow):
         self.panels[slot], self._docks[slot] = panel, dock
 
     def reset_layout(self) -> None:
-        rows = [[self._docks[s] for s in pair if s in self._docks] for pair in ((0, 1), (2, 3))]
         for dock in self._docks.values():
             dock.setFloating(False)
             self.removeDockWidget(dock)
-        for docks in filter(None, rows):
-            self.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, docks[0], _DOWN)
-        for docks in rows:
-            if len(docks) == 2:
-                self.splitDockWidget(docks[0], docks[1], _ACROSS)
+        for left in (0, 2):
+            self.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, self._docks[left], _DOWN)
+        for left in (0, 2):
+            self.splitDockWidget(self._docks[left], self._docks[left + 1], _ACROSS)
         self._show_docks()
 
     def arrangement(self) -> str:
@@ -86,10 +84,8 @@ class WorkspaceTab(QMainWindow):
             dock.setGeometry(place.translated(24 * slot, 24 * slot))
 
     def toggle_maximised(self, slot: int) -> None:
-        if self._docks[slot].isFloating():
-            self._docks[slot].setWindowState(
-                self._docks[slot].windowState() ^ Qt.WindowState.WindowMaximized
-            )
+        if (dock := self._docks[slot]).isFloating():
+            dock.setWindowState(dock.windowState() ^ Qt.WindowState.WindowMaximized)
             return
         if self._alone is None:
             self._alone, self._before_maximising = slot, self.saveState()
@@ -121,6 +117,6 @@ class WorkspaceTab(QMainWindow):
         for slot, dock in self._docks.items():
             in_the_way = self._alone not in (None, slot) and not dock.isFloating()
             dock.setVisible(slot not in self._empty and not in_the_way)
-        if even and (docks := list(self._docks.values())):
+        if even:
             for direction in (_ACROSS, _DOWN):
-                self.resizeDocks(docks, [1000] * len(docks), direction)
+                self.resizeDocks(list(self._docks.values()), [1000] * len(self._docks), direction)

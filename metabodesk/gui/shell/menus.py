@@ -18,8 +18,8 @@ class Menus:
         self.commands = sorted(commands, key=lambda command: command.rank)
         self.actions = {command.id: self._action(command) for command in self.commands}
         for name in MENUS:
-            if here := [c for c in self.commands if c.menu.partition("/")[0] == name]:
-                self._fill(window.menuBar().addMenu(f"&{name}"), here, nested=True)
+            here = (c for c in self.commands if c.menu.partition("/")[0] == name)
+            self._fill(window.menuBar().addMenu(f"&{name}"), here, nested=True)
         self._popups = {place: QMenu(window) for place in ("panel", "grid")}
         for place, menu in self._popups.items():
             self._fill(menu, (c for c in self.commands if place in c.popups), nested=False)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from metabodesk.gui.state.preferences import settings
@@ -34,32 +34,32 @@ class Welcome(QWidget):
     def __init__(self) -> None:
         super().__init__()
         styled(self, "surface")
-        logo = label()
+        line = partial(label, centred=True)
+        logo = line()
         logo.setPixmap(icon("metabodesk").pixmap(64))
-        lines = [
+        heading = (
             logo,
-            label("MetaboDesk", "display"),
-            label("From a feature table to results that you can defend.\n", "muted"),
-            label("Drop a feature table and its sample sheet here", "strong"),
-            label("CSV, Excel, a peak picker's export or a MetaboDesk project\n", "muted"),
-        ]
+            line("MetaboDesk", "display"),
+            line("From a feature table to results that you can defend.\n", "muted"),
+        )
+        invitation = (
+            line("Drop a feature table and its sample sheet here", "strong"),
+            line("CSV, Excel, a peak picker's export or a MetaboDesk project\n", "muted"),
+        )
         choices = [
             button("Open…", partial(self.command_wanted.emit, "open"), "primary"),
             button("Try the example", partial(self.command_wanted.emit, "example")),
         ]
         for choice in choices:
             choice.setMinimumSize(150, 34)
-        target = column(*lines[3:], row(None, *choices, None, spacing=10), margin=32, spacing=4)
-        page = column(None, *lines[:3], row(None, holder(target, "drop"), None), spacing=4)
+        target = column(*invitation, row(None, *choices, None, spacing=10), margin=32, spacing=4)
+        page = column(None, *heading, row(None, holder(target, "drop"), None), spacing=4)
         if recent := recent_files():
-            lines.append(label("\nRECENT", "heading"))
-            page.addWidget(lines[-1])
+            page.addWidget(line("\nRECENT", "heading"))
         for files in recent:
             text = f"{files[0].name}  ({files[0].parent.name})"
             link = button(text, partial(self.files_wanted.emit, files), "link")
             link.setToolTip(tooltip("\n".join(map(str, files))))
             page.addLayout(row(None, link, None))
-        for line in lines:
-            line.setAlignment(Qt.AlignmentFlag.AlignCenter)
         page.addStretch(1)
         self.setLayout(page)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QSplitter, QTabWidget
 
@@ -24,36 +24,28 @@ from metabodesk.gui.widgets.basic import button, column, holder, label, row
 
 
 class Workbench(QSplitter):
-    panel_menu_wanted = Signal(object)
-    command_wanted = Signal(str)
-    move_wanted = Signal(int)  # through the features
-
     def __init__(self, document: Document, selection: Selection) -> None:
         super().__init__()
         self._document, self._selection = document, selection
         self.sidebar, self.grid = Sidebar(document, selection), DataGrid(document, selection)
         self.tabs = QTabWidget()
         self.workspaces: dict[Workspace, WorkspaceTab] = {
-            workspace: tab
+            workspace: WorkspaceTab(workspace, document, selection)
             for workspace in Workspace
             if workspace is not Workspace.INSPECTOR
-            and (tab := WorkspaceTab(workspace, document, selection)).panels
         }
         for workspace, tab in self.workspaces.items():
             self.tabs.addTab(tab, workspace.value)
             tab.maximised.connect(self._make_room)
-        self.inspector = Panel(
-            document, selection, [v for v in views().values() if Workspace.INSPECTOR in v.places]
-        )
+        inspecting = [view for view in views().values() if Workspace.INSPECTOR in view.places]
+        self.inspector = Panel(document, selection, inspecting)
         self._to_final = button("", self.sidebar.close_cards, "link")
         self._step_hint = label("", "muted")
         self.tabs.setCornerWidget(holder(row(self._step_hint, self._to_final, margin=2)))
         self._awaits_findings = False
         self._first_feature: str | None = None  # current until the user picks one
-        self._below = _split(
-            Qt.Orientation.Horizontal,
-            {self.grid: 2, holder(column(self.inspector.header, self.inspector, spacing=0)): 1},
-        )
+        inspector = holder(column(self.inspector.header, self.inspector, spacing=0))
+        self._below = _split(Qt.Orientation.Horizontal, {self.grid: 2, inspector: 1})
         self._right = _split(Qt.Orientation.Vertical, {self.tabs: 5, self._below: 2})
         self.addWidget(self.sidebar)
         self.addWidget(self._right)
@@ -61,13 +53,10 @@ class Workbench(QSplitter):
         self.setStretchFactor(1, 1)
         self.setSizes([260, 1100])
         for panel in self.panels:
-            panel.move_wanted.connect(self.move_wanted)
             panel.analysis_wanted.connect(self.sidebar.add_analysis)
-            panel.card_wanted.connect(self._open_card_of)
-            panel.command_wanted.connect(self.command_wanted)
+            panel.card_wanted.connect(self.sidebar.open_card_of)
             panel.chose.connect(self._share_choice)
             panel.view_wanted.connect(self.show_view)
-            panel.menu_wanted.connect(self.panel_menu_wanted)
             for keys, by in (("Right; Down", 1), ("Left; Up", -1)):
                 arrows = QShortcut(panel)
                 arrows.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
@@ -82,10 +71,8 @@ class Workbench(QSplitter):
 
     @property
     def panels(self) -> list[Panel]:
-        return [
-            *(p for tab in self.workspaces.values() for p in tab.panels.values()),
-            self.inspector,
-        ]
+        docked = (panel for tab in self.workspaces.values() for panel in tab.panels.values())
+        return [*docked, self.inspector]
 
     @property
     def workspace(self) -> Workspace:
@@ -126,17 +113,13 @@ class Workbench(QSplitter):
 
     def arrangement(self) -> dict[str, Any]:
         """The layout as JSON values."""
-        return {
-            "splitters": [part.sizes() for part in (self, self._right, self._below)],
-            "docks": {
-                workspace.name: tab.arrangement() for workspace, tab in self.workspaces.items()
-            },
-        }
+        docks = {workspace.name: tab.arrangement() for workspace, tab in self.workspaces.items()}
+        sizes = [part.sizes() for part in (self, self._right, self._below)]
+        return {"splitters": sizes, "docks": docks}
 
     def arrange(self, arrangement: dict[str, Any]) -> None:
-        for part, sizes in zip(
-            (self, self._right, self._below), arrangement.get("splitters", []), strict=False
-        ):
+        splitters = self, self._right, self._below
+        for part, sizes in zip(splitters, arrangement.get("splitters", []), strict=False):
             if all(sizes):
                 part.setSizes(sizes)
         for workspace, tab in self.workspaces.items():
@@ -147,13 +130,8 @@ class Workbench(QSplitter):
 
     def _show_step(self) -> None:
         for slot in (0, 1):
-            if panel := self.workspaces[Workspace.STEP].panels.get(slot):
-                panel.wanted = ""
+            self.workspaces[Workspace.STEP].panels[slot].wanted = ""
         self.show_workspace(Workspace.STEP)
-
-    def _open_card_of(self, analysis: Analysis) -> None:
-        if analysis in (analyses := self._document.recipe.analyses):
-            self.sidebar.open_card("analyses", analyses.index(analysis))
 
     def _tab_clicked(self, index: int) -> None:
         if index >= 0:

@@ -53,15 +53,10 @@ class Card(QWidget):
         self._brief, self.outcome = ElidedLabel(), label(wrap=True)
         self._warnings = label("", "warn", wrap=True)
         self._tips = column(spacing=0)
-        self._tools = holder(
-            row(
-                tool("up", "Move up", lambda: self.moved.emit(-1)),
-                tool("down", "Move down", lambda: self.moved.emit(1)),
-                tool("close", "Remove", self.removed.emit),
-                spacing=0,
-            ),
-            "tight",
-        )
+        up = tool("up", "Move up", lambda: self.moved.emit(-1))
+        down = tool("down", "Move down", lambda: self.moved.emit(1))
+        remove = tool("close", "Remove", self.removed.emit)
+        self._tools = holder(row(up, down, remove, spacing=0), "tight")
         heading = row(
             self.switch, self._title, self._badge, self._tools, spacing=4, grow=self._title
         )
@@ -143,11 +138,8 @@ class Card(QWidget):
             self._tips.addWidget(button(fix_label, fix, "link"))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if not (
-            self.form
-            and self.form.isVisible()
-            and self.form.geometry().contains(event.position().toPoint())
-        ):
+        form, point = self.form, event.position().toPoint()
+        if not (form and form.isVisible() and form.geometry().contains(point)):
             self.clicked.emit()
 
     def _switch(self, on: bool) -> None:

@@ -46,10 +46,8 @@ class ExcludedList(QWidget):
             name = ElidedLabel(": ".join(filter(None, (target.sample, target.feature))))
             text = column(name, ElidedLabel(reason or "no reason given", "muted"), spacing=0)
             verb = "Release" if isinstance(target, Keep) else "Restore"
-            line = row(
-                text, button(verb, partial(self._restore, target), "link"), margin=4, grow=text
-            )
-            self._lines.addWidget(holder(line, "card"))
+            restore = button(verb, partial(self._restore, target), "link")
+            self._lines.addWidget(holder(row(text, restore, margin=4, grow=text), "card"))
         if (more := len(listed) - _MOST_LISTED) > 0:
             hint = f"And {more:,} more: select them, then choose Edit, Restore."
             self._lines.addWidget(label(hint, "muted", wrap=True))

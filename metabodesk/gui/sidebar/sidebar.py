@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QScrollArea
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.recipe.advice import Advice, advise, insertion_index
+from metabodesk.core.recipe.analysis import Analysis
 from metabodesk.core.recipe.method import Method
 from metabodesk.core.recipe.recipe import Recipe, Section
 from metabodesk.core.recipe.step import Step
@@ -36,15 +37,13 @@ class Sidebar(QScrollArea):
         self.raw_card.clicked.connect(partial(self._toggle, "steps", -1))
         self.step_menu = step_menu(self, self.add_step)
         self.analysis_menu = analysis_menu(self, self.add_analysis)
+        add_step = menu_button("+ Add step", self.step_menu)
+        add_analysis = menu_button("+ Add analysis", self.analysis_menu)
         content = column(
-            row(label("RECIPE", "heading"), None, menu_button("+ Add step", self.step_menu)),
+            row(label("RECIPE", "heading"), None, add_step),
             self.raw_card,
             self._lists["steps"],
-            row(
-                label("ANALYSES", "heading"),
-                None,
-                menu_button("+ Add analysis", self.analysis_menu),
-            ),
+            row(label("ANALYSES", "heading"), None, add_analysis),
             self._lists["analyses"],
             ExcludedList(document, selection),
             None,
@@ -89,6 +88,10 @@ class Sidebar(QScrollArea):
         self._follows_open_card = True
         self._reveal_soon()
 
+    def open_card_of(self, analysis: Analysis) -> None:
+        if analysis in (analyses := self._document.recipe.analyses):
+            self.open_card("analyses", analyses.index(analysis))
+
     def close_cards(self) -> None:
         self._open_analysis = None
         self._document.show_stage(None)
@@ -128,10 +131,8 @@ class Sidebar(QScrollArea):
         document = self._document
         stages = document.processed.stages if document.processed else ()
         advice = advise(document.recipe)
-        steps = zip(
-            [self.raw_card, *self.cards["steps"]], [None, *document.recipe.steps], strict=True
-        )
-        for index, (card, step) in enumerate(steps, -1):
+        for index, step in enumerate([None, *document.recipe.steps], -1):
+            card = self.cards["steps"][index] if step else self.raw_card
             going_in = stages[min(max(index, 0), len(stages) - 1)].study if stages else None
             card.present(step, going_in, is_open=self._is_open("steps", index))
             card.tell(stages[index + 1] if document.is_current else None, document.waiting_text)
@@ -193,21 +194,18 @@ class Sidebar(QScrollArea):
 
     def _move(self, section: Section, index: int, by: int) -> None:
         recipe = self._document.recipe
-        methods = getattr(recipe, section)
+        methods = list(getattr(recipe, section))
         if 0 <= (other := index + by) < len(methods):
-            swapped = recipe.replacing(section, max(index, other))
-            pair = methods[max(index, other)], methods[min(index, other)]
-            self._document.edit(
-                f"Move {methods[index].title}", swapped.replacing(section, min(index, other), *pair)
-            )
+            methods.insert(other, moved := methods.pop(index))
+            changed: dict[str, Any] = {section: tuple(methods)}
+            self._document.edit(f"Move {moved.title}", replace(recipe, **changed))
             self.open_card(section, other)
 
     def _remove(self, section: Section, index: int) -> None:
         recipe = self._document.recipe
         self.close_cards()
-        self._document.edit(
-            f"Remove {getattr(recipe, section)[index].title}", recipe.replacing(section, index)
-        )
+        title = getattr(recipe, section)[index].title
+        self._document.edit(f"Remove {title}", recipe.replacing(section, index))
 
     def _fix(self, advice: Advice) -> None:
         self.close_cards()

@@ -130,11 +130,9 @@ class Document(QObject):
     @property
     def shown(self) -> Processed | None:
         """The results up to the selected step; None while they are out of date."""
-        if self.processed is None or not self.is_current:
+        if (processed := self.processed) is None or not self.is_current:
             return None
-        return (
-            self.processed if self.shown_stage is None else self.processed.up_to(self.shown_stage)
-        )
+        return processed if self.shown_stage is None else processed.up_to(self.shown_stage)
 
     @property
     def shows_final(self) -> bool:
@@ -169,16 +167,17 @@ class Document(QObject):
         found = (self._analysed.get((processed.key, version)) for version in reversed(wanted))
         return next(filter(None, found), None)
 
+    @property
+    def _running(self) -> list[tuple[str, Analysis]]:
+        return [key for key, found in self._analysed.items() if found is None]
+
     def is_running(self, analysis: Analysis) -> bool:
-        name = analysis.table_name()
-        return any(
-            key[1].table_name() == name and not found for key, found in self._analysed.items()
-        )
+        return any(other.table_name() == analysis.table_name() for _, other in self._running)
 
     def cancel(self) -> None:
         self.worker.cancel(lambda job: job.lane is not Lane.DRAW)
-        self.paused = not self.is_current or None in self._analysed.values()
-        self._forget([key for key, found in self._analysed.items() if found is None])
+        self.paused = not self.is_current or bool(self._running)
+        self._forget(self._running)
         self.worker.changed.emit()
         self._announce()
 
@@ -231,8 +230,7 @@ class Document(QObject):
 
     def _start(self, processed: Processed, analysis: Analysis, lane: Lane) -> None:
         # What is still running for another step would only delay this.
-        running = [key for key, found in self._analysed.items() if found is None]
-        self._forget([key for key in running if key[0] != processed.key])
+        self._forget([key for key in self._running if key[0] != processed.key])
         key = (processed.key, analysis)
         self._analysed[key] = None
 

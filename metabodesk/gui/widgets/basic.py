@@ -53,12 +53,14 @@ def cut_to_fit(text: str, metrics: QFontMetrics, width: float) -> str:
     return metrics.elidedText(text, Qt.TextElideMode.ElideRight, int(width))
 
 
-def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
+def label(text: str = "", role: str = "", *, wrap: bool = False, centred: bool = False) -> QLabel:
     made = styled(QLabel(text), role)
     made.setTextFormat(Qt.TextFormat.PlainText)
     made.setWordWrap(wrap)
     if wrap:
         made.setMinimumWidth(40)  # or one long id would widen the whole window
+    if centred:
+        made.setAlignment(Qt.AlignmentFlag.AlignCenter)
     return made
 
 

@@ -81,9 +81,8 @@ def _attempt(
             found = replace(found, regions=unread(grid))
         reading = importer.read(found.files, choices, progress)
     except MetaboDeskError as error:
-        return replace(
-            found, error=str(error), fault=error if isinstance(error, ImportFault) else None
-        )
+        fault = error if isinstance(error, ImportFault) else None
+        return replace(found, error=str(error), fault=fault)
     return replace(found, reading=reading, regions=reading.table.regions)
 
 
@@ -235,9 +234,8 @@ class ImportDialog(QDialog):
         self._list_files()
         self.options.show_reading(reading, attempt.sheets, attempt.fault)
         roles = {header: role for role, header in reading.origins.items()} if reading else {}
-        self.preview.cells.show(
-            attempt.regions, roles | dict(self.options.choices.columns), bool(reading)
-        )
+        roles |= self.options.choices.columns
+        self.preview.cells.show(attempt.regions, roles, bool(reading))
         if is_first:
             self.preview.show_intensities()
         for control in (self.accept_button, self.cut):

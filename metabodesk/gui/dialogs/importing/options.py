@@ -71,11 +71,8 @@ class Options(QWidget):
     def give_role(self, header: str, role: str) -> None:
         """Most roles fit one column only, which takes the role from any other."""
         is_shared = role in ("intensity", "metadata", "ignore")
-        roles = {
-            h: r
-            for h, r in self.choices.columns.items()
-            if h != header and (is_shared or r != role)
-        }
+        chosen = self.choices.columns.items()
+        roles = {h: r for h, r in chosen if h != header and (is_shared or r != role)}
         self.choose(columns=roles | ({header: role} if role else {}))
 
     def show_reading(
@@ -147,14 +144,11 @@ class Options(QWidget):
         self._fill(meaning, options, current)
 
     def _choose_option(self, name: str, value: Any) -> None:
-        # Another sheet or layout has other blocks and headers.
-        anew: dict[str, Any] = (
-            {"block": None, "header_row": None, "columns": {}}
-            if name in ("sheet", "layout")
-            else {}
-        )
+        changes = {name: value}
+        if name in ("sheet", "layout"):  # another one has other blocks and headers
+            changes |= {"block": None, "header_row": None, "columns": {}}
         if value != getattr(self.choices, name):
-            self.choose(**anew, **{name: value})
+            self.choose(**changes)
 
     def _choose_meaning(self, meaning: str, source: _Source | str) -> None:
         roles = {h: role for h, role in self.choices.columns.items() if role != meaning}

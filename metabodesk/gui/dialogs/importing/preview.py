@@ -46,9 +46,9 @@ ROLE_TITLES = {
 
 def legend() -> QBoxLayout:
     parts = []
-    for region, (title, _, _) in _LEGEND.items():
+    for title, tint, opacity in _LEGEND.values():
         swatch, square = QLabel(), QPixmap(12, 12)
-        square.fill(colour(_LEGEND[region][1], 2 * _LEGEND[region][2]))
+        square.fill(colour(tint, 2 * opacity))
         swatch.setPixmap(square)
         parts.append(row(swatch, label(title), spacing=4))
     return row(
@@ -97,9 +97,8 @@ class Cells(QAbstractTableModel):
         if not self.regions:
             return ""
         across = orientation == Qt.Orientation.Horizontal
-        return (self.regions.column_headers if across else self.regions.row_headers).get(
-            section, ""
-        )
+        headers = self.regions.column_headers if across else self.regions.row_headers
+        return headers.get(section, "")
 
     def data(self, index: Index, role: int = _Role.DisplayRole) -> Any:
         if not self.regions:

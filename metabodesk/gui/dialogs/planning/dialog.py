@@ -89,8 +89,7 @@ class PlanDialog(QDialog, Generic[S, T]):
         parts = column(self.caption, tabs, self.notes, margin=10, grow=tabs)
         self._result = holder(parts, "surface")
         self._veil = Veil(self._result)
-        self.problem = label("", "bad", wrap=True)
-        self.problem.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.problem = label("", "bad", wrap=True, centred=True)
         self.problem.setMargin(40)
         self.problem.hide()
 
