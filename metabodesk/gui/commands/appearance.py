@@ -1,14 +1,15 @@
-"""The theme, the layout, and the names, order and colours of groups."""
+"""The workspaces, the theme, the layout, and the names, order and colours of groups."""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QColorDialog, QListWidget, QListWidgetItem
 
-from metabodesk.charts.look import Look
+from metabodesk.charts.view import Workspace
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.gui.shell.command import Command, always, has_results
 from metabodesk.gui.shell.window import Window
@@ -27,6 +28,10 @@ def toggle_dark(window: Window) -> None:
 
 def uses_rectangle(window: Window) -> bool:
     return bool(settings().value("rectangle", False, bool))
+
+
+def go_to(workspace: Workspace, window: Window) -> None:
+    window.workbench.visit(workspace)
 
 
 def reset_layout(window: Window) -> None:
@@ -60,15 +65,10 @@ def edit_groups(window: Window) -> None:
         items = [levels.item(index) for index in range(levels.count())]
         names = {item.data(_LEVEL): item.text().strip() or item.data(_LEVEL) for item in items}
         colours = {names[item.data(_LEVEL)]: item.data(_COLOUR).name() for item in items}
-        look: Look = document.look
+        look = document.look
         document.edit(f"Rename levels of {column}", document.recipe.renaming(raw, column, names))
-        document.set_look(
-            replace(
-                look,
-                order=look.order | {column: list(colours)},
-                colours=look.colours | {column: colours},
-            )
-        )
+        order, palettes = look.order | {column: list(colours)}, look.colours | {column: colours}
+        document.set_look(replace(look, order=order, colours=palettes))
 
     hint = label("Drag to reorder, double-click to rename.", "muted")
     foot = row(hint, None, button("Colour…", recolour))
@@ -87,7 +87,13 @@ def colour_features(window: Window) -> None:
     Dialog(window, "Colour features by", "Apply", apply, picker)
 
 
+_TABS = tuple(
+    Command(f"go_{tab.name.lower()}", tab.value, "View", partial(go_to, tab), n, f"Ctrl+{n}")
+    for n, tab in enumerate(Workspace, 1)
+    if tab is not Workspace.INSPECTOR
+)
 COMMANDS = (
+    *_TABS,
     Command(
         "groups",
         "Rename, Reorder or Recolour Groups…",

@@ -1,4 +1,4 @@
-"""Adding metadata columns, and giving one a meaning."""
+"""Editing the sample table: adding columns, and giving one a meaning."""
 
 from __future__ import annotations
 
@@ -12,6 +12,11 @@ from metabodesk.gui.shell.window import Window
 from metabodesk.gui.widgets.basic import Dialog, Picker, label, row
 
 _MEANINGS = ("group", "batch", "order", "subject", "time", "type")
+
+
+def show_samples(window: Window) -> None:
+    window.workbench.grid.show_tab(GridTab.SAMPLES)
+    window.workbench.grid.table.setFocus()
 
 
 def use_column(window: Window, role: str = "group") -> None:
@@ -71,4 +76,5 @@ COMMANDS = (
     Command(
         "add_column", "Add a Column…", "Data", add_column, 51, enabled=has_results, popups=("grid",)
     ),
+    Command("show_samples", "Edit the Samples", "Data", show_samples, 52),
 )

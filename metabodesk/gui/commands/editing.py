@@ -12,30 +12,31 @@ from metabodesk.core.wording import count, listing
 from metabodesk.gui.shell.command import Command, has_selection
 from metabodesk.gui.shell.toolbar import Toolbar
 from metabodesk.gui.shell.window import Window
+from metabodesk.gui.state.selection import how_many
 from metabodesk.gui.widgets.basic import Dialog, label
 
 _SAMPLE_REASONS = ("outlier in PCA", "failed injection", "sample preparation error", "mislabelled")
 _FEATURE_REASONS = ("poor peak shape", "contaminant", "poor integration", "redundant")
 
 
+def selected_in_raw(window: Window) -> tuple[list[str], list[str]]:
+    """The samples and the features, without those that steps made, such as class sums."""
+    study, selection = window.document.study, window.selection
+    assert study
+    samples = sorted(name for name in selection.samples if name in study.samples.index)
+    return samples, sorted(name for name in selection.features if name in study.features.index)
+
+
 def exclude(window: Window) -> None:
     document, selection = window.document, window.selection
     assert document.study
-    # Steps can make rows and columns of their own, such as class sums, which are not raw data.
-    samples = sorted(name for name in selection.samples if name in document.study.samples.index)
-    features = sorted(name for name in selection.features if name in document.study.features.index)
+    samples, features = selected_in_raw(window)
     if not (samples or features):
         window.tell(
             "A step made these from others. Exclude those in the Samples or Features table."
         )
         return
-    counts = [
-        count(len(ids), noun)
-        for ids, noun in ((samples, "injection"), (features, "feature"))
-        if ids
-    ]
-    what = " and ".join(counts)
-    reason = QComboBox(editable=True)
+    what, reason = how_many(samples, features), QComboBox(editable=True)
     reason.addItems(_SAMPLE_REASONS if samples else _FEATURE_REASONS)
     reason.setCurrentText("")
     whole, feature = QRadioButton("From the whole study"), selection.feature
@@ -82,11 +83,8 @@ def step_feature(window: Window, by: int) -> None:
     if (processed := window.document.shown) is None:
         return
     cells = window.workbench.grid.table.cells
-    ids = (
-        cells.page.ids[cells.rows]
-        if cells.page.noun == "feature"
-        else processed.study.features.index
-    )
+    page = cells.page
+    ids = page.ids[cells.rows] if page.noun == "feature" else processed.study.features.index
     if len(ids):
         place = int(ids.get_indexer_for(pd.Index([window.selection.feature]))[0])
         window.selection.select(features=[ids[min(max(place + by, 0), len(ids) - 1)]])

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from metabodesk.charts.views.clusters import CLUSTERINGS
 from metabodesk.core.analyses.clusters.base import Clusters
-from metabodesk.core.analyses.clusters.hierarchical import Hierarchical
-from metabodesk.core.analyses.clusters.partitions import KMeans, SelfOrganisingMap
 from metabodesk.core.analyses.models.base import TEST_COLUMN, Model
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.recipe.edits import Edit
@@ -34,16 +33,12 @@ def _set_test_samples(window: Window, samples: list[str], what: str) -> None:
     # A sheet that was exported and read again brings the column with it.
     cleared = sheet.index.tolist() if TEST_COLUMN in sheet else []
     values = dict.fromkeys(cleared, "") | dict.fromkeys(samples, "test")
-    recipe = replace(
-        recipe,
-        edits=tuple(edit for edit in recipe.edits if edit.column != TEST_COLUMN),
-        analyses=tuple(
-            replace(analysis, test_column=None, test_value="test")
-            if isinstance(analysis, Model)
-            else analysis
-            for analysis in recipe.analyses
-        ),
+    analyses = tuple(
+        replace(each, test_column=None, test_value="test") if isinstance(each, Model) else each
+        for each in recipe.analyses
     )
+    others = tuple(edit for edit in recipe.edits if edit.column != TEST_COLUMN)
+    recipe = replace(recipe, edits=others, analyses=analyses)
     edits = (Edit(sample=name, column=TEST_COLUMN, value=value) for name, value in values.items())
     document.edit(what, recipe.editing(edits))
 
@@ -55,7 +50,7 @@ def _has_test_set(window: Window) -> bool:
 
 def _clusters(window: Window) -> Clusters | None:
     """Of the clustering that was clicked last, once it has run."""
-    analysis = window.document.analysis_for((Hierarchical, KMeans, SelfOrganisingMap))
+    analysis = window.document.analysis_for(CLUSTERINGS)
     analysed = window.document.analysed(analysis, start=False) if analysis else None
     return analysed.result.diagnostic(Clusters) if analysed else None
 

@@ -1,15 +1,17 @@
-"""Internal standards, acceptance limits and the re-injection list."""
+"""Internal standards, acceptance limits, the best correction and the re-injection list."""
 
 from __future__ import annotations
 
 from functools import partial
 
+from metabodesk.core.analyses.quality.corrections.compare_corrections import CompareCorrections
 from metabodesk.core.analyses.quality.verdict import Quality
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.progress import Progress
 from metabodesk.core.recipe.edits import marking_as_standards
 from metabodesk.core.recipe.processed import Status
 from metabodesk.core.wording import count
+from metabodesk.gui.commands.editing import selected_in_raw
 from metabodesk.gui.shell.command import Command, has_results, has_study
 from metabodesk.gui.shell.file_dialogs import ask_where
 from metabodesk.gui.shell.window import Window
@@ -18,20 +20,12 @@ from metabodesk.io.exporting.table_writer import write_table
 from metabodesk.io.output import input_paths
 
 
-def _selected_features(window: Window) -> list[str]:
-    """Those of the raw study: steps can make features of their own."""
-    study = window.document.study
-    return sorted(
-        name for name in window.selection.features if study and name in study.features.index
-    )
-
-
 def _has_features(window: Window) -> bool:
     return has_study(window) and bool(window.selection.features)
 
 
 def mark_standards(window: Window, standard: bool) -> None:
-    features = _selected_features(window)
+    features = selected_in_raw(window)[1]
     what = f"{'Mark' if standard else 'Unmark'} {count(len(features), 'internal standard')}"
     window.document.edit_cells(what, marking_as_standards(features, standard=standard))
 
@@ -43,6 +37,14 @@ def edit_limits(window: Window) -> None:
         document.add_analysis(Quality())
         analysis = document.recipe.analyses[-1]
     window.workbench.sidebar.open_card("analyses", document.recipe.analyses.index(analysis))
+
+
+def compare_corrections(window: Window) -> None:
+    document = window.document
+    if analysis := document.analysis_for([CompareCorrections]):
+        document.activate(analysis)
+    else:
+        document.add_analysis(CompareCorrections(optional=True))
 
 
 def export_reinjections(window: Window) -> None:
@@ -71,6 +73,14 @@ def export_reinjections(window: Window) -> None:
 
 
 COMMANDS = (
+    Command(
+        "compare_corrections",
+        "Compare Corrections",
+        "Data",
+        compare_corrections,
+        39,
+        toolbar="right",
+    ),
     Command(
         "mark_standard",
         "Mark as Internal Standard",

@@ -73,9 +73,8 @@ def review_update(window: Window, verb: str, merge: Merge, new: Study) -> None:
 
 def apply_recipe(window: Window) -> None:
     document, study = window.document, window.document.study
-    if not (
-        path := ask_for_file(window, "Apply a recipe", "A recipe or a project (*.toml *.mdesk)")
-    ):
+    path = ask_for_file(window, "Apply a recipe", "A recipe or a project (*.toml *.mdesk)")
+    if path is None:
         return
 
     def load(progress: Progress) -> Recipe:

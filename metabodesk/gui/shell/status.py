@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from metabodesk.core.wording import count
 from metabodesk.gui.state.document import Document
-from metabodesk.gui.state.selection import Selection
+from metabodesk.gui.state.selection import Selection, how_many
 from metabodesk.gui.state.worker import Job, Lane
 from metabodesk.gui.widgets.basic import button, label
 
@@ -43,8 +43,7 @@ class StatusBar(QStatusBar):
         self._show_work()
 
     def _show_selection(self) -> None:
-        kinds = ((self._selection.samples, "injection"), (self._selection.features, "feature"))
-        what = " and ".join(count(len(ids), noun) for ids, noun in kinds if ids)
+        what = how_many(self._selection.samples, self._selection.features)
         self._selected.setText(what and f"   {what} selected. Delete excludes, Esc clears.")
 
     @property

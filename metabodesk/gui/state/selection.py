@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 
 from PySide6.QtCore import QObject, Qt, Signal
 
 from metabodesk.charts.chart import Noun
+from metabodesk.core.wording import count
+
+
+def how_many(samples: Sized, features: Sized) -> str:
+    """`2 injections and 1 feature`; empty for none of either."""
+    kinds = (samples, "injection"), (features, "feature")
+    return " and ".join(count(len(ids), noun) for ids, noun in kinds if ids)
 
 
 class Selection(QObject):
