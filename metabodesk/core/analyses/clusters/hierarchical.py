@@ -59,7 +59,7 @@ class Tree:
         """Labels, numbered from the first leaf on. Tied heights can leave fewer clusters."""
         from scipy.cluster.hierarchy import fcluster
 
-        by_leaf = pd.factorize(fcluster(self.merges, clusters, "maxclust")[self.order])[0]
+        by_leaf: Ints = pd.factorize(fcluster(self.merges, clusters, "maxclust")[self.order])[0]
         return by_leaf[np.argsort(self.order)]
 
 
