@@ -8,11 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from metabodesk.charts.chart import Axis, Chart, Labels, Layer, Line, Points
-from metabodesk.charts.comparisons import (
-    chosen_contrast,
-    comparison_view,
-    group_colours,
-)
+from metabodesk.charts.comparisons import chosen_contrast, comparison_view, group_colours
 from metabodesk.charts.feature_marks import box_parts, joined
 from metabodesk.charts.layout.text import elided
 from metabodesk.charts.letters import letters

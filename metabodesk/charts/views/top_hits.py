@@ -5,11 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from metabodesk.charts.chart import Axis, Bars, Chart, Choice, Facet, Guide, Image, Layer, Line
-from metabodesk.charts.comparisons import (
-    chosen_contrast,
-    comparison_view,
-    group_colours,
-)
+from metabodesk.charts.comparisons import chosen_contrast, comparison_view, group_colours
 from metabodesk.charts.look import Category
 from metabodesk.charts.marks import strokes
 from metabodesk.charts.models import feature_labels

@@ -15,13 +15,7 @@ from metabodesk.core.recipe.catalogue import analysis_kinds
 from metabodesk.core.recipe.edits import Edit
 from metabodesk.core.recipe.processed import Processed
 from metabodesk.core.study.metadata import as_text
-from metabodesk.gui.grid.pages import (
-    GridPage,
-    features_page,
-    samples_page,
-    table_page,
-    values_page,
-)
+from metabodesk.gui.grid.pages import GridPage, features_page, samples_page, table_page, values_page
 from metabodesk.gui.grid.table import TableView
 from metabodesk.gui.state.document import Document
 from metabodesk.gui.state.selection import Selection

@@ -8,16 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from metabodesk.charts.chart import (
-    Axis,
-    Chart,
-    Choice,
-    Guide,
-    Labels,
-    Layer,
-    Numbering,
-    Points,
-)
+from metabodesk.charts.chart import Axis, Chart, Choice, Guide, Labels, Layer, Numbering, Points
 from metabodesk.charts.marks import histogram
 from metabodesk.charts.notes import Note, Notes, Offer
 from metabodesk.charts.scene import Scene

@@ -13,11 +13,7 @@ from metabodesk.charts.notes import Note, Notes, Offer
 from metabodesk.charts.palette import CATEGORIES, resolve
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.preprocessing.shared import (
-    mean_log2,
-    some_features,
-    step_input,
-)
+from metabodesk.charts.views.preprocessing.shared import mean_log2, some_features, step_input
 from metabodesk.charts.views.quality.arrangement import injection_groups, row_axis
 from metabodesk.core.analyses.quality.compare_imputation import (
     PATTERNS,

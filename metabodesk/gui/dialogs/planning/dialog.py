@@ -10,13 +10,7 @@ from typing import Any, Generic, TypeVar, cast
 import numpy as np
 import pandas as pd
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import (
-    QApplication,
-    QDialog,
-    QProgressBar,
-    QPushButton,
-    QTabWidget,
-)
+from PySide6.QtWidgets import QApplication, QDialog, QProgressBar, QPushButton, QTabWidget
 
 from metabodesk.charts.chart import Chart, Noun
 from metabodesk.charts.notes import Note, Notes
