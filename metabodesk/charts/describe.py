@@ -1,7 +1,5 @@
 """What a tooltip says of a sample or a feature."""
 
-from __future__ import annotations
-
 from metabodesk.charts.chart import Noun
 from metabodesk.core.study.metadata import as_text
 from metabodesk.core.study.study import Study

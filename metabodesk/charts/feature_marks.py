@@ -1,7 +1,5 @@
 """Marks for one feature's values: boxes, violins, and lines that follow each subject."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

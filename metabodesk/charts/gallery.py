@@ -1,7 +1,5 @@
 """Thousands of small plots, each made only when it becomes visible."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Which of a chart's marks lie under a click or in a lasso."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The compact letter display of post-hoc tests (Piepho 2004)."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from string import ascii_letters
 

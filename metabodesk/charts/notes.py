@@ -1,7 +1,5 @@
 """Sentences that a panel shows in place of a plot."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal

@@ -1,7 +1,5 @@
 """Colours. All are told apart by colour-blind readers, on white and on dark grey."""
 
-from __future__ import annotations
-
 # role: (light, dark)
 ROLES = {
     "paper": ("#ffffff", "#1c2026"),

@@ -1,7 +1,5 @@
 """Dendrograms, whose branches select their leaves."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 import numpy as np

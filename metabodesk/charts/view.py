@@ -1,7 +1,5 @@
 """Declares views: what each takes, and where the window shows it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum

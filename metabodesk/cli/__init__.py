@@ -1,7 +1,5 @@
 """The command line. Each command is a module here with `main(arguments)`."""
 
-from __future__ import annotations
-
 import io
 import sys
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """The import choices as command-line options."""
 
-from __future__ import annotations
-
 import math
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import fields

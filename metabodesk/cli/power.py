@@ -1,7 +1,5 @@
 """`metabodesk power`."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser
 from pathlib import Path
 

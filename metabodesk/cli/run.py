@@ -1,7 +1,5 @@
 """`metabodesk run`."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from contextlib import suppress

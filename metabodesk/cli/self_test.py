@@ -1,7 +1,5 @@
 """`metabodesk --self-test`: does this installation import, process, draw and export?"""
 
-from __future__ import annotations
-
 import gc
 import os
 import sys

@@ -1,7 +1,5 @@
 """Declared parameters as command-line options."""
 
-from __future__ import annotations
-
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """`metabodesk` without a command opens the window."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from importlib import import_module
 from pathlib import Path

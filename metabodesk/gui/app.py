@@ -1,7 +1,5 @@
 """Starts the program's window."""
 
-from __future__ import annotations
-
 import gc
 import sys
 from collections.abc import Sequence

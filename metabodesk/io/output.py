@@ -1,7 +1,5 @@
 """How every file gets written: whole or not at all, and never over an input."""
 
-from __future__ import annotations
-
 import errno
 import os
 import shutil

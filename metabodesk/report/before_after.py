@@ -1,7 +1,5 @@
 """What processing did to the data, in two pictures."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace

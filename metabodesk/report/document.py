@@ -1,7 +1,5 @@
 """A report as plain blocks, from which its HTML and its PDF are both set."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """The report's account of exclusions and edits, and of what the exclusions changed."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from metabodesk.core.engine.pipeline import Pipeline

@@ -1,7 +1,5 @@
 """A Chart as a Matplotlib figure, for the report and for publication."""
 
-from __future__ import annotations
-
 import math
 import textwrap
 import warnings

@@ -1,7 +1,5 @@
 """Chooses the views that a report shows, and lays their pictures out."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 

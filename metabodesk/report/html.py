@@ -1,7 +1,5 @@
 """Sets a report as one HTML file that needs nothing else."""
 
-from __future__ import annotations
-
 from base64 import b64encode
 from functools import cache
 

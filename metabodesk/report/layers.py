@@ -1,7 +1,5 @@
 """Draws each kind of layer on Matplotlib axes. A chart's sizes are screen pixels."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The methods paragraph: what really ran, with its parameters and its references."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass
 

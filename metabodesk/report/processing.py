@@ -1,7 +1,5 @@
 """The report's tables of the design, and of what each step did."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

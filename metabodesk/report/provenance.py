@@ -1,7 +1,5 @@
 """What is needed to check a result or to get it again."""
 
-from __future__ import annotations
-
 import hashlib
 import platform
 from collections.abc import Iterator, Sequence

@@ -3,8 +3,6 @@
 `python -m metabodesk.report.reference docs/methods.md` writes it.
 """
 
-from __future__ import annotations
-
 import inspect
 import json
 import sys

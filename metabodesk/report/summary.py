@@ -1,7 +1,5 @@
 """The report's first page, in plain sentences."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The range of each axis, and which facet shows an axis that several share."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal

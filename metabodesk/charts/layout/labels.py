@@ -1,7 +1,5 @@
 """Finds room within a plot for the labels of its guides, spans and points."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

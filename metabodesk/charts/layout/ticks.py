@@ -1,7 +1,5 @@
 """The ticks that fit along an axis: round numbers, or as many names as there is room for."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Whether the data suit the test."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 

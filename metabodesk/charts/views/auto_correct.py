@@ -1,7 +1,5 @@
 """What the automatic correction did, stage by stage."""
 
-from __future__ import annotations
-
 from metabodesk.charts.notes import Note, Notes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view

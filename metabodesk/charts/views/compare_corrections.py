@@ -1,7 +1,5 @@
 """The corrections side by side."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import numpy as np

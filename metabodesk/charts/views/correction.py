@@ -1,7 +1,5 @@
 """What a correction did, whichever method it was."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The inner workings of ComBat, SVA and EigenMS."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Layer, Line

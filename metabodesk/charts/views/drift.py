@@ -1,7 +1,5 @@
 """Intensity by injection order, before and after."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from metabodesk.charts.chart import Axis, Chart, Facet, Layer, Line

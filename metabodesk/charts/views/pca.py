@@ -1,7 +1,5 @@
 """PCA scores and loadings."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from enum import Enum
 from functools import partial

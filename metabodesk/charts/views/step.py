@@ -1,7 +1,5 @@
 """The selected step, in words."""
 
-from __future__ import annotations
-
 from metabodesk.charts.notes import Note, Notes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view

@@ -1,7 +1,5 @@
 """The current feature's values exactly as a test saw them, with its verdict."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from itertools import combinations
 

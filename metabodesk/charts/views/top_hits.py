@@ -1,7 +1,5 @@
 """The strongest features side by side."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from metabodesk.charts.chart import Axis, Bars, Chart, Choice, Facet, Guide, Image, Layer, Line

@@ -1,7 +1,5 @@
 """The volcano plot and the p-value histogram."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from metabodesk.charts.chart import Axis, Chart, Guide, Labels, Layer

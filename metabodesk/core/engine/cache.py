@@ -1,7 +1,5 @@
 """A least-recently-used store for computed values, within a memory budget."""
 
-from __future__ import annotations
-
 import hashlib
 from collections import OrderedDict
 from collections.abc import Callable, Iterator

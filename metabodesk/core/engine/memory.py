@@ -1,7 +1,5 @@
 """Keeps large studies within the computer's memory."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from tempfile import TemporaryFile
 

@@ -1,7 +1,5 @@
 """Runs recipes, and remembers each result by what went into it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """What running a whole recipe gives."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property

@@ -3,8 +3,6 @@
 NumPy's own versions warn, and its quantiles loop over columns in Python.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from metabodesk.core.numerics.arrays import Floats, Ints

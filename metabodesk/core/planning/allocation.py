@@ -3,8 +3,6 @@
 `factors` is (samples, columns): each column holds codes from 0, and the first matters most.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The simulated study behind `metabodesk --example`."""
 
-from __future__ import annotations
-
 from metabodesk.core.planning.scenario import Scenario
 from metabodesk.core.planning.simulation import simulate
 from metabodesk.core.study.study import Study

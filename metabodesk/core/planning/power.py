@@ -5,8 +5,6 @@ Hochberg's cut-off for p depends on how many features pass it, and that number o
 the two are solved together (after Jung 2005, Bioinformatics 21:3097).
 """
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 from itertools import product

@@ -1,7 +1,5 @@
 """The settings of a simulation, and the run and the peaks that they describe."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 

@@ -4,8 +4,6 @@ A log2 intensity is the sum of the peak's level, the sample's biology (group eff
 pathways, compound, peak), its dilution, the batch effect and the technical error.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """Tries recipes on simulations, where it is known which features truly differ."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal

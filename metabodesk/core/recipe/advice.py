@@ -1,7 +1,5 @@
 """Doubtful orders of steps, each with the edit that mends it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial

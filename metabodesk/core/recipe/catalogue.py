@@ -1,7 +1,5 @@
 """Finds the steps and analyses: our own by walking their packages, a lab's by its entry point."""
 
-from __future__ import annotations
-
 import pkgutil
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace

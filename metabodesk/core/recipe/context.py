@@ -1,7 +1,5 @@
 """What a running step or analysis may use besides the study."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar, cast

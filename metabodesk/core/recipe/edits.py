@@ -1,7 +1,5 @@
 """What a user changes by hand. The raw study stays as it is; these apply on top of it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath

@@ -1,7 +1,5 @@
 """The declaration that steps and analyses share."""
 
-from __future__ import annotations
-
 import inspect
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Parameters as data: one declaration feeds validation, TOML, forms and the reference page."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field, fields, replace

@@ -1,7 +1,5 @@
 """A step: fitted on the injections that are not excluded, then applied to all."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from dataclasses import dataclass, field
 from enum import Enum

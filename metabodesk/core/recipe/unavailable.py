@@ -1,7 +1,5 @@
 """Stand-ins for the methods of an absent plug-in, so that a project opens and saves whole."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NoReturn

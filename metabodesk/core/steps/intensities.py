@@ -1,7 +1,5 @@
 """What preprocessing steps need to know of a table that is not all positive intensities."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

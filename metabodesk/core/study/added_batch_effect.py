@@ -1,7 +1,5 @@
 """How much further apart a correction has left the batches' study samples than they were."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 

@@ -1,7 +1,5 @@
 """Features that are exact copies of each other, as when one peak is reported under two names."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

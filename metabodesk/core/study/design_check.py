@@ -1,7 +1,5 @@
 """The design check: finds problems in the layout of a run, from the sample sheet alone."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal

@@ -1,7 +1,5 @@
 """The order of groups and of time points: which is the reference, and which comes first."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """The quality metrics of each sample and feature. Imputed cells never count."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Common requirements of steps and analyses, each with its message."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

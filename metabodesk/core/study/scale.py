@@ -1,7 +1,5 @@
 """The scale that a study's values are on, and the way back to intensities."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Literal

@@ -1,7 +1,5 @@
 """Which features are internal standards: those named like one, and those marked by hand."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np

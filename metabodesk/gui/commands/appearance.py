@@ -1,7 +1,5 @@
 """The workspaces, the theme, the layout, and the names, order and colours of groups."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 

@@ -1,7 +1,5 @@
 """Editing the sample table: adding columns, and giving one a meaning."""
 
-from __future__ import annotations
-
 from PySide6.QtWidgets import QLineEdit
 
 from metabodesk.core.errors import MetaboDeskError

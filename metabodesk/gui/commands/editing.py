@@ -1,7 +1,5 @@
 """Undo, and what can be done with the selection."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import pandas as pd

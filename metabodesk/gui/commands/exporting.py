@@ -1,7 +1,5 @@
 """Everything that leaves the window as a file."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path

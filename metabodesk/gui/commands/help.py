@@ -1,7 +1,5 @@
 """The Help menu, and the program's icon."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from PySide6.QtCore import QUrl, qVersion

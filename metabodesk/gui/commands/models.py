@@ -1,7 +1,5 @@
 """Holding out a test set, and keeping clusters as a column."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from metabodesk.charts.views.clusters import CLUSTERINGS

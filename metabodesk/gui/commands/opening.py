@@ -1,7 +1,5 @@
 """Opening files and the example, and quitting."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 

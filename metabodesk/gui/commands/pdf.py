@@ -1,7 +1,5 @@
 """Sets a report on A4 pages. Qt would cut rows and figures in two, so this breaks the pages."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace

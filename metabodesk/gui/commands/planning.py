@@ -1,7 +1,5 @@
 """The Plan menu. Its dialogs are imported when they are first wanted."""
 
-from __future__ import annotations
-
 from functools import partial
 from importlib import import_module
 

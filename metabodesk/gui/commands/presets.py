@@ -1,7 +1,5 @@
 """Using a preset, and saving the recipe as one."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from PySide6.QtCore import QUrl

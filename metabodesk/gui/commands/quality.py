@@ -1,7 +1,5 @@
 """Internal standards, acceptance limits, the best correction and the re-injection list."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from metabodesk.core.analyses.quality.corrections.compare_corrections import CompareCorrections

@@ -1,7 +1,5 @@
 """Saving, the log, and getting unsaved work back."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from PySide6.QtCore import QTimer

@@ -1,7 +1,5 @@
 """New data for the open study, and another study's recipe for it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

@@ -1,7 +1,5 @@
 """A panel as a figure: the dialog for its size, with a preview."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import asdict, dataclass
 

@@ -1,7 +1,5 @@
 """Shows the manual's Markdown pages, without a browser or a network."""
 
-from __future__ import annotations
-
 import html
 import re
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The grid's tabs and search box; it builds the visible page in the worker."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from enum import StrEnum
 from functools import partial

@@ -1,7 +1,5 @@
 """Presents a GridPage to Qt through index arrays, so that sorting and searching copy nothing."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

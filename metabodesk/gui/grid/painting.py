@@ -1,7 +1,5 @@
 """Paints cells and headers. Qt's own painters ask the model and the selection far too much."""
 
-from __future__ import annotations
-
 from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import (

@@ -1,7 +1,5 @@
 """The buttons that a panel offers when it has nothing to show."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import partial
 

@@ -1,7 +1,5 @@
 """Shows a Gallery. Only the visible tiles are ever made, so their number costs nothing."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import lru_cache
 

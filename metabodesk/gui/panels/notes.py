@@ -1,7 +1,5 @@
 """Shows Notes: sentences, each with what can be done about it."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer, Signal

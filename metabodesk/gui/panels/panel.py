@@ -1,7 +1,5 @@
 """A panel shows one of its views of the document, and keeps it up to date."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial

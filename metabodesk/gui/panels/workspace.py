@@ -1,7 +1,5 @@
 """A tab of four panels that can be moved, floated and maximised."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from PySide6.QtCore import QByteArray, QRect, Qt, Signal

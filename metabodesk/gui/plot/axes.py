@@ -1,7 +1,5 @@
 """The window's axes and titles."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from typing import Any

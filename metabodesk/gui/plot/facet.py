@@ -1,7 +1,5 @@
 """One plotting area: its layers, the highlight on them, and what the mouse does there."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

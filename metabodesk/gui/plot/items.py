@@ -1,7 +1,5 @@
 """The graphics items that put painted layers into a pyqtgraph view."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import pyqtgraph as pg

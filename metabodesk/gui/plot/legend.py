@@ -1,7 +1,5 @@
 """The strip above a plot: its caption, then its legend, wrapped to the width there is."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from PySide6.QtCore import QPointF, QRectF, Qt

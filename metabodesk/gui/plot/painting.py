@@ -1,7 +1,5 @@
 """Paints a Chart's layers, in pixels."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 from typing import Any
 

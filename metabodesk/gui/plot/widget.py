@@ -1,7 +1,5 @@
 """Lays out a Chart's facets and links them to the selection."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

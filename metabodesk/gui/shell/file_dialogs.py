@@ -1,7 +1,5 @@
 """The questions that come before a file is written."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Turns the commands into actions and menus."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from PySide6.QtGui import QAction, QCursor, QKeySequence

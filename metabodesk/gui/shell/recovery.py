@@ -1,7 +1,5 @@
 """Unsaved work, kept on the disk in case the program or the computer stops."""
 
-from __future__ import annotations
-
 import json
 import shutil
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The status bar: sizes, the selection, and the running work with its Cancel."""
 
-from __future__ import annotations
-
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 

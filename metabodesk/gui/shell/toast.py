@@ -1,7 +1,5 @@
 """A message that floats over the panels, so that nothing moves to make room for it."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer

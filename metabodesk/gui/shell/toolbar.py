@@ -1,7 +1,5 @@
 """The toolbar: the main commands, the colouring and the search for a sample or feature."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from PySide6.QtCore import QSize, QStringListModel, Qt

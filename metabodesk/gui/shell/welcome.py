@@ -1,7 +1,5 @@
 """What the window shows before a study is open."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from functools import partial

@@ -1,7 +1,5 @@
 """Puts the sidebar, the workspaces, the grid and the inspector together."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """One step or analysis in the sidebar."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 

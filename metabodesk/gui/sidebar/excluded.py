@@ -1,7 +1,5 @@
 """The list of what the user excluded or kept by hand, and of injections that a step set aside."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 

@@ -1,7 +1,5 @@
 """Lists the recipe's steps and analyses, and edits the recipe for them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """The open study, its recipe with undo, and the latest results."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Turns an exception into a message, and logs the unexpected ones."""
 
-from __future__ import annotations
-
 import traceback
 from datetime import datetime
 

@@ -1,7 +1,5 @@
 """What the program remembers of a user's choices."""
 
-from __future__ import annotations
-
 from PySide6.QtCore import QSettings
 
 

@@ -1,7 +1,5 @@
 """The one selection that every panel reads and sets."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sized
 
 from PySide6.QtCore import QObject, Qt, Signal

@@ -1,7 +1,5 @@
 """Runs work off the GUI thread. The latest request for a job wins."""
 
-from __future__ import annotations
-
 import time
 from collections import deque
 from collections.abc import Callable, Hashable

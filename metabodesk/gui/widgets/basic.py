@@ -1,7 +1,5 @@
 """Small widgets that the window's parts share. All show users' text as plain text."""
 
-from __future__ import annotations
-
 import html
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar

@@ -1,7 +1,5 @@
 """A dialog for ticking options, of which there may be tens of thousands."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from itertools import islice
 

@@ -1,7 +1,5 @@
 """What a form calls the keywords of a recipe. One that is not listed is only capitalised."""
 
-from __future__ import annotations
-
 from metabodesk.core.recipe.parameters import Parameter, Picks
 from metabodesk.core.study.metadata import as_text
 from metabodesk.core.wording import capitalised

@@ -1,7 +1,5 @@
 """One editor for each type of parameter."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """A form generated from declared parameters. Each edit applies at once."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """The menus that add a step or an analysis."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any

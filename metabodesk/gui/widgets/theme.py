@@ -1,7 +1,5 @@
 """The light and dark themes."""
 
-from __future__ import annotations
-
 from functools import cache, lru_cache
 from string import Template
 from typing import cast

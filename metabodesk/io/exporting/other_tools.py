@@ -1,7 +1,5 @@
 """A study in the input formats of other programs."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Writes a result's tables into a folder."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A recipe as a Python script that replays it."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

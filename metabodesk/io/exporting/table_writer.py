@@ -1,7 +1,5 @@
 """Writes one table as CSV, TSV or xlsx."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from pathlib import Path
 

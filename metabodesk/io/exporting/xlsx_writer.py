@@ -1,7 +1,5 @@
 """Tables as the sheets of an Excel workbook. Text is always written as text."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable, Iterator

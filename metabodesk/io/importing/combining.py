@@ -1,7 +1,5 @@
 """Several tables of the same samples, such as positive and negative mode, as one."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Finds the table in a file: its sheet and its layout. Also recognises a second table."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """One import from start to end, with all that the dialog shows of it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Reads a feature table and its sheets."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The words that labs use in headers and for kinds of injection."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

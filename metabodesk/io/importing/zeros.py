@@ -1,7 +1,5 @@
 """What a zero means, and whether the values look like logarithms."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from metabodesk.core.numerics.arrays import Floats

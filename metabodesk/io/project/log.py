@@ -1,7 +1,5 @@
 """The project's dated log of what was done by hand."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime

@@ -1,7 +1,5 @@
 """The user's own presets: recipe files in one folder, beside those that ship with the program."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """The `.mdesk` file: a zip of JSON, TOML and arrays. docs/project-format.md describes it."""
 
-from __future__ import annotations
-
 import json
 import math
 import zlib

@@ -1,7 +1,5 @@
 """Which features matter to a classifier, and the ROC curve of each alone."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What PCA leaves unexplained, why a sample stands out, and what drives each component."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

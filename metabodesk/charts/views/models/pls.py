@@ -1,7 +1,5 @@
 """Scores, weights and fit of the PLS family."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The validation of a model, and its predictions."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The values of the study samples before and after a transformation or scaling."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import numpy as np

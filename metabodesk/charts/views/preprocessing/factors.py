@@ -1,7 +1,5 @@
 """What a normalization did to each injection."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Layer, Line, Numbering

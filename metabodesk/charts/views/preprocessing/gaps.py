@@ -1,7 +1,5 @@
 """Where values are missing, and how they were imputed."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

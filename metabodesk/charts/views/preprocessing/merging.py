@@ -1,7 +1,5 @@
 """What was merged with what."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

@@ -1,7 +1,5 @@
 """What the views of preprocessing steps have in common."""
 
-from __future__ import annotations
-
 from metabodesk.charts.scene import Scene
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats

@@ -1,7 +1,5 @@
 """The x axis that the plots of injections share: the run's order, or side by side by group."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 

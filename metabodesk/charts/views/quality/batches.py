@@ -1,7 +1,5 @@
 """Batch effects: how large they are, of what kind, and whether any went unrecorded."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import numpy as np

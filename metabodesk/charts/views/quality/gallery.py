@@ -1,7 +1,5 @@
 """A small drift plot for every feature, worst first."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Each injection's raw QC metrics, against the acceptance limits."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 

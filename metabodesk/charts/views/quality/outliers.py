@@ -1,7 +1,5 @@
 """Suggested outliers, and the evidence for each."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import numpy as np

@@ -1,7 +1,5 @@
 """One box for each injection: its intensities, and its relative log abundance."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 

@@ -1,7 +1,5 @@
 """The verdict, with each sentence linked to its plot."""
 
-from __future__ import annotations
-
 from metabodesk.charts.notes import Note, Notes, Offer
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view

@@ -1,7 +1,5 @@
 """K-means, and the self-organising map."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar
 

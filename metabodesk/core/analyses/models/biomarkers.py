@@ -1,7 +1,5 @@
 """How well each feature alone tells two groups apart."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar
 

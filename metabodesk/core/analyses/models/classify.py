@@ -1,7 +1,5 @@
 """Classifiers, and the biomarker panel, which is one that uses only a few features."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self

@@ -3,8 +3,6 @@
 They get centred values whose variances add up to 1, so that one grid suits every study.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

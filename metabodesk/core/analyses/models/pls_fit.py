@@ -4,8 +4,6 @@ Only Y is deflated (Dayal and MacGregor 1997), so X is shared by every permutati
 fold of a batch. Outcomes have the shape (batch, responses, rows).
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The final PLS model, and how much it moves when a fold is left out."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Nested cross-validation of PLS models, and the permutation test that repeats it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

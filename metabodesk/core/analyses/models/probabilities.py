@@ -1,7 +1,5 @@
 """From a model's raw class scores to probabilities that favour no class for being large."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

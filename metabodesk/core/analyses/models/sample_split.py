@@ -1,7 +1,5 @@
 """Which samples a model learns from, is tested on, and only predicts."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Tunes, fits and calibrates a classifier, on its training rows alone."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """One sentence on whether a model is real."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 

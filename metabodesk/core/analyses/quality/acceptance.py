@@ -1,7 +1,5 @@
 """A lab's acceptance limits, and each injection's pass, warn or fail against them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 

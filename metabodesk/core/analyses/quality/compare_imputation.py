@@ -1,7 +1,5 @@
 """Hides known values, and sees how well each imputation brings them back."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import ClassVar, Literal

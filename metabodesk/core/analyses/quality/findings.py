@@ -1,7 +1,5 @@
 """The sentences of the verdict that are based on measured values."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Quality metrics of each injection. Imputed cells never count."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

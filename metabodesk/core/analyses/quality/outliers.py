@@ -1,7 +1,5 @@
 """Suggested outliers, each with its evidence. None is ever excluded here."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import ClassVar

@@ -1,7 +1,5 @@
 """The injections (peers) that an injection is compared with, and the features used."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -1,7 +1,5 @@
 """PCA of the residuals after batch, order and group. A step suggests an unrecorded batch."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import pairwise
 

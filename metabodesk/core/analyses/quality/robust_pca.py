@@ -5,8 +5,6 @@ most ordinary rows. With more features than rows, a model always suits its own r
 others, so each row is judged by a model that was fitted without it.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from metabodesk.core.numerics import nanstats

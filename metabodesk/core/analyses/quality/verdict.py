@@ -1,7 +1,5 @@
 """The verdict on a run, in plain sentences."""
 
-from __future__ import annotations
-
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Tests of what t tests and the analysis of variance assume, for every feature at once."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.polynomial.polynomial import polyval
 

@@ -1,7 +1,5 @@
 """Checks normality and equal variances across all features."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar

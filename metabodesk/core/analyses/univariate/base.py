@@ -1,7 +1,5 @@
 """The parameters, tables and wording that every feature-by-feature analysis has."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """The default (JZS) Bayes factor for a t statistic (Rouder et al. 2009)."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from metabodesk.core.numerics.arrays import Floats

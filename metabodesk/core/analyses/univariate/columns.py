@@ -1,7 +1,5 @@
 """A contrast's columns of fold changes, and the notes on features with few values."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any

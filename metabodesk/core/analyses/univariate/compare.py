@@ -1,7 +1,5 @@
 """Compares groups, feature by feature."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 

@@ -1,7 +1,5 @@
 """Makes tests pay for what corrections regressed out."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import dataclass
 

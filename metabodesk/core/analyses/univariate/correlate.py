@@ -1,7 +1,5 @@
 """Correlates every feature with a sample column, or with another feature."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar, Literal

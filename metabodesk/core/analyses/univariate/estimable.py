@@ -1,7 +1,5 @@
 """Refuses a design that cannot answer its question, and names the columns at fault."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Shows what excluding samples and features did to the hits."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import ClassVar
 

@@ -1,7 +1,5 @@
 """What the feature-by-feature analyses hand to their views."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Finds the hits that one sample carries."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import replace
 

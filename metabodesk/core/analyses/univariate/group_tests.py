@@ -1,7 +1,5 @@
 """Runs the test that was asked for, in the form that the groups' design needs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property

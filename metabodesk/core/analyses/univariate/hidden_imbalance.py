@@ -5,8 +5,6 @@ quite are, and their imbalance passes for a group effect in every feature that t
 most features have no effect, it shows as the slope of the apparent effects on the loadings.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from metabodesk.core.numerics import nanstats

@@ -1,7 +1,5 @@
 """Tests a group or a number while allowing for other columns."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal

@@ -9,8 +9,6 @@ where between[m] comes from the subjects that have m values. So once those are m
 ratio costs one small Cholesky factorisation a feature, however many rows there are.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

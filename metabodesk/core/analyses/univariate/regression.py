@@ -1,7 +1,5 @@
 """Fits one design to every feature, and turns hypotheses about its terms into contrasts."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The base of analyses that check the recipe's comparisons."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 

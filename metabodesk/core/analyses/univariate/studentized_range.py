@@ -4,8 +4,6 @@ SciPy integrates each value separately, which takes milliseconds. Here the range
 values is tabulated once, and one short quadrature mixes it over the estimated variance.
 """
 
-from __future__ import annotations
-
 from functools import cache
 
 import numpy as np

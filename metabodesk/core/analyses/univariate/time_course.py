@@ -1,7 +1,5 @@
 """Tests how features change over time, within and between groups."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """Splits a time course into its time points, so that no subject counts twice."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from metabodesk.core.analyses.univariate.observations import Observations

@@ -4,8 +4,6 @@
 features or through one feature's gaps: whatever that leaves undetermined comes out as NaN.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property

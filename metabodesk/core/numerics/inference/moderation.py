@@ -1,7 +1,5 @@
 """Empirical Bayes moderation of variances across features (Smyth 2004), as in limma."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from metabodesk.core.numerics.arrays import Floats

@@ -1,7 +1,5 @@
 """Adjusts p-values for the number of tests. A missing p stays missing and does not count."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import Literal
 

@@ -4,8 +4,6 @@ As in R, p is exact for fewer than 50 values without ties; otherwise it comes fr
 approximation, corrected for ties and for continuity.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cache
 

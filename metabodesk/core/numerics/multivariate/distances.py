@@ -1,7 +1,5 @@
 """Distances between all pairs of rows, and correlations between all pairs of columns."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 import numpy as np

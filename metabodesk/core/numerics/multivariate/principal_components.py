@@ -1,7 +1,5 @@
 """Exact principal components, with each row's Hotelling T² and distance to the model."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -4,8 +4,6 @@ Methods spread their work over the cores in blocks. BLAS's own threads would fig
 with the window, spin when the computer is busy, and make the last digits depend on the cores.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache

@@ -1,7 +1,5 @@
 """Work on a wide matrix in blocks: they fit the processor's cache, and Cancel acts between them."""
 
-from __future__ import annotations
-
 import os
 from collections import deque
 from collections.abc import Callable

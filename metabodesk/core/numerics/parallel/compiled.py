@@ -1,7 +1,5 @@
 """Compiles the few loops that NumPy cannot vectorise. Import their modules only when needed."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 

@@ -1,7 +1,5 @@
 """Predicting each value of a gappy column from the others. Arrays are (points, features)."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask

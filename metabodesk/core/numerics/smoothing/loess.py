@@ -4,8 +4,6 @@ Windows are set by the knots, not by each feature's gaps, so every weighted sum 
 product for all features.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -6,8 +6,6 @@ in time linear in the knots. The filter's precision depends only on where the ga
 features with the same gaps share it.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

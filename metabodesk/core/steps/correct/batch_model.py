@@ -1,7 +1,5 @@
 """The linear model behind ComBat and `remove_batch`: a level for each batch, and covariates."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar
 

@@ -1,7 +1,5 @@
 """ComBat: each batch's shift and spread, shrunk towards those of the other features."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import ClassVar
 

@@ -4,8 +4,6 @@ Each feature brings its number of values n, their standardised mean, and the sum
 around that mean. Each gets back a shift (gamma) and a variance (delta).
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from metabodesk.core.numerics import nanstats

@@ -1,7 +1,5 @@
 """EigenMS: the leading trends of the residuals."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar
 

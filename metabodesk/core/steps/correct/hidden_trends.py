@@ -1,7 +1,5 @@
 """What SVA and EigenMS share: count the trends, score each injection on them, and subtract."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 from typing import ClassVar

@@ -4,8 +4,6 @@ They are those of `forests` with one predictor. A node is then a stretch of the 
 sums give every cut's score, and all features share the bootstrap draws.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from metabodesk.core.numerics.arrays import Floats, Ints

@@ -1,7 +1,5 @@
 """What the corrections that learn from study samples share: the differences that they keep."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar
 

@@ -1,7 +1,5 @@
 """Which injections a correction learns from, and which of their values it can trust."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 

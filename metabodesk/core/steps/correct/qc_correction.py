@@ -1,7 +1,5 @@
 """Correction by what each batch's QCs predict. Subclasses supply only the prediction."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 from typing import ClassVar

@@ -1,7 +1,5 @@
 """Correction by a curve through each batch's QCs. Subclasses supply only the curve."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 from typing import ClassVar

@@ -1,7 +1,5 @@
 """Batch correction by the QCs' median."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar
 

@@ -1,7 +1,5 @@
 """Finds the QC values that a fit should not follow."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from metabodesk.core.numerics import nanstats

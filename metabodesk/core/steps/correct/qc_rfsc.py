@@ -1,7 +1,5 @@
 """QC-RFSC: a random forest of the QCs on injection order."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar
 

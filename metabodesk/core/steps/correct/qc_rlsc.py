@@ -1,7 +1,5 @@
 """QC-RLSC: LOESS through the QCs."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar
 

@@ -1,7 +1,5 @@
 """QC-RSC: a smoothing spline through the QCs."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar
 

@@ -1,7 +1,5 @@
 """QC-SVR: support vector regression of the QCs on injection order."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar
 

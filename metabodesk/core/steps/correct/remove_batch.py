@@ -1,7 +1,5 @@
 """Batch effects, and linear drift, removed by least squares."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 

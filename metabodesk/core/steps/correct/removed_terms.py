@@ -1,7 +1,5 @@
 """What a step regressed out of the data, so that later tests can allow for it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import pandas as pd

@@ -1,7 +1,5 @@
 """SERRF: each feature's error, predicted from the features that err with it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import ClassVar
 

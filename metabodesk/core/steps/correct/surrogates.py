@@ -1,7 +1,5 @@
 """Finding trends that the known factors of a study do not explain."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from metabodesk.core.numerics import nanstats

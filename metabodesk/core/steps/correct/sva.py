@@ -1,7 +1,5 @@
 """Surrogate variable analysis."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import ClassVar
 

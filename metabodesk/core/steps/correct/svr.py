@@ -3,8 +3,6 @@
 The dual is solved a pair at a time, with the second-order choice of Fan, Chen and Lin (2005).
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from metabodesk.core.numerics.arrays import Floats, Ints

@@ -1,7 +1,5 @@
 """Removes features that are as strong in blanks as in samples."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar
 

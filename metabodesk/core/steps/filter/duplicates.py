@@ -1,7 +1,5 @@
 """Keeps one feature of each set that measures the same thing."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal

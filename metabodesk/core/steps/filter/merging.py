@@ -1,7 +1,5 @@
 """Steps that merge rows or columns."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import ClassVar
 

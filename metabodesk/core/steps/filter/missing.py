@@ -1,7 +1,5 @@
 """Removes features that are rarely seen."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal

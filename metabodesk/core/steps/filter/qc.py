@@ -1,7 +1,5 @@
 """Removes features that the QCs show to be imprecise, or that their correction has harmed."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal

@@ -1,7 +1,5 @@
 """Sets failed injections aside."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar
 

@@ -1,7 +1,5 @@
 """Removes the features that vary least, or are weakest."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 

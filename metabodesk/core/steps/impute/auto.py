@@ -1,7 +1,5 @@
 """Fills each gap according to its likely cause."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar
 

@@ -1,7 +1,5 @@
 """What imputation steps share: they propose a value for each gap, and say what it means."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar

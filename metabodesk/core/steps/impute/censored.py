@@ -1,7 +1,5 @@
 """Draws gaps from below the detection limit."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar
 

@@ -1,7 +1,5 @@
 """Fills all of a feature's gaps with one value."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar

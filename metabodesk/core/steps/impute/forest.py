@@ -1,7 +1,5 @@
 """Fills gaps by random forests, in rounds."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar
 

@@ -1,7 +1,5 @@
 """Fills gaps from the most similar injections or features."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 

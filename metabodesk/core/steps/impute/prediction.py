@@ -1,7 +1,5 @@
 """Predicts every cell of a table from all the others."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

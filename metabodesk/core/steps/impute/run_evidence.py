@@ -4,8 +4,6 @@ Correction and normalization move detection limits. Once a weak batch or a dilut
 been lifted to the level of the others, its gaps no longer stand for low values.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from metabodesk.core.numerics.arrays import Floats, Mask

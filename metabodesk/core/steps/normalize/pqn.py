@@ -1,7 +1,5 @@
 """Probabilistic quotient normalization."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import ClassVar
 

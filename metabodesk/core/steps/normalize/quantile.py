@@ -1,7 +1,5 @@
 """Quantile normalization."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar
 

@@ -1,7 +1,5 @@
 """Removes a bias that depends on intensity."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 

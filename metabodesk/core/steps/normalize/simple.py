@@ -1,7 +1,5 @@
 """Divides each injection by its sum, its median, or a number from the sample table."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Literal

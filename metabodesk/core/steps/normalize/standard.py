@@ -1,7 +1,5 @@
 """Normalization by internal standards."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 

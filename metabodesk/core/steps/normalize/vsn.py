@@ -1,7 +1,5 @@
 """Variance-stabilising normalization."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import ClassVar
 

@@ -1,7 +1,5 @@
 """The logarithm, its generalised form, and roots."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal

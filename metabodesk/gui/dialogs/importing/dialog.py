@@ -1,7 +1,5 @@
 """The import dialog: what the files hold, and every choice that would change it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum

@@ -1,7 +1,5 @@
 """Brings tables and sheets into the window, through the import dialog."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The import choices as a form. Each list starts with what was detected."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace

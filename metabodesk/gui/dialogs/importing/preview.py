@@ -1,7 +1,5 @@
 """The file's cells, coloured by what the import makes of them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import partial
 from typing import Any

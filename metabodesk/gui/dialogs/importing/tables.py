@@ -1,7 +1,5 @@
 """The import dialog's other pages: the sample table, and the names that found no partner."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A form beside the answer to it, which is worked out again after each edit."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial

@@ -1,7 +1,5 @@
 """Power, simulation and the trial of a recipe. Each can take the open study as its pilot."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog

@@ -1,7 +1,5 @@
 """Lays out a run from a sample sheet."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Delimited text to tab-separated UTF-8 lines, one for each row that a spreadsheet would show."""
 
-from __future__ import annotations
-
 import codecs
 import csv
 import re

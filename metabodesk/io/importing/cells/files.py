@@ -1,7 +1,5 @@
 """A file as its grids of cells: one for text, one for each sheet of a workbook."""
 
-from __future__ import annotations
-
 import gzip
 import hashlib
 import zlib

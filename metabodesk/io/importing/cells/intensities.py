@@ -1,7 +1,5 @@
 """Takes the numbers out of a grid, and refuses whatever might be misread."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from metabodesk.core.errors import MetaboDeskError

@@ -1,7 +1,5 @@
 """Size limits, which are checked before memory is allocated."""
 
-from __future__ import annotations
-
 from metabodesk.core.engine.memory import require_memory
 from metabodesk.core.errors import MetaboDeskError
 

@@ -1,7 +1,5 @@
 """Where a table starts and ends, among the titles and remarks that people add."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The sheets of an xlsx, xls or ods workbook as tab-separated lines."""
 
-from __future__ import annotations
-
 import io
 import re
 import zipfile

@@ -1,7 +1,5 @@
 """The layouts that upstream tools write. The first that recognises a grid reads it."""
 
-from __future__ import annotations
-
 from metabodesk.io.importing.layouts import (
     compound_discoverer,
     long,

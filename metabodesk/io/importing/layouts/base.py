@@ -1,7 +1,5 @@
 """What a layout is, and the forms that several of them share."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """Sorts the columns of a plain table into ids, metadata and intensities; and likewise its rows."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace

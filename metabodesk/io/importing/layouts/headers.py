@@ -1,7 +1,5 @@
 """The header row and id column of a plain table, before its orientation is known."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 

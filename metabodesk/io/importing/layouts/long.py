@@ -1,7 +1,5 @@
 """Tables with a row for each sample and feature: Skyline, DIA-NN's report and any like them."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass, replace
 

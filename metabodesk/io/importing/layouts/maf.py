@@ -1,7 +1,5 @@
 """MetaboLights: the metabolite assignment file, whose samples the s_ and a_ files name."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from metabodesk.core.wording import listing

@@ -1,7 +1,5 @@
 """Plain tables that hold several measures side by side: `Ala Area, Ala RT, Gly Area, Gly RT`."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Mapping

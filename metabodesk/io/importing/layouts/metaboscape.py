@@ -1,7 +1,5 @@
 """MetaboScape: the bucket table and the export for GNPS."""
 
-from __future__ import annotations
-
 import re
 
 from metabodesk.io.importing.cells.feature_table import FeatureTable

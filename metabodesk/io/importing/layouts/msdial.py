@@ -1,7 +1,5 @@
 """MS-DIAL 4 and 5: the alignment result, with its label rows above the header."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from metabodesk.io.importing.cells.feature_table import Block, Columns, FeatureTable

@@ -1,7 +1,5 @@
 """Metabolomics Workbench: mwTab, with its data and its metabolites between marker lines."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """mzTab-M 2: small molecules (SML) or their features (SMF), with the assays named in MTD."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Finds numeric metadata columns with unknown headers, next to the intensities."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping

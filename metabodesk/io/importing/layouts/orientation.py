@@ -1,7 +1,5 @@
 """Whether a plain table has its samples in rows or in columns."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

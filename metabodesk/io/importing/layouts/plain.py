@@ -1,7 +1,5 @@
 """Any table of samples by features, either way round, with or without metadata inside it."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Progenesis QI: compound measurements, under a row of blocks and a row of conditions."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from metabodesk.io.importing.cells.feature_table import Block, FeatureTable, chosen_block

@@ -1,7 +1,5 @@
 """The protein tables of MaxQuant and DIA-NN."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from metabodesk.core.wording import count

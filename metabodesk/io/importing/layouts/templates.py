@@ -1,7 +1,5 @@
 """Plain tables that follow a tool's template, which fixes what is otherwise detected."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 

@@ -1,7 +1,5 @@
 """XCMS: peakTable, diffreport, and featureDefinitions beside featureValues; CAMERA's too."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 

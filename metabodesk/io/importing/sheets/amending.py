@@ -1,7 +1,5 @@
 """Metadata that arrives after the import. It becomes recipe edits, so that it can be undone."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """The columns from all sources as one set, and which of them has which meaning."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The feature table: m/z, retention time in minutes, name and how sure that name is."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

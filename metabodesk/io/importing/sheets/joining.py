@@ -1,7 +1,5 @@
 """Joins sheets to a table by name, never by position, and says what did not match."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Pairs the names in a table with those in a sheet."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """Injection order from a column of numbers or of acquisition times."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

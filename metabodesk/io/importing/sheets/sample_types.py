@@ -1,7 +1,5 @@
 """Which injections are QCs, blanks and references."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 

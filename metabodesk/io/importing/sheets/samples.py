@@ -1,7 +1,5 @@
 """The sample table: which columns are the type, batch, order, group, subject and time."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Sheets that describe samples or features, and the sequences that instruments run."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from xml.etree import ElementTree

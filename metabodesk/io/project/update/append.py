@@ -1,7 +1,5 @@
 """Appends a batch to a study."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace

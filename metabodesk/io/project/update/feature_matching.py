@@ -1,7 +1,5 @@
 """Finds each feature again in a new table. Realignment renumbers features, so an id is no proof."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Replaces a study's table, as after picking the peaks again."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Adapts a recipe to new data: the ids in its entries are updated, or the entries dropped."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import TypeVar

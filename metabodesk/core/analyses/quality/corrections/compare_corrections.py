@@ -1,7 +1,5 @@
 """Runs every correction on the data as it reaches the recipe's own, and measures each."""
 
-from __future__ import annotations
-
 import time
 from dataclasses import dataclass, replace
 from typing import ClassVar

@@ -1,7 +1,5 @@
 """Which correction to recommend, and why. The number of significant features is never used."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

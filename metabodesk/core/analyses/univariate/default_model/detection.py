@@ -5,8 +5,6 @@ normalization lay below the feature's limit. Neither the rate nor the limit is k
 averaged over, under a prior that is learnt from the gaps of all features.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Fits the default model to every feature."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """The default model of some units, and the answers that it gives."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 

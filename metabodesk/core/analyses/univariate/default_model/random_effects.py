@@ -4,8 +4,6 @@ The mixed-model equations (Henderson 1975) are kept as one matrix of cross-produ
 [random columns, fixed columns, values]. Subjects are absorbed into it, however many they are.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property

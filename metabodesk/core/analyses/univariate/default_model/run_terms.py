@@ -1,7 +1,5 @@
 """The columns that stand for what a correction has left of batches and drift."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from metabodesk.core.analyses.univariate.observations import Units

@@ -1,7 +1,5 @@
 """MetaboDesk's own correction. docs/auto-correct.md describes it; model.py has the stages."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar
 

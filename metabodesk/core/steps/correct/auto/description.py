@@ -1,7 +1,5 @@
 """What `auto_correct` did, in words."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The stages of `auto_correct`, on float32 log2 values whose rows are in the order of a `Run`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain
