@@ -2,7 +2,8 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 
 def count(number: float, noun: str, plural: str = "") -> str:
@@ -38,3 +39,19 @@ def natural_key(text: str) -> tuple[list[tuple[int, str]], str]:
 
 def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def numbered(names: Sequence[str]) -> list[str]:
+    """Each name once: the second `QC` becomes `QC_2`, unless that is taken."""
+    taken = set(names)
+    if len(taken) == len(names):
+        return list(names)
+    seen: Counter[str] = Counter()
+    unique = []
+    for name in names:
+        seen[name] += 1
+        while seen[name] > 1 and f"{name}_{seen[name]}" in taken:
+            seen[name] += 1
+        unique.append(name if seen[name] == 1 else f"{name}_{seen[name]}")
+        taken.add(unique[-1])
+    return unique

@@ -11,11 +11,10 @@ from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.study.scale import LINEAR, Scale
 from metabodesk.core.study.study import Origin, Study
-from metabodesk.core.wording import count, suggestion
+from metabodesk.core.wording import count, numbered, suggestion
 from metabodesk.io.importing.cells.feature_table import (
     Columns,
     FeatureTable,
-    numbered,
     repeats_notice,
 )
 from metabodesk.io.importing.cells.files import Book, Contents

@@ -10,7 +10,7 @@ from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.study.metadata import feature_table, sample_table
 from metabodesk.core.study.study import Source, Study
-from metabodesk.io.importing.cells.feature_table import numbered
+from metabodesk.core.wording import numbered
 from metabodesk.io.importing.choices import Choices
 from metabodesk.io.importing.importer import Importer
 from metabodesk.io.importing.sheets.columns import Description

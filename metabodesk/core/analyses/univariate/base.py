@@ -59,10 +59,7 @@ class Univariate(Analysis):
     requires: ClassVar = (STUDY_SAMPLES,)
 
     adjustment: Adjustment = param(
-        "bh",
-        "Multiple testing",
-        "How p is adjusted for the number of features.",
-        advanced=True,
+        "bh", "Multiple testing", "How p is adjusted for the number of features.", advanced=True
     )
     q_limit: float = param(
         0.05, "Highest q", "A hit's adjusted p is at most this.", low=0, high=1, advanced=True
@@ -256,18 +253,14 @@ class Univariate(Analysis):
         comparison = Comparison(
             tuple(contrasts), design, cohort, test, self.q_limit, self.fold_limit
         )
+        closing = self._closing_sentences(cohort, main, tested, test)
         return AnalysisResult(
             outcome=f"{main.name}: {count(main.hits.sum(), 'hit')} of {tested:,} ({test.short})",
             remark=test.remark,
             tables=tables,
             warnings=warnings,
             diagnostics=(comparison,),
-            sentence=" ".join(
-                filter(
-                    None,
-                    [*sentences, test.remark, *self._closing_sentences(cohort, main, tested, test)],
-                )
-            ),
+            sentence=" ".join(filter(None, [*sentences, test.remark, *closing])),
         )
 
     def _closing_sentences(

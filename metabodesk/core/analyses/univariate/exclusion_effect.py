@@ -78,10 +78,8 @@ class ExclusionEffect(Review):
                 # An exclusion can move the main time point.
                 before, refusal = next((c for c in earlier if c.name == main.name), earlier[0]), ""
             except MetaboDeskError as error:
-                before, refusal = (
-                    replace(main, table=main.table[:0], hits=main.hits[:0]),
-                    str(error),
-                )
+                before = replace(main, table=main.table[:0], hits=main.hits[:0])
+                refusal = str(error)
             part = context.part(1, 2).part(place, len(comparisons))
             table = _changes(main, before).join(_fragility(analysis, comparison, part))
             found[analysis.table_name()] = HitChanges(

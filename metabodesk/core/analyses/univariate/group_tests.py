@@ -245,11 +245,11 @@ class GroupTest:
                 yield difference.t_test(), tukey_test(difference, groups).p
 
     def _reasons(self, among: Sequence[int]) -> dict[str, Mask]:
+        if self.default:
+            return undetected(self.counts, among)
         reasons = {
             "its values do not vary": self.moments.between + self.moments.squares.sum(1) == 0
         }
-        if self.default:
-            return undetected(self.counts, among)
         if self.grouping.pairing == "paired":
             pairs = nanstats.count(self.grouping.design.response(self.values))
             reasons["fewer than two complete pairs"] = pairs < 2
@@ -259,11 +259,8 @@ class GroupTest:
         """Cohen's d and the AUC; for several groups, eta squared. Neither is adjusted."""
         groups = self.moments
         if self.k > 2:
-            return {
-                "effect_size": nanstats.ratio(
-                    groups.between, groups.between + groups.squares.sum(1)
-                )
-            }
+            total = groups.between + groups.squares.sum(1)
+            return {"effect_size": nanstats.ratio(groups.between, total)}
         if self.grouping.pairing in ("paired", "single"):
             differences = self.grouping.design.response(self.values)
             groups = moments(differences, np.zeros(len(differences), int))

@@ -140,10 +140,8 @@ class Grouping:
         if self.pairing == "mixed":
             return Fitted(fit_mixed(matrix, values, self.subjects, k, progress), np.eye(k))
         if self.pairing != "independent":
-            fit, coding = (
-                fit_linear(matrix, self.design.response(values), 1, progress),
-                np.eye(2, 1, -1),
-            )
+            fit = fit_linear(matrix, self.design.response(values), 1, progress)
+            coding = np.eye(2, 1, -1)
         elif not self.terms.size:
             groups = known or moments(values, self.groups, progress)
             if variances == "own":

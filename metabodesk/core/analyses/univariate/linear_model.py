@@ -15,7 +15,7 @@ from metabodesk.core.analyses.univariate.base import (
 from metabodesk.core.analyses.univariate.factors import Crossed, Factor, holds_numbers
 from metabodesk.core.analyses.univariate.group_tests import MOST_FOR_ALL_PAIRS, pairs_of
 from metabodesk.core.analyses.univariate.observations import Observations, Units
-from metabodesk.core.analyses.univariate.regression import Question, Regression
+from metabodesk.core.analyses.univariate.regression import ModelTest, Question, Regression
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.recipe.analysis import AnalysisResult
 from metabodesk.core.recipe.context import Context
@@ -100,18 +100,10 @@ class LinearModel(Univariate):
                 f"{listing([name, *others])} make {start} terms, and at most {_MOST_TERMS} can be "
                 "fitted. Leave out the column with the most groups."
             )
-        model = Regression(
-            used,
-            units,
-            name,
-            tested,
-            others,
-            questions[0],
-            context,
-            default=self.test == "auto" and not self.moderated,
-            moderate=self.moderated,
-            random_intercept=used.subject_column not in (self.second, *self.covariates),
-        )
+        test: ModelTest = "moderated" if self.moderated else self.test
+        random_intercept = used.subject_column not in (self.second, *self.covariates)
+        main = questions[0]
+        model = Regression(used, name, tested, others, main, context, test, random_intercept)
         if self.moderated and model.mixed:
             warnings["not_moderated"] = "Variances are not moderated in a mixed model."
         timeless = replace(used, time_column=None).units(*keys)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -23,14 +24,14 @@ from metabodesk.core.analyses.univariate.observations import (
     Counts,
     Observations,
     OnBothScales,
-    Units,
-    codes,
 )
 from metabodesk.core.analyses.univariate.studentized_range import tukey_test
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.numerics.inference.group_means import moments
 from metabodesk.core.numerics.inference.linear_model import LinearFit, fit_linear
 from metabodesk.core.recipe.context import Context
+
+ModelTest = Literal["auto", "ordinary", "moderated"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,19 +56,17 @@ class Regression:
     def __init__(
         self,
         cohort: Observations,
-        units: Units,
         name: str,
         tested: Floats,
         others: Mapping[str, Floats],
         main: Question,
         context: Context,
-        *,
-        default: bool,
-        moderate: bool = False,
+        test: ModelTest,
         random_intercept: bool = True,
     ) -> None:
+        units, moderate = main.layout.units, test == "moderated"
         self.cohort, self.units, self.study = cohort, units, cohort.study
-        subjects = codes(cohort.subjects[units.first])
+        subjects = main.layout.subjects
         self.mixed = random_intercept and subjects.max() + 1 < len(units)
         self.moderated = moderate and not self.mixed
         self.width = tested.shape[1] + sum(columns.shape[1] for columns in others.values())
@@ -85,7 +84,7 @@ class Regression:
         self.values = units.values(self.study)
         self.default = None
         self.fits: OnBothScales[LinearFit | DefaultModel]
-        if default:
+        if test == "auto":
             are_groups = np.isin(tested, (0, 1)).all()
             cells = np.unique(tested * are_groups, axis=0, return_inverse=True)[1]
             each = subjects if self.mixed else np.arange(len(units))

@@ -15,6 +15,7 @@ from metabodesk.core.analyses.univariate.grouping import Grouping
 from metabodesk.core.analyses.univariate.observations import Observations
 from metabodesk.core.analyses.univariate.regression import Question, Regression
 from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.recipe.analysis import AnalysisResult
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import Picks, param
@@ -99,28 +100,11 @@ class TimeCourse(Univariate):
         self, cohort: Observations, group: Factor, time: Factor, context: Context
     ) -> _Part:
         cohort, crossed = cohort.only(group.known & time.known), Crossed(group, time, True)
-        units = cohort.units(group.labels)
-        question = Question(
-            f"{group.column} × {time.column}",
-            crossed.interaction,
-            crossed.layout(cohort, units),
-            "log2 ratio of fold changes",
-        )
-        model = Regression(
-            cohort,
-            units,
-            question.name,
-            crossed.coded(units),
-            {},
-            question,
-            context,
-            default=self.test == "auto",
-        )
-        sentence = (
-            f"The interaction of {group.column} and {time.column} ({listing(time.levels, 12)}) was "
-            f"tested by {model.procedure.long}."
-        )
-        return _Part([model.answer(self, question)], model.design, model.procedure, sentence)
+        units, name = cohort.units(group.labels), f"{group.column} × {time.column}"
+        layout = crossed.layout(cohort, units)
+        question = Question(name, crossed.interaction, layout, "log2 ratio of fold changes")
+        what = f"The interaction of {group.column} and {time.column} ({listing(time.levels, 12)})"
+        return self._answered(cohort, name, crossed.coded(units), [question], what, context)
 
     def _within(self, cohort: Observations, name: str, time: Factor, context: Context) -> _Part:
         cohort = cohort.only(time.known)
@@ -132,21 +116,22 @@ class TimeCourse(Univariate):
                 Question(f"{label} in {name}", {label: weights}, layout, among=(0, place))
                 for place, (label, weights) in enumerate(time.changes.items(), 1)
             ]
-        tested = time.coded(units)
-        model = Regression(
-            cohort,
-            units,
-            f"'{time.column}'",
-            tested,
-            {},
-            questions[0],
-            context,
-            default=self.test == "auto",
-        )
-        sentence = f"Time, as a factor, was tested within each group by {model.procedure.long}."
-        return _Part(
-            [model.answer(self, q) for q in questions], model.design, model.procedure, sentence
-        )
+        name, what = f"'{time.column}'", "Time, as a factor within each group,"
+        return self._answered(cohort, name, time.coded(units), questions, what, context)
+
+    def _answered(
+        self,
+        cohort: Observations,
+        name: str,
+        terms: Floats,
+        questions: list[Question],
+        what: str,
+        context: Context,
+    ) -> _Part:
+        model = Regression(cohort, name, terms, {}, questions[0], context, self.test)
+        contrasts = [model.answer(self, question) for question in questions]
+        sentence = f"{what} was tested by {model.procedure.long}."
+        return _Part(contrasts, model.design, model.procedure, sentence)
 
     def _against(self, cohort: Observations, pair: Factor, point: str, context: Context) -> _Part:
         grouping = Grouping(cohort, pair.column, pair.labels, pair.levels)

@@ -13,7 +13,7 @@ import numpy as np
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.progress import Progress
-from metabodesk.core.wording import count, listing
+from metabodesk.core.wording import count, listing, numbered
 from metabodesk.io.importing.cells.grid import CellGrid
 from metabodesk.io.importing.cells.intensities import gather
 from metabodesk.io.importing.cells.table_bounds import body_rows
@@ -227,22 +227,6 @@ def _with_missing_ids(ids: list[str], features: Columns) -> list[str]:
         name or "_".join(filter(None, (part[row] for part in parts))) or f"F{row + 1}"
         for row, name in enumerate(ids)
     ]
-
-
-def numbered(names: Sequence[str]) -> list[str]:
-    """Each name once: the second `QC` becomes `QC_2`, unless that is taken."""
-    taken = set(names)
-    if len(taken) == len(names):
-        return list(names)
-    seen: Counter[str] = Counter()
-    unique = []
-    for name in names:
-        seen[name] += 1
-        while seen[name] > 1 and f"{name}_{seen[name]}" in taken:
-            seen[name] += 1
-        unique.append(name if seen[name] == 1 else f"{name}_{seen[name]}")
-        taken.add(unique[-1])
-    return unique
 
 
 def repeats_notice(names: Sequence[str], noun: str) -> list[str]:

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from metabodesk.core.wording import count
-from metabodesk.io.importing.cells.feature_table import Columns, numbered
+from metabodesk.core.wording import count, numbered
+from metabodesk.io.importing.cells.feature_table import Columns
 from metabodesk.io.importing.choices import Choices
 from metabodesk.io.importing.vocabulary import bare, key
 

@@ -9,8 +9,9 @@ import pandas as pd
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.progress import UNWATCHED
+from metabodesk.core.wording import numbered
 from metabodesk.io.importing.cells import delimited
-from metabodesk.io.importing.cells.feature_table import Columns, numbered
+from metabodesk.io.importing.cells.feature_table import Columns
 from metabodesk.io.importing.cells.files import Book
 from metabodesk.io.importing.cells.grid import CellGrid
 from metabodesk.io.importing.cells.numbers import ABSENT, EMPTY, TEXT, find_notation

@@ -1,9 +1,8 @@
 """Appends a batch to a study."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import replace
-from itertools import count as numbers
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.recipe.edits import apply_edits
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.study.study import Study
-from metabodesk.core.wording import count, listing, natural_key
+from metabodesk.core.wording import count, listing, natural_key, numbered
 from metabodesk.io.project.update.feature_matching import Tolerances, match_features
 from metabodesk.io.project.update.retarget import Update, uncovered_edits
 
@@ -112,12 +111,6 @@ def _next_name(last: str) -> str:
     return f"{last} 2"
 
 
-def _unused(ids: Iterable[str], taken: Collection[str]) -> dict[str, str]:
+def _unused(ids: Collection[str], taken: Collection[str]) -> dict[str, str]:
     """Each id itself or, where it is taken, with a number added."""
-    fresh = {name: name for name in ids}
-    used = {*taken, *fresh}
-    for name in fresh:
-        if name in taken:
-            fresh[name] = next(f"{name}_{n}" for n in numbers(2) if f"{name}_{n}" not in used)
-            used.add(fresh[name])
-    return fresh
+    return dict(zip(ids, numbered([*taken, *ids])[len(taken) :], strict=True))

@@ -72,21 +72,14 @@ def fit_detection(
         below = ndtr((limits[:, block] - level[block].T[:, None]) / spread[block].T[:, None])
         missed = below[:, None] + _RATES[:, None, None] * (1 - below[:, None])
         missed = np.minimum(missed, 1 - 1e-9)
-        logs, found, tried = (
-            np.log(missed),
-            seen[block].T[:, None, None],
-            size[block].T[:, None, None],
-        )
+        found, tried = seen[block].T[:, None, None], size[block].T[:, None, None]
+        logs = np.log(missed)
         whole = np.exp(logs * tried)
         logs = logs * (tried - found) + found * np.log1p(-missed)
         logs = np.where(found == 0, np.log(whole + _TRULY_ABSENT), logs).sum(0)
         likelihood = np.exp(logs - logs.max((0, 1)))
-        return (
-            _limit_priors(limits[:, block], floor),
-            likelihood,
-            whole,
-            (below * tried[:, 0]).sum(0),
-        )
+        cut_off = (below * tried[:, 0]).sum(0)
+        return _limit_priors(limits[:, block], floor), likelihood, whole, cut_off
 
     priors, likelihood, *_ = evidence(slice(None, None, len(sd) // _PRIOR_FEATURES + 1))
     marginal = np.einsum("klf,rlf->krf", priors, likelihood, optimize=True) + 1e-100

@@ -89,10 +89,8 @@ def fit_default(
         squares[own], df[own] = found * (plain.squares > 0), block.df
         shift, unscaled[own], wobble[own] = block.covariance(kept, trend.df)
         least_squares = basis.fit(plain, wanted)
-        coefficients[own], undetermined[own] = (
-            least_squares.coefficients + shift,
-            least_squares.undetermined,
-        )
+        coefficients[own] = least_squares.coefficients + shift
+        undetermined[own] = least_squares.undetermined
         plain_unscaled[own] = block.plain_covariance(kept)
 
     fit_block(slice(0, 1))  # a fair sample of the features, which teaches all the priors

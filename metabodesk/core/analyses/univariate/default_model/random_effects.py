@@ -143,11 +143,8 @@ class MixedBlock:
         if self.terms.subjects is not None:
             sums = self.terms.by_subject(self.weights * (self.values - fitted))
             fitted += (sums * self._shrinkage(self.ratios["subject"]).T)[self.terms.subjects]
-        return (
-            coefficients,
-            fitted,
-            products[:, -1, -1] - np.vecdot(coefficients, products[:, :-1, -1]),
-        )
+        squares = products[:, -1, -1] - np.vecdot(coefficients, products[:, :-1, -1])
+        return coefficients, fitted, squares
 
     def censor(
         self,
@@ -228,16 +225,12 @@ class MixedBlock:
             ratio = self.ratios[name]
             if name == "subject":
                 slope = self._shrinkage(ratio) / ratio[:, None]
-                moved, left = (
-                    self._sums[:, :, :-1] @ along * slope[:, :, None],
-                    np.vecdot(self._sums, ends[:, None]) * slope,
-                )
+                moved = self._sums[:, :, :-1] @ along * slope[:, :, None]
+                left = np.vecdot(self._sums, ends[:, None]) * slope
             else:
                 place = self.terms.places[name]
-                moved, left = (
-                    along[:, place] / ratio[:, None, None],
-                    coefficients[:, place] / ratio[:, None],
-                )
+                moved = along[:, place] / ratio[:, None, None]
+                left = coefficients[:, place] / ratio[:, None]
             falls = self.df / (self.df + prior_df) * np.vecdot(left, left) / squares
             step = error * (ratio + self._slight) / np.sqrt(2)
             wobble += (moved.mT @ moved - unscaled * falls[:, None, None]) * step[:, None, None]
