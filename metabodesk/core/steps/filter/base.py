@@ -51,6 +51,7 @@ class Judgement:
     warnings: dict[str, str] = field(default_factory=dict)
     reasons: dict[str, str] = field(default_factory=dict)  # to remove what no figure condemns
     notes: dict[str, dict[str, str]] = field(default_factory=dict)  # new feature columns, by id
+    sentence: str = ""  # replaces the filter's own, where the data decided what was tested
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,4 +93,5 @@ class FeatureFilter(Step[Judgement]):
             removed_features=removed,
             warnings=fit.warnings,
             diagnostics=(fit, FilterLimits(fit.criteria)) if fit.criteria else (fit,),
+            sentence=fit.sentence,
         )

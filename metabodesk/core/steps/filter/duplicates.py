@@ -12,7 +12,6 @@ from metabodesk.core.numerics.multivariate.distances import correlations
 from metabodesk.core.numerics.parallel.blocks import map_blocks
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import param
-from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.filter.base import FeatureFilter, Judgement
 from metabodesk.core.steps.intensities import as_logs, by_feature
 from metabodesk.core.study.copies import first_copies
@@ -100,20 +99,14 @@ class FilterDuplicates(FeatureFilter):
         aliases = defaultdict(list)
         for name, other, _ in pairs:
             aliases[name].append(other)
+        column = {name: "; ".join(others) for name, others in aliases.items()}
         return Duplicates(
             warnings=warnings,
             reasons={other: f"duplicate of {name} ({how})" for name, other, how in pairs},
-            notes={"aliases": {k: "; ".join(names) for k, names in aliases.items()}}
-            if pairs
-            else {},
+            notes={"aliases": column} if pairs else {},
+            sentence=replace(self, find="identical").sentence() if obstacle else "",
             pairs=tuple(pairs),
         )
-
-    def apply(self, study: Study, fit: Judgement, context: Context) -> StepResult:
-        result = super().apply(study, fit, context)
-        if self._obstacle(study):
-            return replace(result, sentence=replace(self, find="identical").sentence())
-        return result
 
     def _obstacle(self, study: Study) -> str:
         needed = {"identical": [], "adducts": ["mz", "rt"], "coeluting": ["rt"]}[self.find]

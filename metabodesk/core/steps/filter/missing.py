@@ -10,7 +10,6 @@ from metabodesk.core.errors import Need, NotApplicable
 from metabodesk.core.numerics.arrays import Floats, Mask
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import Picks, param
-from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.filter.base import Criterion, FeatureFilter, Judgement
 from metabodesk.core.steps.impute.base import gap_warnings
 from metabodesk.core.study.requirements import STUDY_SAMPLES
@@ -36,10 +35,9 @@ class DetectionFilter(FeatureFilter):
 
     def found(self, study: Study) -> Mask:
         """The cells in which a feature was detected. In a zero it was not."""
-        found: Mask = study.origin <= (
-            Origin.GAP_FILLED if self.count_gap_filled else Origin.MEASURED
-        )
-        found &= ~np.isnan(study.unscaled)
+        found = study.measured()
+        if not self.count_gap_filled:
+            found &= study.origin == Origin.MEASURED.value
         if study.scale.kind != "log":
             found &= study.unscaled != study.scale.from_linear(np.zeros(1))
         return found
@@ -106,7 +104,7 @@ class FilterMissing(DetectionFilter):
         rows, parameter, percent = study.study_rows, "min_share", 100.0
         found = self.found(study)
         overall = self.percent(study, found[rows])
-        name, detected = "detection in study samples", overall
+        name, detected, sentence = "detection in study samples", overall, ""
         if self.outcome_columns:
             name, detected = self._by_group(study, found)
         if self.rule == "blind":
@@ -114,15 +112,10 @@ class FilterMissing(DetectionFilter):
                 percent *= size / rows.sum()
             else:
                 parameter = "min_overall"
+                sentence = replace(self, rule="overall", min_share=self.min_overall).sentence()
         ids, limit = study.features.index, getattr(self, parameter) * percent
-        return Judgement(
-            (
-                Criterion(
-                    name, "%", ids, detected, limit, "above", parameter, lambda x: x / percent
-                ),
-            ),
-            gap_warnings(1 - float(overall.mean()) / 100),
-        )
+        test = Criterion(name, "%", ids, detected, limit, "above", parameter, lambda x: x / percent)
+        return Judgement((test,), gap_warnings(1 - float(overall.mean()) / 100), sentence=sentence)
 
     def _by_group(self, study: Study, found: Mask) -> tuple[str, Floats]:
         if not (levels := study.levels(self.column)):
@@ -135,13 +128,6 @@ class FilterMissing(DetectionFilter):
         if self.rule == "any_group":
             return "detection in its best group", np.max(detected, axis=0)
         return "detection in its worst group", np.min(detected, axis=0)
-
-    def apply(self, study: Study, fit: Judgement, context: Context) -> StepResult:
-        result = super().apply(study, fit, context)
-        if fit.criteria[0].parameter == "min_overall":
-            overall = replace(self, rule="overall", min_share=self.min_overall)
-            return replace(result, sentence=overall.sentence())
-        return result
 
     def sentence(self) -> str:
         share = f"{100 * self.min_share:.3g}%"

@@ -11,7 +11,6 @@ from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import param
-from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.filter.base import Criterion, Judgement
 from metabodesk.core.steps.filter.missing import DetectionFilter
 from metabodesk.core.steps.intensities import INTENSITIES, ForIntensities, by_feature
@@ -125,13 +124,9 @@ class FilterQc(ForIntensities, DetectionFilter):
             warnings["precision_unknown"] = (
                 f"Too rare in the {noun}s to judge, and kept: {count(len(unknown), 'feature')}."
             )
-        return Judgement(tuple(criteria), warnings, notes={"qc_flag": flags} if flags else {})
-
-    def apply(self, study: Study, fit: Judgement, context: Context) -> StepResult:
-        tested = (
-            self if self._added_batch_effect(study) else replace(self, max_added_batch_effect=None)
-        )
-        return replace(super().apply(study, fit, context), sentence=tested.sentence())
+        tested = self if added else replace(self, max_added_batch_effect=None)
+        notes = {"qc_flag": flags} if flags else {}
+        return Judgement(tuple(criteria), warnings, notes=notes, sentence=tested.sentence())
 
     def _added_batch_effect(self, study: Study) -> Criterion | None:
         if (limit := self.max_added_batch_effect) is None:
@@ -149,9 +144,8 @@ class FilterQc(ForIntensities, DetectionFilter):
 
         def ratio(block: slice) -> Floats:
             technical = rsd[block] * centre(measured_linear(study, (repeats, block)))
-            return nanstats.ratio(
-                technical, spread(measured_linear(study, (study.study_rows, block)))
-            )
+            total = spread(measured_linear(study, (study.study_rows, block)))
+            return nanstats.ratio(technical, total)
 
         return by_feature(ratio, study, context)
 

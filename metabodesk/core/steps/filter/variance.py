@@ -1,6 +1,6 @@
 """Removes the features that vary least, or are weakest."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -10,7 +10,6 @@ from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import param
-from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.filter.base import Criterion, FeatureFilter, Judgement
 from metabodesk.core.steps.intensities import INTENSITIES, by_feature, logarithmic_scale
 from metabodesk.core.study.qc_metrics import measured_linear
@@ -69,11 +68,8 @@ class FilterVariance(FeatureFilter):
             to_parameter=lambda figure: 100 * float(np.mean(ordered < figure)),
             logarithmic=self.measure == "intensity" and is_intensity,
         )
-        return Judgement((criterion,))
-
-    def apply(self, study: Study, fit: Judgement, context: Context) -> StepResult:
-        sentence = self.sentence().replace(_NAMES[self.measure], fit.criteria[0].name)
-        return replace(super().apply(study, fit, context), sentence=sentence)
+        sentence = self.sentence().replace(_NAMES[self.measure], name)
+        return Judgement((criterion,), sentence=sentence)
 
     def sentence(self) -> str:
         return (
