@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal, TypeVar
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.numerics.inference.linear_model import fit_linear, indicators
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import param
-from metabodesk.core.recipe.step import Phase, Step, StepResult
+from metabodesk.core.recipe.step import Fit, Phase, Step, StepResult
 from metabodesk.core.steps.intensities import INTENSITIES, ForIntensities, by_feature, by_injection
 from metabodesk.core.study.divisor import Divisor
 from metabodesk.core.study.qc_metrics import measured_linear
@@ -22,7 +21,6 @@ from metabodesk.core.study.requirements import UNSCALED, Requirement
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import listing
 
-Fit = TypeVar("Fit")
 EXTREME = 5.0  # times above or below the usual factor
 
 
@@ -75,10 +73,6 @@ class Normalization(ForIntensities, Step[Fit]):
     # Its factors assume that most features do not change, and the default test checks that.
     from_the_values: ClassVar[bool] = True
 
-    def divided(self, study: Study, factors: Floats, context: Context) -> StepResult:
-        logs = np.log2(np.where((factors > 0) & (study.types != "blank"), factors, np.nan))
-        return self.result(study.divided_by(np.nan_to_num(logs)[:, None], context.progress), logs)
-
     def reshaped(self, after: Study, log2_factors: Floats) -> StepResult:
         """For a step without a single factor: a typical one still tells how limits have moved."""
         typical = Divisor.of(np.nan_to_num(log2_factors)[:, None], after.values.shape)
@@ -98,38 +92,33 @@ class Normalization(ForIntensities, Step[Fit]):
 
 @dataclass(frozen=True, kw_only=True)
 class Division(Normalization[Floats]):
-    """Divides each injection by one number. An injection's own may be found in `fit`."""
-
-    @abstractmethod
-    def fit(self, study: Study, context: Context) -> Floats:
-        """Each injection's divisor."""
+    """Divides each injection by one number: its divisor, which `fit` gives."""
 
     def apply(self, study: Study, fit: Floats, context: Context) -> StepResult:
-        return self.divided(study, fit, context)
+        logs = np.log2(np.where((fit > 0) & (study.types != "blank"), fit, np.nan))
+        return self.result(study.divided_by(np.nan_to_num(logs)[:, None], context.progress), logs)
 
 
 @dataclass(frozen=True, kw_only=True)
-class AgainstReference(Normalization[Fit]):
+class AgainstReference(Normalization[Floats]):
     reference: Literal["qcs", "samples"] = param(
         "qcs", "Reference", "The median spectrum of these. Without QCs, of the study samples."
     )
 
-    def reference_rows(self, study: Study) -> Mask:
-        qcs = study.rows("qc")
-        wanted = self.reference == "qcs" or not study.study_rows.any()
-        return qcs if wanted and qcs.any() else study.study_rows
+    def as_run(self, study: Study) -> Self:
+        """With the other reference, where the study lacks the chosen one."""
+        wants_qcs = self.reference == "qcs" or not study.study_rows.any()
+        return replace(self, reference="qcs" if wants_qcs and study.rows("qc").any() else "samples")
 
     def spectrum(self, study: Study, context: Context) -> Floats:
-        rows = self.reference_rows(study)
+        rows = study.rows("qc") if self.as_run(study).reference == "qcs" else study.study_rows
         return by_feature(
             lambda block: nanstats.median(positive(study, rows, block)), study, context
         )
 
-    def against(self, study: Study | None = None) -> str:
-        by_qcs = self.reference == "qcs"
-        if study is not None:
-            by_qcs = bool(study.rows("qc")[self.reference_rows(study)].any())
-        return f"against the median spectrum of the {'QCs' if by_qcs else 'study samples'}"
+    def against(self) -> str:
+        injections = "QCs" if self.reference == "qcs" else "study samples"
+        return f"against the median spectrum of the {injections}"
 
 
 def positive(study: Study, rows: Mask | Ints | slice, columns: slice = slice(None)) -> Floats:

@@ -12,7 +12,7 @@ from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import param
 from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.intensities import by_injection
-from metabodesk.core.steps.normalize.base import AgainstReference, positive
+from metabodesk.core.steps.normalize.base import AgainstReference, Division, positive
 from metabodesk.core.study.study import Study
 
 _MOST_SAMPLES, _MOST_FEATURES = 200, 2000
@@ -22,7 +22,7 @@ _HUBER = 1.345
 
 
 @dataclass(frozen=True, kw_only=True)
-class NormalizePqn(AgainstReference[Floats]):
+class NormalizePqn(AgainstReference, Division):
     """Divides each injection by its median ratio to a reference spectrum.
 
     It removes differences in dilution, and assumes that most features do not change.
@@ -46,15 +46,14 @@ class NormalizePqn(AgainstReference[Floats]):
             return nanstats.median(positive(study, block) / spectrum, axis=1)
 
         factors = by_injection(quotient, study, context.part(1, 2))
-        return (
-            _refined(study, factors) if self.steady_majority and study.study_rows.any() else factors
-        )
+        refine = self.steady_majority and study.study_rows.any()
+        return _refined(study, factors) if refine else factors
 
     def apply(self, study: Study, fit: Floats, context: Context) -> StepResult:
-        return replace(self.divided(study, fit, context), sentence=self.sentence(study))
+        return replace(super().apply(study, fit, context), sentence=self.as_run(study).sentence())
 
-    def sentence(self, study: Study | None = None) -> str:
-        text = f"Probabilistic quotient normalization was applied, {self.against(study)}."
+    def sentence(self) -> str:
+        text = f"Probabilistic quotient normalization was applied, {self.against()}."
         if self.steady_majority:
             text += (
                 " Each factor was then refined by a robust mean of the log ratios, in which "

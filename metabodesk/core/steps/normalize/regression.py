@@ -20,7 +20,7 @@ _FEWEST_FEATURES = 10
 
 
 @dataclass(frozen=True, kw_only=True)
-class NormalizeRegression(AgainstReference[Floats]):
+class NormalizeRegression(AgainstReference):
     """Fits each injection's log ratio to a reference against intensity, and subtracts the fit."""
 
     kind: ClassVar = "normalize_regression"
@@ -67,9 +67,8 @@ class NormalizeRegression(AgainstReference[Floats]):
             return nanstats.mean(bias, axis=1)
 
         factors = by_injection(normalize, study, context)
-        return replace(
-            self.reshaped(study.with_values(values), factors), sentence=self.sentence(study)
-        )
+        result = self.reshaped(study.with_values(values), factors)
+        return replace(result, sentence=self.as_run(study).sentence())
 
     def _neighbourhoods(self, x: Floats) -> tuple[Floats, Floats]:
         """Where lines are fitted, and each feature's tricube weight there: (knots, features)."""
@@ -100,9 +99,9 @@ class NormalizeRegression(AgainstReference[Floats]):
             weight = np.nan_to_num((1 - np.minimum(misfit, 1) ** 2) ** 2)
         return curve
 
-    def sentence(self, study: Study | None = None) -> str:
+    def sentence(self) -> str:
         fit = "linear regression" if self.method == "linear" else f"LOWESS (span {self.span:g})"
         return (
             f"Intensity-dependent bias was removed by {'robust ' * self.robust}{fit} of each "
-            f"injection's log ratios {self.against(study)}."
+            f"injection's log ratios {self.against()}."
         )

@@ -50,7 +50,7 @@ class NormalizeStandard(Normalization[StandardAssignment]):
         picks=Picks.FEATURE,
         unset="all marked",
     )
-    match: Literal["precision", "retention", "mean"] = param(
+    match: _Match = param(
         "precision",
         "Match by",
         "The best in QCs, the nearest in retention time, or the geometric mean of all.",
@@ -75,9 +75,8 @@ class NormalizeStandard(Normalization[StandardAssignment]):
             rt = study.features["rt"].to_numpy(float)
             apart = np.nan_to_num(np.abs(rt[:, None] - rt[columns]), nan=np.inf)
             chosen = np.where(np.isfinite(apart).any(1), apart.argmin(1), chosen)
-        return StandardAssignment(
-            columns, responses, chosen, np.tile(chosen, (qcs.sum(), 1)), match
-        )
+        for_qcs = np.tile(chosen, (qcs.sum(), 1))
+        return StandardAssignment(columns, responses, chosen, for_qcs, match)
 
     def _standards(self, study: Study) -> Mask:
         ids = study.features.index

@@ -68,11 +68,8 @@ class NormalizeVsn(Normalization[Calibration]):
             stabilised = _stabilised(x[fitted], found[:, fitted])
             steady = _steadiest(stabilised, self.steady_share)
         if projected.any():
-            means, spread = (
-                nanstats.mean(stabilised),
-                nanstats.mean(nanstats.variance(stabilised)[steady]),
-            )
-            known = means[steady], float(spread) + 1e-12
+            spread = nanstats.mean(nanstats.variance(stabilised)[steady])
+            known = nanstats.mean(stabilised)[steady], float(spread) + 1e-12
             found[:, projected] = _most_likely(
                 x[projected][:, steady], found[:, projected], known, context
             )
