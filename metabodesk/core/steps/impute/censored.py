@@ -32,9 +32,8 @@ class ImputeCensored(Imputer):
         limit = np.nan_to_num(table.to_scaled(table.lowest))
         mean, sd = censored_normal(count, hidden, limit)
         # The inverse distribution function, on logs since the tail can be very thin.
-        log_share = log_ndtr((limit - mean) / sd)[columns] - context.rng().exponential(
-            size=len(columns)
-        )
+        log_uniform = -context.rng().exponential(size=len(columns))
+        log_share = log_ndtr((limit - mean) / sd)[columns] + log_uniform
         return table.to_linear(mean[columns] + sd[columns] * ndtri_exp(log_share)), True
 
     def sentence(self) -> str:

@@ -1,8 +1,7 @@
 """Fills all of a feature's gaps with one value."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats
@@ -35,37 +34,34 @@ class ImputeMin(Imputer):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ImputeMean(Imputer):
+class ImputeTypical(Imputer):
+    """The summary is taken on the scale that the study is on."""
+
+    summary: ClassVar[Literal["mean", "median"]]
+
+    def fill(self, table: GappyTable, context: Context) -> tuple[Floats, bool]:
+        study, rows = table.study, table.rows[: table.fitted]
+        summarise = nanstats.mean if self.summary == "mean" else nanstats.median
+        typical = by_feature(lambda block: summarise(study.values[rows, block]), study, context)
+        return study.scale.to_linear(typical)[table.gap_columns], False
+
+    def sentence(self) -> str:
+        return f"Missing values were replaced by the feature's {self.summary}."
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImputeMean(ImputeTypical):
     """Takes every gap to be missed at random, and fills it with the feature's mean."""
 
     kind: ClassVar = "impute_mean"
     title: ClassVar = "Mean imputation"
-
-    def fill(self, table: GappyTable, context: Context) -> tuple[Floats, bool]:
-        return _summary_at_gaps(nanstats.mean, table, context), False
-
-    def sentence(self) -> str:
-        return "Missing values were replaced by the feature's mean."
+    summary: ClassVar = "mean"
 
 
 @dataclass(frozen=True, kw_only=True)
-class ImputeMedian(Imputer):
+class ImputeMedian(ImputeTypical):
     """Takes every gap to be missed at random, and fills it with the feature's median."""
 
     kind: ClassVar = "impute_median"
     title: ClassVar = "Median imputation"
-
-    def fill(self, table: GappyTable, context: Context) -> tuple[Floats, bool]:
-        return _summary_at_gaps(nanstats.median, table, context), False
-
-    def sentence(self) -> str:
-        return "Missing values were replaced by the feature's median."
-
-
-def _summary_at_gaps(
-    summarise: Callable[[Floats], Floats], table: GappyTable, context: Context
-) -> Floats:
-    """The summary is taken on the scale that the study is on."""
-    study, rows = table.study, table.rows[: table.fitted]
-    summary = by_feature(lambda block: summarise(study.values[rows, block]), study, context)
-    return study.scale.to_linear(summary)[table.gap_columns]
+    summary: ClassVar = "median"
