@@ -77,9 +77,8 @@ class Combat(BatchModel[CombatFit]):
             )
         shared = (levels.seen > 0).sum(0) > 1
         if unfit := (shared & (flat | ~(sd > 0))).sum():
-            cause = "Constant within a batch" + " or absent from the reference" * bool(
-                self.reference
-            )
+            absent = " or absent from the reference" if self.reference else ""
+            cause = f"Constant within a batch{absent}"
             warnings["constant"] = f"{cause}, so not corrected: {count(unfit, 'feature')}."
 
         mean_only = self.mean_only or bool(lone)

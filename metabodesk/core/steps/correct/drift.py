@@ -36,7 +36,7 @@ class Corrected:
     qcs: Mask  # the injections whose spread judges it; there may be none
     rsd_before: Floats  # (features,) in those injections
     rsd_after: Floats
-    batch_warnings: dict[str, str]
+    warnings: dict[str, str]
 
     @classmethod
     def between(cls, before: Study, after: Study, served: Mask | None = None) -> Corrected:
@@ -48,18 +48,15 @@ class Corrected:
         if served is not None and not qcs.any():
             qcs = served
         old, new = (nanstats.rsd(measured_linear(study, qcs)) for study in (before, after))
-        return cls(qcs, old, new, {} if served is None else _batch_warnings(after))
+        warnings = {} if served is None else _batch_warnings(after)
+        if nanstats.median(new) > 1.1 * nanstats.median(old) + 0.05:
+            worse = "The QCs agree less than before. Try another correction, or none."
+            warnings = {"made_worse": worse} | warnings
+        return cls(qcs, old, new, warnings)
 
     def outcome(self, without_qcs: str = "Corrected") -> str:
         old, new = nanstats.median(self.rsd_before), nanstats.median(self.rsd_after)
         return without_qcs if np.isnan(old) else f"QC RSD {old:.1f}% → {new:.1f}%"
-
-    @property
-    def warnings(self) -> dict[str, str]:
-        if not nanstats.median(self.rsd_after) > 1.1 * nanstats.median(self.rsd_before) + 0.05:
-            return self.batch_warnings
-        worse = "The QCs agree less than before. Try another correction, or none."
-        return {"made_worse": worse} | self.batch_warnings
 
 
 def _batch_warnings(study: Study) -> dict[str, str]:

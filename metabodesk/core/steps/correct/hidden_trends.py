@@ -148,18 +148,16 @@ class HiddenTrends(FromSamples[Trends]):
         result = as_run.corrected(
             study, factor, outcome, fit.warnings, fit, RemovedTerms(fit.scores)
         )
-        how = "" if self.trends is not None else "; the number was chosen by permutation"
-        return replace(
-            result, sentence=result.sentence.replace("intensities.", f"intensities{how}.")
-        )
+        if self.trends is not None:
+            return result
+        how = "intensities; the number was chosen by permutation."
+        return replace(result, sentence=result.sentence.replace("intensities.", how))
 
     def amount(self) -> str:
         """For the methods text."""
-        return (
-            f"the significant {self.noun}s"
-            if self.trends is None
-            else count(self.trends, self.noun)
-        )
+        if self.trends is None:
+            return f"the significant {self.noun}s"
+        return count(self.trends, self.noun)
 
 
 def _effects(logs: Floats, design: Floats, scores: Floats, context: Context) -> tuple[Floats, int]:

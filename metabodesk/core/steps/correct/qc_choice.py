@@ -74,7 +74,7 @@ class UsesQcs(Step[Fit]):
         if not self.qc_rows(study).any():
             raise NotApplicable(
                 QCS.remedy
-                if self._uses_typed_qcs
+                if self.uses_typed_qcs
                 else f"No injection has {self._marks or 'a value that serves as QC'} in the "
                 f"column '{self.qc_column}': choose the values that mark the QCs."
             )
@@ -97,7 +97,7 @@ class UsesQcs(Step[Fit]):
     def qc_sentence(self) -> str:
         """For the methods text, with a leading space; empty for ordinary pooled QCs."""
         text = ""
-        if not self._uses_typed_qcs:
+        if not self.uses_typed_qcs:
             text = f" Injections with {self.qc_column} {self._marks} served as QCs."
         if self.material == "surrogate":
             text += (
@@ -107,7 +107,7 @@ class UsesQcs(Step[Fit]):
         return text
 
     @property
-    def _uses_typed_qcs(self) -> bool:
+    def uses_typed_qcs(self) -> bool:
         return (self.qc_column, self.qc_levels) == ("type", ("qc",))
 
     @property

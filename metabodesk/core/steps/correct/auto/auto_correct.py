@@ -53,7 +53,7 @@ class AutoCorrect(ForIntensities, UsesQcs[AutoFit]):
     )
 
     def fit(self, study: Study, context: Context) -> AutoFit:
-        if (self.qc_column, self.qc_levels) != ("type", ("qc",)):
+        if not self.uses_typed_qcs:
             self.check_qcs(study)  # QCs that were asked for by name must be there
         # Rows go batch by batch in run order, however the table was sorted.
         chosen, rows = self.qc_values(study), np.concatenate(list(study.batches.values()))
@@ -91,9 +91,8 @@ class AutoCorrect(ForIntensities, UsesQcs[AutoFit]):
         if error is not None:
             error = error[back]
             error[study.types == "blank"] = 0
-        return AutoFit(
-            Drift(curve + level.astype(np.float32), level, warnings), curve, error, stages
-        )
+        drift = Drift(curve + level.astype(np.float32), level, warnings)
+        return AutoFit(drift, curve, error, stages)
 
     def _against_factors(self, qcs: int, samples: int) -> str:
         """Why the error of single injections cannot be learnt; empty if it can."""
