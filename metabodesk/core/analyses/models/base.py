@@ -9,29 +9,21 @@ import numpy as np
 import pandas as pd
 
 from metabodesk.core.analyses.models.refit import Refitter
-from metabodesk.core.analyses.models.sample_split import MOST_CLASSES, SampleSplit
-from metabodesk.core.analyses.models.verdict import Level, ModelVerdict
+from metabodesk.core.analyses.models.sample_split import MOST_CLASSES, SampleSplit, class_cohort
+from metabodesk.core.analyses.models.verdict import ModelVerdict
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.arrays import Mask
 from metabodesk.core.numerics.inference.resampling import Outcome
 from metabodesk.core.recipe.analysis import Analysis, AnalysisContext
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import Picks, param
+from metabodesk.core.study.design_check import Level
 from metabodesk.core.study.requirements import STUDY_SAMPLES
 from metabodesk.core.study.study import Origin, Study
 from metabodesk.core.wording import count, listing, suggestion
 
 TEST_COLUMN = "test_set"  # every model heeds it unless told another
 _LEADING_FEATURES = 20
-
-
-def groups_param() -> tuple[str, ...]:
-    return param((), "Groups", "All unless given; the reference comes first.", picks=Picks.LEVEL)
-
-
-def positive_param() -> str | None:
-    help = "Of two groups, the one that sensitivity refers to. By default, not the reference."
-    return param(None, "Positive class", help, picks=Picks.LEVEL, unset="auto")
 
 
 def permutations_param(default: int) -> int:
@@ -78,10 +70,10 @@ class Model(Analysis):
         shuffles = 8.0 * len(study.samples) * self.permutations * (classes + 3)
         return 5.0 * study.values.nbytes + shuffles
 
-    def held_out(self, study: Study) -> Mask | None:
+    def held_out(self, study: Study) -> Mask:
         marked: Mask = study.labels(self.test_column or TEST_COLUMN) == self.test_value
         if not self.test_column:
-            return marked if marked.any() else None
+            return marked
         study.column(self.test_column)
         if self.test_value not in (levels := study.levels(self.test_column)):
             raise NotApplicable(
@@ -122,6 +114,24 @@ class Model(Analysis):
         return ". ".join(parts) + "."
 
 
+@dataclass(frozen=True, kw_only=True)
+class GroupModel(Model):
+    groups: tuple[str, ...] = param(
+        (), "Groups", "All unless given; the reference comes first.", picks=Picks.LEVEL
+    )
+    positive: str | None = param(
+        None,
+        "Positive class",
+        "Of two groups, the one that sensitivity refers to. By default, not the reference.",
+        picks=Picks.LEVEL,
+        unset="auto",
+    )
+
+    def cohort(self, study: Study, fewest: int = 2) -> SampleSplit:
+        held_out = self.held_out(study)
+        return class_cohort(study, self.column, self.groups, self.positive, held_out, fewest)
+
+
 def model_warnings(
     study: Study, refitter: Refitter, importance: pd.Series[float]
 ) -> dict[str, str]:
@@ -145,7 +155,7 @@ def model_warnings(
 def judged(sentence: str, level: Level, cohort: SampleSplit) -> ModelVerdict:
     """A model that may rest on the run, or on its own clusters, is never simply good."""
     notes = {"confounded": "may come from batch or order", "circular": "is built into clusters"}
-    doubts = [name for name in notes if name in cohort.warnings]
+    doubts = [note for name, note in notes.items() if name in cohort.warnings]
     if doubts and level != "bad":
-        sentence, level = f"{sentence[:-1]}, but it {notes[doubts[0]]}.", "warn"
-    return ModelVerdict(sentence, level, tuple(cohort.warnings[name] for name in doubts))
+        return ModelVerdict(f"{sentence[:-1]}, but it {doubts[0]}.", "warn")
+    return ModelVerdict(sentence, level)

@@ -101,12 +101,8 @@ class Roc(Analysis):
             raise NotApplicable("A ROC curve needs two independent subjects in each group.")
 
         def judge(block: slice) -> pd.DataFrame:
-            return _figures(
-                study,
-                SortedScores.of(marker_values(study, rows, block), outcome.y == 1),
-                outcome,
-                classes,
-            )
+            ranking = SortedScores.of(marker_values(study, rows, block), outcome.y == 1)
+            return _figures(study, ranking, outcome, classes)
 
         size, progress = _BLOCK_CELLS // len(rows), context.part(0, 2).progress
         table = pd.concat(map_blocks(judge, len(study.features), size, progress))

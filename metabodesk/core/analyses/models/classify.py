@@ -9,12 +9,10 @@ import pandas as pd
 
 from metabodesk.core.analyses.models import learners
 from metabodesk.core.analyses.models.base import (
-    Model,
-    groups_param,
+    GroupModel,
     judged,
     model_warnings,
     permutations_param,
-    positive_param,
 )
 from metabodesk.core.analyses.models.classifier_validation import (
     Classifier,
@@ -23,7 +21,6 @@ from metabodesk.core.analyses.models.classifier_validation import (
 )
 from metabodesk.core.analyses.models.learners import Learner
 from metabodesk.core.analyses.models.refit import Refitter
-from metabodesk.core.analyses.models.sample_split import class_cohort
 from metabodesk.core.analyses.models.tree_learners import Boosting, Forest
 from metabodesk.core.analyses.models.verdict import PermutationTest, auc_verdict
 from metabodesk.core.recipe.analysis import AnalysisContext, AnalysisResult
@@ -51,9 +48,7 @@ _PANEL_SIZES = (1, 2, 3, 5, 10, 20)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Classification(Model):
-    groups: tuple[str, ...] = groups_param()
-    positive: str | None = positive_param()
+class Classification(GroupModel):
     permutations: int = permutations_param(0)
 
     @abstractmethod
@@ -74,10 +69,7 @@ class Classification(Model):
 
     def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
         chosen = self.learners(len(study.features))
-        fewest = max(learner.fewest for learner in chosen)
-        cohort = class_cohort(
-            study, self.column, self.groups, self.positive, self.held_out(study), fewest
-        )
+        cohort = self.cohort(study, max(learner.fewest for learner in chosen))
         refitter = Refitter(context.processed, cohort, context, Scaling(method="auto"))
         repeats = self.dealt_folds(cohort.outcome(), context)
         parts = 2 if self.permutations else 1

@@ -55,9 +55,8 @@ class Task:
         learning -= (centre := learning.mean(0))
         squares = np.einsum("ij,ij->j", learning, learning)
         between = (1 / members.sum(0)) @ (members.T @ learning) ** 2
-        ranked = np.argsort(
-            -np.nan_to_num(nanstats.ratio(between, squares)).round(12), kind="stable"
-        )
+        shares = np.nan_to_num(nanstats.ratio(between, squares)).round(12)
+        ranked = np.argsort(-shares, kind="stable")
         return ranked, centre, np.sqrt(squares / len(learning) + 1e-300)
 
     def principal_scores(self, most: int) -> Floats:
@@ -147,9 +146,8 @@ class Lasso(Learner):
         paths = [self._path(task, x, side, settings) for side in sides]
         for solutions in zip(*paths, strict=True):
             slopes, scores = (np.column_stack(part) for part in zip(*solutions, strict=True))
-            yield ClassScores(
-                _by_class(scores), np.linalg.norm(slopes, axis=1) * x[task.train].std(0)
-            )
+            importance = np.linalg.norm(slopes, axis=1) * x[task.train].std(0)
+            yield ClassScores(_by_class(scores), importance)
 
     def _path(
         self, task: Task, x: Floats, side: Mask, shares: Sequence[float]
@@ -194,9 +192,8 @@ class LinearDiscriminant(Learner):
             # scores are comparable with each other and with the final model's.
             odds = _by_class(model.decision_function(x))
             odds = np.arcsinh(odds - odds.mean(1, keepdims=True)) if self.curved else odds
-            yield ClassScores(
-                odds / (np.abs(odds - odds.mean(1, keepdims=True))[task.train].mean() or 1)
-            )
+            unit = np.abs(odds - odds.mean(1, keepdims=True))[task.train].mean() or 1
+            yield ClassScores(odds / unit)
 
     def _room(self, outcome: Outcome) -> int:
         """How many dimensions the covariance can be estimated in."""

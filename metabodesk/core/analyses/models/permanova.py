@@ -64,11 +64,8 @@ class Permanova(Analysis):
             name: f"{text} No p is given."
             for name, text in label_warning(context.processed).items()
         }
-        count, subjects, tests = (
-            0 if warnings else self.permutations,
-            subject_codes(study)[rows],
-            {},
-        )
+        count = 0 if warnings else self.permutations
+        subjects, tests = subject_codes(study)[rows], {}
         for place, (name, column) in enumerate(columns.items()):
             known = column.iloc[rows].notna().to_numpy()
             outcome = _outcome(column.iloc[rows[known]], pd.factorize(subjects[known])[0])

@@ -2,24 +2,23 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from metabodesk.core.analyses.models.base import (
+    GroupModel,
     Model,
-    groups_param,
     judged,
     model_warnings,
     permutations_param,
-    positive_param,
 )
 from metabodesk.core.analyses.models.pls_model import PlsModel, validated_pls
 from metabodesk.core.analyses.models.pls_validation import PlsCandidates, permutation_test
 from metabodesk.core.analyses.models.refit import Refitter
-from metabodesk.core.analyses.models.sample_split import SampleSplit, class_cohort, quantity_cohort
-from metabodesk.core.analyses.models.verdict import ModelVerdict, PermutationTest, q2_verdict
+from metabodesk.core.analyses.models.sample_split import SampleSplit, quantity_cohort
+from metabodesk.core.analyses.models.verdict import ModelVerdict, q2_verdict
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.recipe.analysis import AnalysisContext, AnalysisResult
@@ -82,29 +81,24 @@ class Pls(Model):
             ),
             *self.validation_key(context),
         )
-        tests: tuple[PermutationTest, ...] = ()
+        tests = []
         if self.permutations:
             part = context.part(1, 2)
-            tests = (
-                permutation_test(refitter, outcome, grid, self.folds, self.permutations, part),
+            tests.append(
+                permutation_test(refitter, outcome, grid, self.folds, self.permutations, part)
             )
         q2, spread = float(model.q2.mean()), float(nanstats.sd(model.q2))
         p, size = tests[0].p if tests else np.nan, len(model.r2x)
-        summary: dict[str, Any] = {"r2x": model.r2x.sum(), "r2y": model.r2y, "q2": q2, "p": p}
-        summary |= {"q2_sd": spread, "components": size} | (
-            {"keep": model.keep} if model.keep else {}
-        )
-        auc = model.predictions.figures.get("auc", np.nan)
+        found = model.predictions
+        auc = found.figures.get("auc", np.nan)
         verdict = judged(*q2_verdict(self.noun, q2, spread, p, auc), cohort)
-        summary |= {
-            "samples": len(outcome),
-            **model.predictions.figures,
-            **cohort.positive,
-            "verdict": verdict.sentence,
-        }
-        warnings = (
-            model_warnings(study, refitter, model.features["vip"]) | model.predictions.warnings
-        )
+        summary = {"r2x": model.r2x.sum(), "r2y": model.r2y, "q2": q2, "p": p, "q2_sd": spread}
+        summary["components"] = size
+        if model.keep:
+            summary["keep"] = model.keep
+        summary |= {"samples": len(outcome), **found.figures, **cohort.positive}
+        summary["verdict"] = verdict.sentence
+        warnings = model_warnings(study, refitter, model.features["vip"]) | found.warnings
         if self.components and size < self.components:
             warnings["fewer_components"] = f"The data hold only {count(size, 'component')}."
         if study.scale.kind == "linear" and study.before_scaling is None:
@@ -119,15 +113,14 @@ class Pls(Model):
             + f", {size} comp.{cohort.positive_phrase}",
             tables=_tables(study, model) | {"summary": pd.DataFrame([summary])},
             warnings=warnings,
-            diagnostics=(result, verdict, model.predictions, *tests),
+            diagnostics=(result, verdict, found, *tests),
             sentence=f"{self._what(size, model.keep, grid.has_choice)} "
             + self.validation_sentence(refitter, len(repeats[0])),
         )
 
     def sentence(self) -> str:
-        return (
-            f"{self._what(self.components, None, not self.components)} {self.validation_sentence()}"
-        )
+        what = self._what(self.components, None, not self.components)
+        return f"{what} {self.validation_sentence()}"
 
     def _what(self, size: int | None, keep: int | None, tuned: bool) -> str:
         shape = f" with {count(size, 'component')}" if size else ""
@@ -139,19 +132,11 @@ class Pls(Model):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PlsDa(Pls):
+class PlsDa(GroupModel, Pls):
     """Finds the directions that best tell two or more groups apart, and checks that they hold."""
 
     kind: ClassVar = "plsda"
     title: ClassVar = "PLS-DA"
-
-    groups: tuple[str, ...] = groups_param()
-    positive: str | None = positive_param()
-
-    def cohort(self, study: Study) -> SampleSplit:
-        return class_cohort(
-            study, self.column, self.groups, self.positive, self.held_out(study), fewest=2
-        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -166,8 +151,8 @@ class OplsDa(PlsDa):
     citations: ClassVar = ("Trygg J, Wold S (2002) Journal of Chemometrics 16:119",)
     orthogonal: ClassVar = True
 
-    def cohort(self, study: Study) -> SampleSplit:
-        if len((cohort := super().cohort(study)).classes) > 2:
+    def cohort(self, study: Study, fewest: int = 2) -> SampleSplit:
+        if len((cohort := super().cohort(study, fewest)).classes) > 2:
             raise NotApplicable(
                 f"OPLS-DA compares two groups, and '{self.column}' has {len(cohort.classes)}. "
                 "Choose two, or use PLS-DA."
@@ -193,9 +178,8 @@ class SparsePlsDa(PlsDa):
     )
 
     def grid(self, classes: int, features: int) -> PlsCandidates:
-        keeps = tuple(
-            sorted({min(keep, features) for keep in ((self.keep,) if self.keep else _KEEPS)})
-        )
+        wanted = (self.keep,) if self.keep else _KEEPS
+        keeps = tuple(sorted({min(keep, features) for keep in wanted}))
         return PlsCandidates(self.components or 1, self.components or max(3, classes - 1), keeps)
 
 

@@ -1,6 +1,6 @@
 """The final PLS model, and how much it moves when a fold is left out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -56,8 +56,9 @@ def validated_pls(
     cohort, outcome = refitter.cohort, refitter.cohort.outcome()
     coding, parts = Coding(outcome), len(repeats) + 1
     whole, train = refitter.whole(context.part(0, 100))
-    validation = cross_validate(refitter, outcome, grid, repeats, _share(context, 0, 1 - 1 / parts))
-    context = _share(context, 1 - 1 / parts, 1)
+    validating = replace(context, progress=context.progress.between(0, 1 - 1 / parts))
+    validation = cross_validate(refitter, outcome, grid, repeats, validating)
+    context = context.part(parts - 1, parts)
     setting = int(grid.choose(validation.q2.mean(1)))
     count, keep = grid.setting(setting)
     x, y = whole.values, coding.responses(np.where(train, cohort.y[refitter.all_rows], 0))
@@ -117,10 +118,6 @@ def validated_pls(
         r2y=float(fit.r2y.sum()),
         predictions=predictions(study, cohort, validated, final, distance),
     )
-
-
-def _share(context: Context, start: float, end: float) -> Context:
-    return Context(seed=context.seed, progress=context.progress.between(start, end))
 
 
 def _names(letter: str, count: int, orthogonal: bool) -> list[str]:

@@ -41,9 +41,8 @@ class SortedScores:
         """At each value, the share of the group that is below it, and that is not above it."""
         running = np.pad(group.cumsum(1), ((0, 0), (1, 0)))
         running = nanstats.ratio(running, running[:, -1:])
-        return np.take_along_axis(running, self.first, 1), np.take_along_axis(
-            running, self.after, 1
-        )
+        below = np.take_along_axis(running, self.first, 1)
+        return below, np.take_along_axis(running, self.after, 1)
 
     def area(self, subjects: Ints) -> tuple[Floats, Floats]:
         """Each variable's AUC, and each subject's influence on it: (variables, subjects).
@@ -91,9 +90,8 @@ def auc_interval(auc: Floats, variance: Floats, fewest: Ints | int) -> tuple[Flo
     """
     spread = auc * (1 - auc)
     size = np.where((variance > 1e-18) & (spread > 1e-12), nanstats.ratio(spread, variance), fewest)
-    pull = nanstats.ratio(_Z95**2, np.minimum(size, 3 * fewest)) * np.where(
-        np.isnan(variance), np.nan, 1
-    )
+    size = np.where(np.isnan(variance), np.nan, np.minimum(size, 3 * fewest))
+    pull = nanstats.ratio(_Z95**2, size)
     middle, reach = auc + pull / 2, np.sqrt(pull * spread.clip(0) + pull**2 / 4)
     return ((middle - reach) / (1 + pull)).clip(0, 1), ((middle + reach) / (1 + pull)).clip(0, 1)
 
@@ -128,14 +126,8 @@ def band(scores: Floats, outcome: Outcome, number: int) -> tuple[Floats, Floats,
     """False positive rates, and at each the 95% range of the true one for class `number`, over
     bootstrap draws of subjects and over the repeats of `scores`, (repeats, rows)."""
     rng, rates = np.random.default_rng(0), np.linspace(0, 1, 101)
-    drawn = [
-        np.interp(
-            rates, *curve(scores[i % len(scores)], outcome.y == number, outcome.bootstrap(rng))
-        )
-        for i in range(_BAND_DRAWS)
-    ]
-    return (
-        rates,
-        nanstats.quantile(np.array(drawn), 0.025),
-        nanstats.quantile(np.array(drawn), 0.975),
-    )
+    drawn = np.empty((_BAND_DRAWS, len(rates)))
+    for draw in range(_BAND_DRAWS):
+        false, true = curve(scores[draw % len(scores)], outcome.y == number, outcome.bootstrap(rng))
+        drawn[draw] = np.interp(rates, false, true)
+    return rates, nanstats.quantile(drawn, 0.025), nanstats.quantile(drawn, 0.975)

@@ -1,6 +1,6 @@
 """Which samples a model learns from, is tested on, and only predicts."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ class SampleSplit:
     rows: Ints  # those that are learnt from
     test_rows: Ints
     unlabelled_rows: Ints
-    warnings: dict[str, str] = field(default_factory=dict)
+    warnings: dict[str, str]
 
     def outcome(self, rows: Ints | None = None) -> Outcome:
         """Of these rows; by default, of those that are learnt from."""
@@ -82,7 +82,7 @@ def class_cohort(
     column: str,
     groups: tuple[str, ...],
     positive: str | None,
-    held_out: Mask | None,
+    held_out: Mask,
     fewest: int,
 ) -> SampleSplit:
     """Each class must have `fewest` independent subjects to learn from."""
@@ -112,7 +112,7 @@ def class_cohort(
     return cohort
 
 
-def quantity_cohort(study: Study, column: str, held_out: Mask | None) -> SampleSplit:
+def quantity_cohort(study: Study, column: str, held_out: Mask) -> SampleSplit:
     y = study.numbers(column)
     y = np.where(np.isfinite(y), y, np.nan)
     cohort = _cohort(study, column, (), y, np.isnan(y), held_out)
@@ -126,23 +126,16 @@ def quantity_cohort(study: Study, column: str, held_out: Mask | None) -> SampleS
 
 
 def _cohort(
-    study: Study,
-    column: str,
-    classes: tuple[str, ...],
-    y: Floats,
-    unlabelled: Mask,
-    held_out: Mask | None,
+    study: Study, column: str, classes: tuple[str, ...], y: Floats, unlabelled: Mask, held_out: Mask
 ) -> SampleSplit:
     subjects = subject_codes(study)
     labelled, warnings = study.study_rows & ~np.isnan(y), {}
-    test = np.zeros(len(y), bool)
-    if held_out is not None:
-        test = labelled & np.isin(subjects, subjects[held_out & study.study_rows])
-        if moved := (test & ~held_out).sum():
-            warnings["test_subjects"] = (
-                f"{count(moved, 'more sample')} went into the test set, so that no subject is "
-                "both learnt from and tested on."
-            )
+    test = labelled & np.isin(subjects, subjects[held_out & study.study_rows])
+    if moved := (test & ~held_out).sum():
+        warnings["test_subjects"] = (
+            f"{count(moved, 'more sample')} went into the test set, so that no subject is "
+            "both learnt from and tested on."
+        )
     rows, test_rows, unlabelled_rows = (
         study.in_run_order(chosen)
         for chosen in (labelled & ~test, test, study.study_rows & unlabelled)

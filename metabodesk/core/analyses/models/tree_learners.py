@@ -50,9 +50,8 @@ class Forest(Learner):
         parts = map_blocks(grow, self.trees, size, task.context.progress)
         votes, importance, unseen = (np.sum(part, 0) for part in zip(*parts, strict=True))
         unseen = nanstats.ratio(unseen, unseen.sum(1, keepdims=True))
-        yield ClassScores(
-            votes / self.trees, importance, np.nan_to_num(unseen, nan=1 / outcome.classes)
-        )
+        out_of_bag = np.nan_to_num(unseen, nan=1 / outcome.classes)
+        yield ClassScores(votes / self.trees, importance, out_of_bag)
 
 
 class Boosting(Learner):

@@ -64,9 +64,8 @@ class Trainer:
         setting, unseen = learner.settings[len(learner.settings) // 2], None
         if self.inner and not learner.has_out_of_bag:
             candidates = self._unseen_scores(learner, task)
-            best = int(
-                simplest_of_the_best(class_area(candidates, task.outcome)[0], _WORTHWHILE_AUC)
-            )
+            aucs, _ = class_area(candidates, task.outcome)
+            best = int(simplest_of_the_best(aucs, _WORTHWHILE_AUC))
             setting, unseen = learner.settings[best], candidates[best]
         (fit,) = learner.fits(task, [setting])
         known = next(s for s in (fit.out_of_bag, unseen, fit.scores[task.train]) if s is not None)

@@ -1,14 +1,13 @@
 """One sentence on whether a model is real."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.numerics.inference.resampling import permutation_p
+from metabodesk.core.study.design_check import Level
 
-Level = Literal["good", "info", "warn", "bad"]
 _ALPHA = 0.05
 _USEFUL_Q2, _USEFUL_AUC = 0.4, 0.75
 _SPOILED_Q2, _CLEAR_AUC = 0.1, 0.9  # without outliers, such an AUC goes with a Q² over 0.4
@@ -29,7 +28,6 @@ class PermutationTest:
 class ModelVerdict:
     sentence: str
     level: Level
-    doubts: tuple[str, ...] = ()  # what validation cannot rule out
 
 
 def q2_verdict(
