@@ -22,9 +22,6 @@ from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.recipe.step import Step, StepResult
 from metabodesk.core.study.study import Study
 
-_SWITCHED_OFF = "Switched off"
-_BLOCKED = "Waiting for an earlier step"
-
 
 class Pipeline:
     """Bad input does not raise in `process` and `analyse`: it is told by the stage's status."""
@@ -94,9 +91,8 @@ class Pipeline:
         processed.check()
         analyses = []
         for analysis in recipe.analyses:
-            analyses.append(
-                done := self.analyse(processed, analysis.among(recipe.analyses), progress)
-            )
+            done = self.analyse(processed, analysis.among(recipe.analyses), progress)
+            analyses.append(done)
             if strict and done.status is Status.FAILED:
                 raise MetaboDeskError(
                     f"The analysis '{analysis.table_name()}' cannot run. {done.result.outcome}"
@@ -140,8 +136,10 @@ def _refusal(method: Method, error: MetaboDeskError) -> tuple[Status, str]:
     return Status.FAILED, str(error)
 
 
-def _is_stuck(stage: Stage) -> bool:
-    return stage.status in (Status.FAILED, Status.BLOCKED)
+def _reason_not_to_run(method: Method, previous: Stage) -> tuple[Status, str] | None:
+    if previous.status in (Status.FAILED, Status.BLOCKED):
+        return Status.BLOCKED, "Waiting for an earlier step"
+    return None if method.enabled else (Status.OFF, "Switched off")
 
 
 def _raw_stage(study: Study, recipe: Processing, key: str) -> Stage:
@@ -153,10 +151,8 @@ def _raw_stage(study: Study, recipe: Processing, key: str) -> Stage:
 
 @one_blas_thread()
 def _stage(step: Step[Any], previous: Stage, context: Context, key: str) -> Stage:
-    if _is_stuck(previous):
-        status, why = Status.BLOCKED, _BLOCKED
-    elif not step.enabled:
-        status, why = Status.OFF, _SWITCHED_OFF
+    if idle := _reason_not_to_run(step, previous):
+        status, why = idle
     else:
         require_memory(step.memory_needed(previous.study), step.title)
         try:
@@ -168,18 +164,16 @@ def _stage(step: Step[Any], previous: Stage, context: Context, key: str) -> Stag
 
 @one_blas_thread()
 def _analysed(analysis: Analysis, context: AnalysisContext) -> Analysed:
-    if _is_stuck(context.processed.stages[-1]):
-        status, why = Status.BLOCKED, _BLOCKED
-    elif not analysis.enabled:
-        status, why = Status.OFF, _SWITCHED_OFF
-    else:
-        require_memory(analysis.memory_needed(context.processed.study), analysis.title)
-        try:
-            analysis.check(context.processed.study)
-            context.progress(0.0)
-            return Analysed(analysis, Status.DONE, analysis.run(context.processed.study, context))
-        except MetaboDeskError as error:
-            status, why = _refusal(analysis, error)
-            need = error.need if isinstance(error, NotApplicable) else None
-            return Analysed(analysis, status, AnalysisResult(outcome=why), need)
-    return Analysed(analysis, status, AnalysisResult(outcome=why))
+    if idle := _reason_not_to_run(analysis, context.processed.stages[-1]):
+        status, why = idle
+        return Analysed(analysis, status, AnalysisResult(outcome=why))
+    study = context.processed.study
+    require_memory(analysis.memory_needed(study), analysis.title)
+    try:
+        analysis.check(study)
+        context.progress(0.0)
+        return Analysed(analysis, Status.DONE, analysis.run(study, context))
+    except MetaboDeskError as error:
+        status, why = _refusal(analysis, error)
+        need = error.need if isinstance(error, NotApplicable) else None
+        return Analysed(analysis, status, AnalysisResult(outcome=why), need)

@@ -117,7 +117,7 @@ def _too_late(step: Step[Any], earlier: Step[Any]) -> str:
 
 
 def _without(index: int, recipe: Recipe) -> Recipe:
-    return replace(recipe, steps=recipe.steps[:index] + recipe.steps[index + 1 :])
+    return recipe.replacing("steps", index)
 
 
 def _moved(index: int, target: int, recipe: Recipe) -> Recipe:
