@@ -54,10 +54,8 @@ def _levels(study: Study, batches: list[Ints], block: slice) -> Floats:
     figures = []
     for rows in batches:
         logs = measured_log2(study, (rows, block)).astype(np.float32)  # sorts twice as fast
-        before, after = (
-            nanstats.median(logs + study.log2_divisor(rows, block)),
-            nanstats.median(logs),
-        )
+        before = nanstats.median(logs + study.log2_divisor(rows, block))
+        after = nanstats.median(logs)
         figures.append((before, after, nanstats.count(logs), np.nansum(np.abs(logs - after), 0)))
     before, after, seen, deviations = np.stack(figures, axis=1)
     sd = _ROOT_HALF_PI * nanstats.ratio(deviations.sum(0), (seen - 1).clip(0).sum(0))

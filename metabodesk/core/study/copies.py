@@ -32,9 +32,8 @@ def copies_in(raw: Study, final: Study) -> Ints:
     _, first, member = np.unique(family, return_index=True, return_inverse=True)
     first, rows = first[member], np.flatnonzero(final.study_rows)
     copies = np.flatnonzero(first != own)
-    apart = measured_log2(final, np.ix_(rows, copies)) - measured_log2(
-        final, np.ix_(rows, first[copies])
-    )
+    of_copies = measured_log2(final, np.ix_(rows, copies))
+    apart = of_copies - measured_log2(final, np.ix_(rows, first[copies]))
     parted = copies[(np.abs(apart) > _ALIKE).any(0)]
     first[parted] = parted
     return first

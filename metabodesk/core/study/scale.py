@@ -21,9 +21,9 @@ class Scale:
     def name(self) -> str:
         if self.kind == "log":
             return "ln" if math.isclose(self.base, math.e) else f"log{self.base:g}"
-        return (
-            {2: "square root", 3: "cube root"}[int(self.base)] if self.kind == "root" else self.kind
-        )
+        if self.kind == "root":
+            return {2: "square root", 3: "cube root"}[int(self.base)]
+        return self.kind
 
     def from_linear(self, linear: Floats) -> Floats:
         """Values that have no logarithm come out missing."""
@@ -36,9 +36,8 @@ class Scale:
                 values /= math.log2(self.base)
         elif self.kind == "glog":
             # log((x + sqrt(x² + offset²)) / 2), in the form that is exact for negative x too.
-            values = (np.arcsinh(linear / self.offset) + math.log(self.offset / 2)) / math.log(
-                self.base
-            )
+            natural = np.arcsinh(linear / self.offset) + math.log(self.offset / 2)
+            values = natural / math.log(self.base)
         elif self.kind == "root":
             values = np.sign(linear) * np.abs(linear) ** (1 / self.base)
         return values

@@ -5,7 +5,7 @@ import numpy as np
 from metabodesk.core.numerics.arrays import Floats
 
 
-def mixture_weights(likelihood: Floats, rounds: int = 60) -> Floats:
+def mixture_weights(likelihood: Floats, rounds: int) -> Floats:
     """The weights of the settings (rows) under which all features (columns) are most likely.
 
     By expectation-maximisation, with one imagined feature spread over all settings.

@@ -43,8 +43,18 @@ class PcaModel:
     def names(self) -> list[str]:
         return [f"PC{number + 1}" for number in range(len(self.variance))]
 
-    def t2_limit(self, confidence: float = 0.95, components: int | None = None) -> float:
-        return hotelling_limit(self.fitted, components or len(self.variance), confidence)
+    def t2_limit(self, components: int | None = None) -> float:
+        """The 95% limit for rows that took part in the fit (Tracy, Young and Mason 1992).
+
+        The F limit is for new rows: in a small study no fitted row could ever reach it.
+        """
+        from scipy.special import betaincinv
+
+        fitted, components = self.fitted, components or len(self.variance)
+        if fitted - components < 2:
+            return np.nan
+        share = betaincinv(components / 2, (fitted - components - 1) / 2, 0.95)
+        return float((fitted - 1) ** 2 / fitted * share)
 
     @property
     def distance(self) -> Floats:
@@ -66,20 +76,7 @@ class PcaModel:
         return parts
 
 
-def hotelling_limit(fitted: int, components: int, confidence: float = 0.95) -> float:
-    """For rows that took part in the fit (Tracy, Young and Mason 1992).
-
-    The F limit is for new rows: in a small study no fitted row could ever reach it.
-    """
-    from scipy.special import betaincinv
-
-    if fitted - components < 2:
-        return np.nan
-    share = betaincinv(components / 2, (fitted - components - 1) / 2, confidence)
-    return float((fitted - 1) ** 2 / fitted * share)
-
-
-def residual_limit(distances: Floats, confidence: float = 0.95) -> float:
+def residual_limit(distances: Floats, confidence: float) -> float:
     """Distances to the power 2/3 are near normal, and outliers cannot widen a median and MAD
     (Hubert, Rousseeuw and Vanden Branden 2005)."""
     from scipy.special import ndtri

@@ -51,9 +51,8 @@ class Scaling(Step[tuple[Floats, Floats]]):
             "level": lambda: np.abs(mean),
         }
         divisor = divisors[self.method]()
-        return np.nan_to_num(mean), np.where(
-            (sd > 1e-12 * np.abs(mean)) & (divisor > 0), divisor, 1
-        )
+        varies = (sd > 1e-12 * np.abs(mean)) & (divisor > 0)
+        return np.nan_to_num(mean), np.where(varies, divisor, 1)
 
     def fit(self, study: Study, context: Context) -> tuple[Floats, Floats]:
         rows = study.study_rows
