@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -90,9 +90,15 @@ class Permanova(Analysis):
             tables={"": table},
             warnings=warnings,
             diagnostics=(PermanovaTests(table),),
+            sentence=replace(self, permutations=count).sentence(),
         )
 
     def sentence(self) -> str:
+        if not self.permutations:
+            return (
+                "Differences between whole profiles were described by the R² of PERMANOVA on "
+                "Euclidean distances, without a permutation test."
+            )
         return (
             "Differences between whole profiles were tested by PERMANOVA on Euclidean distances, "
             f"with {self.permutations:,} permutations that kept subjects intact."

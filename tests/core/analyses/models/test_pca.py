@@ -5,6 +5,7 @@ from sklearn.decomposition import PCA
 from metabodesk.core.analyses.models.pca import Pca
 from metabodesk.core.analyses.models.permanova import Permanova
 from metabodesk.core.recipe.catalogue import step_kinds
+from metabodesk.core.steps.correct.sva import Sva
 from tests.model_support import fixture, fixture_study, frames, logged, simulated
 from tests.support import run, small_study
 
@@ -59,3 +60,13 @@ def test_permanova_warns_where_groups_differ_only_in_spread():
     values, sheet = frames((24, 6))
     values.iloc[24:] = 2 ** (18 + 3 * (np.log2(values.iloc[24:]) - 18))
     assert "permanova.dispersion" in run(logged(values, sheet), Permanova(permutations=99)).warnings
+
+
+@pytest.mark.parametrize(
+    ("steps", "permutations", "tested"), [((), 19, True), ((), 0, False), ((Sva(),), 19, False)]
+)
+def test_permanova_claims_a_test_only_where_it_made_one(steps, permutations, tested):
+    result = run(simulated(), *steps, Permanova(permutations=permutations))
+    (done,) = result.analyses
+    assert done.result.tables[""]["p"].notna().any() == tested
+    assert ("were tested" in (done.result.sentence or done.analysis.sentence())) == tested
