@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -64,11 +64,8 @@ class Permanova(Analysis):
             name: f"{text} No p is given."
             for name, text in label_warning(context.processed).items()
         }
-        count, subjects, tests = (
-            0 if warnings else self.permutations,
-            subject_codes(study)[rows],
-            {},
-        )
+        count = 0 if warnings else self.permutations
+        subjects, tests = subject_codes(study)[rows], {}
         for place, (name, column) in enumerate(columns.items()):
             known = column.iloc[rows].notna().to_numpy()
             outcome = _outcome(column.iloc[rows[known]], pd.factorize(subjects[known])[0])
@@ -93,9 +90,15 @@ class Permanova(Analysis):
             tables={"": table},
             warnings=warnings,
             diagnostics=(PermanovaTests(table),),
+            sentence=replace(self, permutations=count).sentence(),
         )
 
     def sentence(self) -> str:
+        if not self.permutations:
+            return (
+                "Differences between whole profiles were described by the R² of PERMANOVA on "
+                "Euclidean distances, without a permutation test."
+            )
         return (
             "Differences between whole profiles were tested by PERMANOVA on Euclidean distances, "
             f"with {self.permutations:,} permutations that kept subjects intact."
