@@ -13,7 +13,7 @@ class Cap(md.Step):
 
     kind = "cap"
     title = "Cap high values"
-    phase = md.Phase.NORMALIZE
+    phase = md.Phase.TRANSFORM
 
     percentile: float = md.param(99.0, "Percentile", "Higher values are lowered.", low=50, high=100)
 

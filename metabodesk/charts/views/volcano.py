@@ -33,7 +33,8 @@ def volcano(scene: Scene, comparison: Comparison) -> Chart:
         Labels(x[top], y[top], feature_labels(scene, table.index[top])),
     )
     tested = table["p"].count()
-    caption = f"{contrast.name}: {count(hits.sum(), 'hit')} among {count(tested, 'feature')}"
+    distinct = count(table["p"][~comparison.cohort.is_copy].count(), "feature")
+    caption = f"{contrast.name}: {count(hits.sum(), 'hit')} among {distinct}"
     if contrast is comparison.main:
         caption += f" ({comparison.test.short})"
     if untested := len(table) - tested:

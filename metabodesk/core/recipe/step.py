@@ -50,6 +50,8 @@ class Step(Method, Generic[Fit]):
 
     phase: ClassVar[Phase]
     judges_injections: ClassVar[bool] = False  # it sets them aside as failed
+    # Of a normalization: it assumes that most features do not change. The default test checks that.
+    from_the_values: ClassVar[bool] = True
 
     @property
     def outcome_columns(self) -> tuple[str, ...]:

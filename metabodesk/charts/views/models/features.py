@@ -63,5 +63,5 @@ def best_features(scene: Scene, markers: Markers) -> Chart:
     auc, label = table["auc"], "AUC, with 95% interval"
     facet = ranked_bars(scene, auc, label, most, interval=interval, categories=sides, guide=0.5)
     control, cases = markers.classes
-    caption = f"{cases} against {control}. The best AUCs are too optimistic: a panel validates them"
+    caption = f"{cases} against {control}. The best AUCs are too optimistic"
     return Chart((facet,), caption, choices=top)

@@ -116,7 +116,11 @@ class Roc(Analysis):
         contrast = tested.main(test)
         table = table.join(contrast.table[["p", "q"]])
         table = table.assign(control_group=control, case_group=" + ".join(cases))
-        warnings = label_warning(context.processed)
+        cohort, procedure = grouping.cohort, tested.procedure
+        warnings = test.result(cohort, [contrast], grouping.design, procedure, [], {}).warnings
+        warnings |= label_warning(context.processed)
+        if cohort.time_points(sides):
+            warnings["over_time"] = "All time points were pooled, for the curves and for the test."
         which = f"The cases were {listing(cases, len(cases))}{', pooled' * (len(cases) > 1)}"
         which += f", and the controls were {control} (column '{self.column}')."
         if rest := [name for name in study.levels(self.column) if name not in (control, *cases)]:
@@ -129,11 +133,11 @@ class Roc(Analysis):
         return AnalysisResult(
             outcome=f"{pooled} (cases) / {control}: best AUC {table['auc'].max():.2f}, "
             + count(contrast.hits.sum(), "hit"),
-            remark=tested.procedure.remark,
+            remark=procedure.remark,
             tables={"": table},
             warnings=warnings,
             diagnostics=(Markers(table, self.column, classes, rows, outcome),),
-            sentence=f"{self.sentence()} {tested.procedure.remark} {which}",
+            sentence=f"{self.sentence()} {procedure.remark} {which}",
         )
 
     def sentence(self) -> str:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -32,10 +32,11 @@ from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.edits import masked
 from metabodesk.core.recipe.parameters import IS_SET, Picks, param
 from metabodesk.core.recipe.processed import Status
-from metabodesk.core.steps.intensities import lowest_intensity
-from metabodesk.core.steps.normalize.base import Normalization
+from metabodesk.core.recipe.step import Phase
+from metabodesk.core.steps.intensities import looks_logged, lowest_intensity
 from metabodesk.core.steps.transform.log import Transformation
 from metabodesk.core.study.copies import copies_in
+from metabodesk.core.study.design_check import check_groups
 from metabodesk.core.study.levels import time_column
 from metabodesk.core.study.requirements import STUDY_SAMPLES
 from metabodesk.core.study.scale import LINEAR
@@ -128,10 +129,10 @@ class Univariate(Analysis):
             study.column(name)
         removed = removed_by_corrections(context, self.adjusted_for)
         normalized = any(
-            isinstance(stage.step, Normalization) and stage.step.from_the_values
+            stage.step and stage.step.phase is Phase.NORMALIZE and stage.step.from_the_values
             for stage in context.processed.done
         )
-        unknown_base = _log_was_skipped(context)
+        unknown_base = _log_was_skipped(context) or looks_logged(study)
         if masks := [e for e in context.processed.recipe.exclusions if e.sample and e.feature]:
             removed = replace(removed, study=masked(removed.study, masks))
         copies = copies_in(context.processed.raw, study)
@@ -179,10 +180,8 @@ class Univariate(Analysis):
             "p": evidence.p,
         }
         tests = {key: np.where(untested, np.nan, x) for key, x in found.items() if x is not None}
-        is_copy = cohort.copies != np.arange(len(notes))
-        notes[is_copy] = [
-            f"same values as {name}" for name in study.features.index[cohort.copies[is_copy]]
-        ]
+        is_copy = cohort.is_copy
+        notes[is_copy] = "same values as " + study.features.index[cohort.copies[is_copy]]
         distinct = np.where(is_copy, np.nan, tests["p"])
         q = adjust(distinct, self.adjustment)[cohort.copies]
         if post_hoc_p is not None:
@@ -208,8 +207,7 @@ class Univariate(Analysis):
         warnings: dict[str, str],
     ) -> AnalysisResult:
         """`sentences` begin the methods text."""
-        main, study = contrasts[0], cohort.study
-        is_copy = cohort.copies != np.arange(len(cohort.copies))
+        main, study, is_copy = contrasts[0], cohort.study, cohort.is_copy
         tested = int(main.table["p"][~is_copy].count())
         if not tested:
             raise NotApplicable(
@@ -225,7 +223,7 @@ class Univariate(Analysis):
                 if column in contrast.table
             }
             tables["contrasts"] = pd.DataFrame(columns, study.features.index)
-        warnings |= test.warnings
+        warnings |= _confounding(study, main.layout, test) | test.warnings
         if is_copy.any():
             warnings["copies"] = (
                 f"Copies of other features, not counted again: {count(is_copy.sum(), 'feature')}. "
@@ -297,6 +295,24 @@ class Univariate(Analysis):
         return said
 
 
+def _confounding(study: Study, layout: ContrastUnits, test: Procedure) -> dict[str, str]:
+    """Of the samples that are compared: a subset can be confounded where the study is not."""
+    column, groups, names = layout.column, layout.groups, layout.names
+    if column in ("batch", "order") or column not in study.samples:
+        return {}
+    if layout.numbers is not None:
+        groups = np.searchsorted(np.quantile(layout.numbers, (1 / 3, 2 / 3)), layout.numbers)
+        names = tuple(f"{third} {column}" for third in ("low", "middle", "high"))
+    labels = np.full(len(study.samples), "", object)
+    labels[layout.units.rows] = np.take(names, np.asarray(groups)).repeat(layout.units.sizes)
+    compared = replace(study, samples=study.samples.assign(group=labels)).excluding(labels == "")
+    effect = "Hits may owe something to the run."
+    if test.remark:
+        effect = "The test asks for more evidence because of that, and may find little."
+    found = (f for f in check_groups(compared) if f.level in ("warn", "bad"))
+    return {finding.name: f"{finding.sentence} {effect}" for finding in found}
+
+
 def _log_was_skipped(context: AnalysisContext) -> bool:
     """On the linear scale, a transformation is skipped only for values that are no intensities."""
     return context.processed.study.scale == LINEAR and any(
@@ -310,9 +326,10 @@ def _mostly_without_logarithm(effects: Columns, untested: Mask) -> bool:
     return "difference" in effects and bool(2 * lacking.sum() > len(lacking))
 
 
-def model_parameter() -> Literal["auto", "ordinary"]:
+def model_parameter(**options: Any) -> Literal["auto", "ordinary"]:
     return param(
         "auto",
         "Test",
         "The default test allows for the run, gaps and normalization. Both allow for subjects.",
+        **options,
     )

@@ -16,7 +16,6 @@ from metabodesk.core.numerics.arrays import Texts
 from metabodesk.core.recipe.analysis import AnalysisResult
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import Picks, param
-from metabodesk.core.study.design_check import check_groups
 from metabodesk.core.wording import count, listing
 
 Test = Literal[
@@ -105,7 +104,6 @@ class Compare(Univariate):
                 contrasts += test.post_hoc(self, suffix)
                 design, procedure = grouping.design, test.procedure
                 sentences = self._sentences(grouping, procedure, suffix)
-                warnings |= self._confounding(grouping)
         if len(points) > 1:
             sentences.append(f"Each of {len(points)} time points was tested on its own.")
         return self.result(cohort, contrasts, design, procedure, sentences, warnings)
@@ -172,20 +170,6 @@ class Compare(Univariate):
                 "Choose two such groups, or another test."
             )
         return grouping
-
-    def _confounding(self, grouping: Grouping) -> dict[str, str]:
-        """Of the samples that are compared: a subset can be confounded where the study is not."""
-        if self.column in ("batch", "order"):
-            return {}
-        consequence = "Hits may owe something to the run."
-        if self.test == "auto":
-            consequence = "The test asks for more evidence because of that, and may find little."
-        compared = grouping.cohort.study.excluding(~grouping.cohort.rows)
-        return {
-            finding.name: f"{finding.sentence} {consequence}"
-            for finding in check_groups(compared, self.column)
-            if finding.level in ("warn", "bad")
-        }
 
     def _approach(self) -> Approach:
         width = self.prior_width if self.test == "bayes" else None

@@ -57,7 +57,7 @@ class LinearModel(Univariate):
         "Lets the outcome's effect differ by the second factor.",
         when={"second": IS_SET},
     )
-    test: Literal["auto", "ordinary"] = model_parameter()
+    test: Literal["auto", "ordinary"] = model_parameter(when={"moderated": (False,)})
     moderated: bool = param(
         False,
         "Moderated",

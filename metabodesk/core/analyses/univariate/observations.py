@@ -123,6 +123,10 @@ class Observations:
     def study(self) -> Study:
         return self.removed.study
 
+    @property
+    def is_copy(self) -> Mask:
+        return np.not_equal(self.copies, np.arange(len(self.copies)))
+
     @cached_property
     def subjects(self) -> Texts:
         """By row of the study. A sample without a subject is its own."""

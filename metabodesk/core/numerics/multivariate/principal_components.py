@@ -249,3 +249,16 @@ def _fill_gaps(centred: Floats, gaps: Mask, rows: Mask, progress: Progress) -> F
             break
     centred -= shift
     return shift
+
+
+def varimax(loadings: Floats, rounds: int) -> Floats:
+    """The rotation of (..., factors, features) under which each factor involves as few features
+    as may be (Kaiser 1958)."""
+    turn = np.eye(loadings.shape[-2], dtype=loadings.dtype)
+    for _ in range(rounds):
+        turned = turn @ loadings
+        squares = turned**2
+        squares -= squares.mean(-1, keepdims=True)
+        left, _, right = np.linalg.svd((turned * squares) @ loadings.mT)
+        turn = left @ right
+    return turn

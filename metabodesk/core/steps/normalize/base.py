@@ -70,8 +70,6 @@ class Normalization(ForIntensities, Step[Fit]):
 
     phase: ClassVar = Phase.NORMALIZE
     requires: ClassVar[tuple[Requirement, ...]] = (UNSCALED, INTENSITIES)
-    # Its factors assume that most features do not change, and the default test checks that.
-    from_the_values: ClassVar[bool] = True
 
     def reshaped(self, after: Study, log2_factors: Floats) -> StepResult:
         """For a step without a single factor: a typical one still tells how limits have moved."""
@@ -121,7 +119,9 @@ class AgainstReference(Normalization[Floats]):
         return f"against the median spectrum of the {injections}"
 
 
-def positive(study: Study, rows: Mask | Ints | slice, columns: slice = slice(None)) -> Floats:
+def positive(
+    study: Study, rows: Mask | Ints | slice, columns: slice | Ints = slice(None)
+) -> Floats:
     """Measured intensities, with zeros as gaps."""
     values = measured_linear(study, (rows, columns))
     values[values <= 0] = np.nan

@@ -6,7 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from metabodesk.core.numerics import nanstats
-from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.numerics.inference.mixtures import spaced
 from metabodesk.core.numerics.multivariate.principal_components import gram
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import param
@@ -47,7 +48,7 @@ class NormalizePqn(AgainstReference, Division):
 
         factors = by_injection(quotient, study, context.part(1, 2))
         refine = self.steady_majority and study.study_rows.any()
-        return _refined(study, factors) if refine else factors
+        return _refined(study, factors, spaced(spectrum, _MOST_FEATURES)) if refine else factors
 
     def apply(self, study: Study, fit: Floats, context: Context) -> StepResult:
         return replace(super().apply(study, fit, context), sentence=self.as_run(study).sentence())
@@ -62,12 +63,11 @@ class NormalizePqn(AgainstReference, Division):
         return text
 
 
-def _refined(study: Study, factors: Floats) -> Floats:
+def _refined(study: Study, factors: Floats, columns: Ints) -> Floats:
     """Huber's weighted mean of what the median has left, with the weights updated in turns."""
     rows = some = study.in_run_order(study.study_rows)
     if len(rows) > _MOST_SAMPLES:  # not at even steps, which could fall in with alternating groups
         some = np.random.default_rng(0).choice(rows, _MOST_SAMPLES, replace=False)
-    columns = slice(None, None, -(-len(study.features) // _MOST_FEATURES))
     logs = np.log2(positive(study, slice(None), columns) / factors[:, None])
     seen, shift = ~np.isnan(logs), np.zeros((len(logs), 1))
     for _ in range(_ROUNDS):

@@ -14,7 +14,7 @@ from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.numerics.inference.group_means import Pooled, moments
 from metabodesk.core.numerics.inference.linear_model import indicators
-from metabodesk.core.numerics.inference.mixtures import mixture_weights
+from metabodesk.core.numerics.inference.mixtures import mixture_weights, spaced
 from metabodesk.core.numerics.inference.moderation import moderate
 from metabodesk.core.numerics.parallel.blocks import BLOCK_CELLS, map_blocks
 from metabodesk.core.progress import UNWATCHED
@@ -30,7 +30,7 @@ _PRIOR_FEATURES = 1000
 @dataclass(frozen=True, eq=False)
 class Detection:
     limits: Floats  # (units, features): the lowest raw value, moved with each unit's divisor
-    undetected: Mask  # the gaps that the user did not make
+    undetected: Mask  # the gaps that may say something of a value
     limited: Floats  # (features,): the chance that its limit cut off any value
     rate: float  # of random gaps, in the typical feature
     by_chance: Floats  # (features, groups): that all are missed at the level of the others
@@ -49,7 +49,11 @@ def fit_detection(
     Gives nothing if they have no gaps."""
     from scipy.special import ndtr
 
-    unmasked = units.mean(1.0 * (study.origin[units.rows] != Origin.MASKED.value)) > 0
+    sought = study.origin != Origin.MASKED.value
+    for rows in study.batches.values():
+        # A peak that a whole batch lacks, its QCs too, was most likely not picked there.
+        sought[rows] &= study.measured(rows[study.active_rows[rows]]).any(0)
+    unmasked = units.mean(1.0 * sought[units.rows]) > 0
     if not (undetected := np.isnan(values) & unmasked).any() or np.isnan(values).all():
         return None
     divisor = units.mean(study.log2_divisor(units.rows) - restored)
@@ -65,7 +69,7 @@ def fit_detection(
     spread = np.sqrt(sd[:, None] ** 2 + shift.squares / shift.count)
     limits = np.linspace((level - 4 * spread).min(1), (level + spread).max(1), _LIMITS)
 
-    def evidence(block: slice) -> tuple[Floats, ...]:
+    def evidence(block: slice | Ints) -> tuple[Floats, ...]:
         """Priors (kinds, limits, features); the likelihood (rates, limits, features); and
         likewise for each group, the chance that it is missed altogether; and how many values
         each limit would cut off."""
@@ -81,7 +85,7 @@ def fit_detection(
         cut_off = (below * tried[:, 0]).sum(0)
         return _limit_priors(limits[:, block], floor), likelihood, whole, cut_off
 
-    priors, likelihood, *_ = evidence(slice(None, None, len(sd) // _PRIOR_FEATURES + 1))
+    priors, likelihood, *_ = evidence(spaced(level.mean(1), _PRIOR_FEATURES))
     marginal = np.einsum("klf,rlf->krf", priors, likelihood, optimize=True) + 1e-100
     weights = mixture_weights(marginal.reshape(-1, marginal.shape[2]), 200)
 

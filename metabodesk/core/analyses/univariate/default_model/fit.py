@@ -54,15 +54,16 @@ def fit_default(
     cells = width * (count if repeated is not None else width) + count
     stride = -(-features // np.clip(_BLOCK_CELLS // cells, 100, _BLOCK_FEATURES))
 
-    spreads = GroupSpreads.of(basis.solve(values[:, ::stride]), groups)
     level = np.nan_to_num(nanstats.mean(values))
+    by_level = np.argsort(level, kind="stable")  # so that the table's order has no say
+    spreads = GroupSpreads.of(basis.solve(values[:, by_level[::stride]]), groups)
     priors: dict[str, Any] = {}
     coefficients, left = np.empty((features, wanted)), np.empty(values.shape)
     unscaled, plain_unscaled, undetermined, wobble = np.empty((4, features, wanted, wanted))
     squares, df = np.empty((2, features))
 
     def fit_block(start: slice) -> None:
-        own = slice(start.start, None, stride)
+        own = np.sort(by_level[start.start :: stride])
         plain = basis.solve(values[:, own])
         precision = spreads.weights(plain)
         null = turn @ plain.null @ turn.T

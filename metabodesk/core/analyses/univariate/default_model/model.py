@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,12 @@ from metabodesk.core.wording import listing
 
 _OFFSET_SD = 1.0  # in log2: the prior of what a normalization may have got wrong
 _MAJORITY = (0.3, 0.5)  # shares of unchanged features at which an offset is not, and fully, trusted
+
+
+class _Adjusted(NamedTuple):
+    estimate: Estimate  # without what the features share
+    offset: float  # that was subtracted from all
+    unchanged: float  # the share of the features without an effect
 
 
 class DefaultModel:
@@ -51,21 +58,24 @@ class DefaultModel:
         self._fit = fit_default(
             design, wanted, values, groups, subjects, terms, self._detection, progress
         )
-        self._estimates: dict[bytes, tuple[Estimate, float]] = {}
+        self._loadings, self._removable = self._fit.factors.rotated(self._fit.variance_left)
+        self._estimates: dict[bytes, _Adjusted] = {}
 
     def procedure(self, hypothesis: Floats) -> Procedure:
         """With what it allowed for, and a warning about this hypothesis."""
+        found = [self._estimate(row) for row in self._by_group(hypothesis)]
+        offsets = "offsets" if found[1:] else f"a log2 offset of {found[0].offset:z.2f}"
         terms = {
             "repeats of a subject": "subject" in self._fit.random,
             "batches": "batch" in self._fit.random,
             "drift along the run": "drift" in self._fit.random,
             "unequal variances": self._members.shape[1] > 1,
             "values below the detection limit": self._detection is not None,
-            "variation that features share": self._fit.factors.loadings.size > 0,
-            "an offset that normalization may leave": self._normalized,
+            "variation that features share": self._removable.any(),
+            f"{offsets} that normalization left": self._normalized,
         }
         allowed = listing([term for term, present in terms.items() if present], len(terms))
-        unchanged = min(self._estimate(row)[1] for row in hypothesis)
+        unchanged = min(each.unchanged for each in found)
         warning = (
             "Most features differ, so normalization has no unchanged majority to rest on. Fold "
             "changes are relative to the typical feature, and may all be too high or too low."
@@ -80,69 +90,84 @@ class DefaultModel:
         )
 
     def contrast(self, weights: Floats) -> Estimate:
-        found, bound = self._estimate(weights)[0], self._absence(weights)[1]
+        found, bound = self._estimate(weights).estimate, self._absence(weights)[1]
         return replace(found, value=np.where(np.isnan(found.value), bound, found.value))
 
     def joint(self, hypothesis: Floats) -> Significance:
-        """A t test of one row, or an F test of several, and the tests of absent groups.
-        Where a feature has several of these, Bonferroni's rule makes them one."""
-        one = len(hypothesis) == 1
-        test = self._estimate(hypothesis[0])[0].t_test() if one else self._f_test(hypothesis)
-        chances = np.array([test.p, *(self._absence(row)[0] for row in hypothesis)])
+        """A t test of one row, or an F test of several, and the test of absent groups.
+        Where a feature has both, Bonferroni's rule makes them one."""
+        rows = self._by_group(hypothesis)
+        test = self._f_test(rows) if len(rows) > 1 else self._estimate(rows[0]).estimate.t_test()
+        absence = nanstats.minimum(np.array([self._absence(row)[0] for row in rows]))
+        chances = np.array([test.p, absence])
         return replace(test, p=np.minimum(nanstats.minimum(chances) * nanstats.count(chances), 1))
 
-    def _estimate(self, weights: Floats) -> tuple[Estimate, float]:
-        """Without what the features share; and the share of them that is unchanged."""
+    def _by_group(self, hypothesis: Floats) -> Floats:
+        """The same hypothesis as each group's distance from the mean, so that it does not matter
+        which one is the reference."""
+        means = self._members / self._members.sum(0)
+        rows = means.T @ np.linalg.pinv(hypothesis @ self._by_unit) @ hypothesis
+        whole = np.linalg.matrix_rank(rows, 1e-6) == len(hypothesis) > 1
+        return rows[np.abs(rows).max(1) > 1e-6] if whole else hypothesis
+
+    def _estimate(self, weights: Floats) -> _Adjusted:
         if (key := weights.tobytes()) in self._estimates:
             return self._estimates[key]
         self._progress(1.0)
         by_unit = (weights @ self._by_unit) ** 2
         leaning = by_unit @ self._members / by_unit.sum()  # each group's share of its variance
-        found, unchanged = self._without_factors(weights, leaning), 1.0
+        found, offset, unchanged = self._without_factors(weights, leaning), 0.0, 1.0
         if self._normalized:
             shift = fit_shared_shift(found, np.ones((len(found.value), 1)), np.array([_OFFSET_SD]))
             unchanged, trust = shift.unchanged, np.interp(shift.unchanged, _MAJORITY, (0, 1))
             error = np.sqrt(found.error**2 + trust**2 * shift.covariance[0, 0])
-            found = Estimate(found.value - trust * shift.slopes[0], error, found.df)
+            offset = trust * shift.slopes[0]
+            found = Estimate(found.value - offset, error, found.df)
         # As in Welch's test, a contrast that leans on a small group's variance has few degrees.
         uneven = ((leaning - self._members.mean(0)) ** 2 / self._fit.group_df).sum()
-        self._estimates[key] = replace(found, df=1 / (1 / found.df + uneven)), unchanged
+        found = replace(found, df=1 / (1 / found.df + uneven))
+        self._estimates[key] = _Adjusted(found, offset, unchanged)
         return self._estimates[key]
 
     def _without_factors(self, weights: Floats, leaning: Floats) -> Estimate:
         """Less what the groups' chance imbalance along the hidden factors adds."""
         fit, factors, plain = self._fit, self._fit.factors, self._fit.linear.contrast(weights)
-        if not (count := factors.loadings.shape[1]):
+        loadings, removable, count = self._loadings, self._removable, len(self._removable)
+        if not removable.any():
             return plain
         variance, noise = fit.linear.variance, fit.plain_unscaled @ weights @ weights
         by_chance = np.sqrt(nanstats.median(noise) / factors.df)
         left = fit.variance_left * np.maximum(leaning @ factors.by_group, 1)
         left = np.minimum(left, np.maximum(fit.variance_left, variance))
 
-        def with_variance(left: Floats, share: float) -> Estimate:
+        def with_variance(left: Floats, share: Floats | float) -> Estimate:
             error = np.sqrt(np.maximum(plain.error**2 + share * noise * (left - variance), 0))
             lost = np.maximum(1 / fit.df_left - 1 / fit.linear.df, 0)
             return Estimate(plain.value, error, 1 / (1 / plain.df + share * lost))
 
         # A shift of all features alike has a term of its own, so that no factor takes it away.
         # The slopes' prior is twice as wide as chance, or it would hide a real imbalance.
-        columns = np.column_stack([factors.loadings, np.ones(len(noise))])
+        columns = np.column_stack([loadings, np.ones(len(noise))])
         prior_sd = np.array([2 * by_chance] * count + [_OFFSET_SD])
         shift = fit_shared_shift(with_variance(left, 1), columns, prior_sd)
         wide = shift.covariance[:count, :count]
         covariance = np.linalg.solve(np.eye(count) + 0.75 * wide / by_chance**2, wide)
         z = shift.slopes[:count] / by_chance
-        share = 1 - chance_of_biology(z)
+        trust = 1 - chance_of_biology(z, removable)
+        share = trust * np.nan_to_num(nanstats.ratio(loadings**2 @ removable, (loadings**2).sum(1)))
         # The loadings' own errors count in proportion to the imbalance.
         found = with_variance(left * max((factors.df + z @ z) / (factors.df + count / 2), 1), share)
-        loadings = share * factors.loadings
-        uncertain = np.vecdot(loadings @ covariance, loadings)
-        value = found.value - loadings @ shift.slopes[:count]
-        return Estimate(value, np.sqrt(found.error**2 + uncertain), found.df)
+        loadings = loadings * removable
+        imbalance = loadings @ shift.slopes[:count]
+        uncertain = trust**2 * np.vecdot(loadings @ covariance, loadings)
+        uncertain += trust * (1 - trust) * imbalance**2
+        return Estimate(
+            found.value - trust * imbalance, np.sqrt(found.error**2 + uncertain), found.df
+        )
 
     def _f_test(self, hypothesis: Floats) -> Significance:
         """Of the rows' own estimates, which keep the correlation that they have in the fit."""
-        linear, found = self._fit.linear, [self._estimate(row)[0] for row in hypothesis]
+        linear, found = self._fit.linear, [self._estimate(row).estimate for row in hypothesis]
         value, error, df = np.dstack([(e.value, e.error, e.df) for e in found])
         unscaled = hypothesis @ linear.unscaled @ hypothesis.T
         own_error = np.sqrt(np.einsum("fii->fi", unscaled) * linear.variance[:, None])
@@ -153,7 +178,7 @@ class DefaultModel:
             unscaled * stretch[:, :, None] * stretch[:, None],
             hypothesis @ linear.undetermined @ hypothesis.T,
             linear.variance,
-            np.fmin(nanstats.minimum(df, 1), linear.df),
+            np.fmin(1 / nanstats.mean(1 / df, 1), linear.df),
         )
         return rows.joint(np.eye(len(hypothesis)))
 

@@ -16,6 +16,7 @@ from metabodesk.core.numerics.inference.mixtures import mixture_weights, relativ
 
 _CENSORING_ROUNDS, _SETTLED = 4, 0.02  # in standard errors of a mean, about
 _RATE_PRIOR = 20  # values with which a feature starts out at the usual rate of random gaps
+_EFFECT_ODDS = 0.3  # that an effect, rather than the run, is behind a feature's difference
 _JITTER = 1e-9  # keeps the sum of squares positive where the terms explain all
 
 
@@ -124,9 +125,9 @@ class MixedBlock:
         `taken` holds the tested columns' coefficients that were subtracted from the values."""
         restricted, no_effect = self._log_likelihoods(name, taken)
         if name not in priors:
-            # Where each group is one batch, only the many features without an effect show how
-            # much batches differ.
-            odds = relative(no_effect) + 0.02 if name == "batch" else 1
+            # Where the groups go with the run, only the many features without an effect show how
+            # much of the run's variation lies along them.
+            odds = 1 if name == "subject" else relative(no_effect) + _EFFECT_ODDS
             priors[name] = mixture_weights((relative(restricted) * odds)[:, self.df > 0], 300)
         posterior = relative(restricted) * priors[name][:, None]
         posterior /= posterior.sum(0)

@@ -9,12 +9,16 @@ import numpy as np
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.numerics.inference.estimates import Estimate
-from metabodesk.core.numerics.multivariate.principal_components import gram, leading_eigen
+from metabodesk.core.numerics.inference.mixtures import spaced
+from metabodesk.core.numerics.multivariate.principal_components import gram, leading_eigen, varimax
 
 _MOST_FACTORS = 12
 _EFFECTS = 2.6 * 1.5 ** np.arange(12)  # the sizes of true effects, in typical standard errors
 _FIT_FEATURES = 2000
-_BIOLOGY = 0.03  # the prior odds that the groups really differ along a factor
+_BIOLOGY = 0.05  # the prior odds that the groups really differ along a widespread factor
+# The share of a factor that lies outside its leading tenth of the features, at which it is not
+# removed, and fully. Normally distributed loadings give 0.56.
+_WIDESPREAD = (0.25, 0.4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +38,7 @@ class HiddenFactors:
         Components fit the residuals better than they would fit a new sample, such as a contrast.
         So `left` is what leaving out one direction at a time gives, averaged over all rotations.
         """
-        usable = np.flatnonzero(sd > 0)
-        usable = usable[:: len(usable) // _FIT_FEATURES + 1]
+        usable = spaced(np.where(sd > 0, sd, np.nan), _FIT_FEATURES)
         scaled = left[:, usable] / sd[usable]
         if (count := int(min(_MOST_FACTORS, df - 1, len(usable) / 10))) < 1 or not scaled.any():
             return cls(np.zeros((len(sd), 0)), np.ones(len(sd)), 1.0, df, np.ones(groups.max() + 1))
@@ -57,6 +60,18 @@ class HiddenFactors:
         by_group /= np.average(by_group, weights=sizes) + 1e-30
         return cls(loadings, share * (df / (kept.sum() + others)) ** 2, df_left / df, df, by_group)
 
+    def rotated(self, variance_left: Floats) -> tuple[Floats, Floats]:
+        """Loadings that set classes of features apart, and how far each factor may be removed.
+
+        Only unchanged features show a chance imbalance along a factor. One that few features
+        carry, such as a class of lipids, may have none of those, and so has to stay.
+        """
+        scaled = np.nan_to_num(self.loadings.T / np.sqrt(variance_left))
+        turn = varimax(scaled, 20)
+        squares = np.sort((turn @ scaled) ** 2)
+        outside = squares[:, : len(scaled.T) * 9 // 10].sum(1) / (squares.sum(1) + 1e-30)
+        return self.loadings @ turn.T, np.interp(outside, _WIDESPREAD, (0, 1))
+
 
 @dataclass(frozen=True, eq=False)
 class SharedShift:
@@ -70,8 +85,8 @@ class SharedShift:
 def fit_shared_shift(effect: Estimate, columns: Floats, prior_sd: Floats) -> SharedShift:
     """Regresses the estimates on `columns` (features, terms), by expectation-maximisation. Each
     feature has no effect, or one from a grid with learnt weights (Gerard and Stephens 2020)."""
-    usable = np.flatnonzero((effect.error > 0) & np.isfinite(effect.value))
-    usable = usable[:: len(usable) // _FIT_FEATURES + 1]
+    known = (effect.error > 0) & np.isfinite(effect.value)
+    usable = spaced(np.where(known, effect.error, np.nan), _FIT_FEATURES)
     slopes, prior = np.zeros(len(prior_sd)), np.diag(prior_sd**-2.0)
     if len(usable) < 3:
         return SharedShift(slopes, 0 * prior, 1.0)
@@ -116,10 +131,9 @@ def fit_shared_shift(effect: Estimate, columns: Floats, prior_sd: Floats) -> Sha
     return SharedShift(slopes, covariance, float(member[0].mean()))
 
 
-def chance_of_biology(z: Floats) -> float:
-    """That groups which differ by `z` standard errors along each factor really differ along one,
-    as when a whole class of compounds responds."""
+def chance_of_biology(z: Floats, weights: Floats) -> float:
+    """That groups which differ by `z` standard errors along each factor really differ along one."""
     spread = 25
     log_ratios = z**2 / 2 * spread / (1 + spread) - np.log1p(spread) / 2
-    odds = _BIOLOGY * np.exp(np.minimum(log_ratios, 50)).sum()
+    odds = _BIOLOGY * np.exp(np.minimum(log_ratios, 50)) @ weights
     return float(odds / (1 + odds))

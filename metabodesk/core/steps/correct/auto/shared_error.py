@@ -18,6 +18,7 @@ import numpy as np
 
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.multivariate.principal_components import varimax
 from metabodesk.core.progress import Progress
 
 _RANK = 32
@@ -25,7 +26,7 @@ _MOST_FACTORS = 16  # of each kind
 # Stopping early regularises the fit: it stays near its start, in which the QCs' factors are
 # technical. More rounds hand more of them to biology, and do not lower the error on real runs.
 _EM_ROUNDS = 7
-_L1_ROUNDS, _VARIMAX_ROUNDS = 7, 10
+_L1_ROUNDS = 7
 _TECHNICAL_PRIOR, _BIOLOGICAL_PRIOR = 2.0, 0.4  # ridge penalties on the loadings, in observations
 _LEAST_OWN = 0.01  # share of a feature's variance that no factor may claim
 # The fit starts with little biology, which grows where the samples need it. The other way round,
@@ -251,7 +252,7 @@ def _sparse_effects(errors: Floats, biology: Floats, samples: int) -> tuple[Floa
     if not real.any():
         return np.zeros_like(biology), np.zeros_like(errors[:, :1])
     axes = (axes.mT * real[:, :, None])[:, real.any(0)]
-    axes = _varimax(axes @ apart) @ axes
+    axes = varimax(axes @ apart, 10) @ axes
     effects = _l1_residuals(errors, axes @ apart)
     size = np.abs(effects)
     usual = nanstats.MAD_TO_SD * nanstats.median(size, 2)[:, :, None] + _TINY
@@ -278,18 +279,6 @@ def _l1_residuals(x: Floats, y: Floats) -> Floats:
         slopes = np.linalg.solve(system, ((weight * y) @ x.mT)[..., None])[..., 0]
         miss = y - slopes.astype(np.float32) @ x
     return miss
-
-
-def _varimax(loadings: Floats) -> Floats:
-    """The rotation under which each factor involves as few features as may be (Kaiser 1958)."""
-    turn = np.eye(loadings.shape[1], dtype=np.float32)
-    for _ in range(_VARIMAX_ROUNDS):
-        turned = turn @ loadings
-        squares = turned**2
-        squares -= squares.mean(2, keepdims=True)
-        left, _, right = np.linalg.svd((turned * squares) @ loadings.mT)
-        turn = left @ right
-    return turn
 
 
 def _dots(left: Floats, right: Floats) -> Floats:
