@@ -62,3 +62,9 @@ def test_a_high_area_that_comes_from_drift_is_no_hit():
     assert (tables["roc"]["auc_low"] > 0.5).sum() > 50
     assert tables["roc"].query("q <= 0.05").index.tolist() == ["0"]
     pd.testing.assert_series_equal(tables["roc"]["q"], tables["compare"]["q"])
+
+
+def test_the_warnings_of_the_test_are_passed_on():
+    values, sheet = frames(repeats=2)
+    values["copy"], sheet["time"] = values["f00"], np.resize(["early", "late"], len(sheet))
+    assert {"roc.copies", "roc.over_time"} <= run(logged(values, sheet), Roc()).warnings.keys()

@@ -9,6 +9,7 @@ import metabodesk as md
 from metabodesk.core.analyses.models.pls import PlsDa
 from metabodesk.core.analyses.univariate.compare import Compare
 from metabodesk.core.analyses.univariate.default_model.random_effects import MixedBlock, Terms
+from metabodesk.core.analyses.univariate.linear_model import LinearModel
 from metabodesk.core.analyses.univariate.time_course import TimeCourse
 from metabodesk.core.recipe.edits import Exclusion
 from tests.core.analyses.univariate.simulation import log_study, noise
@@ -169,14 +170,58 @@ def test_groups_that_share_no_batch_are_judged_by_how_much_batches_differ(batche
     assert set(tables[0]["p"].nsmallest(15).index) == set(tables[0].index[changed])
 
 
-def test_a_class_of_compounds_that_varies_and_responds_together_stays_a_hit():
-    rng, treated, lipids = np.random.default_rng(0), np.arange(40) % 2, np.arange(300) < 40
-    logs = features(rng, 40) + np.outer(rng.normal(0, 0.5, 40) + treated, lipids)
-    table = standard(logs, group=treated).tables["compare"]
-    assert (table["q"][lipids] <= 0.05).all()
-    assert table["log2_fc"][lipids].mean() == pytest.approx(
-        table["log2_fc_plain"][lipids].mean(), abs=0.1
+@pytest.mark.parametrize(("responding", "size"), [(40, 0.6), (30, 1.0)])
+def test_a_class_of_compounds_that_varies_together_keeps_its_response(responding, size):
+    treated, changed, tables = np.arange(20) % 2, np.arange(300) < responding, []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        logs = features(rng, 20, sd=0.2) + np.outer(rng.normal(0, 0.5, 20), np.arange(300) < 40)
+        tables.append(
+            standard(logs + size * np.outer(treated, changed), group=treated).tables["compare"]
+        )
+    found = pd.concat([table[changed] for table in tables])
+    assert found["log2_fc"].mean() == pytest.approx(found["log2_fc_plain"].mean(), rel=0.1)
+    assert ((found["log2_fc_low"] < size) & (size < found["log2_fc_high"])).mean() > 0.85
+    assert rates(tables, changed)[0] < 0.12
+
+
+def test_it_does_not_matter_which_group_is_the_reference():
+    rng, group = np.random.default_rng(0), np.repeat(list("abc"), [4, 8, 14])
+    logs = features(rng, 26) + rng.normal(size=(26, 2)) @ rng.normal(0, 0.2, (2, 300))
+    logs[group == "a", :60] += 1
+    orders = [Compare(groups=tuple(order), name=order) for order in ("abc", "cba")]
+    tables = standard(logs, *orders, group=group).tables
+    np.testing.assert_allclose(tables["abc"]["p"], tables["cba"]["p"], rtol=1e-6)
+
+
+def test_nor_in_which_order_the_features_stand():
+    rng, treated = np.random.default_rng(0), np.arange(12) % 2
+    logs = features(rng, 12, 2500) + rng.normal(size=(12, 2)) @ rng.normal(0, 0.2, (2, 2500))
+    first, second = (standard(x, group=treated).tables["compare"] for x in (logs, logs[:, ::-1]))
+    np.testing.assert_allclose(first["p"], second["p"][::-1], rtol=1e-6)
+
+
+def test_doses_that_were_injected_in_order_get_a_warning_and_keep_the_error_rate():
+    dose, changed, tables = np.arange(20) // 4, np.arange(300) < 30, []
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        logs = features(rng, 20, sd=0.4) + np.outer(np.linspace(-1, 1, 20), rng.normal(0, 0.2, 300))
+        logs += np.outer(dose, changed * np.resize([0.5, -0.5], 300))
+        result = standard(logs, LinearModel(column="dose"), dose=dose, order=range(20))
+        tables.append(result.tables["linear_model"])
+    assert "dose" in result.warnings["linear_model.groups_uneven_order"]
+    false_share, power = rates(tables, changed)
+    assert false_share < 0.1 and power > 0.5
+
+
+def test_logarithms_are_not_logged_again_where_no_step_has_looked_at_them():
+    logs, treated = features(np.random.default_rng(0), 12), np.arange(12) % 2
+    logs[:, 0] += 2 * treated
+    result = run(
+        md.Study.from_frames(pd.DataFrame(logs), pd.DataFrame({"group": treated})), Compare()
     )
+    assert result.tables["compare"]["difference"].iloc[0] == pytest.approx(2, abs=0.4)
+    assert result.tables["compare"]["log2_fc"].isna().all()
 
 
 def test_shared_variation_is_taken_out_which_gains_power():
@@ -210,6 +255,14 @@ def test_values_that_the_user_masked_say_nothing_of_a_limit():
     q = standard(logs, exclusions=masks, group=treated).tables["compare"]["q"]
     assert q["8"] < 1e-3
     assert not q["7"] < 0.5
+
+
+def test_a_peak_that_one_batch_lacks_is_no_difference_between_uneven_groups():
+    batch, treated = np.arange(80) // 40, (np.arange(80) % 4 == 0) != (np.arange(80) >= 40)
+    logs = features(np.random.default_rng(0), 80)
+    logs[batch == 1, :30] = np.nan
+    table = standard(logs, group=treated, batch=batch).tables["compare"][:30]
+    assert table["q"].min() > 0.05 and abs(table["log2_fc"].mean()) < 0.06
 
 
 def test_a_compound_that_appears_only_after_treatment_is_an_interaction():

@@ -111,32 +111,19 @@ class DefaultModel:
         return rows[np.abs(rows).max(1) > 1e-6] if whole else hypothesis
 
     def _estimate(self, weights: Floats) -> _Adjusted:
-        if (key := weights.tobytes()) in self._estimates:
-            return self._estimates[key]
-        self._progress(1.0)
-        by_unit = (weights @ self._by_unit) ** 2
-        leaning = by_unit @ self._members / by_unit.sum()  # each group's share of its variance
-        found, offset, unchanged = self._without_factors(weights, leaning), 0.0, 1.0
-        if self._normalized:
-            shift = fit_shared_shift(found, np.ones((len(found.value), 1)), np.array([_OFFSET_SD]))
-            unchanged, trust = shift.unchanged, np.interp(shift.unchanged, _MAJORITY, (0, 1))
-            error = np.sqrt(found.error**2 + trust**2 * shift.covariance[0, 0])
-            offset = trust * shift.slopes[0]
-            found = Estimate(found.value - offset, error, found.df)
-        # As in Welch's test, a contrast that leans on a small group's variance has few degrees.
-        uneven = ((leaning - self._members.mean(0)) ** 2 / self._fit.group_df).sum()
-        found = replace(found, df=1 / (1 / found.df + uneven))
-        self._estimates[key] = _Adjusted(found, offset, unchanged)
+        if (key := weights.tobytes()) not in self._estimates:
+            self._progress(1.0)
+            self._estimates[key] = self._adjusted(weights)
         return self._estimates[key]
 
-    def _without_factors(self, weights: Floats, leaning: Floats) -> Estimate:
-        """Less what the groups' chance imbalance along the hidden factors adds."""
+    def _adjusted(self, weights: Floats) -> _Adjusted:
+        """Less the offset, and what the groups' chance imbalance along the hidden factors adds."""
         fit, factors, plain = self._fit, self._fit.factors, self._fit.linear.contrast(weights)
         loadings, removable, count = self._loadings, self._removable, len(self._removable)
-        if not removable.any():
-            return plain
+        by_unit = (weights @ self._by_unit) ** 2
+        leaning = by_unit @ self._members / by_unit.sum()  # each group's share of the variance
         variance, noise = fit.linear.variance, fit.plain_unscaled @ weights @ weights
-        by_chance = np.sqrt(nanstats.median(noise) / factors.df)
+        by_chance = np.sqrt(nanstats.median(noise) / max(factors.df, 1))
         left = fit.variance_left * np.maximum(leaning @ factors.by_group, 1)
         left = np.minimum(left, np.maximum(fit.variance_left, variance))
 
@@ -145,25 +132,29 @@ class DefaultModel:
             lost = np.maximum(1 / fit.df_left - 1 / fit.linear.df, 0)
             return Estimate(plain.value, error, 1 / (1 / plain.df + share * lost))
 
-        # A shift of all features alike has a term of its own, so that no factor takes it away.
+        # The offset is fitted even where it is to stay, so that no factor takes it away.
         # The slopes' prior is twice as wide as chance, or it would hide a real imbalance.
         columns = np.column_stack([loadings, np.ones(len(noise))])
         prior_sd = np.array([2 * by_chance] * count + [_OFFSET_SD])
         shift = fit_shared_shift(with_variance(left, 1), columns, prior_sd)
-        wide = shift.covariance[:count, :count]
+        wide, z = shift.covariance[:-1, :-1], shift.slopes[:-1] / by_chance
         covariance = np.linalg.solve(np.eye(count) + 0.75 * wide / by_chance**2, wide)
-        z = shift.slopes[:count] / by_chance
         trust = 1 - chance_of_biology(z, removable)
         share = trust * np.nan_to_num(nanstats.ratio(loadings**2 @ removable, (loadings**2).sum(1)))
         # The loadings' own errors count in proportion to the imbalance.
-        found = with_variance(left * max((factors.df + z @ z) / (factors.df + count / 2), 1), share)
-        loadings = loadings * removable
-        imbalance = loadings @ shift.slopes[:count]
-        uncertain = trust**2 * np.vecdot(loadings @ covariance, loadings)
-        uncertain += trust * (1 - trust) * imbalance**2
-        return Estimate(
-            found.value - trust * imbalance, np.sqrt(found.error**2 + uncertain), found.df
-        )
+        stretch = max((factors.df + z @ z) / max(factors.df + count / 2, 1), 1)
+        found, loadings = with_variance(left * stretch, share), loadings * removable
+        imbalance = loadings @ shift.slopes[:-1]
+        unchanged = shift.unchanged if self._normalized else 1
+        majority = self._normalized * np.interp(unchanged, _MAJORITY, (0, 1))
+        doubt = trust**2 * np.vecdot(loadings @ covariance, loadings)
+        doubt += trust * (1 - trust) * imbalance**2 + majority**2 * shift.covariance[-1, -1]
+        offset = majority * shift.slopes[-1]
+        # As in Welch's test, a contrast that leans on a small group's variance has few degrees.
+        uneven = ((leaning - self._members.mean(0)) ** 2 / fit.group_df).sum()
+        error, df = np.sqrt(found.error**2 + doubt), 1 / (1 / found.df + uneven)
+        value = found.value - trust * imbalance - offset
+        return _Adjusted(Estimate(value, error, df), offset, unchanged)
 
     def _f_test(self, hypothesis: Floats) -> Significance:
         """Of the rows' own estimates, which keep the correlation that they have in the fit."""

@@ -16,7 +16,7 @@ from metabodesk.core.numerics.inference.mixtures import mixture_weights, relativ
 
 _CENSORING_ROUNDS, _SETTLED = 4, 0.02  # in standard errors of a mean, about
 _RATE_PRIOR = 20  # values with which a feature starts out at the usual rate of random gaps
-_EFFECT_ODDS = 0.3  # that an effect, rather than the run, is behind a feature's difference
+_EFFECT_ODDS = 0.2  # that an effect, rather than the run, is behind a feature's difference
 _JITTER = 1e-9  # keeps the sum of squares positive where the terms explain all
 
 
