@@ -12,11 +12,7 @@ from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.study.scale import LINEAR, Scale
 from metabodesk.core.study.study import Origin, Study
 from metabodesk.core.wording import count, numbered, suggestion
-from metabodesk.io.importing.cells.feature_table import (
-    Columns,
-    FeatureTable,
-    repeats_notice,
-)
+from metabodesk.io.importing.cells.feature_table import Columns, FeatureTable, repeats_notice
 from metabodesk.io.importing.cells.files import Book, Contents
 from metabodesk.io.importing.choices import Choices
 from metabodesk.io.importing.combining import combine

@@ -169,9 +169,7 @@ def _standards_check(
     # Among many standards, one is often beyond the limit by chance.
     alone = (np.abs(deviations) > np.fmax(limit, np.fmin(4 * scatter, 99))).any(1)
     grade = np.select(
-        [judged == 0, 2 * beyond >= judged, alone | (2 * near >= judged)],
-        [-1, FAIL, WARN],
-        PASS,
+        [judged == 0, 2 * beyond >= judged, alone | (2 * near >= judged)], [-1, FAIL, WARN], PASS
     )
     labels, reasons = study.features["label"].loc[standards.columns], {}
     for row in np.flatnonzero(grade > PASS):

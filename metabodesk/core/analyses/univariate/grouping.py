@@ -129,11 +129,7 @@ class Grouping:
         )
 
     def model(
-        self,
-        values: Floats,
-        variances: Variances,
-        progress: Progress,
-        known: Moments | None = None,
+        self, values: Floats, variances: Variances, progress: Progress, known: Moments | None = None
     ) -> GroupModel:
         """`known` are the moments of `values`, where the caller has them already."""
         matrix, k = self.design.matrix, len(self.names)

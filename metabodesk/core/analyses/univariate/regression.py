@@ -20,11 +20,7 @@ from metabodesk.core.analyses.univariate.estimable import is_estimable, require_
 from metabodesk.core.analyses.univariate.findings import Contrast, ContrastUnits, Design, Procedure
 from metabodesk.core.analyses.univariate.grouping import MIXED_MODEL, moderated
 from metabodesk.core.analyses.univariate.mixed_model import fit_mixed
-from metabodesk.core.analyses.univariate.observations import (
-    Counts,
-    Observations,
-    OnBothScales,
-)
+from metabodesk.core.analyses.univariate.observations import Counts, Observations, OnBothScales
 from metabodesk.core.analyses.univariate.studentized_range import tukey_test
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.numerics.inference.group_means import moments

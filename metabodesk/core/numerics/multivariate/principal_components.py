@@ -155,10 +155,7 @@ def gram(
 
 
 def leading_loadings(
-    centred: Floats,
-    components: int,
-    rows: Mask | None = None,
-    progress: Progress = UNWATCHED,
+    centred: Floats, components: int, rows: Mask | None = None, progress: Progress = UNWATCHED
 ) -> tuple[Floats, Floats]:
     """Loadings and their sums of squares, from the smaller Gram matrix of `centred[rows]`."""
     taken = np.arange(len(centred)) if rows is None else np.flatnonzero(rows)

@@ -7,25 +7,18 @@ import numpy as np
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.numerics.arrays import Ints
+from metabodesk.io.importing import vocabulary as words
 from metabodesk.io.importing.cells.feature_table import no_intensities
 from metabodesk.io.importing.cells.grid import HEAD, CellGrid
 from metabodesk.io.importing.cells.numbers import EMPTY, NUMBER, TEXT
 from metabodesk.io.importing.cells.table_bounds import body_rows, header_row
 from metabodesk.io.importing.choices import Choices, remedy
-from metabodesk.io.importing.vocabulary import (
-    ANY_IDS,
-    FEATURE_IDS,
-    FEATURE_SPELLINGS,
-    FEATURE_WORDS,
-    ROW_NUMBERS,
-    SAMPLE_IDS,
-    SAMPLE_WORDS,
-    key,
-    numbered_stem,
-)
+from metabodesk.io.importing.vocabulary import key, numbered_stem
 
-_ID_WORDS = frozenset((*SAMPLE_IDS, *FEATURE_IDS, *ANY_IDS, *FEATURE_SPELLINGS["name"]))
-_KNOWN = _ID_WORDS.union(SAMPLE_WORDS, FEATURE_WORDS, ROW_NUMBERS)
+_ID_WORDS = frozenset(
+    (*words.SAMPLE_IDS, *words.FEATURE_IDS, *words.ANY_IDS, *words.FEATURE_SPELLINGS["name"])
+)
+_KNOWN = _ID_WORDS.union(words.SAMPLE_WORDS, words.FEATURE_WORDS, words.ROW_NUMBERS)
 
 
 @dataclass(frozen=True)
@@ -109,7 +102,7 @@ def _below_labels(grid: CellGrid, top: int, left: int) -> tuple[int, int] | None
     if depth == 1 and (kinds[:start] > EMPTY).sum() == 1:
         names = [text for text in grid.row(header)[start:] if text]
         is_data = (kinds == NUMBER).sum() >= (kinds[start + 1 :] == TEXT).sum()
-        is_label = key(grid.text(header, left)) in SAMPLE_WORDS
+        is_label = key(grid.text(header, left)) in words.SAMPLE_WORDS
         if is_data or is_label or len(set(names)) < 0.7 * len(names):
             return None
     return header, start
@@ -123,8 +116,8 @@ def _names_rows(grid: CellGrid, above: list[int], header: int, start: int) -> bo
     rows = [grid.row(row)[start:] for row in above]
     if any(row[0] in row[1:] for row in rows):
         return False
-    known = (key(row[0]) in SAMPLE_WORDS or key(row[0]) in SAMPLE_IDS for row in rows)
-    return any(known) or key(grid.text(header, start)) in FEATURE_WORDS
+    known = (key(row[0]) in words.SAMPLE_WORDS or key(row[0]) in words.SAMPLE_IDS for row in rows)
+    return any(known) or key(grid.text(header, start)) in words.FEATURE_WORDS
 
 
 def _sparse_tier(grid: CellGrid, header: int, left: int) -> int | None:
@@ -147,7 +140,9 @@ def _find_corner(
     has_fractions = np.nansum(numbers % 1) > 0
     for column in np.flatnonzero(grid.kinds[body[-1]] == TEXT)[:50].tolist():
         is_named = key(headers[column]) in _ID_WORDS
-        if (is_named or is_like_next or has_fractions) and key(headers[column]) not in SAMPLE_WORDS:
+        if (is_named or is_like_next or has_fractions) and key(
+            headers[column]
+        ) not in words.SAMPLE_WORDS:
             return column, ()
     advice = f"Add a column of names, or give it the role 'sample' or 'feature' {remedy('column')}."
     if is_like_next:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from metabodesk.core.numerics.arrays import Ints
 from metabodesk.core.study.metadata import as_text
+from metabodesk.io.importing import vocabulary as words
 from metabodesk.io.importing.cells.feature_table import (
     Columns,
     FeatureTable,
@@ -22,15 +23,7 @@ from metabodesk.io.importing.cells.numbers import NUMBER
 from metabodesk.io.importing.cells.table_bounds import body_rows, header_row
 from metabodesk.io.importing.choices import remedy
 from metabodesk.io.importing.layouts.base import Request
-from metabodesk.io.importing.vocabulary import (
-    FEATURE_IDS,
-    FEATURE_SPELLINGS,
-    FEATURE_WORDS,
-    SAMPLE_IDS,
-    SAMPLE_WORDS,
-    best,
-    key,
-)
+from metabodesk.io.importing.vocabulary import best, key
 
 _BLOCK_ROWS = 100_000
 
@@ -63,7 +56,7 @@ class LongForm:
         if self.is_generic and len(used) == 3 and NUMBER in grid.kinds[:, used[2]]:
             blocks = blocks or {headers[used[2]]: used[2]}
             sample = next(c for c in used if c != feature) if sample is None else sample
-            if feature is None and key(headers[used[1]]) not in SAMPLE_WORDS:
+            if feature is None and key(headers[used[1]]) not in words.SAMPLE_WORDS:
                 feature = next(c for c in used if c != sample)
         if sample is None or feature is None or not blocks:
             return None
@@ -128,7 +121,7 @@ class _Pivot:
         columns[self.named_by], columns[value] = Region.ID, Region.INTENSITY
         rows = np.full(len(grid.kinds), Region.IGNORED, np.uint8)
         rows[self.header], rows[self.rows] = Region.ID, Region.INTENSITY
-        if key(headers[self.named_by[1]]) in FEATURE_IDS:
+        if key(headers[self.named_by[1]]) in words.FEATURE_IDS:
             del features["name"]
         return FeatureTable(
             values=values,
@@ -149,14 +142,14 @@ class _Pivot:
             (samples, self.sample_of, self.first_of_sample),
             (features, self.feature_of, self.first_of_feature),
         ]
-        is_about_features = key(name) in FEATURE_WORDS or (
-            key(name) not in SAMPLE_WORDS and not cells.any()
+        is_about_features = key(name) in words.FEATURE_WORDS or (
+            key(name) not in words.SAMPLE_WORDS and not cells.any()
         )
         for described, member_of, first in sides[::-1] if is_about_features else sides:
             if (cells == cells[first][member_of]).all():
                 described.setdefault(name, self.grid.described([column], self.rows[first])[0])
                 return Region.METADATA
-        if key(name) in (*FEATURE_SPELLINGS["rt"], *FEATURE_SPELLINGS["mz"]):
+        if key(name) in (*words.FEATURE_SPELLINGS["rt"], *words.FEATURE_SPELLINGS["mz"]):
             numbers = pd.Series(self.grid.numbers[self.rows, column])
             features[name] = list(map(as_text, numbers.groupby(self.feature_of).median()))
             return Region.METADATA
@@ -213,8 +206,8 @@ read_diann_report = LongForm(
     samples=("run",), features=("proteingroup",), values=("pgmaxlfq", "pgquantity")
 )
 read_any = LongForm(
-    samples=(*SAMPLE_IDS, "run", "injection", "replicate", "id"),
-    features=(*FEATURE_IDS, *FEATURE_SPELLINGS["name"], "protein", "peptide", "mz"),
+    samples=(*words.SAMPLE_IDS, "run", "injection", "replicate", "id"),
+    features=(*words.FEATURE_IDS, *words.FEATURE_SPELLINGS["name"], "protein", "peptide", "mz"),
     values=(
         *("intensity", "area", "peakarea", "abundance", "value", "height", "peakheight"),
         *("concentration", "conc", "response", "signal", "amount", "quantity"),

@@ -8,22 +8,14 @@ import numpy as np
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.wording import listing
+from metabodesk.io.importing import vocabulary as words
 from metabodesk.io.importing.cells.feature_table import no_intensities
 from metabodesk.io.importing.choices import remedy
 from metabodesk.io.importing.layouts.base import Request
 from metabodesk.io.importing.layouts.column_roles import ColumnRoles
 from metabodesk.io.importing.sheets.joining import match_sheet
 from metabodesk.io.importing.sheets.name_matching import without_extension
-from metabodesk.io.importing.vocabulary import (
-    FEATURE_IDS,
-    FEATURE_SPELLINGS,
-    FEATURE_WORDS,
-    SAMPLE_IDS,
-    SAMPLE_WORDS,
-    bare,
-    key,
-    type_in_name,
-)
+from metabodesk.io.importing.vocabulary import bare, key, type_in_name
 
 _SAMPLE_NAME = re.compile(
     r"(sample|inj|subj|patient|ctr?l|control|case|treated|wt|ko|rep)[\W_]*[0-9]|s[\W_]?[0-9]+$",
@@ -89,9 +81,12 @@ def _by_words(across: ColumnRoles, down: ColumnRoles) -> int:
     top, left = [corner, *across.names], down.names
     lead = _as_headers(top) - _as_headers(left) + _as_names(left) - _as_names(top)
     word = key(corner)
-    if word in (*FEATURE_IDS, *FEATURE_SPELLINGS["name"], *_OF_FEATURES) and word != "name":
+    if (
+        word in (*words.FEATURE_IDS, *words.FEATURE_SPELLINGS["name"], *_OF_FEATURES)
+        and word != "name"
+    ):
         lead -= 3
-    elif word in SAMPLE_IDS:  # MetaboAnalyst writes `Sample` in the corner either way
+    elif word in words.SAMPLE_IDS:  # MetaboAnalyst writes `Sample` in the corner either way
         lead += 1
     has_label_row, label_columns = down.columns[0] in down.wordy, len(across.wordy)
     if has_label_row and not label_columns:
@@ -104,8 +99,8 @@ def _by_words(across: ColumnRoles, down: ColumnRoles) -> int:
 def _as_headers(texts: Sequence[str]) -> int:
     """Headers such as `batch` run across the samples, and `m/z` across the features."""
     keys = {key(bare(text)) for text in (*texts[:40], *texts[-10:])}
-    of_samples = len((keys & SAMPLE_WORDS) - _EITHER_SIDE)
-    of_features = len((keys & FEATURE_WORDS) - _EITHER_SIDE)
+    of_samples = len((keys & words.SAMPLE_WORDS) - _EITHER_SIDE)
+    of_features = len((keys & words.FEATURE_WORDS) - _EITHER_SIDE)
     return 3 * (min(of_samples, 2) - min(of_features, 2)) + bool(keys & {"class", "label", "type"})
 
 

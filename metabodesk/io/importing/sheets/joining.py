@@ -6,25 +6,17 @@ from dataclasses import dataclass, field
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.wording import count, listing
+from metabodesk.io.importing import vocabulary as words
 from metabodesk.io.importing.cells.feature_table import Columns
 from metabodesk.io.importing.choices import Choices, remedy
 from metabodesk.io.importing.sheets.columns import Description
 from metabodesk.io.importing.sheets.name_matching import match_names
 from metabodesk.io.importing.sheets.sheet import SEQUENCE_ORDER, Sheet, as_sheet
-from metabodesk.io.importing.vocabulary import (
-    ANY_IDS,
-    FEATURE_IDS,
-    FEATURE_WORDS,
-    ROW_NUMBERS,
-    SAMPLE_IDS,
-    SAMPLE_WORDS,
-    bare,
-    key,
-)
+from metabodesk.io.importing.vocabulary import bare, key
 
 _ID_WORDS = {
-    "sample": (*SAMPLE_IDS, *ANY_IDS, "name", "msassayname"),
-    "feature": (*FEATURE_IDS, *ANY_IDS, "name"),
+    "sample": (*words.SAMPLE_IDS, *words.ANY_IDS, "name", "msassayname"),
+    "feature": (*words.FEATURE_IDS, *words.ANY_IDS, "name"),
 }
 
 
@@ -183,7 +175,9 @@ def match_sheet(sheet: Sheet, noun: str, names: Sequence[str], choices: Choices)
         is_named = bool(chosen) or word in ranks
         # Counts, ages and orders match any numbered names, by pure chance.
         by_chance = not is_named and all(cell.isdigit() for cell in cells if cell)
-        is_metadata = word in SAMPLE_WORDS or word in FEATURE_WORDS or word in ROW_NUMBERS
+        is_metadata = (
+            word in words.SAMPLE_WORDS or word in words.FEATURE_WORDS or word in words.ROW_NUMBERS
+        )
         if by_chance and (is_metadata or found or len(set(cells)) < len(cells) - cells.count("")):
             continue
         pairs = match_names(names, cells)

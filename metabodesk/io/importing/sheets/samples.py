@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from metabodesk.core.wording import count, listing
+from metabodesk.io.importing import vocabulary as words
 from metabodesk.io.importing.cells.feature_table import Columns, spelling_notice
 from metabodesk.io.importing.choices import SAMPLE_ROLES, Choices, remedy
 from metabodesk.io.importing.sheets.columns import Column, Description
@@ -18,14 +19,8 @@ from metabodesk.io.importing.sheets.run_order import (
     order_from_times,
 )
 from metabodesk.io.importing.sheets.sample_types import find_types
-from metabodesk.io.importing.vocabulary import (
-    ACQUISITION_TIMES,
-    REMARKS,
-    SAMPLE_SPELLINGS,
-    STAND_INS,
-)
 
-_NEVER_GROUPS = ("injvol", "position", "path", "instrumentmethod", "dilution", *REMARKS)
+_NEVER_GROUPS = ("injvol", "position", "path", "instrumentmethod", "dilution", *words.REMARKS)
 _BATCH = re.compile(r"(?i)(?<![a-z])batch(?![a-z])")  # such as BATCH_LCMS or `Extraction batch`
 
 
@@ -57,8 +52,8 @@ def describe_samples(known: Description, ids: Sequence[str], choices: Choices) -
 
 
 def _find(known: Description, meaning: str, rows: Sequence[bool]) -> None:
-    spellings = known.candidates(meaning, SAMPLE_SPELLINGS[meaning])
-    found = list(dict.fromkeys(spellings + known.candidates(meaning, STAND_INS[meaning])))
+    spellings = known.candidates(meaning, words.SAMPLE_SPELLINGS[meaning])
+    found = list(dict.fromkeys(spellings + known.candidates(meaning, words.STAND_INS[meaning])))
     if meaning == "batch" and not found:
         found = [c for c in known.columns if not c.role and _BATCH.search(c.name)]
     found = [c for c in found if c.role or c.header != known.origins.get("type")]
@@ -70,7 +65,7 @@ def _find(known: Description, meaning: str, rows: Sequence[bool]) -> None:
     if not found:
         return
     column = found[0]
-    is_spelling = column.key in SAMPLE_SPELLINGS[meaning]
+    is_spelling = column.key in words.SAMPLE_SPELLINGS[meaning]
     known.give(meaning, column, None, keep=not is_spelling)
     rivals = [c for c in varying[1:] if c in spellings and c.cells != column.cells]
     if not column.role and (rivals or not is_spelling):
@@ -87,7 +82,7 @@ def _find_order(known: Description, ids: Sequence[str], choices: Choices) -> Non
         known.meant["order"] = [str(place + 1) for place in range(len(ids))]
         known.notices.append("The injection order is the table's own order, as was chosen.")
         return
-    if found := known.candidates("order", SAMPLE_SPELLINGS["order"]):
+    if found := known.candidates("order", words.SAMPLE_SPELLINGS["order"]):
         column = found[0]
         if has_dates(column):
             known.give("order", column, order_from_times(column, ids, choices), keep=True)
@@ -105,7 +100,7 @@ def _find_order(known: Description, ids: Sequence[str], choices: Choices) -> Non
 
 def _order_from_time(known: Description, ids: Sequence[str], choices: Choices) -> bool:
     """Only times that tell the injections apart will do: a date alone does not."""
-    columns = known.candidates("order", (*ACQUISITION_TIMES, "time"))
+    columns = known.candidates("order", (*words.ACQUISITION_TIMES, "time"))
     clocks = [column for column in columns if is_clock(column)]
     days = [column for column in columns if has_dates(column) and column.key != "time"]
     if clocks and days:

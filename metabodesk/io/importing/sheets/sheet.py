@@ -10,6 +10,7 @@ import pandas as pd
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.progress import UNWATCHED
 from metabodesk.core.wording import numbered
+from metabodesk.io.importing import vocabulary as words
 from metabodesk.io.importing.cells import delimited
 from metabodesk.io.importing.cells.feature_table import Columns
 from metabodesk.io.importing.cells.files import Book
@@ -18,16 +19,7 @@ from metabodesk.io.importing.cells.numbers import ABSENT, EMPTY, TEXT, find_nota
 from metabodesk.io.importing.cells.table_bounds import header_row
 from metabodesk.io.importing.choices import Choices
 from metabodesk.io.importing.sheets.name_matching import base_name
-from metabodesk.io.importing.vocabulary import (
-    ANY_IDS,
-    FEATURE_WORDS,
-    ROW_NUMBERS,
-    SAMPLE_IDS,
-    SAMPLE_SPELLINGS,
-    SAMPLE_WORDS,
-    bare,
-    key,
-)
+from metabodesk.io.importing.vocabulary import bare, key
 
 SEQUENCE_ORDER = "Run order"
 _ISA_IGNORED = ("termsourceref", "termaccessionnumber", "protocolref")
@@ -46,13 +38,13 @@ class Sheet:
     def about(self) -> str | None:
         """`sample` or `feature`, where the headers tell."""
         keys = {key(bare(header)) for header in self.columns} - {"name", "class", "type", "label"}
-        lead = len(keys & SAMPLE_WORDS) - len(keys & FEATURE_WORDS)
+        lead = len(keys & words.SAMPLE_WORDS) - len(keys & words.FEATURE_WORDS)
         return "sample" if lead > 0 or self.is_sequence else "feature" if lead < 0 else None
 
     def run_places(self) -> list[float]:
         """Each row's place in the run; none unless one column counts through the whole of it."""
         headers = {key(bare(header)): header for header in self.columns}
-        orders = [headers[word] for word in SAMPLE_SPELLINGS["order"] if word in headers]
+        orders = [headers[word] for word in words.SAMPLE_SPELLINGS["order"] if word in headers]
         if not orders:
             return []
         cells = self.columns[SEQUENCE_ORDER if self.is_sequence else orders[0]]
@@ -89,10 +81,10 @@ def pasted_sheet(text: str) -> Sheet:
 
 def id_column(sheet: Sheet, choices: Choices) -> str:
     """The column that names the samples, where there is no table to match it with."""
-    ranks = {word: rank for rank, word in enumerate((*SAMPLE_IDS, *ANY_IDS, "name"))}
+    ranks = {word: rank for rank, word in enumerate((*words.SAMPLE_IDS, *words.ANY_IDS, "name"))}
     named = sorted((h for h in sheet.columns if key(h) in ranks), key=lambda h: ranks[key(h)])
     chosen = [header for header in sheet.columns if choices.role(header) == "sample"]
-    others = [h for h in sheet.columns if key(h) not in SAMPLE_WORDS.union(ROW_NUMBERS)]
+    others = [h for h in sheet.columns if key(h) not in words.SAMPLE_WORDS.union(words.ROW_NUMBERS)]
     headers = chosen or named + others[:1] or list(sheet.columns)
     for header in headers:
         if len(set(sheet.columns[header]) - {""}) == len(sheet.rows):

@@ -85,7 +85,7 @@ class DefaultModel:
             "MetaboDesk's default test, a linear mixed model with empirical Bayes variances",
             own_variances=True,
             on_logs=not np.isnan(self.to_log2),
-            remark=f"The test allowed for {allowed}." if allowed else "",
+            remark=f"The test allowed for {allowed or 'random error only'}.",
             warnings={"no_majority": warning} if unchanged < _MAJORITY[1] else {},
         )
 
