@@ -17,7 +17,7 @@ from metabodesk.core.numerics.inference.linear_model import indicators
 from metabodesk.core.numerics.inference.mixtures import mixture_weights, spaced
 from metabodesk.core.numerics.inference.moderation import moderate
 from metabodesk.core.numerics.parallel.blocks import BLOCK_CELLS, map_blocks
-from metabodesk.core.progress import UNWATCHED
+from metabodesk.core.progress import Progress
 from metabodesk.core.study.study import Origin, Study
 
 _RATES = np.array([0.001, 0.01, 0.03, 0.06, 0.11, 0.2, 0.35, 0.6])
@@ -44,6 +44,7 @@ def fit_detection(
     restored: Floats | float,
     groups: Ints,
     subjects: Ints,
+    progress: Progress,
 ) -> Detection | None:
     """`values` are the units' log2 intensities, in which a part of the divisors was `restored`.
     Gives nothing if they have no gaps."""
@@ -59,7 +60,7 @@ def fit_detection(
     divisor = units.mean(study.log2_divisor(units.rows) - restored)
     lowest = nanstats.minimum(values + divisor)
     floor = float(np.nanquantile(lowest, 0.01))
-    own, shift = moments(values, groups), moments(divisor, groups)
+    own, shift = moments(values, groups, progress), moments(divisor, groups, progress)
     pooled, least = Pooled.of(own), nanstats.minimum(own.mean, 1)[:, None]
     sd = np.sqrt(np.fmax(moderate(pooled.variance, pooled.df)[0], 1e-4))
     # Repeats of a subject may share their gaps, so subjects are counted.
@@ -101,7 +102,7 @@ def fit_detection(
         )
 
     step = BLOCK_CELLS // (len(each) * _LIMITS * len(_RATES))
-    limited, rates, *by_chance = np.hstack(map_blocks(posterior, len(sd), step, UNWATCHED))
+    limited, rates, *by_chance = np.hstack(map_blocks(posterior, len(sd), step, progress))
     if_absent = np.minimum(lowest[:, None] - shift.mean, least) - 1
     # Means of cut-off values can mislead on one feature, so the table as a whole has a say.
     limited, rate = np.maximum(limited, limited.mean()), float(np.median(rates))

@@ -49,11 +49,11 @@ class DefaultModel:
         progress: Progress,
     ) -> None:
         study, self._normalized, self._progress = cohort.study, cohort.normalized, progress
-        restored = _injection_error(cohort, units)
+        restored, start = _injection_error(cohort, units), progress.at(0)
         values, self.to_log2 = _measured_logs(cohort, units, restored)
-        self._groups, self._members = moments(values, groups), indicators(groups)
+        self._groups, self._members = moments(values, groups, start), indicators(groups)
         self._by_unit = np.linalg.pinv(design.matrix)[:wanted]
-        self._detection = fit_detection(study, units, values, restored, groups, subjects)
+        self._detection = fit_detection(study, units, values, restored, groups, subjects, start)
         terms = partial(run_terms, study, units)
         self._fit = fit_default(
             design, wanted, values, groups, subjects, terms, self._detection, progress
