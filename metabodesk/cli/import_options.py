@@ -26,6 +26,7 @@ def add_import_arguments(parser: ArgumentParser) -> None:
         metavar="HEADER=ROLE",
         help=f"the role of a column or label row: {', '.join(ROLES)}; may be repeated",
     )
+    add("--encoding", metavar="NAME", help="of text that is not Unicode, such as cp1251 or gbk")
     add("--decimal", choices=OPTIONS["decimal"], help="the decimal mark")
     add("--missing", action="append", metavar="WORD", help="a further word for a missing value")
     add("--keep-zeros", action="store_true", help="zeros are values, not gaps")

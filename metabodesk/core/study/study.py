@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 from typing import Any
@@ -55,6 +56,7 @@ class Study:
     excluded: For each injection. Steps process an excluded one, but are never fitted on it.
     scale, before_scaling: The transformation so far; the values before any centring or scaling.
     divisors: What steps divided by.
+    measures: What else the file says of each value, such as `rt`. `measure` returns one.
     notices, sources, not_acquired: The import's messages; its files; listed samples without data.
 
     >>> study = md.read("table.csv", "samples.csv")
@@ -70,6 +72,7 @@ class Study:
     scale: Scale = LINEAR
     before_scaling: Floats | None = None
     divisors: tuple[Divisor, ...] = ()
+    measures: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     notices: tuple[str, ...] = ()  # the import's messages
     sources: tuple[Source, ...] = ()
     not_acquired: tuple[str, ...] = ()  # listed in a sheet or sequence, but without data yet
@@ -192,6 +195,18 @@ class Study:
         found: Mask = self.origin[where] <= Origin.GAP_FILLED.value
         found &= ~np.isnan(self.unscaled[where])
         return found
+
+    def measure(self, name: str) -> pd.DataFrame:
+        """Return another measure of each value, shaped like `to_frame`; missing where unknown.
+
+        name: `rt`, `width`, or another of those that docs/importing.md lists.
+
+        >>> md.read("table.csv").measure("rt").count().sum().item()
+        0
+        """
+        # Held by id, so that steps which drop or merge rows and columns need not know of them.
+        known = self.measures.get(name, pd.DataFrame(dtype=float))
+        return known.reindex(index=self.samples.index, columns=self.features.index).astype(float)
 
     def with_values(self, values: Floats, **changes: Any) -> Study:
         return self._changed(values=values, **changes)

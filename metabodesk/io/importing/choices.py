@@ -32,6 +32,8 @@ class Choices:
     samples_in: str | None = None
     block: str | None = None  # where a file has several kinds of intensity
     columns: Mapping[str, str] = field(default_factory=dict)  # header -> role
+    accept: Sequence[str] = ()  # doubts that the user has looked at and dismissed
+    encoding: str | None = None  # of text that is not Unicode
     decimal: str | None = None
     missing: Sequence[str] = ()  # further words that stand for a missing value
     keep_zeros: bool = False
@@ -46,7 +48,7 @@ class Choices:
     combine: Sequence[FilePath] = ()  # further tables of the same samples
 
     def __post_init__(self) -> None:
-        for name in ("missing", "name_parts", "combine"):
+        for name in ("accept", "missing", "name_parts", "combine"):
             if isinstance(lone := getattr(self, name), str | PathLike):
                 object.__setattr__(self, name, (lone,))
         for name, options in OPTIONS.items():

@@ -36,7 +36,7 @@ def combine(studies: Sequence[Study], names: Sequence[str], keep_ids: bool = Fal
     notices = [f"Combined {listing(names)}; the feature column 'table' tells them apart."]
     notices += dict.fromkeys(notice for study in studies for notice in study.notices)
     samples = first.samples.loc[shared]
-    values, origins, features = [], [], []
+    values, origins, features, kept = [], [], [], []
     for study, name, tag, found in zip(studies, names, tags, partners, strict=True):
         rows = study.samples.index.get_indexer(pd.Index([found[sample] for sample in shared]))
         if len(alone := study.samples.index.delete(rows)):
@@ -53,18 +53,29 @@ def combine(studies: Sequence[Study], names: Sequence[str], keep_ids: bool = Fal
                     "To correct drift by each table's own, process them apart."
                 )
         samples = samples.join(theirs[theirs.columns.difference(samples.columns, sort=False)])
+        kept.append(rows)
         values.append(study.values[rows])
         origins.append(study.origin[rows])
         prefix = "" if keep_ids and study is first else f"{tag}_"
         tables = study.features.get("table", tag) if keep_ids else tag
         features.append(study.features.assign(table=tables).add_prefix(prefix, axis=0))
     described = pd.concat(features)
+    feature_ids = numbered(described.index.tolist())
+    measures = {
+        name: pd.DataFrame(
+            np.hstack([s.measure(name).to_numpy()[r] for s, r in zip(studies, kept, strict=True)]),
+            samples.index,
+            feature_ids,
+        )
+        for name in dict.fromkeys(name for study in studies for name in study.measures)
+    }
     return replace(
         first,
         values=np.hstack(values),
         origin=np.hstack(origins),
         samples=sample_table(samples),
-        features=feature_table(described.set_axis(numbered(described.index.tolist()))),
+        features=feature_table(described.set_axis(feature_ids)),
+        measures=measures,
         excluded=np.zeros(len(shared), bool),
         notices=tuple(notices),
         sources=tuple(dict.fromkeys(source for study in studies for source in study.sources)),

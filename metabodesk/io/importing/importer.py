@@ -169,6 +169,10 @@ def _describe(found: Found, sheets: Mapping[Book, Sequence[Sheet]]) -> Reading:
         study,
         sources=tuple(each.contents.source for each in (book, *sheets)),
         not_acquired=_not_acquired(matches),
+        measures={
+            name: pd.DataFrame(cells, study.samples.index, study.features.index, copy=False)
+            for name, cells in table.measures.items()
+        },
     )
     candidates = group_candidates(samples, study.rows("sample").tolist())
     return Reading(

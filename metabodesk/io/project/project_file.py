@@ -85,6 +85,7 @@ def save_project(
         "notices": study.notices,
         "not_acquired": study.not_acquired,
         "excluded": study.samples.index[study.excluded].tolist(),
+        "measures": list(study.measures),
         "log": [vars(entry) for entry in project.log],
         "look": project.look,
         "layout": project.layout,
@@ -103,6 +104,7 @@ def save_project(
                 member.writelines(piece.encode() for piece in _table_json(table))
         # Measured values hardly compress, and trying would take twenty times as long.
         matrices = {"values": study.values, "before_scaling": study.before_scaling}
+        matrices |= {f"measure_{n}": study.measure(n).to_numpy() for n in study.measures}
         for name, matrix in matrices.items():
             if matrix is not None:
                 with archive.open(ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
@@ -135,6 +137,10 @@ def load_project(path: FilePath, progress: Progress = UNWATCHED) -> Project:
             excluded=samples.index.isin(manifest["excluded"]),
             scale=Scale(**manifest["scale"]),
             before_scaling=matrix("before_scaling", "<f8") if is_scaled else None,
+            measures={
+                name: pd.DataFrame(matrix(f"measure_{name}", "<f8"), samples.index, features.index)
+                for name in manifest.get("measures", ())
+            },
             notices=tuple(manifest["notices"]),
             sources=tuple(Source(**source) for source in manifest["sources"]),
             not_acquired=tuple(manifest["not_acquired"]),

@@ -54,6 +54,7 @@ class FeatureTable:
     features: Columns
     regions: Regions
     gap_filled: Mask | None = None
+    measures: Mapping[str, Floats] = field(default_factory=dict)  # as in Study, shaped like values
     meanings: Mapping[str, str] = field(default_factory=dict)  # header -> role, by the format
     rt_unit: str | None = None
     layout: str = ""  # its name, where that is not the reading layout's own

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.recipe.edits import apply_edits
@@ -42,11 +44,22 @@ def append_batch(old: Study, recipe: Recipe, new: Study, tolerances: Tolerances)
     extra_ids = _unused(extra.index, old.features.index)
     features = pd.concat([old.features, extra.rename(index=extra_ids)])
     columns = features.index.get_indexer(new.features.rename(index=old_ids | extra_ids).index)
-    values = np.full((len(samples), len(features)), np.nan)
-    origin = np.zeros(values.shape, np.uint8)
     n, p = old.values.shape
-    values[:n, :p], origin[:n, :p] = old.values, old.origin
-    values[n:, columns], origin[n:, columns] = new.values, new.origin
+
+    def stacked(above: NDArray[Any], below: NDArray[Any], gap: float = np.nan) -> NDArray[Any]:
+        both = np.full((len(samples), len(features)), gap, above.dtype)
+        both[:n, :p], both[n:, columns] = above, below
+        return both
+
+    values, origin = stacked(old.values, new.values), stacked(old.origin, new.origin, 0)
+    measures = {
+        name: pd.DataFrame(
+            stacked(old.measure(name).to_numpy(), new.measure(name).to_numpy()),
+            samples.index,
+            features.index,
+        )
+        for name in {**old.measures, **new.measures}
+    }
 
     changes += [f"In both: {count(len(old_ids), 'feature')}.", *matching.remarks]
     absent = old.features.index.difference(list(matching.new_ids), sort=False)
@@ -59,6 +72,7 @@ def append_batch(old: Study, recipe: Recipe, new: Study, tolerances: Tolerances)
     awaited = dict.fromkeys(old.not_acquired + new.not_acquired)
     study = replace(
         Study.from_arrays(values, samples, features, scale=old.scale, origin=origin),
+        measures=measures,
         notices=tuple(dict.fromkeys(old.notices + new.notices)),
         sources=tuple(dict.fromkeys(old.sources + new.sources)),
         not_acquired=tuple(name for name in awaited if name not in samples.index),
