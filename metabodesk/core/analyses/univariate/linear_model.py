@@ -15,7 +15,7 @@ from metabodesk.core.analyses.univariate.base import (
 from metabodesk.core.analyses.univariate.factors import Crossed, Factor, holds_numbers
 from metabodesk.core.analyses.univariate.group_tests import MOST_FOR_ALL_PAIRS, pairs_of
 from metabodesk.core.analyses.univariate.observations import Observations, Units
-from metabodesk.core.analyses.univariate.regression import ModelTest, Question, Regression
+from metabodesk.core.analyses.univariate.regression import Hypothesis, ModelTest, Regression
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.recipe.analysis import AnalysisResult
 from metabodesk.core.recipe.context import Context
@@ -93,7 +93,7 @@ class LinearModel(Univariate):
         for factor, columns in zip(covariates, others.values(), strict=True):
             if len(factor.levels) <= MOST_FOR_ALL_PAIRS:
                 changes = {key: np.pad(row[1:], (start, 0)) for key, row in factor.changes.items()}
-                questions.append(Question(factor.column, changes, factor.layout(used, units)))
+                questions.append(Hypothesis(factor.column, changes, factor.layout(used, units)))
             start += columns.shape[1]
         if start > _MOST_TERMS:
             raise NotApplicable(
@@ -180,17 +180,17 @@ def _check_varies(factor: Factor, cohort: Observations) -> None:
 
 def _one_factor_questions(
     outcome: Factor, cohort: Observations, units: Units
-) -> Iterator[Question]:
+) -> Iterator[Hypothesis]:
     layout = outcome.layout(cohort, units)
-    yield Question(outcome.title, outcome.changes, layout)
+    yield Hypothesis(outcome.title, outcome.changes, layout)
     for pair in pairs_of(len(outcome.levels)) if len(outcome.levels) > 2 else ():
         name, weights = outcome.change(*pair)
-        yield Question(name, {name: weights}, layout, among=pair, post_hoc=True)
+        yield Hypothesis(name, {name: weights}, layout, among=pair, post_hoc=True)
 
 
 def _two_factor_questions(
     crossed: Crossed, cohort: Observations, units: Units
-) -> Iterator[Question]:
+) -> Iterator[Hypothesis]:
     """Main effects give each level of the other factor equal weight (type III)."""
     first, second = crossed.first, crossed.second
     cells = crossed.layout(cohort, units)
@@ -201,15 +201,15 @@ def _two_factor_questions(
             "interaction off, or choose other groups."
         )
     changes = {name: crossed.weights(row, second.average) for name, row in first.changes.items()}
-    yield Question(first.title, changes, first.layout(cohort, units))
+    yield Hypothesis(first.title, changes, first.layout(cohort, units))
     changes = {name: crossed.weights(first.average, row) for name, row in second.changes.items()}
-    yield Question(second.column, changes, second.layout(cohort, units))
+    yield Hypothesis(second.column, changes, second.layout(cohort, units))
     if not crossed.interact:
         return
-    whole = Question(f"{first.column} × {second.column}", crossed.interaction, cells)
+    whole = Hypothesis(f"{first.column} × {second.column}", crossed.interaction, cells)
     yield replace(whole, axis="log2 ratio of fold changes")
     for place, level in enumerate(second.levels[:MOST_FOR_ALL_PAIRS]):
         only = np.eye(len(second.levels))[place]
         changes = {name: crossed.weights(row, only) for name, row in first.changes.items()}
         among = range(place * len(first.levels), (place + 1) * len(first.levels))
-        yield Question(f"{first.title} in {level}", changes, cells, among=among)
+        yield Hypothesis(f"{first.title} in {level}", changes, cells, among=among)

@@ -31,7 +31,7 @@ ModelTest = Literal["auto", "ordinary", "moderated"]
 
 
 @dataclass(frozen=True, eq=False)
-class Question:
+class Hypothesis:
     """Whether all of some changes are zero. Each is a weighted sum of the design's first terms."""
 
     name: str
@@ -55,7 +55,7 @@ class Regression:
         name: str,
         tested: Floats,
         others: Mapping[str, Floats],
-        main: Question,
+        main: Hypothesis,
         context: Context,
         test: ModelTest,
         random_intercept: bool = True,
@@ -111,7 +111,7 @@ class Regression:
             )
         return self._counted[layout]
 
-    def answer(self, owner: Univariate, question: Question) -> Contrast:
+    def answer(self, owner: Univariate, question: Hypothesis) -> Contrast:
         fits, layout = self.fits, question.layout
         hypothesis = padded(question.hypothesis, self.width)
         changes = [
@@ -162,7 +162,7 @@ class Regression:
     def _plain_logs(self) -> Floats:
         return self.cohort.plain_logs(self.units)
 
-    def can_answer(self, question: Question) -> bool:
+    def can_answer(self, question: Hypothesis) -> bool:
         return is_estimable(self.design.matrix, question.hypothesis)
 
 

@@ -13,7 +13,7 @@ from metabodesk.core.analyses.univariate.findings import Contrast, Design, Proce
 from metabodesk.core.analyses.univariate.group_tests import Approach, GroupTest
 from metabodesk.core.analyses.univariate.grouping import Grouping
 from metabodesk.core.analyses.univariate.observations import Observations
-from metabodesk.core.analyses.univariate.regression import Question, Regression
+from metabodesk.core.analyses.univariate.regression import Hypothesis, Regression
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.recipe.analysis import AnalysisResult
@@ -102,7 +102,7 @@ class TimeCourse(Univariate):
         cohort, crossed = cohort.only(group.known & time.known), Crossed(group, time, True)
         units, name = cohort.units(group.labels), f"{group.column} × {time.column}"
         layout = crossed.layout(cohort, units)
-        question = Question(name, crossed.interaction, layout, "log2 ratio of fold changes")
+        question = Hypothesis(name, crossed.interaction, layout, "log2 ratio of fold changes")
         what = f"The interaction of {group.column} and {time.column} ({listing(time.levels, 12)})"
         return self._answered(cohort, name, crossed.coded(units), [question], what, context)
 
@@ -110,10 +110,10 @@ class TimeCourse(Univariate):
         cohort = cohort.only(time.known)
         units = cohort.units()
         layout = time.layout(cohort, units)
-        questions = [Question(f"Time in {name}", time.changes, layout)]
+        questions = [Hypothesis(f"Time in {name}", time.changes, layout)]
         if len(time.levels) > 2:
             questions += [
-                Question(f"{label} in {name}", {label: weights}, layout, among=(0, place))
+                Hypothesis(f"{label} in {name}", {label: weights}, layout, among=(0, place))
                 for place, (label, weights) in enumerate(time.changes.items(), 1)
             ]
         name, what = f"'{time.column}'", "Time, as a factor within each group,"
@@ -124,7 +124,7 @@ class TimeCourse(Univariate):
         cohort: Observations,
         name: str,
         terms: Floats,
-        questions: list[Question],
+        questions: list[Hypothesis],
         what: str,
         context: Context,
     ) -> _Part:

@@ -47,7 +47,7 @@ _MOST_NOTES = 6  # more are scrolled
 
 
 @dataclass(frozen=True, eq=False)
-class Answer(Generic[T]):
+class Calculation(Generic[T]):
     value: T
     chart: Chart
     table: pd.DataFrame
@@ -62,7 +62,7 @@ class PlanDialog(QDialog, Generic[S, T]):
         self.main, self.study = window, window.document.study
         self.recipe, self.pipeline = window.document.recipe, window.document.pipeline
         self.inputs = session(window).inputs if self.study else []  # never to be overwritten
-        self.answer: Answer[T] | None = None  # None while it is out of date
+        self.answer: Calculation[T] | None = None  # None while it is out of date
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.form = Form(settings)
@@ -102,7 +102,7 @@ class PlanDialog(QDialog, Generic[S, T]):
     def settings(self) -> S:
         return cast(S, self.form.settings)
 
-    def work_out(self, settings: S, progress: Progress) -> Answer[T]:
+    def work_out(self, settings: S, progress: Progress) -> Calculation[T]:
         """Runs in the worker, and so must touch no widget."""
         raise NotImplementedError
 
@@ -152,7 +152,7 @@ class PlanDialog(QDialog, Generic[S, T]):
         if path := ask_where(self, "Save the table", name, {".csv": "Text", ".xlsx": "Workbook"}):
             self.save(lambda _: write_table(table, path, inputs=self.inputs), path)
 
-    def _hold(self, answer: Answer[T] | None) -> None:
+    def _hold(self, answer: Calculation[T] | None) -> None:
         self.answer = answer
         self._watch.stop()
         self._bar.hide()
@@ -162,7 +162,7 @@ class PlanDialog(QDialog, Generic[S, T]):
         for each in self.buttons.values():
             each.setEnabled(answer is not None)
 
-    def _present(self, answer: Answer[T]) -> None:
+    def _present(self, answer: Calculation[T]) -> None:
         self._hold(answer)
         self._veil.hide()
         self.caption.setText(answer.chart.caption)

@@ -21,7 +21,7 @@ from metabodesk.core.progress import Progress
 from metabodesk.core.recipe.edits import apply_edits
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.study.design_check import Finding
-from metabodesk.gui.dialogs.planning.dialog import Answer, PlanDialog
+from metabodesk.gui.dialogs.planning.dialog import Calculation, PlanDialog
 from metabodesk.gui.shell.file_dialogs import last_folder, may_replace
 from metabodesk.gui.shell.window import Window
 from metabodesk.gui.widgets.basic import label
@@ -37,13 +37,13 @@ class PowerDialog(PlanDialog[PowerQuestion, PowerCurves]):
         self.offer("Save table…", lambda curves: self.save_table(curves.table, "power"), "primary")
         self.recompute()
 
-    def work_out(self, settings: PowerQuestion, progress: Progress) -> Answer[PowerCurves]:
+    def work_out(self, settings: PowerQuestion, progress: Progress) -> Calculation[PowerCurves]:
         if self.study and settings.variances != "typed" and not self._pilot:
             processed = self.pipeline.process(self.study, self.recipe, progress)
             self._pilot = pilot_spread(processed, comparison_of(self.recipe), progress)
         curves = power_curves(settings, self._pilot, progress)
         source = Finding("variances", "info", curves.spread.source)
-        return Answer(curves, power_chart(curves), curves.table, [source])
+        return Calculation(curves, power_chart(curves), curves.table, [source])
 
 
 class SimulationDialog(PlanDialog[Scenario, Simulated]):
@@ -53,11 +53,11 @@ class SimulationDialog(PlanDialog[Scenario, Simulated]):
         self.offer("Open as study", self._open, "primary")
         self.recompute()
 
-    def work_out(self, settings: Scenario, progress: Progress) -> Answer[Simulated]:
+    def work_out(self, settings: Scenario, progress: Progress) -> Calculation[Simulated]:
         study, recipe = self.study, self.recipe
         pilot = apply_edits(study, recipe.edits, recipe.exclusions).study if study else None
         made = simulate(settings, pilot, progress)
-        return Answer(made, simulation_chart(made), made.features)
+        return Calculation(made, simulation_chart(made), made.features)
 
     def _open(self, made: Simulated) -> None:
         if self.main.open_study(made.annotated, Recipe.preset("standard"), "Simulation"):
@@ -80,7 +80,7 @@ class TrialDialog(PlanDialog[Trial, Tried]):
         self.offer("Save table…", lambda tried: self.save_table(tried.table, "trial"), "primary")
         self.recompute()
 
-    def work_out(self, settings: Trial, progress: Progress) -> Answer[Tried]:
+    def work_out(self, settings: Trial, progress: Progress) -> Calculation[Tried]:
         recipe = self.recipe if self.study else Recipe.preset("standard")
         tried = try_recipes(self.study or example_study(), recipe, settings, progress=progress)
-        return Answer(tried, trial_chart(tried), tried.table, tried.findings)
+        return Calculation(tried, trial_chart(tried), tried.table, tried.findings)

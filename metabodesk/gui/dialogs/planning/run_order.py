@@ -12,7 +12,7 @@ from metabodesk.core.planning.sequence import Plan, RunOrder, plan_run, without_
 from metabodesk.core.progress import Progress
 from metabodesk.core.recipe.edits import apply_edits
 from metabodesk.core.study.study import Study
-from metabodesk.gui.dialogs.planning.dialog import Answer, PlanDialog
+from metabodesk.gui.dialogs.planning.dialog import Calculation, PlanDialog
 from metabodesk.gui.shell.file_dialogs import ask_for_file, ask_where
 from metabodesk.gui.shell.window import Window
 from metabodesk.gui.widgets.basic import Dialog, ElidedLabel, button, label
@@ -43,9 +43,9 @@ class RunOrderDialog(PlanDialog[RunOrder, Plan]):
         self.inputs.append(path)
         self._load(path.stem, lambda: read_sheet(path))
 
-    def work_out(self, settings: RunOrder, progress: Progress) -> Answer[Plan]:
+    def work_out(self, settings: RunOrder, progress: Progress) -> Calculation[Plan]:
         plan = plan_run(self._sheet, settings, progress)
-        return Answer(plan, layout_chart(plan), plan.sheet, plan.findings)
+        return Calculation(plan, layout_chart(plan), plan.sheet, plan.findings)
 
     def recompute(self) -> None:
         if len(self._sheet):
