@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from metabodesk.core.recipe.step import StepResult as StepResult
     from metabodesk.core.study.study import Study as Study
     from metabodesk.io.exporting.results import write_results as write_results
+    from metabodesk.io.importing.questions import Question as Question
     from metabodesk.io.importing.reader import read as read
     from metabodesk.io.project.project_file import Project as Project
     from metabodesk.io.project.project_file import load_project as load_project
@@ -35,6 +36,7 @@ _HOMES = {
     "NotApplicable": "core.errors",
     "Phase": "core.recipe.step",
     "Project": "io.project.project_file",
+    "Question": "io.importing.questions",
     "Recipe": "core.recipe.recipe",
     "Result": "core.engine.result",
     "Step": "core.recipe.step",

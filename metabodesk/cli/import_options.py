@@ -5,7 +5,7 @@ from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import fields
 from typing import Any
 
-from metabodesk.io.importing.choices import OPTIONS, ROLES, Choices
+from metabodesk.io.importing.choices import DOUBTS, OPTIONS, ROLES, Choices
 
 
 def add_import_arguments(parser: ArgumentParser) -> None:
@@ -13,6 +13,8 @@ def add_import_arguments(parser: ArgumentParser) -> None:
         "import options", "Whatever is left out is detected.", argument_default=SUPPRESS
     )
     add = group.add_argument
+    add("--template", metavar="NAME", help="start from the import options saved under this name")
+    add("--save-template", metavar="NAME", help="save these import options, once they have worked")
     add("--layout", metavar="NAME", help="the program that wrote the table, or 'plain' or 'long'")
     add("--sheet", metavar="NAME", help="the workbook's sheet that holds the intensities")
     add("--header-row", type=int, metavar="N", help="the row of a plain table's header")
@@ -25,6 +27,12 @@ def add_import_arguments(parser: ArgumentParser) -> None:
         type=_header_and_role,
         metavar="HEADER=ROLE",
         help=f"the role of a column or label row: {', '.join(ROLES)}; may be repeated",
+    )
+    add(
+        "--accept",
+        action="append",
+        choices=DOUBTS,
+        help="a question's answer: read them as they are",
     )
     add("--encoding", metavar="NAME", help="of text that is not Unicode, such as cp1251 or gbk")
     add("--decimal", choices=OPTIONS["decimal"], help="the decimal mark")

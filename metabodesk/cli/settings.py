@@ -12,6 +12,7 @@ from metabodesk.core.recipe.parameters import Parameter, Settings, parameters
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.study.metadata import as_text
 from metabodesk.io.importing.reader import read
+from metabodesk.io.importing.saved_choices import save_template, with_template
 from metabodesk.io.project.log import changes
 from metabodesk.io.project.presets import find_recipe
 from metabodesk.io.project.project_file import Project, is_project, load_project
@@ -77,6 +78,8 @@ def project_from(files: list[Path], options: Namespace) -> Project:
     if not is_project(first):
         project = Project(read(first, *sheets, **choices), Recipe())
         recipe = recipe or Recipe.preset("standard")
+        if template := getattr(options, "save_template", None):
+            print(f"Saved the import template {save_template(template, with_template(choices))}.")
     elif sheets or choices:
         raise MetaboDeskError(
             f"{first}: is a project, which takes no sheets or import options. Leave them out."

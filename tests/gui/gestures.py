@@ -34,6 +34,7 @@ from shiboken6 import isValid
 
 from metabodesk.gui.dialogs.importing.options import Options
 from metabodesk.gui.dialogs.importing.preview import Preview
+from metabodesk.gui.dialogs.importing.readings import Readings
 from metabodesk.gui.dialogs.importing.tables import FrameView
 from metabodesk.gui.grid.table import TableView
 from metabodesk.gui.main_window import MainWindow
@@ -175,7 +176,7 @@ def named(parent, name):
 # Widgets that only show something, or hold others. Their subclasses have to be listed too.
 _PASSIVE = (
     *(QWidget, QFrame, QLabel, ElidedLabel, QProgressBar, QScrollArea, QStackedWidget),
-    *(QTabWidget, QDialogButtonBox, Veil, NotesWidget, Options),
+    *(QTabWidget, QDialogButtonBox, Veil, NotesWidget, Options, Readings),
 )
 
 

@@ -20,6 +20,8 @@ from metabodesk.gui.grid.grid import GridTab
 from metabodesk.gui.shell.recovery import Home, Recovery, abandoned
 from metabodesk.gui.shell.session import session
 from metabodesk.gui.state.preferences import settings
+from metabodesk.io.importing.choices import Choices
+from metabodesk.io.importing.saved_choices import save_template
 from tests.gui.dialog_check import Explorer, dialogs_named_by_their_line
 from tests.gui.driver import settle
 from tests.gui.form_check import check_form
@@ -81,6 +83,7 @@ AWKWARD_FILES = {
             "Negative": "feature|A1|A2\nUrea|1|2\nAla|3|4",
         }
     },
+    "unclear orientation": {"table.csv": "|x|y\na|1|2\nb|2|1"},
     "unclear dates": {
         "table.csv": "feature|a|b\nUrea|1|2\nAla|3|4",
         "dates.csv": "id|Acquired Time\na|01/02/2025 10:00\nb|02/01/2025 10:00",
@@ -181,6 +184,7 @@ class Bench:
             if name not in ("quit", "dark")  # which `start_again` could not take back
         }
         ways["recover"] = partial(self._after_a_crash, ways["recover"])
+        ways["with a template"] = self._with_a_template
         return ways | {name: partial(self._drop, files) for name, files in AWKWARD_FILES.items()}
 
     def _after_a_crash(self, then):
@@ -189,6 +193,10 @@ class Bench:
             recovery.keep(session(self.window).project(), title, Home(), UNWATCHED)
             recovery.release()
         then()
+
+    def _with_a_template(self):
+        save_template("Old GC", Choices(samples_in="rows"))
+        self._drop(AWKWARD_FILES["unclear orientation"])
 
     def _drop(self, files):
         folder = self.outside.inputs / "dropped"

@@ -3,10 +3,20 @@
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QFileDialog, QRadioButton
+from PySide6.QtWidgets import (
+    QApplication,
+    QComboBox,
+    QDialog,
+    QFileDialog,
+    QLineEdit,
+    QPushButton,
+    QRadioButton,
+)
 
+from metabodesk.gui.dialogs.importing.tables import FrameView
 from metabodesk.io.importing.cells.feature_table import Region
 from tests.gui.driver import open_dialog, open_files, settle
+from tests.gui.gestures import click_on
 from tests.io.importing.files import column, save
 
 TABLE = """
@@ -162,3 +172,22 @@ def test_another_table_joins_the_open_study_and_its_recipe(window, table, tmp_pa
         "neg_Urea": 200,
     }
     assert column(study, "order") == list("1234")
+
+
+def test_a_doubtful_file_shows_its_readings_and_the_answer_can_be_kept(window, outside, tmp_path):
+    dialog = dropped(window, save(tmp_path / "first.csv", "|x|y|z\na|1|2|3\nb|3|1|2"))
+    assert "two ways" in dialog.summary.text() and not dialog.accept_button.isEnabled()
+    shown = [view.rows.frame["Sample"].tolist() for view in dialog.readings.findChildren(FrameView)]
+    assert shown == [["a", "b"], ["x", "y", "z"]]
+    click_on(dialog.readings.findChildren(QPushButton)[1])
+    settle(window)
+    assert dialog.summary.text() == "3 injections, 2 features" and not dialog.readings.isVisible()
+    click_on(dialog.keep)
+    naming = dialog.findChild(QDialog)
+    QTest.keyClicks(naming.findChild(QLineEdit), "Old GC")
+    click_on(naming.accept_button)
+    settle(window)
+    dialog = dropped(window, save(tmp_path / "next.csv", "|p|q\nc|5|6\nd|6|5"))
+    assert dialog.readings.isVisible()
+    pick(window, dialog, "template", "Old GC")
+    assert list(accept(window, dialog).samples.index) == ["p", "q"]

@@ -4,19 +4,15 @@ from dataclasses import replace
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QCheckBox, QLineEdit
+from PySide6.QtWidgets import QCheckBox
 
 from metabodesk.core.errors import MetaboDeskError
+from metabodesk.gui.dialogs.naming import ask_for_name
 from metabodesk.gui.shell.command import Command, always
 from metabodesk.gui.shell.window import Window
 from metabodesk.gui.widgets.basic import Dialog, Picker, label, styled
-from metabodesk.io.project.presets import (
-    find_recipe,
-    preset_folder,
-    preset_names,
-    preset_path,
-    save_preset,
-)
+from metabodesk.io.project.presets import find_recipe, preset_names, preset_path, save_preset
+from metabodesk.io.user_files import preset_folder
 
 _TITLES = {
     "standard": "Standard",
@@ -59,28 +55,12 @@ def use_preset(window: Window) -> None:
 
 
 def save_as_preset(window: Window) -> None:
-    name, remark = QLineEdit(placeholderText="Name"), label(role="muted", wrap=True)
-
-    def save() -> None:
-        path = save_preset(name.text().strip(), window.document.recipe)
+    def save(name: str) -> None:
+        path = save_preset(name, window.document.recipe)
         window.tell(f"Saved as {path}. To share it, pass that file on.", "good")
 
-    def check() -> None:
-        try:
-            taken = preset_path(name.text().strip()).exists()
-        except MetaboDeskError as error:
-            styled(remark, "muted").setText(str(error))
-            opened.accept_button.setEnabled(False)
-        else:
-            text = "This replaces your preset of that name." if taken else ""
-            styled(remark, "warn").setText(text)
-            opened.accept_button.setEnabled(True)
-
-    heading = label("Keeps the steps and analyses, without exclusions and edits.")
-    opened = Dialog(window, "Save as Preset", "Save", save, heading, name, remark)
-    name.textChanged.connect(check)
-    check()
-    name.setFocus()
+    explanation = "Keeps the steps and analyses, without exclusions and edits."
+    ask_for_name(window, "preset", explanation, preset_path, save)
 
 
 def show_folder(window: Window) -> None:

@@ -16,6 +16,7 @@ from metabodesk.io.output import FilePath
 SAMPLE_ROLES = ("type", "batch", "order", "group", "subject", "time")
 FEATURE_ROLES = ("mz", "rt", "name")
 ROLES = ("sample", "feature", "intensity", "metadata", "ignore", *SAMPLE_ROLES, *FEATURE_ROLES)
+DOUBTS = ("names", "rows", "columns")
 OPTIONS = {
     "samples_in": ("rows", "columns"),
     "decimal": ("point", "comma"),
@@ -26,6 +27,7 @@ OPTIONS = {
 
 @dataclass(frozen=True, kw_only=True)
 class Choices:
+    template: str | None = None  # from which the other choices started
     layout: str | None = None
     sheet: str | None = None  # of a workbook
     header_row: int | None = None  # counted from 1
@@ -54,6 +56,8 @@ class Choices:
         for name, options in OPTIONS.items():
             if (value := getattr(self, name)) not in (None, *options):
                 raise MetaboDeskError(f"{name} cannot be '{value}'. Use {' or '.join(options)}.")
+        if unknown := set(self.accept) - set(DOUBTS):
+            raise MetaboDeskError(f"accept cannot be '{min(unknown)}'. Use {' or '.join(DOUBTS)}.")
         for header, role in self.columns.items():
             if role not in ROLES:
                 raise MetaboDeskError(
@@ -74,15 +78,15 @@ class Choices:
                 raise MetaboDeskError(f"'{name}' is no import option. {suggestion(name, known)}")
         return cls(**keywords)
 
+    def given(self) -> dict[str, Any]:
+        """The options that were chosen, without the data that came with them."""
+        values = {item.name: getattr(self, item.name) for item in fields(self)}
+        usual = vars(Choices()) | {"pasted": self.pasted, "combine": self.combine}
+        return {name: value for name, value in values.items() if value != usual[name]}
+
     def notices(self) -> list[str]:
         """What was chosen, so that the report has it and the import can be repeated."""
-        usual = Choices()
-        values = ((item.name, getattr(self, item.name)) for item in fields(self))
-        chosen = [
-            f"{name}={value!r}"
-            for name, value in values
-            if value != getattr(usual, name) and name not in ("pasted", "combine")
-        ]
+        chosen = [f"{name}={value!r}" for name, value in self.given().items()]
         return [f"Import options: {', '.join(chosen)}."] if chosen else []
 
     def role(self, header: str) -> str | None:
@@ -94,11 +98,11 @@ class Choices:
 
 
 class ImportFault(MetaboDeskError):
-    """Names the option that settles it, or the cell at fault: its table, row and column."""
+    """Names the cell at fault: its table, row and column."""
 
-    def __init__(self, message: str, option: str = "", cell: tuple[str, int, int] | None = None):
+    def __init__(self, message: str, cell: tuple[str, int, int] | None = None):
         super().__init__(message)
-        self.option, self.cell = option, cell
+        self.cell = cell
 
 
 def remedy(name: str) -> str:

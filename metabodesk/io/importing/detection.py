@@ -3,24 +3,29 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.wording import listing, suggestion
 from metabodesk.io.importing.cells.feature_table import FeatureTable, no_intensities
 from metabodesk.io.importing.cells.files import Book
 from metabodesk.io.importing.cells.grid import CellGrid
-from metabodesk.io.importing.cells.numbers import NUMBER
 from metabodesk.io.importing.cells.table_bounds import header_row
 from metabodesk.io.importing.choices import Choices, remedy
 from metabodesk.io.importing.combining import partners_of, without_mode
 from metabodesk.io.importing.layouts import LAYOUTS
 from metabodesk.io.importing.layouts.base import Layout, Request
-from metabodesk.io.importing.sheets.sheet import Sheet, as_sheet
+from metabodesk.io.importing.plausibility import Plausibility
+from metabodesk.io.importing.questions import Answer, Question
+from metabodesk.io.importing.sheets.sheet import Sheet
 from metabodesk.io.importing.vocabulary import FEATURE_SPELLINGS, SAMPLE_WORDS, key
-
-_FEWEST_FEATURES = 100  # more numeric columns than a sample sheet would have
-_MAIN_SHEETS = ("OrigScale", "Peak Area Data", "dataMatrix", "Compounds")
+from metabodesk.io.importing.worksheets import (
+    FEWEST_FEATURES,
+    count_numbers,
+    is_rival,
+    main_sheet,
+    named_sheet,
+    own_sheets,
+    readable_grids,
+)
 
 
 @dataclass(frozen=True)
@@ -33,36 +38,56 @@ class Found:
     notices: list[str]
 
 
-def count_numbers(grid: CellGrid) -> int:
-    return int(np.count_nonzero(grid.kinds == NUMBER))
-
-
-def main_sheet(book: Book) -> str:
-    """The sheet that was chosen, or that a format names, or else that has the most numbers."""
-    if book.choices.sheet is not None:
-        return book.find_sheet(book.choices.sheet) or book.choices.sheet
-    is_cimcb = book.find_sheet("Peak")
-    for name in ("Data",) if is_cimcb else _MAIN_SHEETS:
-        if found := book.find_sheet(name):
-            return found
-    sheets = book.visible_sheets
-    if len(sheets) < 2:
-        return next(iter(sheets), "")
-    numbers = [count_numbers(book.grid(sheet)) for sheet in sheets]
-    # Of sheets that are about as large, the first is usually the raw one.
-    return next(s for s, n in zip(sheets, numbers, strict=True) if n >= 0.8 * max(numbers))
-
-
-def find_table(book: Book, sheets: Sequence[Sheet]) -> Found:
+def find_table(book: Book, sheets: Sequence[Sheet], is_first: bool = True) -> Found:
+    """Only for the first file can the user choose a worksheet."""
     title = main_sheet(book)
     grid = book.grid(title)
     if not len(grid.used_rows):
         raise MetaboDeskError(f"{grid.name} is empty. Export the table again.")
     if key(grid.text(grid.used_rows[0], grid.used_columns[0])).startswith("brackettype"):
         raise no_intensities(grid.name)
-    own, notices = _other_sheets(book, title, grid)
-    layout, table = _table(Request(grid, book, [*own, *sheets]))
-    return Found(book, title, layout, table, own, notices)
+    own = own_sheets(book, title)
+    # Another table with the same names would pass for a sheet that describes them.
+    headers = (
+        {*grid.row(header_row(grid)), *grid.column(grid.used_columns[0], grid.used_rows)}
+        if own
+        else set()
+    )
+    own = {
+        t: s for t, s in own.items() if len(headers & {*s.columns}) <= max(0.6 * len(s.columns), 2)
+    }
+    layout, table = _table(Request(grid, book, [*own.values(), *sheets]))
+    rivals = [
+        other
+        for other, cells in readable_grids(book, [title, *table.worksheets])
+        if _holds_rival(book, cells, table)
+    ]
+    if rivals and is_first and named_sheet(book) is None:
+        titles = [other for other in book.sheets if other in (title, *rivals)]
+        raise Question(
+            f"{book.name} has tables on {len(titles)} worksheets. Which holds the intensities?",
+            [Answer(f"The sheet '{other}'", {"sheet": other}) for other in titles],
+        )
+    notice = (
+        f"The intensities are from the sheet '{title}'. {book.name} has more in "
+        f"{listing(repr(name) for name in rivals)} {remedy('sheet')}."
+    )
+    joinable = [sheet for other, sheet in own.items() if other not in (*rivals, *table.worksheets)]
+    notices = [notice] if rivals and book.choices.sheet is None else []
+    return Found(book, title, layout, table, joinable, notices)
+
+
+def _holds_rival(book: Book, grid: CellGrid, ours: FeatureTable) -> bool:
+    """A table that is not plausible, such as a list of statistics, is no rival."""
+    plain = replace(book, choices=Choices(missing=book.choices.missing))
+    is_large = 2 * count_numbers(grid) >= ours.values.size
+    try:
+        theirs = _table(Request(grid, plain, []))[1]
+    except Question:
+        return is_large
+    except MetaboDeskError:
+        return False
+    return is_rival(ours, theirs) and not Plausibility(theirs, [], plain.choices).first_question()
 
 
 def as_table(book: Book) -> Found | None:
@@ -70,10 +95,10 @@ def as_table(book: Book) -> Found | None:
     if book.contents.is_xml or count_numbers(grid := book.grid(main_sheet(book))) < 6:
         return None
     headers = {key(text) for text in grid.row(header_row(grid))}
-    if len(headers) < _FEWEST_FEATURES and headers & SAMPLE_WORDS:
+    if len(headers) < FEWEST_FEATURES and headers & SAMPLE_WORDS:
         return None
     try:
-        return find_table(replace(book, choices=Choices(missing=book.choices.missing)), [])
+        return find_table(replace(book, choices=Choices(missing=book.choices.missing)), [], False)
     except MetaboDeskError:
         return None
 
@@ -88,7 +113,7 @@ def belong_together(first: Found, other: Found) -> bool:
     if masses and 2 * len(masses & other_masses) < min(len(masses), len(other_masses)):
         return True
     shared = partners_of(ours.sample_ids, theirs.sample_ids)
-    is_table = is_twin or bool(other_masses) or len(theirs.feature_ids) >= _FEWEST_FEATURES
+    is_table = is_twin or bool(other_masses) or len(theirs.feature_ids) >= FEWEST_FEATURES
     return is_table and 2 * len(shared) > len(theirs.sample_ids)
 
 
@@ -117,24 +142,3 @@ def _table(request: Request) -> tuple[Layout, FeatureTable]:
         f"{request.grid.name} lacks the headers of the layout '{wanted}'. Choose another "
         f"{remedy('layout')}, or give its columns their roles {remedy('column')}."
     )
-
-
-def _other_sheets(book: Book, title: str, main: CellGrid) -> tuple[list[Sheet], list[str]]:
-    """The workbook's sheets that may describe the table, and a notice if it has more tables."""
-    sheets, tables = [], []
-    numbers = count_numbers(main) if len(book.sheets) > 1 else 0
-    for name in book.visible_sheets:
-        if name == title or not len((grid := book.grid(name)).used_rows):
-            continue
-        headers = set(grid.row(header_row(grid))) - {""}
-        names = {*main.row(header_row(main)), *main.column(main.used_columns[0], main.used_rows)}
-        is_large = numbers > 200 and count_numbers(grid) > 0.8 * numbers
-        if is_large or len(headers & names) > max(0.6 * len(headers), 2):
-            tables.append(name)
-        elif sheet := as_sheet(grid):
-            sheets.append(sheet)
-    notice = (
-        f"The intensities are from the sheet '{title}'. {book.name} has more in "
-        f"{listing(repr(name) for name in tables)} {remedy('sheet')}."
-    )
-    return sheets, [notice] if tables and book.choices.sheet is None else []

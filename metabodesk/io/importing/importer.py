@@ -16,22 +16,20 @@ from metabodesk.io.importing.cells.feature_table import Columns, FeatureTable, r
 from metabodesk.io.importing.cells.files import Book, Contents
 from metabodesk.io.importing.choices import Choices
 from metabodesk.io.importing.combining import combine
-from metabodesk.io.importing.detection import (
-    Found,
-    as_table,
-    belong_together,
-    count_numbers,
-    find_table,
-    main_sheet,
-)
+from metabodesk.io.importing.detection import Found, as_table, belong_together, find_table
 from metabodesk.io.importing.layouts.base import Layout
+from metabodesk.io.importing.plausibility import Plausibility
+from metabodesk.io.importing.questions import Question
+from metabodesk.io.importing.saved_choices import load_template
 from metabodesk.io.importing.sheets.columns import Description
 from metabodesk.io.importing.sheets.features import describe_features
 from metabodesk.io.importing.sheets.joining import Match, Names, join
 from metabodesk.io.importing.sheets.sample_types import TYPE_NOUNS
 from metabodesk.io.importing.sheets.samples import cut_names, describe_samples, group_candidates
 from metabodesk.io.importing.sheets.sheet import Sheet, pasted_sheet, sheets_of
+from metabodesk.io.importing.sheets.subjects import subject_question
 from metabodesk.io.importing.vocabulary import bare
+from metabodesk.io.importing.worksheets import count_numbers, main_sheet
 from metabodesk.io.importing.zeros import zeros_to_missing
 from metabodesk.io.output import FilePath
 
@@ -48,6 +46,7 @@ class Reading:
     origins: dict[str, str]  # meaning -> the header that has it
     group_candidates: tuple[str, ...]
     rt_unit: str
+    question: Question | None  # that must be answered before the study is used
     combined: tuple[str, ...] = ()  # the names of further tables
 
     @property
@@ -63,6 +62,8 @@ class Reading:
             parts.append(count(len(batches), "batch", "batches"))
         if groups := study.levels("group"):
             parts.append(count(len(groups), "group"))
+        if subjects := study.levels("subject"):
+            parts.append(count(len(subjects), "subject"))
         return ", ".join(parts)
 
 
@@ -79,8 +80,13 @@ class Importer:
         return Book(self._contents[Path(path)], choices, progress)
 
     def read(
-        self, files: Sequence[FilePath], choices: Choices, progress: Progress = UNWATCHED
+        self,
+        files: Sequence[FilePath],
+        choices: Choices,
+        progress: Progress = UNWATCHED,
+        asks: bool = True,
     ) -> Reading:
+        """Raises the first question; unless `asks` is off, as it is for an answer's preview."""
         progress = _monotonic(progress)
         # The table's decimal mark and worksheet do not apply to the sample sheets.
         for_sheets = replace(choices, decimal=None, sheet=None)
@@ -92,12 +98,15 @@ class Importer:
         more = [book for book, other in alone.items() if other and belong_together(found, other)]
         sheets = {book: sheets.get(book) or sheets_of(book) for book in books if book not in more}
         more += [self.book(path, for_sheets, progress) for path in choices.combine]
-        reading = _describe(found, sheets)
-        _check_roles(choices, reading)
+        reading, own = _describe(found, sheets), replace(choices, sheet=None, pasted="")
+        others = [_describe(find_table(replace(b, choices=own), [], False), {}) for b in more]
+        _check_roles(choices, [reading, *others])
+        if asks and (
+            question := next(filter(None, (r.question for r in (reading, *others))), None)
+        ):
+            raise question
         if more:
-            own = replace(choices, sheet=None, pasted="")
-            others = [find_table(replace(book, choices=own), []) for book in more]
-            studies = [reading.study, *(_describe(other, {}).study for other in others)]
+            studies = [each.study for each in (reading, *others)]
             names = tuple(book.name for book in more)
             reading = replace(reading, study=combine(studies, [main.name, *names]), combined=names)
         main.progress(1.0)
@@ -143,6 +152,7 @@ def _describe(found: Found, sheets: Mapping[Book, Sequence[Sheet]]) -> Reading:
     matches = [replace(match, expected=frozenset(table.features)) for match in joined.matches]
     notices = [
         *found.notices,
+        *joined.notices,
         *table.notices,
         *repeats_notice(table.sample_ids, "sample"),
         *repeats_notice(table.feature_ids, "feature"),
@@ -175,7 +185,14 @@ def _describe(found: Found, sheets: Mapping[Book, Sequence[Sheet]]) -> Reading:
         },
     )
     candidates = group_candidates(samples, study.rows("sample").tolist())
+    free = [
+        c
+        for c in samples.columns
+        if not (c.role or c.meaning or c.header in samples.origins.values())
+    ]
     return Reading(
+        question=Plausibility(table, matches, choices).first_question()
+        or subject_question(study, free),
         study=study,
         table=table,
         layout=found.layout,
@@ -200,18 +217,20 @@ def _headers(sources: Sequence[tuple[str, Columns]]) -> tuple[str, ...]:
     return tuple({h: None for _, columns in sources for h, cells in columns.items() if any(cells)})
 
 
-def _check_roles(choices: Choices, reading: Reading) -> None:
+def _check_roles(choices: Choices, readings: Sequence[Reading]) -> None:
     """A mistyped header would leave its column with the role that was to be overruled."""
-    if not choices.columns:
-        return
-    regions = reading.table.regions
-    headers = {*reading.sample_headers, *reading.feature_headers}
-    headers |= {header for match in reading.matches for header in match.sheet.columns}
-    headers |= set(map(bare, headers))
-    headers |= {*regions.row_headers.values(), *regions.column_headers.values()}
+    headers: set[str] = set()
+    for reading in readings if choices.columns else ():
+        regions = reading.table.regions
+        headers |= {*reading.sample_headers, *reading.feature_headers}
+        headers |= {header for match in reading.matches for header in match.sheet.columns}
+        headers |= set(map(bare, headers))
+        headers |= {*regions.row_headers.values(), *regions.column_headers.values()}
     folded = {header.casefold() for header in headers}
+    # A template may well name a column that this file lacks.
+    saved = load_template(choices.template).get("columns", {}) if choices.template else {}
     for name in choices.columns:
-        if name.casefold() not in folded:
+        if name.casefold() not in folded and name not in saved:
             advice = suggestion(name, sorted(headers - {""}))
             raise MetaboDeskError(f"No file has a column '{name}' to give a role to. {advice}")
 

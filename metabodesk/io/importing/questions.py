@@ -38,6 +38,11 @@ class Question(ImportFault):
 
     doubt: What is unclear, as a sentence.
     answers: Each has a `title`, and the `options` of `read` that give this reading.
+
+    >>> try:
+    ...     study = md.read("table.csv")
+    ... except md.Question as question:
+    ...     study = md.read("table.csv", **question.answers[0].options)
     """
 
     def __init__(

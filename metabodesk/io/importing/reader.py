@@ -11,8 +11,8 @@ from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.study.metadata import feature_table, sample_table
 from metabodesk.core.study.study import Source, Study
 from metabodesk.core.wording import numbered
-from metabodesk.io.importing.choices import Choices
 from metabodesk.io.importing.importer import Importer
+from metabodesk.io.importing.saved_choices import with_template
 from metabodesk.io.importing.sheets.columns import Description
 from metabodesk.io.importing.sheets.samples import describe_samples
 from metabodesk.io.importing.sheets.sheet import id_column, sheets_of
@@ -30,6 +30,8 @@ def read(
     progress: A `metabodesk.core.progress.Progress`, to follow or cancel the work.
     choices: Import options, such as `keep_zeros=True`. docs/importing.md lists them.
 
+    A file that can be read in several ways raises a `Question`, which names the options to add.
+
     >>> md.read("table.csv", "samples.csv", columns={"age": "ignore"})
     <Study of 52 injections x 24 features>
     """
@@ -37,7 +39,7 @@ def read(
         if sheets or choices:
             raise MetaboDeskError(f"{table} is a project, which takes no sheets or import options.")
         return load_project(table, progress).study
-    importer, chosen = Importer(), Choices.of(choices)
+    importer, chosen = Importer(), with_template(choices)
     try:
         return importer.read([table, *sheets], chosen, progress).study
     except MetaboDeskError:
@@ -56,7 +58,7 @@ def _injections_alone(samples: pd.DataFrame, source: Source) -> Study:
 
 def read_sheet(path: FilePath, **choices: Any) -> pd.DataFrame:
     """A sample sheet or a sequence by itself, indexed by sample, as `Study.samples` is."""
-    chosen = Choices.of(choices)
+    chosen = with_template(choices)
     book = Importer().book(path, chosen)
     found = sheets_of(book)
     if chosen.sheet is not None:

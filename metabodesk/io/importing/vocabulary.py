@@ -30,6 +30,11 @@ def numbered_stem(header: str) -> str:
     return re.sub(r"[0-9]+", "0", header) if re.search("[0-9]", header) else ""
 
 
+def is_count(names: Sequence[str]) -> bool:
+    """Whether these are row numbers, from 0 or from 1."""
+    return any(list(names) == list(map(str, range(n, n + len(names)))) for n in (0, 1))
+
+
 def _keys(text: str) -> tuple[str, ...]:
     return tuple(text.split())
 
@@ -37,7 +42,8 @@ def _keys(text: str) -> tuple[str, ...]:
 # In each list the better word comes first.
 SAMPLE_IDS = _keys(
     "filename samplefilename datafile datafilename rawfile file sampleid sample samples samplename "
-    "samplenames parentsamplename injectionid injectionname replicatename clientidentifier"
+    "samplenames parentsamplename injectionid injectionname replicatename clientidentifier "
+    "sampleidentification sampleidentifier"
 )
 FEATURE_IDS = _keys(
     "featureid feature features rowid alignmentid variable variableid variablemetadata peakid "
@@ -72,7 +78,8 @@ STAND_INS = {
     ),
     "subject": _keys(
         "patient patientid participant participantid individual individualid donor donorid "
-        "animal animalid mouseid"
+        "animal animalid animalno animalnumber mouse mouseid mouseno mousenumber rat ratid "
+        "volunteer volunteerid person personid"
     ),
     "time": _keys("timepoint timepoints visit"),
 }
@@ -117,21 +124,32 @@ FEATURE_FIGURES = _keys(
     "mzmin mzmax rtmax npeaks ri retentionindex ccs charge mw calcmw molecularweight neutralmass "
     "neutralmassda exactmass monoisotopicmass mmeas ppm score formula molecularformula adduct "
     "adducts isotopes pcgroup hmdb hmdbid kegg keggid cas pubchem pubchemid chebi inchikey smiles "
-    "fill snaverage mode ionmode polarity"
+    "fill snaverage mode ionmode polarity pathway superpathway subpathway chemicalclass"
 )
 SUMMARIES = _keys(
     "mean average avg median sd stdev std rsd cv qcrsd rsdqc qccv cvqc total sum min max "
     "maxintensity pvalue qvalue padj fdr foldchange fc log2fc vip lod loq lloq uloq"
 )
+INTENSITIES = _keys("area peakarea intensity peakintensity height peakheight abundance response")
+# What a peak table reports of each peak. None of them is the name of a sample or a compound.
+MEASURES = frozenset(
+    INTENSITIES
+    + FEATURE_SPELLINGS["rt"]
+    + FEATURE_SPELLINGS["mz"]
+    + _keys(
+        "fwhm width peakwidth widthat sn snr signalnoise signaltonoise conc concentration amount "
+        "calcamt calcconc finalconc quantity value signal arearatio responseratio istdarea isarea "
+        "accuracy starttime endtime symmetry qvalue trace"
+    )
+)
+EITHER_SIDE = frozenset(_keys("name class type label mass annotation"))
 REMARKS = _keys("comment comments note notes remark remarks description")
 FEATURE_WORDS = frozenset(FEATURE_FIGURES + sum(FEATURE_SPELLINGS.values(), ()))
 
 _QC = r"(?:pool(?:ed)?|t|study|intrastudy)?qcs?(?:pool(?:ed)?|sample)?|qualitycontrol(?:sample)?"
-_BLANK = (
-    r"(?:process(?:ing)?|procedur(?:al|e)|extraction|solvent|method|instrument|reagent|system|"
-    r"double|matrix|media|field)?(?:blanks?|blk)(?:sample)?"
-)
-_HINT = re.compile("qc|pool|quality|blank|blk", re.IGNORECASE)
+_BLANK = r"(?!.*(?:non|not))[a-z]*(?:blanks?|blk)(?:sample)?"
+_REFERENCE = r"nist|srm|ltr|biorec[a-z]*"  # materials that are not pooled from the study
+_HINT = re.compile("qc|pool|quality|blank|blk|nist|srm|ltr|biorec", re.IGNORECASE)
 _CLEAR_TYPES = {"qc": rf"{_QC}|(?:study)?pool(?:ed)?(?:sample)?", "blank": _BLANK}
 _DECLARED_TYPES = {
     "reference": (
@@ -147,7 +165,9 @@ _DECLARED_TYPES = {
 
 def clear_type(word: str) -> str | None:
     """`qc` or `blank` for a word that can mean nothing else, in whatever column it stands."""
-    return _first_match(key(word), _CLEAR_TYPES) if _HINT.search(word) else None
+    # R and pandas number what repeats, as in BLANK.2.
+    unnumbered = re.sub(r"\.[0-9]+$", "", word)
+    return _first_match(key(unnumbered), _CLEAR_TYPES) if _HINT.search(word) else None
 
 
 def declared_type(word: str) -> str | None:
@@ -171,7 +191,9 @@ def type_in_name(name: str) -> str | None:
         special = r"(?:auto|sys|[cde])qc|cond(?:itioning)?|dil(?:ution)?|sst"
         if any(re.fullmatch(special, word) for word in words):
             return "reference"
-    return "qc" if "qc" in found else None
+    if "qc" in found:
+        return "qc"
+    return "reference" if words and re.fullmatch(_REFERENCE, words[0]) else None
 
 
 def _first_match(word: str, patterns: dict[str, str]) -> str | None:

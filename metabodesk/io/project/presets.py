@@ -1,22 +1,13 @@
 """The user's own presets: recipe files in one folder, beside those that ship with the program."""
 
-import os
 from pathlib import Path
-
-from platformdirs import user_config_path
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.wording import suggestion
 from metabodesk.io.output import write_text
 from metabodesk.io.project.update.retarget import with_methods_of
-
-
-def preset_folder() -> Path:
-    """A facility can point METABODESK_PRESETS at a folder that everyone shares."""
-    if shared := os.environ.get("METABODESK_PRESETS"):
-        return Path(shared)
-    return user_config_path("MetaboDesk", appauthor=False) / "presets"
+from metabodesk.io.user_files import own_file, preset_folder
 
 
 def own_presets() -> dict[str, Path]:
@@ -44,11 +35,9 @@ def find_recipe(name: str) -> Recipe:
 
 def preset_path(name: str) -> Path:
     """Where a preset of this name goes. Raises if it cannot have that name."""
-    if not 0 < len(name) <= 60 or not all(letter.isalnum() or letter in "_-+ " for letter in name):
-        raise MetaboDeskError("Name the preset with up to 60 letters, digits, spaces, _, + or -.")
     if name.lower() in Recipe.preset_names():
         raise MetaboDeskError(f"'{name}' is a built-in preset. Choose another name.")
-    return preset_folder() / f"{name}.toml"
+    return own_file(preset_folder(), name, "preset")
 
 
 def save_preset(name: str, recipe: Recipe) -> Path:

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import zipfile
+from pathlib import Path
 from xml.sax.saxutils import escape
 
 import numpy as np
@@ -11,6 +12,8 @@ import pytest
 import xlsxwriter
 
 import metabodesk as md
+
+MADE_UP = Path(__file__).parent / "made_up"  # each folder's NOTE.md has the right result
 
 
 def rows_of(text):
@@ -72,6 +75,13 @@ def refusal(*files, **choices):
     with pytest.raises(md.MetaboDeskError) as caught:
         md.read(*files, **choices)
     return str(caught.value)
+
+
+def answers(*files, **choices):
+    """The study that each answer to the import's question gives, by the answer's title."""
+    with pytest.raises(md.Question) as caught:
+        md.read(*files, **choices)
+    return {a.title: md.read(*files, **choices | a.options) for a in caught.value.answers}
 
 
 def says(study, *words):

@@ -89,7 +89,7 @@ def test_masses_as_names_have_no_say_in_the_decimal_mark(text):
         ("feature,S1,S2\nUrea,1,2\nAla,4,5,6\nGly,7,8\n", "cell D1"),
         ('feature,S1,S2\n"Urea,1,2\nAla,4,5\n', "row 2: a quotation mark"),
         ("S1,1.5,2.5\nS2,3.5,4.5\nS3,5.5,6.5\n", "a header is expected"),
-        ("S1,S2,S3\n1.5,2.5,3\n3.5,4.5,5\n", "nothing names the rows"),
+        ("S1,S2,S3\n1.5,2.5,3\n3.5,4.5,5\n", "no other column names the rows"),
         ("", "is empty"),
         ("sample,M1,M2\n", "no table of intensities"),
         ("sample,type,batch\nS1,qc,1\nS2,sample,1\n", "no table of intensities"),

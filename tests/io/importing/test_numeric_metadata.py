@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import metabodesk as md
-from tests.io.importing.files import assert_values, refusal, save, says, turned
+from tests.io.importing.files import answers, assert_values, refusal, save, says, turned
 from tests.support import small_study
 
 RANDOM = np.random.default_rng(0)
@@ -29,16 +29,20 @@ def write(tmp_path):
     ("header", "cells"),
     [
         ("Match factor", SCORES),
-        ("Mean QC", VALUES.mean(axis=0)),
         ("Library entry", RANDOM.permutation(VALUES[0])),
         ("Shift", VALUES[0] * np.tile([1, -1], 12)),
     ],
 )
-def test_a_figure_beside_the_samples_is_no_sample(write, header, cells):
+def test_a_figure_beside_the_samples_is_asked_about_unless_it_is_among_the_annotations(
+    write, header, cells
+):
     for columns in ({header: cells} | SAMPLES, SAMPLES | {header: cells}):
-        study = md.read(write(FEATURES | columns))
-        assert_values(study, VALUES)
-        assert header in study.features and says(study, "as metadata", header)
+        apart, as_sample = answers(write(FEATURES | columns)).values()
+        assert_values(apart, VALUES)
+        assert header in apart.features and header in as_sample.samples.index
+    study = md.read(write(FEATURES | {header: cells, "formula": ["CH4"] * 24} | SAMPLES))
+    assert_values(study, VALUES)
+    assert header in study.features and says(study, "as metadata", header)
     assert header in md.read(write(FEATURES | columns), columns={header: "intensity"}).samples.index
 
 
@@ -66,11 +70,16 @@ def test_a_sheet_decides_what_is_a_sample(write):
     assert list(md.read(write(FEATURES | samples), sheet).samples.index) == list(samples)
 
 
-@pytest.mark.parametrize(
-    ("header", "cells"), [("Dose (mg/kg)", SCORES), ("Cisplatin", [0, 2.5, 10] * 8)]
-)
-def test_a_covariate_beside_the_features_is_no_feature(write, header, cells):
-    table = write(ROWS | {header: cells} | COMPOUNDS)
+@pytest.mark.parametrize("cells", [[0, 2.5, 10] * 8, RANDOM.permutation(24) + 1])
+def test_doses_or_a_running_number_beside_the_features_are_asked_about(write, cells):
+    apart, as_feature = answers(write(ROWS | {"Cisplatin": cells} | COMPOUNDS)).values()
+    assert_values(apart, VALUES[:5].T)
+    assert "Cisplatin" in apart.samples and "Cisplatin" in as_feature.features.index
+
+
+def test_a_covariate_beside_the_features_is_no_feature(write):
+    header = "Dose (mg/kg)"
+    table = write(ROWS | {header: SCORES} | COMPOUNDS)
     study = md.read(table)
     assert_values(study, VALUES[:5].T)
     assert header in study.samples and says(study, "as metadata", header)
@@ -85,10 +94,10 @@ def test_the_clients_workbook_comes_back_without_its_statistics_as_samples(tmp_p
     assert set(md.read(tmp_path / "client.xlsx").samples.index) == set(result.study.samples.index)
 
 
-def test_a_name_unlike_all_other_features_is_pointed_out(write):
+def test_a_name_unlike_all_other_features_is_asked_about(write):
     features = {f"M{number}": row for number, row in enumerate(VALUES)}
-    study = md.read(write(ROWS | {"Creatinine": SCORES} | features))
-    assert "Creatinine" in study.features.index and says(study, "named unlike", "Creatinine")
+    apart, as_feature = answers(write(ROWS | {"Creatinine": SCORES} | features)).values()
+    assert "Creatinine" in apart.samples and "Creatinine" in as_feature.features.index
 
 
 def test_xcms_has_a_class_without_peaks_and_columns_added_later(write):

@@ -10,7 +10,16 @@ from metabodesk.cli.import_options import add_import_arguments, import_choices
 from metabodesk.core.study.scale import LOG2
 from metabodesk.io.exporting.table_writer import write_table
 from metabodesk.io.project.project_file import Project, save_project
-from tests.io.importing.files import assert_values, column, refusal, rows_of, save, says, turned
+from tests.io.importing.files import (
+    answers,
+    assert_values,
+    column,
+    refusal,
+    rows_of,
+    save,
+    says,
+    turned,
+)
 from tests.support import small_study
 
 
@@ -38,7 +47,7 @@ def test_the_words_of_a_table_tell_its_orientation(table, text, turn):
 def test_without_words_the_values_tell_it_with_a_notice(table, turn):
     rows = rows_of("|x|y|z\na|10|2000|300000\nb|12|2500|280000\nc|9|1900|310000")
     study = md.read(table(turn(rows)))
-    assert list(study.samples.index) == ["a", "b", "c"] and says(study, "samples were taken")
+    assert list(study.samples.index) == ["a", "b", "c"] and says(study, "The samples are a, b")
 
 
 def test_a_table_that_could_be_either_way_is_asked_about(table):
@@ -127,9 +136,9 @@ def test_a_workbook_finds_its_table_and_its_sheet(table):
         "Areas": "feature|S1|S2|S3\nUrea|1|2|3\nAla|4|5|6",
         "Heights": "feature|S1|S2|S3\nUrea|7|8|9\nAla|4|5|6",
     }
-    study = md.read(path := table(sheets, "t.xlsx"))
-    assert study.values[0, 0] == 1 and column(study, "group") == ["a", "b", ""]
-    assert says(study, "'Areas'", "'Heights'")
+    areas, heights = answers(path := table(sheets, "t.xlsx")).values()
+    assert areas.values[0, 0] == 1 and column(areas, "group") == ["a", "b", ""]
+    assert heights.values[0, 0] == 7
     assert md.read(path, sheet="heights").values[0, 0] == 7
 
 

@@ -155,7 +155,13 @@ def test_dates_that_could_give_two_orders_are_asked_about(files):
     both = files("ab", "id|Acquired Time\na|01/02/2025 10:00\nb|02/01/2025 10:00")
     assert "--dates" in refusal(*both)
     assert column(md.read(*both, dates="day_first"), "order") == ["2", "1"]
-    assert "order of b is 'last'" in refusal(*files("ab", "id|order\na|1\nb|last"))
+
+
+def test_an_order_that_cannot_be_understood_blocks_only_if_it_was_chosen(files):
+    both = files("ab", "id|order|Acquired Time\na|1|2025-01-02 10:00\nb|last|2025-01-02 09:00")
+    study = md.read(*both)
+    assert says(study, "order of b is 'last'") and column(study, "order") == ["2", "1"]
+    assert "order of b is 'last'" in refusal(*both, columns={"order": "order"})
 
 
 XCALIBUR = "Bracket Type=4\nSample Type|File Name|Sample Name\nUnknown|b|x\nBlank|wash|x\nQC|a|x"

@@ -16,7 +16,9 @@ from metabodesk.core.study.study import Study
 from metabodesk.gui.dialogs.importing.names import ask_for_parts
 from metabodesk.gui.dialogs.importing.options import Options
 from metabodesk.gui.dialogs.importing.preview import Preview, legend, unread
+from metabodesk.gui.dialogs.importing.readings import Glimpse, Readings, glimpses
 from metabodesk.gui.dialogs.importing.tables import FrameView, unmatched
+from metabodesk.gui.dialogs.naming import ask_for_name
 from metabodesk.gui.shell.file_dialogs import ask_for_files
 from metabodesk.gui.state.errors import explain
 from metabodesk.gui.state.worker import Worker
@@ -35,8 +37,10 @@ from metabodesk.gui.widgets.basic import (
 )
 from metabodesk.io.importing.cells.feature_table import Regions
 from metabodesk.io.importing.choices import Choices, ImportFault, without_remedies
-from metabodesk.io.importing.detection import main_sheet
 from metabodesk.io.importing.importer import Importer, Reading
+from metabodesk.io.importing.questions import Question
+from metabodesk.io.importing.saved_choices import save_template, template_path
+from metabodesk.io.importing.worksheets import main_sheet
 
 _NO_ORDER = (
     "No injection order, which drift correction needs. "
@@ -58,6 +62,7 @@ class _Attempt:
     fault: ImportFault | None = None
     regions: Regions | None = None
     sheets: Sequence[str] = ()
+    glimpses: Sequence[Glimpse] = ()
 
 
 def _attempt(
@@ -72,6 +77,9 @@ def _attempt(
         if len((grid := book.grid(main_sheet(book))).used_rows):
             found = replace(found, regions=unread(grid))
         reading = importer.read(found.files, choices, progress)
+    except Question as asked:
+        offered = glimpses(importer, found.files, choices, asked, progress)
+        return replace(found, error=asked.doubt, fault=asked, glimpses=offered)
     except MetaboDeskError as error:
         fault = error if isinstance(error, ImportFault) else None
         return replace(found, error=str(error), fault=fault)
@@ -95,13 +103,16 @@ class ImportDialog(QDialog):
         self.reading: Reading | None = None
         self._worker, self._then, self._importer = worker, then, Importer()
         self._is_arranged = self._accept_when_read = False
-        self.options, self.preview = Options(), Preview()
+        self.options, self.preview, self.readings = Options(), Preview(), Readings()
         self.samples, self.unmatched = FrameView(104), FrameView(190)
         self.summary, self.notices = label(role="strong", wrap=True), label(wrap=True)
         self.notices.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.row_order = button("Use Table Order", lambda: self.options.choose(row_order=True))
         self.row_order.setToolTip("The table lists the injections in the order they were run")
         self.cut = button("Cut Names…", self._cut_names)
+        self.keep = button("Save as Template…", self._save_template)
+        self.keep.setToolTip("Keeps your answers and choices, for the next file of this kind")
+        self.forget = button("Reset Choices", lambda: self.options.start_from(None))
         self.accept_button = button("Import", self.accept, "primary")
         self.accept_button.setDefault(True)
         self._file_list, self._pages = column(spacing=2), QTabWidget(documentMode=True)
@@ -111,6 +122,7 @@ class ImportDialog(QDialog):
         self._arrange()
         self._ticker.timeout.connect(self._show_progress)
         self.options.changed.connect(self._read)
+        self.readings.answered.connect(self.options.answer)
         self.preview.role_chosen.connect(self.options.give_role)
         self.preview.header_row_chosen.connect(
             lambda number: self.options.choose(header_row=number)
@@ -130,8 +142,15 @@ class ImportDialog(QDialog):
         left.setFixedWidth(320)
         self._notes.setFixedHeight(0)
         heading = row(self.summary, self.row_order, grow=self.summary)
-        right = column(heading, self._pages, self._notes, grow=self._pages)
-        closing = row(None, self._bar, self.accept_button, button("Cancel", self.reject))
+        right = column(heading, self.readings, self._pages, self._notes, grow=self._pages)
+        closing = row(
+            self.keep,
+            self.forget,
+            None,
+            self._bar,
+            self.accept_button,
+            button("Cancel", self.reject),
+        )
         self.setLayout(column(row(left, right, spacing=12), closing, margin=14, spacing=8))
 
     # Files
@@ -171,6 +190,14 @@ class ImportDialog(QDialog):
         if self.reading:
             ask_for_parts(self, self.reading.table.sample_ids, cut)
 
+    def _save_template(self) -> None:
+        def save(name: str) -> None:
+            save_template(name, self.options.choices)
+            self.options.choose(template=name)
+
+        remark = "Keeps your answers and choices, for the next file from this instrument."
+        ask_for_name(self, "template", remark, template_path, save)
+
     def _list_files(self) -> None:
         clear(self._file_list)
         combined = self.reading.combined if self.reading else ()
@@ -205,6 +232,8 @@ class ImportDialog(QDialog):
         styled(self.summary, "strong").setText(f"Reading {self.files[0].name}…")
         self.accept_button.setEnabled(True)
         self.row_order.hide()
+        self.readings.hide()
+        self.forget.setEnabled(bool(self.options.choices.given()))
         self._bar.setValue(0)
         self._bar.show()
         self._ticker.start()
@@ -224,13 +253,14 @@ class ImportDialog(QDialog):
         is_first = reading is not None and not self._is_arranged
         self._is_arranged |= is_first
         self._list_files()
-        self.options.show_reading(reading, attempt.sheets, attempt.fault)
+        self.options.show_reading(reading, attempt.sheets)
+        self.readings.offer(attempt.glimpses)
         roles = {header: role for role, header in reading.origins.items()} if reading else {}
         roles |= self.options.choices.columns
         self.preview.cells.show(attempt.regions, roles, bool(reading))
         if is_first:
             self.preview.show_intensities()
-        for control in (self.accept_button, self.cut):
+        for control in (self.accept_button, self.cut, self.keep):
             control.setEnabled(reading is not None)
         self._pages.setTabVisible(1, reading is not None)
         lone = unmatched(reading.matches if reading else ())
@@ -258,7 +288,8 @@ class ImportDialog(QDialog):
         self._notes.setFixedHeight(min(height + 4, 140) if notices else 0)
 
     def _show_error(self, error: str, fault: ImportFault | None) -> None:
-        styled(self.summary, "bad").setText(without_remedies(error))
+        role = "strong" if isinstance(fault, Question) else "bad"
+        styled(self.summary, role).setText(without_remedies(error))
         self._show_notices([])
         self._pages.setCurrentIndex(0)
         if fault and fault.cell and fault.cell[0].startswith(self.files[0].name):

@@ -12,9 +12,11 @@ from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
 
 from metabodesk.gui.dialogs.importing.preview import ROLE_TITLES
 from metabodesk.gui.widgets.basic import Picker, label, tooltip
-from metabodesk.io.importing.choices import Choices, ImportFault
+from metabodesk.io.importing.choices import Choices
 from metabodesk.io.importing.importer import Reading
 from metabodesk.io.importing.layouts import LAYOUTS
+from metabodesk.io.importing.questions import Answer
+from metabodesk.io.importing.saved_choices import template_names, with_template
 from metabodesk.io.importing.vocabulary import bare
 
 _MEANINGS = ("group", "type", "batch", "order", "subject", "time")
@@ -49,6 +51,7 @@ class Options(QWidget):
         self._form.setVerticalSpacing(4)
         self._form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         self._form.addRow(label("Table", "heading"))
+        self._add("template", "Template", lambda _, name: self.start_from(name))
         titles = {"layout": "Layout", "sheet": "Sheet", "block": "Intensities"}
         titles |= {"header_row": "Header"} | {name: title for name, (title, _) in _FIXED.items()}
         for name, title in titles.items():
@@ -59,7 +62,7 @@ class Options(QWidget):
         self._form.addRow(label("Sample columns", "heading"))
         for meaning in _MEANINGS:
             self._add(meaning, ROLE_TITLES[meaning], self._choose_meaning)
-        self.show_reading(None, (), None)
+        self.show_reading(None, ())
 
     def choose(self, **changes: Any) -> None:
         if (chosen := replace(self.choices, **changes)) != self.choices:
@@ -73,11 +76,20 @@ class Options(QWidget):
         roles = {h: r for h, r in chosen if h != header and (is_shared or r != role)}
         self.choose(columns=roles | ({header: role} if role else {}))
 
-    def show_reading(
-        self, reading: Reading | None, sheets: Sequence[str], fault: ImportFault | None
-    ) -> None:
+    def start_from(self, template: str | None) -> None:
+        files = {"pasted": self.choices.pasted, "combine": self.choices.combine}
+        self.choose(**vars(with_template({"template": template, **files})))
+
+    def answer(self, answer: Answer) -> None:
+        self.choose(**vars(answer.applied_to(self.choices)))
+
+    def show_reading(self, reading: Reading | None, sheets: Sequence[str]) -> None:
         """Without a reading, the lists that depend on one stay as they are."""
         table, name = (reading.table, reading.layout.title) if reading else (None, "")
+        templates = template_names()
+        self._fill("template", {None: "None", **{t: t for t in templates}}, self.choices.template)
+        self._form.setRowVisible(self.pickers["template"], bool(templates))
+        self.missing.setText(", ".join(self.choices.missing))
         layouts = sorted(LAYOUTS, key=lambda layout: layout.title.casefold())
         self._offer("layout", {layout.name: layout.title for layout in layouts}, name)
         self._offer(
@@ -97,7 +109,7 @@ class Options(QWidget):
         wanted = {
             "samples_in": not table or bool(table.samples_in),
             "rt_unit": bool(reading and reading.rt_unit),
-            "dates": bool(self.choices.dates or (fault and fault.option == "dates")),
+            "dates": False,
         }
         for option, (_, values) in _FIXED.items():
             self._offer(option, values, detected.get(option, ""), wanted.get(option, True))

@@ -59,8 +59,10 @@ class FeatureTable:
     rt_unit: str | None = None
     layout: str = ""  # its name, where that is not the reading layout's own
     samples_in: str = ""  # for a plain table, which could be either way
+    strays: tuple[str, ...] = ()  # intensities that other columns cut off from the rest
     block: str = ""
     blocks: tuple[str, ...] = ()
+    worksheets: tuple[str, ...] = ()  # further ones that the layout has read, or knows to skip
     notices: tuple[str, ...] = ()
 
 

@@ -14,7 +14,7 @@ from metabodesk.io.importing.cells.grid import CellGrid
 from metabodesk.io.importing.cells.numbers import NUMBER, TEXT
 from metabodesk.io.importing.cells.table_bounds import body_rows
 from metabodesk.io.importing.choices import Choices
-from metabodesk.io.importing.layouts.numeric_metadata import among_samples, metadata_notice
+from metabodesk.io.importing.layouts.other_figures import metadata_notice, named_as_figures
 from metabodesk.io.importing.sheets.joining import match_sheet
 from metabodesk.io.importing.sheets.sheet import Sheet
 from metabodesk.io.importing.vocabulary import best, key
@@ -48,10 +48,10 @@ class Request:
 
     def cut_samples(self, block: Block) -> FeatureTable:
         """For a layout that does not mark its samples, where any column may have been added."""
-        names, apart = block.columns.data, {}
-        if names and block.rows.data:
-            found = among_samples(block.grid, names, block.rows.places, self.trusted(names))
-            apart = {column: names[column] for column in found}
+        names = block.columns.data
+        apart = {
+            c: names[c] for c in sorted(named_as_figures(names, "sample") - self.trusted(names))
+        }
         samples = {column: name for column, name in names.items() if column not in apart}
         columns = Lines(samples, {**block.columns.metadata, **apart}, block.columns.ids)
         unasked = [name for name in apart.values() if not self.choices.role(name)]

@@ -1,6 +1,7 @@
 """Sorts the columns of a plain table into ids, metadata and intensities; and likewise its rows."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -15,12 +16,14 @@ from metabodesk.io.importing.cells.numbers import NUMBER, TEXT
 from metabodesk.io.importing.choices import Choices
 from metabodesk.io.importing.layouts.base import text_columns
 from metabodesk.io.importing.layouts.headers import Headers
-from metabodesk.io.importing.vocabulary import bare, keys_of, numbered_stem
+from metabodesk.io.importing.vocabulary import bare, is_count, keys_of, numbered_stem
 
 _COMMON = (*words.ANY_IDS, *words.ROW_NUMBERS, *words.REMARKS, "name", "label")
 _METADATA = {
     "sample": words.SAMPLE_WORDS.union(words.SAMPLE_IDS, _COMMON),
-    "feature": words.FEATURE_WORDS.union(words.FEATURE_IDS, words.SUMMARIES, _COMMON),
+    "feature": words.FEATURE_WORDS.union(
+        words.FEATURE_IDS, words.SUMMARIES, words.INTENSITIES, _COMMON
+    ),
 }
 _NAMES = (*words.FEATURE_SPELLINGS["name"], "label")
 _IDS = {
@@ -28,26 +31,29 @@ _IDS = {
     "feature": (*words.FEATURE_IDS, *words.ANY_IDS, *_NAMES),
 }
 _SUBJECTS = (*words.SAMPLE_SPELLINGS["subject"], *words.STAND_INS["subject"])
-_MOST_STRAYS = 25
+_REPEATED = words.FEATURE_WORDS.union(words.SUMMARIES, words.REMARKS)
+_MOST_STRAYS = 25  # a longer run of numbers is data wherever it stands
 
 
 @dataclass(frozen=True)
 class Split:
     data: list[int]
     metadata: list[int]
-    doubtful: list[int]  # metadata that might be intensities
+    strays: list[int]  # data that other columns cut off from the rest
+    notable: list[int]  # metadata that might be taken for intensities
     names: dict[int, str] = field(default_factory=dict)  # that differ from the headers
 
     def set_apart(self, columns: Collection[int]) -> None:
         """These hold no intensities after all."""
-        self.data[:] = [column for column in self.data if column not in columns]
+        for own in (self.data, self.strays):
+            own[:] = [column for column in own if column not in columns]
         self.metadata.extend(columns)
-        self.doubtful.extend(columns)
+        self.notable.extend(sorted(columns))
 
     def take_back(self, columns: Collection[int]) -> None:
         """These hold intensities after all."""
         self.data[:] = sorted([*self.data, *columns])
-        for others in (self.metadata, self.doubtful):
+        for others in (self.metadata, self.notable):
             others[:] = [column for column in others if column not in columns]
 
 
@@ -82,58 +88,47 @@ class ColumnRoles:
         return self.columns[text_columns(self.grid, self.rows)[self.columns]]
 
     def split(self, noun: str, choices: Choices, listed: Collection[str] = ()) -> Split:
-        """The intensities are the longest run of numbers, less what is known to be metadata."""
-        wordy = set(self.wordy.tolist())
+        """Text and known headers are metadata. All other columns of numbers are intensities."""
+        wordy, times = set(self.wordy.tolist()), Counter(self.keys)
         runs: list[list[int]] = [[]]
-        metadata, chosen, mixed = [], [], []
+        metadata, chosen, notable = [], [], []
         for column, name in zip(self.columns.tolist(), self.names, strict=True):
-            role = choices.role(name)
-            if runs[-1] and runs[-1][-1] < self.corner < column:
-                runs.append([])
+            role, word = choices.role(name), self.keys[column]
             if role == "intensity" or (name in listed and not role):
                 chosen.append(column)
-            elif role or listed or self._is_known(column, noun):
+            elif role or listed:
                 metadata.append(column)
-                runs += [[]] * (column in wordy and not role and bool(runs[-1]))
-            elif column not in wordy or self._is_bad_data(column, bool(runs[-1])):
-                runs[-1].append(column)
+            elif self._is_known(column, noun, times[word]) or (
+                column in wordy and not self._is_bad_data(column, bool(runs[-1]))
+            ):
+                metadata.append(column)
+                has_numbers = NUMBER in self.grid.kinds[self.rows, column]
+                # A sample may be called SD, and a feature Dose.
+                notable += [column] * (has_numbers and (any(runs) or word in words.SUMMARIES))
+                ends_annotations = noun == "feature" and word not in words.SUMMARIES
+                runs += [[]] * (bool(runs[-1]) and (column in wordy or ends_annotations))
             else:
-                metadata.append(column)
-                runs.append([])
-                is_odd = self.grid.flipped and noun == "feature"  # a row of text among samples
-                mixed += [column] * (is_odd or NUMBER in self.grid.kinds[self.rows, column])
+                runs[-1].append(column)
         main = max(reversed(runs), key=len)
-        strays = [column for run in runs if run is not main for column in run]
-        stem = numbered_stem(self.headers[main[0]]) if main else None
-        doubtful = [c for c in strays if not stem or numbered_stem(self.headers[c]) != stem]
-        if len(doubtful) > _MOST_STRAYS:
-            doubtful = []
-        if noun == "sample" and len(main) > 2 and self._is_code(main[0], main[1:]):
-            doubtful.append(main[0])
-        data = sorted(set(chosen).union(*runs) - set(doubtful))
-        # A sample may be called SD, and a feature Dose.
-        mixed += [
-            column
-            for column in metadata
-            if column not in wordy
-            and not (listed or choices.role(self.headers[column]))
-            and data
-            and (data[0] < column < data[-1] or self.keys[column] in words.SUMMARIES)
-        ]
-        return Split(data, metadata + doubtful, mixed + doubtful)
+        strays = [c for run in runs if run is not main and len(run) <= _MOST_STRAYS for c in run]
+        return Split(sorted(set(chosen).union(*runs)), metadata, strays, notable)
 
-    def _is_code(self, column: int, others: list[int]) -> bool:
+    def is_code(self, column: int, others: list[int]) -> bool:
         """A class written as 0 and 1, ahead of values that are nothing like it."""
         codes, times = np.unique(self.grid.numbers[self.rows, column], return_counts=True)
         if not (1 < len(codes) <= 5 and times.min() > 2 and set(codes) <= set(range(10))):
             return False
         rest = self.grid.numbers[self.rows[:, None], others[:20]]
-        return bool(np.mean((rest > 99) | (rest % 1 > 0)) > 0.5)
+        return len(others) > 1 and bool(np.mean((rest > 99) | (rest % 1 > 0)) > 0.5)
 
-    def _is_known(self, column: int, noun: str) -> bool:
-        name = self.headers[column]
-        is_outside = self.has_margins and column < self.corner
-        return is_outside or self.keys[column] in _METADATA[noun] or bare(name) != name
+    def _is_known(self, column: int, noun: str, times: int) -> bool:
+        """A word that repeats, such as `no` or `case`, is a factor's level and not a header."""
+        name, word = self.headers[column], self.keys[column]
+        if (self.has_margins and column < self.corner) or bare(name) != name:
+            return True
+        if word in words.ROW_NUMBERS and np.nansum(self.grid.numbers[self.rows, column] % 1):
+            return False  # NO is also nitric oxide
+        return word in _METADATA[noun] and (times == 1 or word in _REPEATED)
 
     def _is_bad_data(self, column: int, follows_numbers: bool) -> bool:
         """Whether a column of mostly text is meant as intensities, and so must be refused."""
@@ -149,27 +144,33 @@ class ColumnRoles:
         return bool(is_alike and numbers)
 
     def ids(self, noun: str, metadata: Collection[int], rows: Ints) -> int | None:
-        """The column that names each row. The corner's does, unless it has another role."""
+        """The first column that tells the rows apart: the corner's, unless it has another role."""
         by_word = {self.keys[c]: c for c in sorted([*metadata, self.corner], reverse=True)}
         named = [by_word[word] for word in _IDS[noun] if word in by_word]
-        unknown = [c for c in self.wordy.tolist() if self.keys[c] not in _METADATA[noun]]
-        word, cells = self.keys[self.corner], self.grid.column(self.corner, rows)
-        has_role = word in _METADATA[noun] and word not in (*_IDS[noun], *_COMMON, *_SUBJECTS)
+        unknown = [c for c in self.wordy.tolist() if self.keys[c] not in _METADATA[noun]][:1]
+        word, corner = self.keys[self.corner], [self.corner] * (self.corner not in self.columns)
+        is_id = word in (*_IDS[noun], *_SUBJECTS)
+        has_role = word in _METADATA[noun] and not is_id and word not in _COMMON
         if self.has_margins and noun == "feature":  # its corner is just the last annotation
-            has_role = word not in _IDS[noun]
-        is_count = cells == [str(number + 1) for number in range(len(rows))]
+            has_role = not is_id
         if has_role:
-            tried = [*named, *[self.corner] * (noun == "sample" and not is_count), *unknown[:1]]
-        elif is_count and word not in (*_IDS[noun], *_SUBJECTS):
-            tried = [*named, *unknown[:1]]
+            tried = [*named, *corner * (noun == "sample"), *unknown]
+        elif not is_id and is_count(self.grid.column(self.corner, rows)):
+            tried = [*named, *unknown, *corner]
         else:
-            tried = [self.corner, *named]
+            tried = [*corner, *named]
+        distinct = {}
         for column in tried:
-            if len(set(self.grid.column(column, rows)) - {""}) == len(rows):
+            distinct[column] = len(set(self.grid.column(column, rows)) - {""})
+            if distinct[column] == len(rows):
                 return column
-        if not has_role or (noun == "sample" and is_count):
-            return self.corner
-        return next((column for column in named if all(self.grid.column(column, rows))), None)
+        # A column that mostly repeats is a factor, unless its header or its place says otherwise.
+        is_kept = not has_role and (is_id or self.grid.flipped or noun == "feature")
+        mostly = [c for c in tried if 2 * distinct[c] > len(rows) and c in (*named, *corner)]
+        full = [column for column in named if all(self.grid.column(column, rows))]
+        if has_role:
+            return next(iter(full), None)
+        return next(iter([*mostly, *corner * is_kept]), None)
 
     def lines(self, noun: str, split: Split, ids: int | None, names_row: int | None) -> Lines:
         if names_row is not None:
@@ -179,6 +180,8 @@ class ColumnRoles:
             numbered = enumerate(split.data, 1)
             data = {column: f"Sample {n}" * (noun == "feature") for n, column in numbered}
         headers = {c: self.headers[c] or f"Column {c + 1}" for c in (*split.metadata, self.corner)}
+        if self.corner in split.data:
+            del headers[self.corner]
         # Metabolon's corner cell names both its row and its column: `Group      HMDB_ID`.
         if self.has_margins and len(halves := re.split(r"\s{2,}", headers[self.corner])) == 2:
             headers[self.corner] = halves[noun == "feature"]

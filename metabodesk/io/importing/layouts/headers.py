@@ -13,7 +13,8 @@ from metabodesk.io.importing.cells.grid import HEAD, CellGrid
 from metabodesk.io.importing.cells.numbers import EMPTY, NUMBER, TEXT
 from metabodesk.io.importing.cells.table_bounds import body_rows, header_row
 from metabodesk.io.importing.choices import Choices, remedy
-from metabodesk.io.importing.vocabulary import key, numbered_stem
+from metabodesk.io.importing.layouts.other_figures import in_series
+from metabodesk.io.importing.vocabulary import key
 
 _ID_WORDS = frozenset(
     (*words.SAMPLE_IDS, *words.FEATURE_IDS, *words.ANY_IDS, *words.FEATURE_SPELLINGS["name"])
@@ -26,7 +27,7 @@ class Headers:
     header: int  # the row that names the columns
     corner: int  # the column that names the rows
     rows: Ints  # all but the header
-    columns: Ints  # all but the corner's
+    columns: Ints  # all but the corner's, unless that holds intensities
     has_margins: bool  # there are label rows above the header, and annotations left of the corner
     tiers: tuple[int, ...] = ()  # rows of unnamed labels above the header
     notices: tuple[str, ...] = ()
@@ -51,12 +52,11 @@ def find_headers(grid: CellGrid, choices: Choices) -> Headers:
     if not len(body):
         raise no_intensities(grid.name)
     if not above:
-        corner, doubt = _find_corner(grid, header, body, left, choices)
-        notices += doubt
+        corner = _find_corner(grid, header, body, left, choices)
     if not above and not choices.header_row:
         _check_has_header(grid, header, int(body[0]), left)
     in_use = grid.kinds[header : body[-1] + 1].max(axis=0) > EMPTY
-    in_use[corner] = False
+    in_use[corner] = choices.role(grid.text(header, corner)) == "intensity"
     rows = np.concatenate([np.array(above, int), body])
     return Headers(header, corner, rows, np.flatnonzero(in_use), bool(above), tuple(tiers), notices)
 
@@ -126,31 +126,19 @@ def _sparse_tier(grid: CellGrid, header: int, left: int) -> int | None:
     return header - 1 if header and len(filled) > 1 and filled[0] > left else None
 
 
-def _find_corner(
-    grid: CellGrid, header: int, body: Ints, left: int, choices: Choices
-) -> tuple[int, tuple[str, ...]]:
-    """The first column names the rows, unless it holds intensities itself."""
+def _find_corner(grid: CellGrid, header: int, body: Ints, left: int, choices: Choices) -> int:
+    """The first column names the rows, unless it holds numbers and another one holds names."""
     headers, numbers = grid.row(header), grid.numbers[body, left]
-    first, word = headers[left], key(headers[left])
-    is_known = not first or word in _KNOWN or choices.role(first) in ("sample", "feature")
-    is_count = (np.diff(numbers) == 1).all()
-    if is_known or is_count or 2 * np.isfinite(numbers).sum() <= len(body):
-        return left, ()
-    is_like_next = numbered_stem(first) == (numbered_stem(headers[left + 1]) or None)
-    has_fractions = np.nansum(numbers % 1) > 0
+    first = headers[left]
+    is_known = not first or key(first) in _KNOWN or choices.role(first) in ("sample", "feature")
+    if is_known or (np.diff(numbers) == 1).all() or 2 * np.isfinite(numbers).sum() <= len(body):
+        return left
+    is_data = np.nansum(numbers % 1) or in_series(headers[left : left + 2])[0]
     for column in np.flatnonzero(grid.kinds[body[-1]] == TEXT)[:50].tolist():
-        is_named = key(headers[column]) in _ID_WORDS
-        if (is_named or is_like_next or has_fractions) and key(
-            headers[column]
-        ) not in words.SAMPLE_WORDS:
-            return column, ()
-    advice = f"Add a column of names, or give it the role 'sample' or 'feature' {remedy('column')}."
-    if is_like_next:
-        raise grid.error(
-            header, left, f"'{first}' holds intensities, so nothing names the rows. {advice}"
-        )
-    doubt = f"The numbers under '{first}' were taken as the names of the rows. {advice}"
-    return left, (doubt,) * bool(has_fractions)
+        word = key(headers[column])
+        if (is_data or word in _ID_WORDS) and word not in words.SAMPLE_WORDS:
+            return int(column)
+    return left
 
 
 def _check_has_header(grid: CellGrid, header: int, first: int, left: int) -> None:

@@ -1,7 +1,8 @@
 """Any table of samples by features, either way round, with or without metadata inside it."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -19,14 +20,17 @@ from metabodesk.io.importing.layouts.base import Request, filled_rightwards
 from metabodesk.io.importing.layouts.column_roles import ColumnRoles, Split, columns_and_rows
 from metabodesk.io.importing.layouts.headers import find_headers
 from metabodesk.io.importing.layouts.measures import find_measures
-from metabodesk.io.importing.layouts.numeric_metadata import (
-    among_features,
-    among_samples,
-    metadata_notice,
-    odd_name_notice,
-)
 from metabodesk.io.importing.layouts.orientation import find_orientation
-from metabodesk.io.importing.vocabulary import FEATURE_SPELLINGS
+from metabodesk.io.importing.layouts.other_figures import (
+    in_series,
+    metadata_notice,
+    named_as_figures,
+    named_as_injections,
+    unlike_the_samples,
+)
+from metabodesk.io.importing.vocabulary import FEATURE_SPELLINGS, SAMPLE_WORDS
+
+_COORDINATES = (*FEATURE_SPELLINGS["mz"], *FEATURE_SPELLINGS["rt"])
 
 
 def read_plain(
@@ -56,12 +60,12 @@ def read_plain(
     if not samples.data or not features.data:
         raise no_intensities(grid.name)
     if not measures and not frame.has_margins:
-        _reconsider_samples(request, by_sample, samples, features)
+        _weigh(request, by_sample, "sample", samples, features)
         if not listed:
-            notices += _reconsider_features(request, by_feature, features, samples)
-    doubtful = [by_sample.headers[line] for line in samples.doubtful]
-    doubtful += [by_feature.headers[line] for line in features.doubtful]
-    notices += metadata_notice(doubtful)
+            _weigh(request, by_feature, "feature", features, samples)
+    sides = ((by_sample, samples), (by_feature, features))
+    notices += metadata_notice([side.headers[c] for side, split in sides for c in split.notable])
+    strays = [side.headers[c] for side, split in sides for c in split.strays]
     sample_ids = by_feature.ids("sample", features.metadata, np.array(samples.data))
     feature_ids = by_sample.ids("feature", samples.metadata, np.array(features.data))
     block = Block(
@@ -80,49 +84,63 @@ def read_plain(
     return replace(
         table,
         samples_in=samples_in,
+        strays=tuple(strays),
         block=measure,
         blocks=tuple(measures),
         notices=(*notices, *table.notices),
     )
 
 
-def _reconsider_samples(
-    request: Request, side: ColumnRoles, samples: Split, features: Split
-) -> None:
-    """Corrects the roles from the headers, using the sheets, the label rows and the values."""
-    late = {
-        column
-        for column in samples.metadata
-        if column > samples.data[0]
-        and column not in side.wordy
-        and side.keys[column] not in (*FEATURE_SPELLINGS["mz"], *FEATURE_SPELLINGS["rt"])
-        and not request.choices.role(side.headers[column])
-    }
-    if side.grid.flipped and not late:
-        return
-    trusted = request.trusted({c: side.headers[c] for c in (*samples.data, *samples.metadata)})
+def _weigh(request: Request, side: ColumnRoles, noun: str, own: Split, other: Split) -> None:
+    """Corrects what the headers suggest by the sheets, the label rows and the values.
+
+    Each column of `side` is a `noun`. Those that stay among the strays are asked about.
+    """
+
+    @cache
+    def listed() -> set[int]:
+        return request.trusted({c: side.headers[c] for c in (*own.data, *own.metadata)}, noun)
+
+    figures = named_as_figures({column: side.headers[column] for column in own.data}, noun)
+    if noun == "sample":
+        figures |= _stray_annotations(side, own, other, listed)
+    else:
+        figures |= _stray_covariates(side, own)
+    late = {c for c in own.notable if c > own.data[0] and side.keys[c] not in _COORDINATES}
     # A sample may be called RI or Total. But some sheets list every column, whatever it holds.
-    if trusted <= late.union(samples.data):
-        samples.take_back(trusted & late)
-    if not side.grid.flipped:
-        trusted |= _labelled(side, samples, features)
-        names = {column: side.headers[column] for column in samples.data}
-        samples.set_apart(among_samples(side.grid, names, np.array(features.data), trusted))
+    if late and listed() <= late.union(own.data):
+        own.take_back((listed() & late).difference(side.wordy.tolist()))
+    if figures:
+        labels = side.grid.kinds[np.array(other.metadata, int)]
+        own.set_apart(figures.difference(listed(), np.flatnonzero((labels > EMPTY).any(axis=0))))
 
 
-def _reconsider_features(
-    request: Request, side: ColumnRoles, features: Split, samples: Split
-) -> tuple[str, ...]:
-    names, rows = {c: side.headers[c] for c in features.data}, np.array(samples.data)
-    if among_features(side.grid, names, rows, ()) or odd_name_notice(names):
-        trusted = request.trusted(names, "feature") | _labelled(side, features, samples)
-        features.set_apart(among_features(side.grid, names, rows, trusted))
-        if not trusted.issuperset(features.data):
-            return odd_name_notice({column: names[column] for column in features.data})
-    return ()
+def _stray_annotations(
+    side: ColumnRoles, samples: Split, features: Split, listed: Callable[[], set[int]]
+) -> set[int]:
+    """Columns that stand apart from the samples, and whose values are unlike theirs too."""
+    places = np.array(samples.data)
+    is_stray = np.isin(places, samples.strays)
+    is_named = named_as_injections([side.headers[column] for column in samples.data])
+    if not is_named.all() and 2 * len(listed()) > is_named.sum():
+        is_stray |= places < min(listed())
+    is_stray &= ~is_named
+    samples.strays[:] = places[is_stray].tolist()
+    if not samples.strays:
+        return set()
+    values = side.grid.numbers[np.ix_(np.array(features.data), places)].T
+    is_unlike = unlike_the_samples(values, ~is_stray) | np.isnan(values).all(axis=1)
+    return set(places[is_stray & is_unlike].tolist())
 
 
-def _labelled(side: ColumnRoles, columns: Split, rows: Split) -> set[int]:
-    """The columns that a row of labels describes."""
-    labels = side.grid.kinds[np.array(rows.metadata, int)]
-    return set(np.flatnonzero((labels > EMPTY).any(axis=0)).tolist()).intersection(columns.data)
+def _stray_covariates(side: ColumnRoles, features: Split) -> set[int]:
+    """Left of a column such as `sex`, numbers describe the samples too."""
+    first = min(set(features.data).difference(features.strays))
+    known = (c for c in features.metadata if c < first and side.keys[c] in SAMPLE_WORDS)
+    last = max(known, default=-1)
+    found = {column for column in features.strays if column < last}
+    is_numbered = in_series([side.headers[c] for c in (*features.strays, first)])
+    features.strays[:] = [
+        c for c, fits in zip(features.strays, is_numbered, strict=False) if not fits
+    ]
+    return found.union([first] * side.is_code(first, features.data[1:]))

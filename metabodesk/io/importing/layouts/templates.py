@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
-from metabodesk.io.importing.cells.feature_table import FeatureTable
+from metabodesk.io.importing.cells.feature_table import Columns, FeatureTable
 from metabodesk.io.importing.cells.grid import CellGrid
 from metabodesk.io.importing.cells.table_bounds import header_row
 from metabodesk.io.importing.layouts.base import Request
@@ -78,8 +78,22 @@ def read_metaboanalyst(request: Request) -> FeatureTable | None:
     )
     if not header or not is_second or not is_class or set(map(key, table.features)) - {"name"}:
         return replace(table, layout="plain")
+    if pairs := _pairs(table.samples[header]):
+        return replace(table, samples=table.samples | pairs)
     is_grouping = len(set(table.samples[header])) < len(table.sample_ids)
     return replace(table, meanings={key(header): "group"} if is_grouping else {})
+
+
+def _pairs(labels: list[str]) -> Columns:
+    """In MetaboAnalyst's paired format, a label's sign is the group and its size the pair."""
+    sizes = sorted(label.removeprefix("-") for label in labels)
+    is_paired = len(set(labels)) == len(labels) > 3 and sizes[::2] == sizes[1::2]
+    if not (is_paired and all(map(str.isdecimal, sizes))):
+        return {}
+    return {
+        "group": ["negative" if label.startswith("-") else "positive" for label in labels],
+        "subject": [label.removeprefix("-") for label in labels],
+    }
 
 
 read_metabolon = Template(_is_metabolon)

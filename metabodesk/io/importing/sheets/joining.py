@@ -111,6 +111,7 @@ class Joined:
     samples: list[tuple[str, Columns]]
     features: list[tuple[str, Columns]]
     matches: list[Match] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
 
     def add(self, match: Match) -> None:
         side = self.samples if match.noun == "sample" else self.features
@@ -124,7 +125,12 @@ def join(
     """`own` are the other sheets of the table's workbook; of each of `files`, one must fit."""
     joined = Joined([(table.name, table.samples)], [(table.name, table.features)])
     for match in _best_of(own, table, choices):
-        joined.add(match)
+        # Nobody has asked for this sheet, so it must fit well, and may be left out.
+        if 2 * len(match.pairs) >= min(len(match.names), len(match.sheet.rows)):
+            try:
+                joined.add(match)
+            except MetaboDeskError as error:
+                joined.notices.append(f"One worksheet was left out. {error}")
     later = []
     for sheets in files:
         found = _best_of(sheets, table, choices) or _best_of(_flipped(sheets), table, choices)

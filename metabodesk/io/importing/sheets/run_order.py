@@ -8,7 +8,8 @@ import pandas as pd
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.numerics.arrays import Floats
-from metabodesk.io.importing.choices import Choices, ImportFault, remedy
+from metabodesk.io.importing.choices import OPTIONS, Choices
+from metabodesk.io.importing.questions import Answer, Question
 from metabodesk.io.importing.sheets.columns import Column
 
 _YEAR_LAST = re.compile(r"([0-9]{1,2})([./-])([0-9]{1,2})\2([0-9]{4}|[0-9]{2})\b")
@@ -43,7 +44,7 @@ def order_from_numbers(column: Column, ids: Sequence[str]) -> list[str]:
     numbers = pd.to_numeric(pd.Series(cells, dtype=object), errors="coerce").to_numpy(float)
     for name, cell, number in zip(ids, cells, numbers, strict=True):
         if cell and not np.isfinite(number):
-            raise _unreadable(column, name, cell)
+            raise UnreadableOrder(column, name, cell)
     return cells
 
 
@@ -55,10 +56,10 @@ def order_from_times(column: Column, ids: Sequence[str], choices: Choices) -> li
         readings = [_ranks(column, ids, day_first) for day_first in _readings(column, choices)]
     if not np.array_equal(readings[0], readings[-1], equal_nan=True):
         example = next(cell for cell in column.cells if _YEAR_LAST.match(cell))
-        raise ImportFault(
+        raise Question(
             f"{column.source}, column '{column.header}': a date such as '{example}' is ambiguous, "
-            f"and the order depends on it. Choose day_first or month_first {remedy('dates')}.",
-            option="dates",
+            "and the injection order depends on it.",
+            [Answer(f"The {way[:-6]} comes first", {"dates": way}) for way in OPTIONS["dates"]],
         )
     return ["" if np.isnan(rank) else str(int(rank)) for rank in readings[0]]
 
@@ -88,13 +89,13 @@ def _ranks(column: Column, ids: Sequence[str], day_first: bool) -> Floats:
     )
     for name, cell, text, is_lost in zip(ids, cells, texts, times.isna(), strict=True):
         if cell and (is_lost or re.match(r"[0-9]{4}-(1[3-9]|[2-9][0-9])-", text)):
-            raise _unreadable(column, name, cell)
+            raise UnreadableOrder(column, name, cell)
     return times.rank(method="min").to_numpy(float)
 
 
-def _unreadable(column: Column, sample: str, cell: str) -> MetaboDeskError:
-    return MetaboDeskError(
-        f"{column.source}, column '{column.header}': the injection order of {sample} is '{cell}'. "
-        "Use a number, or a date and time, throughout; or give the column another role "
-        f"{remedy('column')}."
-    )
+class UnreadableOrder(MetaboDeskError):
+    def __init__(self, column: Column, sample: str, cell: str) -> None:
+        super().__init__(
+            f"{column.source}, column '{column.header}': the injection order of {sample} is "
+            f"'{cell}'. Use one number, or one date and time, throughout."
+        )

@@ -46,11 +46,15 @@ def find_types(known: Description, ids: Sequence[str], choices: Choices) -> list
                 fill(flags, f"the column '{column.name}'")
     labelled: set[int] = set()
     for column in known.columns:
-        if column.role in (None, "group") and column.key not in (*SAMPLE_IDS, *REMARKS):
+        holds_names = column.key in (*SAMPLE_IDS, "name")
+        is_read = column.key not in REMARKS and (choices.types_from_names or not holds_names)
+        if column.role in (None, "group") and is_read:
             words = {word: clear_type(word) for word in column.levels}
             if any(words.values()):
-                fill([words.get(cell) for cell in column.written], f"the column '{column.name}'")
-                labelled.update(row for row, cell in enumerate(column.written) if cell in words)
+                kinds = _one_material([words.get(cell) for cell in column.written], ids)
+                fill(kinds, f"the column '{column.name}'")
+                if not holds_names:
+                    labelled.update(r for r, cell in enumerate(column.written) if cell in words)
     if choices.types_from_names:
         # Where a column marks the QCs, its other labels overrule the names. Names still give a
         # type that the column never uses: a class column often has QC and no word for the blanks.
@@ -60,6 +64,15 @@ def find_types(known: Description, ids: Sequence[str], choices: Choices) -> list
         fill(kinds, f"the sample names {remedy('no_types_from_names')}")
     known.declared_types = types
     return [kind or "sample" for kind in types]
+
+
+def _one_material(kinds: list[str | None], ids: Sequence[str]) -> list[str | None]:
+    """Labs mark a bought plasma as QC too, but a drift can be fitted to one material only."""
+    qcs = {row: type_in_name(base_name(ids[row])) for row, k in enumerate(kinds) if k == "qc"}
+    others = {row for row, named in qcs.items() if named == "reference"}
+    if len(others) == len(qcs):
+        return kinds
+    return ["reference" if row in others else kind for row, kind in enumerate(kinds)]
 
 
 def _declared(known: Description, column: Column) -> list[str]:

@@ -12,6 +12,7 @@ from metabodesk.io.importing.choices import SAMPLE_ROLES, Choices, remedy
 from metabodesk.io.importing.sheets.columns import Column, Description
 from metabodesk.io.importing.sheets.name_matching import without_extension
 from metabodesk.io.importing.sheets.run_order import (
+    UnreadableOrder,
     has_dates,
     is_clock,
     is_serial,
@@ -61,6 +62,11 @@ def _find(known: Description, meaning: str, rows: Sequence[bool]) -> None:
     varying = [c for c in found if len(_levels(c, rows)) > 1]
     if meaning == "group":  # nor is a label for each sample a grouping
         varying = [c for c in varying if c in spellings or max(_levels(c, rows).values()) > 1]
+    if meaning == "subject":  # `mouse` may also name the strain
+        groups = len(set(known.meant.get("group", ())) - {""})
+        varying = [
+            c for c in varying if c.key not in ("mouse", "rat") or len(_levels(c, rows)) > groups
+        ]
     found = varying or [c for c in found if c in spellings or c.key.startswith("plate")]
     if not found:
         return
@@ -82,13 +88,10 @@ def _find_order(known: Description, ids: Sequence[str], choices: Choices) -> Non
         known.meant["order"] = [str(place + 1) for place in range(len(ids))]
         known.notices.append("The injection order is the table's own order, as was chosen.")
         return
-    if found := known.candidates("order", words.SAMPLE_SPELLINGS["order"]):
-        column = found[0]
-        if has_dates(column):
-            known.give("order", column, order_from_times(column, ids, choices), keep=True)
-        else:
-            known.give("order", column, order_from_numbers(column, ids), keep=False)
-        if rival := next((c for c in found[1:] if c.cells != column.cells), None):
+    found = known.candidates("order", words.SAMPLE_SPELLINGS["order"])
+    if column := next((c for c in found if _gives_order(known, c, ids, choices)), None):
+        later = found[found.index(column) + 1 :]
+        if rival := next((c for c in later if c.cells != column.cells), None):
             known.notices.append(
                 f"The injection order was taken from '{column.name}' of {column.source}, "
                 f"not from '{rival.name}' of {rival.source}."
@@ -96,6 +99,22 @@ def _find_order(known: Description, ids: Sequence[str], choices: Choices) -> Non
     elif not _order_from_time(known, ids, choices):
         return
     _check_order(known, ids)
+
+
+def _gives_order(known: Description, column: Column, ids: Sequence[str], choices: Choices) -> bool:
+    """The order is optional, so only a column that the user has chosen must be understood."""
+    is_time = has_dates(column) or is_serial(column)
+    try:
+        order = (
+            order_from_times(column, ids, choices) if is_time else order_from_numbers(column, ids)
+        )
+    except UnreadableOrder as error:
+        if column.role:
+            raise
+        known.notices.append(f"{error} Until then, this column gives no order.")
+        return False
+    known.give("order", column, order, keep=is_time)
+    return True
 
 
 def _order_from_time(known: Description, ids: Sequence[str], choices: Choices) -> bool:
@@ -112,8 +131,10 @@ def _order_from_time(known: Description, ids: Sequence[str], choices: Choices) -
         column.role = "metadata"  # so that `time` is not taken for a time point
     for column in columns:
         filled = [cell for cell in column.cells if cell]
-        if len(column.levels) > 0.9 * len(filled) and (is_serial(column) or has_dates(column)):
-            known.give("order", column, order_from_times(column, ids, choices), keep=True)
+        is_time = len(column.levels) > 0.9 * len(filled) and (
+            is_serial(column) or has_dates(column)
+        )
+        if is_time and _gives_order(known, column, ids, choices):
             column.role = "order"  # so that `time` is not taken for a time point as well
             known.notices.append(
                 f"The injection order was taken from the times in '{column.name}'."

@@ -37,7 +37,8 @@ class Sheet:
     @property
     def about(self) -> str | None:
         """`sample` or `feature`, where the headers tell."""
-        keys = {key(bare(header)) for header in self.columns} - {"name", "class", "type", "label"}
+        keys = {key(bare(header)) for header in self.columns} - words.EITHER_SIDE
+        keys -= set(words.SAMPLE_SPELLINGS["group"])  # a legend has groups of compounds
         lead = len(keys & words.SAMPLE_WORDS) - len(keys & words.FEATURE_WORDS)
         return "sample" if lead > 0 or self.is_sequence else "feature" if lead < 0 else None
 
