@@ -22,18 +22,22 @@ def csv_blocks(
     progress: Progress = UNWATCHED,
     missing: str = "",
     header: bool = True,
+    for_r: bool = False,
 ) -> Iterator[bytes]:
     """UTF-8 lines: the header, then the rows. A named index comes first; an unnamed one is left
-    out. Numbers have the fewest digits that read back exactly."""
+    out. Numbers have the fewest digits that read back exactly.
+
+    for_r: R will read the file, not a spreadsheet, so names get no guard against formulas.
+    """
     import polars as pl
 
     ids = id_columns(table)
     if header:
-        yield csv_line([*(level.name for level in ids), *table.columns], separator)
+        yield csv_line([*(level.name for level in ids), *table.columns], separator, for_r)
 
     def texts(column: Any) -> pl.Series:
         codes, distinct = pd.factorize(column)
-        cells = [_cell(value, separator) or missing for value in distinct.tolist()]
+        cells = [_cell(value, separator, for_r) or missing for value in distinct.tolist()]
         return pl.Series([*cells, missing]).gather(codes)
 
     def numbers(block: pd.DataFrame) -> pl.Series:
@@ -64,17 +68,18 @@ def id_columns(table: pd.DataFrame) -> list[pd.Index[Any]]:
     return [level for level in levels if level.name is not None]
 
 
-def csv_line(cells: Iterable[Any], separator: str = ",") -> bytes:
-    return separator.join([_cell(cell, separator) for cell in cells]).encode() + b"\n"
+def csv_line(cells: Iterable[Any], separator: str = ",", for_r: bool = False) -> bytes:
+    return separator.join([_cell(cell, separator, for_r) for cell in cells]).encode() + b"\n"
 
 
-def _cell(value: Any, separator: str) -> str:
+def _cell(value: Any, separator: str, for_r: bool) -> str:
     if isinstance(value, float):
         return "" if np.isnan(value) else repr(float(value)).removesuffix(".0")
     text = as_text(value)
-    if not isinstance(value, int | np.number):
+    if not for_r and not isinstance(value, int | np.number):
         text = guarded(text)
     # Semicolons and tabs too: a spreadsheet in another locale splits cells there.
-    if any(mark in text for mark in (separator, '"', "\n", "\r", ";", "\t")):
+    # R's read.table starts a quotation at an apostrophe, and a comment at a #.
+    if any(mark in text for mark in separator + '"\n\r;\t' + "'#" * for_r):
         return '"' + text.replace('"', '""') + '"'
     return text

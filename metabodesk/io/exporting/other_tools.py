@@ -1,14 +1,20 @@
 """A study in the input formats of other programs."""
 
+from __future__ import annotations
+
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.progress import UNWATCHED, Progress
+from metabodesk.core.study.metadata import as_text
 from metabodesk.core.study.study import Study
+from metabodesk.core.wording import numbered
 from metabodesk.io.exporting.csv_writer import csv_blocks, csv_line
 from metabodesk.io.exporting.results import matrix_table
 from metabodesk.io.output import FilePath, input_paths, refuse_inputs, replacing
@@ -26,19 +32,32 @@ class ExportLayout:
 
 
 def _metaboanalyst(study: Study, values: Floats, progress: Progress) -> Iterator[bytes]:
-    """Samples in columns. Every injection needs a class, so QCs and blanks get their type."""
-    classes = study.labels("group")
+    """Samples in columns. Every injection needs a class, so QCs and blanks get their type.
+
+    References are left out: any other class is compared as a group, and needs three injections.
+    """
+    classes, kept = study.labels("group"), study.types != "reference"
     classes[classes == ""] = "Sample"
-    for kind, name in (("qc", "QC"), ("blank", "Blank"), ("reference", "Reference")):
+    for kind, name in (("qc", "QC"), ("blank", "Blank")):
         classes[study.types == kind] = name
-    yield csv_line(["Sample", *study.samples.index])
-    yield csv_line(["Label", *classes])
-    yield from csv_blocks(matrix_table(study, values).T, ",", progress, header=False)
+    yield csv_line(["Sample", *study.samples.index[kept]], for_r=True)
+    yield csv_line(["Label", *classes[kept]], for_r=True)
+    table = matrix_table(study, values)[kept].T.set_axis(_unique_labels(study))
+    yield from csv_blocks(table, ",", progress, header=False, for_r=True)
+
+
+def _unique_labels(study: Study) -> pd.Index[str]:
+    """A label that several features share gets each one's id, by which it can be found again."""
+    ids = study.features.index
+    labels = [as_text(x) or name for x, name in zip(study.features["label"], ids, strict=True)]
+    times = Counter(labels)
+    names = [x if times[x] == 1 else f"{x}_{name}" for x, name in zip(labels, ids, strict=True)]
+    return pd.Index(numbered(names), name="feature")
 
 
 def _data_matrix(study: Study, values: Floats, progress: Progress) -> Iterator[bytes]:
     table = matrix_table(study, values).T.rename_axis("dataMatrix")
-    return csv_blocks(table, "\t", progress, "NA")
+    return csv_blocks(table, "\t", progress, "NA", for_r=True)
 
 
 def _sample_metadata(study: Study, values: Floats, progress: Progress) -> Iterator[bytes]:
@@ -46,11 +65,12 @@ def _sample_metadata(study: Study, values: Floats, progress: Progress) -> Iterat
     table["sampleType"] = np.where(study.types == "qc", "pool", study.types)
     if "order" in study.samples:
         table["injectionOrder"] = study.samples["order"]
-    return csv_blocks(table.rename_axis("sampleMetadata"), "\t", missing="NA")
+    return csv_blocks(table.rename_axis("sampleMetadata"), "\t", missing="NA", for_r=True)
 
 
 def _variable_metadata(study: Study, values: Floats, progress: Progress) -> Iterator[bytes]:
-    return csv_blocks(study.features.rename_axis("variableMetadata"), "\t", missing="NA")
+    table = study.features.rename_axis("variableMetadata")
+    return csv_blocks(table, "\t", missing="NA", for_r=True)
 
 
 EXPORT_LAYOUTS = {
