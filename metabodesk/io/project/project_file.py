@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 from uuid import uuid4
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from metabodesk import __version__
+from metabodesk.core.engine.memory import require_memory
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.recipe.recipe import Recipe
@@ -30,6 +31,8 @@ FORMAT = 1
 SUFFIX = ".mdesk"
 _MANIFEST = "project.json"
 _CHUNK = 1 << 22  # bytes
+_HARMLESS_BYTES = 4 << 20
+_MOST_PACKING = 200
 _COLUMN_TYPES = {"number": "float64", "integer": "int64", "flag": "bool", "text": "str"}
 _DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, RuntimeError)
 
@@ -125,6 +128,7 @@ def load_project(path: FilePath, progress: Progress = UNWATCHED) -> Project:
     <Study of 52 injections x 24 features>
     """
     with _opened(path) as (archive, manifest):
+        require_memory(_unpacked(archive), Path(path).name, "use a computer with more memory")
         samples, features = (_read_table(archive, noun) for noun in ("sample", "feature"))
         progress = progress.doing("Opening")
         matrix = partial(_read_matrix, archive, (len(samples), len(features)), progress)
@@ -146,7 +150,7 @@ def load_project(path: FilePath, progress: Progress = UNWATCHED) -> Project:
             not_acquired=tuple(manifest["not_acquired"]),
         )
         try:
-            recipe = Recipe.from_toml(archive.read("recipe.toml").decode())
+            recipe = Recipe.from_toml(_read(archive, "recipe.toml").decode())
         except MetaboDeskError as error:
             raise MetaboDeskError(
                 f"{path}: was saved by {manifest['program']}, and this version ({__version__}) "
@@ -171,7 +175,8 @@ def _opened(path: FilePath) -> Iterator[tuple[ZipFile, dict[str, Any]]]:
         raise MetaboDeskError(f"{path}: cannot be read ({error.strerror}).") from error
     try:
         with file, ZipFile(file) as archive:
-            manifest = json.loads(archive.read(_MANIFEST))
+            _check_packing(path, archive, file.seek(0, 2))
+            manifest = json.loads(_read(archive, _MANIFEST))
             if manifest["format"] > FORMAT:
                 raise MetaboDeskError(
                     f"{path}: was saved by {manifest.get('program', 'a newer MetaboDesk')} in "
@@ -184,6 +189,28 @@ def _opened(path: FilePath) -> Iterator[tuple[ZipFile, dict[str, Any]]]:
             f"{path}: is damaged, or is not a MetaboDesk project. "
             "Copy it again from where it came from, or open a backup."
         ) from error
+
+
+def _unpacked(archive: ZipFile) -> int:
+    return sum(member.file_size for member in archive.infolist())
+
+
+def _check_packing(path: FilePath, archive: ZipFile, size: int) -> None:
+    """Of the whole file: `origin` alone may shrink far more, but the values beside it do not."""
+    if _unpacked(archive) > max(_HARMLESS_BYTES, _MOST_PACKING * size):
+        raise MetaboDeskError(
+            f"{path}: unpacks to over {_MOST_PACKING} times its size, which no real project does. "
+            "Copy it again from where it came from, or open a backup."
+        )
+    # Other methods are unpacked whole, however little is asked for.
+    if {member.compress_type for member in archive.infolist()} - {ZIP_STORED, ZIP_DEFLATED}:
+        raise BadZipFile
+
+
+def _read(archive: ZipFile, name: str) -> bytes:
+    """In chunks, since `ZipFile.read` unpacks all there is before it looks at the stated size."""
+    with archive.open(name) as member:
+        return b"".join(iter(partial(member.read, _CHUNK), b""))
 
 
 def _check_unchanged(path: FilePath, revision: str | None) -> None:
@@ -213,7 +240,7 @@ def _table_json(table: pd.DataFrame) -> Iterator[str]:
 
 
 def _read_table(archive: ZipFile, noun: str) -> pd.DataFrame:
-    stored = json.loads(archive.read(f"{noun}s.json"))
+    stored = json.loads(_read(archive, f"{noun}s.json"))
     ids = pd.Index(stored["ids"], name=noun, dtype="str")
     columns = {
         column["name"]: pd.Series(column["values"], ids, _COLUMN_TYPES[column["type"]])
@@ -240,6 +267,8 @@ def _read_matrix(
     with archive.open(f"{name}.npy") as file:
         npy.read_magic(file)
         if npy.read_array_header_1_0(file) != (shape, False, np.dtype(dtype)):
+            raise ValueError(name)
+        if math.prod(shape) * np.dtype(dtype).itemsize > archive.getinfo(f"{name}.npy").file_size:
             raise ValueError(name)
         matrix = np.empty(shape, dtype)
         content = matrix.reshape(-1).view(np.uint8).data

@@ -106,6 +106,25 @@ def test_damage_anywhere_gives_a_message_or_the_very_same_data(project, path):
     assert refused > 50
 
 
+@pytest.mark.parametrize("member", ["project.json", "features.json", "origin.npy"])
+def test_a_project_that_unpacks_to_many_times_its_size_is_refused(project, path, member):
+    save_project(project, path)
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    parts[member] += b" " * 30_000_000
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    with pytest.raises(md.MetaboDeskError, match="unpacks to over"):
+        load_project(path)
+
+
+def test_a_large_project_whose_values_are_all_alike_still_opens(path):
+    study = md.Study.from_frames(pd.DataFrame(np.ones((2500, 2000))))
+    save_project(Project(study, md.Recipe()), path)
+    assert load_project(path).study.values.sum() == 5_000_000
+
+
 def test_a_newer_format_asks_for_a_newer_version(path):
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("project.json", '{"format": 2, "program": "MetaboDesk 9.0"}')
