@@ -74,8 +74,9 @@ class Importer:
 
     def book(self, path: FilePath, choices: Choices, progress: Progress = UNWATCHED) -> Book:
         progress = progress.doing(f"Reading {Path(path).name}")
-        if Path(path) not in self._contents:
-            self._contents[Path(path)] = Contents(path, progress)
+        known = self._contents.get(Path(path))
+        if not (known and known.is_read_as(choices.encoding)):
+            self._contents[Path(path)] = Contents(path, progress, choices.encoding)
         return Book(self._contents[Path(path)], choices, progress)
 
     def read(
@@ -142,6 +143,7 @@ def _describe(found: Found, sheets: Mapping[Book, Sequence[Sheet]]) -> Reading:
     # MetaboLink's sheet has a row for every column of the table, annotations included.
     matches = [replace(match, expected=frozenset(table.features)) for match in joined.matches]
     notices = [
+        *(notice for each in (book, *sheets) for notice in each.contents.notices),
         *found.notices,
         *table.notices,
         *repeats_notice(table.sample_ids, "sample"),

@@ -11,8 +11,8 @@ import numpy as np
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.progress import Progress
+from metabodesk.io.importing.cells.decoding import not_text
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _BREAKS = str.maketrans("\t\r\n", "   ")
 _QUOTED = re.compile(rb'"[^"]*"')
 _SHORT_LINES = 200  # that are separated at once
@@ -29,17 +29,11 @@ def tab_line(cells: Iterable[str]) -> bytes:
 
 def text_lines(name: str, chunks: list[bytes], progress: Progress) -> list[bytes]:
     """Empties `chunks` as it goes, so that a large file is never held twice."""
-    encoding = _encoding(name, chunks)
-    decoder = codecs.getincrementaldecoder(encoding)()
     lines, ended_in_return, total = [b""], False, len(chunks)
     while chunks:
         progress(1 - len(chunks) / total)
-        chunk = chunks.pop(0)
-        try:
-            text = chunk if encoding == "utf_8" else decoder.decode(chunk, not chunks).encode()
-        except UnicodeError:
-            raise not_text(name) from None
-        if encoding != "utf_8" and b"\0" in text:
+        text = chunks.pop(0)
+        if b"\0" in text:
             raise not_text(name)
         if ended_in_return:  # a chunk may end between the two halves of a line end
             text = text.removeprefix(b"\n")
@@ -62,34 +56,6 @@ def _split_lines(text: bytes) -> list[bytes]:
         start = end + 1
     lines.append(text[start:])
     return [part for line in lines for part in (line.split(b"\r") if b"\r" in line else [line])]
-
-
-def _encoding(name: str, chunks: list[bytes]) -> str:
-    """UTF-8, or else the encoding detected in the first chunk that is not valid UTF-8."""
-    decoder = codecs.getincrementaldecoder("utf_8")()
-    for chunk in chunks:
-        try:
-            if b"\0" in chunk:
-                break
-            if not chunk.isascii() or decoder.getstate()[0]:
-                decoder.decode(chunk, chunk is chunks[-1])
-        except UnicodeError:
-            break
-    else:
-        return "utf_8"
-    from charset_normalizer import from_bytes
-
-    match = from_bytes(chunk, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if match is None or match.encoding == "utf_8":
-        raise not_text(name)
-    return match.encoding
-
-
-def not_text(name: str) -> MetaboDeskError:
-    return MetaboDeskError(
-        f"{name} is not a table: it is a binary file, or text in an unknown encoding. "
-        "Export the feature table as CSV (UTF-8) or xlsx."
-    )
 
 
 def find_separator(lines: list[bytes]) -> str:

@@ -16,6 +16,7 @@ from metabodesk.core.progress import Progress
 from metabodesk.core.wording import count, listing, numbered
 from metabodesk.io.importing.cells.grid import CellGrid
 from metabodesk.io.importing.cells.intensities import gather
+from metabodesk.io.importing.cells.shifted_rows import check_shifts
 from metabodesk.io.importing.cells.table_bounds import body_rows
 from metabodesk.io.importing.choices import Choices, remedy
 from metabodesk.io.importing.vocabulary import FEATURE_SPELLINGS, best, key
@@ -129,6 +130,10 @@ class Block:
         grid, rows, columns = self.grid, block.rows.places, block.columns.places
         if not len(rows) or not len(columns):
             raise no_intensities(grid.name)
+        if not self.ragged:
+            lines = block.columns if grid.flipped else block.rows
+            labels = [line for line in lines.metadata if line > (lines.ids or 0)]
+            check_shifts(grid.T if grid.flipped else grid, np.array(sorted([*lines.data, *labels])))
         samples = _metadata(grid.T, block.rows.metadata, columns)
         features = _metadata(grid, block.columns.metadata, rows)
         sample_ids = [block.columns.data[column] for column in columns.tolist()]

@@ -14,9 +14,9 @@ from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.progress import Progress
 from metabodesk.core.study.study import Source
 from metabodesk.core.wording import suggestion
-from metabodesk.io.importing.cells import delimited
-from metabodesk.io.importing.cells.grid import CellGrid
-from metabodesk.io.importing.cells.limits import check_memory, check_unpacking
+from metabodesk.io.importing.cells import decoding, delimited, parquet
+from metabodesk.io.importing.cells.grid import CellGrid, Page
+from metabodesk.io.importing.cells.limits import check_line, check_memory, check_unpacking
 from metabodesk.io.importing.cells.numbers import Notation, find_notation
 from metabodesk.io.importing.cells.workbook import SIGNATURES, WorkbookReader
 from metabodesk.io.importing.choices import Choices
@@ -24,19 +24,24 @@ from metabodesk.io.importing.vocabulary import key
 from metabodesk.io.output import FilePath
 
 _CHUNK = 1 << 20
+_CONTAINERS = (*SIGNATURES, parquet.SIGNATURE)
 
 
 class Contents:
     """What a file holds, read once. The import dialog keeps it while the user tries choices."""
 
-    def __init__(self, path: FilePath, progress: Progress) -> None:
+    def __init__(self, path: FilePath, progress: Progress, encoding: str | None = None) -> None:
+        decoding.check_encoding(encoding)
         path = Path(path)
         self.name = path.name
         self.workbook: WorkbookReader | None = None
-        self._lines: dict[str, list[bytes]] = {}
+        self.is_unicode = True  # false only for text that needs an encoding
+        self.notices: list[str] = []
+        self._encoding = encoding
+        self._pages: dict[str, Page] = {}
         self._notations: dict[str, Notation] = {}
         self._grids: dict[str, CellGrid] = {}
-        self._separator = "\t"
+        self._separator = ""
         self.xml = b""
         digest = hashlib.sha256()
         with ThreadPoolExecutor(1) as hasher:
@@ -49,16 +54,35 @@ class Contents:
             self._parse(chunks, progress)
         self.source = Source(str(path.absolute()), digest.hexdigest())
 
+    def is_read_as(self, encoding: str | None) -> bool:
+        """Whether reading the file again with this encoding would give the same."""
+        decoding.check_encoding(encoding)
+        return self.is_unicode or encoding == self._encoding
+
     def _parse(self, chunks: list[bytes], progress: Progress) -> None:
+        part = progress.between(0.15, 0.3)
         if chunks and chunks[0].startswith(SIGNATURES):
-            self.workbook = WorkbookReader(self.name, b"".join(chunks), progress.between(0.15, 0.3))
-            return
+            self.workbook = WorkbookReader(self.name, _joined(chunks), part)
+        elif chunks and chunks[0].startswith(parquet.SIGNATURE) and b"\0" in chunks[-1]:
+            self._pages[""], self.notices = parquet.read_parquet(self.name, _joined(chunks), part)
+        else:
+            self._parse_text(chunks, progress)
+
+    def _parse_text(self, chunks: list[bytes], progress: Progress) -> None:
+        form = decoding.unicode_form(chunks)
+        self.is_unicode, encoding = form is not None, form or self._encoding
+        if form != "utf-8":
+            decoding.recode(self.name, chunks, encoding)
         lines = delimited.text_lines(self.name, chunks, progress.between(0.15, 0.2))
+        if not encoding:
+            self.notices.append(decoding.assumed_notice(self.name, lines))
+        longest = max(lines, key=len)
+        check_line(self.name, cells=max(longest.count(mark) for mark in b'\t;,"'))
         self._separator = delimited.find_separator(lines)
         self.xml = b"\n".join(lines) if lines[0].startswith(b"<") else b""
         if not self.is_xml:
             progress = progress.between(0.2, 0.3)
-            self._lines[""] = delimited.separate(self.name, lines, self._separator, progress)
+            self._pages[""] = Page(delimited.separate(self.name, lines, self._separator, progress))
 
     @property
     def is_xml(self) -> bool:
@@ -70,13 +94,16 @@ class Contents:
                 f"{self.name} is XML or HTML, such as raw data or a worklist, and holds no table. "
                 "Open the feature table from the peak picker, with any worklist after it."
             )
-        if self.workbook and sheet not in self._lines:
-            self._lines[sheet] = self.workbook.lines(sheet, progress.between(0.3, 0.8))
+        if self.workbook and sheet not in self._pages:
+            self._pages[sheet] = self.workbook.page(sheet, progress.between(0.3, 0.8))
         notation = self._notation(sheet, choices)
         if sheet not in self._grids or self._grids[sheet].notation != notation:
             name = f"{self.name}, sheet '{sheet}'" if sheet else self.name
             progress = progress.between(0.8 if self.workbook else 0.3, 0.95)
-            self._grids[sheet] = CellGrid.parse(name, list(self._lines[sheet]), notation, progress)
+            page = self._pages[sheet]
+            self._grids[sheet] = CellGrid.parse(
+                name, list(page.lines), notation, progress, page.stored, page.merged
+            )
         return self._grids[sheet]
 
     def _notation(self, sheet: str, choices: Choices) -> Notation:
@@ -84,9 +111,11 @@ class Contents:
         if choices.decimal:
             found = Notation(comma=choices.decimal == "comma")
         elif (found := self._notations.get(sheet)) is None:
-            found = self._notations[sheet] = find_notation(self._lines[sheet], self._separator)
+            page = self._pages[sheet]
+            lines = page.lines if page.typed is None else page.typed
+            found = self._notations[sheet] = find_notation(lines, self._separator)
         missing = tuple(word.strip() for word in choices.missing)
-        return replace(found, missing=missing, native=self.workbook is not None)
+        return replace(found, missing=missing)
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,6 +176,13 @@ def _opened(path: Path) -> Iterator[BinaryIO]:
         raise MetaboDeskError(f"{path} cannot be read: {error.strerror}.") from None
 
 
+def _joined(chunks: list[bytes]) -> bytes:
+    """Empties `chunks`, so that the file is not held twice."""
+    content = b"".join(chunks)
+    chunks.clear()
+    return content
+
+
 def _read(
     name: str, file: BinaryIO, check: Callable[[bytes], object], progress: Progress
 ) -> list[bytes]:
@@ -162,9 +198,14 @@ def _read(
     file.seek(0)
     stream = gzip.GzipFile(fileobj=file) if is_packed else file
     chunks: list[bytes] = []
+    unbroken = 0  # bytes since the last chunk with a line end
     while chunk := stream.read(_CHUNK):
-        if not chunks and b"\0" * 8 in chunk and not chunk.startswith(SIGNATURES):
-            raise delimited.not_text(name)  # at once, however large it is
+        # Both are refused at once, however large the file is.
+        if not (chunks[0] if chunks else chunk).startswith(_CONTAINERS):
+            if not chunks and b"\0" * 8 in chunk:
+                raise decoding.not_text(name)
+            unbroken = 0 if b"\n" in chunk or b"\r" in chunk else unbroken + len(chunk)
+            check_line(name, unbroken)
         chunks.append(chunk)
         if is_packed:
             check_unpacking(name, file.tell(), len(chunks) * _CHUNK)

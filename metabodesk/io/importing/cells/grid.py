@@ -10,7 +10,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.numerics.parallel.blocks import BLOCK_CELLS, map_blocks
 from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.io.formulas import unguarded
@@ -30,6 +30,17 @@ from metabodesk.io.importing.vocabulary import key, keys_of
 HEAD = 60  # rows in which a header is looked for
 _BLOCK_LINES = 5000
 _KEPT_AS_TEXT = re.compile(r'="(.*)"')  # how exporters stop Excel from turning 007 into 7
+Merge = tuple[tuple[int, int], tuple[int, int]]  # the row and column of its first and last cell
+
+
+@dataclass(frozen=True, eq=False)
+class Page:
+    """A text file, a worksheet or a Parquet file, before its cells are parsed."""
+
+    lines: list[bytes]
+    stored: Mask | None = None  # the cells that are stored as numbers, where a format does so
+    typed: list[bytes] | None = None  # the lines without those, which show no decimal mark
+    merged: tuple[Merge, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +53,20 @@ class CellGrid:
     kinds: Kinds
     notation: Notation
     flipped: bool = False
+    stored: Mask | None = None  # as in Page; like `lines`, these two are never flipped
+    merged: tuple[Merge, ...] = ()
     _rows: dict[int, list[str]] = field(default_factory=dict, init=False)
     _keys: dict[int, dict[str, int]] = field(default_factory=dict, init=False)
 
     @classmethod
     def parse(
-        cls, name: str, lines: list[bytes], notation: Notation, progress: Progress = UNWATCHED
+        cls,
+        name: str,
+        lines: list[bytes],
+        notation: Notation,
+        progress: Progress = UNWATCHED,
+        stored: Mask | None = None,
+        merged: tuple[Merge, ...] = (),
     ) -> CellGrid:
         while lines and not lines[-1].strip():
             lines.pop()
@@ -65,12 +84,16 @@ class CellGrid:
             numbers[rows], kinds[rows] = (
                 x.reshape(-1, width) for x in parse_cells(parts, notation)
             )
+            if notation.comma and stored is not None:  # those were written with a point
+                pointed = parse_cells(parts, Notation())
+                np.copyto(numbers[rows], pointed[0].reshape(-1, width), where=stored[rows])
+                np.copyto(kinds[rows], pointed[1].reshape(-1, width), where=stored[rows])
             if widths[rows].min() < width:
                 kinds[rows][np.arange(width) >= widths[rows, None]] = ABSENT
 
         blocks = 2 * -(-numbers.size // (2 * BLOCK_CELLS)) if numbers.size > 50_000 else 1
         map_blocks(fill, len(lines), -(-len(lines) // blocks), progress)
-        return cls(name, lines, numbers, kinds, notation)
+        return cls(name, lines, numbers, kinds, notation, stored=stored, merged=merged)
 
     @cached_property
     def T(self) -> CellGrid:
@@ -100,8 +123,35 @@ class CellGrid:
         return texts
 
     def columns(self, columns: Iterable[int], rows: Ints) -> list[list[str]]:
-        """The text of these columns, in these rows."""
-        wanted, places = [int(column) for column in columns], rows.tolist()
+        """The text of these columns, in these rows. A merged cell shows in each of its rows."""
+        wanted = [int(column) for column in columns]
+        if self._merged_down.keys().isdisjoint(wanted):
+            return self._texts(wanted, rows)
+        return [self._texts([column], self._shown_rows(column, rows))[0] for column in wanted]
+
+    @cached_property
+    def _merged_down(self) -> dict[int, Ints]:
+        """For a column, the first and last row of each merged cell that starts in it."""
+        spans: dict[int, list[tuple[int, int]]] = {}
+        for corners in sorted(self.merged):
+            (top, column), (bottom, _) = (c[::-1] if self.flipped else c for c in corners)
+            if bottom > top:
+                spans.setdefault(column, []).append((top, bottom))
+        return {column: np.array(found) for column, found in spans.items()}
+
+    def _shown_rows(self, column: int, rows: Ints) -> Ints:
+        """The row whose cell each row shows. A header above `rows` does not spread into them.
+
+        Only text is ever filled in, never `numbers`, so that no intensity is counted twice.
+        """
+        if column not in self._merged_down or not len(rows):
+            return rows
+        spans = self._merged_down[column]
+        top, bottom = spans[np.searchsorted(spans[:, 0], rows, "right") - 1].T
+        return np.where((rows.min() <= top) & (top <= rows) & (rows <= bottom), top, rows)
+
+    def _texts(self, wanted: list[int], rows: Ints) -> list[list[str]]:
+        places = rows.tolist()
         if not self.flipped and len(wanted) == 1 and len(places) > 100:
             texts, first = self.T.row(wanted[0]), places[0]
             is_run = (np.diff(rows) == 1).all()
@@ -124,11 +174,15 @@ class CellGrid:
         """As `columns`, but one that holds only numbers is put in the usual notation."""
         found = self.columns(columns, rows)
         for column, texts in zip(columns, found, strict=True):
-            kinds = self.kinds[rows, column]
+            shown = self._shown_rows(column, rows)
+            kinds = self.kinds[shown, column]
             if TEXT not in kinds and re.search(
                 r"[^-+.0-9eE]" + r"|\." * self.notation.comma, "".join(texts)
             ):
-                for place in np.flatnonzero(kinds == NUMBER):
+                is_written = kinds == NUMBER
+                if self.stored is not None:
+                    is_written &= ~(self.stored.T if self.flipped else self.stored)[shown, column]
+                for place in np.flatnonzero(is_written):
                     texts[place] = self.notation.plain(texts[place])
         return found
 

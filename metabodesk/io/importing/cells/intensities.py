@@ -7,8 +7,10 @@ from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.numerics.parallel.blocks import map_blocks
 from metabodesk.core.progress import Progress
 from metabodesk.core.wording import count
-from metabodesk.io.importing.cells.grid import CellGrid
+from metabodesk.io.importing.cells.decimal_mark import check_mark, mark_question
+from metabodesk.io.importing.cells.grid import CellGrid, column_letters
 from metabodesk.io.importing.cells.numbers import ABSENT, EMPTY, FOREIGN, NUMBER, is_ambiguous
+from metabodesk.io.importing.cells.shifted_rows import check_shifts
 from metabodesk.io.importing.choices import remedy
 
 _BLOCK_CELLS = 400_000
@@ -22,6 +24,8 @@ def gather(
     in_file_order = values if grid.flipped else values.T
     if grid.flipped:
         grid, rows, columns = grid.T, columns, rows
+    if not ragged:
+        check_shifts(grid, rows)
     is_run = columns[-1] - columns[0] + 1 == len(columns)
     across = slice(columns[0], columns[-1] + 1) if is_run else columns
 
@@ -34,7 +38,7 @@ def gather(
     highest, lowest = np.vstack(map_blocks(copy, len(rows), size, progress)).T
     if len(text_rows := rows[highest > NUMBER]):
         raise _text_error(grid, text_rows, columns)
-    notices = _check_notation(grid, rows, columns)
+    notices = check_mark(grid, rows, columns) + _merged_notice(grid, rows, columns)
     if not ragged and ABSENT in lowest:
         notices += _check_short_rows(grid, rows, columns, lowest)
     return values, notices
@@ -47,7 +51,7 @@ def _text_error(grid: CellGrid, rows: Ints, columns: Ints) -> MetaboDeskError:
     shown = text if len(text) <= 40 else text[:37] + "..."
     others = f" ({count(is_text.sum() - 1, 'more cell')} too)" if is_text.sum() > 1 else ""
     if is_ambiguous(text):
-        return _ambiguous_error(grid, rows[0], column)
+        return mark_question(grid, rows[0], column)
     if grid.kinds[rows[0], column] == FOREIGN:
         mark = "comma" if grid.notation.comma else "point"
         sentence = (
@@ -62,41 +66,15 @@ def _text_error(grid: CellGrid, rows: Ints, columns: Ints) -> MetaboDeskError:
     return grid.error(rows[0], column, sentence)
 
 
-def _ambiguous_error(grid: CellGrid, row: int, column: int) -> MetaboDeskError:
-    text = grid.text(row, column)
-    decimal = text.replace(",", ".")
-    return grid.error(
-        row,
-        column,
-        f"'{text}' is ambiguous: it could be {decimal} or {decimal.replace('.', '')}. "
-        f"Choose the decimal mark, point or comma {remedy('decimal')}.",
-    )
-
-
-def _check_notation(grid: CellGrid, rows: Ints, columns: Ints) -> tuple[str, ...]:
-    """Where every point or comma has three digits after it, the decimal mark is only a guess."""
-    if not grid.notation.guessed or grid.notation.native:
+def _merged_notice(grid: CellGrid, rows: Ints, columns: Ints) -> tuple[str, ...]:
+    starts = np.array([start for start, _ in grid.merged], int).reshape(-1, 2)
+    inside = starts[np.isin(starts[:, 0], rows) & np.isin(starts[:, 1], columns)]
+    if not len(inside):
         return ()
-    rows, columns = rows[:: len(rows) // 60 + 1], columns[:200]
-    cells = [
-        (row, column, text)
-        for column, texts in zip(columns, grid.columns(columns, rows), strict=True)
-        for row, text in zip(rows, texts, strict=True)
-        if grid.kinds[row, column] == NUMBER
-    ]
-    marked = [cell for cell in cells if is_ambiguous(cell[2])]
-    if not marked:
-        return ()
-    row, column, text = marked[0]
-    # Three decimals in all marked cells, and none in the rest: that is how thousands look.
-    whole = [t for _, _, t in cells if t.isdigit() and t != "0"]
-    if len(marked) > 2 and whole and max(map(len, whole)) <= 3 and not grid.notation.thousands:
-        raise _ambiguous_error(grid, row, column)
-    if grid.notation.thousands and "." in text:
-        return ()
+    row, column = min(inside.tolist())
     return (
-        f"{grid.name} does not show its decimal mark: '{text}' was read as "
-        f"{grid.numbers[row, column]:g}. If that is wrong, choose the mark {remedy('decimal')}.",
+        f"{grid.name} has merged cells among the intensities, first {column_letters(column)}"
+        f"{row + 1}. Such a value was read for the first of its cells only.",
     )
 
 

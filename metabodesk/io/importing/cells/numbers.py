@@ -45,13 +45,12 @@ _SHAPES = bytes.maketrans(b"023456789", b"111111111")
 class Notation:
     comma: bool = False  # as the decimal mark
     thousands: bool = True  # the other mark may stand in a number such as 1,234
-    guessed: bool = False  # no cell shows which mark is which
+    guessed: bool = False  # few cells or none show which mark is which
     missing: tuple[str, ...] = ()
-    native: bool = False  # a workbook, whose real numbers have a point whatever its text has
 
     def plain(self, text: str) -> str:
         """A cell that is a number, written with a point and nothing between its digits."""
-        if self.comma and not (self.native and "," not in text):
+        if self.comma:
             text = text.replace(".", "").replace(",", ".")
         return re.sub(f"[,{_SPACES}]", "", text).replace("−", "-")
 
@@ -62,7 +61,7 @@ def is_ambiguous(text: str) -> bool:
 
 
 def find_notation(lines: Sequence[bytes], separator: str) -> Notation:
-    """By a vote among cells from all over the file; failing that, by its separator."""
+    """By a vote among cells from all over the file; failing that, by its separator, if any."""
     shapes = _shapes(lines)
     ambiguous = Counter({shape: n for shape, n in shapes.items() if is_ambiguous(shape)})
     point = shapes - ambiguous
@@ -77,7 +76,10 @@ def find_notation(lines: Sequence[bytes], separator: str) -> Notation:
     clear = comma if is_comma else point
     lone_groups = _count(ambiguous, r".*\." if is_comma else ".*,")
     thousands = _count(clear, _GROUPED) > 0 or lone_groups >= max(_count(clear, _LONG), 2)
-    return Notation(comma=is_comma, thousands=thousands)
+    # A few annotations such as `1,2` can outvote intensities that show nothing either way.
+    is_unusual = lone_groups > 0 or not separator or (separator == ";" and not is_comma)
+    guessed = is_unusual and ambiguous.total() > max(for_point, for_comma)
+    return Notation(comma=is_comma, thousands=thousands, guessed=guessed)
 
 
 def _shapes(lines: Sequence[bytes]) -> Counter[str]:
@@ -102,7 +104,7 @@ def _count(shapes: Counter[str], pattern: str) -> int:
 
 def parse_cells(parts: Sequence[bytes], notation: Notation) -> tuple[Floats, Kinds]:
     """The number (else NaN) and the kind of each cell in `parts`, where a tab ends each cell."""
-    swap = _SWAP_MARKS if notation.comma and not notation.native else None
+    swap = _SWAP_MARKS if notation.comma else None
     text = b"".join([_HEADER, *parts])
     text = text.translate(swap) if swap else text
     numbers = _as_column(text, float).to_numpy(writable=True)
@@ -146,8 +148,6 @@ def _parse_words(words: pl.Series, notation: Notation, swap: bytes | None) -> tu
         return numbers, kinds.astype(np.uint8)
 
     digits = words.filter(is_numeric).str.replace("−", "-", literal=True)
-    if notation.comma and notation.native:
-        digits = digits.str.replace_many([".", ","], [",", "."])
     grouped = digits.str.contains(f"{_SPACED}|{_GROUPED}")
     if not notation.thousands:
         grouped &= ~digits.str.contains(_AMBIGUOUS)

@@ -15,7 +15,8 @@ from metabodesk.io.importing.cells import delimited
 from metabodesk.io.importing.cells.feature_table import Columns
 from metabodesk.io.importing.cells.files import Book
 from metabodesk.io.importing.cells.grid import CellGrid
-from metabodesk.io.importing.cells.numbers import ABSENT, EMPTY, TEXT, find_notation
+from metabodesk.io.importing.cells.numbers import TEXT, find_notation
+from metabodesk.io.importing.cells.shifted_rows import check_shifts
 from metabodesk.io.importing.cells.table_bounds import header_row
 from metabodesk.io.importing.choices import Choices
 from metabodesk.io.importing.sheets.name_matching import base_name
@@ -110,26 +111,14 @@ def as_sheet(grid: CellGrid) -> Sheet | None:
     rows, headers = grid.rows_after(header), grid.row(header)
     if not len(rows):
         return None
-    _check_widths(grid, header)
+    if grid.stored is None and not grid.flipped and TEXT in grid.kinds[header]:
+        check_shifts(grid, rows, header)
     places = [int(c) for c in grid.used_columns if key(headers[c]) not in _ISA_IGNORED]
     names = numbered([headers[place] or f"Column {place + 1}" for place in places])
     columns = dict(zip(names, grid.described(places, rows), strict=True))
     if first.startswith("brackettype"):
         return _sequence(grid.name, columns, (rows + 1).tolist())
     return Sheet(grid.name, columns, (rows + 1).tolist(), grid=grid)
-
-
-def _check_widths(grid: CellGrid, header: int) -> None:
-    """An unquoted separator inside a cell pushes the rest of its row under the wrong headers."""
-    width = int((grid.kinds[header] > ABSENT).sum())
-    beyond = np.argwhere(grid.kinds[header + 1 :, width:] > EMPTY)
-    if len(beyond) and not grid.flipped and TEXT in grid.kinds[header]:
-        raise grid.error(
-            header + 1 + beyond[0][0],
-            width + beyond[0][1],
-            "the row has more cells than the header. Put quotes around any cell that holds the "
-            "separator, or give the column a header.",
-        )
 
 
 def _sequence(name: str, columns: Columns, rows: list[int]) -> Sheet:
