@@ -184,6 +184,9 @@ class Bench:
             if name not in ("quit", "dark")  # which `start_again` could not take back
         }
         ways["recover"] = partial(self._after_a_crash, ways["recover"])
+        ways["not Unicode"] = partial(
+            self._drop, {"old.csv": "feature|a|b\nMüsli|1|2\nAla|3|4"}, encoding="cp1252"
+        )
         ways["with a template"] = self._with_a_template
         return ways | {name: partial(self._drop, files) for name, files in AWKWARD_FILES.items()}
 
@@ -198,10 +201,12 @@ class Bench:
         save_template("Old GC", Choices(samples_in="rows"))
         self._drop(AWKWARD_FILES["unclear orientation"])
 
-    def _drop(self, files):
+    def _drop(self, files, **form):
         folder = self.outside.inputs / "dropped"
         folder.mkdir(exist_ok=True)
-        self.window.open_files([save(folder / name, cells) for name, cells in files.items()])
+        self.window.open_files(
+            [save(folder / name, cells, **form) for name, cells in files.items()]
+        )
 
 
 def test_every_control_of_every_dialog_has_an_effect(window, outside, monkeypatch):

@@ -35,7 +35,10 @@ def _edited(window: Window) -> Study:
     return apply_edits(window.document.study, window.document.recipe.edits, ()).study
 
 
-def _join(window: Window, what: str, sheets: Callable[[Progress], list[Sheet]]) -> None:
+def _join(
+    window: Window, what: str, read: Callable[[Progress], tuple[list[Sheet], list[str]]]
+) -> None:
+    """`read` gives the sheets, and what it had to assume."""
     from metabodesk.io.importing.sheets.amending import sheet_edits
 
     raw, study = window.document.study, _edited(window)
@@ -48,24 +51,32 @@ def _join(window: Window, what: str, sheets: Callable[[Progress], list[Sheet]]) 
             done = f"Set {count(len(edits), 'cell')} in {columns}."
             window.tell(" ".join([done, *notices]), "warn" if notices else "good")
 
-    window.worker.submit("sheet", lambda progress: sheet_edits(study, sheets(progress)), apply)
+    def work(progress: Progress) -> tuple[list[Edit], list[str]]:
+        sheets, assumed = read(progress)
+        edits, notices = sheet_edits(study, sheets)
+        return edits, [*assumed, *notices]
+
+    window.worker.submit("sheet", work, apply)
 
 
 def paste(window: Window) -> None:
     from metabodesk.io.importing.sheets.sheet import pasted_sheet
 
     text = QApplication.clipboard().text()
-    _join(window, "Paste metadata", lambda progress: [pasted_sheet(text)])
+    _join(window, "Paste metadata", lambda progress: ([pasted_sheet(text)], []))
 
 
 def add_sheet(window: Window) -> None:
-    from metabodesk.io.importing.choices import Choices
+    from metabodesk.io.importing.choices import Choices, without_remedies
     from metabodesk.io.importing.importer import Importer
     from metabodesk.io.importing.sheets.sheet import sheets_of
 
+    def read(path: Path, progress: Progress) -> tuple[list[Sheet], list[str]]:
+        book = Importer().book(path, Choices(), progress)
+        return sheets_of(book), list(map(without_remedies, book.contents.notices))
+
     if path := ask_for_file(window, "Add a sheet or a sequence"):
-        book = partial(Importer().book, path, Choices())
-        _join(window, f"Add {path.name}", lambda progress: sheets_of(book(progress)))
+        _join(window, f"Add {path.name}", partial(read, path))
 
 
 def cut_names(window: Window) -> None:

@@ -20,11 +20,11 @@ from metabodesk.io.importing.vocabulary import FEATURE_SPELLINGS, SAMPLE_WORDS, 
 from metabodesk.io.importing.worksheets import (
     FEWEST_FEATURES,
     count_numbers,
+    describing,
     is_rival,
     main_sheet,
     named_sheet,
-    own_sheets,
-    readable_grids,
+    worksheets_of,
 )
 
 
@@ -46,23 +46,17 @@ def find_table(book: Book, sheets: Sequence[Sheet], is_first: bool = True) -> Fo
         raise MetaboDeskError(f"{grid.name} is empty. Export the table again.")
     if key(grid.text(grid.used_rows[0], grid.used_columns[0])).startswith("brackettype"):
         raise no_intensities(grid.name)
-    own = own_sheets(book, title)
-    # Another table with the same names would pass for a sheet that describes them.
-    headers = (
-        {*grid.row(header_row(grid)), *grid.column(grid.used_columns[0], grid.used_rows)}
-        if own
-        else set()
-    )
-    own = {
-        t: s for t, s in own.items() if len(headers & {*s.columns}) <= max(0.6 * len(s.columns), 2)
-    }
+    others, faults = worksheets_of(book)
+    others.pop(title, None)
+    is_guess = is_first and named_sheet(book) is None
+    if faults and is_guess:
+        doubt = f"{faults[0]} If it is not the table, choose the worksheet that is."
+        raise Question(doubt, [Answer(f"The sheet '{title}'", {"sheet": title})])
+    own = describing(others, grid)
     layout, table = _table(Request(grid, book, [*own.values(), *sheets]))
-    rivals = [
-        other
-        for other, cells in readable_grids(book, [title, *table.worksheets])
-        if _holds_rival(book, cells, table)
-    ]
-    if rivals and is_first and named_sheet(book) is None:
+    unread = {other: cells for other, cells in others.items() if other not in table.worksheets}
+    rivals = [other for other, cells in unread.items() if _holds_rival(book, cells, table)]
+    if rivals and is_guess:
         titles = [other for other in book.sheets if other in (title, *rivals)]
         raise Question(
             f"{book.name} has tables on {len(titles)} worksheets. Which holds the intensities?",
@@ -79,15 +73,18 @@ def find_table(book: Book, sheets: Sequence[Sheet], is_first: bool = True) -> Fo
 
 def _holds_rival(book: Book, grid: CellGrid, ours: FeatureTable) -> bool:
     """A table that is not plausible, such as a list of statistics, is no rival."""
-    plain = replace(book, choices=Choices(missing=book.choices.missing))
-    is_large = 2 * count_numbers(grid) >= ours.values.size
-    try:
-        theirs = _table(Request(grid, plain, []))[1]
-    except Question:
-        return is_large
-    except MetaboDeskError:
-        return False
-    return is_rival(ours, theirs) and not Plausibility(theirs, [], plain.choices).first_question()
+    untried = [Choices(missing=book.choices.missing)]
+    for choices in untried:
+        try:
+            theirs = _table(Request(grid, replace(book, choices=choices), []))[1]
+        except Question as asked:
+            untried += [way for a in asked.answers if (way := a.applied_to(choices)) not in untried]
+        except MetaboDeskError:
+            continue
+        else:
+            if is_rival(ours, theirs) and not Plausibility(theirs, [], choices).first_question():
+                return True
+    return False
 
 
 def as_table(book: Book) -> Found | None:

@@ -73,6 +73,11 @@ class Importer:
     def __init__(self) -> None:
         self._contents: dict[Path, Contents] = {}
 
+    @property
+    def is_unicode(self) -> bool:
+        """Otherwise a file has been read whose encoding only the user can know."""
+        return all(contents.is_unicode for contents in self._contents.values())
+
     def book(self, path: FilePath, choices: Choices, progress: Progress = UNWATCHED) -> Book:
         progress = progress.doing(f"Reading {Path(path).name}")
         known = self._contents.get(Path(path))

@@ -1,6 +1,6 @@
 """What a workbook's other worksheets are: sheets to join, further tables, or unrelated."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -10,6 +10,7 @@ from metabodesk.io.importing.cells.feature_table import FeatureTable, Region
 from metabodesk.io.importing.cells.files import Book
 from metabodesk.io.importing.cells.grid import CellGrid
 from metabodesk.io.importing.cells.numbers import NUMBER
+from metabodesk.io.importing.cells.table_bounds import header_row
 from metabodesk.io.importing.sheets.sheet import Sheet, as_sheet
 
 FEWEST_FEATURES = 100  # more columns of numbers than a sample sheet would have
@@ -35,25 +36,31 @@ def main_sheet(book: Book) -> str:
     first = next(iter(book.visible_sheets), "")
     if len(book.visible_sheets) < 2:
         return first
-    numbers = {title: count_numbers(grid) for title, grid in readable_grids(book)}
+    numbers = {title: count_numbers(grid) for title, grid in worksheets_of(book)[0].items()}
     # Of sheets that are about as large, the first is usually the raw one.
     return next((title for title, n in numbers.items() if n >= 0.8 * max(numbers.values())), first)
 
 
-def readable_grids(book: Book, but: Sequence[str] = ()) -> Iterator[tuple[str, CellGrid]]:
-    """An unrelated worksheet must not block an import, whatever is wrong with it."""
+def worksheets_of(book: Book) -> tuple[dict[str, CellGrid], list[MetaboDeskError]]:
+    """The visible worksheets that hold something, and why others cannot be read."""
+    grids, faults = {}, []
     for title in book.visible_sheets:
-        with suppress(MetaboDeskError):
-            if title not in but and len((grid := book.grid(title)).used_rows):
-                yield title, grid
+        try:
+            if len((grid := book.grid(title)).used_rows):
+                grids[title] = grid
+        except MetaboDeskError as error:
+            faults.append(error)
+    return grids, faults
 
 
-def own_sheets(book: Book, main: str) -> dict[str, Sheet]:
-    """The other worksheets that may describe the samples or the features."""
+def describing(others: Mapping[str, CellGrid], main: CellGrid) -> dict[str, Sheet]:
+    """Those that may describe the table. One that has its headers is another table."""
     found = {}
-    for title, grid in readable_grids(book, [main]):
+    for title, grid in others.items():
+        names = {*main.row(header_row(main)), *main.T.row(int(main.used_columns[0]))}
         with suppress(MetaboDeskError):
-            if sheet := as_sheet(grid):
+            sheet = as_sheet(grid)
+            if sheet and len(names & {*sheet.columns}) <= max(0.6 * len(sheet.columns), 2):
                 found[title] = sheet
     return found
 

@@ -63,6 +63,7 @@ class _Attempt:
     regions: Regions | None = None
     sheets: Sequence[str] = ()
     glimpses: Sequence[Glimpse] = ()
+    is_unicode: bool = True
 
 
 def _attempt(
@@ -73,7 +74,7 @@ def _attempt(
     try:
         found = _Attempt(importer.table_first(files, progress) if arrange else files)
         book = importer.book(found.files[0], choices, progress)
-        found = replace(found, sheets=book.sheets)
+        found = replace(found, sheets=book.sheets, is_unicode=importer.is_unicode)
         if len((grid := book.grid(main_sheet(book))).used_rows):
             found = replace(found, regions=unread(grid))
         reading = importer.read(found.files, choices, progress)
@@ -83,7 +84,9 @@ def _attempt(
     except MetaboDeskError as error:
         fault = error if isinstance(error, ImportFault) else None
         return replace(found, error=str(error), fault=fault)
-    return replace(found, reading=reading, regions=reading.table.regions)
+    return replace(
+        found, reading=reading, regions=reading.table.regions, is_unicode=importer.is_unicode
+    )
 
 
 class ImportDialog(QDialog):
@@ -253,7 +256,7 @@ class ImportDialog(QDialog):
         is_first = reading is not None and not self._is_arranged
         self._is_arranged |= is_first
         self._list_files()
-        self.options.show_reading(reading, attempt.sheets)
+        self.options.show_reading(reading, attempt.sheets, attempt.is_unicode)
         self.readings.offer(attempt.glimpses)
         roles = {header: role for role, header in reading.origins.items()} if reading else {}
         roles |= self.options.choices.columns

@@ -20,8 +20,22 @@ from metabodesk.io.importing.saved_choices import template_names, with_template
 from metabodesk.io.importing.vocabulary import bare
 
 _MEANINGS = ("group", "type", "batch", "order", "subject", "time")
+_ENCODINGS = {
+    "cp1252": "Western European",
+    "cp1250": "Central European",
+    "cp1251": "Cyrillic",
+    "cp1253": "Greek",
+    "cp1254": "Turkish",
+    "cp1257": "Baltic",
+    "gbk": "Chinese, simplified",
+    "cp950": "Chinese, traditional",
+    "cp932": "Japanese",
+    "cp949": "Korean",
+    "mac_roman": "Western, from a Mac",
+}
 _FIXED: dict[str, tuple[str, dict[Any, str]]] = {
     "samples_in": ("Samples in", {"rows": "Rows", "columns": "Columns"}),
+    "encoding": ("Encoding", _ENCODINGS),
     "decimal": ("Decimal mark", {"point": "Point", "comma": "Comma"}),
     "log_base": ("Values", {None: "Intensities", 2.0: "log2", 10.0: "log10", math.e: "ln"}),
     "keep_zeros": ("Zeros", {False: "Not detected", True: "Real values"}),
@@ -83,7 +97,9 @@ class Options(QWidget):
     def answer(self, answer: Answer) -> None:
         self.choose(**vars(answer.applied_to(self.choices)))
 
-    def show_reading(self, reading: Reading | None, sheets: Sequence[str]) -> None:
+    def show_reading(
+        self, reading: Reading | None, sheets: Sequence[str], is_unicode: bool = True
+    ) -> None:
         """Without a reading, the lists that depend on one stay as they are."""
         table, name = (reading.table, reading.layout.title) if reading else (None, "")
         templates = template_names()
@@ -109,6 +125,7 @@ class Options(QWidget):
         wanted = {
             "samples_in": not table or bool(table.samples_in),
             "rt_unit": bool(reading and reading.rt_unit),
+            "encoding": not is_unicode,
             "dates": False,
         }
         for option, (_, values) in _FIXED.items():
@@ -129,6 +146,8 @@ class Options(QWidget):
         if name not in ("log_base", "keep_zeros"):
             first = f"{detected} (detected)" if detected and chosen is None else "Detect"
             options = {None: first, **options}
+            if name == "encoding":
+                options[None] = "Western (assumed)"
         self._fill(name, options, chosen)
         self._form.setRowVisible(self.pickers[name], shown or bool(chosen))
 

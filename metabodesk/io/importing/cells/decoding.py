@@ -5,7 +5,7 @@ import json
 import re
 
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.io.importing.choices import ImportFault, remedy
+from metabodesk.io.importing.choices import remedy
 
 ASSUMED = "Windows-1252"
 _EXAMPLES = "such as cp1250 (Central European), cp1251 (Cyrillic) or gbk (Chinese)"
@@ -16,10 +16,9 @@ def check_encoding(encoding: str | None) -> None:
     try:
         "a".encode(encoding or ASSUMED)
     except (LookupError, ValueError):
-        raise ImportFault(
+        raise MetaboDeskError(
             f"'{encoding}' is not the name of an encoding. Use one {_EXAMPLES} "
-            f"{remedy('encoding')}.",
-            "encoding",
+            f"{remedy('encoding')}."
         ) from None
 
 
@@ -44,10 +43,9 @@ def recode(name: str, chunks: list[bytes], encoding: str | None) -> None:
     try:
         chunks[:] = [text.encode() for text in texts]
     except UnicodeError:
-        raise ImportFault(
+        raise MetaboDeskError(
             f"{name} cannot be read as {encoding}. Save it again as CSV (UTF-8), or choose "
-            f"another encoding {remedy('encoding')}.",
-            "encoding",
+            f"another encoding {remedy('encoding')}."
         ) from None
 
 
