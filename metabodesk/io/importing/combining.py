@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.core.study.metadata import feature_table, sample_table
+from metabodesk.core.study.metadata import as_text, feature_table, sample_table
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing, numbered
 from metabodesk.io.importing.sheets.name_matching import match_names
@@ -59,6 +59,9 @@ def combine(studies: Sequence[Study], names: Sequence[str], keep_ids: bool = Fal
         prefix = "" if keep_ids and study is first else f"{tag}_"
         tables = study.features.get("table", tag) if keep_ids else tag
         features.append(study.features.assign(table=tables).add_prefix(prefix, axis=0))
+        if "standard" in study.features:  # it holds ids
+            standards = features[-1]["standard"].map(as_text)
+            features[-1]["standard"] = (prefix + standards).where(standards != "")
     described = pd.concat(features)
     feature_ids = numbered(described.index.tolist())
     measures = {

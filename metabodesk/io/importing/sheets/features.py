@@ -1,4 +1,4 @@
-"""The feature table: m/z, retention time in minutes, name and how sure that name is."""
+"""The feature table: m/z, retention time in minutes, name and its confidence, and standards."""
 
 import re
 from collections.abc import Sequence
@@ -15,6 +15,11 @@ from metabodesk.io.importing.sheets.columns import Column, Description
 from metabodesk.io.importing.vocabulary import FEATURE_SPELLINGS
 
 _NO_NAME = re.compile(r"unknown|no record|no name|unidentified|no match|-|", re.IGNORECASE)
+_FLAG = re.compile(
+    r"y(es)?|no?|t(rue)?|f(alse)?|[01](\.0)?|[-+x]|i?is|istd|internal.standard", re.I
+)
+_MARKS = {"-": "no", "F": "no", "0.0": "no"}
+_STANDARD = ("standard", "istd", "istdname", "isname", "internalstandardname")
 _MINUTES = re.compile(r"min(s|utes?)?\W*$", re.IGNORECASE)
 _SECONDS = re.compile(r"([\W_]s|sec(s|onds?)?)\W*$", re.IGNORECASE)
 
@@ -30,13 +35,31 @@ def describe_features(
     for column in known.candidates("name", FEATURE_SPELLINGS["name"])[:1]:
         names = ["" if _NO_NAME.fullmatch(cell) else cell for cell in column.cells]
         known.give("name", column, names, keep=False)
-    for meaning in ("confidence", "internal_standard"):
-        for column in known.candidates(meaning, FEATURE_SPELLINGS[meaning])[:1]:
-            known.give(meaning, column, None, keep=False)
+    for column in known.candidates("confidence", FEATURE_SPELLINGS["confidence"])[:1]:
+        known.give("confidence", column, None, keep=False)
+    _find_standards(known, ids)
     if {"mz", "rt"} <= known.meant.keys() and "name" not in known.meant and _are_names(ids):
         known.meant["name"] = list(ids)
     _label_by_neutral_mass(known, len(ids))
-    return known.table((*FEATURE_ROLES, "label"))
+    return known.table((*FEATURE_ROLES, "label", "internal_standard", "standard"))
+
+
+def _find_standards(known: Description, ids: Sequence[str]) -> None:
+    """A column `Internal standard` either marks the standards, or names each feature's own."""
+    columns = known.candidates("standard", (*FEATURE_SPELLINGS["internal_standard"], *_STANDARD))
+    names = set(ids)
+    flags = [c for c in columns if all(map(_FLAG.fullmatch, c.levels)) and not c.levels & names]
+    for column in [c for c in flags if c.key in FEATURE_SPELLINGS["internal_standard"]][:1]:
+        cells = [_MARKS.get(cell, cell) for cell in column.cells]
+        known.give("internal_standard", column, cells, keep=False)
+    for column in [c for c in columns if c.levels & names][:1]:
+        pairs = zip(column.cells, ids, strict=True)
+        assigned = [cell if cell in names and cell != own else "" for cell, own in pairs]
+        known.give("standard", column, assigned, keep=not column.levels <= names)
+        marks, standards = known.meant.get("internal_standard", [""] * len(ids)), column.levels
+        known.meant["internal_standard"] = [
+            mark or "yes" * (own in standards) for mark, own in zip(marks, ids, strict=True)
+        ]
 
 
 def _numeric(known: Description, meaning: str) -> tuple[Column, Floats, bool] | None:
@@ -63,7 +86,8 @@ def _find_rt(known: Description, unit: str | None, choices: Choices) -> None:
     stated = (
         "seconds" if _SECONDS.search(column.name) else _MINUTES.search(column.name) and "minutes"
     )
-    unit = choices.rt_unit or stated or (unit if column.rank == 0 else None)
+    is_the_formats = column.rank == 0 or column.meaning == "rt"
+    unit = choices.rt_unit or stated or (unit if is_the_formats else None)
     known.give("rt", column, _texts(times / 60 if unit == "seconds" else times), keep)
     known.rt_unit = unit or "minutes"
     if not unit:
