@@ -1,17 +1,19 @@
 """What a layout is, and the forms that several of them share."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from metabodesk.core.numerics.arrays import Ints, Mask
 from metabodesk.core.progress import Progress
+from metabodesk.core.wording import count, listing
 from metabodesk.io.importing.cells.feature_table import Block, FeatureTable, Lines, chosen_block
 from metabodesk.io.importing.cells.files import Book
 from metabodesk.io.importing.cells.grid import CellGrid
-from metabodesk.io.importing.cells.numbers import NUMBER, TEXT
+from metabodesk.io.importing.cells.numbers import MISSING, NUMBER, TEXT
 from metabodesk.io.importing.cells.table_bounds import body_rows
 from metabodesk.io.importing.choices import Choices
 from metabodesk.io.importing.layouts.numeric_metadata import among_samples, metadata_notice
@@ -79,6 +81,7 @@ class PerSampleHeaders:
     not_annotations: str = "$^"
     # Patterns of status columns, each with the statuses that mark a gap-filled value.
     gap_marks: Mapping[str, Callable[[str], bool]] = field(default_factory=dict)
+    imputed_marks: Mapping[str, Callable[[str], bool]] = field(default_factory=dict)
     rt_unit: str | None = "minutes"
     meanings: Mapping[str, str] = field(default_factory=dict)
 
@@ -102,9 +105,10 @@ class PerSampleHeaders:
         ]
         ids = best(grid.keys(header), tuple(map(key, self.ids)))
         block = Block.below(grid, header, found[chosen], annotations, ids=ids)
+        table, kept = request.cut(block), block.with_roles(request.choices)
         return replace(
-            request.cut(block),
-            gap_filled=self._gap_filled(block, block.with_roles(request.choices), headers),
+            emptied(table, _marked(block, kept, headers, self.imputed_marks), "imputed"),
+            gap_filled=_marked(block, kept, headers, self.gap_marks),
             rt_unit=self.rt_unit,
             meanings=self.meanings,
             block=chosen,
@@ -115,22 +119,51 @@ class PerSampleHeaders:
         marked = re.compile("|".join(self.blocks.values()), re.IGNORECASE).fullmatch
         return next((row for row in grid.header_rows[:10] if any(map(marked, grid.row(row)))), None)
 
-    def _gap_filled(self, found: Block, kept: Block, headers: list[str]) -> Mask | None:
-        names = [found.columns.data.get(column) for column in kept.columns.places.tolist()]
-        for pattern, is_filled in self.gap_marks.items():
-            statuses = {name: column for column, name in named(headers, pattern).items()}
-            if not (samples := [row for row, name in enumerate(names) if name in statuses]):
-                continue
-            filled = np.zeros((len(names), len(kept.rows.data)), bool)
-            columns = [statuses[names[sample] or ""] for sample in samples]
-            places, size = kept.rows.places, 200_000 // len(columns) + 1
-            for start in range(0, len(places), size):
-                rows = places[start : start + size]
-                for sample, cells in zip(samples, kept.grid.columns(columns, rows), strict=True):
-                    marked = {cell for cell in set(cells) if is_filled(cell.casefold())}
-                    filled[sample, start : start + size] = [cell in marked for cell in cells]
-            return filled
-        return None
+
+def _marked(
+    found: Block, kept: Block, headers: list[str], marks: Mapping[str, Callable[[str], bool]]
+) -> Mask | None:
+    """The values whose status is a marked one, by the first of the patterns that has columns."""
+    names = [found.columns.data.get(column) for column in kept.columns.places.tolist()]
+    for pattern, is_marked in marks.items():
+        statuses = {name: column for column, name in named(headers, pattern).items()}
+        if not (samples := [row for row, name in enumerate(names) if name in statuses]):
+            continue
+        mask = np.zeros((len(names), len(kept.rows.data)), bool)
+        columns = [statuses[names[sample] or ""] for sample in samples]
+        places, size = kept.rows.places, 200_000 // len(columns) + 1
+        for start in range(0, len(places), size):
+            rows = places[start : start + size]
+            for sample, cells in zip(samples, kept.grid.columns(columns, rows), strict=True):
+                marked = {cell for cell in set(cells) if is_marked(cell.casefold())}
+                mask[sample, start : start + size] = [cell in marked for cell in cells]
+        return mask
+    return None
+
+
+def emptied(table: FeatureTable, cells: Mask | None, reason: str) -> FeatureTable:
+    """Makes these values missing, and says why. `reason` follows `The file marks 3 values as`."""
+    if cells is None or not (number := int(np.sum(cells & ~np.isnan(table.values)))):
+        return table
+    notice = f"The file marks {count(number, 'value')} as {reason}. They were read as missing."
+    values = np.where(cells, np.nan, table.values)
+    return replace(table, values=values, notices=(*table.notices, notice))
+
+
+def with_missing_words(
+    grid: CellGrid, rows: Ints, columns: Iterable[int], pattern: str
+) -> tuple[CellGrid, tuple[str, ...]]:
+    """The grid with a format's own words for `no value` as missing cells, and a notice."""
+    kinds, found = grid.kinds.copy(), Counter[str]()
+    places, is_word = np.array(list(columns), int), re.compile(pattern, re.IGNORECASE).fullmatch
+    is_text = kinds[np.ix_(rows, places)] == TEXT
+    for place in np.flatnonzero(is_text.any(axis=1)):
+        cells = grid.row(row := int(rows[place]))
+        words = [column for column in places[is_text[place]].tolist() if is_word(cells[column])]
+        kinds[row, words] = MISSING
+        found.update(cells[column] for column in words)
+    notice = f"Read {count(found.total(), 'cell')} with {listing(map(repr, found))} as missing."
+    return replace(grid, kinds=kinds), (notice,) if found else ()
 
 
 def named(headers: Sequence[str], pattern: str) -> dict[int, str]:

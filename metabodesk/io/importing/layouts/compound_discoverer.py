@@ -7,6 +7,8 @@ from metabodesk.io.importing.layouts.base import PerSampleHeaders, Request, name
 # `: S1.raw (F7)`, ` S1raw F7` or `: S1.raw`
 _FILE = r"(?:: | (?=.* F[0-9]+$))(.+?)(?: \(?F[0-9]+\)?|(?<=\.raw))"
 _DETECTED = ("", "0", "1", "no gap to fill", "unknown status", "original ion used")
+# These come from no signal. A scripting node gets the codes, and the menu's export the words.
+_IMPUTED = ("4", "filled by arbitrary value", "256", "512", "1024")
 
 _compounds = PerSampleHeaders(
     blocks={"Area": rf"Area{_FILE}", "Norm. Area": rf"Norm\.? Area{_FILE}"},
@@ -16,6 +18,9 @@ _compounds = PerSampleHeaders(
         # With `Missing ions` the compound itself was detected, in another of its ions.
         rf"Gap Status{_FILE}": lambda status: status in ("full gap", "3"),
         rf"Gap Fill Status{_FILE}": lambda status: status not in _DETECTED,
+    },
+    imputed_marks={
+        rf"Gap Fill Status{_FILE}": lambda status: status in _IMPUTED or "imputed" in status
     },
 )
 
