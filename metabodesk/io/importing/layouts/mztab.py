@@ -6,16 +6,21 @@ from dataclasses import replace
 from urllib.parse import unquote
 
 import numpy as np
+import pandas as pd
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.numerics.arrays import Ints
 from metabodesk.io.importing.cells.feature_table import Block, Columns, FeatureTable, chosen_block
 from metabodesk.io.importing.cells.grid import CellGrid
+from metabodesk.io.importing.cells.numbers import NUMBER
+from metabodesk.io.importing.choices import remedy
 from metabodesk.io.importing.layouts.base import Request, named
 from metabodesk.io.importing.sheets.name_matching import base_name
 from metabodesk.io.importing.vocabulary import key
 
 _HEADER_TAGS = {"SML": "SMH", "SMF": "SFH"}
+_SECONDS = "retention_time_in_seconds"
+_ASSAY_TERMS = {"MS:4000088": "batch", "MS:4000089": "order"}
 
 
 def read(request: Request) -> FeatureTable | None:
@@ -30,6 +35,8 @@ def read(request: Request) -> FeatureTable | None:
     blocks = [name for name, tag in _HEADER_TAGS.items() if sections[name] and sections[tag]]
     if not blocks:
         raise MetaboDeskError(f"{grid.name} has no small-molecule table. Export it as mzTab-M 2.")
+    # XCMS fills only SMF, and gives SML one row of nulls.
+    blocks = [b for b in blocks if NUMBER in grid.kinds[sections[b], first + 3 :]] or blocks
     chosen = chosen_block(blocks, request.choices, grid.name)
     metadata = {f.lower(): v for t, f, v in zip(tags, fields, values, strict=True) if t == "MTD"}
     header = sections[_HEADER_TAGS[chosen]][0]
@@ -44,13 +51,32 @@ def read(request: Request) -> FeatureTable | None:
     features = dict(table.features)
     if chosen == "SML" and "SMF" in blocks:
         features |= _of_first_feature(grid, sections["SFH"][0], np.array(sections["SMF"]), features)
-    return replace(
+    table = replace(
         table,
         samples=_design(kept, metadata),
         features=features,
         block=chosen,
         blocks=tuple(blocks),
     )
+    return table if request.choices.rt_unit else _with_msdial_minutes(table, metadata)
+
+
+def _with_msdial_minutes(table: FeatureTable, metadata: dict[str, str]) -> FeatureTable:
+    """Until December 2025, MS-DIAL wrote minutes under the header that says seconds."""
+    software = " ".join(value for field, value in metadata.items() if field.startswith("software"))
+    version = re.search(r"MS-?DIAL(?:[^\]]*\.([0-9]{6}))?", software, re.IGNORECASE)
+    if not version or (version[1] or "") >= "251208" or _SECONDS not in table.features:
+        return table
+    times = pd.to_numeric(pd.Series(table.features[_SECONDS]), errors="coerce")
+    is_minutes = times.max() < 120  # since some versions may have written seconds
+    notice = (
+        f"Older versions of MS-DIAL write minutes under '{_SECONDS}'. These times run up to "
+        f"{times.max():.4g}, and were taken as {'minutes' if is_minutes else 'seconds'} "
+        f"{remedy('rt_unit')}."
+    )
+    renamed = {_SECONDS: "RT (min)"} if is_minutes else {}
+    features = {renamed.get(header, header): cells for header, cells in table.features.items()}
+    return replace(table, features=features, notices=(*table.notices, notice))
 
 
 def _assay_name(assay: str, metadata: dict[str, str]) -> str:
@@ -73,6 +99,10 @@ def _design(assays: list[str], metadata: dict[str, str]) -> Columns:
                 factor, name = pair.groups()
             for assay in re.findall(r"assay\[[0-9]+\]", references.lower()):
                 levels[f"Factor Value[{factor}]" if factor else "group"][assay].append(name)
+        assay, _, detail = field.partition("-")
+        term = [part.strip() for part in references.strip("[]").split(",", 3)]
+        if detail.startswith("custom") and len(term) == 4 and term[1] in _ASSAY_TERMS:
+            levels[_ASSAY_TERMS[term[1]]][assay].append(term[3])
     design = {h: [" | ".join(of[assay]) for assay in assays] for h, of in levels.items()}
     materials = [metadata.get(metadata.get(f"{assay}-sample_ref", ""), "") for assay in assays]
     files = [_file_name(assay, metadata) for assay in assays]
@@ -98,7 +128,7 @@ def _of_first_feature(grid: CellGrid, header: int, rows: Ints, molecules: Column
         return {}
     ids = grid.column(keys["smfid"], rows)
     found = {}
-    for name in ("exp_mass_to_charge", "retention_time_in_seconds"):
+    for name in ("exp_mass_to_charge", _SECONDS):
         if key(name) in keys:
             by_id = dict(zip(ids, grid.described([keys[key(name)]], rows)[0], strict=True))
             found[name] = [by_id.get(cell.split("|")[0].strip(), "") for cell in references]
