@@ -62,6 +62,8 @@ def find_table(book: Book, sheets: Sequence[Sheet]) -> Found:
         raise no_intensities(grid.name)
     own, notices = _other_sheets(book, title, grid)
     layout, table = _table(Request(grid, book, [*own, *sheets]))
+    if table.worksheets:
+        own, notices = _other_sheets(book, title, grid, table.worksheets)
     return Found(book, title, layout, table, own, notices)
 
 
@@ -119,12 +121,14 @@ def _table(request: Request) -> tuple[Layout, FeatureTable]:
     )
 
 
-def _other_sheets(book: Book, title: str, main: CellGrid) -> tuple[list[Sheet], list[str]]:
+def _other_sheets(
+    book: Book, title: str, main: CellGrid, read: Sequence[str] = ()
+) -> tuple[list[Sheet], list[str]]:
     """The workbook's sheets that may describe the table, and a notice if it has more tables."""
     sheets, tables = [], []
     numbers = count_numbers(main) if len(book.sheets) > 1 else 0
     for name in book.visible_sheets:
-        if name == title or not len((grid := book.grid(name)).used_rows):
+        if name in (title, *read) or not len((grid := book.grid(name)).used_rows):
             continue
         headers = set(grid.row(header_row(grid))) - {""}
         names = {*main.row(header_row(main)), *main.column(main.used_columns[0], main.used_rows)}

@@ -61,6 +61,7 @@ class FeatureTable:
     samples_in: str = ""  # for a plain table, which could be either way
     block: str = ""
     blocks: tuple[str, ...] = ()
+    worksheets: tuple[str, ...] = ()  # others that the layout has read, or knows to be irrelevant
     notices: tuple[str, ...] = ()
 
 

@@ -1,20 +1,37 @@
-"""MS-DIAL 4 and 5: the alignment result, with its label rows above the header."""
+"""MS-DIAL 4 and 5: the alignment result, with its label rows above the header, or long."""
 
 from dataclasses import replace
 
 from metabodesk.io.importing.cells.feature_table import Block, Columns, FeatureTable
 from metabodesk.io.importing.layouts.base import Request, trailing_samples
+from metabodesk.io.importing.layouts.long import LongForm
 from metabodesk.io.importing.vocabulary import best, key
 
 _SPECTRA = ("msmsspectrum", "eispectrum", "ms1isotopicspectrum")
 _EVIDENCE = {
     "mzmatched": "m/z",
     "rtmatched": "RT",
+    "rimatched": "RI",
     "rtrimatched": "RT or RI",
     "ccsmatched": "CCS",
     "msmsmatched": "MS/MS",
     "eimsmatched": "EI spectrum",
 }
+_long = LongForm(
+    marks="Class",
+    samples="File",
+    features="ID",
+    values="Height|Area|Normalized height|Normalized area",
+    measures={"rt": "RT"},
+    rt_unit="minutes",
+    is_generic=True,
+)
+
+
+def read_long(request: Request) -> FeatureTable | None:
+    """The annotations are in a file of their own, which joins as a feature sheet."""
+    table = None if request.grid.find_row("ID", "File", "Class") is None else _long(request)
+    return table and replace(table, notices=table.notices + _order_notice(table.samples))
 
 
 def read(request: Request) -> FeatureTable | None:

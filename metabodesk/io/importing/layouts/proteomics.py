@@ -1,10 +1,17 @@
-"""The protein tables of MaxQuant and DIA-NN."""
+"""The protein tables of MaxQuant, DIA-NN, FragPipe and Spectronaut."""
 
 from dataclasses import replace
 
 from metabodesk.core.wording import count
 from metabodesk.io.importing.cells.feature_table import FeatureTable
-from metabodesk.io.importing.layouts.base import PerSampleHeaders, Request, trailing_samples
+from metabodesk.io.importing.layouts.base import (
+    PerSampleHeaders,
+    Request,
+    named,
+    trailing_samples,
+    with_missing_words,
+)
+from metabodesk.io.importing.layouts.long import LongForm
 from metabodesk.io.importing.sheets.name_matching import base_name
 from metabodesk.io.importing.vocabulary import best, key
 
@@ -35,6 +42,35 @@ _DIANN_ANNOTATIONS = (
     *("proteingroup", "proteinids", "proteinnames", "genes", "firstproteindescription"),
     *("nsequences", "nproteotypicsequences", "proteotypic", "strippedsequence"),
     *("modifiedsequence", "precursorcharge", "precursorid"),
+)
+read_fragpipe = PerSampleHeaders(
+    marks=("Protein", "Protein ID", "Entry Name"),
+    blocks={
+        "MaxLFQ Intensity": r"(.+) MaxLFQ Intensity",
+        "Razor Intensity": r"(.+)(?<!MaxLFQ) Razor Intensity",
+        "Intensity": r"(.+)(?<!MaxLFQ)(?<!Razor)(?<!Total)(?<!Unique) Intensity",
+        "Total Intensity": r"(.+)(?<!MaxLFQ) Total Intensity",
+        "Unique Intensity": r"(.+)(?<!MaxLFQ) Unique Intensity",
+    },
+    ids=("Modified Sequence", "Peptide Sequence", "Protein ID"),
+    not_annotations=r"(?!Combined|Summarized).+ (?:Spectral Count|Intensity|Match Type)",
+    meanings={"gene": "name", "genenames": "name"},
+)
+_spectronaut_long = LongForm(
+    marks="R.FileName|R.Label",
+    samples="R.FileName|R.Label",
+    features="PG.ProteinGroups|PG.ProteinAccessions|PG.Genes",
+    values="PG.Quantity|PG.MS2Quantity|PG.MS1Quantity",
+    sample_columns={"Condition": "R.Condition"},
+)
+_spectronaut_pivot = PerSampleHeaders(
+    blocks={
+        name: rf"(?:\[[0-9]+\] )?(.+)\.{name}"
+        for name in ("PG.Quantity", "PG.MS2Quantity", "PG.MS1Quantity")
+    },
+    ids=("PG.ProteinGroups", "PG.ProteinAccessions", "PG.Genes"),
+    not_annotations=r".+\.(?:PG|PEP|EG|FG)\..+",
+    meanings={"pggenes": "name"},
 )
 
 
@@ -73,3 +109,15 @@ def read_diann(request: Request) -> FeatureTable | None:
     if len(set(names.values())) == len(names):  # else only their folders tell the runs apart
         block = replace(block, columns=replace(block.columns, data=names))
     return replace(request.cut(block), meanings={"genes": "name"})
+
+
+def read_spectronaut(request: Request) -> FeatureTable | None:
+    grid = request.grid
+    rows = (grid.find_row(name) for name in _spectronaut_pivot.ids)
+    if (header := next((row for row in rows if row is not None), None)) is None:
+        return None
+    quantities = named(grid.row(header), "(.*)Quantity")
+    grid, notices = with_missing_words(grid, grid.rows_after(header), quantities, "Filtered")
+    request = replace(request, grid=grid)
+    table = _spectronaut_long(request) or _spectronaut_pivot(request)
+    return table and replace(table, notices=table.notices + notices)

@@ -1,0 +1,109 @@
+"""What targeted exports share: kinds of injection, internal standards and qualifier ions."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.wording import count
+from metabodesk.io.importing.cells.feature_table import FeatureTable
+from metabodesk.io.importing.vocabulary import declared_type, key
+
+# The headers under which a layout hands over its columns.
+EXPORTED_TYPE, LEVEL = "Type in the export", "Level"
+COMPOUND_TYPE, STANDARD = "Compound type", "ISTD name"
+
+_IS_STANDARD = re.compile(r"true|istd|.*(internal|surrogate|global) ?standards?", re.IGNORECASE)
+# Levels and dilutions of a QC, which are not one material.
+_QC_LEVEL = re.compile(
+    r"(?i)(?<![a-z])([lmh]qc|qc[ _-]?(low|mid|med|high)|(low|mid|high)[ _-]?qc)|[0-9] ?%"
+)
+_TYPES = {
+    "blank": r".*blank.*|.?blk|zero(sample)?|solvent",
+    "reference": (
+        r"(qc|referenceqc)level[0-9]+|standardl[0-9]+|(chk|qc)std|cc|.*check|.*spike.*|recovery|"
+        r"[hmlr]qc|referenceqc"
+    ),
+    "": r"(unknown)?(sample)?|analyte|specimen|na",  # defaults, which leave it to the names
+    "sample": "spl",
+}
+
+
+def as_panel(table: FeatureTable, qualifiers: Mapping[int, int] | None = None) -> FeatureTable:
+    """`qualifiers` maps the features that are qualifier ions to the features they belong to."""
+    table = _with_qualifiers(table, qualifiers) if qualifiers else table
+    features, measures = dict(table.features), dict(table.measures)
+    is_standard = [bool(_IS_STANDARD.fullmatch(c)) for c in features.get(COMPOUND_TYPE, [])]
+    if any(is_standard):
+        features["internal_standard"] = ["yes" * flag for flag in is_standard]
+    if (named := set(features.get(STANDARD, [])) - {"", "N/A"}) and named <= set(table.feature_ids):
+        measures.pop("standard_area", None)
+    nominal = measures.pop("nominal", np.full((len(table.sample_ids), 0), np.nan))
+    # An internal standard has the same amount in every injection, whatever its kind.
+    is_analyte = (nominal != nominal[:1]).any(axis=0)
+    if nominal.size and is_standard:
+        is_analyte &= ~np.array(is_standard)
+    is_known = np.sum(nominal[:, is_analyte] > 0, axis=1) > 0
+    types = _injection_types(table, is_known)
+    if (is_reference := np.array(types) == "reference").any() and nominal.size:
+        measures["nominal"] = np.where(is_reference[:, None], nominal, np.nan)
+    notices = table.notices
+    if is_reference.any():
+        notices += (
+            f"Read {count(is_reference.sum(), 'injection')} as references: calibrants, controls "
+            "of known concentration, and any QCs that are not the study's pool.",
+        )
+    samples = {**table.samples, "Injection type": types}
+    return replace(table, samples=samples, features=features, measures=measures, notices=notices)
+
+
+def _injection_types(table: FeatureTable, is_known: Mask) -> list[str]:
+    """Drift is fitted to the QCs, so that only one material may be `qc`."""
+    if not (words := table.samples.get(EXPORTED_TYPE)):
+        return ["reference" * known for known in is_known.tolist()]
+    kinds = {word: _kind(word) for word in set(words)}
+    # A batch QC is extracted with the samples; a technical QC is one extract, injected again.
+    if {"bqc", "pqc", "pooledqc"} & set(map(key, kinds)):
+        kinds |= {word: "reference" for word in kinds if key(word) == "tqc"}
+    levels = table.samples.get(LEVEL, [""] * len(words))
+    is_qc = np.array([kinds[word] == "qc" for word in words])
+    has_level = np.array([level not in ("", "NA", "N/A") for level in levels])
+    is_control = is_known | [bool(_QC_LEVEL.search(name)) for name in table.sample_ids]
+    if len(set(np.array(levels)[is_qc])) > 1:
+        is_control |= has_level
+    pairs = zip(words, is_qc & is_control, strict=True)
+    return ["reference" if control else kinds[word] for word, control in pairs]
+
+
+def _kind(word: str) -> str:
+    found = (kind for kind, pattern in _TYPES.items() if re.fullmatch(pattern, key(word)))
+    return next(found, declared_type(word) or word)  # an unknown word gets its notice later
+
+
+def _with_qualifiers(table: FeatureTable, owners: Mapping[int, int]) -> FeatureTable:
+    kept = [place for place in range(len(table.feature_ids)) if place not in owners]
+    areas: dict[str, Floats] = {}
+    ranks = Counter[int]()
+    for place, owner in owners.items():
+        ranks[owner] += 1
+        name = "qualifier" if ranks[owner] == 1 else f"qualifier_{ranks[owner]}"
+        if name not in areas:
+            areas[name] = np.full(table.values.shape, np.nan)
+        areas[name][:, owner] = table.values[:, place]
+    measures = {name: cells for name, cells in table.measures.items() if name != "qualifier_ratio"}
+    notice = f"Kept {count(len(owners), 'qualifier ion')} with their compounds, not as features."
+
+    def taken(cells: Sequence[str]) -> list[str]:
+        return [cells[place] for place in kept]
+
+    return replace(
+        table,
+        values=table.values.take(kept, axis=1),
+        feature_ids=taken(table.feature_ids),
+        features={header: taken(cells) for header, cells in table.features.items()},
+        measures={name: cells[:, kept] for name, cells in (measures | areas).items()},
+        notices=(*table.notices, notice),
+    )
