@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 import metabodesk as md
+from metabodesk.core.study.metadata import as_text
+from metabodesk.io.importing.sheets.name_matching import base_name, without_extension
 from tests.support import REAL_STUDIES, SHARED, real_study, shared, study_files
 
 CASES = sorted(path.parent.name for path in SHARED.glob("exports/*/expected.json"))
@@ -43,3 +45,23 @@ def test_a_real_study_reads_as_pandas_reads_it(name):
     np.testing.assert_array_equal(study.values, expected)
     assert list(study.features.index) == list(expected.columns.str.strip())
     assert list(study.types) == list(pd.read_csv(sheet, index_col=0).loc[expected.index, "type"])
+
+
+SIGNED = sorted(
+    path.parent.name
+    for path in SHARED.glob("imports/real/*/expected.json")
+    if not path.parent.name.startswith(("lab-", "core-"))
+)
+
+
+@pytest.mark.parametrize("case", SIGNED or ["none"])
+def test_a_vendors_export_has_the_cells_read_independently(case):
+    expected = json.loads(shared("imports", "real", case, "expected.json").read_text("utf-8"))
+    study = md.read(*(shared("imports", "real", case, name) for name in expected["files"]))
+    assert study.values.shape == (expected["n_samples"], expected["n_features"])
+    names = study.samples.get("Sample Bar Code", study.samples.index.to_series()).map(as_text)
+    stems = [without_extension(base_name(name)) for name in names]
+    for sample, feature, value in expected["cells"]:
+        row = stems.index(without_extension(base_name(sample)))
+        place = feature if isinstance(feature, int) else study.features.index.get_loc(feature)
+        assert study.values[row, place] == pytest.approx(value, rel=1e-6)
