@@ -259,7 +259,7 @@ def _odd_samples(samples: Axis) -> Mask:
     if is_sure.all():
         return ~is_sure
     is_blank = np.array([words.declared_type(name) == "blank" for name in samples.ids])
-    usual = next(m for m in (is_sure & ~is_blank, ~is_blank, ~is_sure) if m.any())
+    usual = next((m for m in (is_sure & ~is_blank, ~is_blank) if m.sum() > 1), ~is_sure)
     return ~is_sure & unlike_the_samples(samples.values, usual)
 
 

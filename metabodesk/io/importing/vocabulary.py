@@ -1,7 +1,7 @@
 """The words that labs use in headers and for kinds of injection."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 _NOT_LETTERS = re.compile(r"[^\w\n]+|_")
 _WRAPPER = re.compile(
@@ -79,7 +79,7 @@ STAND_INS = {
     "subject": _keys(
         "patient patientid participant participantid individual individualid donor donorid "
         "animal animalid animalno animalnumber mouse mouseid mouseno mousenumber rat ratid "
-        "volunteer volunteerid person personid"
+        "volunteer volunteerid person personid sourcesample"
     ),
     "time": _keys("timepoint timepoints visit"),
 }
@@ -149,6 +149,7 @@ FEATURE_WORDS = frozenset(FEATURE_FIGURES + sum(FEATURE_SPELLINGS.values(), ()))
 _QC = r"(?:pool(?:ed)?|t|study|intrastudy)?qcs?(?:pool(?:ed)?|sample)?|qualitycontrol(?:sample)?"
 _BLANK = r"(?!.*(?:non|not))[a-z]*(?:blanks?|blk)(?:sample)?"
 _REFERENCE = r"nist|srm|ltr|biorec[a-z]*"  # materials that are not pooled from the study
+_QC_LEVELS = r"[hmlr]qc|qc(low|mid|med|high|level)[0-9]*|(low|mid|med|high)qc"
 _HINT = re.compile("qc|pool|quality|blank|blk|nist|srm|ltr|biorec", re.IGNORECASE)
 _CLEAR_TYPES = {"qc": rf"{_QC}|(?:study)?pool(?:ed)?(?:sample)?", "blank": _BLANK}
 _DECLARED_TYPES = {
@@ -159,7 +160,7 @@ _DECLARED_TYPES = {
     ),
     "blank": r".*blank.*|wash|solvent",
     "qc": r"qc.*|.*qc|sr|.*qualitycontrol.*|.*pool.*",
-    "sample": r"(?:study|biological|experimental)?samples?|unknown|unk|subject|study|assay",
+    "sample": r"(?:study|biological|experimental)?samples?|spl|unknown|unk|subject|study|assay",
 }
 
 
@@ -173,6 +174,17 @@ def clear_type(word: str) -> str | None:
 def declared_type(word: str) -> str | None:
     """The type that a word means in a column of types."""
     return clear_type(word) or _first_match(key(word).rstrip("0123456789"), _DECLARED_TYPES)
+
+
+def declared_types(words: Collection[str]) -> dict[str, str | None]:
+    """The types of all the words in one column. Drift is fitted to QCs of one material only."""
+    kinds = {word: declared_type(word) for word in words}
+    qcs = {word: key(word) for word, kind in kinds.items() if kind == "qc"}
+    # A batch QC is extracted with the samples; a technical QC is one extract, injected again.
+    lesser = _QC_LEVELS + "|tqc" * bool({"bqc", "pqc", "pooledqc"} & {*qcs.values()})
+    if len(qcs) > 1:
+        kinds |= {word: "reference" for word, short in qcs.items() if re.fullmatch(lesser, short)}
+    return kinds
 
 
 def type_in_name(name: str) -> str | None:

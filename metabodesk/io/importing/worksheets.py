@@ -73,5 +73,7 @@ def is_rival(ours: FeatureTable, theirs: FeatureTable) -> bool:
     )
     can_be_joined = theirs.samples_in == "rows" and Region.ID in theirs.regions.columns
     is_clinical = can_be_joined and len(theirs.feature_ids) < FEWEST_FEATURES
-    is_large = 2 * theirs.values.size >= ours.values.size
-    return min(theirs.values.shape) > 1 and (is_large or features or (samples and not is_clinical))
+    filled, ours_filled = (np.count_nonzero(~np.isnan(table.values)) for table in (theirs, ours))
+    is_table = min(theirs.values.shape) > 1 and filled > max(theirs.values.shape)
+    is_large = 2 * filled >= ours_filled
+    return bool(is_table and (is_large or features or (samples and not is_clinical)))

@@ -13,7 +13,7 @@ import xlsxwriter
 
 import metabodesk as md
 
-MADE_UP = Path(__file__).parent / "made_up"  # each folder's NOTE.md has the right result
+MADE_UP = Path(__file__).parent / "made_up"  # a folder for each kind of fault
 
 
 def rows_of(text):

@@ -1,6 +1,4 @@
-"""Each made-up file about bytes, cells or exports gives the result in its NOTE.md."""
-
-from pathlib import Path
+"""The right result for each made-up file about bytes, cells or exports."""
 
 import pandas as pd
 import pytest
@@ -9,9 +7,7 @@ from python_calamine import CalamineWorkbook
 import metabodesk as md
 from metabodesk.io.exporting.other_tools import write_layout
 from metabodesk.io.importing.questions import Question
-from tests.io.importing.files import assert_values, column, refusal, save, says
-
-MADE_UP = Path(__file__).with_name("made_up")
+from tests.io.importing.files import MADE_UP, assert_values, column, refusal, save, says
 
 
 def test_gbk_is_read_when_chosen_and_else_gets_a_notice():

@@ -143,6 +143,11 @@ def test_blanks_that_r_has_numbered_are_blanks(table):
     assert column(md.read(table(rows)), "type") == ["blank", "blank", "qc", "sample"]
 
 
+def test_a_column_overrules_names_only_for_the_types_that_it_uses(table):
+    text = "sample|Name|kind|Urea|Alanine\nSBLK1|x|Sample|1|2\nb|Blank|Sample|3|4\nc|y|QC|5|6"
+    assert column(md.read(table(text)), "type") == ["blank", "blank", "qc"]
+
+
 @pytest.mark.parametrize("name", REAL_STUDIES)
 def test_a_real_study_opens_unasked_without_its_sheet(name):
     table, sheet = study_files(name)

@@ -251,3 +251,16 @@ def test_a_flag_column_marks_the_qcs_unless_it_says_who_passed(files):
         "sample",
     ]
     assert set(md.read(*files("abc", "id|QC\na|1\nb|1\nc|0")).types) == {"sample"}
+
+
+@pytest.mark.parametrize(
+    ("words", "types"),
+    [
+        ("BQC TQC RQC SBLK SPL", "qc reference reference blank sample"),
+        ("TQC TQC LTR PBLK SPL", "qc qc reference blank sample"),
+        ("LQC HQC CAL UBLK SPL", "reference reference reference blank sample"),
+    ],
+)
+def test_only_one_material_is_the_qc(files, words, types):
+    sheet = turned([["id", *"abcde"], ["Sample_Type", *words.split()]])
+    assert list(md.read(*files("abcde", sheet)).types) == types.split()

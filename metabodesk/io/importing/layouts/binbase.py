@@ -29,6 +29,7 @@ def read(request: Request) -> FeatureTable | None:
     labels = {r: name for r, name in labels.items() if name and r != row}
     block = Block.below(grid, header, samples, annotations, ids=keys["binbasename"], labels=labels)
     table = request.cut(replace(block, rows=replace(block.rows, ids=row)))
+    table = replace(table, meanings={"mxclass": "metadata"})  # a group's number, and no subject
     labelled = next((cells for h, cells in table.samples.items() if key(h) == "label"), [])
     pools = [
         re.sub(r"[\W\d_]", "", c).lower() * bool(re.match(r"(?i)(\w+ )?pools?\b", c))

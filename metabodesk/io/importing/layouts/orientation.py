@@ -86,8 +86,9 @@ def _by_table(across: ColumnRoles, down: ColumnRoles) -> Iterator[int]:
     yield from _are_samples(down.names, ROWS)
     has_label_row = down.columns[0] in down.wordy or key(down.names[0]) in ("label", "class")
     yield COLUMNS * (key(corner) in _OF_FEATURES)
-    # MetaboAnalyst writes `Sample` in the corner either way, with the classes under it.
-    yield ROWS * (key(corner) in words.SAMPLE_IDS and not has_label_row)
+    # `Sample` may head its row as well as its column, as MetaboAnalyst writes it.
+    heads_row = has_label_row or _SAMPLE_NAME.match(across.names[-1])
+    yield ROWS * (key(corner) in words.SAMPLE_IDS and not heads_row)
     yield COLUMNS * (has_label_row and not len(across.wordy))
 
 

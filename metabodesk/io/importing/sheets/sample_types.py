@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import product
 
 from metabodesk.core.wording import count, listing
 from metabodesk.io.importing.choices import Choices, remedy
@@ -12,7 +13,7 @@ from metabodesk.io.importing.vocabulary import (
     SAMPLE_IDS,
     SAMPLE_SPELLINGS,
     clear_type,
-    declared_type,
+    declared_types,
     key,
     type_in_name,
 )
@@ -44,7 +45,7 @@ def find_types(known: Description, ids: Sequence[str], choices: Choices) -> list
             flags = [kind if cell.casefold() in _YES else None for cell in column.written]
             if 2 * flags.count(kind) <= len(flags):  # else it says which samples passed QC
                 fill(flags, f"the column '{column.name}'")
-    labelled: set[int] = set()
+    overruled: set[tuple[int, str | None]] = set()
     for column in known.columns:
         holds_names = column.key in (*SAMPLE_IDS, "name")
         is_read = column.key not in REMARKS and (choices.types_from_names or not holds_names)
@@ -53,14 +54,13 @@ def find_types(known: Description, ids: Sequence[str], choices: Choices) -> list
             if any(words.values()):
                 kinds = _one_material([words.get(cell) for cell in column.written], ids)
                 fill(kinds, f"the column '{column.name}'")
-                if not holds_names:
-                    labelled.update(r for r, cell in enumerate(column.written) if cell in words)
+                rows = (row for row, cell in enumerate(column.written) if cell in words)
+                overruled.update(() if holds_names else product(rows, set(words.values())))
     if choices.types_from_names:
         # Where a column marks the QCs, its other labels overrule the names. Names still give a
         # type that the column never uses: a class column often has QC and no word for the blanks.
-        declared = set(types)
         named = enumerate(type_in_name(base_name(name)) for name in ids)
-        kinds = [None if row in labelled and kind in declared else kind for row, kind in named]
+        kinds = [None if (row, kind) in overruled else kind for row, kind in named]
         fill(kinds, f"the sample names {remedy('no_types_from_names')}")
     known.declared_types = types
     return [kind or "sample" for kind in types]
@@ -76,7 +76,7 @@ def _one_material(kinds: list[str | None], ids: Sequence[str]) -> list[str | Non
 
 
 def _declared(known: Description, column: Column) -> list[str]:
-    words = {word: declared_type(word) for word in column.levels}
+    words = declared_types(column.levels)
     unknown = sorted(word for word, kind in words.items() if not kind)
     is_exact = all(word.casefold() in (kind, "pool") for word, kind in words.items())
     known.give("type", column, None, keep=not is_exact)

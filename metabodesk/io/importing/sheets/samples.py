@@ -21,7 +21,16 @@ from metabodesk.io.importing.sheets.run_order import (
 )
 from metabodesk.io.importing.sheets.sample_types import find_types
 
-_NEVER_GROUPS = ("injvol", "position", "path", "instrumentmethod", "dilution", *words.REMARKS)
+_NEVER_GROUPS = (
+    "batch",
+    "injvol",
+    "position",
+    "path",
+    "instrumentmethod",
+    "dilution",
+    *words.REMARKS,
+)
+_OR_KINDS = ("mouse", "rat", "sourcesample")  # may name a strain or a tissue, and no subject
 _BATCH = re.compile(r"(?i)(?<![a-z])batch(?![a-z])")  # such as BATCH_LCMS or `Extraction batch`
 
 
@@ -62,10 +71,12 @@ def _find(known: Description, meaning: str, rows: Sequence[bool]) -> None:
     varying = [c for c in found if len(_levels(c, rows)) > 1]
     if meaning == "group":  # nor is a label for each sample a grouping
         varying = [c for c in varying if c in spellings or max(_levels(c, rows).values()) > 1]
-    if meaning == "subject":  # `mouse` may also name the strain
-        groups = len(set(known.meant.get("group", ())) - {""})
+    if meaning == "subject":
+        fewest = max(len(set(known.meant.get("group", ())) - {""}), 2)
         varying = [
-            c for c in varying if c.key not in ("mouse", "rat") or len(_levels(c, rows)) > groups
+            c
+            for c in varying
+            if c.key not in _OR_KINDS or fewest < len(_levels(c, rows)) < sum(rows)
         ]
     found = varying or [c for c in found if c in spellings or c.key.startswith("plate")]
     if not found:

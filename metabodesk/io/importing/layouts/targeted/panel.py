@@ -10,7 +10,7 @@ import numpy as np
 from metabodesk.core.numerics.arrays import Floats, Mask
 from metabodesk.core.wording import count
 from metabodesk.io.importing.cells.feature_table import FeatureTable
-from metabodesk.io.importing.vocabulary import declared_type, key
+from metabodesk.io.importing.vocabulary import declared_types, key
 
 # The headers under which a layout hands over its columns.
 EXPORTED_TYPE, LEVEL = "Type in the export", "Level"
@@ -28,7 +28,6 @@ _TYPES = {
         r"[hmlr]qc|referenceqc"
     ),
     "": r"(unknown)?(sample)?|analyte|specimen|na",  # defaults, which leave it to the names
-    "sample": "spl",
 }
 
 
@@ -64,10 +63,7 @@ def _injection_types(table: FeatureTable, is_known: Mask) -> list[str]:
     """Drift is fitted to the QCs, so that only one material may be `qc`."""
     if not (words := table.samples.get(EXPORTED_TYPE)):
         return ["reference" * known for known in is_known.tolist()]
-    kinds = {word: _kind(word) for word in set(words)}
-    # A batch QC is extracted with the samples; a technical QC is one extract, injected again.
-    if {"bqc", "pqc", "pooledqc"} & set(map(key, kinds)):
-        kinds |= {word: "reference" for word in kinds if key(word) == "tqc"}
+    kinds = {word: _kind(word, usual) for word, usual in declared_types(set(words)).items()}
     levels = table.samples.get(LEVEL, [""] * len(words))
     is_qc = np.array([kinds[word] == "qc" for word in words])
     has_level = np.array([level not in ("", "NA", "N/A") for level in levels])
@@ -78,9 +74,9 @@ def _injection_types(table: FeatureTable, is_known: Mask) -> list[str]:
     return ["reference" if control else kinds[word] for word, control in pairs]
 
 
-def _kind(word: str) -> str:
+def _kind(word: str, usual: str | None) -> str:
     found = (kind for kind, pattern in _TYPES.items() if re.fullmatch(pattern, key(word)))
-    return next(found, declared_type(word) or word)  # an unknown word gets its notice later
+    return next(found, usual or word)  # an unknown word gets its notice later
 
 
 def _with_qualifiers(table: FeatureTable, owners: Mapping[int, int]) -> FeatureTable:
