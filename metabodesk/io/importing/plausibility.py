@@ -26,6 +26,7 @@ from metabodesk.io.importing.vocabulary import is_count, key, keys_of, numbered_
 
 _MOST_MEASURES = 30  # a long table has no more columns of numbers than this
 _ID_HEADER = re.compile(r"(?i)ids?\b|_id|code|name|number|(?<![a-z])n[or](?![a-z])|#|sample|bin")
+_LIMIT = re.compile(r"(?i)(lod|[lu]?loq|limit of|detection limit)(?![a-z])")
 _OF_FEATURES = {*words.FEATURE_IDS, *words.FEATURE_SPELLINGS["name"]} - words.EITHER_SIDE
 
 
@@ -74,6 +75,7 @@ class Plausibility:
             ("names", self._long_form),
             ("names", self._measures),
             ("names", self._repeats),
+            ("rows", self._limits),
             ("rows", self._rows_left_out),
             ("names", self._numbers_as_names),
             ("rows", self._second_table),
@@ -187,6 +189,19 @@ class Plausibility:
                         [self._as_it_is("It is all one table", "rows")],
                         place.cell,
                     )
+
+    def _limits(self) -> Iterator[Question]:
+        """Labs list their limits of detection among the samples, with the label in any column."""
+        samples = self.samples
+        for cells in (samples.ids, *samples.metadata.values()) if self.table.samples_in else ():
+            is_limit = np.array([bool(_LIMIT.match(cell)) for cell in cells]) & ~samples.is_listed
+            if 0 < 2 * is_limit.sum() < len(cells):
+                apart = [_as_metadata(samples.named(is_limit))] * (cells is samples.ids)
+                yield Question(
+                    f"{self.file} would have '{cells[is_limit.argmax()]}' as a sample. If it is a "
+                    "limit of the method, it must be left out.",
+                    [*apart, self._as_it_is("It is a sample", "rows")],
+                )
 
     def _rows_left_out(self) -> Iterator[Question]:
         regions = self.table.regions

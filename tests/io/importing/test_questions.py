@@ -62,6 +62,11 @@ def test_a_sample_named_like_a_measure_opens_if_a_sheet_lists_it(table):
     assert_values(md.read(table(rows), sheet), AREAS)
 
 
+def test_a_row_of_limits_is_not_taken_for_a_sample(table):
+    found = answers(table([*turned(WIDE), ["LOD (calc.)", *AREAS[0] / 10]]), samples_in="rows")
+    assert_values(found["Read as metadata"], AREAS)
+
+
 def test_stacked_tables_are_asked_about(table):
     assert "occurs 2 times" in refusal(table([*WIDE, [], *WIDE]))
     other = [["compound", *RUNS[::-1]], ["Glycine", 1, 2, 3], ["Serine", 4, 5, 6]]
