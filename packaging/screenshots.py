@@ -17,6 +17,8 @@ from metabodesk.charts.view import Workspace  # noqa: E402
 from metabodesk.gui.app import start  # noqa: E402
 from metabodesk.gui.widgets.theme import apply_theme  # noqa: E402
 from tests.gui.driver import open_dialog, settle  # noqa: E402
+from tests.io.importing.files import save  # noqa: E402
+from tests.io.importing.test_questions import LONG  # noqa: E402
 
 
 def shoot(window, name, widget=None):
@@ -52,6 +54,11 @@ def walk(window):
     best = window.document.analysed(compare).tables["compare"]["p"].idxmin()
     window.selection.select(features=[best])
     shoot(window, "statistics")
+
+    with TemporaryDirectory() as folder:
+        window.open_files([save(Path(folder, "report.csv"), LONG)])
+        settle(window)
+        shoot(window, "question", open_dialog(window))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Finds the table in a file: its sheet and its layout. Also recognises a second table."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from metabodesk.core.errors import MetaboDeskError
@@ -53,7 +54,10 @@ def find_table(book: Book, sheets: Sequence[Sheet], is_first: bool = True) -> Fo
         doubt = f"{faults[0]} If it is not the table, choose the worksheet that is."
         raise Question(doubt, [Answer(f"The sheet '{title}'", {"sheet": title})])
     own = describing(others, grid)
-    layout, table = _table(Request(grid, book, [*own.values(), *sheets]))
+    try:
+        layout, table = _table(request := Request(grid, book, [*own.values(), *sheets]))
+    except Question as asked:
+        raise _long_form_question(request) or asked from None
     unread = {other: cells for other, cells in others.items() if other not in table.worksheets}
     rivals = [other for other, cells in unread.items() if _holds_rival(book, cells, table)]
     if rivals and is_guess:
@@ -69,6 +73,16 @@ def find_table(book: Book, sheets: Sequence[Sheet], is_first: bool = True) -> Fo
     joinable = [sheet for other, sheet in own.items() if other not in (*rivals, *table.worksheets)]
     notices = [notice] if rivals and book.choices.sheet is None else []
     return Found(book, title, layout, table, joinable, notices)
+
+
+def _long_form_question(request: Request) -> Question | None:
+    """A long table is wrong either way round, so that doubt comes before the orientation."""
+    choices = replace(request.choices, samples_in=request.choices.samples_in or "rows")
+    with suppress(MetaboDeskError):
+        if "names" not in choices.accept:
+            table = _table(replace(request, book=replace(request.book, choices=choices)))[1]
+            return next(Plausibility(table, [], choices).long_form(), None)
+    return None
 
 
 def _holds_rival(book: Book, grid: CellGrid, ours: FeatureTable) -> bool:

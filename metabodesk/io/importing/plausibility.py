@@ -72,7 +72,7 @@ class Plausibility:
 
     def first_question(self) -> Question | None:
         checks: Sequence[tuple[str, Callable[[], Iterator[Question]]]] = (
-            ("names", self._long_form),
+            ("names", self.long_form),
             ("names", self._measures),
             ("names", self._repeats),
             ("rows", self._limits),
@@ -93,7 +93,7 @@ class Plausibility:
         places = np.flatnonzero(regions.columns == Region.ID).tolist()
         return regions.column_headers.get(places[0], "") if places else ""
 
-    def _long_form(self) -> Iterator[Question]:
+    def long_form(self) -> Iterator[Question]:
         """Rows that only several repeating columns tell apart hold one value each."""
         rows, size = self.rows, len(self.rows.ids)
         if not self.table.samples_in or len(self.columns.ids) > _MOST_MEASURES:

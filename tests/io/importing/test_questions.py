@@ -37,6 +37,7 @@ def table(tmp_path):
 
 
 def test_a_long_table_with_unknown_headers_offers_its_long_reading(table):
+    assert "repeat in blocks" in refusal(table(LONG))
     found = answers(table(LONG), samples_in="rows")
     study = found["'Probe' names the samples, 'Substanz' the features"]
     assert_values(study, AREAS)
