@@ -32,7 +32,8 @@ def add_import_arguments(parser: ArgumentParser) -> None:
         "--accept",
         action="append",
         choices=DOUBTS,
-        help="a question's answer: read them as they are",
+        metavar="DOUBT",
+        help="a question's answer: the file is right as it is",
     )
     add("--encoding", metavar="NAME", help="of text that is not Unicode, such as cp1251 or gbk")
     add("--decimal", choices=OPTIONS["decimal"], help="the decimal mark")
@@ -41,6 +42,7 @@ def add_import_arguments(parser: ArgumentParser) -> None:
     add("--log-base", type=_base, metavar="BASE", help="the values are logarithms: 2, 10 or e")
     add("--rt-unit", choices=OPTIONS["rt_unit"], help="the unit of the file's retention times")
     add("--dates", choices=OPTIONS["dates"], help="how to read a date such as 01/02/2025")
+    add("--subjects", choices=OPTIONS["subjects"], help="how the subjects are told apart")
     add("--row-order", action="store_true", help="the table lists injections as they were run")
     add(
         "--no-types-from-names",

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from fnmatch import fnmatchcase
 from os import PathLike
 from typing import Any
 
@@ -16,11 +17,23 @@ from metabodesk.io.output import FilePath
 SAMPLE_ROLES = ("type", "batch", "order", "group", "subject", "time")
 FEATURE_ROLES = ("mz", "rt", "name")
 ROLES = ("sample", "feature", "intensity", "metadata", "ignore", *SAMPLE_ROLES, *FEATURE_ROLES)
-DOUBTS = ("names", "rows", "columns")
+DOUBTS = (
+    "blocks",
+    "measures",
+    "twins",
+    "headers",
+    "repeats",
+    "limits",
+    "top",
+    "summaries",
+    "columns",
+    "sheets",
+)
 OPTIONS = {
     "samples_in": ("rows", "columns"),
     "decimal": ("point", "comma"),
     "rt_unit": ("minutes", "seconds"),
+    "subjects": ("as_named", "per_group", "names"),
     "dates": ("day_first", "month_first"),
 }
 
@@ -42,6 +55,7 @@ class Choices:
     log_base: float | None = None
     rt_unit: str | None = None
     dates: str | None = None
+    subjects: str | None = None  # numbered anew in each group, or given by the samples' names
     row_order: bool = False  # the table lists the injections as they were run
     types_from_names: bool = True
     name_separator: str = "_"
@@ -57,7 +71,9 @@ class Choices:
             if (value := getattr(self, name)) not in (None, *options):
                 raise MetaboDeskError(f"{name} cannot be '{value}'. Use {' or '.join(options)}.")
         if unknown := set(self.accept) - set(DOUBTS):
-            raise MetaboDeskError(f"accept cannot be '{min(unknown)}'. Use {' or '.join(DOUBTS)}.")
+            raise MetaboDeskError(
+                f"accept cannot be '{min(unknown)}'. {suggestion(min(unknown), DOUBTS)}"
+            )
         for header, role in self.columns.items():
             if role not in ROLES:
                 raise MetaboDeskError(
@@ -90,11 +106,18 @@ class Choices:
         return [f"Import options: {', '.join(chosen)}."] if chosen else []
 
     def role(self, header: str) -> str | None:
-        """The role given to a header: as it is spelt, else in any letter case."""
+        """The role given to a header: as it is spelt, else in any letter case, else by a `*`."""
         if not self.columns or header in self.columns:
             return self.columns.get(header)
         folded = header.casefold()
-        return next((r for name, r in self.columns.items() if name.casefold() == folded), None)
+        roles = {name.casefold(): role for name, role in self.columns.items()}
+        fitting = (role for name, role in roles.items() if "*" in name and fits(folded, name))
+        return roles.get(folded) or next(fitting, None)
+
+
+def fits(header: str, pattern: str) -> bool:
+    """Only `*` is special, since headers have brackets of their own."""
+    return fnmatchcase(header, pattern.replace("[", "[[]").replace("?", "[?]"))
 
 
 class ImportFault(MetaboDeskError):

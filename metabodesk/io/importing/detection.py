@@ -14,7 +14,9 @@ from metabodesk.io.importing.choices import Choices, remedy
 from metabodesk.io.importing.combining import partners_of, without_mode
 from metabodesk.io.importing.layouts import LAYOUTS
 from metabodesk.io.importing.layouts.base import Layout, Request
-from metabodesk.io.importing.plausibility import Plausibility
+from metabodesk.io.importing.plausibility import first_question
+from metabodesk.io.importing.plausibility.names import long_form
+from metabodesk.io.importing.plausibility.proposal import Proposal
 from metabodesk.io.importing.questions import Answer, Question
 from metabodesk.io.importing.sheets.sheet import Sheet
 from metabodesk.io.importing.vocabulary import FEATURE_SPELLINGS, SAMPLE_WORDS, key
@@ -79,9 +81,9 @@ def _long_form_question(request: Request) -> Question | None:
     """A long table is wrong either way round, so that doubt comes before the orientation."""
     choices = replace(request.choices, samples_in=request.choices.samples_in or "rows")
     with suppress(MetaboDeskError):
-        if "names" not in choices.accept:
+        if "blocks" not in choices.accept:
             table = _table(replace(request, book=replace(request.book, choices=choices)))[1]
-            return next(Plausibility(table, [], choices).long_form(), None)
+            return next(long_form(Proposal(table, [], choices)), None)
     return None
 
 
@@ -91,17 +93,16 @@ def _holds_rival(book: Book, grid: CellGrid, ours: FeatureTable) -> bool:
     for choices in untried:
         try:
             theirs = _table(Request(grid, replace(book, choices=choices), []))[1]
+            if is_rival(ours, theirs) and not first_question(theirs, [], choices):
+                return True
         except Question as asked:
             untried += [way for a in asked.answers if (way := a.applied_to(choices)) not in untried]
         except MetaboDeskError:
             continue
-        else:
-            if is_rival(ours, theirs) and not Plausibility(theirs, [], choices).first_question():
-                return True
     return False
 
 
-def as_table(book: Book) -> Found | None:
+def as_table(book: Book, samples_in: str | None = None) -> Found | None:
     """A file that came as a sheet, if it also reads as a table of intensities."""
     if book.contents.is_xml or count_numbers(grid := book.grid(main_sheet(book))) < 6:
         return None
@@ -109,7 +110,8 @@ def as_table(book: Book) -> Found | None:
     if len(headers) < FEWEST_FEATURES and headers & SAMPLE_WORDS:
         return None
     try:
-        return find_table(replace(book, choices=Choices(missing=book.choices.missing)), [], False)
+        choices = Choices(missing=book.choices.missing, samples_in=samples_in)
+        return find_table(replace(book, choices=choices), [], False)
     except MetaboDeskError:
         return None
 
@@ -126,6 +128,21 @@ def belong_together(first: Found, other: Found) -> bool:
     shared = partners_of(ours.sample_ids, theirs.sample_ids)
     is_table = is_twin or bool(other_masses) or len(theirs.feature_ids) >= FEWEST_FEATURES
     return is_table and 2 * len(shared) > len(theirs.sample_ids)
+
+
+def ask_if_table(first: Found, other: Found) -> None:
+    """A sheet of nothing but numbers for the same samples could be a small second table."""
+    ours, theirs = first.table, other.table
+    shared = partners_of(ours.sample_ids, theirs.sample_ids)
+    if len(theirs.feature_ids) > 3 and 2 * len(shared) > len(theirs.sample_ids):
+        more = (*first.book.choices.combine, other.book.contents.source.path)
+        raise Question(
+            f"{other.book.name} has only numbers: {listing(theirs.feature_ids, 3)}.",
+            [
+                Answer("They are further features", {"combine": more}),
+                Answer("They describe the samples", {"accept": ("sheets",)}),
+            ],
+        )
 
 
 def _masses(table: FeatureTable) -> set[str]:

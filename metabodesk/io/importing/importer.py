@@ -14,11 +14,17 @@ from metabodesk.core.study.study import Origin, Study
 from metabodesk.core.wording import count, numbered, suggestion
 from metabodesk.io.importing.cells.feature_table import Columns, FeatureTable, repeats_notice
 from metabodesk.io.importing.cells.files import Book, Contents
-from metabodesk.io.importing.choices import Choices
+from metabodesk.io.importing.choices import Choices, fits
 from metabodesk.io.importing.combining import combine
-from metabodesk.io.importing.detection import Found, as_table, belong_together, find_table
+from metabodesk.io.importing.detection import (
+    Found,
+    as_table,
+    ask_if_table,
+    belong_together,
+    find_table,
+)
 from metabodesk.io.importing.layouts.base import Layout
-from metabodesk.io.importing.plausibility import Plausibility
+from metabodesk.io.importing.plausibility import first_question
 from metabodesk.io.importing.questions import Question
 from metabodesk.io.importing.saved_choices import load_template
 from metabodesk.io.importing.sheets.columns import Description
@@ -27,7 +33,11 @@ from metabodesk.io.importing.sheets.joining import Match, Names, join
 from metabodesk.io.importing.sheets.sample_types import TYPE_NOUNS
 from metabodesk.io.importing.sheets.samples import cut_names, describe_samples, group_candidates
 from metabodesk.io.importing.sheets.sheet import Sheet, pasted_sheet, sheets_of
-from metabodesk.io.importing.sheets.subjects import subject_question
+from metabodesk.io.importing.sheets.subjects import (
+    numbering_question,
+    subject_question,
+    with_subjects,
+)
 from metabodesk.io.importing.vocabulary import bare
 from metabodesk.io.importing.worksheets import count_numbers, main_sheet
 from metabodesk.io.importing.zeros import zeros_to_missing
@@ -96,12 +106,23 @@ class Importer:
         progress = _monotonic(progress)
         # The table's decimal mark and worksheet do not apply to the sample sheets.
         for_sheets = replace(choices, decimal=None, sheet=None)
-        books = [self.book(path, for_sheets, progress.between(0, 0.02)) for path in files[1:]]
+        first, *combined = (Path(path).resolve() for path in (files[0], *choices.combine))
+        if first in combined:
+            raise MetaboDeskError(
+                f"{first.name} cannot be combined with itself. Save each table as a file."
+            )
+        paths = [path for path in files[1:] if Path(path).resolve() not in combined]
+        books = [self.book(path, for_sheets, progress.between(0, 0.02)) for path in paths]
         alone = {book: as_table(book) for book in books}
         sheets = {book: sheets_of(book) for book in books if not alone[book]}
         main = self.book(files[0], choices, progress)
         found = find_table(main, [sheet for file in sheets.values() for sheet in file])
+        if way := found.table.samples_in:  # a second table may not show its orientation by itself
+            alone = {book: other or as_table(book, way) for book, other in alone.items()}
         more = [book for book, other in alone.items() if other and belong_together(found, other)]
+        for book, other in alone.items():
+            if other and book not in more and asks and "sheets" not in choices.accept:
+                ask_if_table(found, other)
         sheets = {book: sheets.get(book) or sheets_of(book) for book in books if book not in more}
         more += [self.book(path, for_sheets, progress) for path in choices.combine]
         reading, own = _describe(found, sheets), replace(choices, sheet=None, pasted="")
@@ -152,7 +173,8 @@ def _describe(found: Found, sheets: Mapping[Book, Sequence[Sheet]]) -> Reading:
     sample_ids, feature_ids = numbered(table.sample_ids), numbered(table.feature_ids)
     samples = Description(joined.samples, table.meanings, choices, "sample")
     features = Description(joined.features, table.meanings, choices, "feature")
-    sample_table = _frame(describe_samples(samples, sample_ids, choices), sample_ids)
+    of_samples = describe_samples(samples, sample_ids, choices)
+    sample_table = _frame(with_subjects(of_samples, table.sample_ids, choices), sample_ids)
     described = describe_features(features, table.feature_ids, table.rt_unit, choices)
     # MetaboLink's sheet has a row for every column of the table, annotations included.
     matches = [replace(match, expected=frozenset(table.features)) for match in joined.matches]
@@ -198,8 +220,9 @@ def _describe(found: Found, sheets: Mapping[Book, Sequence[Sheet]]) -> Reading:
         if not (c.role or c.meaning or c.header in samples.origins.values())
     ]
     return Reading(
-        question=Plausibility(table, matches, choices).first_question()
-        or subject_question(study, free),
+        question=first_question(table, matches, choices)
+        or subject_question(study, free)
+        or numbering_question(study, samples, choices),
         study=study,
         table=table,
         layout=found.layout,
@@ -237,7 +260,7 @@ def _check_roles(choices: Choices, readings: Sequence[Reading]) -> None:
     # A template may well name a column that this file lacks.
     saved = load_template(choices.template).get("columns", {}) if choices.template else {}
     for name in choices.columns:
-        if name.casefold() not in folded and name not in saved:
+        if name not in saved and not any(fits(header, name.casefold()) for header in folded):
             advice = suggestion(name, sorted(headers - {""}))
             raise MetaboDeskError(f"No file has a column '{name}' to give a role to. {advice}")
 

@@ -55,4 +55,4 @@ class Question(ImportFault):
 
 def _quoted(word: str) -> str:
     """Double quotes work in Windows' shells and in Unix's."""
-    return word if all(letter.isalnum() or letter in "_-=." for letter in word) else f'"{word}"'
+    return word if all(letter.isalnum() or letter in "_-=./" for letter in word) else f'"{word}"'

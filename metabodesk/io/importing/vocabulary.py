@@ -42,8 +42,8 @@ def _keys(text: str) -> tuple[str, ...]:
 # In each list the better word comes first.
 SAMPLE_IDS = _keys(
     "filename samplefilename datafile datafilename rawfile file sampleid sample samples samplename "
-    "samplenames parentsamplename injectionid injectionname replicatename clientidentifier "
-    "sampleidentification sampleidentifier"
+    "samplenames parentsamplename injectionid injectionname replicatename analysisid "
+    "clientidentifier sampleidentification sampleidentifier"
 )
 FEATURE_IDS = _keys(
     "featureid feature features rowid alignmentid variable variableid variablemetadata peakid "
@@ -69,6 +69,7 @@ SAMPLE_SPELLINGS = {
     "subject": _keys("subject subjectid"),
     "time": _keys("time"),
 }
+ANIMALS = _keys("mouse rat pig cow dog sheep horse")
 # These serve where nothing better is found, and keep their own name too: a recipe may use it.
 STAND_INS = {
     "batch": _keys("plate plateid plateno platenumber platebarcode runday"),
@@ -79,14 +80,15 @@ STAND_INS = {
     "subject": _keys(
         "patient patientid participant participantid individual individualid donor donorid "
         "animal animalid animalno animalnumber mouse mouseid mouseno mousenumber rat ratid "
-        "volunteer volunteerid person personid sourcesample"
+        "volunteer volunteerid person personid sourcesample pig cow dog sheep horse"
     ),
     "time": _keys("timepoint timepoints visit"),
 }
 ACQUISITION_TIMES = _keys(
     "acquiredtime acquisitiontime acquisitiondatetime acqdatetime acqtime acquired injectiontime "
     "injectiondatetime runstartdate runtime starttime starttimestamp timestamp datetime "
-    "acquisitiondate acqdate injectiondate analysistime analysisdate rundate measurementtime"
+    "acquisitiondate acqdate injectiondate analysistime analysisdate rundate measurementtime "
+    "dateacquired"
 )
 COVARIATES = _keys(
     "age ageyears sex gender bmi weight weightg weightkg weightmg bodyweight sampleweight height "
@@ -123,7 +125,8 @@ FEATURE_SPELLINGS = {
 FEATURE_FIGURES = _keys(
     "mzmin mzmax rtmax npeaks ri retentionindex ccs charge mw calcmw molecularweight neutralmass "
     "neutralmassda exactmass monoisotopicmass mmeas ppm score formula molecularformula adduct "
-    "adducts isotopes pcgroup hmdb hmdbid kegg keggid cas pubchem pubchemid chebi inchikey smiles "
+    "adducts isotopes pcgroup hmdb hmdbid kegg keggid cas pubchem pubchemid pubchemcid cid chebi "
+    "inchikey smiles "
     "fill snaverage mode ionmode polarity pathway superpathway subpathway chemicalclass"
 )
 SUMMARIES = _keys(
@@ -146,10 +149,13 @@ EITHER_SIDE = frozenset(_keys("name class type label mass annotation"))
 REMARKS = _keys("comment comments note notes remark remarks description")
 FEATURE_WORDS = frozenset(FEATURE_FIGURES + sum(FEATURE_SPELLINGS.values(), ()))
 
-_QC = r"(?:pool(?:ed)?|t|study|intrastudy)?qcs?(?:pool(?:ed)?|sample)?|qualitycontrol(?:sample)?"
+_QC = (
+    r"(?:pool(?:ed)?|[tbp]|study|intrastudy)?qcs?(?:pool(?:ed)?|sample)?|qualitycontrol(?:sample)?"
+)
 _BLANK = r"(?!.*(?:non|not))[a-z]*(?:blanks?|blk)(?:sample)?"
-_REFERENCE = r"nist|srm|ltr|biorec[a-z]*"  # materials that are not pooled from the study
+_REFERENCE = r"nist|srm|ltr|biorec[a-z]*"  # not pooled from the study
 _QC_LEVELS = r"[hmlr]qc|qc(low|mid|med|high|level)[0-9]*|(low|mid|med|high)qc"
+_QC_LEVEL_IN_NAME = re.compile(rf"(?i)(?<![a-z])({_QC_LEVELS})(?![a-z])")
 _HINT = re.compile("qc|pool|quality|blank|blk|nist|srm|ltr|biorec", re.IGNORECASE)
 _CLEAR_TYPES = {"qc": rf"{_QC}|(?:study)?pool(?:ed)?(?:sample)?", "blank": _BLANK}
 _DECLARED_TYPES = {
@@ -187,6 +193,15 @@ def declared_types(words: Collection[str]) -> dict[str, str | None]:
     return kinds
 
 
+def qc_word(name: str) -> str:
+    """Which kind of QC a name such as `QC_low_2` or `018_TQC` stands for."""
+    joined = re.sub(
+        r"(?i)(qc)[\W_]+(?=low|mid|med|high)|(low|mid|med|high)[\W_]+(?=qc)", r"\1\2", name
+    )
+    found = _QC_LEVEL_IN_NAME.search(joined) or re.search(r"(?i)(?<![a-z])([tbp]qc)", name)
+    return found[1] if found else "QC"
+
+
 def type_in_name(name: str) -> str | None:
     """The type in a name such as `QC_03`, `Blank1` or `neg_PooledQC-2.raw`."""
     if not _HINT.search(name):
@@ -203,7 +218,7 @@ def type_in_name(name: str) -> str | None:
         special = r"(?:auto|sys|[cde])qc|cond(?:itioning)?|dil(?:ution)?|sst"
         if any(re.fullmatch(special, word) for word in words):
             return "reference"
-    if "qc" in found:
+    if "qc" in found or _QC_LEVEL_IN_NAME.search(name):
         return "qc"
     return "reference" if words and re.fullmatch(_REFERENCE, words[0]) else None
 

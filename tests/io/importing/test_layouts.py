@@ -100,3 +100,25 @@ def test_a_total_under_an_export_is_no_feature(tmp_path):
 def test_xcms_values_may_come_before_the_definitions(tmp_path):
     rows = "|A1|A2|mzmed|mzmin|rtmed|rtmin|npeaks|WT\nFT1|10|20|90.1|90|60|50|2|2"
     assert_values(md.read(save(tmp_path / "t.csv", rows)), [[10], [20]])
+
+
+def test_labsolutions_has_a_block_for_each_compound(tmp_path):
+    block = "ID#|1\nName|{}\n|Data Filename|Ret. Time|Area\n1|a.lcd|2.1|{}\n2|b.lcd|-----|-----\n"
+    text = "|Average|2.1|7\n\n".join([block.format("Urea", 10), block.format("Gly", 30)])
+    study = md.read(save(tmp_path / "t.txt", text, "\t"))
+    assert_values(study, [[10, 30], [None, None]])
+    assert study.measure("rt").at["a.lcd", "Gly"] == 2.1
+
+
+def test_lipidsearch_gives_its_areas(tmp_path):
+    text = "LipidIon|GroupArea[c]|Area[c-1]|Area[c-2]|Height[c-1]|Height[c-2]\nPC+H|15|10|20|1|2"
+    assert md.read(save(tmp_path / "t.csv", text)).to_frame()["PC+H"].to_dict() == {
+        "c-1": 10,
+        "c-2": 20,
+    }
+
+
+def test_an_mwtab_without_its_sample_section_has_the_factors_of_its_table(tmp_path):
+    block = "Samples|a|b|c\nFactors|Diet:fat|Diet:fat|Diet:lean\nUrea|1|2|3"
+    text = f"#METABOLOMICS WORKBENCH\nMS_METABOLITE_DATA_START\n{block}\nMS_METABOLITE_DATA_END"
+    assert md.read(save(tmp_path / "t.csv", text)).labels("Diet").tolist() == ["fat", "fat", "lean"]

@@ -44,10 +44,9 @@ def test_the_words_of_a_table_tell_its_orientation(table, text, turn):
 
 
 @pytest.mark.parametrize("turn", [list, turned])
-def test_without_words_the_values_tell_it_with_a_notice(table, turn):
+def test_the_values_alone_do_not_tell_it(table, turn):
     rows = rows_of("|x|y|z\na|10|2000|300000\nb|12|2500|280000\nc|9|1900|310000")
-    study = md.read(table(turn(rows)))
-    assert list(study.samples.index) == ["a", "b", "c"] and says(study, "The samples are a, b")
+    assert "two ways" in refusal(table(turn(rows)))
 
 
 def test_a_table_that_could_be_either_way_is_asked_about(table):

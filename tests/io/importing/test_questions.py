@@ -53,7 +53,7 @@ def test_a_long_table_is_found_behind_a_column_of_row_numbers(table):
 def test_features_named_like_measures_are_asked_about(table):
     text = "sample|Area|RT|FWHM\nS1|1000|1.2|0.1\nS2|1100|1.3|0.1\nS3|1200|1.2|0.2"
     assert "features named Area, RT and FWHM" in refusal(path := table(text))
-    assert md.read(path, accept="names").values.shape == (3, 3)
+    assert md.read(path, accept="measures").values.shape == (3, 3)
 
 
 def test_a_sample_named_like_a_measure_opens_if_a_sheet_lists_it(table):
@@ -71,14 +71,14 @@ def test_a_row_of_limits_is_not_taken_for_a_sample(table):
 def test_stacked_tables_are_asked_about(table):
     assert "occurs 2 times" in refusal(table([*WIDE, [], *WIDE]))
     other = [["compound", *RUNS[::-1]], ["Glycine", 1, 2, 3], ["Serine", 4, 5, 6]]
+    assert "in another order" in refusal(table([*WIDE, [], *other]))
+    other[0][1:] = ["rat_4", "rat_5", "rat_6"]
     assert "began a second table" in refusal(table([*WIDE, [], *other]))
 
 
 def test_tables_side_by_side_with_their_own_names_are_asked_about(table):
     right = [["compound", "rat_4", "rat_5", "rat_6"], *WIDE[:0:-1]]
-    assert "began a second table" in refusal(
-        table([a + b for a, b in zip(WIDE, right, strict=True)])
-    )
+    assert "in another order" in refusal(table([a + b for a, b in zip(WIDE, right, strict=True)]))
 
 
 def test_numbers_above_the_header_are_not_left_out_unasked(table):
@@ -86,7 +86,7 @@ def test_numbers_above_the_header_are_not_left_out_unasked(table):
     wide[0][1:5] = ["adduct", "mode", "note", "formula"]
     path = table([["weight", *[""] * 4, 20, 21, 22], *wide])
     assert "above the header" in refusal(path)
-    assert_values(md.read(path, accept="rows"), AREAS)
+    assert_values(md.read(path, accept="top"), AREAS)
 
 
 def test_a_table_without_names_does_not_lose_its_first_column(table):
@@ -97,7 +97,7 @@ def test_a_table_without_names_does_not_lose_its_first_column(table):
 
 
 def test_row_numbers_are_not_taken_for_samples_unasked(table):
-    rows = [["", "x", "y", "z", "w"], *([n, *row] for n, row in enumerate(AREAS.tolist()))]
+    rows = [["", *COMPOUNDS], *([n, *row] for n, row in enumerate(AREAS.tolist()))]
     assert_values(answers(table(rows), accept="columns")["Each row is a sample"], AREAS)
 
 
@@ -224,3 +224,78 @@ def test_a_legend_does_not_turn_the_table():
 def test_a_row_index_does_not_name_the_samples():
     study = made_up("wrong-id-column", "row_index.csv")
     assert study.to_frame().at["well_1", "Alanine"] == 299 and study.rows("qc").sum() == 2
+
+
+def test_animals_that_are_counted_anew_in_each_group_are_asked_about(table):
+    rows = [["sample", "group", "Mouse", "Alanine", "Urea"]]
+    rows += [[f"S{n}", "ab"[n // 3], n % 3 + 1, 10 + n, 50 - n] for n in range(6)]
+    apart, paired = answers(table(rows)).values()
+    assert (len(apart.levels("subject")), len(paired.levels("subject"))) == (6, 3)
+
+
+def test_namesakes_can_be_repeats_of_one_sample(table):
+    rows = [["compound", *np.repeat(RUNS, 2)], *([c, *np.repeat(v, 2)] for c, *v in WIDE[1:])]
+    assert answers(table(rows))["Namesakes are repeats of one sample"].levels("subject") == RUNS
+
+
+@pytest.mark.parametrize(
+    ("names", "types"),
+    [
+        ("PQC01 018_TQC_2 CalA Calf_1", "qc reference reference sample"),
+        ("QC_Low_1 QC_High_1 QC_pool_1 S1", "reference reference qc sample"),
+        ("CAL27_1 CAL27_2 STD_1 HFD_1", "sample sample sample sample"),
+        ("TQC1 TQC2 NIST_1 S1", "qc qc reference sample"),
+    ],
+)
+def test_names_give_qcs_of_one_material(table, names, types):
+    rows = [["feature", *names.split()], ["f1", 1, 2, 3, 4], ["f2", 5, 6, 7, 9]]
+    assert list(md.read(table(rows)).types) == types.split()
+
+
+def test_a_group_called_pool_is_no_qc(table):
+    text = "sample|Habitat|Urea|Alanine\nS1|Pool|1|2\nS2|Pool|3|4\nS3|Riffle|5|6\nS4|Riffle|7|8"
+    assert set(md.read(table(text)).types) == {"sample"}
+
+
+def test_two_measures_of_each_name_are_asked_about(table):
+    rows = [[*WIDE[0], *(f"{run}_norm" for run in RUNS)], *([*row, 1, 2, 3] for row in WIDE[1:])]
+    assert_values(answers(table(rows))["Read those like 'rat_1'"], AREAS)
+
+
+@pytest.mark.parametrize("turn", [list, turned])
+def test_a_summary_is_known_by_its_numbers(table, turn):
+    values = (np.geomspace(1e3, 1e6, 9) * RANDOM.uniform(1, 2, (6, 9))).round()
+    header = ["", *(f"M{n}" for n in range(9))]
+    rows = [header, *([f"S{n}", *row] for n, row in enumerate(values))]
+    means = [["satt", *values[:3].mean(axis=0)], ["hungrig", *values[3:].mean(axis=0)]]
+    assert_values(answers(table(turn(rows + means)))["Read as metadata"], values)
+    sums = [[*row, total] for row, total in zip(rows, ["Summe", *values.sum(axis=1)], strict=True)]
+    assert "'Summe' is the mean, the median or the sum" in refusal(table(turn(sums)))
+    assert_values(md.read(table(turn(sums)), columns={"Summe": "metadata"}), values)
+
+
+def test_a_sheet_of_nothing_but_numbers_may_be_a_second_table(table):
+    first = table(turned([["sample", *RUNS], *WIDE[1:]]))
+    lipids = [["sample", *(f"PC 3{n}:1" for n in range(4))], *turned(WIDE)[1:]]
+    more, described = answers(first, table(lipids, "lipids.csv")).values()
+    assert (more.values.shape, described.values.shape) == ((3, 8), (3, 4))
+    assert "with itself" in refusal(first, combine=first)
+
+
+def test_a_long_table_may_need_two_columns_to_name_a_sample(table):
+    rows = [["Sample", "Visit", "Compound", "Area"]]
+    rows += [[r, v, c, 100 * n + v] for r in RUNS for v in (1, 2) for n, c in enumerate(COMPOUNDS)]
+    frame = answers(table(rows))["'Visit' tells the samples apart"].to_frame()
+    assert frame.shape == (6, 4) and frame.at["rat_2 2", "Taurine"] == 202
+
+
+def test_a_slip_in_one_row_of_a_long_table_makes_no_new_name(table):
+    rows = [["Sample", "Compound", "Area"], *(row[:3] for row in LONG[1:])]
+    rows[1][:2] = "Rat_1", "ALANINE."
+    study = md.read(table(rows))
+    assert (list(study.samples.index), list(study.features.index)) == (RUNS, COMPOUNDS)
+
+
+def test_a_column_of_flagged_numbers_is_refused_and_not_dropped(table):
+    rows = [WIDE[0], *([name, a, f"{b:.0f}*", c] for name, a, b, c in WIDE[1:])]
+    assert "not a finite number" in refusal(table(rows))

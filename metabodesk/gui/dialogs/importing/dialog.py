@@ -167,7 +167,9 @@ class ImportDialog(QDialog):
         """Without a use, the file is removed."""
         choices, first = self.options.choices, self.files[0]
         files = [other for other in self.files if other != path]
-        more = [other for other in choices.combine if other != path] + [path] * (use is Use.COMBINE)
+        more = [other for other in choices.combine if Path(other) != path] + [path] * (
+            use is Use.COMBINE
+        )
         files = [path] * (use is Use.TABLE) + files + [path] * (use is Use.SHEET)
         if not files:
             self._list_files()
@@ -205,7 +207,7 @@ class ImportDialog(QDialog):
         clear(self._file_list)
         combined = self.reading.combined if self.reading else ()
         more = [Path(path) for path in self.options.choices.combine]
-        for place, path in enumerate([*self.files, *more]):
+        for place, path in enumerate(dict.fromkeys([*self.files, *more])):
             use, is_more = Picker(), path in more or path.name in combined
             current = Use.TABLE if not place else Use.COMBINE if is_more else Use.SHEET
             use.offer({each: each.value for each in Use}, current)

@@ -247,12 +247,16 @@ def repeats_notice(names: Sequence[str], noun: str) -> list[str]:
     ]
 
 
+def folded(name: str) -> str:
+    """Without what differs by a slip of the hand: letter case, spaces and a last full stop."""
+    return " ".join(normalize("NFKC", name).casefold().split()).rstrip(".")
+
+
 def spelling_notice(names: Iterable[str], what: str) -> tuple[str, ...]:
     """`Control` beside `control` is usually a typo, but `Aa` beside `AA` is not, so only warn."""
     seen: dict[str, str] = {}
     for name in dict.fromkeys(names):
-        folded = " ".join(normalize("NFKC", name).casefold().split()).rstrip(".")
-        if (other := seen.setdefault(folded, name)) != name:
+        if (other := seen.setdefault(folded(name), name)) != name:
             return (
                 f"The {what} '{other}' and '{name}' were kept apart. "
                 "If they are the same, spell them alike.",

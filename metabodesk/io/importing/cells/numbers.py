@@ -25,7 +25,7 @@ MISSING_WORDS = (
     *("na", "n/a", "n.a.", "n.a", "#n/a", "#na", "#nv", "nan", "null", "none", "missing"),
     *("nd", "n.d.", "n.d", "n. d.", "n/d", "not detected", "nf", "n/f", "n.f.", "not found"),
     *("lod", "loq", "bdl", "blq", "bloq", "blod", "bql", "below lod", "below loq", "no peak"),
-    *("-", "--", "---", "–", "—", "."),
+    *("-", "--", "---", "----", "-----", "–", "—", "."),
 )
 _SPACES = " '’\u00a0\u2009\u202f"
 # Patterns for a decimal point. A file with decimal commas has its two marks swapped first.

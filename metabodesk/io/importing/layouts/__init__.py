@@ -3,6 +3,7 @@
 from metabodesk.io.importing.layouts import (
     binbase,
     compound_discoverer,
+    lipidsearch,
     long,
     maf,
     maven,
@@ -43,6 +44,7 @@ LAYOUTS: tuple[Layout, ...] = (
     Layout("progenesis", "Progenesis QI", progenesis.read),
     Layout("xcms", "XCMS", xcms.read),
     Layout("metaboscape", "MetaboScape", metaboscape.read),
+    Layout("lipidsearch", "LipidSearch", lipidsearch.read),
     Layout("maf", "MetaboLights MAF", maf.read),
     Layout("maxquant", "MaxQuant", proteomics.read_maxquant),
     Layout("fragpipe", "FragPipe", proteomics.read_fragpipe),

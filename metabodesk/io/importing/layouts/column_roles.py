@@ -32,6 +32,7 @@ _IDS = {
 }
 _SUBJECTS = (*words.SAMPLE_SPELLINGS["subject"], *words.STAND_INS["subject"])
 _REPEATED = words.FEATURE_WORDS.union(words.SUMMARIES, words.REMARKS)
+_MARKED_NUMBER = re.compile(r"[0-9][0-9.,]{2,}( [^\W\d]\S{0,7}|[*#]+)")  # with a unit or a flag
 _MOST_STRAYS = 25  # a longer run of numbers is data wherever it stands
 
 
@@ -126,14 +127,17 @@ class ColumnRoles:
         name, word = self.headers[column], self.keys[column]
         if (self.has_margins and column < self.corner) or bare(name) != name:
             return True
-        if word in words.ROW_NUMBERS and np.nansum(self.grid.numbers[self.rows, column] % 1):
-            return False  # NO is also nitric oxide
+        if word == "no" and np.any(np.diff(self.grid.numbers[self.rows, column]) <= 0):
+            return column < self.corner + 2 and times == 1  # NO is also nitric oxide
         return word in _METADATA[noun] and (times == 1 or word in _REPEATED)
 
     def _is_bad_data(self, column: int, follows_numbers: bool) -> bool:
         """Whether a column of mostly text is meant as intensities, and so must be refused."""
         kinds, stem = self.grid.kinds[self.rows, column], numbered_stem(self.headers[column])
         numbers, texts = (kinds == NUMBER).sum(), (kinds == TEXT).sum()
+        cells = self.grid.column(column, self.rows[:50])
+        if 2 * len(set(filter(_MARKED_NUMBER.fullmatch, cells))) > len(cells):
+            return True
         beside = self.headers[column - 1 if follows_numbers else (column + 1) % len(self.headers)]
         is_alike = bool(stem) and stem == numbered_stem(beside)
         if self.grid.flipped:  # label rows are pure text, and tell some columns from others

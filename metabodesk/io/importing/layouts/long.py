@@ -29,6 +29,7 @@ from metabodesk.io.importing.choices import remedy
 from metabodesk.io.importing.layouts.base import Request
 from metabodesk.io.importing.layouts.pivot import Axis, Pivot
 from metabodesk.io.importing.layouts.stacking import Part, Stack
+from metabodesk.io.importing.questions import Answer
 from metabodesk.io.importing.vocabulary import best, key
 
 _RT, _MZ = words.FEATURE_SPELLINGS["rt"], words.FEATURE_SPELLINGS["mz"]
@@ -97,9 +98,20 @@ class LongForm:
             if not _is_long(grid, rows, sample, feature, is_named):
                 return None
         chosen = chosen_block(list(blocks), choices, grid.name)
-        pivot = Pivot(request, grid, rows, [sample, feature, *_columns(keys, self.variants)])
+        more = {
+            noun: [
+                c for c in sorted(keys.values()) if c != own and choices.role(headers[c]) == noun
+            ]
+            for noun, own in (("sample", sample), ("feature", feature))
+        }
+        variants = dict.fromkeys([*more["feature"], *_columns(keys, self.variants)])
+        pivot = Pivot(request, grid, rows, [sample, feature, *variants])
+        for column in more["sample"]:
+            pivot.add_to_names(column)
         self._separate_namesakes(pivot, keys, each)
-        values, doubts = pivot.values(blocks[chosen])
+        values, doubts = pivot.values(
+            blocks[chosen], lambda: _further_keys(pivot, headers, sample, feature)
+        )
         free = {
             column: headers[column]
             for column in grid.used_columns.tolist()
@@ -143,7 +155,8 @@ class LongForm:
     ) -> tuple[int | None, int | None, dict[str, int]]:
         """The columns of the sample and of the feature, and those that could be the values."""
         keys, headers, used = grid.keys(header), grid.row(header), grid.used_columns.tolist()
-        given = {request.choices.role(headers[column]): column for column in keys.values()}
+        # Of several columns with one role, the first is the name and the others add to it.
+        given = {request.choices.role(headers[c]): c for c in sorted(keys.values(), reverse=True)}
         sample = given.get("sample", best(keys, _keys(self.samples)))
         others = {word: column for word, column in keys.items() if column != sample}
         feature = given.get("feature", best(others, _keys(self.features)))
@@ -272,6 +285,21 @@ def _is_long(grid: CellGrid, rows: Ints, sample: int, feature: int, is_named: bo
     if max(len(samples), len(features)) > 0.75 * len(rows):
         return False
     return is_named or len(samples.split(features.of)) == len(rows)
+
+
+def _further_keys(pivot: Pivot, headers: list[str], sample: int, feature: int) -> list[Answer]:
+    """The column with the fewest levels that leaves one row for each sample and feature."""
+    codes = {c: pivot.codes(c) for c, header in enumerate(headers) if header}
+    fitting = [c for c in codes if len(pivot.cells().split(codes[c])) == len(pivot.rows)]
+    fitting = [c for c in fitting if 2 * codes[c].max() < len(pivot.rows)]
+    return [
+        Answer(
+            f"'{headers[column]}' tells the {noun}s apart",
+            {"columns": {headers[own]: noun, headers[column]: noun}},
+        )
+        for column in sorted(fitting, key=lambda column: codes[column].max())[:1]
+        for noun, own in (("sample", sample), ("feature", feature))
+    ]
 
 
 def _medians(pivot: Pivot, column: int) -> list[str]:

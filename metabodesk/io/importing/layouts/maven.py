@@ -14,7 +14,7 @@ from metabodesk.io.importing.vocabulary import best, key
 
 _ISOTOPOLOGUE = re.compile(r"C12 PARENT|\w+-label(-[0-9]+)+")
 _ANNOTATION = re.compile(
-    r"med(mz|rt)|maxquality|goodpeakcount|expectedrtdiff|ppmdiff|parent|ms2eventcount|"
+    r"(meta)?groupid|med(mz|rt)|maxquality|goodpeakcount|expectedrtdiff|ppmdiff|parent|ms2eventcount|"
     r"(fragnumions|fragmentfraction|tic)matched|(weig\w+)?dotproduct|hypergeomscore|"
     r"spearmanrankcorr|mzfragmenterror"
 )

@@ -26,14 +26,15 @@ def read(request: Request) -> FeatureTable | None:
             "and this file after it as its sample sheet."
         )
     header, headers = int(rows[0]), grid.row(rows[0])
-    rows = rows[2:] if key(grid.text(rows[1], first)) == "factors" else rows[1:]
+    labels = {int(rows[1]): "Factors"} if key(grid.text(rows[1], first)) == "factors" else {}
+    rows = rows[1 + len(labels) :]
     in_use = np.flatnonzero((grid.kinds[[header, *rows]] > EMPTY).any(axis=0))
     samples = {column: headers[column] for column in in_use.tolist() if column > first}
-    block = Block.below(grid, header, samples, (), ids=first, rows=rows)
+    block = Block.below(grid, header, samples, (), ids=first, rows=rows, labels=labels)
     table = request.cut(replace(block, ragged=True))
     return replace(
         table,
-        samples=_factors(grid, table.sample_ids),
+        samples=_factors(grid, table.sample_ids) or _factor_row(table.samples.get("Factors", [])),
         features=_metabolites(grid, table.feature_ids),
     )
 
@@ -56,6 +57,14 @@ def _section(grid: CellGrid, name: str) -> Ints:
 def _factors(grid: CellGrid, ids: list[str]) -> Columns:
     columns = dict(sheet.columns) if (sheet := workbench_samples(grid)) else {"Sample": []}
     return _looked_up(columns.pop("Sample"), columns, ids)
+
+
+def _factor_row(cells: list[str]) -> Columns:
+    """The data block repeats each sample's factors, as `Name:value | Name:value`."""
+    pairs = [re.findall(r"([^|:]+):([^|]*)", cell) for cell in cells]
+    records = [{name.strip(): value.strip() for name, value in own} for own in pairs]
+    names = dict.fromkeys(name for record in records for name in record)
+    return {f"Factor Value[{name}]": [r.get(name, "") for r in records] for name in names}
 
 
 def _metabolites(grid: CellGrid, ids: list[str]) -> Columns:

@@ -10,7 +10,6 @@ from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.wording import listing
 from metabodesk.io.importing import vocabulary as words
 from metabodesk.io.importing.cells.feature_table import no_intensities
-from metabodesk.io.importing.choices import remedy
 from metabodesk.io.importing.layouts.base import Request
 from metabodesk.io.importing.layouts.column_roles import ColumnRoles
 from metabodesk.io.importing.questions import Answer, Question
@@ -35,10 +34,11 @@ _OF_FEATURES = {
 } - words.EITHER_SIDE
 
 
-def find_orientation(
-    request: Request, across: ColumnRoles, down: ColumnRoles, notices: list[str]
-) -> str:
-    """Each piece of evidence has one vote, and a side needs twice as many as the other."""
+def find_orientation(request: Request, across: ColumnRoles, down: ColumnRoles) -> str:
+    """Each piece of evidence has one vote, and a side needs twice as many as the other.
+
+    The values only support or contradict the rest, since scaling can turn their evidence round.
+    """
     grid = across.grid
     if not len(across.rows) or len(across.wordy) == len(across.columns):
         raise no_intensities(grid.name)
@@ -50,12 +50,7 @@ def find_orientation(
         for side, lines in (("rows", down), ("columns", across))
     }
     for side, vote in (("rows", ROWS), ("columns", COLUMNS)):
-        if votes[vote] >= max(2 * votes[-vote], 1):
-            if not any(stated):
-                notices.append(
-                    f"{answers[side].title}, since the values differ far less between them than "
-                    f"between the features. If not, choose the orientation {remedy('samples_in')}."
-                )
+        if vote in stated and votes[vote] >= 2 * votes[-vote]:
             return side
     doubt = f"{grid.name} could be read two ways: are its samples in rows or in columns?"
     raise Question(doubt, list(answers.values()))

@@ -30,7 +30,8 @@ _BESIDE = {
     ),
     "feature": re.compile(
         r"(?<![a-z])(dose|dosage|age|bmi|weight|volume|dilution|time(point)?|hours?|days?|weeks?|"
-        r"months?|years?|visit|order|batch|replicate|score|temperature|passage)(?![a-z])",
+        r"months?|years?|visit|order|batch|replicate|score|temperature|passage)(?![a-z])|"
+        r"\((mg|kg|mmhg|cm)\)",
         re.I,
     ),
 }

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.io.importing.cells.feature_table import folded
 from metabodesk.io.importing.cells.grid import CellGrid
 from metabodesk.io.importing.cells.intensities import gather
 from metabodesk.io.importing.cells.limits import check_cells
 from metabodesk.io.importing.cells.numbers import NUMBER
-from metabodesk.io.importing.choices import remedy
 from metabodesk.io.importing.layouts.base import Request
+from metabodesk.io.importing.questions import Answer, Question
 
 _BLOCK_ROWS = 100_000
 
@@ -73,16 +74,43 @@ class Pivot:
         self.axes = {"sample": Axis.by(self.names), "feature": Axis.by(self.parts[0])}
         for part in self.parts[1:]:
             self.axes["feature"] = self.axes["feature"].split(Axis.by(part).of)
+        self._join_spellings("sample", [self.names])
+        self._join_spellings("feature", self.parts)
+
+    def _join_spellings(self, noun: str, parts: list[list[str]]) -> None:
+        """`ALANINE` is `Alanine`, unless a sample has both. The commoner spelling stays."""
+        axis, repeats = self.axes[noun], len(self.rows) - len(self.cells())
+        spellings = ["\t".join(folded(part[row]) for part in parts) for row in axis.first]
+        if len(alike := Axis.by(spellings)) == len(axis):
+            return
+        self.axes[noun] = joined = Axis.by(alike.of[axis.of])
+        if len(self.rows) - len(self.cells()) > repeats:
+            self.axes[noun] = axis
+            return
+        commonest = pd.Series(axis.sizes()).groupby(joined.of).idxmax().to_numpy()
+        for part in parts:
+            for first, row in zip(joined.first, commonest, strict=True):
+                part[first] = part[row]
+
+    def add_to_names(self, column: int) -> None:
+        """For samples that only several columns name, such as a subject and a time."""
+        cells = self.texts(column)
+        self.names = [
+            f"{name} {cell}".strip() for name, cell in zip(self.names, cells, strict=True)
+        ]
+        self.axes["sample"] = Axis.by(self.names)
 
     def texts(self, column: int) -> list[str]:
         self.request.progress(0.0)  # a long table has millions of rows
-        return self.grid.column(column, self.rows)
+        return list(self.grid.column(column, self.rows))
 
     def codes(self, column: int) -> Ints:
         """A number for each distinct cell. Numbers need not be read as text, which is slow."""
         kinds = self.grid.kinds[self.rows, column]
         if kinds.max() > NUMBER:
-            return Axis.by(self.texts(column)).of
+            texts = self.texts(column)
+            spelt = Axis.by(texts)
+            return Axis.by([folded(texts[row]) for row in spelt.first]).of[spelt.of]
         codes: Ints = pd.factorize(self.grid.numbers[self.rows, column])[0] + 1
         return codes
 
@@ -121,18 +149,21 @@ class Pivot:
         matrix[samples.of, features.of] = cells
         return matrix
 
-    def values(self, column: int) -> tuple[Floats, tuple[str, ...]]:
+    def values(
+        self, column: int, answers: Callable[[], list[Answer]]
+    ) -> tuple[Floats, tuple[str, ...]]:
         (cells,), notices = gather(self.grid, self.rows, np.array([column]), self.request.progress)
         values = self.spread(cells)
         stored = values[self.axes["sample"].of, self.axes["feature"].of]
         if len(lost := np.flatnonzero((stored != cells) & ~np.isnan(cells))):
-            raise self.grid.error(
+            fault = self.grid.error(
                 self.rows[lost[0]],
                 column,
                 f"'{self.parts[0][lost[0]]}' has another value for the sample "
-                f"'{self.names[lost[0]]}' further down. Remove one, or choose the columns that "
-                f"tell them apart {remedy('column')}.",
+                f"'{self.names[lost[0]]}' further down. Remove one, unless another column tells "
+                "them apart.",
             )
+            raise Question(str(fault), found, fault.cell) if (found := answers()) else fault
         return values, notices
 
     def sample_ids(self) -> list[str]:

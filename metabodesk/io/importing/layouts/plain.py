@@ -41,9 +41,7 @@ def read_plain(
     frame = find_headers(grid, choices)
     across, down = columns_and_rows(grid, frame)
     notices = list(frame.notices)
-    samples_in = (
-        choices.samples_in or samples_in or find_orientation(request, across, down, notices)
-    )
+    samples_in = choices.samples_in or samples_in or find_orientation(request, across, down)
     # `by_sample` has a column for each sample, and `by_feature` one for each feature.
     by_sample, by_feature = (down, across) if samples_in == "rows" else (across, down)
     samples = by_sample.split("feature", choices)

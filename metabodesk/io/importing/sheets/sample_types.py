@@ -1,7 +1,8 @@
 """Which injections are QCs, blanks and references."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import product
 
 from metabodesk.core.wording import count, listing
@@ -12,13 +13,17 @@ from metabodesk.io.importing.vocabulary import (
     REMARKS,
     SAMPLE_IDS,
     SAMPLE_SPELLINGS,
+    STAND_INS,
     clear_type,
+    declared_type,
     declared_types,
     key,
+    qc_word,
     type_in_name,
 )
 
 _FLAGS = {"qc": "qc", "isqc": "qc", "blank": "blank", "isblank": "blank"}
+_CALIBRANT = re.compile(r"(?i:cal|calib[a-z]*|std|standard)[\W_]*([0-9]|[A-H]\b|[Mm]ix)")
 _YES = ("1", "true", "yes", "y", "x")
 TYPE_NOUNS = {"qc": "QC", "blank": "blank", "reference": "reference"}
 
@@ -39,6 +44,7 @@ def find_types(known: Description, ids: Sequence[str], choices: Choices) -> list
     fill(_linearity_series(known), "the column 'AssayRole'")
     for column in known.candidates("type", SAMPLE_SPELLINGS["type"]):
         fill(_declared(known, column), "")
+    undeclared = [row for row, kind in enumerate(types) if not kind]
     fill(_class_na(known), "class NA, as statTarget marks them")
     for column in known.columns:
         if (kind := _FLAGS.get(column.key)) and not column.role:
@@ -52,7 +58,9 @@ def find_types(known: Description, ids: Sequence[str], choices: Choices) -> list
         if column.role in (None, "group") and is_read:
             words = {word: clear_type(word) for word in column.levels}
             if any(words.values()):
-                kinds = _one_material([words.get(cell) for cell in column.written], ids)
+                kinds = [words.get(cell) for cell in column.written]
+                if 2 * kinds.count("qc") >= len(ids) and not any("qc" in key(w) for w in words):
+                    continue  # `pool` is one of the study's groups
                 fill(kinds, f"the column '{column.name}'")
                 rows = (row for row, cell in enumerate(column.written) if cell in words)
                 overruled.update(() if holds_names else product(rows, set(words.values())))
@@ -62,17 +70,39 @@ def find_types(known: Description, ids: Sequence[str], choices: Choices) -> list
         named = enumerate(type_in_name(base_name(name)) for name in ids)
         kinds = [None if (row, kind) in overruled else kind for row, kind in named]
         fill(kinds, f"the sample names {remedy('no_types_from_names')}")
+        fill(_calibrants(known, ids), f"names like calibrants' {remedy('no_types_from_names')}")
+        if others := _one_material(types, undeclared, ids):
+            for row in others:
+                types[row] = "reference"
+            known.notices.append(
+                f"Of the QCs, {listing([ids[row] for row in others], 3)} are named like other "
+                "materials, and so were read as references."
+            )
     known.declared_types = types
     return [kind or "sample" for kind in types]
 
 
-def _one_material(kinds: list[str | None], ids: Sequence[str]) -> list[str | None]:
-    """Labs mark a bought plasma as QC too, but a drift can be fitted to one material only."""
-    qcs = {row: type_in_name(base_name(ids[row])) for row, k in enumerate(kinds) if k == "qc"}
-    others = {row for row, named in qcs.items() if named == "reference"}
-    if len(others) == len(qcs):
-        return kinds
-    return ["reference" if row in others else kind for row, kind in enumerate(kinds)]
+def _calibrants(known: Description, ids: Sequence[str]) -> list[str | None]:
+    """CAL27 is a cell line and STD a diet, so only a few injections without a group count."""
+    groups = known.candidates("group", SAMPLE_SPELLINGS["group"] + STAND_INS["group"])
+    labels = groups[0].cells if groups else [""] * len(ids)
+    found = [
+        bool(_CALIBRANT.match(base_name(name)))
+        and (not label or declared_type(label) == "reference")
+        for name, label in zip(ids, labels, strict=True)
+    ]
+    return ["reference" if is_one and 2 * sum(found) < len(ids) else None for is_one in found]
+
+
+def _one_material(types: list[str], rows: Collection[int], ids: Sequence[str]) -> list[int]:
+    """Those of these QCs that their names show to be of another material than the rest."""
+    names = {row: base_name(ids[row]) for row in rows if types[row] == "qc"}
+    words = {row: qc_word(name) for row, name in names.items()}
+    kinds = declared_types(set(words.values()))
+    # Labs mark a bought plasma as QC too.
+    bought = [row for row, name in names.items() if type_in_name(name) == "reference"]
+    levels = [row for row, word in words.items() if kinds[word] == "reference"]
+    return sorted({*levels, *bought * (len(bought) < len(names))})
 
 
 def _declared(known: Description, column: Column) -> list[str]:

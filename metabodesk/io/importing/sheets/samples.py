@@ -30,7 +30,7 @@ _NEVER_GROUPS = (
     "dilution",
     *words.REMARKS,
 )
-_OR_KINDS = ("mouse", "rat", "sourcesample")  # may name a strain or a tissue, and no subject
+_OR_KINDS = (*words.ANIMALS, "sourcesample")  # may name a strain or a tissue instead
 _BATCH = re.compile(r"(?i)(?<![a-z])batch(?![a-z])")  # such as BATCH_LCMS or `Extraction batch`
 
 
@@ -115,6 +115,8 @@ def _find_order(known: Description, ids: Sequence[str], choices: Choices) -> Non
 def _gives_order(known: Description, column: Column, ids: Sequence[str], choices: Choices) -> bool:
     """The order is optional, so only a column that the user has chosen must be understood."""
     is_time = has_dates(column) or is_serial(column)
+    if not column.role and 1 < len(column.levels) ** 2 <= len(ids) and column.key.startswith("inj"):
+        return False  # it counts each sample's repeats
     try:
         order = (
             order_from_times(column, ids, choices) if is_time else order_from_numbers(column, ids)

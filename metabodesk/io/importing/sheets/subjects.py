@@ -8,9 +8,11 @@ import pandas as pd
 from metabodesk.core.numerics.arrays import Texts
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count
+from metabodesk.io.importing.cells.feature_table import Columns
+from metabodesk.io.importing.choices import Choices
 from metabodesk.io.importing.questions import Answer, Question
-from metabodesk.io.importing.sheets.columns import Column
-from metabodesk.io.importing.vocabulary import REMARKS, SAMPLE_WORDS
+from metabodesk.io.importing.sheets.columns import Column, Description
+from metabodesk.io.importing.vocabulary import ANIMALS, REMARKS, SAMPLE_WORDS, key
 
 _MOST_FEATURES = 200  # that are compared
 _ALIKE = 0.2  # the intraclass correlation from which repeats give false hits
@@ -38,13 +40,14 @@ def subject_question(study: Study, columns: Collection[Column]) -> Question | No
     if not found:
         return None
     subjects_found, _, column = max(found, key=lambda entry: entry[:2])
+    restarts = {"subjects": "per_group"} if column.key in _NUMBERED_IN_EACH_GROUP else {}
     return Question(
         f"{column.source}: injections with the same '{column.name}' are much alike. If they are "
         "repeats of one animal, person or sample, tests must not count them as independent.",
         [
             Answer(
                 f"They are {count(subjects_found, 'subject')}",
-                {"columns": {column.header: "subject"}},
+                {"columns": {column.header: "subject"}, **restarts},
             ),
             Answer(
                 f"They are {rows.sum():,} independent samples",
@@ -52,6 +55,35 @@ def subject_question(study: Study, columns: Collection[Column]) -> Question | No
             ),
         ],
     )
+
+
+def numbering_question(study: Study, known: Description, choices: Choices) -> Question | None:
+    """Animals are often counted from 1 in each group, and would then pass for pairs."""
+    header, rows = known.origins.get("subject", ""), study.rows("sample")
+    if choices.subjects or not key(header).startswith((*ANIMALS, "animal")):
+        return None
+    subjects, groups = (study.labels(column)[rows] for column in ("subject", "group"))
+    shared, apart = len(set(subjects)), len(set(zip(subjects, groups, strict=True)))
+    if shared == apart:
+        return None
+    return Question(
+        f"The same '{header}' occurs in several groups. Is that one animal, or several?",
+        [
+            Answer(f"{count(apart, 'animal')}, numbered in each group", {"subjects": "per_group"}),
+            Answer(f"{count(shared, 'animal')}, each in several groups", {"subjects": "as_named"}),
+        ],
+    )
+
+
+def with_subjects(columns: Columns, names: list[str], choices: Choices) -> Columns:
+    """`names` are the samples' own, before any repeats were numbered."""
+    if choices.subjects == "names":
+        is_study = [kind == "sample" for kind in columns["type"]]
+        return columns | {"subject": [name * ok for name, ok in zip(names, is_study, strict=True)]}
+    if choices.subjects == "per_group" and {"group", "subject"} <= columns.keys():
+        pairs = zip(columns["group"], columns["subject"], strict=True)
+        return columns | {"subject": [own and f"{group} {own}".strip() for group, own in pairs]}
+    return columns
 
 
 def _fits_a_design(subjects: Texts, groups: Texts) -> bool:
