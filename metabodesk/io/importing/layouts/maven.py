@@ -39,9 +39,8 @@ def read_elmaven(request: Request) -> FeatureTable | None:
     block = trailing_samples(grid, header, start, lambda text: False, keys.get("compound"))
     names, rows = list(block.rows.data.values()), block.rows.places
     if (column := best(keys, ("isotopelabel", "note"))) is not None:
-        labels = [
-            text if _ISOTOPOLOGUE.fullmatch(text) else "" for text in grid.column(column, rows)
-        ]
+        texts = (" ".join(text.split()) for text in grid.column(column, rows))
+        labels = [text if _ISOTOPOLOGUE.fullmatch(text) else "" for text in texts]
         if set(labels) - {"", "C12 PARENT"}:
             names = [
                 name and f"{name} {label}".strip()
