@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 
 _NOT_LETTERS = re.compile(r"[^\w\n]+|_")
+_NUMBERS = re.compile("[0-9]+")
 _WRAPPER = re.compile(
     r"attribute_(.+)|(?:factor value|characteristics|parameter value) ?\[(.+)\]", re.IGNORECASE
 )
@@ -27,7 +28,12 @@ def bare(header: str) -> str:
 
 def numbered_stem(header: str) -> str:
     """What `M7` and `M12` have in common; empty for a header without a number."""
-    return re.sub(r"[0-9]+", "0", header) if re.search("[0-9]", header) else ""
+    return stem if "0" in (stem := _NUMBERS.sub("0", header)) else ""
+
+
+def unnumbered(headers: Collection[str]) -> list[str]:
+    """Many headers at once, with 0 for each number. Thousands of names share a few of these."""
+    return _NUMBERS.sub("0", "\n".join(headers)).split("\n")[: len(headers)]
 
 
 def is_count(names: Sequence[str]) -> bool:
@@ -173,8 +179,8 @@ _DECLARED_TYPES = {
 def clear_type(word: str) -> str | None:
     """`qc` or `blank` for a word that can mean nothing else, in whatever column it stands."""
     # R and pandas number what repeats, as in BLANK.2.
-    unnumbered = re.sub(r"\.[0-9]+$", "", word)
-    return _first_match(key(unnumbered), _CLEAR_TYPES) if _HINT.search(word) else None
+    first = re.sub(r"\.[0-9]+$", "", word)
+    return _first_match(key(first), _CLEAR_TYPES) if _HINT.search(word) else None
 
 
 def declared_type(word: str) -> str | None:

@@ -56,6 +56,11 @@ def test_features_named_like_measures_are_asked_about(table):
     assert md.read(path, accept="measures").values.shape == (3, 3)
 
 
+def test_numbered_measures_are_asked_about_only_if_there_are_several_kinds(table):
+    assert md.read(table("sample|m/z 101.2 @ 1.5|mz102\nS1|1|2\nS2|3|4")).values.shape == (2, 2)
+    assert "measures of a peak" in refusal(table("sample|Area1|RT1|Area2\nS1|1|2|3\nS2|4|5|6"))
+
+
 def test_a_sample_named_like_a_measure_opens_if_a_sheet_lists_it(table):
     rows = [["compound", "rat_1", "Signal", "rat_3"], *WIDE[1:]]
     assert "samples named Signal" in refusal(table(rows))

@@ -15,8 +15,8 @@ from metabodesk.io.importing.vocabulary import (
     SUMMARIES,
     declared_type,
     key,
-    numbered_stem,
     type_in_name,
+    unnumbered,
 )
 
 _MOST_FEATURES = 300  # that are compared
@@ -25,7 +25,7 @@ _FAR = np.log(30)
 _BESIDE = {
     "sample": re.compile(
         r"(?<![a-z])(mean|average|avg|median|st(an)?d(ard)?.?dev(iation)?|rsd|score|"
-        r"[pq].?val(ue)?|log2?.?fc|fold.?change)(?![a-z])",
+        r"[pq].?val(ue)?|log0?.?fc|fold.?change)(?![a-z])",
         re.I,
     ),
     "feature": re.compile(
@@ -49,7 +49,9 @@ def metadata_notice(headers: Collection[str]) -> tuple[str, ...]:
 def named_as_figures(names: Mapping[int, str], noun: str) -> set[int]:
     """`Mean KO` and `SD KO` among samples, or `Dose` among features; unless most are named so."""
     pattern = _BESIDE[noun]
-    found = {c for c, name in names.items() if pattern.search(name) or key(name) in SUMMARIES}
+    stems = unnumbered(names.values())
+    fitting = {stem for stem in set(stems) if pattern.search(stem) or key(stem) in SUMMARIES}
+    found = {column for column, stem in zip(names, stems, strict=True) if stem in fitting}
     found = {c for c in found if without_extension(names[c]) == names[c].strip()}
     if not 0 < 2 * len(found) < len(names):
         return set()
@@ -61,9 +63,9 @@ def named_as_figures(names: Mapping[int, str], noun: str) -> set[int]:
 
 def in_series(names: Collection[str]) -> Mask:
     """Those that are numbered like another, as `KO_1` and `KO_2` are."""
-    stems = [numbered_stem(name) for name in names]
+    stems = unnumbered(names)
     times = Counter(stems)
-    return np.array([bool(stem) and times[stem] > 1 for stem in stems], bool)
+    return np.array(["0" in stem and times[stem] > 1 for stem in stems], bool)
 
 
 def named_as_injections(names: Collection[str]) -> Mask:

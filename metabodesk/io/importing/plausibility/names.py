@@ -71,7 +71,10 @@ def _long_readings(found: Proposal, factors: Columns) -> list[Answer]:
 
 def named_like_measures(found: Proposal) -> Iterator[Question]:
     for axis in (found.samples, found.features):
-        stems = [word.rstrip("0123456789") for word in keys_of(axis.ids)]
+        keys = keys_of(axis.ids)
+        stems = [word.rstrip("0123456789") for word in keys]
+        if len(words.MEASURES.intersection(stems)) < 2:  # `mz101` and `RT_1` alone are names
+            stems = keys
         is_measure = np.array([stem in words.MEASURES for stem in stems])
         if names := axis.named(is_measure & ~axis.is_listed):
             doubt = (

@@ -49,6 +49,8 @@ def _odd_samples(samples: Axis) -> Mask:
 def _odd_features(features: Axis) -> Mask:
     """Covariates stand at either end. Features come in all sizes, so size tells nothing."""
     is_numbered, is_odd = in_series(features.ids), np.zeros(len(features.ids), bool)
+    if is_numbered[[0, -1]].all():
+        return is_odd
     stems = Counter(map(numbered_stem, features.ids))
     is_one_series = len(stems) == 2 and is_numbered.sum() >= max(5, 2 * stems[""])
 
