@@ -9,12 +9,11 @@ JOB = """
 import sys, time
 from pathlib import Path
 import metabodesk as md
-from metabodesk.io.project import Project, save_project
-md.Recipe.preset("standard"), md.read  # imports are not part of the time per cell
+md.Recipe.preset("standard"), md.read, md.Project  # imports are not part of the time per cell
 start = time.perf_counter()
 study = md.read(*sys.argv[1:3])
 result = md.run(study)
-save_project(Project(study, result.recipe), sys.argv[3])
+md.save_project(md.Project(study, result.recipe), sys.argv[3])
 peak = next(line for line in Path("/proc/self/status").read_text().splitlines() if "VmHWM" in line)
 print(time.perf_counter() - start, 1024 * int(peak.split()[1]), study.values.size)
 """

@@ -10,7 +10,10 @@ from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.numerics.inference.estimates import Estimate
 from metabodesk.core.numerics.inference.mixtures import spaced
-from metabodesk.core.numerics.multivariate.principal_components import gram, leading_eigen, varimax
+from metabodesk.core.numerics.multivariate.principal_components import (
+    leading_loadings,
+    varimax,
+)
 
 _MOST_FACTORS = 12
 _EFFECTS = 2.6 * 1.5 ** np.arange(12)  # the sizes of true effects, in typical standard errors
@@ -42,7 +45,7 @@ class HiddenFactors:
         scaled = left[:, usable] / sd[usable]
         if (count := int(min(_MOST_FACTORS, df - 1, len(usable) / 10))) < 1 or not scaled.any():
             return cls(np.zeros((len(sd), 0)), np.ones(len(sd)), 1.0, df, np.ones(groups.max() + 1))
-        squares, vectors = leading_eigen(gram(scaled), count)
+        vectors, squares = leading_loadings(scaled.T, count)
         others = df - len(squares)
         noise = max(np.vdot(scaled, scaled) - squares.sum(), 1e-6 * squares.sum()) / others
         kept = np.minimum(noise / squares, 1)
