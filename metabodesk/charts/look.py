@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
 from itertools import pairwise
 from typing import Any
 
@@ -34,6 +35,12 @@ class Look:
     def of(cls, study: Study) -> Look:
         """Before the user has chosen anything."""
         return cls("group" if "group" in study.samples else "batch")
+
+    @classmethod
+    def stored(cls, look: Mapping[str, Any]) -> Look | None:
+        """From a project, which a later version may have given further keys."""
+        known = {item.name: look[item.name] for item in fields(cls) if item.name in look}
+        return cls(**known) if known else None
 
     def categories(self, column: pd.Series[Any]) -> list[Category]:
         """A column's levels in the user's order, or ranges where it holds many numbers.

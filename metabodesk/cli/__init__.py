@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.errors import OUT_OF_MEMORY, MetaboDeskError
 
 COMMANDS = {
     "run": "take a study through a recipe and write the results",
@@ -26,6 +26,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return int(import_module(f"metabodesk.cli.{command}").main(words))
     except MetaboDeskError as error:
         print(f"metabodesk: {error}", file=sys.stderr)
+        return 2
+    except MemoryError:
+        print(f"metabodesk: {OUT_OF_MEMORY}", file=sys.stderr)
         return 2
     except OSError as error:
         if not error.filename:

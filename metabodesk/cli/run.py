@@ -2,7 +2,6 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.wording import count, listing
 from metabodesk.io.exporting.other_tools import EXPORT_LAYOUTS, write_layout
 from metabodesk.io.exporting.results import result_files, write_results
-from metabodesk.io.output import input_paths, refuse_inputs, write_text
+from metabodesk.io.output import input_paths, refuse_inputs, together, write_text
 from metabodesk.io.project.project_file import Project, read_manifest, save_project
 from metabodesk.report.workbook import write_workbook
 
@@ -39,8 +38,9 @@ def main(arguments: list[str]) -> int:
     writers = _writers(options, project, result, pipeline)
     paths = [path for written, _ in writers for path in written]
     refuse_inputs(paths, inputs)
-    for _, write in writers:
-        write()
+    with together():
+        for _, write in writers:
+            write()
     print(result.summary())
     print(f"Wrote {count(len(paths), 'file')} to {folder}")
     _mention_leftovers(folder, [*paths, *map(Path, inputs)])
@@ -73,9 +73,12 @@ def _parser() -> ArgumentParser:
 
 def _refuse_saved_project(path: Path) -> None:
     """Only the window stores a layout, so a project with one holds somebody's later work."""
-    layout = None
-    with suppress(MetaboDeskError):
-        layout = read_manifest(path).get("layout")
+    try:
+        layout = path.exists() and read_manifest(path).get("layout")
+    except MetaboDeskError as error:
+        raise MetaboDeskError(
+            f"{error} It may hold somebody's work, so move it, or choose another folder."
+        ) from error
     if layout:
         raise MetaboDeskError(
             f"{path}: was saved from the window since it was written, and would be overwritten. "
@@ -110,7 +113,7 @@ def _report(project: Project, result: Result, pipeline: Pipeline, title: str, pa
     from metabodesk.report.build import build_report
     from metabodesk.report.html import report_html
 
-    look = Look(**project.look) if project.look else None
+    look = Look.stored(project.look)
     report = build_report(result, title=title, look=look, log=project.log, pipeline=pipeline)
     write_text(report_html(report), path)
 

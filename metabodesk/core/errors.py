@@ -2,6 +2,8 @@
 
 from enum import Enum, auto
 
+OUT_OF_MEMORY = "This needs more memory than is free. Close other programs and try again."
+
 
 class MetaboDeskError(Exception):
     """Bad input. The message names the place and the remedy, and is shown as it is."""

@@ -7,10 +7,11 @@ import sys
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from os import PathLike
 from pathlib import Path, PureWindowsPath
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 from uuid import uuid4
 
 from metabodesk.core.errors import MetaboDeskError
@@ -22,6 +23,19 @@ _REMEDIES = {
     errno.ENOSPC: "Free some space, or choose another drive.",
     errno.EACCES: "Close it in any other program, or choose a place where you may write.",
 }
+
+
+class _Written(NamedTuple):
+    path: FilePath  # as the user named it
+    draft: Path
+    target: Path
+
+    @property
+    def former(self) -> Path:
+        return self.draft.with_suffix(".old")
+
+
+_waiting: ContextVar[list[_Written] | None] = ContextVar("waiting", default=None)
 
 
 def input_paths(study: Study) -> list[Path]:
@@ -60,16 +74,19 @@ def replacing(
 ) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is complete and on the disk.
 
-    Until then, and after any failure, what was at `path` is untouched. `last_check` runs just
-    before the rename, and may raise to prevent it.
+    Until then, and after any failure, what was at `path` is untouched. `last_check` runs once the
+    file is written, and may raise to prevent that.
     """
     refuse_inputs([path], inputs)
     target = long_path(path)
     prefix = f".{zlib.crc32(os.fsencode(target.name)):08x}-"
     draft = target.with_name(f"{prefix}{uuid4().hex[:8]}.part")
-    try:
+    with _explaining(path), ExitStack() as undo:
+        undo.callback(_remove, draft)
         if target.exists() and not os.access(target, os.W_OK):
             raise PermissionError(errno.EACCES, "it is read-only")
+        if target.is_dir():
+            raise IsADirectoryError(errno.EISDIR, "it is a folder")
         target.parent.mkdir(parents=True, exist_ok=True)
         _remove_abandoned(target.parent, prefix)
         with draft.open("xb") as file:
@@ -80,14 +97,57 @@ def replacing(
             shutil.copymode(target, draft)
         if last_check:
             last_check()
-        _rename_over(draft, target)
+        undo.pop_all()
+    with together() as waiting:
+        waiting.append(_Written(path, draft, target))
+
+
+@contextmanager
+def together() -> Iterator[list[_Written]]:
+    """The files written inside replace the old ones at the end: all of them, or none."""
+    if (waiting := _waiting.get()) is not None:
+        yield waiting
+        return
+    token = _waiting.set(waiting := [])
+    try:
+        yield waiting
+        _put_in_place(waiting)
+    finally:
+        _waiting.reset(token)
+        for file in waiting:
+            _remove(file.draft)
+
+
+def _put_in_place(files: list[_Written]) -> None:
+    """Old files are set aside, to come back if a later one is locked. The last needs no such step,
+    so that a single file is replaced at one stroke."""
+    with ExitStack() as undo:
+        for file in files:
+            with _explaining(file.path):
+                if is_set_aside := file is not files[-1] and file.target.exists():
+                    _rename_over(file.target, file.former)
+                    undo.callback(_rename_over, file.former, file.target)
+                _rename_over(file.draft, file.target)
+                if not is_set_aside:
+                    undo.callback(_remove, file.target)
+        undo.pop_all()
+    for file in files:
+        _remove(file.former)
+
+
+@contextmanager
+def _explaining(path: FilePath) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         remedy = _REMEDIES.get(error.errno or 0, "Check the drive, or choose another place.")
         cause = error.strerror or error
         raise MetaboDeskError(f"{path}: cannot be written ({cause}). {remedy}") from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        path.unlink()
 
 
 def write_text(text: str, path: FilePath, inputs: Iterable[FilePath] = ()) -> None:

@@ -1,5 +1,8 @@
+import errno
 import hashlib
+import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -157,3 +160,58 @@ def test_an_impossible_folder_and_a_project_as_a_sheet_get_a_message(capsys):
     assert run("table.csv", "--recipe", "none", "--out", "out") == 0
     assert run("table.csv", "out/project.mdesk", "--out", "other") == 2
     assert "is a project, not a sheet" in capsys.readouterr().err
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("locked", ["normalized.csv", "recipe.toml", "project.mdesk"])
+def test_results_are_replaced_together_or_not_at_all(folder, monkeypatch, capsys, locked):
+    assert run("table.csv", "samples.csv", "--recipe", "mine.toml", "--out", "out") == 0
+    before, rename = contents(folder / "out"), Path.replace
+
+    def as_on_windows(source, target):
+        if locked in (source.name, target.name):
+            raise PermissionError(errno.EACCES, "it is in use")
+        return rename(source, target)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    assert run("table.csv", "samples.csv", "--out", "out") == 2
+    assert locked in capsys.readouterr().err and contents(folder / "out") == before
+    monkeypatch.setattr(Path, "replace", rename)
+    assert run("table.csv", "samples.csv", "--out", "out") == 0
+    assert not list((folder / "out").glob(".*")) and (folder / "out/compare.csv").exists()
+
+
+def test_a_project_that_cannot_be_read_is_not_overwritten(folder, capsys):
+    (folder / "out").mkdir()
+    with zipfile.ZipFile(folder / "out/project.mdesk", "w") as archive:
+        archive.writestr("project.json", '{"format": 99}')
+    before = contents(folder / "out")
+    assert run("table.csv", "--out", "out") == 2
+    assert "format 99" in capsys.readouterr().err and contents(folder / "out") == before
+
+
+def test_running_out_of_memory_gives_a_message(monkeypatch, capsys):
+    monkeypatch.setattr("metabodesk.cli.run.Pipeline", lambda: np.empty(2**57))
+    assert run("table.csv", "--out", "out") == 2
+    assert "more memory than is free" in capsys.readouterr().err
+
+
+def test_a_look_with_a_later_versions_key_still_gives_a_report(folder):
+    look = {"colour_by": "batch", "shape_by": "sex"}
+    md.save_project(
+        md.Project(md.read("table.csv", "samples.csv"), md.Recipe(), look=look), "p.mdesk"
+    )
+    assert main(["run", "p.mdesk", "--out", "out"]) == 0 and (folder / "out/report.html").exists()
+
+
+@pytest.mark.parametrize("header", [b"{'descr': ('", b"{\n  1\n 2", b"\0"])
+def test_a_damaged_array_header_gives_a_message(capsys, header):
+    md.save_project(md.Project(md.read("table.csv"), md.Recipe()), "p.mdesk")
+    with zipfile.ZipFile("p.mdesk") as good, zipfile.ZipFile("bad.mdesk", "w") as bad:
+        for name in good.namelist():
+            damaged = b"\x93NUMPY\x01\x00" + len(header).to_bytes(2, "little") + header
+            bad.writestr(name, damaged if name == "values.npy" else good.read(name))
+    assert run("bad.mdesk", "--out", "out") == 2 and "is damaged" in capsys.readouterr().err

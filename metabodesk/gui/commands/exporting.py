@@ -141,7 +141,7 @@ def export_results(window: Window) -> None:
         if may_replace(window, paths):
             _write(window, Path(name), lambda go: write_results(result, name, progress=go))
 
-    window.worker.submit(name, _whole_result(window), computed, lane=Lane.BACKGROUND)
+    window.worker.submit(Path(name), _whole_result(window), computed, lane=Lane.BACKGROUND)
 
 
 def export_recipe(window: Window) -> None:

@@ -10,6 +10,7 @@ from uuid import uuid4
 
 from PySide6.QtCore import QLockFile
 
+from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.progress import Progress
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.study.study import Study
@@ -19,6 +20,7 @@ from metabodesk.io.project.log import LogEntry, now, to_the_minute
 from metabodesk.io.project.project_file import Project, load_project, save_project
 
 _WORK = "work.json"
+_PARTS = ("data", "title", "path", "revision", "recipe", "log", "look", "layout")
 
 
 @dataclass(eq=False)
@@ -74,8 +76,11 @@ class Recovery:
         write_text(json.dumps(work), self._folder / _WORK)
 
     def describe(self) -> str:
-        work = self._work()
-        return f"{work['title']}, as it was at {to_the_minute(work['time'])}"
+        try:
+            work = self._work()
+        except MetaboDeskError:
+            return "Damaged, and cannot be recovered"
+        return f"{work['title']}, as it was at {work['time']}"
 
     def restore(self, progress: Progress) -> tuple[Project, str, Home]:
         work = self._work()
@@ -96,7 +101,11 @@ class Recovery:
         self.release()
 
     def _work(self) -> Any:
-        return json.loads((self._folder / _WORK).read_bytes())
+        try:
+            work = json.loads((self._folder / _WORK).read_bytes())
+            return {name: work[name] for name in _PARTS} | {"time": to_the_minute(work["time"])}
+        except (OSError, ValueError, LookupError, TypeError) as error:
+            raise MetaboDeskError(f"The kept work in {self._folder} is damaged.") from error
 
 
 def abandoned() -> Iterator[Recovery]:

@@ -90,7 +90,7 @@ class Session(QObject):
     def open(
         self, project: Project, title: str, home: Home, unsaved: Recovery | None = None
     ) -> bool:
-        look = Look(**project.look) if project.look else None
+        look = Look.stored(project.look)
         files = [home.path] if home.path else []
         if not self._window.open_study(project.study, project.recipe, title, look, files):
             return False

@@ -14,6 +14,8 @@ from PySide6.QtCore import QByteArray
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
+from metabodesk.core.wording import listing
+from metabodesk.gui.shell.file_dialogs import Button, ask
 from metabodesk.gui.shell.toast import Level, Toast
 from metabodesk.gui.shell.welcome import Welcome, remember_files
 from metabodesk.gui.state.errors import explain
@@ -89,8 +91,14 @@ class Window(QMainWindow):
         self._pages.setCurrentWidget(self.workbench)
         self.workbench.tabs.setCurrentIndex(0)
 
+    def _may_drop_exports(self) -> bool:
+        """An export's job has its path as its key. An older file there would pass for the new."""
+        names = [job.key.name for job in self.worker.jobs if isinstance(job.key, Path)]
+        question = f"Still writing {listing(names)}. If you close now, it stays as it was before."
+        return not names or ask(self, question, Button.Cancel, Button.Close) == Button.Close
+
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not all(guard() for guard in self.guards):
+        if not (self._may_drop_exports() and all(guard() for guard in self.guards)):
             event.ignore()
             return
         self.guards.clear()

@@ -6,14 +6,14 @@ from datetime import datetime
 from platformdirs import user_log_path
 
 from metabodesk import __version__
-from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.errors import OUT_OF_MEMORY, MetaboDeskError
 
 
 def explain(error: BaseException) -> str:
     if isinstance(error, MetaboDeskError):
         return str(error)
     if isinstance(error, MemoryError):
-        return "This needs more memory than is free. Close other programs and try again."
+        return OUT_OF_MEMORY
     message = f"Something went wrong ({type(error).__name__}: {error}). Your work is unchanged."
     try:
         path = user_log_path("MetaboDesk", appauthor=False, ensure_exists=True) / "errors.log"

@@ -17,7 +17,7 @@ from metabodesk.core.study.study import Study
 from metabodesk.core.wording import numbered
 from metabodesk.io.exporting.csv_writer import csv_blocks, csv_line
 from metabodesk.io.exporting.results import matrix_table
-from metabodesk.io.output import FilePath, input_paths, refuse_inputs, replacing
+from metabodesk.io.output import FilePath, input_paths, refuse_inputs, replacing, together
 
 Content = Callable[[Study, Floats, Progress], Iterator[bytes]]
 
@@ -110,7 +110,8 @@ def write_layout(
     paths = EXPORT_LAYOUTS[layout].paths(stem)
     refuse_inputs(paths, [*inputs, *input_paths(study)])
     values = study.linear() if linear else study.values
-    for path, content in zip(paths, EXPORT_LAYOUTS[layout].files.values(), strict=True):
-        with replacing(path) as file:
-            file.writelines(content(study, values, progress.doing(f"Writing {path.name}")))
+    with together():
+        for path, content in zip(paths, EXPORT_LAYOUTS[layout].files.values(), strict=True):
+            with replacing(path) as file:
+                file.writelines(content(study, values, progress.doing(f"Writing {path.name}")))
     return paths

@@ -14,7 +14,14 @@ from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.study.qc_metrics import described_features, described_samples
 from metabodesk.core.study.study import Origin, Study
 from metabodesk.io.exporting.csv_writer import csv_blocks
-from metabodesk.io.output import FilePath, input_paths, refuse_inputs, replacing, write_text
+from metabodesk.io.output import (
+    FilePath,
+    input_paths,
+    refuse_inputs,
+    replacing,
+    together,
+    write_text,
+)
 
 RECIPE_FILE = "recipe.toml"
 _PART_CELLS = 4_000_000
@@ -50,11 +57,12 @@ def write_results(
     folder = Path(folder)
     protected = [*inputs, *input_paths(result.processed.source)]
     refuse_inputs([folder / name for name in result_files(result)], protected)
-    for name, parts in _tables(result).items():
-        with replacing(folder / f"{name}.csv") as file:
-            for index, part in enumerate(parts(progress.doing(f"Writing {name}.csv"))):
-                file.writelines(csv_blocks(part, header=index == 0))
-    write_text(result.recipe.to_toml(), folder / RECIPE_FILE)
+    with together():
+        for name, parts in _tables(result).items():
+            with replacing(folder / f"{name}.csv") as file:
+                for index, part in enumerate(parts(progress.doing(f"Writing {name}.csv"))):
+                    file.writelines(csv_blocks(part, header=index == 0))
+        write_text(result.recipe.to_toml(), folder / RECIPE_FILE)
 
 
 def _tables(result: Result) -> dict[str, Parts]:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
+from tokenize import TokenError
 from typing import IO, Any
 from uuid import uuid4
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
@@ -34,7 +35,10 @@ _CHUNK = 1 << 22  # bytes
 _HARMLESS_BYTES = 4 << 20
 _MOST_PACKING = 200
 _COLUMN_TYPES = {"number": "float64", "integer": "int64", "flag": "bool", "text": "str"}
-_DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, RuntimeError)
+_DAMAGE = (
+    *(BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, RuntimeError),
+    *(SyntaxError, TokenError),  # NumPy parses an array's header as Python
+)
 
 
 class ChangedElsewhere(MetaboDeskError):

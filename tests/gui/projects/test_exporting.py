@@ -106,3 +106,15 @@ def test_a_long_table_runs_over_pages(qapp):
     table = text_table(["Number"], [[number] for number in range(200)])
     pdf = report_pdf(Report("Long", "", (Heading("Rows"), table)), UNWATCHED)
     assert 4 <= len(re.findall(rb"/Type /Page\b", pdf)) <= 6
+
+
+def test_closing_during_an_export_asks_first(desk, typing, tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr(
+        QMessageBox, "exec", lambda box: asked.append(box.text()) or QMessageBox.Cancel
+    )
+    path = typing(tmp_path / "client.xlsx")
+    desk.run("export_workbook")
+    assert not desk.close() and "Still writing client.xlsx" in asked[0]
+    settle(desk)
+    assert path.exists() and desk.close() and len(asked) == 1

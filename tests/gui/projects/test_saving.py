@@ -10,6 +10,7 @@ from metabodesk.core.recipe.edits import Exclusion
 from metabodesk.gui.commands.updating import review_update
 from metabodesk.gui.shell.recovery import abandoned
 from metabodesk.gui.shell.session import session
+from metabodesk.gui.widgets.basic import Picker
 from metabodesk.io.project.project_file import load_project, save_project
 from metabodesk.io.project.update.replace import replace_table
 from tests.gui.driver import open_dialog, settle
@@ -174,3 +175,14 @@ def test_a_recipe_from_a_file_is_one_step_to_undo(edited, typing, tmp_path):
 
 def test_without_a_study_there_is_no_input_to_protect(window):
     assert session(window).inputs == []
+
+
+@pytest.mark.parametrize("damage", ["", "[]", '{"title": "Old"}'])
+def test_a_damaged_recovery_record_does_not_hide_the_others(edited, tmp_path, damage):
+    crash(edited)
+    broken = next(tmp_path.glob("settings/*/recovery")) / "broken"
+    broken.mkdir()
+    (broken / "work.json").write_text(damage)
+    run(edited, "recover")
+    offered = sorted(text for _, text in open_dialog(edited).findChild(Picker).options)
+    assert len(offered) == 2 and offered[0].startswith("Damaged") and "as it was at" in offered[1]
