@@ -9,11 +9,13 @@ from PySide6.QtWidgets import (
     QDialog,
     QFileDialog,
     QLineEdit,
+    QPlainTextEdit,
     QPushButton,
     QRadioButton,
 )
 
 from metabodesk.gui.dialogs.importing.tables import FrameView
+from metabodesk.gui.shell.session import session
 from metabodesk.io.importing.cells.feature_table import Region
 from tests.gui.driver import open_dialog, open_files, settle
 from tests.gui.gestures import click_on
@@ -161,9 +163,14 @@ def test_another_table_joins_the_open_study_and_its_recipe(window, table, tmp_pa
     open_files(window, [table])
     window.run("row_order")
     other = save(tmp_path / "neg.csv", "feature|4_ko|3_wt|2_ko|1_wt\nUrea|400|300|200|100")
-    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(other), ""))
+    monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: ([str(other)], ""))
+    before, recipe = window.document.study, window.document.recipe
     window.run("combine")
     settle(window)
+    accept(window, open_dialog(window))
+    losses = open_dialog(window).findChild(QPlainTextEdit).toPlainText()
+    assert "Left out 2 injections" in losses and "Dropped: 2 edits for QC_1 and Blank1" in losses
+    assert window.document.study is before
     study = accept(window, open_dialog(window))
     assert study.to_frame().loc["2_ko"].to_dict() == {
         "Urea": 2,
@@ -172,6 +179,15 @@ def test_another_table_joins_the_open_study_and_its_recipe(window, table, tmp_pa
         "neg_Urea": 200,
     }
     assert column(study, "order") == list("1234")
+    window.run("undo")
+    assert (window.document.study, window.document.recipe) == (before, recipe)
+    assert session(window).log[-1].text == "Undo: Combine the tables."
+    window.run("undo")
+    assert not window.document.recipe.edits
+    window.run("redo")
+    window.run("redo")
+    settle(window)
+    assert window.document.processed.raw.to_frame().equals(study.to_frame())
 
 
 def test_a_doubtful_file_shows_its_readings_and_the_answer_can_be_kept(window, outside, tmp_path):

@@ -34,8 +34,12 @@ from metabodesk.charts.view import Workspace, views
 from metabodesk.core.engine.pipeline import Pipeline
 from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
 from metabodesk.core.recipe.edits import Edit
+from metabodesk.gui.commands.updating import review_update
 from metabodesk.gui.grid.grid import GridTab
 from metabodesk.io.project.project_file import load_project
+from metabodesk.io.project.update.add_features import add_features
+from metabodesk.io.project.update.append import append_batch
+from metabodesk.io.project.update.replace import replace_table
 from tests.gui.driver import click, drag, marks, save_as, settle, show
 from tests.gui.gestures import (
     catch_up,
@@ -130,6 +134,11 @@ class User:
             self.open()
         else:
             save_as(self.window, self.folder / "study.mdesk")
+
+    def do_change_the_data(self):
+        merge = self.rng.choice([add_features, replace_table, append_batch])
+        review_update(self.window, "Update", merge, plain_study(self.rng.randrange(9)))
+        settle(self.window)
 
     def do_add(self):
         if self.rng.random() < 0.5:

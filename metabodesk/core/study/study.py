@@ -58,6 +58,7 @@ class Study:
     divisors: What steps divided by.
     measures: What else the file says of each value, such as `rt`. `measure` returns one.
     notices, sources, not_acquired: The import's messages; its files; listed samples without data.
+    awaited: What the sheets say of those, for when their data comes.
 
     >>> study = md.read("table.csv", "samples.csv")
     >>> study.samples["type"].value_counts().to_dict()
@@ -76,6 +77,7 @@ class Study:
     notices: tuple[str, ...] = ()  # the import's messages
     sources: tuple[Source, ...] = ()
     not_acquired: tuple[str, ...] = ()  # listed in a sheet or sequence, but without data yet
+    awaited: pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
         for array in (self.values, self.origin, self.excluded, self.before_scaling):

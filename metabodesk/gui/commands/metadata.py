@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
-import pandas as pd
 from PySide6.QtWidgets import QApplication, QFormLayout, QRadioButton
 
 from metabodesk.core.progress import Progress
-from metabodesk.core.recipe.edits import Edit, Target, apply_edits
+from metabodesk.core.recipe.edits import Edit, apply_edits
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 from metabodesk.gui.grid.grid import GridTab
@@ -24,7 +22,6 @@ if TYPE_CHECKING:
     from metabodesk.gui.shell.window import Window
     from metabodesk.io.importing.sheets.sheet import Sheet
 
-T = TypeVar("T", bound=Target)
 
 # The reader is imported where it is used, since the window imports every command as it starts.
 
@@ -124,41 +121,6 @@ def link_reinjection(window: Window) -> None:
     Dialog(window, "Link a re-injection", "Link", apply, *parts)
 
 
-def combine_table(window: Window) -> None:
-    from metabodesk.gui.dialogs.importing.opening import ask_for_study
-    from metabodesk.gui.shell.session import session
-    from metabodesk.io.importing.combining import combine
-    from metabodesk.io.project.update.retarget import Update
-
-    document, study = window.document, window.document.study
-    assert study
-
-    def show(both: Study) -> None:
-        if document.study is not study:
-            return
-        recipe, ids = document.recipe, both.samples.index
-        recipe = replace(
-            recipe,
-            edits=_still_there(recipe.edits, ids),
-            exclusions=_still_there(recipe.exclusions, ids),
-            keeps=_still_there(recipe.keeps, ids),
-        )
-        said = (both.notices[0], *(n for n in both.notices[1:] if n not in study.notices))
-        session(window).update(Update(both, recipe, said[1:]), said[0])
-        window.tell(" ".join(said[:3]))
-
-    def add(other: Study) -> None:
-        names = [document.title, Path(other.sources[0].path).name]
-        window.worker.submit("open", lambda _: combine([study, other], names, keep_ids=True), show)
-
-    if path := ask_for_file(window, "Combine with another table of the same samples"):
-        ask_for_study(window, [path], add)
-
-
-def _still_there(targets: tuple[T, ...], ids: pd.Index[str]) -> tuple[T, ...]:
-    return tuple(target for target in targets if not target.sample or target.sample in ids)
-
-
 COMMANDS = (
     Command("add_sheet", "Add a Sheet or Sequence…", "Data", add_sheet, 10),
     Command("paste_metadata", "Paste Metadata", "Data", paste, 11, "Ctrl+V", popups=("grid",)),
@@ -172,5 +134,4 @@ COMMANDS = (
         14,
         enabled=has_results,
     ),
-    Command("combine", "Combine with Another Table…", "Data", combine_table, 15),
 )

@@ -15,10 +15,11 @@ from metabodesk.gui.shell.file_dialogs import ask_for_file, ask_for_files
 from metabodesk.gui.shell.session import session
 from metabodesk.gui.shell.window import Window
 from metabodesk.gui.state.errors import explain
-from metabodesk.gui.widgets.basic import Dialog, label
+from metabodesk.gui.widgets.basic import Dialog
 from metabodesk.gui.widgets.form import Form
 from metabodesk.io.output import source_name
 from metabodesk.io.project.project_file import is_project, load_project
+from metabodesk.io.project.update.add_features import add_features
 from metabodesk.io.project.update.append import append_batch
 from metabodesk.io.project.update.feature_matching import Tolerances
 from metabodesk.io.project.update.replace import replace_table
@@ -39,13 +40,13 @@ def review_update(window: Window, verb: str, merge: Merge, new: Study) -> None:
     form, changes = Form(Tolerances()), QPlainTextEdit(readOnly=True)
     changes.setMinimumSize(600, 240)
     latest: list[Update] = []
-    what = f"{verb}: {listing(map(source_name, new.sources)) or 'new data'}."
-    note = label("Undo cannot take this back, but the saved project stays as it is until you save.")
+    source = listing(map(source_name, new.sources)) or "new data"
 
     def apply() -> None:
-        session(window).update(latest[-1], what)
+        session(window).update(latest[-1], verb, source)
 
-    opened = Dialog(window, "Update data", verb, apply, changes, form, note)
+    opened = Dialog(window, "Update data", verb, apply, changes, form)
+    form.setVisible(merge is not add_features)  # which matches no features
 
     def compared(update: Update) -> None:
         latest[:] = [update]
@@ -105,6 +106,13 @@ COMMANDS = (
         "File/Update Data",
         partial(_choose_data, verb="Append the batch", merge=append_batch),
         31,
+    ),
+    Command(
+        "combine",
+        "Combine with Another Table…",
+        "Data",
+        partial(_choose_data, verb="Combine the tables", merge=add_features),
+        15,
     ),
     Command("apply_recipe", "Apply a Recipe…", "File", apply_recipe, 32),
 )

@@ -11,6 +11,7 @@ from PySide6.QtCore import QEventLoop, QObject, QTimer
 from metabodesk.charts.look import Look
 from metabodesk.core.progress import Progress
 from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.study.study import Study
 from metabodesk.gui.shell.file_dialogs import Button, ask, ask_where
 from metabodesk.gui.shell.recovery import Home, Recovery
 from metabodesk.gui.shell.welcome import remember_files
@@ -51,13 +52,12 @@ class Session(QObject):
         self._window, self._document = window, window.document
         self.home = Home()
         self.log: tuple[LogEntry, ...] = ()
-        self._logged = Recipe()  # the recipe that the log has reached
+        self._logged: tuple[Study | None, Recipe] = None, Recipe()  # how far the log has come
         # States of the document: on the disk, in the recovery folder, and discarded by the user.
         self._saved: object = self._state
         self._kept: object = None
         self._given_up: object = None
         self._recovery = Recovery()
-        self._updating = False
         self.autosave_timer = QTimer(self, singleShot=True, interval=_AUTOSAVE_MS)
         self.autosave_timer.timeout.connect(self._autosave)
         self._document.opened.connect(self._begin)
@@ -102,17 +102,11 @@ class Session(QObject):
             self._notice_change()
         return True
 
-    def update(self, update: Update, what: str) -> None:
+    def update(self, update: Update, verb: str, source: str) -> None:
         """Other data in the same project."""
-        self.log += (LogEntry(" ".join([what, *update.changes])),)
-        self._logged, self._updating = update.recipe, True
-        try:
-            self._window.selection.reset()
-            self._document.open(
-                update.study, update.recipe, self._document.title, self._document.look
-            )
-        finally:
-            self._updating = False
+        self.log += (LogEntry(" ".join([f"{verb}: {source}.", *update.changes])),)
+        self._logged = update.study, update.recipe
+        self._document.edit(verb, update.recipe, update.study)
 
     def save(self, *, ask_name: bool = False) -> bool:
         """Starts to save; False if the user gave no name."""
@@ -166,14 +160,18 @@ class Session(QObject):
         return self._document.study, self._document.recipe, self._document.look
 
     def _begin(self) -> None:
-        if not self._updating:
-            self.home, self._saved, self._logged = Home(), self._state, self._document.recipe
-            self.log, self._given_up = changes(Recipe(), self._logged), None
+        document = self._document
+        if not (document.history or document.undone):  # else only the project's data has changed
+            self.home, self._saved, self._given_up = Home(), self._state, None
+            self.log = changes(Recipe(), document.recipe)
+            self._logged = document.study, document.recipe
         self._notice_change()
 
-    def _write_log(self) -> None:
-        self.log += changes(self._logged, self._document.recipe)
-        self._logged = self._document.recipe
+    def _write_log(self, what: str) -> None:
+        (study, recipe), document = self._logged, self._document
+        is_same = study is document.study
+        self.log += changes(recipe, document.recipe) if is_same else (LogEntry(f"{what}."),)
+        self._logged = document.study, document.recipe
 
     def _notice_change(self) -> None:
         if self._document.study is not None:

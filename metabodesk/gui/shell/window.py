@@ -59,6 +59,7 @@ class Window(QMainWindow):
         self.setStatusBar(self.status)
         self.workbench.arrange(json.loads(str(settings().value("layout", "{}"))))
         self.worker.failed.connect(self.report)
+        self.document.closing.connect(self.selection.reset)
         self.document.opened.connect(self._show_workbench)
         self.workbench.warm_up()
 
@@ -74,7 +75,6 @@ class Window(QMainWindow):
         if not all(guard() for guard in self.guards):
             return False
         self._toast.hide()
-        self.selection.reset()
         self.document.open(study, recipe, title, look)
         if files:
             remember_files(files)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
@@ -23,10 +24,19 @@ from metabodesk.gui.state.worker import Lane, Worker
 _FIRST_PAINT_SECONDS = 0.05
 
 
+class Earlier(NamedTuple):
+    """An edit, with what it replaced."""
+
+    what: str
+    study: Study | None
+    recipe: Recipe
+
+
 class Document(QObject):
     opened = Signal()
     edited = Signal(str)  # with what was done, in words
     changed = Signal()  # anything that a panel might show
+    closing = Signal()  # other data is about to take the place of the study
     activated = Signal(object)  # an analysis whose views should come forward
 
     def __init__(self, worker: Worker) -> None:
@@ -40,19 +50,22 @@ class Document(QObject):
         self.processed: Processed | None = None  # the latest, which may be stale
         self.shown_stage: int | None = None  # None is the last
         self.paused = False  # after Cancel, nothing runs until `resume` or an edit
-        self.undone: list[tuple[str, Recipe]] = []
-        self.history: list[tuple[str, Recipe]] = []  # each edit, with the recipe before it
+        self.undone: list[Earlier] = []
+        self.history: list[Earlier] = []
         self._held = 0
         self._recent: list[str] = []  # table names of analyses, last clicked first
         self._analysed: dict[tuple[str, Analysis], Analysed | None] = {}  # None while running
 
     def open(self, study: Study, recipe: Recipe, title: str, look: Look | None = None) -> None:
-        self.study, self.title = study, title
-        self.worker.one_at_a_time = is_tight(study)
-        self.look = look or Look.of(study)
+        self.title, self.look = title, look or Look.of(study)
+        self.history, self.undone = [], []
+        self._set_study(study, recipe)
+
+    def _set_study(self, study: Study, recipe: Recipe) -> None:
+        self.closing.emit()
+        self.study, self.worker.one_at_a_time = study, is_tight(study)
         self.pipeline, self.processed, self.shown_stage = Pipeline(), None, None
-        self.history, self.undone, self._recent = [], [], []
-        self.recipe, self.paused = recipe, False
+        self.recipe, self.paused, self._recent = recipe, False, []
         self.changed.emit()
         self.opened.emit()
         self._process(_FIRST_PAINT_SECONDS)
@@ -73,12 +86,19 @@ class Document(QObject):
 
     # Editing
 
-    def edit(self, what: str, recipe: Recipe) -> None:
-        if recipe != self.recipe:
-            self.history.append((what, self.recipe))
+    def edit(self, what: str, recipe: Recipe, study: Study | None = None) -> None:
+        """With `study`, the data changes too."""
+        if study or recipe != self.recipe:
             self.undone.clear()
-            self._set_recipe(recipe)
-            self.edited.emit(what)
+            self._move(what, Earlier(what, study or self.study, recipe), self.history)
+
+    def _move(self, told: str, state: Earlier, left_in: list[Earlier]) -> None:
+        left_in.append(Earlier(state.what, self.study, self.recipe))
+        if state.study and state.study is not self.study:
+            self._set_study(state.study, state.recipe)
+        else:
+            self._set_recipe(state.recipe)
+        self.edited.emit(told)
 
     def edit_cells(self, what: str, edits: Iterable[Edit]) -> None:
         """Raises MetaboDeskError, and changes nothing, if a column cannot hold its new value."""
@@ -93,14 +113,10 @@ class Document(QObject):
     def redo(self) -> None:
         self._travel(self.undone, self.history, "Redo")
 
-    def _travel(
-        self, source: list[tuple[str, Recipe]], target: list[tuple[str, Recipe]], verb: str
-    ) -> None:
+    def _travel(self, source: list[Earlier], target: list[Earlier], verb: str) -> None:
         if source:
-            what, recipe = source.pop()
-            target.append((what, self.recipe))
-            self._set_recipe(recipe)
-            self.edited.emit(f"{verb}: {what}")
+            state = source.pop()
+            self._move(f"{verb}: {state.what}", state, target)
 
     def add_analysis(self, analysis: Analysis) -> None:
         self.edit(f"Add {analysis.title}", self.recipe.adding(analysis))

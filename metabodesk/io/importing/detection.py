@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.wording import listing, suggestion
+from metabodesk.io.combining import partners_of, without_mode
 from metabodesk.io.importing.cells.feature_table import FeatureTable, no_intensities
 from metabodesk.io.importing.cells.files import Book
 from metabodesk.io.importing.cells.grid import CellGrid
 from metabodesk.io.importing.cells.table_bounds import header_row
 from metabodesk.io.importing.choices import Choices, remedy
-from metabodesk.io.importing.combining import partners_of, without_mode
 from metabodesk.io.importing.layouts import LAYOUTS
 from metabodesk.io.importing.layouts.base import Layout, Request
 from metabodesk.io.importing.plausibility import first_question

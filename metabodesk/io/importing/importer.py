@@ -12,10 +12,10 @@ from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.study.scale import LINEAR, Scale
 from metabodesk.core.study.study import Origin, Study
 from metabodesk.core.wording import count, numbered, suggestion
+from metabodesk.io.combining import combine
 from metabodesk.io.importing.cells.feature_table import Columns, FeatureTable, repeats_notice
 from metabodesk.io.importing.cells.files import Book, Contents
 from metabodesk.io.importing.choices import Choices, fits
-from metabodesk.io.importing.combining import combine
 from metabodesk.io.importing.detection import (
     Found,
     as_table,
@@ -27,6 +27,7 @@ from metabodesk.io.importing.layouts.base import Layout
 from metabodesk.io.importing.plausibility import first_question
 from metabodesk.io.importing.questions import Question
 from metabodesk.io.importing.saved_choices import load_template
+from metabodesk.io.importing.sheets.awaited import awaited_rows, not_acquired
 from metabodesk.io.importing.sheets.columns import Description
 from metabodesk.io.importing.sheets.features import describe_features
 from metabodesk.io.importing.sheets.joining import Match, Names, join
@@ -207,7 +208,8 @@ def _describe(found: Found, sheets: Mapping[Book, Sequence[Sheet]]) -> Reading:
     study = replace(
         study,
         sources=tuple(each.contents.source for each in (book, *sheets)),
-        not_acquired=_not_acquired(matches),
+        not_acquired=not_acquired(matches),
+        awaited=awaited_rows(matches, choices),
         measures={
             name: pd.DataFrame(cells, study.samples.index, study.features.index, copy=False)
             for name, cells in table.measures.items()
@@ -234,13 +236,6 @@ def _describe(found: Found, sheets: Mapping[Book, Sequence[Sheet]]) -> Reading:
         rt_unit=features.rt_unit,
         group_candidates=tuple(column.header for column in candidates),
     )
-
-
-def _not_acquired(matches: Sequence[Match]) -> tuple[str, ...]:
-    """Samples that the sheets list without data, unless later injections have data."""
-    ahead = [m for m in matches if m.noun == "sample" and not m.through and m.sheet_only]
-    passed = {name for match in ahead for name in match.passed}
-    return tuple({name: None for m in ahead for name in m.sheet_only if name not in passed})
 
 
 def _headers(sources: Sequence[tuple[str, Columns]]) -> tuple[str, ...]:

@@ -106,7 +106,9 @@ def save_project(
     ):
         archive.writestr(_MANIFEST, json.dumps(manifest, indent=1))
         archive.writestr("recipe.toml", project.recipe.to_toml())
-        for name, table in (("samples", study.samples), ("features", study.features)):
+        tables = {"samples": study.samples, "features": study.features}
+        tables |= {} if study.awaited is None else {"awaited_samples": study.awaited}
+        for name, table in tables.items():
             with archive.open(f"{name}.json", "w") as member:
                 member.writelines(piece.encode() for piece in _table_json(table))
         # Measured values hardly compress, and trying would take twenty times as long.
@@ -136,6 +138,7 @@ def load_project(path: FilePath, progress: Progress = UNWATCHED) -> Project:
         samples, features = (_read_table(archive, noun) for noun in ("sample", "feature"))
         progress = progress.doing("Opening")
         matrix = partial(_read_matrix, archive, (len(samples), len(features)), progress)
+        has_awaited = "awaited_samples.json" in archive.namelist()
         is_scaled = "before_scaling.npy" in archive.namelist()
         study = Study(
             values=matrix("values", "<f8"),
@@ -152,6 +155,7 @@ def load_project(path: FilePath, progress: Progress = UNWATCHED) -> Project:
             notices=tuple(manifest["notices"]),
             sources=tuple(Source(**source) for source in manifest["sources"]),
             not_acquired=tuple(manifest["not_acquired"]),
+            awaited=_read_table(archive, "sample", "awaited_") if has_awaited else None,
         )
         try:
             recipe = Recipe.from_toml(_read(archive, "recipe.toml").decode())
@@ -243,8 +247,8 @@ def _table_json(table: pd.DataFrame) -> Iterator[str]:
     yield "]}\n"
 
 
-def _read_table(archive: ZipFile, noun: str) -> pd.DataFrame:
-    stored = json.loads(_read(archive, f"{noun}s.json"))
+def _read_table(archive: ZipFile, noun: str, prefix: str = "") -> pd.DataFrame:
+    stored = json.loads(_read(archive, f"{prefix}{noun}s.json"))
     ids = pd.Index(stored["ids"], name=noun, dtype="str")
     columns = {
         column["name"]: pd.Series(column["values"], ids, _COLUMN_TYPES[column["type"]])

@@ -6,7 +6,7 @@ import pytest
 
 import metabodesk as md
 from metabodesk.core.study.metadata import as_text
-from metabodesk.io.importing.sheets.name_matching import base_name, without_extension
+from metabodesk.io.name_matching import base_name, without_extension
 from tests.support import REAL_STUDIES, SHARED, real_study, shared, study_files
 
 CASES = sorted(path.parent.name for path in SHARED.glob("exports/*/expected.json"))

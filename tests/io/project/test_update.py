@@ -11,6 +11,7 @@ from metabodesk.io.project.update.append import append_batch
 from metabodesk.io.project.update.feature_matching import Tolerances, match_features
 from metabodesk.io.project.update.replace import replace_table
 from metabodesk.io.project.update.retarget import with_methods_of
+from tests.io.importing.files import save
 from tests.support import small_frames
 
 VALUES, SHEET = small_frames()
@@ -122,3 +123,21 @@ def test_another_studys_recipe_brings_its_methods_but_not_its_exclusions():
     ours = md.Recipe(exclusions=(Exclusion(sample="qc10"),))
     applied = with_methods_of(theirs, ours)
     assert (applied.steps, applied.exclusions) == (theirs.steps, ours.exclusions)
+
+
+@pytest.mark.parametrize(
+    ("merge", "later"),
+    [
+        (replace_table, "feature|a.raw|b.raw|c.raw\nUrea|1|2|5\nAla|3|4|6"),
+        (append_batch, "feature|c.raw\nUrea|5\nAla|6"),
+    ],
+)
+def test_injections_that_were_awaited_get_their_rows_of_the_sheet(tmp_path, merge, later):
+    table = save(tmp_path / "t.csv", "feature|a.raw|b.raw\nUrea|1|2\nAla|3|4")
+    text = "File|Run|Class\na|1|wt\nb|2|ko\nc|3|QC\nd|4|wt"
+    first = md.read(table, save(tmp_path / "s.csv", text), columns={"Run": "order"})
+    md.save_project(md.Project(first, md.Recipe()), tmp_path / "p.mdesk")
+    new = md.read(save(tmp_path / "later.csv", later))
+    study = merge(md.read(tmp_path / "p.mdesk"), md.Recipe(), new, Tolerances()).study
+    assert study.samples.loc["c.raw", ["order", "type"]].tolist() == [3, "qc"]
+    assert study.not_acquired == ("d",) and study.awaited.at["d", "group"] == "wt"

@@ -15,8 +15,8 @@ from metabodesk.io.importing.cells.grid import CellGrid
 from metabodesk.io.importing.cells.numbers import NUMBER
 from metabodesk.io.importing.choices import remedy
 from metabodesk.io.importing.layouts.base import Request, named
-from metabodesk.io.importing.sheets.name_matching import base_name
 from metabodesk.io.importing.vocabulary import key
+from metabodesk.io.name_matching import base_name
 
 _HEADER_TAGS = {"SML": "SMH", "SMF": "SFH"}
 _SECONDS = "retention_time_in_seconds"

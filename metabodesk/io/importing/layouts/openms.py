@@ -7,8 +7,8 @@ import numpy as np
 from metabodesk.io.importing.cells.feature_table import Block, FeatureTable
 from metabodesk.io.importing.cells.numbers import NUMBER
 from metabodesk.io.importing.layouts.base import Request, named
-from metabodesk.io.importing.sheets.name_matching import base_name
 from metabodesk.io.importing.vocabulary import keys_of
+from metabodesk.io.name_matching import base_name
 
 _TAGS = ("", "map", "consensus", "run", "protein", "peptide", "unassignedpeptide")
 

@@ -14,8 +14,8 @@ from metabodesk.io.importing.layouts.base import Request
 from metabodesk.io.importing.layouts.column_roles import ColumnRoles
 from metabodesk.io.importing.questions import Answer, Question
 from metabodesk.io.importing.sheets.joining import match_sheet
-from metabodesk.io.importing.sheets.name_matching import without_extension
 from metabodesk.io.importing.vocabulary import bare, key, type_in_name
+from metabodesk.io.name_matching import without_extension
 
 ROWS, COLUMNS = 1, -1  # where a piece of evidence puts the samples; 0 is silent
 _SAMPLE_NAME = re.compile(

@@ -10,7 +10,6 @@ import pandas as pd
 from metabodesk.core.numerics.arrays import Floats, Mask
 from metabodesk.core.wording import listing
 from metabodesk.io.importing.choices import remedy
-from metabodesk.io.importing.sheets.name_matching import without_extension
 from metabodesk.io.importing.vocabulary import (
     SUMMARIES,
     declared_type,
@@ -18,6 +17,7 @@ from metabodesk.io.importing.vocabulary import (
     type_in_name,
     unnumbered,
 )
+from metabodesk.io.name_matching import without_extension
 
 _MOST_FEATURES = 300  # that are compared
 _FAR = np.log(30)

@@ -12,8 +12,8 @@ from metabodesk.io.importing.layouts.base import (
     with_missing_words,
 )
 from metabodesk.io.importing.layouts.long import LongForm
-from metabodesk.io.importing.sheets.name_matching import base_name
 from metabodesk.io.importing.vocabulary import best, key
+from metabodesk.io.name_matching import base_name
 
 _FLAGS = {
     "reverse": "reverse",

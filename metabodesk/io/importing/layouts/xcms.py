@@ -7,8 +7,8 @@ import numpy as np
 
 from metabodesk.io.importing.cells.feature_table import FeatureTable
 from metabodesk.io.importing.layouts.base import Request, trailing_samples
-from metabodesk.io.importing.sheets.name_matching import without_extension
 from metabodesk.io.importing.vocabulary import best, key, numbered_stem
+from metabodesk.io.name_matching import without_extension
 
 _ANNOTATION = re.compile(
     r"ms_level|peakidx|isotopes|adduct|pcgroup|metlin|anova|maxint|featureidx|feature_?group|"

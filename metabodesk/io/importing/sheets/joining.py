@@ -10,9 +10,9 @@ from metabodesk.io.importing import vocabulary as words
 from metabodesk.io.importing.cells.feature_table import Columns
 from metabodesk.io.importing.choices import Choices, remedy
 from metabodesk.io.importing.sheets.columns import Description
-from metabodesk.io.importing.sheets.name_matching import match_names
 from metabodesk.io.importing.sheets.sheet import SEQUENCE_ORDER, Sheet, as_sheet
 from metabodesk.io.importing.vocabulary import bare, key
+from metabodesk.io.name_matching import match_names
 
 _ID_WORDS = {
     "sample": (*words.SAMPLE_IDS, *words.ANY_IDS, "name", "msassayname"),

@@ -8,7 +8,6 @@ from itertools import product
 from metabodesk.core.wording import count, listing
 from metabodesk.io.importing.choices import Choices, remedy
 from metabodesk.io.importing.sheets.columns import Column, Description
-from metabodesk.io.importing.sheets.name_matching import base_name
 from metabodesk.io.importing.vocabulary import (
     REMARKS,
     SAMPLE_IDS,
@@ -21,6 +20,7 @@ from metabodesk.io.importing.vocabulary import (
     qc_word,
     type_in_name,
 )
+from metabodesk.io.name_matching import base_name
 
 _FLAGS = {"qc": "qc", "isqc": "qc", "blank": "blank", "isblank": "blank"}
 _CALIBRANT = re.compile(r"(?i:cal|calib[a-z]*|std|standard)[\W_]*([0-9]|[A-H]\b|[Mm]ix)")

@@ -10,7 +10,6 @@ from metabodesk.io.importing import vocabulary as words
 from metabodesk.io.importing.cells.feature_table import Columns, spelling_notice
 from metabodesk.io.importing.choices import SAMPLE_ROLES, Choices, remedy
 from metabodesk.io.importing.sheets.columns import Column, Description
-from metabodesk.io.importing.sheets.name_matching import without_extension
 from metabodesk.io.importing.sheets.run_order import (
     UnreadableOrder,
     has_dates,
@@ -20,6 +19,7 @@ from metabodesk.io.importing.sheets.run_order import (
     order_from_times,
 )
 from metabodesk.io.importing.sheets.sample_types import find_types
+from metabodesk.io.name_matching import without_extension
 
 _NEVER_GROUPS = (
     "batch",

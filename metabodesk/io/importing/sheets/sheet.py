@@ -19,8 +19,8 @@ from metabodesk.io.importing.cells.numbers import TEXT, find_notation
 from metabodesk.io.importing.cells.shifted_rows import check_shifts
 from metabodesk.io.importing.cells.table_bounds import header_row
 from metabodesk.io.importing.choices import Choices
-from metabodesk.io.importing.sheets.name_matching import base_name
 from metabodesk.io.importing.vocabulary import bare, key
+from metabodesk.io.name_matching import base_name
 
 SEQUENCE_ORDER = "Run order"
 _ISA_IGNORED = ("termsourceref", "termaccessionnumber", "protocolref")

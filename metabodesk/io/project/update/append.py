@@ -14,6 +14,8 @@ from metabodesk.core.recipe.edits import apply_edits
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing, natural_key, numbered
+from metabodesk.io.name_matching import match_names
+from metabodesk.io.project.update.arrivals import with_awaited
 from metabodesk.io.project.update.feature_matching import Tolerances, match_features
 from metabodesk.io.project.update.retarget import Update, uncovered_edits
 
@@ -30,6 +32,7 @@ def append_batch(old: Study, recipe: Recipe, new: Study, tolerances: Tolerances)
             "The new table holds study samples or values that this study already has. "
             "If it covers the whole run, use it to replace the table."
         )
+    new = with_awaited(old, new)
     matching = match_features(old.features, new.features, tolerances)
     if not matching.new_ids:
         raise MetaboDeskError(
@@ -69,13 +72,15 @@ def append_batch(old: Study, recipe: Recipe, new: Study, tolerances: Tolerances)
                 f"Only in the {where}, and left missing in the other injections: "
                 f"{count(len(names), 'feature')} ({listing(names)})."
             )
-    awaited = dict.fromkeys(old.not_acquired + new.not_acquired)
+    listed = dict.fromkeys(old.not_acquired + new.not_acquired)
+    arrived = match_names(list(listed), samples.index.tolist())
     study = replace(
         Study.from_arrays(values, samples, features, scale=old.scale, origin=origin),
         measures=measures,
         notices=tuple(dict.fromkeys(old.notices + new.notices)),
         sources=tuple(dict.fromkeys(old.sources + new.sources)),
-        not_acquired=tuple(name for name in awaited if name not in samples.index),
+        not_acquired=tuple(name for name in listed if name not in arrived),
+        awaited=new.awaited if len(new.sources) <= 1 or new.awaited is not None else old.awaited,
     )
     return Update(study, recipe, (*changes, *uncovered_edits(recipe, new.samples.index)))
 

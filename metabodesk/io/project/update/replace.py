@@ -10,12 +10,14 @@ from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.study.metadata import as_text, feature_table, sample_table
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
+from metabodesk.io.project.update.arrivals import with_awaited
 from metabodesk.io.project.update.feature_matching import Tolerances, match_features
 from metabodesk.io.project.update.retarget import Update, retargeted, uncovered_edits
 
 
 def replace_table(old: Study, recipe: Recipe, new: Study, tolerances: Tolerances) -> Update:
     """The new table with its own ids. What only the old sheets said of a sample carries over."""
+    new = with_awaited(old, new)
     matching = match_features(old.features, new.features, tolerances)
     # A table that comes without the old sheets has only guesses for types, batches and order.
     sheets_stay = len(new.sources) <= 1 < len(old.sources)

@@ -9,7 +9,7 @@ from metabodesk.io.importing.layouts.base import Request
 from metabodesk.io.importing.layouts.long import LongForm
 from metabodesk.io.importing.layouts.stacking import Part, titled_blocks
 from metabodesk.io.importing.layouts.targeted.panel import COMPOUND_TYPE, EXPORTED_TYPE, as_panel
-from metabodesk.io.importing.sheets.name_matching import base_name, without_extension
+from metabodesk.io.name_matching import base_name, without_extension
 
 _form = LongForm(
     samples="Data File Name",

@@ -12,7 +12,7 @@ from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.study.metadata import as_text, feature_table, sample_table
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing, numbered
-from metabodesk.io.importing.sheets.name_matching import match_names
+from metabodesk.io.name_matching import match_names
 
 _MODE = re.compile(r"(?i)[ _.-]?(?:pos(?:itive)?|neg(?:ative)?|hilic|rp|c18|esi[+-]?)(?![a-z])")
 
