@@ -79,11 +79,12 @@ def find_table(book: Book, sheets: Sequence[Sheet], is_first: bool = True) -> Fo
 
 def _long_form_question(request: Request) -> Question | None:
     """A long table is wrong either way round, so that doubt comes before the orientation."""
-    choices = replace(request.choices, samples_in=request.choices.samples_in or "rows")
+    if request.choices.samples_in or "blocks" in request.choices.accept:
+        return None
+    choices = replace(request.choices, samples_in="rows")
     with suppress(MetaboDeskError):
-        if "blocks" not in choices.accept:
-            table = _table(replace(request, book=replace(request.book, choices=choices)))[1]
-            return next(long_form(Proposal(table, [], choices)), None)
+        table = _table(replace(request, book=replace(request.book, choices=choices)))[1]
+        return next(long_form(Proposal(table, [], choices)), None)
     return None
 
 
@@ -125,16 +126,18 @@ def belong_together(first: Found, other: Found) -> bool:
     masses, other_masses = _masses(ours), _masses(theirs)
     if masses and 2 * len(masses & other_masses) < min(len(masses), len(other_masses)):
         return True
-    shared = partners_of(ours.sample_ids, theirs.sample_ids)
     is_table = is_twin or bool(other_masses) or len(theirs.feature_ids) >= FEWEST_FEATURES
-    return is_table and 2 * len(shared) > len(theirs.sample_ids)
+    return is_table and _share_samples(ours, theirs)
+
+
+def _share_samples(ours: FeatureTable, theirs: FeatureTable) -> bool:
+    return 2 * len(partners_of(ours.sample_ids, theirs.sample_ids)) > len(theirs.sample_ids)
 
 
 def ask_if_table(first: Found, other: Found) -> None:
     """A sheet of nothing but numbers for the same samples could be a small second table."""
     ours, theirs = first.table, other.table
-    shared = partners_of(ours.sample_ids, theirs.sample_ids)
-    if len(theirs.feature_ids) > 3 and 2 * len(shared) > len(theirs.sample_ids):
+    if len(theirs.feature_ids) > 3 and _share_samples(ours, theirs):
         more = (*first.book.choices.combine, other.book.contents.source.path)
         raise Question(
             f"{other.book.name} has only numbers: {listing(theirs.feature_ids, 3)}.",

@@ -152,6 +152,7 @@ MEASURES = frozenset(
     )
 )
 EITHER_SIDE = frozenset(_keys("name class type label mass annotation"))
+FEATURE_NAMES = frozenset(FEATURE_IDS + FEATURE_SPELLINGS["name"]) - EITHER_SIDE
 REMARKS = _keys("comment comments note notes remark remarks description")
 FEATURE_WORDS = frozenset(FEATURE_FIGURES + sum(FEATURE_SPELLINGS.values(), ()))
 

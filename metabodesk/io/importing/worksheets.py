@@ -55,9 +55,10 @@ def worksheets_of(book: Book) -> tuple[dict[str, CellGrid], list[MetaboDeskError
 
 def describing(others: Mapping[str, CellGrid], main: CellGrid) -> dict[str, Sheet]:
     """Those that may describe the table. One that has its headers is another table."""
-    found = {}
+    if not others:
+        return {}
+    names, found = {*main.row(header_row(main)), *main.T.row(int(main.used_columns[0]))}, {}
     for title, grid in others.items():
-        names = {*main.row(header_row(main)), *main.T.row(int(main.used_columns[0]))}
         with suppress(MetaboDeskError):
             sheet = as_sheet(grid)
             if sheet and len(names & {*sheet.columns}) <= max(0.6 * len(sheet.columns), 2):

@@ -27,11 +27,9 @@ _FEATURE_NAME = re.compile(
     r"m[0-9.]+t[0-9]|x?[0-9]+\.[0-9]{2}|.*(ine|ate|ose|acid|itol|erol|m/z)\b|.*[0-9]:[0-9]",
     re.I,
 )
-_OF_FEATURES = {
-    *("datamatrix", "protein", "proteinid", "gene", "genes", "peptide", "accession"),
-    *words.FEATURE_IDS,
-    *words.FEATURE_SPELLINGS["name"],
-} - words.EITHER_SIDE
+_OF_FEATURES = words.FEATURE_NAMES.union(
+    ("datamatrix", "protein", "proteinid", "gene", "genes", "peptide", "accession")
+)
 
 
 def find_orientation(request: Request, across: ColumnRoles, down: ColumnRoles) -> str:

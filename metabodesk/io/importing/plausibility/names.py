@@ -17,7 +17,6 @@ from metabodesk.io.importing.vocabulary import is_count, key, keys_of
 
 _MOST_MEASURES = 30  # a long table has no more columns of numbers than this
 _ID_HEADER = re.compile(r"(?i)ids?\b|_id|code|name|number|(?<![a-z])n[or](?![a-z])|#|sample|bin")
-_OF_FEATURES = {*words.FEATURE_IDS, *words.FEATURE_SPELLINGS["name"]} - words.EITHER_SIDE
 _MEASURE = (
     r"(?:peak.?)?(?:area|height|intensity|abundances?|ratio|raw|norm(?:ali[sz]ed)?|corr(?:ected)?|"
     r"scaled|log2?|conc|count|rt|sd|sem?|stdev|cv|error)"
@@ -34,7 +33,7 @@ def long_form(found: Proposal) -> Iterator[Question]:
     factors = {h: cells for h, cells in named.items() if 1 < len(set(cells)) <= size / 2}
     has_names = Region.ID in found.table.regions.columns and not is_count(rows.ids)
     if has_names and len(set(rows.ids)) == size:
-        others = _OF_FEATURES if rows is found.samples else set(words.SAMPLE_IDS)
+        others = words.FEATURE_NAMES if rows is found.samples else frozenset(words.SAMPLE_IDS)
         if others.isdisjoint(keys_of(list(factors))):
             return
     is_design = rows is found.samples and all(key(h) in words.SAMPLE_WORDS for h in factors)
@@ -65,7 +64,7 @@ def _long_readings(found: Proposal, factors: Columns) -> list[Answer]:
         )
         for pair in pairs[:1]
         for sample, feature in (pair, pair[::-1])
-        if key(sample) not in _OF_FEATURES and key(feature) not in words.SAMPLE_IDS
+        if key(sample) not in words.FEATURE_NAMES and key(feature) not in words.SAMPLE_IDS
     ]
 
 
@@ -109,7 +108,7 @@ def repeated(found: Proposal) -> Iterator[Question]:
 
 def numbers_as_names(found: Proposal) -> Iterator[Question]:
     rows, header, regions = found.rows, found.id_header, found.table.regions
-    is_explained = key(header) in words.SAMPLE_WORDS | words.FEATURE_WORDS | _OF_FEATURES
+    is_explained = key(header) in words.SAMPLE_WORDS | words.FEATURE_WORDS | words.FEATURE_NAMES
     if not found.table.samples_in or found.choices.role(header) or rows.is_listed.any():
         return
     if is_count(rows.ids):

@@ -16,11 +16,13 @@ _LIMIT = re.compile(r"(?i)(lod|[lu]?loq|limit of|detection limit)(?![a-z])")
 
 def second_table(found: Proposal) -> Iterator[Question]:
     """Other names in the midst of the intensities head another table."""
+    if found.table.blocks:
+        return
     regions = found.table.regions
     for grid, lines, across, noun in (
         (regions.grid, regions.rows, regions.columns, "row"),
         (regions.grid.T, regions.columns, regions.rows, "column"),
-    )[: 2 * (not found.table.blocks)]:
+    ):
         data, cells = (np.flatnonzero(side == Region.INTENSITY) for side in (lines, across))
         ids = np.flatnonzero(lines == Region.ID)[:1].tolist()
         amid = data[0] + np.flatnonzero(lines[data[0] : data[-1]] == Region.METADATA)

@@ -14,7 +14,7 @@ from metabodesk.io.importing.sheets.joining import Match
 
 
 @dataclass(frozen=True)
-class Axis:
+class Side:
     """The samples of a table, or its features."""
 
     noun: str
@@ -40,10 +40,10 @@ class Proposal:
     def __init__(self, table: FeatureTable, matches: Sequence[Match], choices: Choices) -> None:
         self.table, self.choices, self.file = table, choices, table.regions.grid.name
 
-        def axis(noun: str, ids: list[str], metadata: Columns, values: Floats) -> Axis:
+        def axis(noun: str, ids: list[str], metadata: Columns, values: Floats) -> Side:
             listed = {name for match in matches if match.noun == noun for name in match.pairs}
             is_listed = [name in listed or choices.role(name) == "intensity" for name in ids]
-            return Axis(noun, ids, metadata, values, np.array(is_listed))
+            return Side(noun, ids, metadata, values, np.array(is_listed))
 
         self.samples = axis("sample", table.sample_ids, table.samples, table.values)
         self.features = axis("feature", table.feature_ids, table.features, table.values.T)

@@ -14,7 +14,7 @@ from metabodesk.io.importing.layouts.other_figures import (
     named_as_injections,
     unlike_the_samples,
 )
-from metabodesk.io.importing.plausibility.proposal import Axis, Proposal, as_it_is
+from metabodesk.io.importing.plausibility.proposal import Proposal, Side, as_it_is
 from metabodesk.io.importing.questions import Question
 from metabodesk.io.importing.vocabulary import numbered_stem
 
@@ -37,7 +37,7 @@ def other_kinds(found: Proposal) -> Iterator[Question]:
             )
 
 
-def _odd_samples(samples: Axis) -> Mask:
+def _odd_samples(samples: Side) -> Mask:
     is_sure: Mask = samples.is_vouched | named_as_injections(samples.ids)
     if is_sure.all():
         return ~is_sure
@@ -46,7 +46,7 @@ def _odd_samples(samples: Axis) -> Mask:
     return ~is_sure & unlike_the_samples(samples.values, usual)
 
 
-def _odd_features(features: Axis) -> Mask:
+def _odd_features(features: Side) -> Mask:
     """Covariates stand at either end. Features come in all sizes, so size tells nothing."""
     is_numbered, is_odd = in_series(features.ids), np.zeros(len(features.ids), bool)
     if is_numbered[[0, -1]].all():
