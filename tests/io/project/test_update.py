@@ -141,3 +141,12 @@ def test_injections_that_were_awaited_get_their_rows_of_the_sheet(tmp_path, merg
     study = merge(md.read(tmp_path / "p.mdesk"), md.Recipe(), new, Tolerances()).study
     assert study.samples.loc["c.raw", ["order", "type"]].tolist() == [3, "qc"]
     assert study.not_acquired == ("d",) and study.awaited.at["d", "group"] == "wt"
+
+
+def test_awaited_animals_are_numbered_in_their_groups_like_the_others(tmp_path):
+    table = save(tmp_path / "t.csv", "feature|S1|S2\nUrea|1|2\nAla|3|4")
+    sheet = save(tmp_path / "s.csv", "File|Subject|Class\nS1|1|wt\nS2|1|ko\nS3|2|wt\nS4|2|ko")
+    first = md.read(table, sheet, subjects="per_group")
+    new = md.read(save(tmp_path / "later.csv", "feature|S1|S2|S3|S4\nUrea|1|2|5|7\nAla|3|4|6|8"))
+    study = replace_table(first, md.Recipe(), new, Tolerances()).study
+    assert study.labels("subject").tolist() == ["wt 1", "ko 1", "wt 2", "ko 2"]

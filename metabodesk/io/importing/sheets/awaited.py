@@ -13,6 +13,7 @@ from metabodesk.io.importing.choices import Choices
 from metabodesk.io.importing.sheets.columns import Description
 from metabodesk.io.importing.sheets.joining import Match
 from metabodesk.io.importing.sheets.samples import describe_samples
+from metabodesk.io.importing.sheets.subjects import with_subjects
 
 
 def not_acquired(matches: Sequence[Match]) -> tuple[str, ...]:
@@ -31,6 +32,7 @@ def awaited_rows(matches: Sequence[Match], choices: Choices) -> pd.DataFrame | N
             known = Description([(match.sheet.name, columns)], {}, choices, "sample")
             with suppress(MetaboDeskError):  # rows without data must not block an import
                 described = describe_samples(known, ids, replace(choices, row_order=False))
+                described = with_subjects(described, ids, choices)
                 table = pd.DataFrame(described | {"type": known.declared_types}, ids, dtype=object)
                 tables.append(table[table.index.isin(names) & ~table.index.duplicated()])
     filled = [table.where(table != "") for table in reversed(tables)]  # a later sheet overrules
