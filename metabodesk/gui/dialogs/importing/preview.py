@@ -149,6 +149,7 @@ class Preview(QTableView):
         self.setWordWrap(False)
         for header, size in ((self.horizontalHeader(), 104), (self.verticalHeader(), 22)):
             header.setDefaultSectionSize(size)
+            header.setTextElideMode(Qt.TextElideMode.ElideRight)
             header.sectionClicked.connect(
                 lambda section, h=header: self.menu(h.orientation(), section).popup(QCursor.pos())
             )

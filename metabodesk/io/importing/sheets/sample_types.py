@@ -70,7 +70,7 @@ def find_types(known: Description, ids: Sequence[str], choices: Choices) -> list
         named = enumerate(type_in_name(base_name(name)) for name in ids)
         kinds = [None if (row, kind) in overruled else kind for row, kind in named]
         fill(kinds, f"the sample names {remedy('no_types_from_names')}")
-        fill(_calibrants(known, ids), f"names like calibrants' {remedy('no_types_from_names')}")
+        fill(_calibrants(known, ids), f"names such as Cal1 {remedy('no_types_from_names')}")
         if others := _one_material(types, undeclared, ids):
             for row in others:
                 types[row] = "reference"
