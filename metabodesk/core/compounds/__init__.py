@@ -1,0 +1,1 @@
+"""Compounds: their names, formulas, adducts, lipid classes and sets."""
