@@ -2,7 +2,7 @@
 import sys
 from pathlib import Path
 
-from PyInstaller.utils.hooks import copy_metadata
+from PyInstaller.utils.hooks import collect_data_files, copy_metadata
 
 ROOT = Path(SPECPATH).parent
 PACKAGE = ROOT / "metabodesk"
@@ -24,6 +24,7 @@ analysis = Analysis(
         (str(ROOT / "resources"), "metabodesk/resources"),
         (str(ROOT / "docs"), "metabodesk/docs"),
         *(entry for name in versioned for entry in copy_metadata(name)),
+        *collect_data_files("pygoslin", includes=["data/goslin/*"]),
     ],
     # As source files, which Numba needs in order to cache its kernels.
     module_collection_mode={"metabodesk": "py"},
