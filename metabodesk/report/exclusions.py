@@ -40,6 +40,11 @@ def exclusions_section(
     if recipe.keeps:
         names = listing((keep.sample or keep.feature for keep in recipe.keeps), 1000)
         yield Paragraph(f"Kept by hand, whatever the filters said: {names}.")
+    if recipe.repairs:
+        yield Heading("Values from the raw files", 3)
+        yield text_table(
+            ("Feature", "Repair", "Injections"), _repairs(processed), widths=(25, 35, 40)
+        )
     if edits := _edits(processed):
         yield Heading("Edits to the sheets", 3)
         yield text_table(("Column", "Was", "Is", "For"), edits, widths=(15, 15, 15, 55))
@@ -65,6 +70,23 @@ def _described(study: Study, target: Target) -> tuple[str, str]:
     known = {name: as_text(column[target.sample]) for name, column in study.samples.items()}
     facts = [f"{name} {known[name]}" for name in ("group", "batch", "order") if known.get(name)]
     return target.sample, ", ".join([TYPE_NOUNS[known["type"]], *facts])
+
+
+def _repairs(processed: Processed) -> list[tuple[str, str, str]]:
+    source, repairs, rows = processed.source, processed.recipe.repairs, []
+    fills = [repair for repair in repairs if repair.action == "fill"]
+    for repair in repairs:
+        which = listing(repair.samples, 12)
+        if repair.action == "integrate":
+            lacking = source.samples.index.difference(list(repair.samples), sort=False)
+            which = f"All but {listing(lacking, 12)}, now masked" if len(lacking) else "All"
+        elif len(fills) > _MOST_LISTED:
+            continue
+        rows.append((str(source.features.at[repair.feature, "label"]), repair.summary, which))
+    if len(fills) > _MOST_LISTED:
+        peaks = count(sum(len(repair.samples) for repair in fills), "missed peak")
+        rows.append((count(len(fills), "feature"), f"{peaks} filled", "Listed in the recipe"))
+    return rows
 
 
 def _edits(processed: Processed) -> list[tuple[str, str, str, str]]:

@@ -59,6 +59,16 @@ def _by_hand(processed: Processed) -> list[str]:
         sentences.append(
             f"On inspection, {count(counted.total(), noun)} {verb} excluded ({why}{more})."
         )
+    if redone := sum(repair.action == "integrate" for repair in recipe.repairs):
+        sentences.append(
+            f"The peaks of {count(redone, 'feature')} were integrated again in the raw files, "
+            "between bounds set by hand and moved with each injection's retention shift."
+        )
+    if filled := sum(len(r.samples) for r in recipe.repairs if r.action == "fill"):
+        sentences.append(
+            f"The raw signal was integrated to fill {count(filled, 'gap')} that held a peak, "
+            "and scaled to the table's values of the same feature."
+        )
     if recipe.keeps:
         names = listing(keep.sample or keep.feature for keep in recipe.keeps)
         sentences.append(f"The filters were not applied to {names}.")

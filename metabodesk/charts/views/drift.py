@@ -1,8 +1,11 @@
 """Intensity by injection order, before and after."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
-from metabodesk.charts.chart import Axis, Chart, Facet, Layer, Line
+from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Layer, Line
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.quality.arrangement import by_order
@@ -11,6 +14,7 @@ from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.recipe.processed import Processed
 from metabodesk.core.steps.correct.drift import Drift
 from metabodesk.core.steps.intensities import INTENSITIES
+from metabodesk.core.study.peak_measures import PeakMeasure, peak_measures
 from metabodesk.core.study.qc_metrics import measured_linear, measured_log2, sample_metrics
 from metabodesk.core.study.requirements import ORDER
 from metabodesk.core.study.scale import LOG2
@@ -25,7 +29,9 @@ from metabodesk.core.study.study import Study
 )
 def drift(scene: Scene, processed: Processed) -> Chart:
     ORDER.check(processed.raw)
+    plots: dict[str, Callable[[Scene], tuple[tuple[Facet, ...], str]]]
     plots = {"Current feature": _feature, "Total signal": _total, "Missing count": _missing}
+    plots |= {m.title: partial(_peak_measure, m) for m in peak_measures(processed.raw)}
     plot, shown = scene.choose("Show", plots)
     facets, caption = plot(scene)
     if len(facets) == 1:
@@ -74,6 +80,18 @@ def _feature_facet(scene: Scene, study: Study, feature: str, title: str, *extra:
         return _facet(scene, study, values, "Value", title, *extra)
     logs = measured_log2(study, cells)
     return _intensity_facet(scene, study, logs, "log2 intensity", title, *extra)
+
+
+def _peak_measure(measure: PeakMeasure, scene: Scene) -> tuple[tuple[Facet, ...], str]:
+    raw = scene.processed.raw
+    series = {"Median of all features": measure.of_injections(raw)}
+    if len(columns := np.flatnonzero(raw.features.index == scene.feature)):
+        label = str(raw.features["label"].iloc[columns[0]])
+        series = {label: measure.of_peaks(raw, columns)[:, 0]} | series
+    facets = (
+        _facet(scene, raw, y, measure.axis, name, Guide("y", 0)) for name, y in series.items()
+    )
+    return tuple(facets), f"{measure.title} per injection"
 
 
 def _missing(scene: Scene) -> tuple[tuple[Facet, ...], str]:

@@ -19,6 +19,7 @@ from metabodesk.core.recipe.method import Method
 from metabodesk.core.recipe.processed import Processed, Stage, Status
 from metabodesk.core.recipe.processing import Processing
 from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.recipe.repairs import repaired
 from metabodesk.core.recipe.step import Step, StepResult
 from metabodesk.core.study.study import Study
 
@@ -34,7 +35,8 @@ class Pipeline:
     def process(
         self, study: Study, recipe: Processing, progress: Progress = UNWATCHED
     ) -> Processed:
-        key = fingerprint(study.token, recipe.seed, recipe.edits, recipe.exclusions, recipe.keeps)
+        by_hand = recipe.edits, recipe.exclusions, recipe.keeps, recipe.repairs
+        key = fingerprint(study.token, recipe.seed, *by_hand)
         stages = [self._reuse(key, partial(_raw_stage, study, recipe, key))]
         for index, step in enumerate(recipe.steps):
             part = progress.part(index, len(recipe.steps))
@@ -144,7 +146,8 @@ def _reason_not_to_run(method: Method, previous: Stage) -> tuple[Status, str] | 
 
 def _raw_stage(study: Study, recipe: Processing, key: str) -> Stage:
     try:
-        return Stage(None, Status.DONE, apply_edits(study, recipe.edits, recipe.exclusions), key)
+        edited = apply_edits(repaired(study, recipe.repairs), recipe.edits, recipe.exclusions)
+        return Stage(None, Status.DONE, edited, key)
     except MetaboDeskError as error:
         return Stage(None, Status.FAILED, StepResult(study=study, outcome=str(error)), key)
 

@@ -66,7 +66,7 @@ def apply_edits(study: Study, edits: Sequence[Edit], exclusions: Sequence[Exclus
             f"{files} holds no table of intensities. Open the feature table first, and any "
             "sample sheet or sequence after it."
         )
-    _check_ids(study, [*edits, *exclusions])
+    check_ids(study, [*edits, *exclusions])
     study = replace(
         study,
         samples=_edited(study.samples, [e for e in edits if e.sample], sample_table),
@@ -94,7 +94,7 @@ def masked(study: Study, masks: Sequence[Target]) -> Study:
     return study.masking(rows[there], columns[there])
 
 
-def _check_ids(study: Study, targets: Sequence[Target]) -> None:
+def check_ids(study: Study, targets: Sequence[Target]) -> None:
     """A mistyped id would leave an outlier in without anyone noticing."""
     for noun, table in (("sample", study.samples), ("feature", study.features)):
         named = dict.fromkeys(getattr(target, noun) for target in targets)

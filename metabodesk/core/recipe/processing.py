@@ -7,6 +7,7 @@ from typing import Any
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.recipe.edits import Edit, Exclusion, Keep
+from metabodesk.core.recipe.repairs import Repair
 from metabodesk.core.recipe.step import Step
 
 
@@ -16,6 +17,7 @@ class Processing:
     edits: tuple[Edit, ...] = ()
     exclusions: tuple[Exclusion, ...] = ()
     keeps: tuple[Keep, ...] = ()
+    repairs: tuple[Repair, ...] = ()
     steps: tuple[Step[Any], ...] = ()
 
     def __post_init__(self) -> None:

@@ -16,10 +16,11 @@ import tomli_w
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.recipe.analysis import Analysis
 from metabodesk.core.recipe.catalogue import analysis_kinds, plugin_of, plugins, step_kinds
-from metabodesk.core.recipe.edits import Edit, Exclusion, Keep
+from metabodesk.core.recipe.edits import Edit, Exclusion, Keep, Target
 from metabodesk.core.recipe.method import Method
 from metabodesk.core.recipe.parameters import Settings, parameters
 from metabodesk.core.recipe.processing import Processing
+from metabodesk.core.recipe.repairs import Repair
 from metabodesk.core.recipe.step import Step
 from metabodesk.core.recipe.unavailable import Unavailable, stand_in
 from metabodesk.core.resources import RESOURCES
@@ -39,6 +40,7 @@ class Recipe(Processing):
 
     steps, analyses: The processing steps in their order, and the analyses of their result.
     edits, exclusions, keeps: Changed metadata; what is left out; what no filter may remove.
+    repairs: Values that were integrated again or filled in from the raw files.
     seed: For all random numbers, so that a result can be repeated.
 
     >>> standard = md.Recipe.preset("standard")
@@ -109,12 +111,14 @@ class Recipe(Processing):
                 f"The recipe has format {version!r}, and this MetaboDesk reads format {FORMAT}. "
                 "Open it with a newer version."
             )
-        _check_keys(document, ["format", "seed", "edit", "exclude", "keep", "step", "analysis"])
+        sections = "edit", "exclude", "keep", "repair", "step", "analysis"
+        _check_keys(document, ["format", "seed", *sections])
         return cls(
             seed=document.get("seed", 0),
             edits=_section(document, "edit", lambda entry: _settings(Edit, entry)),
             exclusions=_section(document, "exclude", lambda entry: _settings(Exclusion, entry)),
             keeps=_section(document, "keep", lambda entry: _settings(Keep, entry)),
+            repairs=_section(document, "repair", lambda entry: _settings(Repair, entry)),
             steps=_section(document, "step", lambda entry: _method(Step, step_kinds(), entry)),
             analyses=_section(
                 document, "analysis", lambda entry: _method(Analysis, analysis_kinds(), entry)
@@ -128,7 +132,9 @@ class Recipe(Processing):
         >>> md.Recipe.from_toml(recipe.to_toml()) == recipe
         True
         """
+        by_hand: dict[str, Iterable[Target]]
         by_hand = {"edit": self.edits, "exclude": self.exclusions, "keep": self.keeps}
+        by_hand["repair"] = self.repairs
         entries = [
             (section, {key: value for key, value in asdict(target).items() if value})
             for section, targets in by_hand.items()
@@ -160,6 +166,11 @@ class Recipe(Processing):
     def excluding(self, exclusions: Iterable[Exclusion]) -> Recipe:
         targets = {(e.sample, e.feature): e for e in (*self.exclusions, *exclusions)}
         return replace(self, exclusions=tuple(targets.values()))
+
+    def repairing(self, repairs: Iterable[Repair]) -> Recipe:
+        """With these repairs, which replace earlier ones of the same features."""
+        latest = {repair.feature: repair for repair in (*self.repairs, *repairs)}
+        return replace(self, repairs=tuple(latest.values()))
 
     def replacing(self, section: Section, index: int, *methods: Method) -> Recipe:
         """With `methods` in the place of one step or analysis; with none, it is removed."""

@@ -59,7 +59,7 @@ def exclude(window: Window) -> None:
 
 
 def restore(window: Window) -> None:
-    """Takes back the user's own exclusions, and overrules the filters."""
+    """Takes back the user's own exclusions and repairs, and overrules the filters."""
     document, selection = window.document, window.selection
     recipe = document.recipe
 
@@ -71,9 +71,10 @@ def restore(window: Window) -> None:
         keeps += filter(is_selected, (Keep(sample=name) for name in stage.result.removed_samples))
         keeps += filter(is_selected, (Keep(feature=name) for name in stage.result.removed_features))
     exclusions = tuple(e for e in recipe.exclusions if not is_selected(e))
-    document.edit(
-        "Restore", replace(recipe, exclusions=exclusions, keeps=tuple(dict.fromkeys(keeps)))
-    )
+    restored = replace(recipe, exclusions=exclusions, keeps=tuple(dict.fromkeys(keeps)))
+    if restored == recipe:  # a repaired feature that was also left out comes back repaired
+        restored = replace(recipe, repairs=tuple(r for r in recipe.repairs if not is_selected(r)))
+    document.edit("Restore", restored)
 
 
 def step_feature(window: Window, by: int) -> None:

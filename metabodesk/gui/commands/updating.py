@@ -83,7 +83,7 @@ def apply_recipe(window: Window) -> None:
         if document.study is not study:
             return  # another was opened meanwhile
         document.edit(f"Apply {path.name}", with_methods_of(other, document.recipe))
-        if other.exclusions or other.edits or other.keeps:
+        if other.exclusions or other.edits or other.keeps or other.repairs:
             window.tell(
                 "Its steps and analyses are applied. Its exclusions and edits belong to its own "
                 "study, and were left out."

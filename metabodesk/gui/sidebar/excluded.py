@@ -1,4 +1,4 @@
-"""The list of what the user excluded or kept by hand, and of injections that a step set aside."""
+"""The list of what the user excluded, kept or repaired, and of injections that a step set aside."""
 
 from dataclasses import replace
 from functools import partial
@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from metabodesk.core.recipe.edits import Exclusion, Keep, Target
+from metabodesk.core.recipe.repairs import Repair
 from metabodesk.gui.state.document import Document
 from metabodesk.gui.state.selection import Selection
 from metabodesk.gui.widgets.basic import ElidedLabel, button, clear, column, holder, label, row
@@ -33,12 +34,13 @@ class ExcludedList(QWidget):
         ]
         excluded = len(listed)
         listed += [(keep, "kept by hand") for keep in recipe.keeps]
+        listed += [(repair, repair.summary) for repair in reversed(recipe.repairs)]
         if listed == self._listed:
             return
         self._listed = listed
         clear(self._lines)
         if listed:
-            heading = label(f"EXCLUDED ({excluded:,})" if excluded else "KEPT BY HAND", "heading")
+            heading = label(f"EXCLUDED ({excluded:,})" if excluded else "BY HAND", "heading")
             self._lines.addLayout(row(heading, None, button("Select", self._select, "link")))
         for target, reason in listed[:_MOST_LISTED]:
             name = ElidedLabel(": ".join(filter(None, (target.sample, target.feature))))
@@ -60,6 +62,8 @@ class ExcludedList(QWidget):
         recipe = self._document.recipe
         if isinstance(target, Exclusion):
             recipe = replace(recipe, exclusions=tuple(e for e in recipe.exclusions if e != target))
+        elif isinstance(target, Repair):
+            recipe = replace(recipe, repairs=tuple(r for r in recipe.repairs if r != target))
         elif isinstance(target, Keep):
             recipe = replace(recipe, keeps=tuple(keep for keep in recipe.keeps if keep != target))
         else:

@@ -46,6 +46,10 @@ def _differences(old: Recipe, new: Recipe) -> Iterator[tuple[str, Target, str]]:
     kept_before, kept_after = set(old.keeps), set(new.keeps)
     yield from (("Kept", k, " whatever the filters say") for k in new.keeps if k not in kept_before)
     yield from (("Left", k, " to the filters again") for k in old.keeps if k not in kept_after)
+    old_repairs, repaired = set(old.repairs), {repair.feature for repair in new.repairs}
+    yield from (("Repaired", r, f": {r.summary}") for r in new.repairs if r not in old_repairs)
+    yield from (("Undid the repair of", r, "") for r in old.repairs if r.feature not in repaired)
+
     edited, cells = set(old.edits), {(e.sample, e.feature, e.column) for e in new.edits}
     for edit in new.edits:
         if edit not in edited:

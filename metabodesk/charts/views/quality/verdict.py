@@ -12,6 +12,7 @@ _SHOWN_BY = {
     "acceptance": ("limits_failed", "limits_close", "limits_passed"),
     "blanks": ("blanks_failed", "blanks_close", "blanks_passed"),
     "internal_standards": ("standards", "erratic_standards"),
+    "peak_stability": ("rt_shift", "width_change", "mass_error"),
     "suggested_outliers": ("outliers", "no_outliers"),
     "qc_correlation": ("odd_batch",),
     "total_signal": ("conditioning_qcs", "set_aside"),

@@ -10,6 +10,7 @@ from metabodesk.core.analyses.quality.injections import InjectionMetrics
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.recipe.parameters import Settings, param
+from metabodesk.core.study.peak_measures import peak_measures
 from metabodesk.core.study.study import Study
 
 STATUSES = ("pass", "warn", "fail")
@@ -68,6 +69,27 @@ class AcceptanceLimits(Settings):
         "The share of an injection's strongest features that may reach the blank after it.",
         low=0.001,
         unit="%",
+    )
+    max_rt_shift: float | None = param(
+        30.0,
+        "Retention shift",
+        "How much earlier or later than usual an injection's typical peak may come.",
+        low=0.01,
+        unit="s",
+    )
+    max_width_change: float | None = param(
+        50.0,
+        "Width change",
+        "How much wider or narrower than usual an injection's typical peak may be.",
+        low=0.1,
+        unit="%",
+    )
+    max_mass_error: float | None = param(
+        10.0,
+        "Mass error",
+        "How far an injection's typical peak may be from its feature's m/z.",
+        low=0.01,
+        unit="ppm",
     )
     warn_at: float = param(
         75.0, "Warn at", "The share of a limit at which to warn.", low=1, high=100, unit="%"
@@ -156,6 +178,10 @@ def _checks(study: Study, figures: InjectionMetrics, limits: AcceptanceLimits) -
     if limit := limits.max_carry_over:
         carried, words = figure["carry_over"], "holds {:.1f}% of the injection before it".format
         yield check("Carry-over", "max_carry_over", carried, carried / limit, words)
+    for measure in peak_measures(study):
+        if limit := getattr(limits, measure.limit):
+            off = figure[measure.column]
+            yield check(measure.title, measure.limit, off, np.abs(off) / limit, measure.as_reason)
 
 
 def _standards_check(

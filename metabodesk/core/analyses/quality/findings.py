@@ -12,6 +12,7 @@ from metabodesk.core.analyses.quality.precision import FeatureQuality
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.steps.intensities import INTENSITIES
 from metabodesk.core.study.design_check import Finding, Level, naming_batches
+from metabodesk.core.study.peak_measures import peak_measures
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 
@@ -71,6 +72,21 @@ def on_standards(raw: Study, acceptance: Acceptance) -> Iterator[Finding]:
         names = listing(raw.features["label"].loc[erratic], 2)
         sentence = f"Not used for the limits, because this standard varies too much: {names}."
         yield Finding("erratic_standards", "warn", sentence, features=tuple(erratic))
+
+
+def on_peaks(raw: Study, acceptance: Acceptance) -> Iterator[Finding]:
+    ids, rows = raw.samples.index, raw.active_rows
+    for measure in peak_measures(raw):
+        off = np.where(rows, acceptance.figures.table[measure.column], np.nan)
+        if np.isnan(off).all():
+            continue
+        low, high = (measure.in_words(end(off)) for end in (np.nanmin, np.nanmax))
+        sentence = f"The injections' {measure.title.lower()} ranges from {low} to {high}"
+        limit = getattr(acceptance.limits, measure.limit)
+        level: Level = "good" if limit else "info"
+        if beyond := tuple(ids[np.abs(off) > (limit or np.inf)]):
+            sentence, level = f"{sentence}; beyond the limit in {listing(beyond, 3)}", "warn"
+        yield Finding(measure.column, level, sentence + ".", beyond)
 
 
 def on_odd_batches(raw: Study, acceptance: Acceptance) -> Iterator[Finding]:

@@ -18,6 +18,7 @@ from metabodesk.core.numerics.parallel.blocks import map_blocks
 from metabodesk.core.progress import Progress
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.steps.intensities import INTENSITIES
+from metabodesk.core.study.peak_measures import peak_measures
 from metabodesk.core.study.qc_metrics import measured_linear, measured_log2, sample_metrics
 from metabodesk.core.study.standards import internal_standards
 from metabodesk.core.study.study import Study
@@ -99,6 +100,8 @@ def _injection_metrics(study: Study, progress: Progress) -> InjectionMetrics:
     table["qc_correlation"] = _correlation_with_peers(study)
     if not INTENSITIES.is_met(study):
         table[["signal_ratio", "qc_correlation"]] = np.nan
+    for measure in peak_measures(study):
+        table[measure.column] = measure.of_injections(study)
     progress(0.4)
     standard = internal_standards(study)
     table["blank_level"], table["carry_over"] = _blank_metrics(study.take_features(~standard))

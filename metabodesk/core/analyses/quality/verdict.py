@@ -63,6 +63,7 @@ class Quality(AcceptanceLimits, Analysis):
             *findings.on_outliers(suggest_outliers(context.part(2, 6))),
             *findings.on_odd_batches(raw, acceptance),
             *findings.on_standards(raw, acceptance),
+            *findings.on_peaks(raw, acceptance),
         ]
         with suppress(NotApplicable):  # the design check says what is lacking
             found += findings.on_batches(raw, BatchEffect().effects(context.part(3, 6)))

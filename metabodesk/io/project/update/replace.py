@@ -33,7 +33,11 @@ def replace_table(old: Study, recipe: Recipe, new: Study, tolerances: Tolerances
         features=feature_table(features),
         sources=new.sources + (old.sources[1:] if sheets_stay else ()),
     )
+    # A repair is on the scale of the old table, which the new one need not share.
+    if repairs := recipe.repairs:
+        recipe = replace(recipe, repairs=())
     moved, remarks = retargeted(recipe, set(study.samples.index), matching.new_ids)
+    remarks += [f"Dropped: {count(len(repairs), 'repair')} of the old values."] * bool(repairs)
     added = study.samples.index.difference(old.samples.index, sort=False)
     changes = (
         *_added_and_removed(old, study, matching.new_ids),

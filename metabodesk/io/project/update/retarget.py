@@ -8,6 +8,7 @@ from metabodesk.core.recipe.edits import Target
 from metabodesk.core.recipe.method import Method
 from metabodesk.core.recipe.parameters import Picks, parameters
 from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.recipe.repairs import Repair
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 
@@ -67,14 +68,32 @@ def retargeted(
         exclusions=follow(recipe.exclusions, "exclusion"),
         edits=follow(recipe.edits, "edit"),
         keeps=follow(recipe.keeps, "filter exception"),
+        repairs=tuple(
+            _within(r, samples)
+            for r in follow(recipe.repairs, "repair")
+            if set(r.samples) & set(samples)
+        ),
         steps=tuple(map(rename, recipe.steps)),
         analyses=tuple(map(rename, recipe.analyses)),
     )
     return moved, remarks
 
 
+def _within(repair: Repair, samples: Collection[str]) -> Repair:
+    cells = {n: v for n, v in zip(repair.samples, repair.values, strict=True) if n in samples}
+    return replace(repair, samples=tuple(cells), values=tuple(cells.values()))
+
+
 def uncovered_edits(recipe: Recipe, added: Collection[str]) -> list[str]:
     columns = dict.fromkeys(edit.column for edit in recipe.edits if edit.sample)
-    if not (columns and len(added)):
-        return []
-    return [f"You edited {listing(columns)} by hand: check that for the new injections too."]
+    remarks = []
+    if columns:
+        remarks.append(
+            f"You edited {listing(columns)} by hand: check that for the new injections too."
+        )
+    if features := [repair.feature for repair in recipe.repairs if repair.action == "integrate"]:
+        remarks.append(
+            f"You integrated {listing(features)} again. The new injections lack these values "
+            "until you link their raw files and drag the bounds once more."
+        )
+    return remarks if len(added) else []
