@@ -1,13 +1,15 @@
 """Injection order from a column of numbers or of acquisition times."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.core.numerics.arrays import Floats
 from metabodesk.io.importing.choices import OPTIONS, Choices
 from metabodesk.io.importing.questions import Answer, Question
 from metabodesk.io.importing.sheets.columns import Column
@@ -49,11 +51,7 @@ def order_from_numbers(column: Column, ids: Sequence[str]) -> list[str]:
 
 
 def order_from_times(column: Column, ids: Sequence[str], choices: Choices) -> list[str]:
-    if is_serial(column):
-        days = pd.Series([float(cell or "nan") for cell in column.cells])
-        readings: list[Floats] = [days.rank(method="min").to_numpy()]
-    else:
-        readings = [_ranks(column, ids, day_first) for day_first in _readings(column, choices)]
+    readings = [t.rank(method="min").to_numpy(float) for t in clock_times(column, ids, choices)]
     if not np.array_equal(readings[0], readings[-1], equal_nan=True):
         example = next(cell for cell in column.cells if _YEAR_LAST.match(cell))
         raise Question(
@@ -74,7 +72,16 @@ def _readings(column: Column, choices: Choices) -> list[bool]:
     return [False] if not dates or any(int(date[3]) > 12 for date in dates) else [True, False]
 
 
-def _ranks(column: Column, ids: Sequence[str], day_first: bool) -> Floats:
+def clock_times(column: Column, ids: Sequence[str], choices: Choices) -> list[pd.Series[Any]]:
+    """A column of dates as times, in UTC where a zone is given. Two readings where it is not
+    clear whether the day comes first."""
+    if is_serial(column):
+        days = pd.Series([float(cell or "nan") for cell in column.cells])
+        return [pd.to_datetime(days, unit="D", origin="1899-12-30", utc=True)]
+    return [_times(column, ids, day_first) for day_first in _readings(column, choices)]
+
+
+def _times(column: Column, ids: Sequence[str], day_first: bool) -> pd.Series[Any]:
     def year_first(date: re.Match[str]) -> str:
         day, month = (date[1], date[3]) if day_first else (date[3], date[1])
         return f"{'20' * (len(date[4]) == 2)}{date[4]}-{month:0>2}-{day:0>2}"
@@ -90,7 +97,7 @@ def _ranks(column: Column, ids: Sequence[str], day_first: bool) -> Floats:
     for name, cell, text, is_lost in zip(ids, cells, texts, times.isna(), strict=True):
         if cell and (is_lost or re.match(r"[0-9]{4}-(1[3-9]|[2-9][0-9])-", text)):
             raise UnreadableOrder(column, name, cell)
-    return times.rank(method="min").to_numpy(float)
+    return times
 
 
 class UnreadableOrder(MetaboDeskError):
