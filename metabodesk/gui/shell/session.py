@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -107,6 +108,12 @@ class Session(QObject):
         self.log += (LogEntry(" ".join([f"{verb}: {source}.", *update.changes])),)
         self._logged = update.study, update.recipe
         self._document.edit(verb, update.recipe, update.study)
+
+    def take_in(self, study: Study, follow: Callable[[Recipe], Recipe], said: str) -> None:
+        """New injections of a run that is being watched."""
+        self.log += (LogEntry(said),)
+        self._document.take_in(study, follow)
+        self._logged = study, self._document.recipe
 
     def save(self, *, ask_name: bool = False) -> bool:
         """Starts to save; False if the user gave no name."""

@@ -1,7 +1,7 @@
 """The open study, its recipe with undo, and the latest results."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
@@ -99,6 +99,21 @@ class Document(QObject):
         else:
             self._set_recipe(state.recipe)
         self.edited.emit(told)
+
+    def take_in(self, study: Study, follow: Callable[[Recipe], Recipe]) -> None:
+        """More of the same run. That is no step to undo, so the steps before it get it too, and
+        the selection and the panels stay. `follow` adapts a recipe to the new data."""
+        for stack in (self.history, self.undone):
+            stack[:] = [
+                Earlier(s.what, study, follow(s.recipe)) if s.study is self.study else s
+                for s in stack
+            ]
+        self.study, self.recipe = study, follow(self.recipe)
+        self.pipeline, self.processed = Pipeline(), None
+        self.worker.one_at_a_time = is_tight(study)
+        if not self.paused:
+            self._process()
+        self._announce()
 
     def edit_cells(self, what: str, edits: Iterable[Edit]) -> None:
         """Raises MetaboDeskError, and changes nothing, if a column cannot hold its new value."""
