@@ -44,6 +44,9 @@ class Source:
 
     path: str
     sha256: str
+    options: str = field(
+        default="", compare=False
+    )  # of a table's import, as JSON; empty if unknown
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,5 +1,6 @@
 """One import from start to end, with all that the dialog shows of it."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -207,7 +208,10 @@ def _describe(found: Found, sheets: Mapping[Book, Sequence[Sheet]]) -> Reading:
     )
     study = replace(
         study,
-        sources=tuple(each.contents.source for each in (book, *sheets)),
+        sources=(
+            replace(book.contents.source, options=json.dumps(choices.given(), default=list)),
+            *(sheet.contents.source for sheet in sheets),
+        ),
         not_acquired=not_acquired(matches),
         awaited=awaited_rows(matches, choices),
         measures={

@@ -60,7 +60,7 @@ def assert_project_is(project, name):
     assert_recipe_is(project.recipe, stored(name, "recipe.toml"))
     held = {
         "scale": asdict(study.scale),
-        "sources": [asdict(source) for source in study.sources],
+        "sources": [{k: v for k, v in asdict(source).items() if v} for source in study.sources],
         "notices": list(study.notices),
         "not_acquired": list(study.not_acquired),
         "excluded": study.samples.index[study.excluded].tolist(),
