@@ -80,7 +80,7 @@ def outliers_at_edge(
             reach = (1 + _EDGE / 2) * limits[place]
             low, high = np.fmin(low, -reach), np.fmax(high, reach)
         edge = values.clip(low, high)
-        moved |= bool((np.abs(edge - values) > 0)[study.excluded & (study.types != "blank")].any())
+        moved |= bool((np.abs(edge - values) > 0)[study.excluded & study.sample_like].any())
         placed.append(np.where(study.excluded, edge, values))
     return placed, "Distant crosses are drawn at the edge" * moved
 

@@ -21,6 +21,9 @@ T = TypeVar("T")
 TYPE_MARKS: dict[str, tuple[str, Shape, str]] = {
     "qc": ("QC", "diamond", "ink"),
     "reference": ("Reference", "square", "muted"),
+    "calibrant": ("Calibrant", "triangle", "ink"),
+    "control": ("Control", "square", "ink"),
+    "dilution": ("Diluted pool", "diamond", "faint"),
     "blank": ("Blank", "triangle", "faint"),
 }
 _MOST_CATEGORIES = 40  # past this, colours cannot be told apart and only slow the drawing

@@ -8,12 +8,11 @@ from metabodesk.core.progress import Progress
 from metabodesk.core.recipe.analysis import Analysed
 from metabodesk.core.recipe.edits import Target
 from metabodesk.core.recipe.processed import Processed, Stage, Status
-from metabodesk.core.study.metadata import as_text
+from metabodesk.core.study.metadata import TYPE_NOUNS, as_text
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 from metabodesk.report.analysis_section import analysis_title, hits
 from metabodesk.report.document import Block, Heading, Paragraph, text_table
-from metabodesk.report.summary import TYPE_NOUNS
 
 _RERUN_CELLS = 3_000_000  # how much data may go through the recipe again, for single exclusions
 _MOST_RERUNS = 8

@@ -7,13 +7,16 @@ import numpy as np
 from metabodesk.charts.notes import Note
 from metabodesk.core.numerics.arrays import Floats, Mask
 from metabodesk.core.recipe.processed import Processed, Stage, Status
+from metabodesk.core.study.metadata import TYPE_NOUNS
 from metabodesk.core.study.study import Study
-from metabodesk.core.wording import count, listing
+from metabodesk.core.wording import capitalised, count, listing
 from metabodesk.report.analysis_section import warnings_of, why_not
 from metabodesk.report.document import Block, Paragraph, Remarks, sentence, text_table
 
 _MOST_GROUPS, _MOST_BATCHES = 8, 40
-_TYPE_TITLES = {"qc": "QCs", "reference": "References", "blank": "Blanks"}
+_TYPE_TITLES = {
+    kind: capitalised(noun) + "s" for kind, noun in TYPE_NOUNS.items() if kind != "sample"
+}
 
 
 def design_blocks(processed: Processed) -> Iterator[Block]:

@@ -12,6 +12,7 @@ from metabodesk.core.analyses.univariate.findings import Comparison
 from metabodesk.core.numerics.multivariate.principal_components import PcaModel
 from metabodesk.core.recipe.analysis import Analysed
 from metabodesk.core.recipe.processed import Processed, Status
+from metabodesk.core.study.metadata import TYPE_NOUNS
 from metabodesk.core.study.study import Origin, Study
 from metabodesk.core.wording import count, listing
 from metabodesk.report.analysis_section import analysis_title, why_not
@@ -24,8 +25,6 @@ from metabodesk.report.document import (
     sentence,
     shortened,
 )
-
-TYPE_NOUNS = {"sample": "study sample", "qc": "QC", "reference": "reference", "blank": "blank"}
 
 
 def summary_section(
@@ -86,7 +85,7 @@ def _design(processed: Processed) -> str:
     batches = len(set(raw.labels("batch")) - {""})
     text = f"The study has {count(len(raw.samples), 'injection')}"
     text += f" in {batches} batches" if batches > 1 else ""
-    text += f": {listing(kinds)}."
+    text += f": {listing(kinds, len(kinds))}."
     rows = raw.types == ("sample" if (raw.types == "sample").any() else "reference")
     if groups := raw.levels("group", rows):
         labels = raw.labels("group")[rows]

@@ -41,7 +41,7 @@ def trend_scores(scene: Scene, trends: Trends) -> Chart:
     shown = scene.choice("Trend", trends.scores.columns)
     scores = trends.scores[shown.current].to_numpy()
     layout = by_order(study)
-    points = scene.sample_points(study, layout.x, scores, study.types != "blank", size=6)
+    points = scene.sample_points(study, layout.x, scores, study.sample_like, size=6)
     rows = study.study_rows
     sheet = step_input(scene).samples[rows]
     shares = {name: adjusted_r2(scores[rows, None], sheet[name])[0] for name in sheet}

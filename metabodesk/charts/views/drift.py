@@ -115,8 +115,9 @@ def _intensity_facet(
 ) -> Facet:
     if not np.isnan(rsd := nanstats.rsd(np.exp2(logs[study.rows("qc")]))):
         title += f" · QC RSD {rsd:.1f}%"
-    # Blanks lie far below, and would leave too little height for the drift.
-    return _facet(scene, study, np.where(study.types == "blank", np.nan, logs), unit, title, *extra)
+    # Blanks and calibrants lie far off, and would leave too little height for the drift.
+    shown = study.sample_like | (study.types == "control")
+    return _facet(scene, study, np.where(shown, logs, np.nan), unit, title, *extra)
 
 
 def _facet(scene: Scene, study: Study, y: Floats, unit: str, title: str, *extra: Layer) -> Facet:

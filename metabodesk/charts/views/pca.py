@@ -61,7 +61,7 @@ def pca_scores(scene: Scene, model: PcaModel) -> Chart:
     elif outline is _Outline.GROUPS:
         layers += group_ellipses(scene.categories(study, scene.look.colour_by), x, y, model.rows)
     t2 = (x**2 / model.variance[a] + y**2 / model.variance[b]) * study.active_rows
-    layers += scene.sample_points(study, x, y, study.types != "blank")
+    layers += scene.sample_points(study, x, y, study.sample_like)
     layers.append(sample_labels(study, x, y, t2 > limit, t2))
     # The few largest peaks then decide the picture.
     unlogged = ", unlogged" * (study.scale.kind == "linear" and study.before_scaling is None)
@@ -77,7 +77,7 @@ def pca_pairs(scene: Scene, model: PcaModel) -> Chart:
     scores, moved = outliers_at_edge(scene, *model.scores.T[:count])
     facets = []
     for b, a in zip(*np.tril_indices(count, -1), strict=True):
-        points = scene.sample_points(study, scores[a], scores[b], study.types != "blank", size=5)
+        points = scene.sample_points(study, scores[a], scores[b], study.sample_like, size=5)
         facets.append(Facet(bare, bare, points, f"PC{b + 1} against PC{a + 1}"))
     return Chart(tuple(facets), _caption(scene) or moved, columns=min(len(facets), 3))
 
@@ -90,7 +90,7 @@ def pca_biplot(scene: Scene, model: PcaModel) -> Chart:
     stretch = 0.9 * (np.abs(scores[model.rows]).max(0) / np.abs(loadings[top]).max(0)).min()
     (x, y), ids = stretch * loadings[top].T, study.features.index[top]
     (across, up), moved = outliers_at_edge(scene, *scores.T)
-    samples = scene.sample_points(study, across, up, study.types != "blank", size=6)
+    samples = scene.sample_points(study, across, up, study.sample_like, size=6)
     layers: tuple[Layer, ...] = (
         *(replace(points, opacity=0.55) for points in samples),
         Line(*strokes(0 * x, 0 * y, x, y), "ink", 1, name=f"Loading × {stretch:.3g}"),

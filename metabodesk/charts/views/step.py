@@ -4,6 +4,7 @@ from metabodesk.charts.notes import Note, Notes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.core.recipe.processed import Processed, Status
+from metabodesk.core.study.metadata import TYPE_NOUNS
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 
@@ -25,10 +26,14 @@ def about_step(scene: Scene, processed: Processed) -> Notes:
 
 
 def _contents(study: Study) -> list[str]:
-    nouns = {"sample": "study sample", "qc": "QC", "reference": "reference", "blank": "blank"}
-    kinds = [count(n, noun) for kind, noun in nouns.items() if (n := (study.types == kind).sum())]
+    kinds = [
+        count(n, noun) for kind, noun in TYPE_NOUNS.items() if (n := (study.types == kind).sum())
+    ]
     batches = f", in {len(study.batches):,} batches" * (len(study.batches) > 1)
     groups = study.labels("group")[study.types == "sample"]
     sizes = [f"{name} ({(groups == name).sum():,})" for name in study.levels("group")]
     no_groups = "No groups yet: name them under Samples, or add a sample sheet from the Data menu."
-    return [f"{listing(kinds)}{batches}.", f"Groups: {listing(sizes, 8)}." if sizes else no_groups]
+    return [
+        f"{listing(kinds, len(kinds))}{batches}.",
+        f"Groups: {listing(sizes, 8)}." if sizes else no_groups,
+    ]

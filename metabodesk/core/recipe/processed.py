@@ -67,7 +67,7 @@ class Processed:
     @property
     def kept_rows(self) -> Mask:
         """The injections of a result: none that is excluded and, after any step, no blank."""
-        return self.study.active_rows if self.recipe.steps else ~self.study.excluded
+        return self.study.kept_rows if self.recipe.steps else ~self.study.excluded
 
     def kept_study(self) -> Study:
         return self.study.take_samples(self.kept_rows)

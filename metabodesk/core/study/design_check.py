@@ -83,7 +83,8 @@ def _order_findings(study: Study) -> Iterator[Finding]:
 def _qc_findings(study: Study) -> Iterator[Finding]:
     qc, active = study.rows("qc"), study.active_rows
     if not qc.any():
-        yield Finding("no_qcs", "warn", "There are no QC injections, so precision is unknown.")
+        if not study.rows("control").any():
+            yield Finding("no_qcs", "warn", "There are no QC injections, so precision is unknown.")
         return
     numbers = {name: qc[rows].sum() for name, rows in study.batches.items() if active[rows].any()}
     if len(numbers) > 1:

@@ -12,7 +12,18 @@ from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.numerics.arrays import Texts
 from metabodesk.core.wording import listing
 
-TYPES = ("sample", "qc", "blank", "reference")
+TYPE_NOUNS = {
+    "sample": "study sample",
+    "qc": "QC",
+    "reference": "reference",
+    "calibrant": "calibrant",
+    "control": "control",  # of known concentration
+    "dilution": "diluted pool",
+    "blank": "blank",
+}
+TYPES = tuple(TYPE_NOUNS)
+# These differ from the samples by design, so they are processed, but nothing is fitted on them.
+KNOWN_AMOUNTS = ("calibrant", "control", "dilution")
 TEXT_COLUMNS = ("type", "batch", "group", "subject", "label")
 _NOT_AVAILABLE = ("NA", "N/A", "#N/A", "NaN", "nan", "null")
 # Leading zeros mark a code, such as 007, which must stay as it was typed.
@@ -68,7 +79,7 @@ def sample_table(table: pd.DataFrame) -> pd.DataFrame:
     if len(unknown := table.index[~table["type"].isin(TYPES)]):
         raise MetaboDeskError(
             f"Sample {unknown[0]} has the type '{table.at[unknown[0], 'type']!s}'. "
-            f"Use one of {listing(TYPES)}."
+            f"Use one of {listing(TYPES, len(TYPES))}."
         )
     if "order" in table:
         order = pd.to_numeric(table["order"], errors="coerce").astype(float)

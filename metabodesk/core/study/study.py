@@ -20,7 +20,7 @@ from metabodesk.core.numerics.arrays import Floats, Ints, Mask, Texts
 from metabodesk.core.numerics.parallel.blocks import by_rows
 from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.study.divisor import Divisor
-from metabodesk.core.study.metadata import as_texts, feature_table, sample_table, text_ids
+from metabodesk.core.study.metadata import TYPES, as_texts, feature_table, sample_table, text_ids
 from metabodesk.core.study.scale import LINEAR, LOG2, Scale
 from metabodesk.core.wording import listing, natural_key, suggestion
 
@@ -279,8 +279,18 @@ class Study:
 
     @property
     def active_rows(self) -> Mask:
-        """Everything that a result keeps: neither blank nor excluded."""
+        """Those that steps are fitted on: neither blank, nor of a known amount, nor excluded."""
         return self.rows("sample", "qc", "reference")
+
+    @property
+    def kept_rows(self) -> Mask:
+        """Everything that a result keeps: neither blank nor excluded."""
+        return self.rows(*(kind for kind in TYPES if kind != "blank"))
+
+    @property
+    def sample_like(self) -> Mask:
+        """The study samples, QCs and references, excluded ones too."""
+        return np.isin(self.types, ("sample", "qc", "reference"))
 
     @property
     def study_rows(self) -> Mask:

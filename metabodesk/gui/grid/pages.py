@@ -102,7 +102,7 @@ def values_page(processed: Processed) -> GridPage:
         study.samples.index,
         headers,
         lambda j: study.values[:, j],
-        ~study.active_rows,
+        ~study.kept_rows,
         matrix=study,
     )
 

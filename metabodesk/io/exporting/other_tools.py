@@ -34,9 +34,9 @@ class ExportLayout:
 def _metaboanalyst(study: Study, values: Floats, progress: Progress) -> Iterator[bytes]:
     """Samples in columns. Every injection needs a class, so QCs and blanks get their type.
 
-    References are left out: any other class is compared as a group, and needs three injections.
+    The other types are left out: each class is compared as a group, and needs three injections.
     """
-    classes, kept = study.labels("group"), study.types != "reference"
+    classes, kept = study.labels("group"), np.isin(study.types, ("sample", "qc", "blank"))
     classes[classes == ""] = "Sample"
     for kind, name in (("qc", "QC"), ("blank", "Blank")):
         classes[study.types == kind] = name

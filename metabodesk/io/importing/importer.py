@@ -10,6 +10,7 @@ import pandas as pd
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.progress import UNWATCHED, Progress
+from metabodesk.core.study.metadata import KNOWN_AMOUNTS, TYPE_NOUNS
 from metabodesk.core.study.scale import LINEAR, Scale
 from metabodesk.core.study.study import Origin, Study
 from metabodesk.core.wording import count, numbered, suggestion
@@ -32,7 +33,6 @@ from metabodesk.io.importing.sheets.awaited import awaited_rows, not_acquired
 from metabodesk.io.importing.sheets.columns import Description
 from metabodesk.io.importing.sheets.features import describe_features
 from metabodesk.io.importing.sheets.joining import Match, Names, join
-from metabodesk.io.importing.sheets.sample_types import TYPE_NOUNS
 from metabodesk.io.importing.sheets.samples import cut_names, describe_samples, group_candidates
 from metabodesk.io.importing.sheets.sheet import Sheet, pasted_sheet, sheets_of
 from metabodesk.io.importing.sheets.subjects import (
@@ -65,7 +65,8 @@ class Reading:
     def summary(self) -> str:
         """`72 injections (7 QC, 5 blank), 1,514 features, 2 batches`."""
         study = self.study
-        special = [f"{n:,} {noun}" for t, noun in TYPE_NOUNS.items() if (n := study.rows(t).sum())]
+        kinds = ("qc", "blank", "reference", *KNOWN_AMOUNTS)
+        special = [f"{n:,} {TYPE_NOUNS[kind]}" for kind in kinds if (n := study.rows(kind).sum())]
         parts = [
             count(len(study.samples), "injection") + f" ({', '.join(special)})" * bool(special),
             count(len(study.features), "feature"),

@@ -161,15 +161,19 @@ _QC = (
 )
 _BLANK = r"(?!.*(?:non|not))[a-z]*(?:blanks?|blk)(?:sample)?"
 _REFERENCE = r"nist|srm|ltr|biorec[a-z]*"  # not pooled from the study
-_QC_LEVELS = r"[hmlr]qc|qc(low|mid|med|high|level)[0-9]*|(low|mid|med|high)qc"
+_QC_LEVELS = r"[hml]qc|lloqqc|qc(low|mid|med|high|level)[0-9]*|(low|mid|med|high)qc"
 _QC_LEVEL_IN_NAME = re.compile(rf"(?i)(?<![a-z])({_QC_LEVELS})(?![a-z])")
 _HINT = re.compile("qc|pool|quality|blank|blk|nist|srm|ltr|biorec", re.IGNORECASE)
 _CLEAR_TYPES = {"qc": rf"{_QC}|(?:study)?pool(?:ed)?(?:sample)?", "blank": _BLANK}
+KNOWN_CONTROL = "known control"  # the bare word may name a group of the study
 _DECLARED_TYPES = {
+    "calibrant": r"(?:std)?cal(?:ibra.*|std|standard)?",
+    "control": key(KNOWN_CONTROL),
+    "dilution": r"dilut.*|[dr]qc|linearity.*",
     "reference": (
         r"ref(?:erence)?(?:material|sample)?|.*reference.*|validat(?:e|ion).*|standards?|std.*|"
-        r"cal(?:ibra.*)?|nist.*|srm.*|ltr|sst|sys(?:tem)?(?:suitability|qc)|conditioning.*|"
-        r"equilibrat.*|[cde]qc|qccond.*|dilut.*"
+        r"nist.*|srm.*|ltr|sst|sys(?:tem)?(?:suitability|qc)|conditioning.*|"
+        r"equilibrat.*|[ce]qc|qccond.*"
     ),
     "blank": r".*blank.*|wash|solvent",
     "qc": r"qc.*|.*qc|sr|.*qualitycontrol.*|.*pool.*",
@@ -194,9 +198,12 @@ def declared_types(words: Collection[str]) -> dict[str, str | None]:
     kinds = {word: declared_type(word) for word in words}
     qcs = {word: key(word) for word, kind in kinds.items() if kind == "qc"}
     # A batch QC is extracted with the samples; a technical QC is one extract, injected again.
-    lesser = _QC_LEVELS + "|tqc" * bool({"bqc", "pqc", "pooledqc"} & {*qcs.values()})
+    if {"bqc", "pqc", "pooledqc"} & {*qcs.values()}:
+        kinds |= {word: "reference" for word, short in qcs.items() if short == "tqc"}
     if len(qcs) > 1:
-        kinds |= {word: "reference" for word, short in qcs.items() if re.fullmatch(lesser, short)}
+        kinds |= {word: "control" for word, short in qcs.items() if re.fullmatch(_QC_LEVELS, short)}
+    if "calibrant" in kinds.values():  # elsewhere, the controls are a group of the study
+        kinds |= {word: "control" for word in words if key(word) == "control"}
     return kinds
 
 
@@ -222,7 +229,11 @@ def type_in_name(name: str) -> str | None:
         return "blank"
     # System checks and dilutions are called QC too, but a drift must not be fitted to them.
     if "qc" in found or any(word.endswith("qc") for word in words):
-        special = r"(?:auto|sys|[cde])qc|cond(?:itioning)?|dil(?:ution)?|sst"
+        if any(re.fullmatch("[dr]qc|dil(?:ution)?", w) for w in words) or re.search(
+            "[0-9] ?%", name
+        ):
+            return "dilution"
+        special = r"(?:auto|sys|[ce])qc|cond(?:itioning)?|sst"
         if any(re.fullmatch(special, word) for word in words):
             return "reference"
     if "qc" in found or _QC_LEVEL_IN_NAME.search(name):

@@ -246,8 +246,8 @@ def test_namesakes_can_be_repeats_of_one_sample(table):
 @pytest.mark.parametrize(
     ("names", "types"),
     [
-        ("PQC01 018_TQC_2 CalA Calf_1", "qc reference reference sample"),
-        ("QC_Low_1 QC_High_1 QC_pool_1 S1", "reference reference qc sample"),
+        ("PQC01 018_TQC_2 CalA Calf_1", "qc reference calibrant sample"),
+        ("QC_Low_1 QC_High_1 QC_pool_1 S1", "control control qc sample"),
         ("CAL27_1 CAL27_2 STD_1 HFD_1", "sample sample sample sample"),
         ("TQC1 TQC2 NIST_1 S1", "qc qc reference sample"),
     ],

@@ -256,9 +256,9 @@ def test_a_flag_column_marks_the_qcs_unless_it_says_who_passed(files):
 @pytest.mark.parametrize(
     ("words", "types"),
     [
-        ("BQC TQC RQC SBLK SPL", "qc reference reference blank sample"),
+        ("BQC TQC RQC SBLK SPL", "qc reference dilution blank sample"),
         ("TQC TQC LTR PBLK SPL", "qc qc reference blank sample"),
-        ("LQC HQC CAL UBLK SPL", "reference reference reference blank sample"),
+        ("LQC HQC CAL UBLK SPL", "control control calibrant blank sample"),
     ],
 )
 def test_only_one_material_is_the_qc(files, words, types):

@@ -48,7 +48,7 @@ def pca_distances(scene: Scene, model: PcaModel) -> Chart:
     layers: tuple[Layer, ...] = (
         Guide("x", model.t2_limit()),
         Guide("y", model.distance_limit()),
-        *scene.sample_points(study, x, y, study.types != "blank"),
+        *scene.sample_points(study, x, y, study.sample_like),
         sample_labels(study, x, y, excess > 1, excess),
     )
     across = Axis(f"Hotelling's T² on {count(len(model.variance), 'component')}")
@@ -97,7 +97,7 @@ def pca_residuals(scene: Scene, model: PcaModel) -> Chart:
     layers: tuple[Layer, ...] = (
         *(batch_spans(study) if ordered else ()),
         Guide("y", limit, "95%"),
-        *scene.sample_points(study, x, y, study.types != "blank"),
+        *scene.sample_points(study, x, y, study.sample_like),
     )
     across = Axis("Injection order" if ordered else "Sample", per_injection=True)
     return Chart.single(across, Axis("Residual SD / median"), layers, moved, choices)

@@ -155,7 +155,7 @@ def injection_drop(scene: Scene, check: InjectionCheck) -> Chart:
     places = _placed(criterion, criterion.figures)
     limit = float(_placed(criterion, criterion.limit))
     places[np.isinf(places)] = max(places[np.isfinite(places)].max(), limit) + 0.5
-    counted = places[step_input(scene).types != "blank"]
+    counted = places[step_input(scene).sample_like]
     low, high = min(counted.min(), 0) - 0.15, max(counted.max(), limit) + 0.3
     axis = Axis("Times below the run", limits=(low, high), inverted=True, numbering=Numbering.LOG10)
     caption = "Each injection's median ratio to the run's typical spectrum"
@@ -174,7 +174,7 @@ def _injections(scene: Scene, criterion: Criterion, y: Floats, axis: Axis, capti
     study, judged = scene.study, step_input(scene).active_rows
     layout = arrange(scene, study)
     layers: tuple[Layer, ...] = (
-        *scene.sample_points(study, layout.x, y, study.types != "blank", size=5.5),
+        *scene.sample_points(study, layout.x, y, study.sample_like, size=5.5),
         sample_labels(study, layout.x, y, judged & criterion.fails(), y),
         _guide(criterion, "y", judged, "injection"),
     )

@@ -31,7 +31,7 @@ def on_injections(raw: Study, acceptance: Acceptance) -> Iterator[Finding]:
         yield Finding("not_acquired", "info", sentence)
     ids, reasons = raw.samples.index, acceptance.reasons()
     for judged, noun, name in (
-        (raw.active_rows, "injection", "limits"),
+        (raw.kept_rows, "injection", "limits"),
         (raw.rows("blank"), "blank", "blanks"),
     ):
         rows = raw.in_run_order(judged)

@@ -108,7 +108,8 @@ def _injection_metrics(study: Study, progress: Progress) -> InjectionMetrics:
 
     # A standard that was not found is as far off as it can be.
     levels = np.nan_to_num(measured_linear(study, np.s_[:, standard]))
-    deviations = 100 * (nanstats.ratio(levels, typical(study, levels)) - 1)
+    usual = typical(study, levels, also=("calibrant", "control"))
+    deviations = 100 * (nanstats.ratio(levels, usual) - 1)
     progress(0.7)
     qcs = study.in_run_order(study.types == "qc")
     logs, ids = measured_log2(study, qcs), study.samples.index[qcs]

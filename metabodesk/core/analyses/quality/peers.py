@@ -26,10 +26,13 @@ def peer_groups(study: Study, kind: str) -> Iterator[tuple[Ints, Mask]]:
             yield judged, enough[0]
 
 
-def typical(study: Study, values: Floats) -> Floats:
-    """For each injection, the median of `values` among its peers. Blanks have none."""
+def typical(study: Study, values: Floats, also: tuple[str, ...] = ()) -> Floats:
+    """For each injection, the median of `values` among its peers.
+
+    Blanks have none. Nor do injections of a known amount, unless their type is among `also`.
+    """
     found = np.full(values.shape, np.nan)
-    for kind in ("sample", "qc", "reference"):
+    for kind in ("sample", "qc", "reference", *also):
         for rows, peers in peer_groups(study, kind):
             found[rows] = nanstats.median(values[peers])
     return found

@@ -43,7 +43,7 @@ def gap_warnings(share: float) -> dict[str, str]:
 
 @dataclass(frozen=True, kw_only=True)
 class Imputer(ForIntensities, Step[Filling]):
-    """Blanks keep their gaps."""
+    """Blanks and injections of a known amount keep their gaps."""
 
     phase: ClassVar = Phase.IMPUTE
     requires: ClassVar = (UNSCALED,)

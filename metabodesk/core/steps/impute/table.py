@@ -17,7 +17,7 @@ from metabodesk.core.study.study import Origin, Study
 
 @dataclass(frozen=True, eq=False)
 class GappyTable:
-    """Autoscaled logs without the blanks. Rows are in run order, with the excluded ones last.
+    """Autoscaled logs of samples, QCs and references, in run order with the excluded ones last.
 
     Gaps are listed row by row. Those of a feature that no fitted row has are not among them.
     """
@@ -37,7 +37,7 @@ class GappyTable:
 
     @classmethod
     def of(cls, study: Study, context: Context) -> GappyTable:
-        order = study.in_run_order(study.types != "blank")
+        order = study.in_run_order(study.sample_like)
         rows = order[np.argsort(study.excluded[order], kind="stable")]
         fitted, scale = int(study.active_rows.sum()), logarithmic_scale(study)
         scaled = np.empty((len(rows), len(study.features)), np.float32)

@@ -1,14 +1,16 @@
-"""Which injections are QCs, blanks and references."""
+"""Which injections are QCs, blanks, references, calibrants and so on."""
 
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import product
 
+from metabodesk.core.study.metadata import TYPE_NOUNS
 from metabodesk.core.wording import count, listing
 from metabodesk.io.importing.choices import Choices, remedy
 from metabodesk.io.importing.sheets.columns import Column, Description
 from metabodesk.io.importing.vocabulary import (
+    KNOWN_CONTROL,
     REMARKS,
     SAMPLE_IDS,
     SAMPLE_SPELLINGS,
@@ -23,9 +25,10 @@ from metabodesk.io.importing.vocabulary import (
 from metabodesk.io.name_matching import base_name
 
 _FLAGS = {"qc": "qc", "isqc": "qc", "blank": "blank", "isblank": "blank"}
-_CALIBRANT = re.compile(r"(?i:cal|calib[a-z]*|std|standard)[\W_]*([0-9]|[A-H]\b|[Mm]ix)")
+_CALIBRANT = re.compile(
+    r"(?i:cal|calib[a-z]*|std|standard)[\W_]*([0-9]|[A-H]\b|(?P<mixture>[Mm]ix))"
+)
 _YES = ("1", "true", "yes", "y", "x")
-TYPE_NOUNS = {"qc": "QC", "blank": "blank", "reference": "reference"}
 
 
 def find_types(known: Description, ids: Sequence[str], choices: Choices) -> list[str]:
@@ -72,11 +75,12 @@ def find_types(known: Description, ids: Sequence[str], choices: Choices) -> list
         fill(kinds, f"the sample names {remedy('no_types_from_names')}")
         fill(_calibrants(known, ids), f"names such as Cal1 {remedy('no_types_from_names')}")
         if others := _one_material(types, undeclared, ids):
-            for row in others:
-                types[row] = "reference"
+            for row, kind in others.items():
+                types[row] = kind
             known.notices.append(
                 f"Of the QCs, {listing([ids[row] for row in others], 3)} are named like other "
-                "materials, and so were read as references."
+                "materials, and so were read as "
+                f"{listing(sorted({f'{TYPE_NOUNS[kind]}s' for kind in others.values()}))}."
             )
     known.declared_types = types
     return [kind or "sample" for kind in types]
@@ -87,22 +91,25 @@ def _calibrants(known: Description, ids: Sequence[str]) -> list[str | None]:
     groups = known.candidates("group", SAMPLE_SPELLINGS["group"] + STAND_INS["group"])
     labels = groups[0].cells if groups else [""] * len(ids)
     found = [
-        bool(_CALIBRANT.match(base_name(name)))
-        and (not label or declared_type(label) == "reference")
+        ("reference" if named["mixture"] else "calibrant")
+        if (named := _CALIBRANT.match(base_name(name)))
+        and (not label or declared_type(label) in ("reference", "calibrant"))
+        else None
         for name, label in zip(ids, labels, strict=True)
     ]
-    return ["reference" if is_one and 2 * sum(found) < len(ids) else None for is_one in found]
+    return found if 2 * found.count(None) > len(ids) else [None] * len(ids)
 
 
-def _one_material(types: list[str], rows: Collection[int], ids: Sequence[str]) -> list[int]:
-    """Those of these QCs that their names show to be of another material than the rest."""
+def _one_material(types: list[str], rows: Collection[int], ids: Sequence[str]) -> dict[int, str]:
+    """Those of these QCs that their names show to be of another material, with their types."""
     names = {row: base_name(ids[row]) for row in rows if types[row] == "qc"}
     words = {row: qc_word(name) for row, name in names.items()}
     kinds = declared_types(set(words.values()))
     # Labs mark a bought plasma as QC too.
     bought = [row for row, name in names.items() if type_in_name(name) == "reference"]
-    levels = [row for row, word in words.items() if kinds[word] == "reference"]
-    return sorted({*levels, *bought * (len(bought) < len(names))})
+    found = dict.fromkeys(bought * (len(bought) < len(names)), "reference")
+    found |= {row: kind for row, word in words.items() if (kind := kinds[word]) and kind != "qc"}
+    return dict(sorted(found.items()))
 
 
 def _declared(known: Description, column: Column) -> list[str]:
@@ -116,7 +123,8 @@ def _declared(known: Description, column: Column) -> list[str]:
     if unknown:
         known.notices.append(
             f"{listing(repr(word) for word in unknown)} in the column '{column.name}' "
-            "was read as a study sample. The other types are qc, blank and reference."
+            "was read as a study sample. The other types are qc, blank, reference, calibrant, "
+            f"{KNOWN_CONTROL} and dilution."
         )
     # `Unknown` is a sequence's default, and so gives no type.
     return [
@@ -136,4 +144,4 @@ def _class_na(known: Description) -> list[str | None]:
 def _linearity_series(known: Description) -> list[str | None]:
     """nPYc calls a dilution series `Study Pool`, like its QCs, and tells them apart by role."""
     roles = next((column.written for column in known.columns if column.key == "assayrole"), [])
-    return ["reference" if key(role) == "linearityreference" else None for role in roles]
+    return ["dilution" if key(role) == "linearityreference" else None for role in roles]

@@ -8,25 +8,23 @@ from dataclasses import replace
 import numpy as np
 
 from metabodesk.core.numerics.arrays import Floats, Mask
-from metabodesk.core.wording import count
+from metabodesk.core.study.metadata import KNOWN_AMOUNTS, TYPE_NOUNS
+from metabodesk.core.wording import count, listing
 from metabodesk.io.importing.cells.feature_table import FeatureTable
-from metabodesk.io.importing.vocabulary import declared_types, key
+from metabodesk.io.importing.vocabulary import KNOWN_CONTROL, declared_types, key, type_in_name
 
 # The headers under which a layout hands over its columns.
 EXPORTED_TYPE, LEVEL = "Type in the export", "Level"
 COMPOUND_TYPE, STANDARD = "Compound type", "ISTD name"
 
 _IS_STANDARD = re.compile(r"true|istd|.*(internal|surrogate|global) ?standards?", re.IGNORECASE)
-# Levels and dilutions of a QC, which are not one material.
-_QC_LEVEL = re.compile(
-    r"(?i)(?<![a-z])([lmh]qc|qc[ _-]?(low|mid|med|high)|(low|mid|high)[ _-]?qc)|[0-9] ?%"
-)
+# Levels of a QC, which are not one material.
+_QC_LEVEL = re.compile(r"(?i)(?<![a-z])([lmh]qc|qc[ _-]?(low|mid|med|high)|(low|mid|high)[ _-]?qc)")
 _TYPES = {
     "blank": r".*blank.*|.?blk|zero(sample)?|solvent",
-    "reference": (
-        r"(qc|referenceqc)level[0-9]+|standardl[0-9]+|(chk|qc)std|cc|.*check|.*spike.*|recovery|"
-        r"[hmlr]qc|referenceqc"
-    ),
+    "calibrant": r"(standard|std)(l[0-9]+|calcpoint|bracket|update|clear)?(sample)?",
+    "control": r"qclevel[0-9]+|(chk|qc)std|cc|[hml]qc|control",
+    "reference": r"referenceqc(level[0-9]+)?|.*check|.*spike.*|recovery",
     "": r"(unknown)?(sample)?|analyte|specimen|na",  # defaults, which leave it to the names
 }
 
@@ -47,14 +45,13 @@ def as_panel(table: FeatureTable, qualifiers: Mapping[int, int] | None = None) -
         is_analyte &= ~np.array(is_standard)
     is_known = np.sum(nominal[:, is_analyte] > 0, axis=1) > 0
     types = _injection_types(table, is_known)
-    if (is_reference := np.array(types) == "reference").any() and nominal.size:
-        measures["nominal"] = np.where(is_reference[:, None], nominal, np.nan)
-    notices = table.notices
-    if is_reference.any():
-        notices += (
-            f"Read {count(is_reference.sum(), 'injection')} as references: calibrants, controls "
-            "of known concentration, and any QCs that are not the study's pool.",
-        )
+    if (has_amount := np.isin(types, ("calibrant", "control"))).any() and nominal.size:
+        measures["nominal"] = np.where(has_amount[:, None], nominal, np.nan)
+    notices, kinds = table.notices, (*KNOWN_AMOUNTS, "reference")
+    if special := [count(n, TYPE_NOUNS[kind]) for kind in kinds if (n := types.count(kind))]:
+        notices += (f"Read {listing(special)}. These are not taken for the study's pooled QCs.",)
+    if "control" in types and "calibrant" not in types:
+        types = [KNOWN_CONTROL if kind == "control" else kind for kind in types]
     samples = {**table.samples, "Injection type": types}
     return replace(table, samples=samples, features=features, measures=measures, notices=notices)
 
@@ -62,7 +59,10 @@ def as_panel(table: FeatureTable, qualifiers: Mapping[int, int] | None = None) -
 def _injection_types(table: FeatureTable, is_known: Mask) -> list[str]:
     """Drift is fitted to the QCs, so that only one material may be `qc`."""
     if not (words := table.samples.get(EXPORTED_TYPE)):
-        return ["reference" * known for known in is_known.tolist()]
+        return [
+            ("control" if "qc" in name.casefold() else "calibrant") * known
+            for name, known in zip(table.sample_ids, is_known.tolist(), strict=True)
+        ]
     kinds = {word: _kind(word, usual) for word, usual in declared_types(set(words)).items()}
     levels = table.samples.get(LEVEL, [""] * len(words))
     is_qc = np.array([kinds[word] == "qc" for word in words])
@@ -70,8 +70,10 @@ def _injection_types(table: FeatureTable, is_known: Mask) -> list[str]:
     is_control = is_known | [bool(_QC_LEVEL.search(name)) for name in table.sample_ids]
     if len(set(np.array(levels)[is_qc])) > 1:
         is_control |= has_level
-    pairs = zip(words, is_qc & is_control, strict=True)
-    return ["reference" if control else kinds[word] for word, control in pairs]
+    types = np.where(is_qc & is_control, "control", np.array([kinds[w] for w in words], object))
+    is_diluted = np.array([type_in_name(name) == "dilution" for name in table.sample_ids])
+    types[is_diluted & (is_qc | (types == "reference"))] = "dilution"
+    return list(types)
 
 
 def _kind(word: str, usual: str | None) -> str:
