@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from metabodesk.io.project.project_file import Project as Project
     from metabodesk.io.project.project_file import load_project as load_project
     from metabodesk.io.project.project_file import save_project as save_project
+    from metabodesk.io.raw.extraction import extract as extract
+    from metabodesk.io.raw.reader import read_raw as read_raw
     from metabodesk.report.build import write_report as write_report
     from metabodesk.report.workbook import write_workbook as write_workbook
 
@@ -42,9 +44,11 @@ _HOMES = {
     "Step": "core.recipe.step",
     "StepResult": "core.recipe.step",
     "Study": "core.study.study",
+    "extract": "io.raw.extraction",
     "load_project": "io.project.project_file",
     "param": "core.recipe.parameters",
     "read": "io.importing.reader",
+    "read_raw": "io.raw.reader",
     "run": "core.engine.pipeline",
     "save_project": "io.project.project_file",
     "write_report": "report.build",

@@ -16,6 +16,7 @@ def log_folder(tmp_path_factory):
         # For programs that a test starts, on Linux and on Windows.
         patch.setenv("XDG_STATE_HOME", str(home))
         patch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(home))
+        patch.setenv("METABODESK_RAW_INDEX", str(tmp_path_factory.mktemp("raw index")))
         patch.setattr("metabodesk.gui.state.errors.user_log_path", lambda *_, **__: home)
         yield home
 

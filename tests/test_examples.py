@@ -3,14 +3,18 @@
 import doctest
 import inspect
 import re
+from datetime import datetime
 from enum import Enum
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import metabodesk as md
+from metabodesk.core.planning.raw_signal import Scan
 from metabodesk.core.resources import MANUAL
+from metabodesk.io.exporting.mzml import write_mzml
 from tests.support import small_frames
 
 
@@ -42,6 +46,11 @@ def study_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for frame, name in zip(small_frames(), ("table.csv", "samples.csv"), strict=True):
         frame.to_csv(name, index_label="sample")
+    peak = [
+        Scan(s, np.array([205.0972]), np.exp([9 - (s - 120) ** 2 / 18])) for s in range(100, 140)
+    ]
+    write_mzml(Path("raw/QC_01.mzML"), peak, datetime(2024, 3, 4))
+    Path("compounds.csv").write_text("name,mz,rt\ntryptophan,205.0972,2.1\n")
 
 
 @pytest.mark.parametrize("name", PUBLIC)

@@ -9,6 +9,7 @@ from metabodesk.core.errors import OUT_OF_MEMORY, MetaboDeskError
 
 COMMANDS = {
     "run": "take a study through a recipe and write the results",
+    "extract": "integrate a list of compounds in raw files",
     "simulate": "write a simulated study and its truth",
     "plan": "lay out a run from a sample sheet",
     "power": "find how many samples a group needs",

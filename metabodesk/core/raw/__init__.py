@@ -1,0 +1,1 @@
+"""Raw runs, their chromatograms, and the integration of peaks."""

@@ -1,0 +1,1 @@
+"""Raw files: mzML, mzXML and ANDI netCDF, their index on disk, and extraction from them."""
