@@ -59,6 +59,7 @@ class Alignment:
     time_shifts: Runs x `knots`, in minutes; positive is later.
     mass_shifts: For each run, in ppm; 0 at unit resolution.
     shared: For each run, how many landmarks these rest on. With none, its shifts are 0.
+    doubt: For each run, the minutes by which single landmarks stray from its shift; else infinite.
     peak_width: The landmarks' usual width at half height, in minutes; NaN without any.
     """
 
@@ -66,6 +67,7 @@ class Alignment:
     time_shifts: Floats
     mass_shifts: Floats
     shared: NDArray[np.int_]
+    doubt: Floats
     peak_width: float
 
     def at(self, time: float) -> Floats:
@@ -84,9 +86,11 @@ def align(runs: Sequence[Run]) -> Alignment:
     marks = [landmarks_of(run) for run in runs]
     every = np.concatenate([np.empty(0, LANDMARK), *marks])
     time_shifts, mass_shifts = np.zeros((len(runs), _KNOTS)), np.zeros(len(runs))
-    shared = np.zeros(len(runs), int)
+    shared, doubt = np.zeros(len(runs), int), np.full(len(runs), np.inf)
     if not len(every):
-        return Alignment(np.arange(_KNOTS, dtype=float), time_shifts, mass_shifts, shared, np.nan)
+        return Alignment(
+            np.arange(_KNOTS, dtype=float), time_shifts, mass_shifts, shared, doubt, np.nan
+        )
     width = float(np.median(every["width"]))
     knots = np.linspace(every["rt"].min(), every["rt"].max() + width, _KNOTS)
     is_unit = is_unit_resolution(runs)
@@ -96,11 +100,13 @@ def align(runs: Sequence[Run]) -> Alignment:
         if len(pairs := _pairs(reference, own, is_unit, width)) >= _FEWEST_SHARED:
             times, lags, ppm = pairs.T
             time_shifts[row] = _local_medians(knots, times, lags)
+            doubt[row] = np.quantile(np.abs(lags - np.interp(times, knots, time_shifts[row])), 0.95)
             mass_shifts[row], shared[row] = 0 if is_unit else np.median(ppm), len(pairs)
     if (known := shared > 0).any():
         time_shifts[known] -= np.median(time_shifts[known], axis=0)
         mass_shifts[known] -= np.median(mass_shifts[known])
-    return Alignment(knots, time_shifts, mass_shifts, shared, width)
+        doubt[known] = np.maximum(doubt[known], np.median(doubt[known]))  # the reference's is 0
+    return Alignment(knots, time_shifts, mass_shifts, shared, doubt, width)
 
 
 def _pairs(

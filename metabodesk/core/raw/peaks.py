@@ -4,21 +4,19 @@ The runs' chromatograms are laid on one time axis and averaged. The peak and its
 in that average, so that every run gives the same part of the same peak, also where it is faint.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.raw.overlay import SIGNAL_TO_NOISE, Overlay, vertex
 from metabodesk.core.raw.shape import area_between, half_height
 from metabodesk.core.raw.traces import Trace
 
-_MOST_STEPS = 4000
-_SIGNAL_TO_NOISE = 3
-_FEWEST_SCANS = 3  # in a row, with signal
-_FOOT = 0.005  # of the height: where a peak ends, if no valley comes first
+_FOOT = 0.005  # of the height: a flank this low, or this flat, has ended
 _VALLEY = 0.1  # of the lower of two tops: how deep a dip must be to part them
 _WIDEST = 4  # widths at half height, from the apex to a bound
+_BESIDE = 2  # widths beyond the bounds, in which the baseline must be touched
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,106 +43,41 @@ class Peaks:
     found: Mask
 
 
-class Overlay:
-    """Chromatograms on the median run's time axis, smoothed, above their baselines.
+def find_peaks(overlay: Overlay, mz: float, rt: float, window: float, doubt: Floats) -> Peaks:
+    """The peak nearest `rt`, within `window` minutes of it.
 
-    shifts: Each run's lag in minutes, as far as it is known. width: A usual peak's.
+    doubt: For each run, by how many minutes its known shift may be wrong for one compound.
     """
-
-    def __init__(self, traces: Sequence[Trace], shifts: Floats, width: float) -> None:
-        from scipy.ndimage import gaussian_filter1d
-
-        self.traces, self.shifts = traces, shifts
-        rows = [row for row, trace in enumerate(traces) if len(trace.times) > 1]
-        ends = np.array([traces[row].times[[0, -1]] - shifts[row] for row in rows] or [[0, 1]])
-        steps = np.diff(ends)[:, 0] / [len(traces[row].times) - 1 for row in rows] if rows else [1]
-        span = ends.max() - ends.min()
-        self.step = max(float(np.median(steps)), span / _MOST_STEPS, 1e-6)
-        self.grid = ends.min() + self.step * np.arange(int(span / self.step) + 2)
-        self.width = max(width if width > 0 else 6 * self.step, 2 * self.step)
-        raw = np.zeros((len(traces), len(self.grid)))
-        self.baseline, self.noise = np.zeros((2, len(traces)))
-        for row in rows:
-            times, intensity = traces[row].times, traces[row].intensity
-            self.baseline[row], self.noise[row] = _background(intensity)
-            raw[row] = np.interp(
-                self.grid + shifts[row], times, intensity - self.baseline[row], 0, 0
-            )
-        self.signal = gaussian_filter1d(raw, max(self.width / self.step / 7, 0.6), mode="nearest")
-
-    def average(self, signal: Floats, span: slice) -> tuple[Floats, float]:
-        """The mean and its noise. A strong run counts more, but not in proportion."""
-        tops = signal[:, span].max(axis=1, initial=0)
-        weights = (tops > 0) / np.sqrt(np.where(tops > 0, tops, 1))
-        return weights @ signal, float(np.sqrt(weights**2 @ self.noise**2))
-
-    def span(self, start: float, end: float) -> slice:
-        return slice(self.grid.searchsorted(start), self.grid.searchsorted(end, "right"))
-
-    def lags(self, span: slice, reach: float) -> Floats:
-        """How many more minutes each run lags behind the average in `span`, up to `reach`."""
-        most = max(round(reach / self.step), 1)
-        padded = np.pad(self.signal, ((0, 0), (most, most)))
-        moved = np.lib.stride_tricks.sliding_window_view(padded, len(self.grid), axis=1)[..., span]
-        lags = np.zeros(len(padded))
-        if moved.shape[2] < 3:
-            return lags
-        rows, offsets = np.arange(len(padded)), np.arange(-most, most + 1)
-        for _ in range(2):
-            template = self.average(moved[rows, np.round(lags).astype(int) + most], slice(None))[0]
-            match = moved @ (template - template.mean()) * (1 - 0.3 * (offsets / most) ** 2)
-            best = match.argmax(axis=1)
-            inner = np.clip(best, 1, 2 * most - 1)
-            before, top, after = (match[rows, inner + side] for side in (-1, 0, 1))
-            # Noise would find a match somewhere, and a slope has none within reach.
-            is_clear = (best == inner) & (2 * top > before + after)
-            is_clear &= moved[rows, best].max(axis=1) > _SIGNAL_TO_NOISE * self.noise
-            between = (after - before) / np.where(is_clear, 2 * (2 * top - before - after), np.inf)
-            lags = np.where(is_clear, offsets[best] + between, 0)
-        if is_clear.any():
-            lags[is_clear] -= np.median(lags[is_clear])
-        return lags * self.step
-
-    def moved(self, lags: Floats) -> Floats:
-        pairs = zip(lags, self.signal, strict=True)
-        return np.array([np.interp(self.grid + lag, self.grid, row) for lag, row in pairs])
-
-
-def _background(intensity: Floats) -> tuple[float, float]:
-    """The baseline and the noise around it, from the quieter part of a chromatogram."""
-    ranked = np.sort(intensity)
-    steps = np.sort(np.abs(intensity[1:] - intensity[:-1]))
-    noise = steps[len(steps) // 4] / 0.45  # that quantile of the steps, for a normal noise of 1
-    quiet = ranked[: ranked.searchsorted(ranked[len(ranked) // 5] + 3 * noise, "right")]
-    return float(quiet[len(quiet) // 2]), float(noise)
-
-
-def find_peaks(overlay: Overlay, mz: float, rt: float | None, window: float) -> Peaks:
-    """The peak nearest `rt`, within `window` minutes of it; without `rt`, the tallest."""
-    sought = slice(0, None) if rt is None else overlay.span(rt - window, rt + window)
-    apex = _choose(overlay, *overlay.average(overlay.signal, sought), rt, window)
+    _match(overlay, rt - window, rt + window, np.minimum(doubt, window))
+    apex = _choose(overlay, rt, window)
     if apex is None:
-        middle = float(overlay.grid.mean()) if rt is None else rt
-        reach = 1.5 * overlay.width
-        return measure(
-            overlay, mz, middle - reach + overlay.shifts, middle + reach + overlay.shifts
-        )
-    top = overlay.span(*(overlay.grid[apex] + overlay.width * np.array([-0.5, 0.5])))
-    first, last = _bounds(overlay, *overlay.average(overlay.signal, top), apex)
-    lags = overlay.lags(slice(first, last + 1), 1.5 * overlay.width)
-    average, noise = overlay.average(overlay.moved(lags), top)
-    first, last = _bounds(overlay, average, noise, first + int(average[first : last + 1].argmax()))
-    shifts = overlay.shifts + lags
-    return measure(overlay, mz, overlay.grid[first] + shifts, overlay.grid[last] + shifts)
+        start, end = rt - 1.5 * overlay.width, rt + 1.5 * overlay.width
+    else:
+        top = overlay.span(*(overlay.grid[apex] + overlay.width * np.array([-0.5, 0.5])))
+        first, last = _bounds(overlay, *overlay.average(top), apex)
+        near = np.full(len(doubt), overlay.width / 2)
+        overlay.move(slice(first, last + 1), near, near)
+        average, noise = overlay.average(top)
+        apex = top.start + int(average[top].argmax())
+        start, end = overlay.grid[list(_bounds(overlay, average, noise, apex))]
+    return measure(overlay, mz, start + overlay.shifts, end + overlay.shifts)
 
 
-def integrate(overlay: Overlay, mz: float, start: float, end: float, anchor: int | None) -> Peaks:
+def integrate(
+    overlay: Overlay, mz: float, start: float, end: float, doubt: Floats, anchor: int | None
+) -> Peaks:
     """Between these bounds, moved with each run. They are as given in the run `anchor`."""
     known = 0 if anchor is None else overlay.shifts[anchor]
-    span = overlay.span(start - known - overlay.width / 2, end - known + overlay.width / 2)
-    shifts = overlay.shifts + overlay.lags(span, 1.5 * overlay.width)
-    shifts -= 0 if anchor is None else shifts[anchor]
+    _match(overlay, start - known, end - known, doubt)
+    shifts = overlay.shifts - (0 if anchor is None else overlay.shifts[anchor])
     return measure(overlay, mz, start + shifts, end + shifts)
+
+
+def _match(overlay: Overlay, start: float, end: float, doubt: Floats) -> None:
+    """With the neighbours in view, so that one is not moved into the place of an absent peak."""
+    likely = np.maximum(doubt, overlay.width / 2)
+    reach = np.maximum(2 * doubt, 2 * overlay.width)
+    overlay.move(overlay.span(start - 2 * overlay.width, end + 2 * overlay.width), likely, reach)
 
 
 def _tops(average: Floats, noise: float) -> tuple[Ints, Floats]:
@@ -157,82 +90,81 @@ def _tops(average: Floats, noise: float) -> tuple[Ints, Floats]:
     return tops[clear], rises[clear]
 
 
-def _choose(
-    overlay: Overlay, average: Floats, noise: float, rt: float | None, window: float
-) -> int | None:
+def _choose(overlay: Overlay, rt: float, window: float) -> int | None:
     """A peak at the expected time wins over a neighbour, unless it is a speck beside it."""
-    tops, rises = _tops(average, noise)
-    apart = np.zeros(len(tops)) if rt is None else np.abs(overlay.grid[tops] - rt)
-    scores = np.sqrt(rises) / (1 + (apart / overlay.width * 1.5) ** 2) * (apart <= window)
+    tops, rises = _tops(*overlay.average(overlay.span(rt - window, rt + window)))
+    apart = np.abs(overlay.grid[tops] - rt)
+    scores = np.sqrt(rises) / (1 + (1.5 * apart / overlay.width) ** 2) * (apart <= window)
     return int(tops[scores.argmax()]) if scores.any() else None
 
 
 def _bounds(overlay: Overlay, average: Floats, noise: float, apex: int) -> tuple[int, int]:
     """Out from the apex to the peak's foot, or to the valley before the next peak."""
     start, end = half_height(overlay.grid, average, apex)
-    reach = max(round(_WIDEST * (end - start) / overlay.step), 2)
+    width, height = (end - start) / overlay.step, average[apex]
     tops, rises = _tops(average, noise)
-    tops = tops[rises > 2 * _FOOT * average[apex]]
+    tops, ahead = tops[rises > 2 * _FOOT * height], max(round(width / 4), 1)
     found = []
     for side in (-1, 1):
-        flank = average[apex::side][: reach + 1]
-        beyond = (tops - apex) * side
-        if (beyond := beyond[beyond > 0]).size:
-            flank = flank[: average[apex::side][: beyond.min()].argmin() + 1]
-        low = np.flatnonzero(flank <= _FOOT * average[apex])
-        found.append(apex + side * int(low[0] if len(low) else flank.argmin()))
+        flank, beyond = average[apex::side], (tops - apex) * side
+        if (beyond := beyond[beyond > width / 4]).size:
+            flank = flank[: flank[: beyond.min()].argmin() + 1]
+        flank = flank[: max(round(_WIDEST * width), 2) + 1]
+        still_to_fall = flank - flank[np.minimum(np.arange(len(flank)) + ahead, len(flank) - 1)]
+        is_flat = (still_to_fall + noise <= 2 * _FOOT * height) & (flank < height / 4)
+        ends = np.flatnonzero(is_flat | (flank <= _FOOT * height))
+        found.append(apex + side * int(ends[0] if len(ends) else flank.argmin()))
     return found[0], found[1]
 
 
 def measure(overlay: Overlay, mz: float, starts: Floats, ends: Floats) -> Peaks:
     """Between each run's own bounds. The mass error is against `mz`."""
-    table = np.full((len(starts), 5), np.nan)
-    for row, trace in enumerate(overlay.traces):
-        table[row] = _measure_one(overlay, row, trace, starts[row], ends[row])
-    area, height, rt, width, measured = table.T
-    error = (measured / mz - 1) * 1e6
-    found = ~np.isnan(rt)
-    return Peaks(starts, ends, area, overlay.baseline, height, rt, width, measured, error, found)
+    level, rt = _apexes(overlay, starts - overlay.shifts, ends - overlay.shifts)
+    rt += overlay.shifts
+    baseline, reach = overlay.baseline + level, max(overlay.width / 2, 2.5 * overlay.step)
+    runs = zip(overlay.traces, starts, ends, baseline, overlay.noise, rt, strict=True)
+    area, height, width, measured = np.array([_measured(*run, reach) for run in runs]).T
+    found = ~np.isnan(width)
+    rt[~found], error = np.nan, (measured / mz - 1) * 1e6
+    return Peaks(starts, ends, area, baseline, height, rt, width, measured, error, found)
 
 
-def _measure_one(
-    overlay: Overlay, row: int, trace: Trace, start: float, end: float
-) -> tuple[float, float, float, float, float]:
-    """Area, height, apex time, width and m/z; the last three only if there is a peak."""
+def _apexes(overlay: Overlay, starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
+    """How far the background is raised around the bounds, and the time of a clear top within."""
+    grid, beside = overlay.grid, _BESIDE * overlay.width
+    around = (grid >= starts[:, None] - beside) & (grid <= ends[:, None] + beside)
+    level = np.where(around, overlay.signal, np.inf).min(axis=1)
+    level = np.where(around.any(axis=1), np.maximum(level, 0), 0)
+    inside = (grid >= starts[:, None] - 1e-9) & (grid <= ends[:, None] + 1e-9)
+    signal = np.where(inside, overlay.signal - level[:, None], np.inf)
+    before, after = np.roll(signal, 1, axis=1), np.roll(signal, -1, axis=1)
+    before[:, 0] = after[:, -1] = np.inf
+    tops = np.where(inside & (signal > before) & (signal >= after), signal, 0)
+    rows, apex = np.arange(len(signal)), tops.argmax(axis=1)
+    height, is_left = tops[rows, apex], np.arange(len(grid)) < apex[:, None]
+    feet = [np.where(side, signal, np.inf).min(axis=1) for side in (is_left, ~is_left)]
+    rise = height - np.maximum(*feet)
+    clear = (height > SIGNAL_TO_NOISE * overlay.noise) & (rise > overlay.noise)
+    clear &= rise > _VALLEY / 2 * height
+    rt, top = np.full(len(signal), np.nan), (rows[clear], apex[clear])
+    rt[clear] = grid[top[1]] + overlay.step * vertex(before[top], signal[top], after[top])
+    return level, rt
+
+
+def _measured(
+    trace: Trace, start: float, end: float, baseline: float, noise: float, rt: float, reach: float
+) -> tuple[float, float, float, float]:
+    """Area, height, width and m/z. The last two need signal in three scans in a row near `rt`."""
     inside = trace.between(start, end)
     if len(inside.times) < 2:
-        return (np.nan,) * 5
-    baseline, noise = overlay.baseline[row], overlay.noise[row]
+        return np.nan, np.nan, np.nan, np.nan
     area = max(area_between(trace.times, trace.intensity - baseline, start, end), 0)
-    signal = inside.intensity - baseline
-    height = max(signal.max(), 0)
-    absent = area, height, np.nan, np.nan, np.nan
-    shift = overlay.shifts[row]
-    span = overlay.span(start - shift, end - shift)
-    smooth = overlay.signal[row, span]
-    if len(smooth) < 3 or not area:
-        return absent
-    tops = ((smooth[1:-1] > smooth[:-2]) & (smooth[1:-1] >= smooth[2:])).nonzero()[0] + 1
-    if not len(tops):
-        return absent
-    top = tops[smooth[tops].argmax()]
-    before, level, after = smooth[top - 1 : top + 2]
-    rise = level - max(smooth[:top].min(), smooth[top:].min(), 0)
-    rt = (
-        overlay.grid[span][top]
-        + shift
-        + overlay.step * (after - before) / (2 * level - before - after) / 2
-    )
-    near = np.abs(inside.times - rt) <= max(overlay.width / 2, 2.5 * overlay.step)
-    above = signal > noise
-    in_a_row = above[:-2] & above[1:-1] & above[2:] & near[1:-1]
-    if (
-        level < _SIGNAL_TO_NOISE * noise
-        or rise <= max(noise, _VALLEY * level / 2)
-        or not in_a_row.any()
-    ):
-        return absent
-    left, right = half_height(inside.times, signal, int((signal * near).argmax()))
-    weights = np.maximum(signal, 0) ** 2 * near
-    mz = np.nan if inside.mz is None else weights @ inside.mz / weights.sum()
-    return area, height, rt, right - left, mz
+    signal = np.maximum(inside.intensity - baseline, 0)
+    top = signal * (np.abs(inside.times - rt) <= reach)
+    above = top > noise
+    if not (area and (above[:-2] & above[1:-1] & above[2:]).any()):
+        return area, signal.max(), np.nan, np.nan
+    apex = int(top.argmax())
+    left, right = half_height(inside.times, signal, apex)
+    mz = np.nan if inside.mz is None else top**2 @ inside.mz / (top @ top)
+    return area, signal[apex], right - left, mz

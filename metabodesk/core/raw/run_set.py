@@ -9,7 +9,8 @@ import numpy as np
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.raw.alignment import Alignment, align, is_unit_resolution
-from metabodesk.core.raw.peaks import Overlay, Peaks, find_peaks, integrate, measure
+from metabodesk.core.raw.overlay import Overlay
+from metabodesk.core.raw.peaks import Peaks, find_peaks, integrate, measure
 from metabodesk.core.raw.run import Run
 from metabodesk.core.raw.traces import Ion, Trace
 
@@ -69,12 +70,9 @@ class RunSet:
         window = self.default_window if window is None else window
         if rt is None:
             whole = Overlay(self.traces(ion), np.zeros(len(self)), self.alignment.peak_width)
-            tallest = find_peaks(whole, ion.mz, None, window)
-            if not tallest.found.any():
-                return tallest
-            rt = float(np.median(tallest.rt[tallest.found]))
+            rt = float(whole.grid[whole.average(slice(None))[0].argmax()])
         overlay = self._overlay(ion, rt - window, rt + window)
-        return find_peaks(overlay, self._true_mz(ion), rt, window)
+        return find_peaks(overlay, self._true_mz(ion), rt, window, self.alignment.doubt)
 
     def integrate(self, ion: Ion, start: float, end: float, drawn_on: str | None = None) -> Peaks:
         """The signal between these bounds, which move with each run's retention shift.
@@ -86,7 +84,8 @@ class RunSet:
         anchor = None if drawn_on is None else self.names.index(drawn_on)
         lag = 0 if anchor is None else self.alignment.at((start + end) / 2)[anchor]
         overlay = self._overlay(ion, start - lag, end - lag)
-        return integrate(overlay, self._true_mz(ion), start, end, anchor)
+        doubt = np.minimum(self.alignment.doubt, self.default_window)
+        return integrate(overlay, self._true_mz(ion), start, end, doubt, anchor)
 
     def measure(self, ion: Ion, starts: Floats, ends: Floats) -> Peaks:
         """The signal between each run's own bounds, exactly as given."""
