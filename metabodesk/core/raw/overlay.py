@@ -12,6 +12,8 @@ from metabodesk.core.raw.traces import Trace
 SIGNAL_TO_NOISE = 3
 _MOST_STEPS = 4000
 _FEWEST_IN_A_STRETCH = 5  # scans
+_SPECK = 0.03  # of the tallest peak
+_LEAST_MATCH = 0.01  # a peak that lies on its like gives about 0.7
 _QUIET = 0.25  # the share of a chromatogram that is taken to be free of peaks
 _QUIET_SPREAD = 0.65  # that quantile of the stretches' standard deviations, for a noise of 1
 
@@ -44,8 +46,9 @@ class Overlay:
         self.signal: Floats = gaussian_filter1d(above, sigma, mode="nearest")
 
     def _background(self, raw: Floats) -> tuple[Floats, Floats]:
-        """From stretches of a peak's width, so that noise that comes in waves counts too."""
-        length = min(max(round(self.width / self.step), _FEWEST_IN_A_STRETCH), raw.shape[1])
+        """From stretches as long as a peak, so that noise that comes in waves counts too."""
+        length = min(round(2 * self.width / self.step), raw.shape[1] // 6)
+        length = min(max(length, _FEWEST_IN_A_STRETCH), raw.shape[1])
         stretches = sliding_window_view(raw, length, axis=1)[:, :: max(length // 2, 1)]
         levels, spreads = stretches.mean(axis=2).T, stretches.std(axis=2).T
         noise = nanstats.quantile(spreads, _QUIET) / _QUIET_SPREAD
@@ -68,9 +71,8 @@ class Overlay:
         """
         most = int(np.ceil(min(reach.max() / self.step, len(self.grid)))) + 1
         offsets, rows = np.arange(-most, most + 1), np.arange(len(self.signal))
-        # Roots, so that the pattern of peaks counts for more than the tallest one.
-        clear = np.sqrt(np.maximum(self.signal - self.noise[:, None], 0))
-        padded = np.pad(clear, ((0, 0), (most, most)))
+        clear = np.maximum(self.signal - SIGNAL_TO_NOISE * self.noise[:, None], 0)
+        padded = np.pad(self._levelled(clear, span), ((0, 0), (most, most)))
         moved = sliding_window_view(padded, len(self.grid), axis=1)[..., span]  # runs, lags, grid
         if moved.shape[2] < 3:
             return
@@ -79,26 +81,33 @@ class Overlay:
             1 + (minutes / likely[:, None]) ** 2
         )
         shapes = moved[:, most]
-        sizes = np.linalg.norm(shapes, axis=1)
-        # The most typical run comes first, as the mean of runs that lie apart has several tops.
-        template = shapes[(shapes @ shapes.sum(axis=0) / np.where(sizes, sizes, 1)).argmax()]
+        # First the run that has most of the others' peaks: two peaks in one run are two compounds,
+        # whereas two tops of the mean may be one compound in runs that lie apart.
+        template = shapes[(shapes @ shapes.sum(axis=0)).argmax()]
         for _ in range(2):
             match = np.einsum("rls,s->rl", moved, template)
             is_top = np.zeros(match.shape, bool)
             is_top[:, 1:-1] = (match[:, 1:-1] > match[:, :-2]) & (match[:, 1:-1] >= match[:, 2:])
             scores = match * is_top * chance
             best = scores.argmax(axis=1)
-            # Noise would find a match somewhere, and a slope has none within reach.
-            heights = (moved[rows, best] ** 2 * (template >= template.max() / 4)).max(axis=1)
-            is_clear = scores.any(axis=1) & (heights > (SIGNAL_TO_NOISE - 1) * self.noise)
+            is_clear = scores.max(axis=1) > _LEAST_MATCH * self.width / self.step
             best = np.where(is_clear, best, most)
-            template = moved[rows, best].sum(axis=0)
+            template = self._levelled(moved[rows, best].sum(axis=0), slice(None))
         if is_clear.any():
             before, top, after = (match[rows, best + side][is_clear] for side in (-1, 0, 1))
             lags = np.zeros(len(rows))
             lags[is_clear] = offsets[best[is_clear]] + vertex(before, top, after)
             lags[is_clear] -= np.median(lags[is_clear])
             self._shift(lags * self.step)
+
+    def _levelled(self, signal: Floats, span: slice) -> Floats:
+        """All peaks but specks about 1 high, so that none draws a run away from its own."""
+        from scipy.ndimage import maximum_filter1d
+
+        nearby = maximum_filter1d(signal, 2 * round(0.75 * self.width / self.step) + 1)
+        scale = nearby + _SPECK * signal[..., span].max(axis=-1, keepdims=True, initial=0)
+        levelled: Floats = signal / np.where(scale > 0, scale, 1)
+        return levelled
 
     def _shift(self, lags: Floats) -> None:
         self.shifts = self.shifts + lags

@@ -15,6 +15,7 @@ from metabodesk.core.raw.traces import Trace
 
 _FOOT = 0.005  # of the height: a flank this low, or this flat, has ended
 _VALLEY = 0.1  # of the lower of two tops: how deep a dip must be to part them
+_STEEP = 0.1  # of the height, in one width: a run's peak that falls so fast has not ended
 _WIDEST = 4  # widths at half height, from the apex to a bound
 _BESIDE = 2  # widths beyond the bounds, in which the baseline must be touched
 
@@ -51,16 +52,12 @@ def find_peaks(overlay: Overlay, mz: float, rt: float, window: float, doubt: Flo
     _match(overlay, rt - window, rt + window, np.minimum(doubt, window))
     apex = _choose(overlay, rt, window)
     if apex is None:
-        start, end = rt - 1.5 * overlay.width, rt + 1.5 * overlay.width
-    else:
-        top = overlay.span(*(overlay.grid[apex] + overlay.width * np.array([-0.5, 0.5])))
-        first, last = _bounds(overlay, *overlay.average(top), apex)
-        near = np.full(len(doubt), overlay.width / 2)
-        overlay.move(slice(first, last + 1), near, near)
-        average, noise = overlay.average(top)
-        apex = top.start + int(average[top].argmax())
-        start, end = overlay.grid[list(_bounds(overlay, average, noise, apex))]
-    return measure(overlay, mz, start + overlay.shifts, end + overlay.shifts)
+        middle = rt + overlay.shifts
+        return measure(overlay, mz, middle - 1.5 * overlay.width, middle + 1.5 * overlay.width)
+    top = overlay.span(*(overlay.grid[apex] + overlay.width * np.array([-0.5, 0.5])))
+    bounds = _bounds(overlay, *overlay.average(top), apex)
+    starts, ends = (_downhill(overlay, apex, bound) + overlay.shifts for bound in bounds)
+    return measure(overlay, mz, starts, ends)
 
 
 def integrate(
@@ -115,6 +112,16 @@ def _bounds(overlay: Overlay, average: Floats, noise: float, apex: int) -> tuple
         ends = np.flatnonzero(is_flat | (flank <= _FOOT * height))
         found.append(apex + side * int(ends[0] if len(ends) else flank.argmin()))
     return found[0], found[1]
+
+
+def _downhill(overlay: Overlay, apex: int, bound: int) -> Floats:
+    """The bound's time in each run, further out where its peak is broader and still falls."""
+    side = 1 if bound > apex else -1
+    flanks = overlay.signal[:, bound::side][:, : abs(bound - apex) + 1]
+    least = _STEEP * overlay.signal[:, apex].clip(0) + SIGNAL_TO_NOISE * overlay.noise
+    falls = -np.diff(flanks) * overlay.width / overlay.step > least[:, None]
+    times: Floats = overlay.grid[bound + side * falls.cumprod(axis=1).sum(axis=1)]
+    return times
 
 
 def measure(overlay: Overlay, mz: float, starts: Floats, ends: Floats) -> Peaks:
