@@ -10,12 +10,13 @@ from pathlib import Path
 
 import metabodesk
 from metabodesk.core.errors import MetaboDeskError
-from tests.benchmarks import scale, sweep, targets, window
+from tests.benchmarks import raw, scale, sweep, targets, window
 from tests.benchmarks.inputs import SIZES, simulated, write_files
 from tests.benchmarks.peers import in_r
 from tests.support import REAL_STUDIES, SHARED, real_study
 
-PARTS = ("targets", "window", "scale", "methods", "views", "files")
+PARTS = ("targets", "window", "scale", "methods", "views", "files", "raw")
+ON_REQUEST = ("raw_scale",)
 
 
 def table(title, headers, rows):
@@ -58,7 +59,7 @@ def against_peers(study, folder, wanted):
 
 def main():
     parser = ArgumentParser("python -m tests.benchmarks", description=__doc__)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--parts", nargs="+", choices=PARTS + ON_REQUEST, default=PARTS)
     real = REAL_STUDIES if SHARED.exists() else []
     parser.add_argument(
         "--on", nargs="+", choices=[*SIZES, *real], default=["typical", "large", *real[3:4]]
@@ -79,7 +80,9 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         os.environ["XDG_DATA_HOME"] = scratch  # where the window would leave autosaves
-        for name in options.on if set(options.parts) - {"window", "scale"} else ():
+        for name in (
+            options.on if set(options.parts) - {"window", "scale", "raw", *ON_REQUEST} else ()
+        ):
             study = simulated(name, options.seed) if name in SIZES else real_study(name)
             if "targets" in options.parts:
                 headers = ["Job", "Ours", "Peer", "Times faster", "Target", ""]
@@ -106,6 +109,15 @@ def main():
                 for size in ("large", "huge", "tall")
             )
             table("Scale", ["Size", "Seconds", "ns a cell", "Peak GB", "Times the matrix"], rows)
+        if "raw" in options.parts:
+            headers = ["Files", "MB", "Ours", "pyopenms", "Times faster"]
+            table("Raw files, in CPU seconds", headers, raw.against_pyopenms(folder, options.seed))
+        if "raw_scale" in options.parts:
+            table(
+                "200 runs of 100 MB",
+                ["What", "Measured", "Limit"],
+                raw.at_scale(folder, options.seed),
+            )
 
 
 main()

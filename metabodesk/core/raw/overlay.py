@@ -12,7 +12,7 @@ from metabodesk.core.raw.traces import Trace
 SIGNAL_TO_NOISE = 3
 _MOST_STEPS = 4000
 _FEWEST_IN_A_STRETCH = 5  # scans
-_SPECK = 0.03  # of the tallest peak
+_SPECK = 0.2  # of the tallest peak: one this low counts half
 _LEAST_MATCH = 0.01  # a peak that lies on its like gives about 0.7
 _QUIET = 0.25  # the share of a chromatogram that is taken to be free of peaks
 _QUIET_SPREAD = 0.65  # that quantile of the stretches' standard deviations, for a noise of 1
@@ -42,7 +42,7 @@ class Overlay:
             raw[row] = np.interp(self.grid, own, traces[row].intensity, np.nan, np.nan)
         self.baseline, self.noise = self._background(raw)
         above = np.nan_to_num(raw - self.baseline[:, None])
-        sigma = max(self.width / self.step / 8, 0.6)
+        sigma = max(self.width / self.step / 10, 0.6)
         self.signal: Floats = gaussian_filter1d(above, sigma, mode="nearest")
 
     def _background(self, raw: Floats) -> tuple[Floats, Floats]:
@@ -101,7 +101,7 @@ class Overlay:
             self._shift(lags * self.step)
 
     def _levelled(self, signal: Floats, span: slice) -> Floats:
-        """All peaks but specks about 1 high, so that none draws a run away from its own."""
+        """The peaks made about equally high, so that none draws a run away from its own."""
         from scipy.ndimage import maximum_filter1d
 
         nearby = maximum_filter1d(signal, 2 * round(0.75 * self.width / self.step) + 1)

@@ -25,7 +25,7 @@ def run_of(ions, times=TIMES, **facts):
 
 
 def runs_of(signals, shifts=None, mz=200.1234):
-    """One ion's chromatogram in each run. With `shifts`, the runs have other peaks that moved so."""
+    """One ion's chromatogram in each run. With `shifts`, there are other peaks that moved so."""
     runs = {}
     for row, signal in enumerate(signals):
         others = {} if shifts is None else {m: gaussian(t + shifts[row], 1e6) for m, t in LANDMARKS}

@@ -41,9 +41,9 @@ def test_the_mass_window_follows_a_drift_wider_than_itself():
     assert peaks.mass_error == pytest.approx(errors, abs=0.1)
 
 
-@pytest.mark.parametrize("apart", [1.6, 2, 4])
+@pytest.mark.parametrize(("apart", "error"), [(1.6, 0.2), (2, 0.05), (4, 0.01)])
 @pytest.mark.parametrize("ratio", [0.2, 1, 5])
-def test_a_neighbour_is_not_taken_for_an_absent_peak(apart, ratio):
+def test_a_neighbour_is_not_taken_for_an_absent_peak(apart, error, ratio):
     first, second = AREAS * (np.arange(7) % 3 > 0), ratio * np.full(7, 3e6)
     late = 3 + apart * WIDTH
     signals = [
@@ -53,8 +53,8 @@ def test_a_neighbour_is_not_taken_for_an_absent_peak(apart, ratio):
     runs = runs_of(signals, SHIFTS)
     peaks = runs.find(ION, 3)
     assert peaks.found.tolist() == (first > 0).tolist()
-    assert peaks.area[peaks.found] == pytest.approx(first[first > 0], rel=0.12)
-    assert runs.find(ION, late).area == pytest.approx(second, rel=0.12)
+    assert peaks.area[peaks.found] == pytest.approx(first[first > 0], rel=error)
+    assert runs.find(ION, late).area == pytest.approx(second, rel=error)
 
 
 def test_one_compounds_own_shift_is_followed():
