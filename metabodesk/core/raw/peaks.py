@@ -130,7 +130,7 @@ def measure(overlay: Overlay, mz: float, starts: Floats, ends: Floats) -> Peaks:
     rt += overlay.shifts
     baseline, reach = overlay.baseline + level, max(overlay.width / 2, 2.5 * overlay.step)
     runs = zip(overlay.traces, starts, ends, baseline, overlay.noise, rt, strict=True)
-    area, height, width, measured = np.array([_measured(*run, reach) for run in runs]).T
+    area, height, width, measured = np.array([_measured(reach, *run) for run in runs]).T
     found = ~np.isnan(width)
     rt[~found], error = np.nan, (measured / mz - 1) * 1e6
     return Peaks(starts, ends, area, baseline, height, rt, width, measured, error, found)
@@ -159,7 +159,7 @@ def _apexes(overlay: Overlay, starts: Floats, ends: Floats) -> tuple[Floats, Flo
 
 
 def _measured(
-    trace: Trace, start: float, end: float, baseline: float, noise: float, rt: float, reach: float
+    reach: float, trace: Trace, start: float, end: float, baseline: float, noise: float, rt: float
 ) -> tuple[float, float, float, float]:
     """Area, height, width and m/z. The last two need signal in three scans in a row near `rt`."""
     inside = trace.between(start, end)
