@@ -10,9 +10,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import groupby
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from metabodesk.core.numerics.arrays import Floats, Texts
+
+if TYPE_CHECKING:
+    from metabodesk.charts.notes import Offer
 
 Shape = Literal["circle", "diamond", "square", "triangle", "cross"]
 Noun = Literal["sample", "feature"]
@@ -42,6 +45,7 @@ class Line:
     dashed: bool = False
     opacity: float = 1.0
     name: str = ""
+    sample: str = ""  # a trace of this injection, along minutes; a click selects both
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +112,8 @@ class Span:
 
 @dataclass(frozen=True)
 class Guide:
-    """A line across the plot. Dragging one with a `parameter` sets that in the view's method."""
+    """A line across the plot. Dragging one with a `parameter` sets that in the view's method;
+    dropping one with an `offer` makes the edit that this gives for its position."""
 
     axis: Literal["x", "y"]
     value: float
@@ -117,6 +122,11 @@ class Guide:
     to_parameter: Callable[[float], float] = float
     while_dragging: Callable[[float], str] | None = None  # the label at a position: a live count
     colour: str = "muted"
+    offer: Callable[[float], Offer] | None = None
+
+    @property
+    def movable(self) -> bool:
+        return bool(self.parameter or self.offer)
 
 
 Mark = Points | Line | Area | Bars | Image  # what can have an entry in the legend

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from metabodesk.charts.chart import Bars, Facet, Image, Noun, Points
+from metabodesk.charts.chart import Bars, Facet, Image, Line, Noun, Points
 from metabodesk.core.numerics.arrays import Floats, Mask, Texts
 
 Hits = dict[Noun, list[str]]
@@ -14,9 +14,12 @@ _REACH = 8  # pixels within which a point counts as under the pointer
 
 @dataclass(frozen=True, eq=False)
 class Linked:
-    """Marks that stand for samples or features, as boxes. A point is a box of no size."""
+    """Marks that stand for samples or features, as boxes. A point is a box of no size.
 
-    layer: Points | Bars | Image
+    A trace has a box for each segment, and one id for all.
+    """
+
+    layer: Points | Line | Bars | Image
     of: Noun
     ids: Texts
     x0: Floats
@@ -25,6 +28,8 @@ class Linked:
     y1: Floats
 
     def named(self, marks: Mask) -> list[str]:
+        if isinstance(self.layer, Line):
+            return [self.layer.sample] if marks.any() else []
         return [n for one in self.ids[marks] for n in (one if isinstance(one, tuple) else [one])]
 
     def share_in(self, selected: Collection[str]) -> Floats:
@@ -41,6 +46,9 @@ def linked_marks(facet: Facet) -> Iterator[Linked]:
     for layer in facet.layers:
         if isinstance(layer, Points) and layer.ids is not None:
             yield Linked(layer, layer.of, layer.ids, layer.x, layer.x, layer.y, layer.y)
+        elif isinstance(layer, Line) and layer.sample:
+            ids, x, y = np.array([layer.sample], object), layer.x, layer.y
+            yield Linked(layer, "sample", ids, x[:-1], x[1:], y[:-1], y[1:])
         elif isinstance(layer, Bars) and layer.ids is not None:
             yield Linked(layer, layer.of, layer.ids, layer.x0, layer.x1, layer.y0, layer.y1)
         elif isinstance(layer, Image):
@@ -54,7 +62,7 @@ def linked_marks(facet: Facet) -> Iterator[Linked]:
 
 
 def under(marks: Iterable[Linked], x: float, y: float, pixel: tuple[float, float]) -> Hits:
-    """The nearest point within reach, else the bars or image rows and columns at that place."""
+    """The nearest point or trace within reach, else the bars or image rows and columns there."""
     nearest: Hits = {}
     boxes: Hits = {}
     least = float(_REACH)
@@ -63,9 +71,10 @@ def under(marks: Iterable[Linked], x: float, y: float, pixel: tuple[float, float
         along = np.abs(y - (linked.y0 + linked.y1) / 2) - np.abs(linked.y1 - linked.y0) / 2
         distance = np.hypot(across.clip(0) / pixel[0], along.clip(0) / pixel[1])
         closest = np.fmin.reduce(distance, initial=np.inf)
-        if isinstance(linked.layer, Points) and closest < least:
+        is_area = isinstance(linked.layer, Bars | Image)
+        if not is_area and closest < least:
             least, nearest = closest, {linked.of: linked.named(distance == closest)[-1:]}
-        elif not isinstance(linked.layer, Points) and closest <= 2:
+        elif is_area and closest <= 2:
             boxes.setdefault(linked.of, []).extend(linked.named(distance == closest))
     return nearest or boxes
 
@@ -75,7 +84,7 @@ def within(marks: Iterable[Linked], outline: Floats) -> Hits:
     found: Hits = {}
     (left, bottom), (right, top) = outline.min(0), outline.max(0)
     for linked in marks:
-        if isinstance(linked.layer, Points):
+        if isinstance(linked.layer, Points | Line):
             inside = _inside(linked.x0, linked.y0, outline)
         else:
             (x0, x1), (y0, y1) = np.sort([[linked.x0, linked.x1], [linked.y0, linked.y1]], axis=1)

@@ -31,7 +31,7 @@ def click_tile(gallery, index, modifiers=Qt.NoModifier):
 def test_the_gallery_selects_steps_and_scrolls_to_its_last_feature(run_with_a_failure):
     window = run_with_a_failure
     panel = show(window, "drift_gallery")
-    gallery, features = panel.gallery, panel.content.features
+    gallery, features = panel.gallery, panel.content.ids
     click_tile(gallery, 0)
     panel.step(1)
     assert window.selection.features == {"f3"}

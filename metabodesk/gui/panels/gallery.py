@@ -26,8 +26,9 @@ class GalleryWidget(QAbstractScrollArea):
         super().__init__()
         self._selection, self._describe = selection, describe
         self._gallery: Gallery | None = None
-        self._features: tuple[str, ...] = ()
-        self._current = selection.feature
+        self._ids: tuple[str, ...] = ()
+        self._of: Noun = "feature"
+        self._shown: str | None = None  # the current id when it was last scrolled to
         self._picture = lru_cache(_KEPT_PICTURES)(self._draw)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
@@ -35,11 +36,13 @@ class GalleryWidget(QAbstractScrollArea):
         selection.changed.connect(self._follow_selection)
 
     def present(self, gallery: Gallery, *, keep_place: bool = False) -> None:
-        self._gallery, self._features = gallery, gallery.features
+        self._gallery, self._ids, self._of = gallery, gallery.ids, gallery.of
         self._picture.cache_clear()
         self._set_range()
-        if not keep_place:
+        if not keep_place and gallery.of == "feature":  # another ranking; samples keep their order
             self.verticalScrollBar().setValue(0)
+        if self._selection.of(self._of) and gallery.of == "sample":
+            self._follow_selection()
         self.viewport().update()
 
     def page(self) -> Chart | None:
@@ -47,12 +50,23 @@ class GalleryWidget(QAbstractScrollArea):
         return self._gallery.page(self._visible().start) if self._gallery else None
 
     def step(self, by: int) -> None:
-        """Select a neighbour of the current feature, or else the first visible one."""
+        """Select a neighbour of the current tile, or else the first visible one."""
         place = self._visible().start
-        if self._selection.feature in self._features and self._selection.features:
-            place = self._features.index(self._selection.feature) + by
-        if 0 <= place < len(self._features):
-            self._selection.select(features=[self._features[place]])
+        if self._current in self._ids and self._selection.of(self._of):
+            place = self._ids.index(self._current) + by
+        if 0 <= place < len(self._ids):
+            self._select(self._ids[place])
+
+    @property
+    def _current(self) -> str | None:
+        return self._selection.sample if self._of == "sample" else self._selection.feature
+
+    def _select(
+        self, name: str | None, modifiers: Qt.KeyboardModifier = Qt.KeyboardModifier.NoModifier
+    ) -> None:
+        ids = [name] if name else []
+        samples, features = (ids, []) if self._of == "sample" else ([], ids)
+        self._selection.select(samples, features, modifiers)
 
     def tile_rect(self, index: int) -> QRectF:
         width, (line, place) = self.viewport().width() // self._across, divmod(index, self._across)
@@ -66,23 +80,23 @@ class GalleryWidget(QAbstractScrollArea):
     def _visible(self) -> range:
         top = self.verticalScrollBar().value()
         first, last = top // _HEIGHT, (top + self.viewport().height()) // _HEIGHT
-        return range(first * self._across, min((last + 1) * self._across, len(self._features)))
+        return range(first * self._across, min((last + 1) * self._across, len(self._ids)))
 
-    def _feature_at(self, point: QPointF) -> str | None:
+    def _id_at(self, point: QPointF) -> str | None:
         found = (index for index in self._visible() if self.tile_rect(index).contains(point))
-        return next((self._features[index] for index in found), None)
+        return next((self._ids[index] for index in found), None)
 
     def _set_range(self) -> None:
-        lines, height = -(-len(self._features) // self._across), self.viewport().height()
+        lines, height = -(-len(self._ids) // self._across), self.viewport().height()
         self.verticalScrollBar().setRange(0, max(lines * _HEIGHT - height, 0))
         self.verticalScrollBar().setPageStep(height)
 
     def _follow_selection(self) -> None:
-        feature, bar = self._selection.feature, self.verticalScrollBar()
-        if feature != self._current and feature in self._features:
-            top = self._features.index(feature) // self._across * _HEIGHT
+        current, bar = self._current, self.verticalScrollBar()
+        if current != self._shown and current in self._ids:
+            top = self._ids.index(current) // self._across * _HEIGHT
             bar.setValue(min(max(bar.value(), top + _HEIGHT - self.viewport().height()), top))
-        self._current = feature
+        self._shown = current
         self.viewport().update()
 
     def _draw(self, index: int, width: float, height: float, ratio: float) -> QPixmap:
@@ -104,7 +118,7 @@ class GalleryWidget(QAbstractScrollArea):
                 box, ratio = self.tile_rect(index), self.devicePixelRatioF()
                 picture = self._picture(index, box.width(), box.height(), ratio)
                 painter.drawPixmap(box.topLeft(), picture)
-                selected = self._features[index] in self._selection.features
+                selected = self._ids[index] in self._selection.of(self._of)
                 painter.setPen(pen("highlight", 2) if selected else pen("line"))
                 painter.drawRect(box)
 
@@ -112,19 +126,19 @@ class GalleryWidget(QAbstractScrollArea):
         self._set_range()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        feature = self._feature_at(event.position())
+        name = self._id_at(event.position())
         if event.button() == Qt.MouseButton.LeftButton:
-            self._selection.select((), filter(None, [feature]), event.modifiers())
+            self._select(name, event.modifiers())
         elif event.button() == Qt.MouseButton.RightButton:
-            if feature and feature not in self._selection.features:
-                self._selection.select(features=[feature])
+            if name and name not in self._selection.of(self._of):
+                self._select(name)
             self.menu_wanted.emit()
 
     def viewportEvent(self, event: QEvent) -> bool:
         if not isinstance(event, QHelpEvent):
             return super().viewportEvent(event)
-        feature = self._feature_at(QPointF(event.pos()))
-        text = tooltip(self._describe("feature", feature)) if feature else ""
+        name = self._id_at(QPointF(event.pos()))
+        text = tooltip(self._describe(self._of, name)) if name else ""
         QToolTip.showText(event.globalPos(), text, self)
         return True
 

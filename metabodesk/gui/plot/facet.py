@@ -1,6 +1,7 @@
 """One plotting area: its layers, the highlight on them, and what the mouse does there."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,9 @@ from metabodesk.gui.state.selection import Selection
 class FacetBox(pg.ViewBox):  # type: ignore[misc]
     """Left drag selects, right or middle drag pans, the wheel zooms and a double click resets."""
 
-    picked = Signal(object, object)  # Hits, keyboard modifiers
+    picked = Signal(object, object, object)  # Hits, keyboard modifiers, minutes along a trace
     guide_dragged = Signal(str, float)
+    offer_taken = Signal(object)  # a function that gives the Offer
     menu_wanted = Signal()
     reset_wanted = Signal()
 
@@ -52,11 +54,11 @@ class FacetBox(pg.ViewBox):  # type: ignore[misc]
         line = pg.InfiniteLine(
             guide.value,
             angle=90 if guide.axis == "x" else 0,
-            pen=pen(guide.colour, 1.3 if guide.parameter else 1, dashed=True),
+            pen=pen(guide.colour, 1.3 if guide.movable else 1, dashed=True),
             hoverPen=pen("highlight", 3),
-            movable=bool(guide.parameter),
+            movable=guide.movable,
         )
-        if guide.parameter:
+        if guide.movable:
             shapes = {"x": Qt.CursorShape.SplitHCursor, "y": Qt.CursorShape.SplitVCursor}
             line.setCursor(shapes[guide.axis])
             line.sigDragged.connect(lambda moved: self._drag(guide, moved.value()))
@@ -70,7 +72,10 @@ class FacetBox(pg.ViewBox):  # type: ignore[misc]
         self._labels.present([moved, *(layer for layer in self._layers if layer is not guide)])
 
     def _drop(self, guide: Guide, at: float) -> None:
-        self.guide_dragged.emit(guide.parameter, guide.to_parameter(at))
+        if guide.offer:
+            self.offer_taken.emit(partial(guide.offer, at))
+        else:
+            self.guide_dragged.emit(guide.parameter, guide.to_parameter(at))
 
     def highlight(self, selection: Selection) -> None:
         items = []
@@ -93,7 +98,9 @@ class FacetBox(pg.ViewBox):  # type: ignore[misc]
         elif event.double():
             self.reset_wanted.emit()
         else:
-            self.picked.emit(self.hits_at(event.scenePos()), event.modifiers())
+            on_traces = any(isinstance(linked.layer, Line) for linked in self.linked)
+            time = self.mapSceneToView(event.scenePos()).x() if on_traces else None
+            self.picked.emit(self.hits_at(event.scenePos()), event.modifiers(), time)
 
     def mouseDragEvent(self, event: Any, axis: int | None = None) -> None:
         event.accept()
@@ -115,13 +122,15 @@ class FacetBox(pg.ViewBox):  # type: ignore[misc]
             outline = np.array([(x0, y0), (x0, y1), (x1, y1), (x1, y0), (x0, y0)])
         if event.isFinish():
             self._lasso.present([])
-            self.picked.emit(within(self.linked, outline), event.modifiers())
+            self.picked.emit(within(self.linked, outline), event.modifiers(), None)
         else:
             x, y = outline.T
             self._lasso.present([Area(x, y, "highlight", 0.08), Line(x, y, "highlight", 1)])
 
 
 def _highlight(linked: Linked, at: Any, share: Any, *, faint: bool) -> Layer:
+    if isinstance(linked.layer, Line):
+        return replace(linked.layer, colour="highlight", width=2, opacity=1)
     x0, x1, y0, y1 = linked.x0[at], linked.x1[at], linked.y0[at], linked.y1[at]
     if isinstance(linked.layer, Points):
         return Rings(x0, y0, colour="ink" if faint else "highlight", size=linked.layer.size + 5)

@@ -35,6 +35,7 @@ class _Cell:
 
 class ChartWidget(QWidget):
     guide_dragged = Signal(str, float)
+    offer_taken = Signal(object)
     menu_wanted = Signal()
 
     def __init__(self, selection: Selection, describe: Callable[[Noun, str], str]) -> None:
@@ -127,6 +128,7 @@ class ChartWidget(QWidget):
         box.setMinimumSize(1, 1)
         box.picked.connect(self._pick)
         box.guide_dragged.connect(self.guide_dragged, Qt.ConnectionType.QueuedConnection)
+        box.offer_taken.connect(self.offer_taken, Qt.ConnectionType.QueuedConnection)
         box.menu_wanted.connect(self.menu_wanted)
         box.reset_wanted.connect(self._fit)
         box.sigRangeChangedManually.connect(lambda: self._follow(box))
@@ -154,8 +156,8 @@ class ChartWidget(QWidget):
             if self.chart.share_y:
                 box.setYRange(*y, padding=0)
 
-    def _pick(self, hits: Hits, modifiers: Qt.KeyboardModifier) -> None:
-        self._selection.select(hits.get("sample", ()), hits.get("feature", ()), modifiers)
+    def _pick(self, hits: Hits, modifiers: Qt.KeyboardModifier, time: float | None) -> None:
+        self._selection.select(hits.get("sample", ()), hits.get("feature", ()), modifiers, time)
 
     def _highlight(self) -> None:
         if self.isVisible():

@@ -25,6 +25,7 @@ class Selection(QObject):
         self.features: frozenset[str] = frozenset()
         self.sample: str | None = None
         self.feature: str | None = None
+        self.time: float | None = None  # minutes, where the current sample's trace was clicked
 
     def __len__(self) -> int:
         return len(self.samples) + len(self.features)
@@ -37,6 +38,7 @@ class Selection(QObject):
         samples: Iterable[str] = (),
         features: Iterable[str] = (),
         modifiers: Qt.KeyboardModifier = Qt.KeyboardModifier.NoModifier,
+        time: float | None = None,
     ) -> None:
         """Shift adds and Ctrl toggles. The first of each kind becomes the current one."""
         samples, features = list(samples), list(features)
@@ -48,15 +50,17 @@ class Selection(QObject):
             self.features |= frozenset(features)
         else:
             self.samples, self.features = frozenset(samples), frozenset(features)
+        if samples or features:
+            self.time = time
         self.sample = next(iter(samples), self.sample)
         self.feature = next(iter(features), self.feature)
         self.changed.emit()
 
     def look_at(self, feature: str) -> None:
         """Make a feature current without selecting it."""
-        self.feature = feature
+        self.feature, self.time = feature, None
         self.changed.emit()
 
     def reset(self) -> None:
-        self.sample = self.feature = None
+        self.sample = self.feature = self.time = None
         self.select()

@@ -91,7 +91,7 @@ def test_the_gallery_has_every_feature_worst_first():
     logs["f7"] += sheet["order"] / 20
     logs["f3"] -= sheet["order"] / 40
     gallery = draw("drift_gallery", logs, sheet)
-    assert (gallery.features[:2], len(gallery.features)) == (("f7", "f3"), 150)
+    assert (gallery.ids[:2], len(gallery.ids)) == (("f7", "f3"), 150)
     (qcs,) = (points for points in layers(gallery.page(1, 1), Points) if points.name == "QC")
     np.testing.assert_allclose(qcs.y, logs.loc[sheet["type"] == "qc", "f3"])
     assert len(gallery.page(147).facets) == 3
