@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from metabodesk.io.project.project_file import load_project as load_project
     from metabodesk.io.project.project_file import save_project as save_project
     from metabodesk.io.raw.extraction import extract as extract
+    from metabodesk.io.raw.linking import link_raw as link_raw
     from metabodesk.io.raw.reader import read_raw as read_raw
     from metabodesk.report.build import write_report as write_report
     from metabodesk.report.workbook import write_workbook as write_workbook
@@ -45,6 +46,7 @@ _HOMES = {
     "StepResult": "core.recipe.step",
     "Study": "core.study.study",
     "extract": "io.raw.extraction",
+    "link_raw": "io.raw.linking",
     "load_project": "io.project.project_file",
     "param": "core.recipe.parameters",
     "read": "io.importing.reader",

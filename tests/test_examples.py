@@ -50,6 +50,7 @@ def study_folder(tmp_path, monkeypatch):
         Scan(s, np.array([205.0972]), np.exp([9 - (s - 120) ** 2 / 18])) for s in range(100, 140)
     ]
     write_mzml(Path("raw/QC_01.mzML"), peak, datetime(2024, 3, 4))
+    write_mzml(Path("linked/qc02.mzML"), peak, datetime(2024, 3, 4))
     Path("compounds.csv").write_text("name,mz,rt\ntryptophan,205.0972,2.1\n")
 
 

@@ -10,12 +10,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import groupby
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from metabodesk.core.numerics.arrays import Floats, Texts
-
-if TYPE_CHECKING:
-    from metabodesk.charts.notes import Offer
+from metabodesk.core.recipe.recipe import Recipe
 
 Shape = Literal["circle", "diamond", "square", "triangle", "cross"]
 Noun = Literal["sample", "feature"]
@@ -46,6 +44,7 @@ class Line:
     opacity: float = 1.0
     name: str = ""
     sample: str = ""  # a trace of this injection, along minutes; a click selects both
+    lag: float = 0.0  # what to add to x for that injection's own minutes
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +107,14 @@ class Span:
     end: float
     label: str = ""
     shaded: bool = True
+
+
+@dataclass(frozen=True)
+class Offer:
+    """An edit of the recipe that a button, or a dropped guide, makes."""
+
+    label: str
+    change: Callable[[Recipe], Recipe]
 
 
 @dataclass(frozen=True)

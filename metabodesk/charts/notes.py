@@ -1,19 +1,9 @@
 """Sentences that a panel shows in place of a plot."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from metabodesk.charts.chart import Choice
-from metabodesk.core.recipe.recipe import Recipe
-
-
-@dataclass(frozen=True)
-class Offer:
-    """A button that edits the recipe."""
-
-    label: str
-    change: Callable[[Recipe], Recipe]
+from metabodesk.charts.chart import Choice, Offer
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from metabodesk.charts.chart import Choice, Points, Shape
 from metabodesk.charts.look import Category, Look
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.raw.linked import RawFiles
 from metabodesk.core.recipe.analysis import Analysed
 from metabodesk.core.recipe.processed import Processed
 from metabodesk.core.study.study import Study
@@ -37,6 +38,16 @@ class Scene:
     sample: str | None = None
     choices: Mapping[str, str] = field(default_factory=dict)
     analysed: Analysed | None = None  # the analysis behind the view, if it has one
+    raw_files: RawFiles = field(default_factory=RawFiles)
+    time: float | None = None  # minutes, where the current sample's trace was clicked
+
+    @property
+    def cell(self) -> tuple[str | None, str | None]:
+        return self.sample, self.feature
+
+    @property
+    def scan(self) -> tuple[str | None, str | None, float | None]:
+        return self.sample, self.feature, self.time
 
     @property
     def study(self) -> Study:

@@ -17,6 +17,7 @@ from metabodesk.core.recipe.catalogue import modules_below, plugins
 from metabodesk.core.recipe.processed import Processed, Status
 
 Content = Chart | Notes | Gallery
+Followed = Literal["feature", "sample", "cell", "scan"]  # attributes of the Scene
 
 
 class Workspace(Enum):
@@ -28,7 +29,8 @@ class Workspace(Enum):
     STATISTICS = "Statistics"
     MODELS = "Models"
     CLUSTERS = "Clusters"
-    INSPECTOR = "Inspector"  # one panel, always in sight beside the grid
+    CHROMATOGRAMS = "Chromatograms"
+    INSPECTOR = "Inspector"  # beside the grid: slot 0 always, and slot 1 with raw files
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +41,7 @@ class View:
     source: tuple[type[Analysis], ...]
     places: Mapping[Workspace, int]
     rank: int
-    follows: Literal["feature", "sample"] | None
+    follows: Followed | None
     in_report: bool
 
     @cached_property
@@ -71,7 +73,7 @@ def view(
     places: Mapping[Workspace, int],
     source: tuple[type[Analysis], ...] = (),
     rank: int = 50,
-    follows: Literal["feature", "sample"] | None = None,
+    follows: Followed | None = None,
     in_report: bool = False,
 ) -> Callable[[Callable[[Scene, Any], Content]], View]:
     """Make a function a view, whose id is the function's name.

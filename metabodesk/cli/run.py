@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -12,10 +13,13 @@ from metabodesk.cli.settings import project_from
 from metabodesk.core.engine.pipeline import Pipeline
 from metabodesk.core.engine.result import Result
 from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.recipe.edits import apply_edits
+from metabodesk.core.study.requirements import ORDER
 from metabodesk.core.wording import count, listing
 from metabodesk.io.exporting.other_tools import EXPORT_LAYOUTS, write_layout
 from metabodesk.io.exporting.results import result_files, write_results
 from metabodesk.io.output import input_paths, refuse_inputs, together, write_text
+from metabodesk.io.project.log import LogEntry
 from metabodesk.io.project.project_file import Project, read_manifest, save_project
 from metabodesk.report.workbook import write_workbook
 
@@ -29,6 +33,8 @@ def main(arguments: list[str]) -> int:
     if folder.exists() and not folder.is_dir():
         raise MetaboDeskError(f"{folder}: is a file. Give --out the name of a folder.")
     project = project_from(options.files, options)
+    if options.raw:
+        project = _linked(project, options.raw)
     inputs = [*options.files, *input_paths(project.study), *filter(None, [options.recipe])]
     refuse_inputs([folder / _PROJECT], inputs)
     _refuse_saved_project(folder / _PROJECT)
@@ -57,6 +63,7 @@ def _parser() -> ArgumentParser:
         help="a preset's name, a TOML file, or a project whose steps and analyses to use "
         "(default: a project's own recipe, else standard)",
     )
+    add("--raw", type=Path, metavar="FOLDER", help="the raw files, named like the injections")
     add("--out", required=True, type=Path, metavar="DIR", help="the folder for the results")
     add("--no-report", action="store_true", help=f"do not write {_REPORT}")
     add("--title", default="", help="the report's title (default: the first file's name)")
@@ -69,6 +76,22 @@ def _parser() -> ArgumentParser:
     )
     add_import_arguments(parser)
     return parser
+
+
+def _linked(project: Project, folder: Path) -> Project:
+    from metabodesk.io.raw.linking import link, match_files
+
+    edited = apply_edits(project.study, project.recipe.edits, ()).study
+    matching = match_files(edited, folder)
+    linked = link(project.study, matching, order=not ORDER.is_met(edited))
+    print(*(said := (*matching.remarks, *linked.remarks)), sep="\n")
+    log = (*project.log, LogEntry(" ".join(said)))
+    return replace(
+        project,
+        study=linked.study,
+        recipe=linked.replacing_edits(project.recipe, matching),
+        log=log,
+    )
 
 
 def _refuse_saved_project(path: Path) -> None:

@@ -16,11 +16,13 @@ from metabodesk.core.engine.pipeline import Pipeline
 from metabodesk.core.engine.result import Result
 from metabodesk.core.numerics.parallel.blas import one_blas_thread
 from metabodesk.core.progress import UNWATCHED, Progress
+from metabodesk.core.raw.linked import raw_paths
 from metabodesk.core.recipe.analysis import Analysed, Analysis
 from metabodesk.core.recipe.processed import Processed, Status
 from metabodesk.core.study.study import Study
 from metabodesk.io.output import FilePath, input_paths, source_name, write_text
 from metabodesk.io.project.log import LogEntry, now
+from metabodesk.io.raw.linking import open_files
 from metabodesk.report.analysis_section import analysis_part
 from metabodesk.report.before_after import before_and_after
 from metabodesk.report.document import Heading, Paragraph, Remarks, Report
@@ -63,6 +65,7 @@ def build_report(
     scene = Scene(
         processed, look or Look.of(processed.raw), feature=processed.study.features.index[0]
     )
+    scene = replace(scene, raw_files=open_files(raw_paths(processed.raw).values(), progress))
     author = _Author(result, scene, pipeline or Pipeline(), progress)
     checks = author.quality_analyses()
     verdict = next((done for done in checks if isinstance(done.analysis, Quality)), None)

@@ -64,7 +64,7 @@ def _candidates(axis: Axis, length: float, apart: float) -> tuple[list[float], l
     if axis.ticks is not None:
         ticks = sorted(tick for tick in axis.ticks if low <= tick[0] <= high)
     elif axis.numbering is Numbering.LINEAR:
-        numbers = _round_numbers(low, high, most)
+        numbers = round_numbers(low, high, most)
         decimals = -math.floor(math.log10(np.diff(numbers).max(initial=1e-99)) + 1e-6)
         ticks = [(number, _number(number, decimals)) for number in numbers]
     else:
@@ -93,7 +93,7 @@ def _number(value: float, decimals: int = 0) -> str:
     return text.replace("-", "−")
 
 
-def _round_numbers(low: float, high: float, most: float) -> list[float]:
+def round_numbers(low: float, high: float, most: float) -> list[float]:
     """Multiples of 1, 2 or 5 times a power of ten."""
     if not 0 < (least_step := (high - low) / most) < math.inf:
         return []
@@ -110,7 +110,7 @@ def _round_log_numbers(first: float, last: float, most: float) -> list[float]:
     """Round numbers between 10 ** first and 10 ** last, about evenly spread on a log scale."""
     low, high = 10**first * (1 - 1e-9), 10**last * (1 + 1e-9)
     if last - first < 0.5:  # then the scale is almost linear
-        return _round_numbers(low, high, most)
+        return round_numbers(low, high, most)
     decades = range(math.floor(first), math.ceil(last) + 1)
     for digits in ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,)):
         numbers = [n for power in decades for d in digits if low <= (n := d * 10.0**power) <= high]

@@ -20,11 +20,12 @@ from metabodesk.charts.chart import (
     Layer,
     Line,
     Noun,
+    Offer,
     Points,
 )
 from metabodesk.charts.marks import jitter
 from metabodesk.charts.models import feature_labels
-from metabodesk.charts.notes import Note, Notes, Offer
+from metabodesk.charts.notes import Note, Notes
 from metabodesk.charts.palette import CATEGORIES, DIVERGING, SEQUENTIAL
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.trees import dendrogram

@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from metabodesk.charts.chart import Axis, Chart, Guide, Labels, Layer, Line, Points
+from metabodesk.charts.chart import Axis, Chart, Guide, Labels, Layer, Line, Offer, Points
 from metabodesk.charts.marks import horizontal_bars, named_axis
-from metabodesk.charts.notes import Note, Notes, Offer
+from metabodesk.charts.notes import Note, Notes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.core.analyses.quality.corrections.candidates import NONE

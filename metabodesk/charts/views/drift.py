@@ -1,6 +1,7 @@
 """Intensity by injection order, before and after."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -8,9 +9,12 @@ import numpy as np
 from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Layer, Line
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.views.chromatograms.lines import current_peaks
 from metabodesk.charts.views.quality.arrangement import by_order
+from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
-from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.raw.survey import with_measures
 from metabodesk.core.recipe.processed import Processed
 from metabodesk.core.steps.correct.drift import Drift
 from metabodesk.core.steps.intensities import INTENSITIES
@@ -23,7 +27,12 @@ from metabodesk.core.study.study import Study
 
 @view(
     "Drift",
-    places={Workspace.OVERVIEW: 0, Workspace.STEP: 2, Workspace.QUALITY: 2},
+    places={
+        Workspace.OVERVIEW: 0,
+        Workspace.STEP: 2,
+        Workspace.QUALITY: 2,
+        Workspace.CHROMATOGRAMS: 3,
+    },
     rank=20,
     follows="feature",
 )
@@ -87,11 +96,21 @@ def _peak_measure(measure: PeakMeasure, scene: Scene) -> tuple[tuple[Facet, ...]
     series = {"Median of all features": measure.of_injections(raw)}
     if len(columns := np.flatnonzero(raw.features.index == scene.feature)):
         label = str(raw.features["label"].iloc[columns[0]])
-        series = {label: measure.of_peaks(raw, columns)[:, 0]} | series
+        series = {label: _of_feature(scene, measure, columns)} | series
     facets = (
         _facet(scene, raw, y, measure.axis, name, Guide("y", 0)) for name, y in series.items()
     )
     return tuple(facets), f"{measure.title} per injection"
+
+
+def _of_feature(scene: Scene, measure: PeakMeasure, column: Ints) -> Floats:
+    """Linking measures only the strongest features; the others are measured when they are shown."""
+    raw, repairs = scene.processed.raw, scene.processed.recipe.repairs
+    is_repaired = any(repair.feature == scene.feature for repair in repairs)
+    if is_repaired or np.isnan(measure.of_peaks(raw, column)).all():
+        with suppress(NotApplicable):
+            raw = with_measures(raw, [current_peaks(scene)])
+    return measure.of_peaks(raw, column)[:, 0]
 
 
 def _missing(scene: Scene) -> tuple[tuple[Facet, ...], str]:

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QApplication, QCheckBox, QFileDialog, QLineEdit
+from PySide6.QtWidgets import QApplication, QCheckBox, QLineEdit
 
 from metabodesk.core.engine.result import Result
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.progress import Progress
 from metabodesk.gui.dialogs.figure_export import copy_figure, export_figure
 from metabodesk.gui.shell.command import Command, has_results
-from metabodesk.gui.shell.file_dialogs import ask_where, last_folder, may_replace
+from metabodesk.gui.shell.file_dialogs import ask_for_folder, ask_where, may_replace
 from metabodesk.gui.shell.session import session
 from metabodesk.gui.shell.window import Window
 from metabodesk.gui.state.worker import Lane
@@ -132,16 +132,16 @@ def export_data(window: Window) -> None:
 
 def export_results(window: Window) -> None:
     inputs = session(window).inputs
-    if not (name := QFileDialog.getExistingDirectory(window, "All tables", str(last_folder()))):
+    if not (folder := ask_for_folder(window, "All tables")):
         return
 
     def computed(result: Result) -> None:
-        paths = [Path(name, file) for file in result_files(result)]
+        paths = [folder / file for file in result_files(result)]
         refuse_inputs(paths, inputs)
         if may_replace(window, paths):
-            _write(window, Path(name), lambda go: write_results(result, name, progress=go))
+            _write(window, folder, lambda go: write_results(result, folder, progress=go))
 
-    window.worker.submit(Path(name), _whole_result(window), computed, lane=Lane.BACKGROUND)
+    window.worker.submit(folder, _whole_result(window), computed, lane=Lane.BACKGROUND)
 
 
 def export_recipe(window: Window) -> None:

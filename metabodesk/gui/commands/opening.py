@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from metabodesk.core.planning.example import example_study
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.gui.dialogs.importing.opening import import_files
 from metabodesk.gui.shell.command import Command, always
@@ -12,6 +11,7 @@ from metabodesk.gui.shell.session import open_project
 from metabodesk.gui.shell.window import Window
 from metabodesk.gui.state.preferences import settings
 from metabodesk.io.project.project_file import is_project
+from metabodesk.io.raw.example import linked_example
 
 
 def open_files(window: Window, paths: Sequence[Path]) -> None:
@@ -31,7 +31,7 @@ def choose_files(window: Window) -> None:
 def open_example(window: Window) -> None:
     window.worker.submit(
         "open",
-        lambda _: example_study(),
+        lambda _: linked_example(),
         lambda study: window.open_study(study, Recipe.preset("standard"), "Example"),
     )
 

@@ -105,6 +105,7 @@ class GalleryWidget(QAbstractScrollArea):
         picture.setDevicePixelRatio(ratio)
         picture.fill(colour("paper"))
         with QPainter(picture) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             font = self.font()
             font.setPointSizeF(0.88 * font.pointSizeF())
             painter.setFont(font)

@@ -1,6 +1,6 @@
 """A panel shows one of its views of the document, and keeps it up to date."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -8,10 +8,10 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from metabodesk.charts.chart import Chart, Choice, Noun
+from metabodesk.charts.chart import Chart, Choice, Noun, Offer
 from metabodesk.charts.describe import describe
 from metabodesk.charts.gallery import Gallery
-from metabodesk.charts.notes import Notes, Offer
+from metabodesk.charts.notes import Notes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Content, View
 from metabodesk.core.errors import MetaboDeskError, Need, NotApplicable
@@ -91,6 +91,7 @@ class Panel(QStackedWidget):
     def plot(self) -> ChartWidget:
         self.addWidget(page := ChartWidget(self.selection, self._describe))
         page.guide_dragged.connect(self._set_parameter)
+        page.offer_taken.connect(self._work_out)
         page.menu_wanted.connect(partial(self.menu_wanted.emit, self))
         return page
 
@@ -154,9 +155,10 @@ class Panel(QStackedWidget):
                 return
         feature, sample = self.selection.feature, self.selection.sample
         scene = Scene(processed, document.look, feature, sample, dict(self._choices), analysed)
+        scene = replace(scene, raw_files=document.raw_files, time=self.selection.time)
         followed = getattr(scene, view.follows) if view.follows else None
         data, subject = (view, processed.key, analysed), (view, followed, scene.choices)
-        basis = data, subject, scene.look, is_dark()
+        basis = data, subject, scene.look, is_dark(), scene.raw_files
         if basis != self._drawn:
             if data != self._on_screen[0]:
                 self.veil.cover("Updating…")
@@ -272,6 +274,18 @@ class Panel(QStackedWidget):
 
     def _take(self, offer: Offer) -> None:
         self.document.edit(offer.label, offer.change(self.document.recipe))
+
+    def _work_out(self, offer: Callable[[], Offer]) -> None:
+        """For a dropped guide, which snaps back unless the edit moves it."""
+        document, study = self.document, self.document.study
+
+        def taken(made: Offer) -> None:
+            if document.study is study:
+                self._take(made)
+
+        document.worker.submit((self, "offer"), lambda _: offer(), taken)
+        if isinstance(self.content, Chart):
+            self.plot.present(self.content, keep_zoom=True)
 
     def _set_parameter(self, name: str, value: float) -> None:
         """Sets it in the view's analysis, or else in the selected step."""

@@ -98,9 +98,10 @@ class FacetBox(pg.ViewBox):  # type: ignore[misc]
         elif event.double():
             self.reset_wanted.emit()
         else:
-            on_traces = any(isinstance(linked.layer, Line) for linked in self.linked)
-            time = self.mapSceneToView(event.scenePos()).x() if on_traces else None
-            self.picked.emit(self.hits_at(event.scenePos()), event.modifiers(), time)
+            hits, x = self.hits_at(event.scenePos()), self.mapSceneToView(event.scenePos()).x()
+            traces = (layer for layer in self._layers if isinstance(layer, Line))
+            times = (x + line.lag for line in traces if line.sample in hits.get("sample", ()))
+            self.picked.emit(hits, event.modifiers(), next(times, None))
 
     def mouseDragEvent(self, event: Any, axis: int | None = None) -> None:
         event.accept()

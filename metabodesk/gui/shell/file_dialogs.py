@@ -55,6 +55,11 @@ def ask_for_file(parent: QWidget, title: str, kinds: str = "") -> Path | None:
     return Path(name) if name else None
 
 
+def ask_for_folder(parent: QWidget, title: str) -> Path | None:
+    name = QFileDialog.getExistingDirectory(parent, title, str(last_folder()))
+    return Path(name) if name else None
+
+
 def ask_for_files(parent: QWidget, title: str, folder: Path | None = None) -> list[Path]:
     names, _ = QFileDialog.getOpenFileNames(parent, title, str(folder or last_folder()))
     return [Path(name) for name in names]

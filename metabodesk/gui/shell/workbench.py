@@ -35,15 +35,25 @@ class Workbench(QSplitter):
         for workspace, tab in self.workspaces.items():
             self.tabs.addTab(tab, workspace.value)
             tab.maximised.connect(self._make_room)
-        inspecting = [view for view in views().values() if Workspace.INSPECTOR in view.places]
-        self.inspector = Panel(document, selection, inspecting)
+        self.inspector, self.peak = (
+            Panel(
+                document,
+                selection,
+                [v for v in views().values() if v.places.get(Workspace.INSPECTOR) == slot],
+            )
+            for slot in (0, 1)
+        )
         self._to_final = button("", self.sidebar.close_cards, "link")
         self._step_hint = label("", "muted")
         self.tabs.setCornerWidget(holder(row(self._step_hint, self._to_final, margin=2)))
         self._awaits_findings = False
         self._first_feature: str | None = None  # current until the user picks one
-        inspector = holder(column(self.inspector.header, self.inspector, spacing=0))
-        self._below = _split(Qt.Orientation.Horizontal, {self.grid: 2, inspector: 1})
+        inspector, self._peak = (
+            holder(column(panel.header, panel, spacing=0)) for panel in (self.inspector, self.peak)
+        )
+        inspectors = _split(Qt.Orientation.Horizontal, {inspector: 1, self._peak: 1})
+        self._below = _split(Qt.Orientation.Horizontal, {self.grid: 2, inspectors: 1})
+        self._peak.hide()
         self._right = _split(Qt.Orientation.Vertical, {self.tabs: 5, self._below: 2})
         self.addWidget(self.sidebar)
         self.addWidget(self._right)
@@ -70,7 +80,7 @@ class Workbench(QSplitter):
     @property
     def panels(self) -> list[Panel]:
         docked = (panel for tab in self.workspaces.values() for panel in tab.panels.values())
-        return [*docked, self.inspector]
+        return [*docked, self.inspector, self.peak]
 
     @property
     def workspace(self) -> Workspace:
@@ -88,7 +98,7 @@ class Workbench(QSplitter):
 
     def visit(self, workspace: Workspace) -> None:
         """As a click on its tab. Statistics and models are results, so of the final data."""
-        exploring = (Workspace.OVERVIEW, Workspace.STEP, Workspace.QUALITY)
+        exploring = Workspace.OVERVIEW, Workspace.STEP, Workspace.QUALITY, Workspace.CHROMATOGRAMS
         if workspace not in exploring and not self._document.shows_final:
             self.sidebar.close_cards()
         self.show_workspace(workspace)
@@ -99,7 +109,7 @@ class Workbench(QSplitter):
         """Bring a view forward, in this workspace if it has a place here."""
         view = views()[name]
         workspace = self.workspace if self.workspace in view.places else next(iter(view.places))
-        panel = self.inspector
+        panel = self.peak if view in self.peak.views else self.inspector
         if workspace in self.workspaces:
             self.show_workspace(workspace)
             tab = self.workspaces[workspace]
@@ -125,6 +135,12 @@ class Workbench(QSplitter):
 
     def _make_room(self) -> None:
         self._below.setVisible(not self.workspaces[self.workspace].is_maximised)
+
+    def _show_peak(self, shown: bool) -> None:
+        """It takes its room from the grid."""
+        if shown == self._peak.isHidden():
+            self._peak.setVisible(shown)
+            self._below.setSizes([4500, 5500] if shown else [2000, 1000])
 
     def _show_step(self) -> None:
         for slot in (0, 1):
@@ -170,6 +186,7 @@ class Workbench(QSplitter):
 
     def _refresh(self) -> None:
         document = self._document
+        self._show_peak(bool(document.raw_files.runs))
         self._to_final.setVisible(not document.shows_final)
         self._step_hint.setVisible(document.shows_final and self.workspace is Workspace.STEP)
         if (processed := document.shown) is None:

@@ -13,6 +13,7 @@ from metabodesk.core.engine.memory import is_tight
 from metabodesk.core.engine.pipeline import Pipeline
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.progress import Progress
+from metabodesk.core.raw.linked import RawFiles
 from metabodesk.core.recipe.analysis import Analysed, Analysis, AnalysisResult
 from metabodesk.core.recipe.edits import Edit, apply_edits
 from metabodesk.core.recipe.processed import Processed, Status
@@ -47,6 +48,7 @@ class Document(QObject):
         self.title = ""
         self.recipe = Recipe()
         self.look = Look()
+        self.raw_files = RawFiles()
         self.processed: Processed | None = None  # the latest, which may be stale
         self.shown_stage: int | None = None  # None is the last
         self.paused = False  # after Cancel, nothing runs until `resume` or an edit
@@ -139,6 +141,10 @@ class Document(QObject):
 
     def set_look(self, look: Look) -> None:
         self.look = look
+        self._announce()
+
+    def set_raw_files(self, files: RawFiles) -> None:
+        self.raw_files = files
         self._announce()
 
     def show_stage(self, index: int | None) -> None:

@@ -8,9 +8,19 @@ from typing import Literal
 
 import numpy as np
 
-from metabodesk.charts.chart import Axis, Chart, Choice, Guide, Labels, Layer, Numbering, Points
+from metabodesk.charts.chart import (
+    Axis,
+    Chart,
+    Choice,
+    Guide,
+    Labels,
+    Layer,
+    Numbering,
+    Offer,
+    Points,
+)
 from metabodesk.charts.marks import histogram
-from metabodesk.charts.notes import Note, Notes, Offer
+from metabodesk.charts.notes import Note, Notes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.preprocessing.shared import mean_log2, step_input

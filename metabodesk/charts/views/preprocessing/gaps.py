@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from metabodesk.charts.chart import Axis, Chart, Facet, Image, Labels, Layer, Line
+from metabodesk.charts.chart import Axis, Chart, Facet, Image, Labels, Layer, Line, Offer
 from metabodesk.charts.look import Category
 from metabodesk.charts.marks import histogram, horizontal_bars, strokes
-from metabodesk.charts.notes import Note, Notes, Offer
+from metabodesk.charts.notes import Note, Notes
 from metabodesk.charts.palette import CATEGORIES, resolve
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view

@@ -1,6 +1,7 @@
 """The verdict, with each sentence linked to its plot."""
 
-from metabodesk.charts.notes import Note, Notes, Offer
+from metabodesk.charts.chart import Offer
+from metabodesk.charts.notes import Note, Notes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.core.analyses.quality.verdict import Quality, RunVerdict

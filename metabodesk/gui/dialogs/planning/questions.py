@@ -1,9 +1,5 @@
 """Power, simulation and the trial of a recipe. Each can take the open study as its pilot."""
 
-from pathlib import Path
-
-from PySide6.QtWidgets import QFileDialog
-
 from metabodesk.charts.planning import power_chart, simulation_chart, trial_chart
 from metabodesk.core.planning.example import example_study
 from metabodesk.core.planning.power import (
@@ -22,7 +18,7 @@ from metabodesk.core.recipe.edits import apply_edits
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.study.design_check import Finding
 from metabodesk.gui.dialogs.planning.dialog import Calculation, PlanDialog
-from metabodesk.gui.shell.file_dialogs import last_folder, may_replace
+from metabodesk.gui.shell.file_dialogs import ask_for_folder, may_replace
 from metabodesk.gui.shell.window import Window
 from metabodesk.gui.widgets.basic import label
 from metabodesk.io.exporting.plans import simulation_files, write_simulation
@@ -64,9 +60,8 @@ class SimulationDialog(PlanDialog[Scenario, Simulated]):
             self.accept()
 
     def _save_files(self, made: Simulated) -> None:
-        name = QFileDialog.getExistingDirectory(self, "Save the simulation", str(last_folder()))
-        folder, inputs = Path(name), self.inputs
-        if name and may_replace(self, simulation_files(folder)):
+        folder, inputs = ask_for_folder(self, "Save the simulation"), self.inputs
+        if folder and may_replace(self, simulation_files(folder)):
             self.save(lambda progress: write_simulation(made, folder, inputs, progress), folder)
 
 

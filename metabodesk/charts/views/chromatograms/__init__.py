@@ -1,0 +1,1 @@
+"""The raw signal behind the table."""

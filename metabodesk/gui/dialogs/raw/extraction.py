@@ -1,0 +1,110 @@
+"""Asks for a folder of raw files and a list of compounds, and opens their areas as a study."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QGridLayout
+
+from metabodesk.charts.view import Workspace
+from metabodesk.core.progress import Progress
+from metabodesk.core.raw.linked import TOLERANCE
+from metabodesk.core.recipe.parameters import Settings, param
+from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.wording import count
+from metabodesk.gui.shell.file_dialogs import ask_for_file, ask_for_folder
+from metabodesk.gui.shell.window import Window
+from metabodesk.gui.state.worker import Lane
+from metabodesk.gui.widgets.basic import Dialog, ElidedLabel, button, label, styled
+from metabodesk.gui.widgets.form import Form
+from metabodesk.io.raw.extraction import extract
+from metabodesk.io.raw.linking import Linked, link, match_files
+
+_FOLDER, _COMPOUNDS, _SHEET = "Raw files", "Compound list", "Sample sheet (optional)"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Search(Settings):
+    ppm: float | None = param(
+        None,
+        "Mass tolerance",
+        "To each side of an m/z. Automatic is 15 ppm, or 0.3 Da at unit resolution.",
+        low=0.1,
+        high=10_000,
+        unit="ppm",
+        unset="automatic",
+    )
+    rt_window: float | None = param(
+        None,
+        "Time window",
+        "How far from its listed time a peak is sought. Automatic is 0.5 minutes for narrow peaks.",
+        low=0.01,
+        high=1000,
+        unit="min",
+        unset="automatic",
+    )
+
+
+def ask(window: Window) -> None:
+    chosen: dict[str, Path] = {}
+    form, grid = Form(Search()), QGridLayout()
+
+    def offer(place: int, name: str, choose: Callable[[Window, str], Path | None]) -> None:
+        shown = ElidedLabel("None chosen", "muted")
+
+        def pick() -> None:
+            if path := choose(window, name):
+                chosen[name] = path
+                styled(shown, "").setText(path.name or str(path))
+                opened.accept_button.setEnabled({_FOLDER, _COMPOUNDS} <= chosen.keys())
+
+        chooser = button("Choose…", pick)
+        chooser.setAccessibleName(f"Choose: {name}")
+        for across, part in enumerate((label(name), shown, chooser)):
+            grid.addWidget(part, place, across)
+
+    offer(0, _FOLDER, ask_for_folder)
+    offer(1, _COMPOUNDS, ask_for_file)
+    offer(2, _SHEET, ask_for_file)
+    grid.setColumnStretch(1, 1)
+
+    def start() -> None:
+        assert isinstance(form.settings, Search)
+        work, done = partial(_extract, chosen, form.settings), partial(_open, window, chosen)
+        window.worker.submit("extract", work, done, lane=Lane.BACKGROUND)
+
+    about = label(
+        "Makes a table of peak areas from a folder of mzML, mzXML or netCDF files. The list needs "
+        "the columns name, mz (or formula and adduct) and rt in minutes; for SRM also product_mz.",
+        wrap=True,
+    )
+    about.setMinimumWidth(460)
+    opened = Dialog(window, "Extract compounds", "Extract", start, about, grid, form)
+    opened.accept_button.setEnabled(False)
+
+
+def _extract(chosen: dict[str, Path], search: Search, progress: Progress) -> Linked:
+    folder, sheets = chosen[_FOLDER], filter(None, [chosen.get(_SHEET)])
+    settings = {"ppm": search.ppm, "rt_window": search.rt_window}
+    study = extract(
+        folder, chosen[_COMPOUNDS], *sheets, **settings, da=None, progress=progress.between(0, 0.9)
+    )
+    if search.ppm:  # so that the plots and repairs take the same ions
+        study = replace(study, features=study.features.assign(**{TOLERANCE: search.ppm}))
+    return link(study, match_files(study, folder), False, progress.between(0.9, 1))
+
+
+def _open(window: Window, chosen: dict[str, Path], linked: Linked) -> None:
+    study = linked.study
+    if window.open_study(study, Recipe.preset("targeted"), chosen[_FOLDER].name):
+        window.document.set_raw_files(linked.files)
+        window.workbench.visit(Workspace.CHROMATOGRAMS)
+        sizes = count(len(study.features), "compound"), count(len(study.samples), "file")
+        said = ["Extracted {} from {}.".format(*sizes), *study.notices[:3]]
+        said += [f"The report lists {len(study.notices) - 3} more notices."] * (
+            len(study.notices) > 3
+        )
+        window.tell(" ".join(said), "warn" if study.notices else "good")

@@ -1,0 +1,185 @@
+"""Links a study's injections to the raw files of a folder."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from metabodesk.core.errors import MetaboDeskError, NotApplicable
+from metabodesk.core.progress import UNWATCHED, Progress
+from metabodesk.core.raw.linked import RAW_FILE, RawFiles, raw_paths
+from metabodesk.core.raw.run_set import RunSet
+from metabodesk.core.raw.survey import TableScale, survey, with_measures
+from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.study.metadata import sample_table
+from metabodesk.core.study.requirements import ORDER
+from metabodesk.core.study.study import Study
+from metabodesk.core.wording import count, listing
+from metabodesk.io.name_matching import match_names
+from metabodesk.io.output import FilePath
+from metabodesk.io.raw.example import restore_example_files
+from metabodesk.io.raw.faults import RawFileError
+from metabodesk.io.raw.folder import list_raw_files, open_runs
+from metabodesk.io.raw.index import RawIndex
+
+_MOST_NAMED = 20
+
+
+@dataclass(frozen=True)
+class Matching:
+    paths: Mapping[str, Path]  # by sample id
+    column: str  # whose names matched; empty for the ids
+    without_file: tuple[str, ...]
+    without_injection: tuple[str, ...]
+
+    @property
+    def remarks(self) -> list[str]:
+        injections = count(len(self.paths) + len(self.without_file), "injection")
+        by = f", by the column '{self.column}'" * bool(self.column)
+        said = [f"Found the raw files of {len(self.paths):,} of {injections}{by}."]
+        for names, what in (
+            (self.without_file, "Injections without a file here"),
+            (self.without_injection, "Files without an injection"),
+        ):
+            said += [f"{what} ({len(names):,}): {listing(names, _MOST_NAMED)}."] * bool(names)
+        return said
+
+
+def match_files(study: Study, folder: FilePath) -> Matching:
+    """By the injections' ids, or by the sample column that names more of the files."""
+    if not (files := list_raw_files(folder)):
+        raise MetaboDeskError(
+            f"{folder} holds no mzML, mzXML or netCDF file. Choose another folder."
+        )
+    ids = study.samples.index
+
+    def matched(names: Iterable[str]) -> dict[str, str]:
+        named = pd.Series(list(names), ids).drop_duplicates(keep=False)
+        pairs = match_names(named.tolist(), list(files))
+        return {str(sample): pairs[name] for sample, name in named.items() if name in pairs}
+
+    # A column of numbers, such as the order, would match files that are numbered some other way.
+    texts = study.samples.select_dtypes(exclude="number").columns
+    tried = {"": matched(ids)} | {name: matched(study.labels(name)) for name in texts}
+    column = max(tried, key=lambda name: len(tried[name]))
+    if not (pairs := tried[column]):
+        raise MetaboDeskError(
+            f"No file ({listing(files, 3)}) is named like an injection ({listing(ids, 3)}). Choose "
+            "another folder, or add a column with the files' names to the sample sheet."
+        )
+    used = set(pairs.values())
+    return Matching(
+        {sample: files[name].absolute() for sample, name in pairs.items()},
+        column,
+        tuple(sample for sample in ids if sample not in pairs),
+        tuple(path.name for name, path in files.items() if name not in used),
+    )
+
+
+def open_files(paths: Iterable[str], progress: Progress = UNWATCHED) -> RawFiles:
+    """Through the index. One that cannot be read stops no other."""
+    named = {Path(path): path for path in paths}
+    restore_example_files(named, progress)
+    opened = open_runs(named, progress)
+    return RawFiles(
+        {named[path]: run for path, run in opened.runs.items()},
+        {named[path]: str(fault) for path, fault in opened.faults.items()},
+    )
+
+
+def are_indexed(paths: Iterable[str]) -> bool:
+    """Whether all these files are there, and opening them would read none."""
+    index = RawIndex()
+    with suppress(RawFileError):
+        return all(index.entry(Path(path)).exists() for path in paths)
+    return False
+
+
+@dataclass(frozen=True, eq=False)
+class Linked:
+    study: Study
+    files: RawFiles
+    is_ordered: bool  # by the acquisition times
+    problems: tuple[str, ...]
+
+    @property
+    def remarks(self) -> list[str]:
+        ordered = ["The injection order is that of the raw files' acquisition times."]
+        return [*self.problems, *ordered * self.is_ordered]
+
+    def replacing_edits(self, recipe: Recipe, matching: Matching) -> Recipe:
+        """Without the edits that would hide what linking has filled in."""
+        columns = (RAW_FILE, "order") if self.is_ordered else (RAW_FILE,)
+        edits = (
+            e for e in recipe.edits if e.column not in columns or e.sample not in matching.paths
+        )
+        return replace(recipe, edits=tuple(edits))
+
+
+def link(study: Study, matching: Matching, order: bool, progress: Progress = UNWATCHED) -> Linked:
+    """Injections that have no file in this folder keep the one that they had."""
+    paths = raw_paths(study) | {sample: str(path) for sample, path in matching.paths.items()}
+    files = open_files(paths.values(), progress.between(0, 0.8))
+    problems = list(files.faults.values())
+    if len(problems) > _MOST_NAMED:
+        problems[_MOST_NAMED:] = [f"{len(problems) - _MOST_NAMED:,} more cannot be read."]
+    if not files.runs:
+        raise MetaboDeskError(f"No raw file could be read. {problems[0]}")
+    study = _with_column(study, RAW_FILE, pd.Series(paths))
+    runs, is_ordered = files.of(study), False
+    if order:
+        try:
+            study, is_ordered = _with_column(study, "order", _acquisition_order(study, runs)), True
+        except NotApplicable as reason:
+            problems.append(str(reason))
+    # Areas from files that were linked before say nothing of these.
+    study = replace(study, measures={n: m for n, m in study.measures.items() if n != "raw_area"})
+    study = with_measures(study, found := survey(study, runs, progress.between(0.8, 1)))
+    if not found:
+        problems.append("No feature has an m/z, so only the total chromatograms can be shown.")
+    else:
+        try:
+            TableScale.of(study).check()
+        except NotApplicable as reason:
+            problems.append(str(reason))
+    return Linked(study, files, is_ordered, tuple(problems))
+
+
+def _with_column(study: Study, name: str, cells: pd.Series) -> Study:
+    return replace(study, samples=sample_table(study.samples.assign(**{name: cells})))
+
+
+def _acquisition_order(study: Study, runs: RunSet) -> pd.Series[float]:
+    times = pd.Series({name: run.acquired for name, run in runs.runs.items() if run.acquired})
+    refusal = "The injection order was not taken from the files: "
+    if len(lacking := study.samples.index.difference(times.index, sort=False)):
+        raise NotApplicable(f"{refusal}there is no acquisition time for {listing(lacking, 3)}.")
+    if len(twins := times.index[times.duplicated(keep=False)]):
+        raise NotApplicable(f"{refusal}{listing(twins, 3)} have the same acquisition time.")
+    return times.rank()
+
+
+def link_raw(
+    study: Study, folder: FilePath, *, order: bool | None = None, progress: Progress = UNWATCHED
+) -> Study:
+    """Return the study with its injections linked to raw files, which are matched by name.
+
+    Its sample column `raw_file` has the paths, and its `notices` say what did not match. The
+    retention time, width and mass error of its strongest features are measured; see `measure`.
+
+    study, folder: A Study, and the folder of its mzML, mzXML or netCDF files.
+    order: Take the injection order from the acquisition times. By default, if the study has none.
+    progress: A `metabodesk.core.progress.Progress`, to follow or cancel the work.
+
+    >>> study = md.link_raw(md.read("table.csv", "samples.csv"), "linked")
+    >>> study.samples["raw_file"].count().item()
+    1
+    """
+    matching = match_files(study, folder)
+    linked = link(study, matching, not ORDER.is_met(study) if order is None else order, progress)
+    notices = dict.fromkeys((*study.notices, *matching.remarks, *linked.remarks))
+    return replace(linked.study, notices=tuple(notices))
