@@ -10,6 +10,8 @@ from PySide6.QtGui import QColor, QDesktopServices
 from PySide6.QtWidgets import QColorDialog, QDialog, QFileDialog, QMessageBox
 
 import metabodesk as md
+from metabodesk.core.planning.raw_signal import Instrument, simulate_signal
+from metabodesk.io.exporting.mzml import write_raw_files
 from tests.core.test_contract import study_of
 from tests.support import small_frames
 
@@ -36,7 +38,7 @@ class Outside:
             (QFileDialog, "getOpenFileName"): lambda *asked: (self._to_open(*asked)[0], ""),
             (QFileDialog, "getOpenFileNames"): lambda *asked: (self._to_open(*asked), ""),
             (QFileDialog, "getSaveFileName"): self._to_save,
-            (QFileDialog, "getExistingDirectory"): lambda *_: str(self.outputs),
+            (QFileDialog, "getExistingDirectory"): self._folder,
             (QColorDialog, "getColor"): lambda *_: QColor("#123456"),
             (QDesktopServices, "openUrl"): self.opened.append,
             (QMessageBox, "exec"): lambda box: (
@@ -48,6 +50,7 @@ class Outside:
         for (owner, name), answer in answers.items():
             monkeypatch.setattr(owner, name, answer)
         monkeypatch.setenv("METABODESK_PRESETS", str(self.outputs / "presets"))
+        monkeypatch.setenv("METABODESK_RAW_INDEX", str(self.outputs / "index"))
 
     def clear(self):
         shutil.rmtree(self.outputs, ignore_errors=True)
@@ -65,9 +68,24 @@ class Outside:
         sheet.to_csv(self.inputs / "sheet.csv")
         sheet[study.study_rows][["site", "group"]].to_csv(self.inputs / "sites.csv")
         (self.inputs / "recipe.toml").write_text(md.Recipe.preset("standard").to_toml())
+        self._write_raw_files(study)
+
+    def _write_raw_files(self, study):
+        """Of two injections, whose peaks come some seconds after the listed times."""
+        study = study.take_samples(study.samples.index.isin(["sample03", "sample04"]))
+        signal = simulate_signal(study, Instrument(scan_time=8, peak_width=30, fragmented=0))
+        for name in ("raw", "earlier"):
+            write_raw_files(signal, self.inputs / name)
+            listed = study.features[["name", "mz", "rt"]].head(2)
+            listed.assign(rt=listed["rt"] - 0.2).to_csv(self.inputs / f"{name}.csv", index=False)
+
+    def _folder(self, parent, title, folder):
+        return str(self.inputs / "raw" if "raw files" in title.lower() else self.outputs)
 
     def _to_open(self, parent, title, folder, kinds=""):
-        if isinstance(parent, QDialog) or "sequence" in title:
+        if title == "Compound list":
+            names = ["raw.csv"]
+        elif isinstance(parent, QDialog) or "sequence" in title:
             names = ["sites.csv"]
         else:
             names = ["recipe.toml"] if "toml" in kinds else ["table.csv", "sheet.csv"]

@@ -187,6 +187,8 @@ class Bench:
         ways["not Unicode"] = partial(
             self._drop, {"old.csv": "feature|a|b\nMüsli|1|2\nAla|3|4"}, encoding="cp1252"
         )
+        ways["extract"] = partial(self._after_an_extraction, ways["extract"])
+        ways["raw_index"] = partial(self._after_an_extraction, ways["raw_index"])
         ways["with a template"] = self._with_a_template
         return ways | {name: partial(self._drop, files) for name, files in AWKWARD_FILES.items()}
 
@@ -195,6 +197,13 @@ class Bench:
             recovery = Recovery()
             recovery.keep(session(self.window).project(), title, Home(), UNWATCHED)
             recovery.release()
+        then()
+
+    def _after_an_extraction(self, then):
+        folder = self.outside.inputs / "earlier"
+        md.extract(folder, folder.with_suffix(".csv"))
+        settings().setValue("extract/Raw files", str(folder))
+        settings().setValue("extract/Compound list", str(folder.with_suffix(".csv")))
         then()
 
     def _with_a_template(self):

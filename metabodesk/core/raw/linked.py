@@ -54,6 +54,7 @@ class FeaturePeaks:
     peaks: Peaks
     start: float  # the bounds in the median injection, in minutes
     end: float
+    is_by_hand: bool = False
 
     @property
     def shifts(self) -> Floats:
@@ -110,7 +111,7 @@ def _found(runs: RunSet, feature: str, ion: Ion, rt: float | None) -> FeaturePea
 
 @lru_cache(maxsize=8)
 def _integrated(runs: RunSet, feature: str, ion: Ion, start: float, end: float) -> FeaturePeaks:
-    return FeaturePeaks(feature, ion, runs, runs.integrate(ion, start, end), start, end)
+    return FeaturePeaks(feature, ion, runs, runs.integrate(ion, start, end), start, end, True)
 
 
 @dataclass(frozen=True, eq=False)

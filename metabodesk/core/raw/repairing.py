@@ -37,10 +37,13 @@ def integrate_again(
         )
     (scale := TableScale.of(source)).check()
     found = integrate_feature(runs, processed.raw, feature, start, end)
-    if not found.peaks.found.any():
-        raise MetaboDeskError("No injection has a peak between these bounds. Nothing was changed.")
-    areas = found.peaks.area * np.exp2(scale.of_injections[found.rows(source)])
-    samples, values = _cells(found, np.where(found.peaks.found, areas, 0), ~np.isnan(areas))
+    rows = found.rows(source)
+    areas = found.peaks.area * np.exp2(scale.of_injections[rows])
+    # A shoulder has no apex of its own, so any signal counts; but noise must not fill a gap.
+    counts = found.peaks.found | source.measured((rows, source.features.index.get_loc(feature)))
+    if not (areas[counts] > 0).any():
+        raise MetaboDeskError("No injection has signal between these bounds. Nothing was changed.")
+    samples, values = _cells(found, np.where(counts, areas, 0), ~np.isnan(areas))
     return Repair(
         feature=feature, action="integrate", start=start, end=end, samples=samples, values=values
     )

@@ -15,7 +15,7 @@ from metabodesk.core.raw.linked import RAW_FILE, RawFiles, raw_paths
 from metabodesk.core.raw.run_set import RunSet
 from metabodesk.core.raw.survey import TableScale, survey, with_measures
 from metabodesk.core.recipe.recipe import Recipe
-from metabodesk.core.study.metadata import sample_table
+from metabodesk.core.study.metadata import feature_table, sample_table
 from metabodesk.core.study.requirements import ORDER
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
@@ -104,12 +104,14 @@ class Linked:
     study: Study
     files: RawFiles
     is_ordered: bool  # by the acquisition times
+    had_seconds: bool  # as its retention times
     problems: tuple[str, ...]
 
     @property
     def remarks(self) -> list[str]:
         ordered = ["The injection order is that of the raw files' acquisition times."]
-        return [*self.problems, *ordered * self.is_ordered]
+        converted = ["The table's retention times were seconds, and are now minutes."]
+        return [*self.problems, *ordered * self.is_ordered, *converted * self.had_seconds]
 
     def replacing_edits(self, recipe: Recipe, matching: Matching) -> Recipe:
         """Without the edits that would hide what linking has filled in."""
@@ -136,6 +138,8 @@ def link(study: Study, matching: Matching, order: bool, progress: Progress = UNW
             study, is_ordered = _with_column(study, "order", _acquisition_order(study, runs)), True
         except NotApplicable as reason:
             problems.append(str(reason))
+    if had_seconds := _has_seconds(study, runs):
+        study = _in_minutes(study)
     # Areas from files that were linked before say nothing of these.
     study = replace(study, measures={n: m for n, m in study.measures.items() if n != "raw_area"})
     study = with_measures(study, found := survey(study, runs, progress.between(0.8, 1)))
@@ -146,11 +150,26 @@ def link(study: Study, matching: Matching, order: bool, progress: Progress = UNW
             TableScale.of(study).check()
         except NotApplicable as reason:
             problems.append(str(reason))
-    return Linked(study, files, is_ordered, tuple(problems))
+    return Linked(study, files, is_ordered, had_seconds, tuple(problems))
 
 
 def _with_column(study: Study, name: str, cells: pd.Series) -> Study:
     return replace(study, samples=sample_table(study.samples.assign(**{name: cells})))
+
+
+def _has_seconds(study: Study, runs: RunSet) -> bool:
+    """A table need not name its unit, but its peaks cannot come after the runs have ended."""
+    rt = pd.to_numeric(study.features.reindex(columns=["rt"])["rt"], errors="coerce").median()
+    end = max(run.tic().index.to_numpy().max(initial=0) for run in runs.runs.values())
+    return bool(rt > 2 * end > rt / 30)
+
+
+def _in_minutes(study: Study) -> Study:
+    features = study.features
+    is_named = features["label"] != feature_table(features.filter(["mz", "rt"]))["label"]
+    features = features.assign(rt=features["rt"] / 60, label=features["label"].where(is_named))
+    times = {n: study.measures[n] / 60 for n in ("rt", "width") if n in study.measures}
+    return replace(study, features=feature_table(features), measures={**study.measures, **times})
 
 
 def _acquisition_order(study: Study, runs: RunSet) -> pd.Series[float]:

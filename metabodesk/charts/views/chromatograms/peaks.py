@@ -44,7 +44,8 @@ def extracted_ion(scene: Scene, processed: Processed) -> Chart:
             lines.append(pen.trace(name, trace.times - lag, trace.intensity, len(traces), lag))
     if not any(line.y.any() for line in lines):
         raise NotApplicable(f"No raw file has any signal for {ion_name(scene, found)}.")
-    caption = f"{ion_name(scene, found)}: a peak in {found.peaks.found.sum():,} of {len(lines):,}"
+    seen = f"a peak in {found.peaks.found.sum():,} of {len(lines):,}"
+    caption = f"{ion_name(scene, found)}: {'integrated again' if found.is_by_hand else seen}"
     if missed := found.missed(processed.raw).sum():
         caption += f", {missed:,} missed"
     layers: list[Layer] = [Span(found.start, found.end), *lines, *_bounds(scene, found, 0)]
@@ -80,7 +81,7 @@ def _states(processed: Processed, found: FeaturePeaks) -> list[str]:
         "missed peak": found.missed(raw),
         "no peak": np.isnan(raw.values[cells]),
         "filled": was_gap,
-        "no clear peak": ~found.peaks.found,
+        "no clear peak": ~found.peaks.found & (not found.is_by_hand),
     }
     return list(np.select(list(states.values()), list(states), ""))
 
@@ -90,7 +91,7 @@ def _peak_layers(found: FeaturePeaks, place: int, trace: Trace, pen: Pen) -> lis
     peaks = found.peaks
     start, end, base = peaks.start[place], peaks.end[place], peaks.baseline[place]
     layers: list[Layer] = [Span(start, end)]
-    if peaks.found[place]:
+    if peaks.area[place] > 0:
         x = np.r_[start, trace.between(start, end).times, end]
         y = np.interp(x, trace.times, trace.intensity).clip(base)
         layers.append(Area(np.r_[x, end, start], np.r_[y, base, base], pen.colour, 0.3))
@@ -138,7 +139,8 @@ def peak(scene: Scene, processed: Processed) -> Chart:
         raise NotApplicable(f"{name} has no scans of {ion_name(scene, found)}.")
     layers = _peak_layers(found, place, trace, pens(scene)[name])
     layers += _bounds(scene, found, float(found.shifts[place]))
-    state = _states(processed, found)[place] or f"{found.peaks.rt[place]:.2f} min"
+    apex = f"{found.peaks.rt[place]:.2f} min" if found.peaks.found[place] else "no apex"
+    state = _states(processed, found)[place] or apex
     return Chart.single(Axis("Minutes"), Axis("Intensity"), layers, f"{name}: {state}")
 
 

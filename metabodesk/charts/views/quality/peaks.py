@@ -39,6 +39,6 @@ def peak_stability(scene: Scene, acceptance: Acceptance) -> Chart:
             upper = Guide("y", limit, "Limit", measure.limit, abs, colour="bad")
             layers += [upper, replace(upper, value=-limit, label="")]
             layers.append(sample_labels(raw, layout.x, y, np.abs(y) > limit, np.abs(y)))
-        facets.append(layout.facet(Axis(measure.unit), layers, measure.title))
+        facets.append(layout.facet(Axis(), layers, measure.axis))
     caption = "Each injection's median over the features"
     return Chart(tuple(facets), caption, len(facets), share_x=True, choices=layout.choices)

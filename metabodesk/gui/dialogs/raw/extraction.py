@@ -17,6 +17,7 @@ from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.wording import count
 from metabodesk.gui.shell.file_dialogs import ask_for_file, ask_for_folder
 from metabodesk.gui.shell.window import Window
+from metabodesk.gui.state.preferences import settings
 from metabodesk.gui.state.worker import Lane
 from metabodesk.gui.widgets.basic import Dialog, ElidedLabel, button, label, styled
 from metabodesk.gui.widgets.form import Form
@@ -49,17 +50,19 @@ class Search(Settings):
 
 
 def ask(window: Window) -> None:
-    chosen: dict[str, Path] = {}
+    # A laboratory extracts the same list from run after run.
+    last = {name: str(settings().value(f"extract/{name}", "")) for name in (_FOLDER, _COMPOUNDS)}
+    chosen = {name: Path(path) for name, path in last.items() if path}
     form, grid = Form(Search()), QGridLayout()
 
     def offer(place: int, name: str, choose: Callable[[Window, str], Path | None]) -> None:
-        shown = ElidedLabel("None chosen", "muted")
+        shown = ElidedLabel(chosen[name].name) if name in chosen else ElidedLabel("None", "muted")
 
         def pick() -> None:
             if path := choose(window, name):
                 chosen[name] = path
                 styled(shown, "").setText(path.name or str(path))
-                opened.accept_button.setEnabled({_FOLDER, _COMPOUNDS} <= chosen.keys())
+                opened.accept_button.setEnabled(last.keys() <= chosen.keys())
 
         chooser = button("Choose…", pick)
         chooser.setAccessibleName(f"Choose: {name}")
@@ -73,6 +76,8 @@ def ask(window: Window) -> None:
 
     def start() -> None:
         assert isinstance(form.settings, Search)
+        for name in last:
+            settings().setValue(f"extract/{name}", str(chosen[name]))
         work, done = partial(_extract, chosen, form.settings), partial(_open, window, chosen)
         window.worker.submit("extract", work, done, lane=Lane.BACKGROUND)
 
@@ -83,14 +88,14 @@ def ask(window: Window) -> None:
     )
     about.setMinimumWidth(460)
     opened = Dialog(window, "Extract compounds", "Extract", start, about, grid, form)
-    opened.accept_button.setEnabled(False)
+    opened.accept_button.setEnabled(last.keys() <= chosen.keys())
 
 
 def _extract(chosen: dict[str, Path], search: Search, progress: Progress) -> Linked:
     folder, sheets = chosen[_FOLDER], filter(None, [chosen.get(_SHEET)])
-    settings = {"ppm": search.ppm, "rt_window": search.rt_window}
+    limits = {"ppm": search.ppm, "rt_window": search.rt_window}
     study = extract(
-        folder, chosen[_COMPOUNDS], *sheets, **settings, da=None, progress=progress.between(0, 0.9)
+        folder, chosen[_COMPOUNDS], *sheets, **limits, da=None, progress=progress.between(0, 0.9)
     )
     if search.ppm:  # so that the plots and repairs take the same ions
         study = replace(study, features=study.features.assign(**{TOLERANCE: search.ppm}))

@@ -8,7 +8,7 @@ from metabodesk.core.recipe.parameters import Settings, param
 from metabodesk.gui.shell.window import Window
 from metabodesk.gui.widgets.basic import Dialog, ElidedLabel, button, label, row
 from metabodesk.gui.widgets.form import Form
-from metabodesk.io.raw.index import RawIndex
+from metabodesk.io.raw.index import DEFAULT_BUDGET, RawIndex
 
 _GB = 1e9
 
@@ -16,8 +16,8 @@ _GB = 1e9
 @dataclass(frozen=True, kw_only=True)
 class Budget(Settings):
     size: float = param(
-        20.0,
-        "Most space",
+        DEFAULT_BUDGET / _GB,
+        "Limit",
         "Past this, the files that were opened longest ago leave the index.",
         low=0.1,
         high=100_000,
