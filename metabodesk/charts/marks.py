@@ -80,6 +80,15 @@ def diagonal(values: Floats, name: str = "") -> Line:
     return Line(ends, ends, "muted", 1, dashed=True, name=name)
 
 
+def trend(x: Floats, y: Floats, colour: str = "muted") -> list[Line]:
+    """The least-squares line, if there is one."""
+    x, y = x[~np.isnan(y)], y[~np.isnan(y)]
+    if len(set(x)) < 2:
+        return []
+    ends = np.array([x.min(), x.max()])
+    return [Line(ends, np.polynomial.Polynomial.fit(x, y, 1)(ends), colour)]
+
+
 def p_value_bars(p: pd.Series[float], colour: str = "accent") -> tuple[Bars, Guide]:
     """A histogram of the features' p-values, and the level that chance would give it."""
     ids = p.index.to_numpy(object)

@@ -77,7 +77,7 @@ def project_from(files: list[Path], options: Namespace) -> Project:
         )
     if not is_project(first):
         project = Project(read(first, *sheets, **choices), Recipe())
-        recipe = recipe or Recipe.preset("standard")
+        recipe = recipe or Recipe.default_for(project.study)
         if template := getattr(options, "save_template", None):
             print(f"Saved the import template {save_template(template, with_template(choices))}.")
     elif sheets or choices:

@@ -11,6 +11,7 @@ import pandas as pd
 from metabodesk.charts.notes import Note
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import View
+from metabodesk.core.analyses.quality.quantification import PanelQuality
 from metabodesk.core.analyses.univariate.findings import Comparison
 from metabodesk.core.recipe.analysis import Analysed, Analysis
 from metabodesk.core.recipe.method import Findings
@@ -26,6 +27,7 @@ from metabodesk.report.document import (
     sentence,
 )
 from metabodesk.report.figure_choice import Draft, shown
+from metabodesk.report.panel import panel_blocks
 
 _TOP_ROWS = 10
 _SUMMARY = (
@@ -87,6 +89,8 @@ def analysis_part(done: Analysed, scene: Scene, views: list[View]) -> Iterator[D
         yield Remarks(warnings_of(result))
     if (summary := result.tables.get("summary")) is not None and len(summary) == 1:
         yield frame_table(_presented(summary.filter(_SUMMARY).dropna(axis=1)))
+    if isinstance(done.analysis, PanelQuality):
+        yield from panel_blocks(result.tables, scene.processed.raw)
     ranked = ranked_features(done)
     if ranked is not None and len(ranked):
         scene = replace(scene, feature=ranked.index[0])

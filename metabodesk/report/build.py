@@ -142,7 +142,13 @@ class _Author:
             if own := [done for done in self.result.analyses if type(done.analysis) is kind]:
                 found += own
             elif not kind.slow:
-                found.append(self.pipeline.analyse(self.result.processed, kind(), self.progress))
+                found.append(
+                    self.pipeline.analyse(
+                        self.result.processed,
+                        kind().among(self.result.recipe.analyses),
+                        self.progress,
+                    )
+                )
         return found
 
     def quality_views(self, analyses: list[Analysed]) -> Iterator[Draft]:

@@ -39,6 +39,8 @@ def shown(views: Iterable[View], scene: Scene) -> Iterator[Draft]:
             yield Remarks(content.notes)
         elif isinstance(content, Chart):
             charts.append(ReportFigure(view.title, content))
+        else:
+            charts.append(ReportFigure(view.title, content.page()))
     yield from charts
 
 

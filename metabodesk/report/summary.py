@@ -13,7 +13,7 @@ from metabodesk.core.numerics.multivariate.principal_components import PcaModel
 from metabodesk.core.recipe.analysis import Analysed
 from metabodesk.core.recipe.processed import Processed, Status
 from metabodesk.core.study.metadata import TYPE_NOUNS
-from metabodesk.core.study.study import Origin, Study
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 from metabodesk.report.analysis_section import analysis_title, why_not
 from metabodesk.report.document import (
@@ -108,7 +108,7 @@ def _processing(processed: Processed, rsd: tuple[float, ...]) -> Iterator[str]:
         change = " to ".join(f"{figure:.1f}%" for figure in rsd)
         verb = "went from" if len(rsd) > 1 else "is"
         yield f"Their variation between repeated injections of the QC (median RSD) {verb} {change}."
-    if imputed := (study.origin[study.study_rows] >= Origin.IMPUTED).sum():
+    if imputed := study.imputed(study.study_rows).sum():
         share = imputed / (study.study_rows.sum() * len(study.features))
         amount = f"{share:.1%}" if share >= 0.001 else "under 0.1%"
         yield f"Of the study samples' values, {amount} were missing and were imputed."

@@ -12,16 +12,33 @@ from metabodesk.core.engine.result import Result
 from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.recipe.analysis import Analysed
 from metabodesk.core.recipe.processed import Status
+from metabodesk.core.study.amounts import NOMINAL
+from metabodesk.core.study.censoring import OUTSIDE
 from metabodesk.core.study.qc_metrics import described_samples, feature_metrics, robust_d_ratio
 from metabodesk.core.study.study import Origin
-from metabodesk.core.wording import count, listing
+from metabodesk.core.study.units import UNIT, units_of
+from metabodesk.core.wording import capitalised, count, listing
 from metabodesk.io.exporting.xlsx_writer import workbook
 from metabodesk.io.output import FilePath, input_paths, source_name
 from metabodesk.io.project.log import now
 from metabodesk.report.document import sentence
 from metabodesk.report.methods_text import methods_text
+from metabodesk.report.panel import PANEL_TABLES, headed, panel_tables
 
-_TITLES = {"label": "Label", "mz": "m/z", "rt": "RT (min)", "class": "Class"}
+_TITLES = {"label": "Label", UNIT: "Unit", "mz": "m/z", "rt": "RT (min)", "class": "Class"}
+_OF_CURVES = {"curve": "Curve", "lod": "LOD", "lloq": "LLOQ", "uloq": "ULOQ"}
+_MARKS = {
+    Origin.IMPUTED: "marked",
+    Origin.BELOW_LIMIT: "marked",
+    Origin.BELOW_LOD: "undetected",
+    Origin.BELOW_LLOQ: "low",
+    Origin.ABOVE_ULOQ: "high",
+}
+_LOOKS = {
+    Origin.BELOW_LOD: "Grey cells, with < LOD",
+    Origin.BELOW_LLOQ: "Blue cells, with < LLOQ",
+    Origin.ABOVE_ULOQ: "Red cells, with > ULOQ",
+}
 # Each column's heading, and its explanation in the read-me.
 _FIGURES = {
     "qc_rsd": ("QC RSD (%)", "SD / mean of the QCs' measured values. Lower is more precise."),
@@ -56,12 +73,17 @@ def write_workbook(
     # Groups stand together, and QCs after the study samples.
     rows = np.lexsort((study.labels("group").astype(str), ~study.study_rows))
     values = pd.DataFrame(study.linear()[rows].T, study.features.index, study.samples.index[rows])
-    imputed = study.origin[rows].T >= Origin.IMPUTED
+    marks = {style: np.zeros(values.shape, bool) for style in _MARKS.values()}
+    for origin, style in _MARKS.items():
+        marks[style] |= np.equal(study.origin[rows].T, origin.value)
+    panel = panel_tables(result)
     table = pd.concat([_descriptions(result), values], axis=1).rename_axis("Feature")
     with workbook(path, [*inputs, *input_paths(study)]) as book:
-        book.add_notes("Read me", _read_me(result, table.columns, int(imputed.sum())))
-        book.add_table("Features", table, progress.doing("Writing the workbook"), imputed, 2)
+        book.add_notes("Read me", _read_me(result, table.columns, panel))
+        book.add_table("Features", table, progress.doing("Writing the workbook"), marks, 2)
         book.add_table("Samples", described_samples(study).iloc[rows])
+        for name, found in panel.items():
+            book.add_table(PANEL_TABLES[name][0], headed(found))
         book.add_table("Removed", result.removed)
 
 
@@ -81,31 +103,46 @@ def _descriptions(result: Result) -> pd.DataFrame:
     if "qc_rsd" in figures:
         figures["d_ratio_robust"] = robust_d_ratio(result.study)
     figures = figures.join(features.filter(["qc_flag"])).filter(list(_FIGURES))
-    first = [name for name in _TITLES if name in features]
-    parts = [features[first].rename(columns=_TITLES)]
+    titles = _TITLES | (_OF_CURVES if UNIT in features else {})
+    first = [name for name in titles if name in features]
+    parts = [features[first].rename(columns=titles)]
     parts.append(figures.rename(columns=lambda name: _FIGURES[name][0]))
     for done in _with_statistics(result):
         statistics = done.result.tables[""].drop(columns=first, errors="ignore")
         prefix = f"{done.analysis.table_name()}: "
         parts.append(statistics.reindex(features.index).add_prefix(prefix))
-    return pd.concat([*parts, features.drop(columns=[*first, "qc_flag"], errors="ignore")], axis=1)
+    nominal = [name for name in features.columns if name.startswith(NOMINAL)]
+    rest = features.drop(columns=[*first, "qc_flag", *nominal], errors="ignore")
+    return pd.concat([*parts, rest.dropna(axis=1, how="all")], axis=1)
 
 
-def _read_me(result: Result, columns: pd.Index[str], imputed: int) -> Iterator[tuple[str, str]]:
-    study = result.study
+def _read_me(
+    result: Result, columns: pd.Index[str], panel: Iterable[str]
+) -> Iterator[tuple[str, str]]:
+    study, imputed = result.study, result.study.imputed().sum()
     steps = [stage.title for stage in result.processed.adjustments]
     treatment = f"after these steps: {listing(steps, 20)}" if steps else "as imported"
+    what = "in the unit of their row," if units_of(study).any() else "intensities"
     yield "Made", f"{now()[:10]}, with MetaboDesk {__version__}"
     yield (
         "Features sheet",
         f"One row for each of {count(len(study.features), 'feature')}: its description and "
         f"statistics, then one column for each of {count(len(study.samples), 'injection')}. "
-        f"The values are intensities on the linear scale, {treatment}. They are not scaled.",
+        f"The values are {what} on the linear scale, {treatment}. They are not scaled.",
     )
     yield (
         "Shaded, italic cells",
         f"Imputed, not measured ({count(imputed, 'cell')}). An empty cell is missing.",
     )
+    for origin, look in _LOOKS.items():
+        if cells := (study.origin == origin.value).sum():
+            yield (
+                look,
+                (
+                    f"{capitalised(OUTSIDE[origin])} ({count(cells, 'cell')}). The number is an "
+                    "estimate, or empty if there is none. Tests treat these values as censored."
+                ),
+            )
     yield from (figure for figure in _FIGURES.values() if figure[0] in columns)
     for done in _with_statistics(result):
         told = [sentence(done.headline), done.result.sentence or done.analysis.sentence()]
@@ -114,6 +151,7 @@ def _read_me(result: Result, columns: pd.Index[str], imputed: int) -> Iterator[t
         told += done.result.warnings.values()
         yield f"{done.analysis.table_name()}: …", " ".join(told)
     yield "Samples sheet", "What is known of each injection, in the order of the value columns."
+    yield from ((f"{PANEL_TABLES[name][0]} sheet", PANEL_TABLES[name][1]) for name in panel)
     yield "Removed sheet", "Each injection, feature or value that was left out, and why."
     methods = methods_text(result)
     yield "Methods", methods.paragraph

@@ -32,6 +32,7 @@ from metabodesk.core.study.scale import LOG2, Scale
 from tests.support import small_frames
 
 KINDS = step_kinds() | analysis_kinds()
+FOR_PANELS = ("calibrate", "quantify", "mark_limits", "filter_dilution", "quantification")
 every_kind = pytest.mark.parametrize("kind", KINDS)
 every_step = pytest.mark.parametrize("kind", step_kinds())
 
@@ -51,19 +52,38 @@ def recipe(kind):
     return md.Recipe(steps=steps, analyses=(method(kind),))
 
 
-def study_of(values, sheet):
+def study_of(values, sheet, kind=""):
     place = np.arange(values.shape[1])
     features = pd.DataFrame(
         {"mz": 100.0 + 7 * place, "rt": 1 + place / 4, "class": [f"c{j % 4}" for j in place]},
         values.columns,
     )
     sheet = sheet.assign(subject=sheet.index.where(sheet["type"] == "sample"))
+    if kind in FOR_PANELS:
+        values, sheet, features = as_panel(values, sheet, features)
     return md.Study.from_frames(values, sheet, features)
+
+
+def as_panel(values, sheet, features):
+    """With calibrants, controls, a dilution series, a known standard and one concentration."""
+    amounts = np.array([0.25, 0.5, 1, 2, 0.7, 0.7, 0.2, 0.5, 1])
+    types = np.repeat(["calibrant", "control", "dilution"], [4, 2, 3])
+    names, level = [f"known{n}" for n in range(9)], small_frames()[0].median()[values.columns]
+    known = pd.DataFrame(np.outer(amounts**0.98, level), names, values.columns)
+    known.iloc[:6, -1] = level.iloc[-1]
+    known *= np.sign(np.nanmin(values.fillna(1)))
+    rows = pd.DataFrame({"type": types, "batch": 1, "order": 100 + np.arange(9)}, names)
+    rows["concentration"] = np.where(types != "dilution", amounts, np.nan)
+    rows["dilution"] = np.where(types == "dilution", amounts, np.nan)
+    first, last = values.columns[[0, -1]]
+    features = features.assign(standard=last, concentration=pd.Series({last: 5.0}))
+    features = features.assign(unit=pd.Series({first: "nM"}), lloq=pd.Series({first: level[first]}))
+    return pd.concat([values, known]), pd.concat([sheet, rows]), features
 
 
 @cache
 def first_run(kind):
-    study = study_of(*small_frames())
+    study = study_of(*small_frames(), kind)
     return study, md.run(study, recipe(kind))
 
 
@@ -90,7 +110,7 @@ def test_is_fully_declared(kind):
 @every_kind
 def test_leaves_its_input_untouched(kind):
     used, result = first_run(kind)
-    fresh = study_of(*small_frames())
+    fresh = study_of(*small_frames(), kind)
     pd.testing.assert_frame_equal(used.to_frame(), fresh.to_frame())
     pd.testing.assert_frame_equal(used.samples, fresh.samples)
     pd.testing.assert_frame_equal(used.features, fresh.features)
@@ -107,7 +127,7 @@ def test_gives_the_same_result_twice_and_through_toml(kind):
 @every_kind
 def test_does_not_depend_on_row_order(kind):
     values, sheet = small_frames()
-    shuffled = study_of(values.sample(frac=1, random_state=1), sheet)
+    shuffled = study_of(values.sample(frac=1, random_state=1), sheet, kind)
     assert_same(first_run(kind)[1], md.run(shuffled, recipe(kind)), rtol=1e-6, atol=1e-7)
 
 
@@ -172,7 +192,7 @@ def test_an_excluded_injection_has_no_influence(kind):
     without = replace(recipe(kind), exclusions=tuple(Exclusion(sample=name) for name in names))
     spoiled = values.copy()
     spoiled.loc[names] *= np.random.default_rng(0).uniform(0.01, 100, values.shape[1])
-    results = [md.run(study_of(table, sheet), without) for table in (values, spoiled)]
+    results = [md.run(study_of(table, sheet, kind), without) for table in (values, spoiled)]
     assert_same(*results, rtol=1e-7, atol=1e-9)
 
 
@@ -185,7 +205,9 @@ def test_a_blind_step_ignores_who_is_in_which_group(kind):
     # Neighbours trade labels, so the design stays as balanced as it was.
     swapped = sheet["group"].map({"control": "treated", "treated": "control"})
     relabelled = sheet.assign(group=swapped.where(sheet["batch"] == 1, sheet["group"]))
-    assert_same(first_run(kind)[1], md.run(study_of(values, relabelled), recipe(kind)), rtol=1e-9)
+    assert_same(
+        first_run(kind)[1], md.run(study_of(values, relabelled, kind), recipe(kind)), rtol=1e-9
+    )
 
 
 def centred_frames():
@@ -204,7 +226,7 @@ def test_centred_values_are_refused_or_keep_their_negative_half(kind, monkeypatc
     monkeypatch.setattr(Scale, "from_linear", watched)
     values, sheet = centred_frames()
     try:
-        result = md.run(study_of(values, sheet), recipe(kind))
+        result = md.run(study_of(values, sheet, kind), recipe(kind))
     except md.MetaboDeskError as error:
         assert "negative" in str(error).lower()
         return
@@ -246,7 +268,7 @@ def test_the_drift_plot_shows_the_negative_half_of_centred_values():
     assert set(values["f05"].dropna()) <= set(drawn)
 
 
-def awkward_study(case):
+def awkward_study(case, kind=""):
     values, sheet = small_frames()
     if case == "odd features":
         values["f00"], values["f01"] = 1000.0, np.nan
@@ -265,7 +287,7 @@ def awkward_study(case):
         values = values.iloc[2:3, :1]
     elif case == "no sheet":
         return md.Study.from_frames(values)
-    return study_of(values, sheet)
+    return study_of(values, sheet, kind)
 
 
 @every_kind
@@ -273,7 +295,7 @@ def awkward_study(case):
     "case", ["odd features", "constant", "all missing", "one group", "tiny", "one cell", "no sheet"]
 )
 def test_awkward_data_gives_a_sane_result_or_a_message(kind, case):
-    study = awkward_study(case)
+    study = awkward_study(case, kind)
     try:
         result = md.run(study, recipe(kind))
     except md.MetaboDeskError as error:

@@ -23,6 +23,7 @@ from metabodesk.core.study.qc_metrics import measured_linear, measured_log2, sam
 from metabodesk.core.study.requirements import ORDER
 from metabodesk.core.study.scale import LOG2
 from metabodesk.core.study.study import Study
+from metabodesk.core.study.units import quantity
 
 
 @view(
@@ -88,7 +89,7 @@ def _feature_facet(scene: Scene, study: Study, feature: str, title: str, *extra:
     if ((values := measured_linear(study, cells)) < 0).any() and not INTENSITIES.is_met(study):
         return _facet(scene, study, values, "Value", title, *extra)
     logs = measured_log2(study, cells)
-    return _intensity_facet(scene, study, logs, "log2 intensity", title, *extra)
+    return _intensity_facet(scene, study, logs, f"log2 {quantity(study, feature)}", title, *extra)
 
 
 def _peak_measure(measure: PeakMeasure, scene: Scene) -> tuple[tuple[Facet, ...], str]:

@@ -22,6 +22,8 @@ from metabodesk.core.study.levels import reference_first, time_column
 from metabodesk.core.study.metadata import feature_table
 from metabodesk.core.study.qc_metrics import feature_metrics
 from metabodesk.core.study.study import Study
+from metabodesk.core.study.units import quantity
+from metabodesk.core.wording import capitalised
 
 _MOST_BOXES = 30
 _TENFOLD = np.log2(10)
@@ -62,13 +64,17 @@ class _Feature:
         above: Iterable[Layer] = (),
     ) -> Chart:
         measured = self.study.measured()[:, 0]
-        real, imputed = (
+        outside = measured & self.study.outside_limits()[:, 0]
+        real, imputed, censored = (
             scene.sample_points(self.study, x, self.y, rows, size=4 if len(x) > 60 else 5)
-            for rows in (measured, ~measured)
+            for rows in (measured & ~outside, ~measured, outside)
         )
         points: list[Points] = [replace(layer, name="") for layer in real]
         points += [replace(layer, colour="faint", name="Imputed") for layer in imputed]
-        up = Axis("log2 intensity" if self.logged else "Intensity")
+        points += [replace(layer, colour="faint", name="Outside limits") for layer in censored]
+        up = Axis(
+            capitalised(quantity(self.study)) if not self.logged else f"log2 {quantity(self.study)}"
+        )
         return Chart.single(across, up, (*beneath, *points, *above), _facts(self.study))
 
 

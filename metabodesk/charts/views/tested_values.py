@@ -10,7 +10,7 @@ from metabodesk.charts.comparisons import chosen_contrast, comparison_view, grou
 from metabodesk.charts.feature_marks import box_parts, joined
 from metabodesk.charts.layout.text import elided
 from metabodesk.charts.letters import letters
-from metabodesk.charts.marks import jitter
+from metabodesk.charts.marks import jitter, trend
 from metabodesk.charts.models import feature_labels
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace
@@ -19,6 +19,8 @@ from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.study.study import Origin, Study
+from metabodesk.core.study.units import quantity
+from metabodesk.core.wording import capitalised
 
 
 @comparison_view(
@@ -40,7 +42,7 @@ def tested_values(scene: Scene, comparison: Comparison) -> Chart:
     above: list[Layer] = []
     if layout.groups is None:
         x, across = np.asarray(layout.numbers), Axis(layout.column)
-        above += _trend(x, y)
+        above += trend(x, y)
     else:
         x = layout.groups + jitter(comparison.cohort.subjects[layout.units.first])
         across = Axis(ticks=tuple(enumerate(layout.names)), limits=(-0.6, len(layout.names) - 0.4))
@@ -52,7 +54,8 @@ def tested_values(scene: Scene, comparison: Comparison) -> Chart:
     if layout.subjects.max() + 1 < len(y):
         layers.append(Line(*joined(x, y, layout.subjects), "faint", 1, opacity=0.7))
     layers += [*_points(scene, study, layout, x, y), *above]
-    up = Axis("Intensity" if study.scale.kind == "linear" else f"{study.scale.name} intensity")
+    what = quantity(study)
+    up = Axis(capitalised(what) if study.scale.kind == "linear" else f"{study.scale.name} {what}")
     lettered = any(isinstance(layer, Labels) for layer in layers)
     if lettered:  # texts do not widen an axis by themselves
         low, high = float(nanstats.minimum(y)), float(nanstats.maximum(y))
@@ -74,24 +77,18 @@ def _points(
     across[units.rows] = x.repeat(units.sizes)
     colour_by = None if layout.groups is None else layout.column
     values, size = study.unscaled[:, 0], 4 if units.averaged else 6
-    measured, imputed = (
+    outside = study.outside_limits()[:, 0]
+    measured, imputed, censored = (
         scene.sample_points(study, across, values, rows, colour_by=colour_by, size=size)
-        for rows in (study.measured()[:, 0], origin == Origin.BELOW_LIMIT)
+        for rows in (study.measured()[:, 0] & ~outside, origin == Origin.BELOW_LIMIT, outside)
     )
     layers = [replace(points, name="") if colour_by else points for points in measured]
     layers += [replace(points, colour="faint", name="Below the limit") for points in imputed]
+    layers += [replace(points, colour="faint", name="Outside limits") for points in censored]
     if units.averaged:
         known = ~np.isnan(y)
         layers.append(Points(x[known], y[known], None, colour="ink", size=6, name="Subject's mean"))
     return layers
-
-
-def _trend(x: Floats, y: Floats) -> list[Line]:
-    x, y = x[~np.isnan(y)], y[~np.isnan(y)]
-    if len(set(x)) < 2:
-        return []
-    ends = np.array([x.min(), x.max()])
-    return [Line(ends, np.polynomial.Polynomial.fit(x, y, 1)(ends), "muted")]
 
 
 def _letters(

@@ -121,13 +121,13 @@ def run(study: Study, recipe: Recipe | None = None, progress: Progress = UNWATCH
     """Run a recipe on a study, and return a Result. The study is not changed.
 
     study: The raw data, from `read` or `Study.from_frames`.
-    recipe: The steps and analyses; by default the preset `standard`.
+    recipe: The steps and analyses; by default the preset `standard`, or for a panel `targeted`.
     progress: A `metabodesk.core.progress.Progress`, to follow or cancel the work.
 
     >>> result = md.run(md.read("table.csv", "samples.csv"), md.Recipe.preset("lcms"))
     >>> hits = result.tables["compare"].query("q <= 0.05")
     """
-    return Pipeline().run(study, recipe or Recipe.preset("standard"), progress)
+    return Pipeline().run(study, recipe or Recipe.default_for(study), progress)
 
 
 def _refusal(method: Method, error: MetaboDeskError) -> tuple[Status, str]:

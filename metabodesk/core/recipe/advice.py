@@ -15,6 +15,8 @@ _USUAL_ORDER: tuple[str | Phase, ...] = (
     "select_samples",
     "filter_metadata",
     "filter_blank",
+    "filter_dilution",
+    Phase.QUANTIFY,
     "filter_missing",
     Phase.CORRECT,
     "filter_qc",
@@ -109,6 +111,11 @@ def _too_late(step: Step[Any], earlier: Step[Any]) -> str:
         return "Normalization hides a failed injection by scaling it up."
     if step.kind == "filter_blank" and earlier.phase in (Phase.CORRECT, Phase.NORMALIZE):
         return "Samples have been rescaled by now, so their ratio to the blanks is off."
+    if step.kind == "filter_dilution" and earlier.phase in (Phase.NORMALIZE, Phase.QUANTIFY):
+        return f"{earlier.title} evens out the dilutions, so that no feature follows them."
+    is_rescaling = earlier.phase is Phase.NORMALIZE and earlier.from_the_values
+    if step.phase is Phase.QUANTIFY and is_rescaling:
+        return f"{earlier.title} evens out the differences in concentration."
     if step.kind == "filter_qc" and earlier.phase is Phase.SCALE:
         return "Scaled values have no RSD, so this filter reads the unscaled ones."
     if step.phase is Phase.FILTER and earlier.phase is Phase.SCALE:

@@ -83,8 +83,8 @@ class Processed:
 
     @property
     def adjustments(self) -> list[Stage]:
-        """Those among them that corrected or normalized."""
-        phases = (Phase.CORRECT, Phase.NORMALIZE)
+        """Those among them that corrected, normalized or quantified."""
+        phases = (Phase.CORRECT, Phase.NORMALIZE, Phase.QUANTIFY)
         return [stage for stage in self.done if stage.step and stage.step.phase in phases]
 
     @property

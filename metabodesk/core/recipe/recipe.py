@@ -24,6 +24,7 @@ from metabodesk.core.recipe.repairs import Repair
 from metabodesk.core.recipe.step import Step
 from metabodesk.core.recipe.unavailable import Unavailable, stand_in
 from metabodesk.core.resources import RESOURCES
+from metabodesk.core.study.amounts import is_panel
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import suggestion
 
@@ -73,6 +74,17 @@ class Recipe(Processing):
         if name not in cls.preset_names():
             raise MetaboDeskError(f"No preset '{name}'. {suggestion(name, cls.preset_names())}")
         return cls.from_toml((_PRESETS / f"{name}.toml").read_text("utf-8"))
+
+    @classmethod
+    def default_for(cls, study: Study) -> Recipe:
+        """Return the preset `targeted` for a panel that is to be quantified, else `standard`.
+
+        study: The raw data.
+
+        >>> md.Recipe.default_for(md.read("table.csv")) == md.Recipe.preset("standard")
+        True
+        """
+        return cls.preset("targeted" if is_panel(study) else "standard")
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Recipe:

@@ -16,6 +16,7 @@ class Phase(Enum):
     FILTER = "Filter"
     CORRECT = "Correct"
     NORMALIZE = "Normalize"
+    QUANTIFY = "Quantify"
     IMPUTE = "Impute"
     TRANSFORM = "Transform"
     SCALE = "Scale"

@@ -14,6 +14,7 @@ from metabodesk.core.recipe.method import Method
 from metabodesk.core.study.requirements import Requirement
 from metabodesk.core.study.scale import LINEAR, LOG2, Scale
 from metabodesk.core.study.study import Study
+from metabodesk.core.study.units import units_of
 
 _HIGHEST_LOG = 45
 
@@ -83,6 +84,8 @@ def as_logs(study: Study) -> Study:
 def looks_logged(study: Study) -> bool:
     """Intensities differ manyfold between features, and by tenths between samples; logs do not."""
     values = study.unscaled
+    if units_of(study).any():
+        return False
     if study.scale != LINEAR or values.shape[1] < 10 or (values[0] > _HIGHEST_LOG).any():
         return False
     values = values[study.study_rows]

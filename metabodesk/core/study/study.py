@@ -36,6 +36,10 @@ class Origin(IntEnum):
     MASKED = 2  # emptied by the user
     IMPUTED = 3
     BELOW_LIMIT = 4  # imputed as below the detection limit
+    # Measured, but outside the limits of quantification.
+    BELOW_LOD = 8
+    BELOW_LLOQ = 9
+    ABOVE_ULOQ = 10
 
 
 @dataclass(frozen=True)
@@ -197,8 +201,19 @@ class Study:
     def measured(self, where: Any = ...) -> Mask:
         """The cells that hold a value which came from the instrument."""
         # An enum member would make NumPy widen the whole matrix to 64 bits.
-        found: Mask = self.origin[where] <= Origin.GAP_FILLED.value
+        origin = self.origin[where]
+        found: Mask = (origin < Origin.MASKED.value) | (origin > Origin.BELOW_LIMIT.value)
         found &= ~np.isnan(self.unscaled[where])
+        return found
+
+    def imputed(self, where: Any = ...) -> Mask:
+        origin = self.origin[where]
+        found: Mask = (origin == Origin.IMPUTED.value) | (origin == Origin.BELOW_LIMIT.value)
+        return found
+
+    def outside_limits(self, where: Any = ...) -> Mask:
+        """The cells below or above the limits of quantification."""
+        found: Mask = self.origin[where] >= Origin.BELOW_LOD.value
         return found
 
     def measure(self, name: str) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from metabodesk.gui.state.selection import how_many
 from metabodesk.gui.widgets.basic import Dialog, label
 
 _SAMPLE_REASONS = ("outlier in PCA", "failed injection", "sample preparation error", "mislabelled")
+_CALIBRANT_REASONS = ("inaccurate calibrant", "poor integration", "preparation error")
 _FEATURE_REASONS = ("poor peak shape", "contaminant", "poor integration", "redundant")
 
 
@@ -42,6 +43,12 @@ def exclude(window: Window) -> None:
     can_mask = bool(samples and not features and feature in document.study.features.index)
     name = str(document.study.features["label"].get(feature, ""))[:50].replace("&", "&&")
     scopes = [whole, QRadioButton(f"Only the value of {name}")] if can_mask else []
+    raw = document.processed.raw if document.processed else document.study
+    if can_mask and (raw.types[raw.samples.index.isin(samples)] == "calibrant").all():
+        whole.setChecked(False)
+        scopes[1].setChecked(True)
+        reason.clear()
+        reason.addItems(_CALIBRANT_REASONS)
 
     def apply() -> None:
         why, masked = reason.currentText().strip(), "" if whole.isChecked() else str(feature)

@@ -1,31 +1,17 @@
-"""Internal standards, acceptance limits, the best correction and the re-injection list."""
-
-from functools import partial
+"""Acceptance limits, the best correction and the re-injection list."""
 
 from metabodesk.core.analyses.quality.corrections.compare_corrections import CompareCorrections
 from metabodesk.core.analyses.quality.verdict import Quality
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.progress import Progress
-from metabodesk.core.recipe.edits import marking_as_standards
 from metabodesk.core.recipe.processed import Status
 from metabodesk.core.wording import count
-from metabodesk.gui.commands.editing import selected_in_raw
-from metabodesk.gui.shell.command import Command, has_results, has_study
+from metabodesk.gui.shell.command import Command, has_results
 from metabodesk.gui.shell.file_dialogs import ask_where
 from metabodesk.gui.shell.window import Window
 from metabodesk.gui.state.worker import Lane
 from metabodesk.io.exporting.table_writer import write_table
 from metabodesk.io.output import input_paths
-
-
-def _has_features(window: Window) -> bool:
-    return has_study(window) and bool(window.selection.features)
-
-
-def mark_standards(window: Window, standard: bool) -> None:
-    features = selected_in_raw(window)[1]
-    what = f"{'Mark' if standard else 'Unmark'} {count(len(features), 'internal standard')}"
-    window.document.edit_cells(what, marking_as_standards(features, standard=standard))
 
 
 def edit_limits(window: Window) -> None:
@@ -78,23 +64,6 @@ COMMANDS = (
         compare_corrections,
         39,
         toolbar="right",
-    ),
-    Command(
-        "mark_standard",
-        "Mark as Internal Standard",
-        "Data",
-        partial(mark_standards, standard=True),
-        60,
-        enabled=_has_features,
-        popups=("panel", "grid"),
-    ),
-    Command(
-        "unmark_standard",
-        "Not an Internal Standard",
-        "Data",
-        partial(mark_standards, standard=False),
-        61,
-        enabled=_has_features,
     ),
     Command("acceptance_limits", "Acceptance Limits", "Data", edit_limits, 62),
     Command(

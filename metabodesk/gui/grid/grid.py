@@ -13,6 +13,8 @@ from metabodesk.core.recipe.catalogue import analysis_kinds
 from metabodesk.core.recipe.edits import Edit
 from metabodesk.core.recipe.processed import Processed
 from metabodesk.core.study.metadata import as_text
+from metabodesk.core.study.units import quantity, units_of
+from metabodesk.core.wording import capitalised
 from metabodesk.gui.grid.pages import GridPage, features_page, samples_page, table_page, values_page
 from metabodesk.gui.grid.table import TableView
 from metabodesk.gui.state.document import Document
@@ -167,4 +169,7 @@ def _hint(tab: GridTab, processed: Processed) -> str:
     if tab is not GridTab.DATA:
         return "Double-click to edit; right-click for more"
     scaled = ", scaled" if study.before_scaling is not None else ""
+    if units_of(study).any():
+        what = f"{study.scale.name} {quantity(study)}".removeprefix("linear ")
+        return f"{capitalised(what)}{scaled}. Arrows are outside the limits, amber is imputed"
     return f"{study.scale.name.capitalize()}{scaled}. Amber is imputed, a dash is missing"

@@ -12,8 +12,10 @@ from PySide6.QtCore import (
     Signal,
 )
 
+from metabodesk.core.study.censoring import OUTSIDE
 from metabodesk.core.study.metadata import as_text
 from metabodesk.core.study.study import Origin
+from metabodesk.core.wording import capitalised
 from metabodesk.gui.grid.pages import GridPage
 from metabodesk.gui.widgets.basic import tooltip
 
@@ -25,9 +27,10 @@ _READ_ONLY = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
 _EDITABLE = _READ_ONLY | Qt.ItemFlag.ItemIsEditable
 _ORIGINS = {
     Origin.GAP_FILLED: "Gap-filled by the peak picker",
-    Origin.MASKED: "Masked by hand",
+    Origin.MASKED: "Masked by hand, or for lack of its internal standard",
     Origin.IMPUTED: "Imputed",
     Origin.BELOW_LIMIT: "Imputed as below the detection limit",
+    **{origin: capitalised(words) for origin, words in OUTSIDE.items()},
 }
 
 

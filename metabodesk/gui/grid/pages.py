@@ -16,6 +16,7 @@ from metabodesk.core.recipe.processed import Processed
 from metabodesk.core.study.metadata import as_text
 from metabodesk.core.study.qc_metrics import feature_metrics, sample_metrics
 from metabodesk.core.study.study import Study
+from metabodesk.core.study.units import units_of
 from metabodesk.core.wording import natural_key
 
 
@@ -96,7 +97,9 @@ def table_page(name: str, frame: pd.DataFrame, study: Study, **more: Any) -> Gri
 
 def values_page(processed: Processed) -> GridPage:
     study = processed.study
-    headers = study.features["label"].tolist()
+    headers, units = study.features["label"].tolist(), units_of(study)
+    if len(set(units)) > 1:  # a unit that all share stands above the grid
+        headers = [f"{h} ({unit})" if unit else h for h, unit in zip(headers, units, strict=True)]
     return GridPage(
         "values",
         study.samples.index,

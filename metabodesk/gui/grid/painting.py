@@ -22,6 +22,18 @@ _GROUNDS = {
     "tint": ("tint", 1.0),
     "lit": ("highlight", 0.13),
     "imputed": ("warn", 0.12),
+    "undetected": ("muted", 0.16),
+    "low": ("down", 0.1),
+    "high": ("bad", 0.12),
+}
+# How a cell shows its origin: the ink, the ground, and a sign before its number.
+_MARKS: dict[int, tuple[str, str, str]] = {
+    Origin.GAP_FILLED: ("accent", "", ""),
+    Origin.IMPUTED: ("warn", "imputed", ""),
+    Origin.BELOW_LIMIT: ("warn", "imputed", ""),
+    Origin.BELOW_LOD: ("muted", "undetected", "↓↓ "),
+    Origin.BELOW_LLOQ: ("down", "low", "↓ "),
+    Origin.ABOVE_ULOQ: ("bad", "high", "↑ "),
 }
 _SELECTED = QStyle.StateFlag.State_Selected
 
@@ -54,13 +66,10 @@ class CellPainter(QStyledItemDelegate):
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         model, box = self._model, option.rect
         value, origin = model.cell(index)
-        row, text, ink, ground = model.rows[index.row()], brief(value), "ink", ""
+        ink, ground, sign = _MARKS.get(origin, ("ink", "", ""))
+        row, text = model.rows[index.row()], sign + brief(value)
         if model.page.matrix and not text:
             text, ink, ground = "masked" if origin == Origin.MASKED else "–", "faint", "shade"
-        elif origin >= Origin.IMPUTED:
-            ink, ground = "warn", "imputed"
-        elif origin == Origin.GAP_FILLED:
-            ink = "accent"
         if _SELECTED in option.state:
             ground = "tint"
         elif self._is_lit(index):

@@ -11,8 +11,10 @@ from metabodesk.core.engine.result import Result
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.numerics.arrays import Floats, Mask
 from metabodesk.core.progress import UNWATCHED, Progress
+from metabodesk.core.study.censoring import OUTSIDE, Censored
 from metabodesk.core.study.qc_metrics import described_features, described_samples
 from metabodesk.core.study.study import Origin, Study
+from metabodesk.core.study.units import units_of
 from metabodesk.io.exporting.csv_writer import csv_blocks
 from metabodesk.io.output import (
     FilePath,
@@ -86,8 +88,10 @@ def _tables(result: Result) -> dict[str, Parts]:
         ),
         "removed": partial(_whole, result.removed),
     }
-    if study.origin.max(axis=1)[kept].max(initial=0) >= Origin.IMPUTED:
+    if study.imputed().any(where=kept[:, None]):
         tables["imputed"] = by_rows(_imputed_cells)
+    if study.outside_limits().any(where=kept[:, None]):
+        tables["outside_limits"] = by_rows(_cells_outside_limits)
     for done in result.analyses:
         for name, table in done.tables.items():
             if name.lower() in map(str.lower, tables):
@@ -115,8 +119,23 @@ def _whole(table: pd.DataFrame, progress: Progress) -> list[pd.DataFrame]:
     return [table]
 
 
+def _cells_outside_limits(study: Study) -> pd.DataFrame:
+    rows, columns = np.nonzero(study.outside_limits())
+    censored = Censored.of(study, np.arange(len(study.samples)))
+    return pd.DataFrame(
+        {
+            "sample": study.samples.index[rows],
+            "feature": study.features.index[columns],
+            "where": [OUTSIDE[origin] for origin in study.origin[rows, columns].tolist()],
+            "value": study.linear((rows, columns)),
+            "limit": censored.limit[rows, columns] if censored else np.nan,
+            "unit": units_of(study)[columns],
+        }
+    )
+
+
 def _imputed_cells(study: Study) -> pd.DataFrame:
-    rows, columns = np.nonzero(study.origin >= Origin.IMPUTED)
+    rows, columns = np.nonzero(study.imputed())
     is_low = study.origin[rows, columns] == Origin.BELOW_LIMIT
     words = {
         "sample": (rows, study.samples.index),

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -21,6 +21,10 @@ _MOST_ROWS, _MOST_COLUMNS = 1_048_576, 16_384
 _STYLES: dict[str, dict[str, object]] = {
     "header": {"bold": True, "bg_color": "#e8edf3", "bottom": 1},
     "marked": {"italic": True, "font_color": "#7a4a00", "bg_color": "#fdf0d5"},
+    # A value outside the limits says so in words too, and is still a number.
+    "undetected": {"bg_color": "#e4e7eb", "num_format": 'General" (< LOD)"'},
+    "low": {"bg_color": "#dcebfa", "num_format": 'General" (< LLOQ)"'},
+    "high": {"bg_color": "#fbe0dc", "num_format": 'General" (> ULOQ)"'},
     "term": {"bold": True, "valign": "top", "text_wrap": True},
     "prose": {"valign": "top", "text_wrap": True},
 }
@@ -36,10 +40,10 @@ class WorkbookWriter:
         name: str,
         table: pd.DataFrame,
         progress: Progress = UNWATCHED,
-        marked: Mask | None = None,
+        marks: Mapping[str, Mask] | None = None,
         frozen_columns: int = 1,
     ) -> None:
-        """A named index comes first. `marked` shades cells, and covers the last columns."""
+        """A named index comes first. `marks` gives the cells of each style, in the last columns."""
         names = [level.name for level in id_columns(table)]
         header = [as_text(title) for title in [*names, *table.columns]]
         if len(table) >= _MOST_ROWS or len(header) > _MOST_COLUMNS:
@@ -53,14 +57,17 @@ class WorkbookWriter:
         for column, title in enumerate(header):
             sheet.write_string(0, column, title, self._styles["header"])
         widths = [len(title) + 4 for title in header]
+        for style, marked in (marks or {}).items():
+            for column in np.flatnonzero(marked.any(0) & ("num_format" in _STYLES[style])).tolist():
+                widths[column - marked.shape[1]] = 22
         step = max(20_000 // max(len(header), 1), 1)
         for first in range(0, len(table), step):
             progress(first / len(table))
             block = table.iloc[first : first + step]
             ids = [level.to_numpy(object) for level in id_columns(block)]
             styles = np.full((len(block), len(header)), None)
-            if marked is not None:
-                styles[:, -marked.shape[1] :][marked[first : first + step]] = self._styles["marked"]
+            for style, marked in (marks or {}).items():
+                styles[:, -marked.shape[1] :][marked[first : first + step]] = self._styles[style]
             cells = np.column_stack([*ids, block.to_numpy(object)]).tolist()
             for row, line in enumerate(zip(cells, styles.tolist(), strict=True), first + 1):
                 _write_row(sheet, row, zip(*line, strict=True), widths)

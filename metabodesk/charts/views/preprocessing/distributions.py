@@ -11,6 +11,7 @@ from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.preprocessing.shared import (
     every_nth,
     mean_log2,
+    mean_log2_axis,
     some_features,
     step_input,
 )
@@ -22,6 +23,8 @@ from metabodesk.core.recipe.context import Context
 from metabodesk.core.steps.intensities import by_feature
 from metabodesk.core.steps.transform.scaling import Scaled
 from metabodesk.core.study.scale import Scale
+from metabodesk.core.study.units import quantity
+from metabodesk.core.wording import capitalised
 
 _COLOURS = ("muted", "accent")  # before and after
 _MOST_TESTED = 5000  # rows, as far as the test's p-value is valid
@@ -70,8 +73,8 @@ def _histograms(sides: dict[str, Floats], units: tuple[str, str]) -> tuple[Facet
 
 @view("Histogram", places={Workspace.STEP: 0}, rank=12, in_report=True)
 def transform_histogram(scene: Scene, scale: Scale) -> Chart:
-    sides = _sides(scene)
-    facets = _histograms(sides, ("Intensity", f"{scale.name} intensity"))
+    sides, what = _sides(scene), quantity(scene.study)
+    facets = _histograms(sides, (capitalised(what), f"{scale.name} {what}"))
     return Chart(facets, _normality(sides), columns=2)
 
 
@@ -133,7 +136,7 @@ def scaling_weights(scene: Scene, scaled: Scaled) -> Chart:
     for title, weight in (("Before", variance), ("After", variance / scaled.divisors**2)):
         weight = weight / nanstats.mean(weight)
         points = scene.feature_points(before.features.index, level, weight.round(9), size=4)
-        facets.append(Facet(Axis("Mean log2 intensity"), Axis("Relative variance"), points, title))
+        facets.append(Facet(mean_log2_axis(scene), Axis("Relative variance"), points, title))
         ordered = np.sort(weight[~np.isnan(weight)])
         leading.append(ordered[-max(len(ordered) // 10, 1) :].sum() / ordered.sum())
     caption = "The top tenth of features holds {:.0%} of the variance before, {:.0%} after"

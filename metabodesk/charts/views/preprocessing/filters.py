@@ -23,7 +23,7 @@ from metabodesk.charts.marks import histogram
 from metabodesk.charts.notes import Note, Notes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.preprocessing.shared import mean_log2, step_input
+from metabodesk.charts.views.preprocessing.shared import mean_log2, mean_log2_axis, step_input
 from metabodesk.charts.views.quality.arrangement import arrange, sample_labels
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
@@ -139,7 +139,7 @@ def filter_scatter(scene: Scene, limits: FilterLimits) -> Chart:
     ]
     layers: tuple[Layer, ...] = (*points, *(replace(guide, label="") for guide in guides))
     caption = "To keep a removed feature, select it and choose Restore or Keep"
-    return Chart.single(shown.axis, Axis("Mean log2 intensity"), layers, caption, choices)
+    return Chart.single(shown.axis, mean_log2_axis(scene), layers, caption, choices)
 
 
 @view("Removed features", places={Workspace.STEP: 1}, rank=20)

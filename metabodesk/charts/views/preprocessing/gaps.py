@@ -11,7 +11,12 @@ from metabodesk.charts.notes import Note, Notes
 from metabodesk.charts.palette import CATEGORIES, resolve
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.preprocessing.shared import mean_log2, some_features, step_input
+from metabodesk.charts.views.preprocessing.shared import (
+    mean_log2,
+    mean_log2_axis,
+    some_features,
+    step_input,
+)
 from metabodesk.charts.views.quality.arrangement import injection_groups, row_axis
 from metabodesk.core.analyses.quality.compare_imputation import (
     PATTERNS,
@@ -69,7 +74,7 @@ def _by_intensity(scene: Scene, study: Study, causes: list[Category]) -> Chart:
     points = scene.feature_points(study.features.index, level, missing, causes, size=5)
     layers: tuple[Layer, ...] = (*points, Line(x, y, "ink", 2, name="Mean"))
     caption = f"The weakest features lack {y[0]:.1f}% of their values, the strongest {y[-1]:.1f}%"
-    return Chart.single(Axis("Mean log2 intensity"), Axis("Missing (%)"), layers, caption)
+    return Chart.single(mean_log2_axis(scene), Axis("Missing (%)"), layers, caption)
 
 
 def _map(scene: Scene, study: Study) -> Chart:

@@ -7,7 +7,7 @@ from metabodesk.charts.chart import Axis, Chart, Guide, Layer, Line, Points
 from metabodesk.charts.marks import horizontal_bars, strokes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.preprocessing.shared import mean_log2, step_input
+from metabodesk.charts.views.preprocessing.shared import mean_log2, mean_log2_axis, step_input
 from metabodesk.charts.views.quality.arrangement import arrange, row_axis, sample_labels
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.steps.filter.duplicates import Duplicates
@@ -28,7 +28,7 @@ def duplicate_links(scene: Scene, duplicates: Duplicates) -> Chart:
         axes = Axis("Retention time (min)"), Axis("m/z")
     else:
         x, y = np.arange(1.0, len(ids) + 1), mean_log2(before)
-        axes = Axis("Place in the table"), Axis("Mean log2 intensity")
+        axes = Axis("Place in the table"), mean_log2_axis(scene)
     pairs = [pair for pair in duplicates.pairs if pair[1] not in scene.study.features.index]
     kept, gone = (features.index.get_indexer(pd.Index([p[i] for p in pairs])) for i in (0, 1))
     sets = (

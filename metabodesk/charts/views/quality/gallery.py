@@ -15,6 +15,7 @@ from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.study.qc_metrics import measured_log2
 from metabodesk.core.study.requirements import ORDER
+from metabodesk.core.study.units import quantity
 
 _RANKINGS = {"Worst drift": "drift", "Worst QC RSD": "qc_rsd", "Worst D-ratio": "d_ratio"}
 
@@ -55,5 +56,5 @@ def drift_gallery(scene: Scene, quality: FeatureQuality) -> Gallery:
             f"{value}{labels.iloc[columns[index]]}",
         )
 
-    caption = f"log2 intensity by order, for {len(metric):,} features; QCs are diamonds"
+    caption = f"log2 {quantity(study)} by order, for {len(metric):,} features; QCs are diamonds"
     return Gallery(tuple(metric.index), tile, caption, (worst, *choices))

@@ -14,6 +14,7 @@ from metabodesk.core.analyses.quality.verdict import Quality, StageSpreads
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.study.units import quantity
 
 _MOST_WHISKERS = 150  # more of them are a solid block
 _spread_view = partial(view, source=(Quality,), places={Workspace.QUALITY: 1})
@@ -22,7 +23,11 @@ _spread_view = partial(view, source=(Quality,), places={Workspace.QUALITY: 1})
 @_spread_view("Intensity boxes", rank=20)
 def intensity_boxes(scene: Scene, spreads: StageSpreads) -> Chart:
     numbers = {name: stage.intensity for name, stage in spreads.stages.items()}
-    return _chart(scene, numbers, "log2 intensity", "Measured values", ())
+    # Raw and processed values share the axis.
+    before, after = quantity(scene.processed.raw), quantity(scene.study)
+    return _chart(
+        scene, numbers, f"log2 {before if before == after else 'value'}", "Measured values", ()
+    )
 
 
 @_spread_view("Relative log abundance", rank=21, in_report=True)

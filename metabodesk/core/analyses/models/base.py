@@ -19,7 +19,7 @@ from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import Picks, param
 from metabodesk.core.study.design_check import Level
 from metabodesk.core.study.requirements import STUDY_SAMPLES
-from metabodesk.core.study.study import Origin, Study
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing, suggestion
 
 TEST_COLUMN = "test_set"  # every model heeds it unless told another
@@ -143,7 +143,7 @@ def model_warnings(
         )
     leading = importance[importance > 0].nlargest(_LEADING_FEATURES).index
     columns = np.flatnonzero(study.features.index.isin(leading))
-    imputed = (study.origin[np.ix_(refitter.cohort.rows, columns)] >= Origin.IMPUTED).mean(0)
+    imputed = study.imputed(np.ix_(refitter.cohort.rows, columns)).mean(0)
     if len(names := study.features["label"].iloc[columns[imputed > 0.5]]):
         warnings["mostly_imputed"] = (
             f"Over half the values are imputed in {len(names)} of the leading features: "

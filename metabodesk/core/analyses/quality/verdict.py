@@ -2,8 +2,8 @@
 
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import pandas as pd
 
@@ -19,7 +19,8 @@ from metabodesk.core.analyses.quality.injections import Spreads, figures_of, spr
 from metabodesk.core.analyses.quality.outliers import suggest_outliers
 from metabodesk.core.analyses.quality.peers import stages_shown
 from metabodesk.core.analyses.quality.precision import feature_quality
-from metabodesk.core.errors import NotApplicable
+from metabodesk.core.analyses.quality.quantification import PanelQuality
+from metabodesk.core.errors import MetaboDeskError, NotApplicable
 from metabodesk.core.recipe.analysis import Analysis, AnalysisContext, AnalysisResult
 from metabodesk.core.study.design_check import Finding, check_design
 from metabodesk.core.study.study import Study
@@ -53,6 +54,11 @@ class Quality(AcceptanceLimits, Analysis):
     title: ClassVar = "Run quality"
     implicit: ClassVar = True
 
+    panel: PanelQuality | None = None  # the recipe's, whose limits the verdict follows
+
+    def among(self, analyses: tuple[Analysis, ...]) -> Self:
+        return replace(self, panel=next((a for a in analyses if isinstance(a, PanelQuality)), None))
+
     def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
         raw, studies = context.processed.raw, stages_shown(context.processed)
         acceptance = judge(raw, figures_of(raw, context.part(0, 6)), self)
@@ -68,6 +74,8 @@ class Quality(AcceptanceLimits, Analysis):
         with suppress(NotApplicable):  # the design check says what is lacking
             found += findings.on_batches(raw, BatchEffect().effects(context.part(3, 6)))
         found += check_design(raw)
+        with suppress(MetaboDeskError):  # its own analysis says what is wrong
+            found += (self.panel or PanelQuality()).checks(context.processed).findings
         verdict = RunVerdict(tuple(sorted(found, key=lambda f: _WORST_FIRST.index(f.level))))
         spreads = {
             name: spreads_of(stage, context.part(4 + index, 6))

@@ -286,6 +286,15 @@ class Univariate(Analysis):
         if not all(cohort.study.measured(row).all() for row in main.layout.units.rows):
             but = "" if test.remark else ", except those imputed as below the detection limit"
             said.append(f"Imputed values were not used{but}.")
+        if cohort.study.outside_limits(main.layout.units.rows).any():
+            said.append(
+                "Values outside the limits of quantification "
+                + (
+                    "were treated as censored."
+                    if test.remark
+                    else "counted as half the lower limit, or as the upper limit."
+                )
+            )
         pi0 = f" (pi0 = {main.null_share:.2f})" if self.adjustment == "storey" else ""
         least = f" and |{main.effect}| ≥ {self.fold_limit:g}" if self.fold_limit else ""
         said.append(

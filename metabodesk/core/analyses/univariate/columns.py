@@ -12,7 +12,6 @@ from metabodesk.core.numerics.inference.estimates import Estimate
 from metabodesk.core.study.study import Study
 
 Columns = dict[str, Any]
-_SPARSE = "mostly not detected"
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,12 +62,15 @@ def too_few(counts: Counts, names: Sequence[str], among: Sequence[int]) -> dict[
 
 def undetected(counts: Counts, among: Sequence[int]) -> dict[str, Mask]:
     """The features that even the default test can say nothing of."""
-    return {"detected in fewer than two of these samples": counts.measured[:, among].sum(1) < 2}
+    return {
+        f"{counts.seen} in fewer than two of these samples": counts.measured[:, among].sum(1) < 2
+    }
 
 
 def mostly_undetected(
     counts: Counts, names: Sequence[str], among: Sequence[int]
 ) -> dict[str, Mask]:
     mostly: Floats = counts.used - 2 * counts.measured
-    flags = {f"{_SPARSE} in {names[g]}": mostly[:, g] > 0 for g in among}
-    return flags | {_SPARSE: (mostly[:, among] > 0).sum(1) >= min(2, len(among))}
+    sparse = f"mostly not {counts.seen}"
+    flags = {f"{sparse} in {names[g]}": mostly[:, g] > 0 for g in among}
+    return flags | {sparse: (mostly[:, among] > 0).sum(1) >= min(2, len(among))}

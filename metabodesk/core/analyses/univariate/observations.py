@@ -16,6 +16,7 @@ from metabodesk.core.numerics.arrays import Floats, Ints, Mask, Texts
 from metabodesk.core.numerics.inference.linear_model import BLOCK_CELLS
 from metabodesk.core.numerics.parallel.blocks import map_blocks
 from metabodesk.core.progress import UNWATCHED, Progress
+from metabodesk.core.study.censoring import Censored
 from metabodesk.core.study.levels import reference_first
 from metabodesk.core.study.scale import LOG2
 from metabodesk.core.study.study import Origin, Study
@@ -61,14 +62,26 @@ class Units:
         total = np.add.reduceat(np.where(seen, cells, 0), self.starts)
         return nanstats.ratio(total, np.add.reduceat(seen, self.starts, dtype=float))
 
-    def values(self, study: Study, progress: Progress = UNWATCHED, *, logs: bool = False) -> Floats:
+    def values(
+        self,
+        study: Study,
+        progress: Progress = UNWATCHED,
+        *,
+        logs: bool = False,
+        as_exported: bool = False,
+    ) -> Floats:
         """(units, features), on the study's scale or as log2. Imputed cells count as missing,
-        unless they were judged to be below the detection limit."""
+        unless they were judged to be below the detection limit. Values outside the limits of
+        quantification count as half the lower limit, or as the upper one, unless `as_exported`."""
         values = np.empty((len(self), len(study.features)))
+        censored = None if as_exported else Censored.of(study, self.rows)
+        stand_ins = study.scale.from_linear(censored.stand_ins) if censored else None
 
         def fill(block: slice) -> None:
             cells = study.unscaled[self.rows, block]
             np.putmask(cells, study.origin[self.rows, block] == np.uint8(Origin.IMPUTED), np.nan)
+            if stand_ins is not None:
+                np.copyto(cells, stand_ins[:, block], where=~np.isnan(stand_ins[:, block]))
             if logs and study.scale != LOG2:
                 linear = study.scale.to_linear(cells)
                 # The positive values alone would give a biased ratio.
@@ -106,6 +119,7 @@ class Counts:
 
     used: Floats
     measured: Floats
+    seen: str = "detected"  # what the measured ones were
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,13 +205,18 @@ class Observations:
             edges = np.flatnonzero(np.diff(distinct // len(units))) + 1
             return np.array([part.sum(0, np.int32) for part in np.split(seen, edges)], float).T
 
-        measured = self.study.measured(units.rows)
+        measured, outside = self.study.measured(units.rows), self.study.outside_limits(units.rows)
         used = np.ones_like(measured[units.starts]) if values is None else ~np.isnan(values)
-        return Counts(subjects_with(used, keys), subjects_with(measured, keys.repeat(units.sizes)))
+        return Counts(
+            subjects_with(used, keys),
+            subjects_with(measured & ~outside, keys.repeat(units.sizes)),
+            "quantified" if outside.any() else "detected",
+        )
 
     def plain_logs(self, units: Units) -> Floats:
         """The units' log2 values, as the exported files give them."""
-        return units.values(self.exported, logs=True) * (np.nan if self.unknown_base else 1)
+        logs = units.values(self.exported, logs=True, as_exported=True)
+        return logs * (np.nan if self.unknown_base else 1)
 
     def time_points(self, labels: Texts) -> dict[str, Observations]:
         """A cohort for each time point, or nothing if no subject was followed within a group.

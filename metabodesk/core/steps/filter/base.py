@@ -74,7 +74,7 @@ class FeatureFilter(Step[Judgement]):
         fails = study.features.index.isin(list(reasons))
         leaves = fails & ~study.features.index.isin(list(context.kept_features))
         if self.spares_standards and leaves.any():
-            leaves[leaves] = ~internal_standards(replace(study, features=study.features[leaves]))
+            leaves &= ~internal_standards(study, among=leaves)
         removed = {name: reasons[name] for name in study.features.index[leaves].tolist()}
         if leaves.all():
             raise NotApplicable(

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.errors import NotApplicable
+from metabodesk.core.errors import MetaboDeskError, NotApplicable
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.recipe.context import Context
@@ -18,7 +18,8 @@ from metabodesk.core.study.metadata import as_text, feature_table
 from metabodesk.core.study.qc_metrics import replicate_sets
 from metabodesk.core.study.requirements import UNSCALED
 from metabodesk.core.study.study import Origin, Study
-from metabodesk.core.wording import count, natural_key
+from metabodesk.core.study.units import UNIT, units_of
+from metabodesk.core.wording import count, listing, natural_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +124,7 @@ class SumFeatures(Step[Classes]):
             {"features_summed": [len(columns) for columns in fit.members.values()]},
             [f"{name} (sum)" if name in ids else name for name in fit.members],
         ).assign(**{self.column: list(fit.members)})
+        classes[UNIT] = _units(study, fit)
         summed = study.with_values(
             np.hstack([study.scale.from_linear(np.column_stack(sums)), study.values[:, stays]]),
             origin=np.hstack([np.column_stack(origins), study.origin[:, stays]]),
@@ -144,8 +146,16 @@ class SumFeatures(Step[Classes]):
         return f"Intensities were summed over features of the same {self.column}."
 
 
+def _units(study: Study, classes: Classes) -> list[str | None]:
+    units = units_of(study)
+    for name, columns in classes.members.items():
+        if len(own := sorted({unit or "intensities" for unit in units[columns]})) > 1:
+            raise MetaboDeskError(f"{name} cannot be summed, since it has {listing(own)}.")
+    return [units[columns[0]] or None for columns in classes.members.values()]
+
+
 def _surest(origins: Ints, counted: Mask, axis: int) -> Ints:
     """The origin of a merged value is the best among those of its parts."""
-    best = origins.min(axis, where=counted, initial=Origin.BELOW_LIMIT)
+    best = origins.min(axis, where=counted, initial=max(Origin))
     merged: Ints = np.where(counted.any(axis), best, origins.min(axis)).astype(np.uint8)
     return merged

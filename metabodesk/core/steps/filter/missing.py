@@ -37,7 +37,7 @@ class DetectionFilter(FeatureFilter):
         """The cells in which a feature was detected. In a zero it was not."""
         found = study.measured()
         if not self.count_gap_filled:
-            found &= study.origin == Origin.MEASURED.value
+            found &= study.origin != Origin.GAP_FILLED.value
         if study.scale.kind != "log":
             found &= study.unscaled != study.scale.from_linear(np.zeros(1))
         return found

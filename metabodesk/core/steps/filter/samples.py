@@ -13,7 +13,9 @@ from metabodesk.core.recipe.parameters import param
 from metabodesk.core.recipe.step import Phase, Step, StepResult
 from metabodesk.core.steps.filter.base import Criterion
 from metabodesk.core.steps.intensities import INTENSITIES, ForIntensities, by_feature, by_injection
+from metabodesk.core.study.amounts import is_panel
 from metabodesk.core.study.qc_metrics import measured_log2
+from metabodesk.core.study.standards import internal_standards
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 
@@ -24,11 +26,21 @@ class InjectionCheck:
     gaps: Criterion
 
 
+def _standards_alone(panel: Study) -> Study:
+    """A panel's sample may truly lack every compound, but never the internal standards."""
+    if (standards := internal_standards(panel)).any():
+        return panel.take_features(standards)
+    if "standard_area" in panel.measures:
+        return panel.with_values(panel.scale.from_linear(panel.measure("standard_area").to_numpy()))
+    raise NotApplicable("Without internal standards, a low sample of a panel may well be real.")
+
+
 @dataclass(frozen=True, kw_only=True)
 class FilterSamples(ForIntensities, Step[InjectionCheck]):
     """Sets aside an injection whose typical intensity is far below the run's.
 
-    Normalization would otherwise scale its noise up. It stays visible, and can be restored.
+    Normalization would otherwise scale its noise up. It stays visible, and can be restored. In a
+    targeted panel, only the internal standards are judged.
     """
 
     kind: ClassVar = "filter_samples"
@@ -45,6 +57,8 @@ class FilterSamples(ForIntensities, Step[InjectionCheck]):
     )
 
     def fit(self, study: Study, context: Context) -> InjectionCheck:
+        if is_panel(study):
+            study = _standards_alone(study)
         active = study.active_rows
         logs = np.empty(study.values.shape, np.float32)  # sorts twice as fast
 

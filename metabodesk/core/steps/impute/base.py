@@ -12,6 +12,7 @@ from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.step import Phase, Step, StepResult
 from metabodesk.core.steps.impute.table import GappyTable
 from metabodesk.core.steps.intensities import ForIntensities
+from metabodesk.core.study.censoring import Censored
 from metabodesk.core.study.requirements import UNSCALED
 from metabodesk.core.study.study import Origin, Study
 from metabodesk.core.wording import count
@@ -90,6 +91,11 @@ def _filled(study: Study, filling: Filling) -> Study:
     values, origin = by_rows(study.values.__getitem__, study.values.shape), study.origin.copy()
     values[cells] = study.scale.from_linear(filling.intensities[empty])
     origin[cells] = np.where(filling.below_limit[empty], Origin.BELOW_LIMIT, Origin.IMPUTED)
+    if censored := Censored.of(study, np.arange(len(values))):
+        # A concentration that was too low or too high to have a number is still known to be so.
+        known = tuple(at[censored.side[cells] != 0] for at in cells)
+        values[known] = study.scale.from_linear(censored.stand_ins[known])
+        origin[known] = study.origin[known]
     return study.with_values(values, origin=origin)
 
 

@@ -15,6 +15,7 @@ from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import param
 from metabodesk.core.recipe.step import Fit, Phase, Step, StepResult
 from metabodesk.core.steps.intensities import INTENSITIES, ForIntensities, by_feature, by_injection
+from metabodesk.core.study.amounts import is_panel
 from metabodesk.core.study.divisor import Divisor
 from metabodesk.core.study.qc_metrics import measured_linear
 from metabodesk.core.study.requirements import UNSCALED, Requirement
@@ -70,6 +71,14 @@ class Normalization(ForIntensities, Step[Fit]):
 
     phase: ClassVar = Phase.NORMALIZE
     requires: ClassVar[tuple[Requirement, ...]] = (UNSCALED, INTENSITIES)
+
+    def check(self, study: Study) -> None:
+        super().check(study)
+        if self.optional and self.from_the_values and is_panel(study):
+            raise NotApplicable(
+                "This is a targeted panel, in which most compounds may change. Use the preset "
+                "targeted, or add this step yourself."
+            )
 
     def reshaped(self, after: Study, log2_factors: Floats) -> StepResult:
         """For a step without a single factor: a typical one still tells how limits have moved."""

@@ -11,10 +11,13 @@ from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import Picks, param
+from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.intensities import INTENSITIES, by_injection
 from metabodesk.core.steps.normalize.base import Division, positive
+from metabodesk.core.study.feature_columns import described
 from metabodesk.core.study.requirements import STUDY_SAMPLES, UNSCALED
 from metabodesk.core.study.study import Study
+from metabodesk.core.study.units import UNIT, units_of
 from metabodesk.core.wording import listing
 
 
@@ -83,6 +86,12 @@ class NormalizeColumn(Division):
             )
         amounts = np.where(usable, amounts, np.median(amounts[study.study_rows]))
         return amounts if self.operation == "divide" else 1 / amounts
+
+    def apply(self, study: Study, fit: Floats, context: Context) -> StepResult:
+        units = units_of(study)
+        if self.operation == "divide" and units.any():
+            study = described(study, units != "", {UNIT: units + f" per {self.column}"})
+        return super().apply(study, fit, context)
 
     def sentence(self) -> str:
         verb = "divided" if self.operation == "divide" else "multiplied"

@@ -28,6 +28,6 @@ def ask_for_study(window: Window, paths: Sequence[Path], then: Callable[[Study],
 def import_files(window: Window, paths: Sequence[Path]) -> None:
     def show(study: Study) -> None:
         files = [Path(source.path) for source in study.sources]
-        window.open_study(study, Recipe.preset("standard"), files[0].name, files=files)
+        window.open_study(study, Recipe.default_for(study), files[0].name, files=files)
 
     ask_for_study(window, paths, show)

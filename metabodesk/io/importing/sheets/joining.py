@@ -1,15 +1,18 @@
 """Joins sheets to a table by name, never by position, and says what did not match."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.study.amounts import NOMINAL
 from metabodesk.core.wording import count, listing
 from metabodesk.io.importing import vocabulary as words
 from metabodesk.io.importing.cells.feature_table import Columns
 from metabodesk.io.importing.choices import Choices, remedy
 from metabodesk.io.importing.sheets.columns import Description
+from metabodesk.io.importing.sheets.concentrations import as_levels
 from metabodesk.io.importing.sheets.sheet import SEQUENCE_ORDER, Sheet, as_sheet
 from metabodesk.io.importing.vocabulary import bare, key
 from metabodesk.io.name_matching import match_names
@@ -18,6 +21,7 @@ _ID_WORDS = {
     "sample": (*words.SAMPLE_IDS, *words.ANY_IDS, "name", "msassayname"),
     "feature": (*words.FEATURE_IDS, *words.ANY_IDS, "name"),
 }
+_KNOWN_AMOUNTS = re.compile(rf"(?i){NOMINAL}|istd[\W_]*conc|(analy[sz]ed|relative)[\W_]*amount")
 
 
 @dataclass(frozen=True)
@@ -87,7 +91,9 @@ class Match:
                 f"{name}: {count(len(loose), 'name')} matched with a difference in spelling, such "
                 f"as '{loose[0][1]}' for '{loose[0][0]}'."
             )
-        if absent := self.table_only:
+        # A sheet of known amounts is not meant to list everything.
+        is_partial = any(map(_KNOWN_AMOUNTS.match, self.sheet.columns))
+        if (absent := self.table_only) and not is_partial:
             yield f"{name} has no row for {count(len(absent), noun)}: {listing(absent)}."
         if extra := self.sheet_only:
             yield f"{name} lists {count(len(extra), noun)} that the table lacks: {listing(extra)}."
@@ -124,6 +130,7 @@ def join(
 ) -> Joined:
     """`own` are the other sheets of the table's workbook; of each of `files`, one must fit."""
     joined = Joined([(table.name, table.samples)], [(table.name, table.features)])
+    own, *files = ([as_levels(s, table.feature_ids) for s in sheets] for sheets in (own, *files))
     for match in _best_of(own, table, choices):
         # Nobody has asked for this sheet, so it must fit well, and may be left out.
         if 2 * len(match.pairs) >= min(len(match.names), len(match.sheet.rows)):
@@ -145,11 +152,12 @@ def join(
 
 def _best_of(sheets: Sequence[Sheet], table: Names, choices: Choices) -> list[Match]:
     """The sheet of a file that fits the samples best, and the one that fits the features best."""
-    best: dict[str, Match] = {}
+    best: dict[tuple[str, bool], Match] = {}
     for sheet in sheets:
-        match = _match_either_axis(sheet, table, choices)
-        if match and (match.noun not in best or _score(match) > _score(best[match.noun])):
-            best[match.noun] = match
+        if match := _match_either_axis(sheet, table, choices):
+            kind = match.noun, any(map(_KNOWN_AMOUNTS.match, sheet.columns))
+            if kind not in best or _score(match) > _score(best[kind]):
+                best[kind] = match
     return list(best.values())
 
 

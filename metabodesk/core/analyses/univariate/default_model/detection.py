@@ -5,7 +5,7 @@ normalization lay below the feature's limit. Neither the rate nor the limit is k
 averaged over, under a prior that is learnt from the gaps of all features.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from metabodesk.core.numerics.inference.mixtures import mixture_weights, spaced
 from metabodesk.core.numerics.inference.moderation import moderate
 from metabodesk.core.numerics.parallel.blocks import BLOCK_CELLS, map_blocks
 from metabodesk.core.progress import Progress
+from metabodesk.core.study.censoring import Censored
 from metabodesk.core.study.study import Origin, Study
 
 _RATES = np.array([0.001, 0.01, 0.03, 0.06, 0.11, 0.2, 0.35, 0.6])
@@ -35,6 +36,7 @@ class Detection:
     rate: float  # of random gaps, in the typical feature
     by_chance: Floats  # (features, groups): that all are missed at the level of the others
     if_absent: Floats  # likewise: half of the limit, which stands in for such a group's mean
+    side: Floats | None = None  # like `limits`: -1 or 1 where a value is known to be beyond it
 
 
 def fit_detection(
@@ -108,6 +110,39 @@ def fit_detection(
     limited, rate = np.maximum(limited, limited.mean()), float(np.median(rates))
     return Detection(
         lowest - divisor, undetected, limited, rate, np.transpose(by_chance), if_absent
+    )
+
+
+def fit_censoring(
+    study: Study,
+    units: Units,
+    values: Floats,
+    restored: Floats | float,
+    groups: Ints,
+    subjects: Ints,
+    progress: Progress,
+) -> tuple[Floats, Detection | None]:
+    """As `fit_detection`, but values outside the limits of quantification become gaps too, whose
+    limit and side are known. Also returns the values that are left."""
+    if (censored := Censored.of(study, units.rows)) is None:
+        return values, fit_detection(study, units, values, restored, groups, subjects, progress)
+    told = study.measured(units.rows) | (censored.side != 0)
+    side = np.nan_to_num(np.trunc(units.mean(np.where(told, censored.side, np.nan))))
+    limits = units.mean(np.log2(censored.limit) + restored)
+    values = np.where(side < 0, np.nan, np.where(side > 0, limits, values))
+    if (found := fit_detection(study, units, values, restored, groups, subjects, progress)) is None:
+        none = np.full((values.shape[1], groups.max() + 1), np.nan)
+        found = Detection(limits, side < 0, np.zeros(len(none)), _RATES[0], none, none)
+    # A group that lies wholly above the range stays at the limit, which bounds its effect.
+    members = indicators(groups)
+    side[(side > 0) & (members.T @ (~np.isnan(values) & (side == 0)) == 0)[groups]] = 0
+    half = moments(np.where(side < 0, limits - 1, np.nan), groups, progress).mean
+    return np.where(side == 0, values, np.nan), replace(
+        found,
+        limits=np.where(side == 0, found.limits, limits),
+        undetected=found.undetected | (side != 0),
+        if_absent=np.where(np.isnan(half), found.if_absent, half),
+        side=side,
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from metabodesk.core.progress import Progress
 
 _BLOCK_FEATURES = 1000
 _BLOCK_CELLS = 4_000_000
+_WEAK_PRIOR = 1.0  # in degrees of freedom
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,10 +84,16 @@ def fit_default(
             # The block holds what least squares leaves, which loses no digits.
             taken = np.vecdot(basis.columns[gaps[0]], plain.coefficients[gaps[1]])
             bounds = detection.limits[:, own][gaps] - taken, level[own][gaps[1]] - taken
-            prior = trend.at(level[own]), trend.df
-            fitted, found = block.censor(
-                gaps, *bounds, detection.limited[own], detection.rate, precision[gaps], prior
+            known = 0 * taken if detection.side is None else detection.side[:, own][gaps]
+            censor = partial(
+                block.censor,
+                *(gaps, *bounds, known, detection.limited[own], detection.rate, precision[gaps]),
             )
+            if start.start == 0 and known.any():
+                # The values within the limits spread less than all, so the prior is learnt again.
+                whole = censor((trend.at(level[own]), _WEAK_PRIOR))[1] * (plain.squares > 0)
+                trend = priors["variance"] = VarianceTrend.of(whole, block.df, level[own])
+            fitted, found = censor((trend.at(level[own]), trend.df))
         left[:, own] = (block.values - fitted) * np.sqrt(block.weights)
         squares[own], df[own] = found * (plain.squares > 0), block.df
         shift, unscaled[own], wobble[own] = block.covariance(kept, trend.df)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metabodesk.core.analyses.univariate.default_model.detection import fit_detection
+from metabodesk.core.analyses.univariate.default_model.detection import fit_censoring
 from metabodesk.core.analyses.univariate.default_model.fit import fit_default
 from metabodesk.core.analyses.univariate.default_model.run_terms import run_terms
 from metabodesk.core.analyses.univariate.default_model.shared_variation import (
@@ -51,9 +51,11 @@ class DefaultModel:
         study, self._normalized, self._progress = cohort.study, cohort.normalized, progress
         restored, start = _injection_error(cohort, units), progress.at(0)
         values, self.to_log2 = _measured_logs(cohort, units, restored)
+        values, self._detection = fit_censoring(
+            study, units, values, restored, groups, subjects, start
+        )
         self._groups, self._members = moments(values, groups, start), indicators(groups)
         self._by_unit = np.linalg.pinv(design.matrix)[:wanted]
-        self._detection = fit_detection(study, units, values, restored, groups, subjects, start)
         terms = partial(run_terms, study, units)
         self._fit = fit_default(
             design, wanted, values, groups, subjects, terms, self._detection, progress
@@ -65,12 +67,14 @@ class DefaultModel:
         """With what it allowed for, and a warning about this hypothesis."""
         found = [self._estimate(row) for row in self._by_group(hypothesis)]
         offsets = "offsets" if found[1:] else f"a log2 offset of {found[0].offset:z.2f}"
+        censored = self._detection is not None and self._detection.side is not None
         terms = {
             "repeats of a subject": "subject" in self._fit.random,
             "batches": "batch" in self._fit.random,
             "drift along the run": "drift" in self._fit.random,
             "unequal variances": self._members.shape[1] > 1,
-            "values below the detection limit": self._detection is not None,
+            "values below the detection limit": self._detection is not None and not censored,
+            "values outside the limits of detection and quantification": censored,
             "variation that features share": self._removable.any(),
             f"{offsets} that normalization left": self._normalized,
         }

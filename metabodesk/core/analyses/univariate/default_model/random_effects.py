@@ -152,14 +152,16 @@ class MixedBlock:
         cells: tuple[Ints, ...],
         limit: Floats,
         level: Floats,
+        known: Floats,
         limited: Floats,
         rate: float,
         weight: Floats,
         prior: tuple[Floats, float],
     ) -> tuple[Floats, Floats]:
         """Lets gaps count as far as they are likely to lie below their `limit`, by Newton's method
-        on the censored likelihood. `level` is their mean if no group differs. Returns the
-        fitted values and the sum of squares."""
+        on the censored likelihood. `level` is their mean if no group differs. `known` is -1
+        or 1 for a gap that is surely below or above its limit. Returns the fitted values and the
+        sum of squares."""
         from scipy.special import erfcx, ndtr
 
         def total(by_gap: Floats) -> Floats:
@@ -167,7 +169,8 @@ class MixedBlock:
 
         (prior_variance, prior_df), hidden, spread = prior, 0 * self.df, 0 * self.df
         missing, rates = total(np.ones(len(limit))), np.full(len(self.df), rate)
-        beyond, moved = 0 * self.df, np.inf
+        beyond, moved, sure, down = 0 * self.df, np.inf, known != 0, np.where(known > 0, -1, 1)
+        was = np.zeros(len(limit))
         for done in range(_CENSORING_ROUNDS + 1):
             _, fitted, squares = self.solve()
             squares -= total(self.weights[cells] * (self.values[cells] - fitted[cells]) ** 2)
@@ -177,17 +180,19 @@ class MixedBlock:
             if done == _CENSORING_ROUNDS or moved < _SETTLED * np.sqrt(len(fitted)):
                 break
             sd = np.sqrt(variance[cells[1]] / weight)
-            z = ((limit - fitted[cells]) / sd - beyond[cells[1]]).clip(-8, 8)
+            z = (down * (limit - fitted[cells]) / sd - beyond[cells[1]] * ~sure).clip(-8, 8)
             mills = np.sqrt(2 / np.pi) / erfcx(-z / np.sqrt(2))
             # One high value must not make the other gaps of its group pass for random ones.
             below = limited[cells[1]] * ndtr(np.maximum(z, (limit - level) / sd))
-            censored = below / (below + (rates / (1 - rates))[cells[1]])
+            censored = np.where(sure, 1, below / (below + (rates / (1 - rates))[cells[1]]))
             # A gap whose cause is in doubt tells less; a floor keeps the steps short.
             curvature = np.maximum(z + censored * mills, (mills + z) / 4)
-            self.values[cells] = fitted[cells] - sd / curvature
+            self.values[cells] = fitted[cells] - down * sd / curvature
             self.weights[cells] = weight * censored * mills * curvature
-            moved = np.abs(total(censored) - hidden).max()
-            self._pull[cells] = self.weights[cells] * (z + 1 / curvature) / np.sqrt(weight)
+            # A sure gap's share never changes, so its place tells whether the fit has settled.
+            moved = max(np.abs(total(censored) - hidden).max(), total(sure * np.abs(z - was)).max())
+            was = z
+            self._pull[cells] = down * self.weights[cells] * (z + 1 / curvature) / np.sqrt(weight)
             hidden, spread = total(censored), variance * total(censored * (1 - z * mills))
             rates = (missing - hidden + _RATE_PRIOR * rate) / (len(fitted) - hidden + _RATE_PRIOR)
             # The limit lies a little below the lowest value: by the usual step between values.

@@ -8,9 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.study.amounts import NOMINAL_UNIT
 from metabodesk.core.study.metadata import KNOWN_AMOUNTS, TYPE_NOUNS
+from metabodesk.core.study.units import AREA_RATIO, NO_UNIT, UNIT
 from metabodesk.core.wording import count, listing
-from metabodesk.io.importing.cells.feature_table import FeatureTable
+from metabodesk.io.importing.cells.feature_table import Columns, FeatureTable
 from metabodesk.io.importing.vocabulary import KNOWN_CONTROL, declared_types, key, type_in_name
 
 # The headers under which a layout hands over its columns.
@@ -38,6 +40,9 @@ def as_panel(table: FeatureTable, qualifiers: Mapping[int, int] | None = None) -
         features["internal_standard"] = ["yes" * flag for flag in is_standard]
     if (named := set(features.get(STANDARD, [])) - {"", "N/A"}) and named <= set(table.feature_ids):
         measures.pop("standard_area", None)
+    _state_unit(table, features)
+    if "resp" in table.block.casefold() and "resp." not in table.block.casefold():
+        measures.pop("standard_area", None)  # the response may be a ratio to it already
     nominal = measures.pop("nominal", np.full((len(table.sample_ids), 0), np.nan))
     # An internal standard has the same amount in every injection, whatever its kind.
     is_analyte = (nominal != nominal[:1]).any(axis=0)
@@ -54,6 +59,18 @@ def as_panel(table: FeatureTable, qualifiers: Mapping[int, int] | None = None) -
         types = [KNOWN_CONTROL if kind == "control" else kind for kind in types]
     samples = {**table.samples, "Injection type": types}
     return replace(table, samples=samples, features=features, measures=measures, notices=notices)
+
+
+def _state_unit(table: FeatureTable, features: Columns) -> None:
+    """An export gives the unit of its concentrations, also where its areas are read."""
+    stated = features.pop(UNIT, [""] * len(table.feature_ids))
+    if re.search("(?i)conc|amt|amount", table.block):
+        features[UNIT] = stated if any(stated) else [NO_UNIT] * len(stated)
+        return
+    if any(stated):
+        features[NOMINAL_UNIT] = stated
+    if re.search("(?i)ratio|normali[sz]ed", table.block):
+        features[UNIT] = [AREA_RATIO] * len(stated)
 
 
 def _injection_types(table: FeatureTable, is_known: Mask) -> list[str]:

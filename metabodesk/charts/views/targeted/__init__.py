@@ -1,0 +1,1 @@
+"""Calibration, controls and dilution series."""

@@ -1,0 +1,1 @@
+"""From peak areas to concentrations."""
