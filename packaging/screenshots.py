@@ -54,6 +54,8 @@ def walk(window):
     best = window.document.analysed(compare).tables["compare"]["p"].idxmin()
     window.selection.select(features=[best])
     shoot(window, "statistics")
+    window.workbench.show_workspace(Workspace.CHROMATOGRAMS)
+    shoot(window, "chromatograms")
 
     with TemporaryDirectory() as folder:
         window.open_files([save(Path(folder, "report.csv"), LONG)])

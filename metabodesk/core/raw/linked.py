@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from pathlib import PureWindowsPath
 
 import numpy as np
 import pandas as pd
@@ -25,9 +26,13 @@ _SIGNS = {"+": 1, "1": 1, "pos": 1, "-": -1, "-1": -1, "neg": -1}
 
 
 def raw_paths(study: Study) -> dict[str, str]:
-    """By sample id, in run order."""
+    """By sample id, in run order. A bare name, as a sheet may have in that column, is no link."""
     ids, paths = study.samples.index[study.run_order], study.labels(RAW_FILE)[study.run_order]
-    return {name: path for name, path in zip(ids, paths, strict=True) if path}
+    return {
+        name: path
+        for name, path in zip(ids, paths, strict=True)
+        if path.startswith("/") or PureWindowsPath(path).is_absolute()
+    }
 
 
 def ion_of(study: Study, feature: str) -> tuple[Ion, float | None]:

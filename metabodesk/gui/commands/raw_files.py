@@ -72,7 +72,11 @@ class Opener(QObject):
                 unread = count(len(files.faults), "raw file")
                 self._window.tell(f"{unread} could not be read. {min(files.faults.values())}")
 
-        self._window.worker.submit(_JOB, work, opened, lane=Lane.BACKGROUND)
+        def failed(error: Exception) -> None:
+            document.set_raw_files(RawFiles())
+            self._window.worker.failed.emit(error)
+
+        self._window.worker.submit(_JOB, work, opened, failed, Lane.BACKGROUND)
         if is_wanted:
             document.set_raw_files(RawFiles(is_reading=True))
 

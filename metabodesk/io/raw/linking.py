@@ -131,7 +131,8 @@ def link(study: Study, matching: Matching, order: bool, progress: Progress = UNW
         problems[_MOST_NAMED:] = [f"{len(problems) - _MOST_NAMED:,} more cannot be read."]
     if not files.runs:
         raise MetaboDeskError(f"No raw file could be read. {problems[0]}")
-    study = _with_column(study, RAW_FILE, pd.Series(paths))
+    cells = dict(zip(study.samples.index, study.labels(RAW_FILE), strict=True))
+    study = _with_column(study, RAW_FILE, pd.Series(cells | paths))
     runs, is_ordered = files.of(study), False
     if order:
         try:

@@ -51,7 +51,7 @@ def test_what_did_not_match_or_cannot_be_read_is_named(folder, tmp_path):
 def test_a_column_of_file_names_serves_and_the_times_give_the_order(folder):
     study = picked()
     ids = [f"mouse {n}" for n in range(16)]
-    samples = pd.DataFrame({"Data file": "D:\\Data\\" + study.samples.index + ".raw"}, ids)
+    samples = pd.DataFrame({"raw_file": study.samples.index + ".raw"}, ids)
     linked = md.link_raw(
         md.Study.from_frames(study.to_frame().set_axis(ids), samples, study.features), folder
     )
