@@ -67,6 +67,11 @@ def test_repairs_are_marked_undone_and_reopened_without_the_files(linked, tmp_pa
     settle(linked)
     assert values(linked).at["S003", "F0005"] == pytest.approx(TRUTH.at["S003", "F0005"], rel=0.03)
 
+    cells = linked.workbench.grid.table.cells
+    row = TRUTH.index.get_loc("S003")
+    tips = [cells.data(cells.index(row, column), Qt.ToolTipRole) for column in (3, 4)]
+    assert ["from the raw file" in tip for tip in tips] == [False, True]
+
     linked.selection.look_at("F0009")
     ion = show(linked, "extracted_ion")
     _, end = (layer.value for layer in ion.content.facets[0].layers if isinstance(layer, Guide))

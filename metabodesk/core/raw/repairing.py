@@ -17,9 +17,8 @@ from metabodesk.core.raw.run_set import RunSet
 from metabodesk.core.raw.survey import MOST_DISAGREEMENT, TableScale, extractable
 from metabodesk.core.recipe.processed import Processed
 from metabodesk.core.recipe.repairs import Repair
-from metabodesk.core.study.metadata import as_text
 from metabodesk.core.study.qc_metrics import measured_log2
-from metabodesk.core.study.study import Study
+from metabodesk.core.study.units import units_of
 from metabodesk.core.wording import count
 
 _FEWEST_PAIRS = 3
@@ -31,9 +30,10 @@ def integrate_again(
 ) -> Repair:
     """Between these minutes of the median injection, which move with each one's shift."""
     source, start, end = processed.source, round(max(start, 0), 4), round(end, 4)
-    if _is_concentration(source, feature):
+    if unit := units_of(source)[source.features.index.get_loc(feature)]:
         raise NotApplicable(
-            "This feature holds concentrations, which an area cannot replace. Import the areas."
+            f"This feature's values are no areas ({unit}), so an area cannot replace them. "
+            "Import the areas."
         )
     (scale := TableScale.of(source)).check()
     found = integrate_feature(runs, processed.raw, feature, start, end)
@@ -92,10 +92,6 @@ def fill_missed(
             samples, values = _cells(found, np.exp2(logs + nanstats.median(ratios)), missed)
             repairs.append(Repair(feature=feature, samples=samples, values=values))
     return Filling(tuple(repairs), int(gaps[features].sum()), left_out)
-
-
-def _is_concentration(study: Study, feature: str) -> bool:
-    return "unit" in study.features and bool(as_text(study.features.at[feature, "unit"]))
 
 
 def _cells(

@@ -60,6 +60,6 @@ def repaired(study: Study, repairs: Sequence[Repair]) -> Study:
             values[:, column], origin[:, column] = np.nan, Origin.MASKED
         is_gap = np.isnan(values[rows, column])
         values[rows[is_gap], column] = new[is_gap]
-        kinds = np.where(np.isnan(new[is_gap]), Origin.MEASURED, Origin.GAP_FILLED)
+        kinds = np.where(np.isnan(new[is_gap]), Origin.MEASURED, Origin.REPAIRED)
         origin[rows[is_gap], column] = kinds
     return study.with_values(values, origin=origin, before_scaling=None)

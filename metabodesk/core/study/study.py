@@ -36,6 +36,7 @@ class Origin(IntEnum):
     MASKED = 2  # emptied by the user
     IMPUTED = 3
     BELOW_LIMIT = 4  # imputed as below the detection limit
+    REPAIRED = 5  # by the user, from the raw signal
     # Measured, but outside the limits of quantification.
     BELOW_LOD = 8
     BELOW_LLOQ = 9

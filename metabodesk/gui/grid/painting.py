@@ -22,6 +22,7 @@ _GROUNDS = {
     "tint": ("tint", 1.0),
     "lit": ("highlight", 0.13),
     "imputed": ("warn", 0.12),
+    "repaired": ("good", 0.1),
     "undetected": ("muted", 0.16),
     "low": ("down", 0.1),
     "high": ("bad", 0.12),
@@ -29,6 +30,7 @@ _GROUNDS = {
 # How a cell shows its origin: the ink, the ground, and a sign before its number.
 _MARKS: dict[int, tuple[str, str, str]] = {
     Origin.GAP_FILLED: ("accent", "", ""),
+    Origin.REPAIRED: ("good", "repaired", "✎ "),
     Origin.IMPUTED: ("warn", "imputed", ""),
     Origin.BELOW_LIMIT: ("warn", "imputed", ""),
     Origin.BELOW_LOD: ("muted", "undetected", "↓↓ "),

@@ -52,6 +52,14 @@ class Welcome(QWidget):
             choice.setMinimumSize(150, 34)
         target = column(*invitation, row(None, *choices, None, spacing=10), margin=32, spacing=4)
         page = column(None, *heading, row(None, holder(target, "drop"), None), spacing=4)
+        extract = partial(self.command_wanted.emit, "extract")
+        page.addLayout(
+            row(
+                None,
+                button("No table yet? Extract compounds from raw files…", extract, "link"),
+                None,
+            )
+        )
         if recent := recent_files():
             page.addWidget(line("\nRECENT", "heading"))
         for files in recent:

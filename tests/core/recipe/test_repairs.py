@@ -22,7 +22,8 @@ RECIPE = md.Recipe(repairs=(REDONE, FILLED))
 def test_integrating_replaces_the_whole_feature_and_filling_only_gaps():
     study = md.run(md.Study.from_frames(TABLE), RECIPE).study
     np.testing.assert_array_equal(study.values.T, [[16, 32, np.nan, np.nan], [1, 2, 128, 4]])
-    assert study.origin[2:, 0].tolist() == [Origin.MEASURED, Origin.MASKED]
+    assert study.origin[1:, 0].tolist() == [Origin.REPAIRED, Origin.MEASURED, Origin.MASKED]
+    assert study.measured().T.tolist() == [[True, True, False, False], [True] * 4]
 
 
 def test_a_table_of_logarithms_gets_logarithms():

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable
+from os.path import commonprefix
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +15,7 @@ from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.raw.linked import FeaturePeaks, raw_paths
 
+_LONGEST_NAME = 16
 MINUTES = Axis("Retention time (min)")
 
 
@@ -34,6 +38,15 @@ def pens(scene: Scene) -> dict[str, Pen]:
         for points in scene.sample_points(raw, zeros, zeros)
         for name in (() if points.ids is None else points.ids)
     }
+
+
+def short_names(samples: Iterable[str]) -> list[str]:
+    """Long names often share a date and a project, and differ only where they would be cut."""
+    names = list(samples)
+    shared = re.sub(r"[^\W_]*$", "", commonprefix(names))
+    if not shared or max(map(len, names)) <= _LONGEST_NAME:
+        return names
+    return [f"…{name.removeprefix(shared)}" for name in names]
 
 
 def current_peaks(scene: Scene) -> FeaturePeaks:

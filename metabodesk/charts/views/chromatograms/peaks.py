@@ -19,6 +19,7 @@ from metabodesk.charts.views.chromatograms.lines import (
     current_place,
     ion_name,
     pens,
+    short_names,
 )
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.raw.linked import FeaturePeaks
@@ -111,6 +112,7 @@ def peak_gallery(scene: Scene, processed: Processed) -> Gallery:
     orders |= {"Gaps first": np.argsort([not state for state in states], kind="stable")}
     orders |= {"Tallest first": np.argsort(-heights, kind="stable")}
     places, order = scene.choose("Tiles", orders)
+    titles = short_names(names)
     reach = 0.8 * (found.end - found.start)
 
     def tile(index: int) -> Facet:
@@ -123,7 +125,7 @@ def peak_gallery(scene: Scene, processed: Processed) -> Gallery:
             replace(MINUTES, limits=limits),
             Axis(limits=(0, 1.05 * top)),
             tuple(_peak_layers(found, place, clipped, colours[names[place]])),
-            " · ".join(filter(None, (states[place].capitalize(), names[place]))),
+            " · ".join(filter(None, (states[place].capitalize(), titles[place]))),
         )
 
     ids = tuple(names[place] for place in places)

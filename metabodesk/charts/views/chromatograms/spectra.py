@@ -30,8 +30,10 @@ def spectrum(scene: Scene, processed: Processed) -> Chart:
     signs = {"Positive": 1, "Negative": -1} if len(run.polarities) > 1 else {"": 0}
     usual = "Negative" if ion and ion.polarity < 0 else ""
     sign, choices = scene.choose("Polarity", signs, usual, shared=True)
-    if (survey := run.spectrum_at(time, sign)) is None or not len(survey.mz):
-        raise NotApplicable(f"{name} has no spectrum at {time:.2f} min.")
+    if (survey := run.spectrum_at(time, sign)) is None:
+        raise NotApplicable(f"The file of {name} has no MS1 spectra, as is usual for SRM.")
+    if not len(survey.mz):
+        raise NotApplicable(f"The spectrum of {name} at {time:.2f} min is empty.")
     decimals = 1 if run.is_unit_resolution else 4
     marked = survey.mz < 0
     if ion:

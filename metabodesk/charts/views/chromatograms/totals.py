@@ -13,7 +13,7 @@ from metabodesk.charts.marks import named_axis
 from metabodesk.charts.palette import SEQUENTIAL
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.chromatograms.lines import MINUTES, pens
+from metabodesk.charts.views.chromatograms.lines import MINUTES, pens, short_names
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.raw.run import Run
@@ -78,7 +78,7 @@ def _stacked(scene: Scene, curves: Curves) -> Facet:
     rows = {
         name: (x, n - _STACK_OVERLAP * y / top) for n, (name, (x, y)) in enumerate(curves.items())
     }
-    down = Axis("", tuple(enumerate(curves)), inverted=True)
+    down = Axis("", tuple(enumerate(short_names(curves))), inverted=True)
     return Facet(MINUTES, down, _lines(scene, rows))
 
 
@@ -94,4 +94,4 @@ def _heat_map(scene: Scene, curves: Curves) -> Facet:
     minutes = round_numbers(start, end, 8)
     places = np.interp(minutes, grid, np.arange(len(grid))).tolist()
     across = replace(MINUTES, ticks=tuple(zip(places, map("{:g}".format, minutes), strict=True)))
-    return Facet(across, named_axis(curves, inverted=True), (image,))
+    return Facet(across, named_axis(short_names(curves), inverted=True), (image,))
