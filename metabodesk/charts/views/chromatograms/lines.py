@@ -43,7 +43,7 @@ def pens(scene: Scene) -> dict[str, Pen]:
 def short_names(samples: Iterable[str]) -> list[str]:
     """Long names often share a date and a project, and differ only where they would be cut."""
     names = list(samples)
-    shared = re.sub(r"[^\W_]*$", "", commonprefix(names))
+    shared = re.sub(r"[^\W_]*$", "", commonprefix(names))  # noqa: RUF071, as they are no paths
     if not shared or max(map(len, names)) <= _LONGEST_NAME:
         return names
     return [f"…{name.removeprefix(shared)}" for name in names]
