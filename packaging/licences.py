@@ -62,6 +62,8 @@ def write_licences(built: Path) -> None:
         named = package.metadata.get("License-Expression") or package.metadata.get("License", "")
         terms = named if 0 < len(named) < 80 and "\n" not in named else "see its folder"
         lines.append(f"{package.name} {package.version}: {terms}")
+    shutil.copy(HERE.parent / "resources" / "compounds" / "README.md", folder / "compounds.md")
+    lines.append("The compound library: CC0 and CC BY 4.0, see compounds.md")
     for name in system_packages(built):
         (folder / name).mkdir(exist_ok=True)
         shutil.copy(Path("/usr/share/doc", name, "copyright"), folder / name)

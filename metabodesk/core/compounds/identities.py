@@ -1,0 +1,180 @@
+"""Which compound each feature is, as far as its name and ids tell."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import lru_cache
+
+import pandas as pd
+
+from metabodesk.core.compounds.classes import class_of
+from metabodesk.core.compounds.formulas import atoms_in
+from metabodesk.core.compounds.library import Compound, library
+from metabodesk.core.compounds.lipids import Lipid, parse_lipid
+from metabodesk.core.compounds.names import DATABASES, id_key, read_name
+from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.study.metadata import as_texts
+
+NO_COMPOUND = "none"  # in the column `compound`: the user has turned the match down
+_ISOMER = " (isomer)"
+_NAMELESS = re.compile(
+    r"(?:[\W\d_]|[a-z]{1,2}(?![a-z])|unknown|unk|unnamed|unidentified|feature|feat|peak|compound|"
+    r"cpd|metabolite|cluster|variable|var|null|pos|neg|min|hilic)*+",
+    re.IGNORECASE,
+)
+_ID = re.compile(r"[^\s;,|/]+")
+
+
+class Match(StrEnum):
+    """How a feature came by its compound. From SUGGESTED on, it has none."""
+
+    GIVEN = "given"
+    ID = "id"
+    NAME = "name"
+    LIPID = "lipid name"
+    ISOMER = "isomer"
+    ACCEPTED = "putative, accepted"
+    SUGGESTED = "suggested"
+    LISTED = "putative, by own list"
+    MASS = "putative, by mass"
+    REJECTED = "rejected"
+    NONE = ""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    evidence: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.evidence})" if self.evidence else self.name
+
+
+@dataclass(frozen=True)
+class Identity:
+    match: Match = Match.NONE
+    compound: str = ""
+    formula: str = ""
+    compound_class: str = ""
+    lipid: Lipid | None = None
+    candidates: tuple[Candidate, ...] = ()
+    level: int | None = None  # of a putative one, after Sumner et al. 2007
+
+
+def is_named(label: str) -> bool:
+    return not _NAMELESS.fullmatch(label[:300])
+
+
+@lru_cache(maxsize=50_000)
+def by_name(label: str) -> Identity:
+    if not is_named(label) and not id_key(label) and ":" not in label:
+        return Identity()
+    written = read_name(label)
+    compound = next(filter(None, map(library().find, written.forms)), None)
+    if compound:
+        how = Match.ID if id_key(written.bare) else Match.NAME
+        return _of(compound, Match.ISOMER if written.is_isomer else how)
+    if lipid := parse_lipid(written.bare):
+        return Identity(Match.LIPID, written.bare, "", lipid.lipid_class, lipid)
+    return Identity(compound_class=class_of(written.bare))
+
+
+def _of(compound: Compound, match: Match) -> Identity:
+    name = compound.name + _ISOMER * (match is Match.ISOMER)
+    return Identity(match, name, compound.formula, compound.compound_class)
+
+
+def identify(features: pd.DataFrame) -> list[Identity]:
+    """By the columns of ids, and by the name. Where the table contradicts itself, it is not for a
+    program to say which part is right."""
+    labels, formulas = features["label"].tolist(), texts_of(features, "formula")
+    columns = [(database, as_texts(features[column])) for column, database in _id_columns(features)]
+    found = []
+    for row, (label, feature) in enumerate(zip(labels, features.index.tolist(), strict=True)):
+        named = by_name(label)
+        cells = [("", feature), *((database, texts[row]) for database, texts in columns)]
+        by_id = _compounds_with(cells)
+        agrees = named.compound.removesuffix(_ISOMER) in (compound.name for compound in by_id)
+        if by_id and not named.lipid and not agrees:
+            if named.compound or by_id[1:]:
+                offered = [Candidate(named.compound, "by name")] * bool(named.compound)
+                offered += [Candidate(compound.name, "by id") for compound in by_id]
+                named = Identity(Match.SUGGESTED, candidates=tuple(offered))
+            else:
+                named = _of(by_id[0], Match.ISOMER if read_name(label).is_isomer else Match.ID)
+        if named.formula and formulas[row] and _differ(named.formula, formulas[row]):
+            doubt = Candidate(named.compound, f"but that is {named.formula}")
+            named = Identity(Match.SUGGESTED, candidates=(doubt,))
+        found.append(named)
+    return found
+
+
+def as_given(found: Identity, text: str) -> Identity:
+    """What stands in the column `compound` has the last word. A putative candidate stays so."""
+    if not text:
+        return found
+    if text.casefold() == NO_COMPOUND:
+        return Identity(Match.REJECTED, candidates=found.candidates)
+    named = by_name(text)
+    is_putative = found.match in (Match.LISTED, Match.MASS)
+    return replace(
+        named,
+        match=Match.ACCEPTED if is_putative else Match.GIVEN,
+        compound=named.compound or text,
+        candidates=found.candidates,
+        level=found.level if text in (c.name for c in found.candidates) else None,
+    )
+
+
+def identities_of(features: pd.DataFrame) -> list[Identity]:
+    """For an analysis: as the step `annotate` left them or, without it, as it would."""
+    given = texts_of(features, "compound")
+    if "match" in features and "compound" in features:
+        return [as_given(Identity(), text) for text in given]
+    return list(map(as_given, identify(features), given))
+
+
+def texts_of(features: pd.DataFrame, column: str) -> list[str]:
+    found = next((name for name in features if str(name).casefold() == column), None)
+    return list(as_texts(features[found])) if found else [""] * len(features)
+
+
+def _id_columns(features: pd.DataFrame) -> list[tuple[str, str]]:
+    found = []
+    for column in features.columns:
+        header = re.sub("[^a-z]", "", column.casefold())
+        header = "pubchem" if header == "cid" else header
+        if not re.search("sid|pathway|map", header):
+            found += [(column, name) for name in DATABASES if name in header][:1]
+        if header in ("databaseidentifier", "compoundid", "identifier"):
+            found.append((column, ""))
+    return found
+
+
+def _compounds_with(cells: Iterable[tuple[str, str]]) -> list[Compound]:
+    keys = (id_key(text, database) for database, cell in cells for text in _ID.findall(cell))
+    return list(dict.fromkeys(filter(None, map(library().by_key.get, filter(None, keys)))))
+
+
+def _differ(ours: str, theirs: str) -> bool:
+    """In more than hydrogen. A salt's or a derivative's formula cannot be compared."""
+    try:
+        one, other = atoms_in(ours), atoms_in(theirs)
+    except MetaboDeskError:
+        return False
+    added = (other.keys() - one.keys()) & {"Si", "Na", "K", "Cl", "Ca", "Li"}
+    return not added and bool({*(one - other), *(other - one)} - {"H"})
+
+
+def own_names(features: pd.DataFrame) -> list[set[str]]:
+    """What the table calls each feature: its id and name in lower case, and its ids' keys."""
+    ids, labels = features.index.tolist(), features["label"].tolist()
+    found = [
+        {id_key(text) or text.casefold() for text in (name, name.partition(":")[2], label)} - {""}
+        for name, label in zip(ids, labels, strict=True)
+    ]
+    for column, database in _id_columns(features):
+        for names, cell in zip(found, as_texts(features[column]), strict=True):
+            names |= {id_key(text, database) or text.casefold() for text in _ID.findall(cell)}
+    return found
