@@ -14,6 +14,7 @@ class Need(Enum):
 
     GROUPS = auto()
     ORDER = auto()
+    COMPOUNDS = auto()
     RAW_FILES = auto()
     SAMPLE_DETAILS = auto()  # types, batches, subjects or times
 

@@ -26,10 +26,13 @@ _USUAL_ORDER: tuple[str | Phase, ...] = (
     Phase.FILTER,
     "average_replicates",
     Phase.IMPUTE,
+    "annotate",
     "sum_features",
+    Phase.ANNOTATE,
     Phase.TRANSFORM,
     Phase.SCALE,
 )
+_WORK_ON_SCALED = (Phase.SCALE, Phase.FILTER, Phase.ANNOTATE)
 _CORRECTIONS_WITHOUT_QCS = ("combat", "remove_batch", "sva", "eigenms")
 
 
@@ -94,7 +97,7 @@ def _misplaced(steps: list[tuple[int, Step[Any]]]) -> Iterator[Advice]:
 def _too_early(step: Step[Any], later: Step[Any]) -> str:
     """Why `step` should wait for `later`; empty where it need not."""
     fits_drift = later.phase is Phase.CORRECT and later.kind not in _CORRECTIONS_WITHOUT_QCS
-    if step.phase is Phase.SCALE and later.phase not in (Phase.SCALE, Phase.FILTER):
+    if step.phase is Phase.SCALE and later.phase not in _WORK_ON_SCALED:
         return f"{later.title} cannot work on scaled values."
     if step.phase is Phase.IMPUTE and fits_drift:
         return "Gaps are filled from values that still drift."

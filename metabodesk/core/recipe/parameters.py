@@ -1,7 +1,7 @@
 """Parameters as data: one declaration feeds validation, TOML, forms and the reference page."""
 
 import math
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from enum import Enum, auto
 from functools import cache
@@ -35,6 +35,7 @@ class Picks(Enum):
     FEATURE_LEVEL = auto()  # likewise in a feature column
     SAMPLE = auto()
     FEATURE = auto()
+    OFFERED = auto()  # only what `Settings.offered` gives
 
 
 class _Set(Container[object]):
@@ -58,6 +59,7 @@ def param(
     unset: str = "off",
     when: Mapping[str, Container[object]] | None = None,
     advanced: bool = False,
+    stored: bool = False,
 ) -> T:
     """Declare a field of type bool, int, float, str, a Literal, `X | None` or `tuple[X, ...]`.
 
@@ -67,12 +69,13 @@ def param(
     unset: The word for None in forms and TOML, and for an empty list in forms.
     when: A form shows it only when these other parameters have one of the listed values.
     advanced: A form folds it away.
+    stored: It holds what was read from a file, so a form has no field for it.
 
     >>> percentile: float = md.param(99.0, "Percentile", "Where to cap.", low=50, high=100)
     """
     declared = {"label": label, "help": help, "low": low, "high": high, "unit": unit}
     shown = {"picks": picks, "of": of, "unset": unset, "when": when or {}, "advanced": advanced}
-    return field(default=default, metadata={"parameter": declared | shown})
+    return field(default=default, metadata={"parameter": declared | shown | {"stored": stored}})
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,7 @@ class Parameter:
     unset: str
     when: Mapping[str, Container[object]]
     advanced: bool
+    stored: bool
 
     @property
     def expectation(self) -> str:
@@ -191,6 +195,10 @@ class Settings:
             except (ValueError, OverflowError):
                 message = f"'{name}' is {value!r}, but must be {parameter.expectation}."
                 raise MetaboDeskError(message) from None
+
+    def offered(self, name: str) -> Sequence[str]:
+        """What a form lists for a text parameter, besides what that picks from the study."""
+        return ()
 
     def renaming(self, column: str, names: Mapping[str, str]) -> Self:
         """With the levels that it picks from this sample column renamed."""

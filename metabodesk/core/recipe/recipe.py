@@ -18,6 +18,7 @@ from metabodesk.core.recipe.analysis import Analysis
 from metabodesk.core.recipe.catalogue import analysis_kinds, plugin_of, plugins, step_kinds
 from metabodesk.core.recipe.edits import Edit, Exclusion, Keep, Target
 from metabodesk.core.recipe.method import Method
+from metabodesk.core.recipe.named_files import files_beside
 from metabodesk.core.recipe.parameters import Settings, parameters
 from metabodesk.core.recipe.processing import Processing
 from metabodesk.core.recipe.repairs import Repair
@@ -97,7 +98,8 @@ class Recipe(Processing):
         7
         """
         try:
-            return cls.from_toml(Path(path).read_text("utf-8-sig"))
+            with files_beside(Path(path)):
+                return cls.from_toml(Path(path).read_text("utf-8-sig"))
         except OSError as error:
             raise MetaboDeskError(f"{path}: cannot be read ({error.strerror}).") from error
         except UnicodeDecodeError as error:

@@ -18,6 +18,7 @@ class Phase(Enum):
     NORMALIZE = "Normalize"
     QUANTIFY = "Quantify"
     IMPUTE = "Impute"
+    ANNOTATE = "Annotate"
     TRANSFORM = "Transform"
     SCALE = "Scale"
 

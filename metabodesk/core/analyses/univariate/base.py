@@ -151,6 +151,7 @@ class Univariate(Analysis):
         name: str,
         cohort: Observations,
         layout: ContrastUnits,
+        design: Design,
         evidence: Significance,
         effects: Columns,
         axis: str,
@@ -194,7 +195,16 @@ class Univariate(Analysis):
         columns = effects | tests | {"q": q} | (details or {}) | {"note": notes}
         table = pd.DataFrame(columns, study.features.index)
         return Contrast(
-            name, table, effect, axis, hits & ~is_copy, sparse, layout, null_share(distinct), pair
+            name,
+            table,
+            effect,
+            axis,
+            hits & ~is_copy,
+            sparse,
+            layout,
+            design,
+            null_share(distinct),
+            pair,
         )
 
     def result(

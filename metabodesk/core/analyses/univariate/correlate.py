@@ -104,6 +104,7 @@ class Correlate(Univariate):
             name,
             cohort,
             ContrastUnits(units, codes(cohort.subjects[units.first]), name, numbers=x),
+            design,
             r.t_test(),
             {"r": r.value, "r_low": np.tanh(z - reach), "r_high": np.tanh(z + reach)},
             f"{self.method.capitalize()}'s r with {name}",

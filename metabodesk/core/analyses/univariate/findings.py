@@ -50,6 +50,7 @@ class Contrast:
     hits: Mask
     sparse: Mask  # mostly not detected in a group
     layout: ContrastUnits
+    design: Design  # with a row for each unit, even where they are paired
     null_share: float  # pi0
     pair: tuple[int, int] | None = None  # the groups of a post-hoc test
 

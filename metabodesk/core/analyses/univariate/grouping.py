@@ -114,16 +114,16 @@ class Grouping:
             terms = pair_differences(self.terms) if self.pairing == "paired" else self.terms
             matrix = np.column_stack([np.ones(len(terms)), terms])
             return Design(matrix, np.eye(1, matrix.shape[1]), self.pairing == "paired")
-        return self._unpaired_design
+        return self.design_of(range(len(self.names)))
 
-    @cached_property
-    def _unpaired_design(self) -> Design:
+    def design_of(self, among: Sequence[int]) -> Design:
+        """Unpaired, asking whether these groups differ or, of a single one, for its mean."""
         matrix = np.column_stack([indicators(self.groups), self.terms])
-        means = np.eye(len(self.names), matrix.shape[1])
-        return Design(matrix, means[1:] - means[0])
+        means = np.eye(len(self.names), matrix.shape[1])[list(among)]
+        return Design(matrix, means[1:] - means[0] if len(means) > 1 else means)
 
     def default_model(self, progress: Progress) -> DefaultModel:
-        design, k = self._unpaired_design, len(self.names)
+        design, k = self.design_of(range(len(self.names))), len(self.names)
         return DefaultModel(
             self.cohort, self.units, design, k, self.groups, self.subjects, progress
         )

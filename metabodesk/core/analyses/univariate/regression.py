@@ -137,6 +137,7 @@ class Regression:
             question.name,
             self.cohort,
             layout,
+            Design(self.design.matrix, padded(hypothesis, self.design.matrix.shape[1])),
             evidence,
             change_columns(self.study, changes),
             axis,

@@ -22,6 +22,7 @@ from metabodesk.core.numerics.inference.group_means import moments
 from metabodesk.core.numerics.inference.linear_model import LinearFit, indicators
 from metabodesk.core.progress import Progress
 from metabodesk.core.steps.intensities import INTENSITIES, logarithmic_scale
+from metabodesk.core.study.derived import derived_features
 from metabodesk.core.wording import listing
 
 _OFFSET_SD = 1.0  # in log2: the prior of what a normalization may have got wrong
@@ -49,6 +50,7 @@ class DefaultModel:
         progress: Progress,
     ) -> None:
         study, self._normalized, self._progress = cohort.study, cohort.normalized, progress
+        self._scaled = ~derived_features(study, ("ratio",))  # a normalization cancels in a ratio
         restored, start = _injection_error(cohort, units), progress.at(0)
         values, self.to_log2 = _measured_logs(cohort, units, restored)
         values, self._detection = fit_censoring(
@@ -138,7 +140,7 @@ class DefaultModel:
 
         # The offset is fitted even where it is to stay, so that no factor takes it away.
         # The slopes' prior is twice as wide as chance, or it would hide a real imbalance.
-        columns = np.column_stack([loadings, np.ones(len(noise))])
+        columns = np.column_stack([loadings, self._scaled])
         prior_sd = np.array([2 * by_chance] * count + [_OFFSET_SD])
         shift = fit_shared_shift(with_variance(left, 1), columns, prior_sd)
         wide, z = shift.covariance[:-1, :-1], shift.slopes[:-1] / by_chance
@@ -152,12 +154,15 @@ class DefaultModel:
         unchanged = shift.unchanged if self._normalized else 1
         majority = self._normalized * np.interp(unchanged, _MAJORITY, (0, 1))
         doubt = trust**2 * np.vecdot(loadings @ covariance, loadings)
-        doubt += trust * (1 - trust) * imbalance**2 + majority**2 * shift.covariance[-1, -1]
+        doubt += (
+            trust * (1 - trust) * imbalance**2
+            + majority**2 * shift.covariance[-1, -1] * self._scaled
+        )
         offset = majority * shift.slopes[-1]
         # As in Welch's test, a contrast that leans on a small group's variance has few degrees.
         uneven = ((leaning - self._members.mean(0)) ** 2 / fit.group_df).sum()
         error, df = np.sqrt(found.error**2 + doubt), 1 / (1 / found.df + uneven)
-        value = found.value - trust * imbalance - offset
+        value = found.value - trust * imbalance - offset * self._scaled
         return _Adjusted(Estimate(value, error, df), offset, unchanged)
 
     def _f_test(self, hypothesis: Floats) -> Significance:
@@ -200,6 +205,8 @@ def _injection_error(cohort: Observations, units: Units) -> Floats | float:
     error: Floats | float = sum(parts)
     if cohort.normalized and isinstance(error, np.ndarray):
         error -= nanstats.median(error, 1)[:, None]
+    if isinstance(error, np.ndarray):
+        error[:, derived_features(cohort.study)] = 0
     return error
 
 

@@ -1,0 +1,1 @@
+"""Analyses of sets of features: enrichment, overlap and correlation networks."""

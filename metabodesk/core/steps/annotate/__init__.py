@@ -1,0 +1,1 @@
+"""Steps that say what features are, or make new ones of them."""
