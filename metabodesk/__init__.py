@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from metabodesk.io.exporting.results import write_results as write_results
     from metabodesk.io.importing.questions import Question as Question
     from metabodesk.io.importing.reader import read as read
+    from metabodesk.io.own_compounds import with_compounds as with_compounds
     from metabodesk.io.project.project_file import Project as Project
     from metabodesk.io.project.project_file import load_project as load_project
     from metabodesk.io.project.project_file import save_project as save_project
@@ -53,6 +54,7 @@ _HOMES = {
     "read_raw": "io.raw.reader",
     "run": "core.engine.pipeline",
     "save_project": "io.project.project_file",
+    "with_compounds": "io.own_compounds",
     "write_report": "report.build",
     "write_results": "io.exporting.results",
     "write_workbook": "report.workbook",

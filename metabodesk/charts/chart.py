@@ -6,8 +6,8 @@ A layer with a `name` appears in the legend. One with `ids` is linked to the sel
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from itertools import groupby
 from typing import Literal
@@ -21,6 +21,8 @@ Noun = Literal["sample", "feature"]
 
 @dataclass(frozen=True, eq=False)
 class Points:
+    """A point has one id or, if it stands for a set, a tuple of them."""
+
     x: Floats
     y: Floats
     ids: Texts | None = None
@@ -156,6 +158,7 @@ class Axis:
     inverted: bool = False
     numbering: Numbering = Numbering.LINEAR
     per_injection: bool = False  # it has a place for each, so a report gives it the page's width
+    name_room: float = 1  # for long names beside a vertical axis: so many times the usual width
 
     @property
     def ends(self) -> tuple[float, float]:
@@ -192,6 +195,8 @@ class Choice:
     options: tuple[str, ...]
     current: str
     shared: bool = False  # every panel with a list of this name follows it
+    # Options that are sets of features: picking one selects it, and selecting one picks it.
+    selects: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

@@ -35,6 +35,8 @@ class Linked:
     def share_in(self, selected: Collection[str]) -> Floats:
         """How much of each mark is selected: 0 or 1, but anything between for a histogram's bar."""
         if len(self.ids) and isinstance(self.ids[0], tuple):
+            if isinstance(self.layer, Points):  # sets overlap, so only the very one is marked
+                return np.fromiter((set(ids) == set(selected) for ids in self.ids), float)
             shares = (sum(n in selected for n in ids) / max(len(ids), 1) for ids in self.ids)
             return np.fromiter(shares, float)
         if len(selected) == 1:
@@ -73,7 +75,8 @@ def under(marks: Iterable[Linked], x: float, y: float, pixel: tuple[float, float
         closest = np.fmin.reduce(distance, initial=np.inf)
         is_area = isinstance(linked.layer, Bars | Image)
         if not is_area and closest < least:
-            least, nearest = closest, {linked.of: linked.named(distance == closest)[-1:]}
+            topmost = np.arange(len(distance)) == np.flatnonzero(distance == closest)[-1]
+            least, nearest = closest, {linked.of: linked.named(topmost)}
         elif is_area and closest <= 2:
             boxes.setdefault(linked.of, []).extend(linked.named(distance == closest))
     return nearest or boxes

@@ -29,6 +29,7 @@ class Workspace(Enum):
     STATISTICS = "Statistics"
     MODELS = "Models"
     CLUSTERS = "Clusters"
+    BIOLOGY = "Biology"
     CHROMATOGRAMS = "Chromatograms"
     INSPECTOR = "Inspector"  # beside the grid: slot 0 always, and slot 1 with raw files
 

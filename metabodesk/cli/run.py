@@ -19,6 +19,7 @@ from metabodesk.core.wording import count, listing
 from metabodesk.io.exporting.other_tools import EXPORT_LAYOUTS, write_layout
 from metabodesk.io.exporting.results import result_files, write_results
 from metabodesk.io.output import input_paths, refuse_inputs, together, write_text
+from metabodesk.io.own_compounds import with_compounds
 from metabodesk.io.project.log import LogEntry
 from metabodesk.io.project.project_file import Project, read_manifest, save_project
 from metabodesk.report.workbook import write_workbook
@@ -36,6 +37,9 @@ def main(arguments: list[str]) -> int:
     if options.raw:
         project = _linked(project, options.raw)
     inputs = [*options.files, *input_paths(project.study), *filter(None, [options.recipe])]
+    if options.compounds:
+        project = replace(project, recipe=with_compounds(project.recipe, options.compounds))
+        inputs.append(options.compounds)
     refuse_inputs([folder / _PROJECT], inputs)
     _refuse_saved_project(folder / _PROJECT)
     pipeline = Pipeline()
@@ -64,6 +68,12 @@ def _parser() -> ArgumentParser:
         "(default: a project's own recipe, else standard)",
     )
     add("--raw", type=Path, metavar="FOLDER", help="the raw files, named like the injections")
+    add(
+        "--compounds",
+        type=Path,
+        metavar="FILE",
+        help="the lab's own list of name, mz and rt, in which to look for unknown features",
+    )
     add("--out", required=True, type=Path, metavar="DIR", help="the folder for the results")
     add("--no-report", action="store_true", help=f"do not write {_REPORT}")
     add("--title", default="", help="the report's title (default: the first file's name)")

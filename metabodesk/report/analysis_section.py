@@ -28,6 +28,7 @@ from metabodesk.report.document import (
 )
 from metabodesk.report.figure_choice import Draft, shown
 from metabodesk.report.panel import panel_blocks
+from metabodesk.report.sets import top_sets
 
 _TOP_ROWS = 10
 _SUMMARY = (
@@ -97,6 +98,7 @@ def analysis_part(done: Analysed, scene: Scene, views: list[View]) -> Iterator[D
     yield from shown(views, replace(scene, analysed=done))
     if ranked is not None and len(ranked):
         yield from _top_features(ranked, scene.study)
+    yield from top_sets(done)
 
 
 def _top_features(ranked: pd.DataFrame, study: Study) -> Iterator[Block]:

@@ -157,6 +157,7 @@ def _name_axes(axes: Axes, facet: Facet, font: Font, size: Size) -> list[object]
     """Writes the titles and ticks that fit the axes' present size, and returns their texts."""
     width, height = size_in_points(axes)
     longest_y, longest_x = (min(_NAME_SHARE * 72 * mm / _MM_PER_INCH, _LONGEST_NAME) for mm in size)
+    longest_y = min(facet.y.name_room * longest_y, 0.6 * 72 * size[0] / _MM_PER_INCH)
     axes.set_title(title := textwrap.fill(facet.title, max(int(width / 4.8), 12), max_lines=2))
     written: list[object] = [title]
     for drawn, spine, axis, length, ticks in (

@@ -53,7 +53,8 @@ def natural_size(chart: Chart) -> Size:
     is_run = any(facet.x.per_injection for facet in chart.facets)
     if is_map and (max(across, down) > 12 or len(chart.facets) > 1):
         return PAGE_WIDTH, max(90, 3.0 * down + 40) if down <= 50 else 130
-    if is_run or chart.columns > 1 or across > 10 or down > 20:
+    is_wordy = any(facet.y.name_room > 1 for facet in chart.facets)
+    if is_run or is_wordy or chart.columns > 1 or across > 10 or down > 20:
         return PAGE_WIDTH, min(max(24 + 30 * rows, 2.9 * down + 16, 0 if is_run else 72), 200)
     return PAGE_WIDTH / 2, 72
 

@@ -24,6 +24,7 @@ from metabodesk.io.project.log import now
 from metabodesk.report.document import sentence
 from metabodesk.report.methods_text import methods_text
 from metabodesk.report.panel import PANEL_TABLES, headed, panel_tables
+from metabodesk.report.sets import set_sheets
 
 _TITLES = {"label": "Label", UNIT: "Unit", "mz": "m/z", "rt": "RT (min)", "class": "Class"}
 _OF_CURVES = {"curve": "Curve", "lod": "LOD", "lloq": "LLOQ", "uloq": "ULOQ"}
@@ -81,6 +82,8 @@ def write_workbook(
     with workbook(path, [*inputs, *input_paths(study)]) as book:
         book.add_notes("Read me", _read_me(result, table.columns, panel))
         book.add_table("Features", table, progress.doing("Writing the workbook"), marks, 2)
+        for name, (_, sets) in set_sheets(result).items():
+            book.add_table(name, sets)
         book.add_table("Samples", described_samples(study).iloc[rows])
         for name, found in panel.items():
             book.add_table(PANEL_TABLES[name][0], headed(found))
@@ -150,6 +153,9 @@ def _read_me(
             told.append("q is p adjusted for the number of features tested: judge by q.")
         told += done.result.warnings.values()
         yield f"{done.analysis.table_name()}: …", " ".join(told)
+    for name, (done, _) in set_sheets(result).items():
+        told = [done.result.sentence or done.analysis.sentence(), *done.result.warnings.values()]
+        yield f"{name} sheet", " ".join(told)
     yield "Samples sheet", "What is known of each injection, in the order of the value columns."
     yield from ((f"{PANEL_TABLES[name][0]} sheet", PANEL_TABLES[name][1]) for name in panel)
     yield "Removed sheet", "Each injection, feature or value that was left out, and why."

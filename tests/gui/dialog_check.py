@@ -77,7 +77,8 @@ def dialogs_named_by_their_line():
     def make(self, *parts, make=Dialog.__init__, **options):
         make(self, *parts, **options)
         caller = sys._getframe(1)
-        self.setObjectName(f"{Path(caller.f_code.co_filename).name}:{caller.f_lineno}")
+        if type(self) is Dialog:
+            self.setObjectName(f"{Path(caller.f_code.co_filename).name}:{caller.f_lineno}")
 
     with patch.object(Dialog, "__init__", make):
         yield
@@ -130,9 +131,9 @@ def _accept_button(dialog):
 
 
 def _holds_a_value(control):
-    """Buttons, tabs and searches only change what the dialog shows."""
+    """Buttons, tabs, tables and searches only change what the dialog shows."""
     is_search = isinstance(control, QLineEdit) and control.placeholderText() == "Search"
-    return not (is_search or isinstance(control, QPushButton | QToolButton | QTabBar))
+    return not (is_search or isinstance(control, QPushButton | QToolButton | QTabBar | TableView))
 
 
 class Explorer:

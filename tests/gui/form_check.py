@@ -25,7 +25,7 @@ from tests.gui.gestures import (
 
 def check_form(form, current, undo=None):
     """`current` gives the settings that the form is meant to change."""
-    declared = parameters(type(current()))
+    declared = {name: p for name, p in parameters(type(current())).items() if not p.stored}
     assert form.fields.keys() == declared.keys()
     fields = [field.widget for field in form.fields.values()]
     others = [part for part in parts_of(form) if not is_passive(part) and part not in fields]

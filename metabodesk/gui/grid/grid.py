@@ -7,6 +7,7 @@ from functools import partial
 from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtWidgets import QApplication, QLineEdit, QTabBar, QWidget
 
+from metabodesk.core.analyses.sets.contrasts import FeatureSets
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.recipe.analysis import Analysis
 from metabodesk.core.recipe.catalogue import analysis_kinds
@@ -131,7 +132,8 @@ class DataGrid(QWidget):
         self.tables.setVisible(len(parts) > 1)
         if (key := self.tables.value) is not None:
             name, table = analysis.table_name(key), done.result.tables[key]
-            self._build((name, done), partial(table_page, name, table, processed.raw))
+            sets = done.result.diagnostic(FeatureSets)
+            self._build((name, done), partial(table_page, name, table, processed.raw, sets=sets))
         else:
             self.table.present(GridPage())
             self._wait(done.headline)

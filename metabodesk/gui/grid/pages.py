@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from metabodesk.charts.chart import Noun
+from metabodesk.core.analyses.sets.contrasts import FeatureSets
 from metabodesk.core.numerics.arrays import Ints, Mask
 from metabodesk.core.recipe.processed import Processed
 from metabodesk.core.study.metadata import as_text
@@ -29,6 +30,7 @@ class GridPage:
     dimmed: Mask = field(default_factory=lambda: np.zeros(0, bool))  # excluded or removed rows
     editable: frozenset[str] = frozenset()
     matrix: Study | None = None  # set where the columns are its features
+    sets: FeatureSets | None = None  # what a row selects, if it is no sample or feature
 
     @property
     def noun(self) -> Noun | None:

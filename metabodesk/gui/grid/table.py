@@ -98,10 +98,12 @@ class TableView(QTableView):
     def selectionChanged(self, selected: QItemSelection, deselected: QItemSelection) -> None:
         self.viewport().update()  # Qt's own version works out regions cell by cell
         page = self.cells.page
-        if self._syncing or not page.noun:
+        if self._syncing or not (page.noun or page.sets):
             return
         rows, columns = self.chosen()
         ids = page.ids[rows].tolist()
+        if page.sets and not page.noun:
+            ids = [feature for name in ids for feature in page.sets.features[name]]
         self._syncing = True
         if page.matrix and len(columns) == 1:
             self._selection.feature = page.matrix.features.index[columns[0]]
@@ -132,12 +134,12 @@ class TableView(QTableView):
     def _follow(self) -> None:
         self._light()
         page, selection = self.cells.page, self._selection
-        if self._syncing or not page.noun:
+        if self._syncing or not (page.noun or page.sets):
             return
         self._syncing = True
         self.clearSelection()
         self._syncing = False
-        if self._painter.lit:
+        if page.noun and self._painter.lit:
             current = getattr(selection, page.noun)
             _reveal(self.verticalScrollBar(), page.ids, self.cells.rows, current)
         if selection.features:

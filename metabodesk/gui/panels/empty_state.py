@@ -15,6 +15,7 @@ _SHEET, _COLUMN = ("Add a sample sheet…", "add_sheet"), "Choose a column…"
 _REMEDIES = {
     Need.ORDER: (_SHEET, (_COLUMN, "use_as_order"), ("Use the table's order", "row_order")),
     Need.GROUPS: (_SHEET, (_COLUMN, "use_column"), ("Cut from the names…", "cut_names")),
+    Need.COMPOUNDS: (("Annotate compounds", "annotate"),),
     Need.RAW_FILES: (("Link raw files…", "link_raw"),),
     Need.SAMPLE_DETAILS: (_SHEET, ("Edit the samples", "show_samples")),
 }

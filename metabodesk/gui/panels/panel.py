@@ -170,6 +170,23 @@ class Panel(QStackedWidget):
     def _follow(self) -> None:
         if self.view.follows and self.isVisible():
             self.refresh()
+        self._follow_sets()
+
+    def _follow_sets(self) -> None:
+        selected = self.selection.features
+        for choice in self.content.choices if self.content and selected else ():
+            same = [
+                option
+                for option, ids in choice.selects.items()
+                if len(ids) == len(selected) and selected.issuperset(ids)
+            ]
+            if same and choice.current not in same:
+                self.set_choice(choice.name, same[0])
+
+    def _select_set(self, name: str, option: str) -> None:
+        for choice in self.content.choices if self.content else ():
+            if choice.name == name and option in choice.selects:
+                self.selection.select(features=choice.selects[option])
 
     def _list_sources(self) -> None:
         candidates = [a for a in self.document.recipe.analyses if isinstance(a, self.view.source)]
@@ -210,6 +227,7 @@ class Panel(QStackedWidget):
             self.gallery.present(content, keep_place=same_subject)
         self._show_choices(content.choices)
         self.veil.hide()
+        self._follow_sets()
 
     def _fail(self, error: Exception) -> None:
         if isinstance(error, MetaboDeskError):
@@ -258,6 +276,7 @@ class Panel(QStackedWidget):
             for choice, (name, picker) in zip(choices, self._pickers.items(), strict=True):
                 picker.setToolTip(name)
                 picker.picked.connect(partial(self.set_choice, name))
+                picker.picked.connect(partial(self._select_set, name))
                 if choice.shared:
                     picker.picked.connect(partial(self.chose.emit, name))
                 self._choice_row.addWidget(picker)

@@ -41,7 +41,7 @@ class AxisItem(pg.AxisItem):  # type: ignore[misc]
             texts = y_ticks(axis, _TALLEST_AXIS, self._font, math.inf).texts
             texts += ["00.0"] if axis.ticks is None else []  # for the decimals that zooming adds
             widest = max(map(self._font.width, texts), default=-8)
-            self.needed_width = min(widest, _WIDEST_TICK) + _BESIDE_TEXT
+            self.needed_width = min(widest, axis.name_room * _WIDEST_TICK) + _BESIDE_TEXT
         elif self.fixedHeight != (height := 2 if bare else self._font.height + 5):
             self.setHeight(height)
 

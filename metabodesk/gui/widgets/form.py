@@ -61,7 +61,8 @@ class Form(QWidget):
             return  # the user is still correcting an entry
         self.settings, self._study = settings, study
         folded = False
-        for name, parameter in parameters(type(settings)).items():
+        for name in self.fields:
+            parameter = parameters(type(settings))[name]
             value = getattr(settings, name)
             applies = all(
                 getattr(settings, other) in values for other, values in parameter.when.items()
@@ -110,7 +111,8 @@ class Form(QWidget):
             features = self._study.features
             pairs = zip(features.index.tolist(), features["label"].tolist(), strict=True)
             return {name: text if text == name else f"{text} ({name})" for name, text in pairs}
-        return {name: name for name in self._names(parameter)}
+        names = *self.settings.offered(parameter.name), *self._names(parameter)
+        return {name: name for name in names}
 
     def _names(self, parameter: Parameter) -> list[str]:
         if (study := self._study) is None:
@@ -142,4 +144,4 @@ def _in_order(declared: dict[str, Parameter]) -> list[Parameter]:
         at = names.index(parameter.of) + 0.5 if follows else names.index(parameter.name)
         return parameter.advanced, parameter.name == "name", at
 
-    return sorted(declared.values(), key=place)
+    return sorted((p for p in declared.values() if not p.stored), key=place)

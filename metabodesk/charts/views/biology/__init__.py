@@ -1,0 +1,1 @@
+"""Views of compounds, their sets, and what results have in common."""
