@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from metabodesk.core.analyses.quality.injections import InjectionMetrics
+from metabodesk.core.analyses.quality.peers import FEWEST_PEERS
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.recipe.parameters import Settings, param
@@ -157,7 +158,9 @@ def _checks(study: Study, figures: InjectionMetrics, limits: AcceptanceLimits) -
         return Check(title, parameter, grade, reasons)
 
     figure = {str(name): column.to_numpy(float) for name, column in figures.table.items()}
-    is_qc, ratio = study.types == "qc", figure["signal_ratio"]
+    # The first QCs of a run are compared with samples, and so get the limit for samples.
+    is_qc = (study.types == "qc") & (study.rows("qc").sum() >= FEWEST_PEERS)
+    ratio = figure["signal_ratio"]
     if limit := limits.max_signal_fold:
         used = np.where(is_qc, np.nan, np.abs(np.log(ratio.clip(1e-300))) / np.log(limit))
         yield check("Sample signal", "max_signal_fold", ratio, used, signal_in_words)
