@@ -1,5 +1,6 @@
 """From raw files and a list of compounds to a study."""
 
+import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -15,7 +16,7 @@ from metabodesk.core.raw.extraction import Target, extract_peaks
 from metabodesk.core.raw.run import Run
 from metabodesk.core.raw.run_set import RunSet
 from metabodesk.core.raw.traces import Ion
-from metabodesk.core.study.study import Study
+from metabodesk.core.study.study import Source, Study
 from metabodesk.core.wording import count, numbered
 from metabodesk.io.importing.choices import Choices, without_remedies
 from metabodesk.io.importing.importer import Importer
@@ -29,6 +30,8 @@ from metabodesk.io.output import FilePath
 from metabodesk.io.raw.compound_list import AdductNeeded, read_compound_list
 from metabodesk.io.raw.faults import Fault
 from metabodesk.io.raw.folder import list_raw_files, open_runs
+
+FOLDER = "raw_folder"
 
 
 def extract(
@@ -106,10 +109,23 @@ def extract(
             *map(without_remedies, known.notices),
             *peaks.notices,
         ),
-        sources=(*listed.sources, *(book.contents.source for book in books)),
+        sources=(
+            *(
+                noting_folder(source, raw, ppm=ppm, da=da, rt_window=rt_window)
+                for source in listed.sources
+            ),
+            *(book.contents.source for book in books),
+        ),
         not_acquired=not_acquired(joined.matches),
         awaited=awaited_rows(joined.matches, choices),
     )
+
+
+def noting_folder(compounds: Source, raw: object, **tolerances: float | None) -> Source:
+    """With the folder among its options, so that files which come later can be extracted alike."""
+    if not (isinstance(raw, str | PathLike) and Path(raw).is_dir()):
+        return compounds
+    return replace(compounds, options=json.dumps({FOLDER: str(Path(raw).absolute())} | tolerances))
 
 
 def _named_files(raw: FilePath | Iterable[FilePath]) -> dict[str, Path]:

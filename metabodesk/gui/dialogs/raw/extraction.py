@@ -50,6 +50,21 @@ class Search(Settings):
 
 
 def ask(window: Window) -> None:
+    def start(folder: Path, compounds: Path, sheets: list[Path], search: Search) -> None:
+        work = partial(_extract, folder, compounds, sheets, search)
+        window.worker.submit("extract", work, partial(_open, window, folder), lane=Lane.BACKGROUND)
+
+    purpose = "Makes a table of peak areas from a folder of mzML, mzXML or netCDF files."
+    ask_what_to_extract(window, "Extract compounds", "Extract", purpose, start)
+
+
+def ask_what_to_extract(
+    window: Window,
+    title: str,
+    verb: str,
+    purpose: str,
+    then: Callable[[Path, Path, list[Path], Search], object],
+) -> None:
     # A laboratory extracts the same list from run after run.
     last = {name: str(settings().value(f"extract/{name}", "")) for name in (_FOLDER, _COMPOUNDS)}
     chosen = {name: Path(path) for name, path in last.items() if path}
@@ -78,33 +93,34 @@ def ask(window: Window) -> None:
         assert isinstance(form.settings, Search)
         for name in last:
             settings().setValue(f"extract/{name}", str(chosen[name]))
-        work, done = partial(_extract, chosen, form.settings), partial(_open, window, chosen)
-        window.worker.submit("extract", work, done, lane=Lane.BACKGROUND)
+        sheets = [chosen[_SHEET]] if _SHEET in chosen else []
+        then(chosen[_FOLDER], chosen[_COMPOUNDS], sheets, form.settings)
 
     about = label(
-        "Makes a table of peak areas from a folder of mzML, mzXML or netCDF files. The list needs "
-        "the columns name, mz (or formula and adduct) and rt in minutes; for SRM also product_mz.",
+        f"{purpose} The list needs the columns name, mz (or formula and adduct) and rt in minutes; "
+        "for SRM also product_mz.",
         wrap=True,
     )
     about.setMinimumWidth(460)
-    opened = Dialog(window, "Extract compounds", "Extract", start, about, grid, form)
+    opened = Dialog(window, title, verb, start, about, grid, form)
     opened.accept_button.setEnabled(last.keys() <= chosen.keys())
 
 
-def _extract(chosen: dict[str, Path], search: Search, progress: Progress) -> Linked:
-    folder, sheets = chosen[_FOLDER], filter(None, [chosen.get(_SHEET)])
+def _extract(
+    folder: Path, compounds: Path, sheets: list[Path], search: Search, progress: Progress
+) -> Linked:
     limits = {"ppm": search.ppm, "rt_window": search.rt_window}
     study = extract(
-        folder, chosen[_COMPOUNDS], *sheets, **limits, da=None, progress=progress.between(0, 0.9)
+        folder, compounds, *sheets, **limits, da=None, progress=progress.between(0, 0.9)
     )
     if search.ppm:  # so that the plots and repairs take the same ions
         study = replace(study, features=study.features.assign(**{TOLERANCE: search.ppm}))
     return link(study, match_files(study, folder), False, progress.between(0.9, 1))
 
 
-def _open(window: Window, chosen: dict[str, Path], linked: Linked) -> None:
+def _open(window: Window, folder: Path, linked: Linked) -> None:
     study = linked.study
-    if window.open_study(study, Recipe.preset("targeted"), chosen[_FOLDER].name):
+    if window.open_study(study, Recipe.preset("targeted"), folder.name):
         window.document.set_raw_files(linked.files)
         window.workbench.visit(Workspace.CHROMATOGRAMS)
         sizes = count(len(study.features), "compound"), count(len(study.samples), "file")
