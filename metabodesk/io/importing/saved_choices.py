@@ -1,5 +1,6 @@
 """Import templates: a lab's answers under a name, for the next file from the same instrument."""
 
+import json
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 import tomli_w
 
 from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import suggestion
 from metabodesk.io.importing.choices import Choices
 from metabodesk.io.output import write_text
@@ -46,3 +48,8 @@ def with_template(options: Mapping[str, Any]) -> Choices:
     columns = {**saved.get("columns", {}), **options.get("columns", {})}
     accept = (*Choices.of(saved).accept, *Choices.of(options).accept)
     return Choices.of({**saved, **options, "columns": columns, "accept": accept})
+
+
+def options_of(study: Study) -> dict[str, Any]:
+    """How a study was read from its files, as far as that is known."""
+    return dict(json.loads(study.sources[0].options or "{}")) if study.sources else {}

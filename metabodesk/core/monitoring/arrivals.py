@@ -1,0 +1,83 @@
+"""The verdict on each injection of a run that is still being measured."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from metabodesk.core.analyses.quality.acceptance import FAIL, PASS, STATUSES, Acceptance, judge
+from metabodesk.core.analyses.quality.injections import figures_of
+from metabodesk.core.analyses.quality.peers import FEWEST_PEERS
+from metabodesk.core.analyses.quality.verdict import Quality
+from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.edits import apply_edits
+from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.study.study import Study
+
+NOT_JUDGED = "not judged"
+
+
+def acceptance_of(raw: Study, recipe: Recipe) -> Acceptance:
+    """By the recipe's limits, or else the default ones."""
+    limits = next((a for a in recipe.analyses if isinstance(a, Quality)), Quality())
+    return judge(raw, figures_of(raw, Context()), limits)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    injection: str
+    status: str  # pass, warn, fail or NOT_JUDGED
+    reasons: str = field(default="", compare=False)
+    excluded: bool = False
+    is_alarm: bool = field(default=False, compare=False)  # the first word of this failure
+
+    def __str__(self) -> str:
+        remarks = "; ".join(filter(None, [self.reasons, "excluded" * self.excluded]))
+        return f"{self.injection}: {self.status}" + f" ({remarks})" * bool(remarks)
+
+
+class Referee:
+    """Judges the whole run again at each arrival, and remembers what it has said."""
+
+    def __init__(self) -> None:
+        self.verdicts: dict[str, Verdict] = {}  # in the order of arrival
+        self._alarmed: set[str] = set()
+        self._too_low: list[str] = []
+
+    def revise(self, study: Study, recipe: Recipe, again: Collection[str] = ()) -> list[Verdict]:
+        """The verdicts that are new or have changed. Those named in `again` were measured anew."""
+        for name in again:
+            self.verdicts.pop(name, None)
+            self._alarmed.discard(name)
+        raw = apply_edits(study, recipe.edits, recipe.exclusions).study
+        ids = raw.samples.index
+        # Once the spray has stopped, empty injections would soon be the usual ones, and pass.
+        dead = ids.isin(self._too_low) & ~ids.isin(list(again))
+        acceptance = acceptance_of(raw.excluding(dead), recipe)
+        is_low = acceptance.figures.table["signal_ratio"].to_numpy(float) < 1
+        is_judged = np.any([0 * dead, *(c.grade >= PASS for c in acceptance.checks)], axis=0)
+        self._too_low = ids[(acceptance.grade == FAIL) & is_low].tolist()
+        reasons, changed = _with_doubts(raw, acceptance.reasons()), []
+        for row in np.argsort(raw.position, kind="stable"):
+            name, before = ids[row], self.verdicts.get(ids[row])
+            verdict = Verdict(
+                name, STATUSES[acceptance.grade[row]], reasons[row], bool(raw.excluded[row])
+            )
+            if not is_judged[row]:
+                waiting = Verdict(name, NOT_JUDGED, "nothing to compare it with")
+                verdict = replace(before or waiting, excluded=verdict.excluded)
+            self.verdicts[name] = verdict
+            if verdict != before:
+                is_news = verdict.status == STATUSES[FAIL] and name not in self._alarmed
+                self._alarmed |= {name} if is_news else set()
+                changed.append(replace(verdict, is_alarm=is_news and not verdict.excluded))
+        return changed
+
+
+def _with_doubts(raw: Study, reasons: list[str]) -> list[str]:
+    """The first of a type are compared with other types, which may differ by design."""
+    few = {kind for kind in set(raw.types) - {"blank"} if raw.rows(kind).sum() < FEWEST_PEERS}
+    return [
+        f"{reason}; compared with other types for now" if reason and kind in few else reason
+        for reason, kind in zip(reasons, raw.types, strict=True)
+    ]

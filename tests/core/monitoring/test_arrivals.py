@@ -1,0 +1,60 @@
+import numpy as np
+
+import metabodesk as md
+from metabodesk.core.analyses.quality.verdict import Quality
+from metabodesk.core.monitoring.arrivals import Referee
+from tests.core.analyses.quality.runs import clean_run
+
+
+def one_by_one(logs, sheet, recipe=None):
+    """The referee, and each alarm with the number of injections that had come by then."""
+    referee, alarms = Referee(), []
+    for n in range(1, len(logs) + 1):
+        news = referee.revise(md.Study.from_frames(2 ** logs[:n], sheet), recipe or md.Recipe())
+        alarms += [(n, verdict.injection) for verdict in news if verdict.is_alarm]
+    return referee, alarms
+
+
+def test_the_first_injections_do_not_pass_before_they_can_be_compared():
+    logs, sheet = clean_run(stretches=1, batches=1)
+    logs.iloc[0] -= 7
+    referee, alarms = one_by_one(logs[:2], sheet)
+    assert [v.status for v in referee.verdicts.values()] == ["not judged"] * 2 and not alarms
+    assert one_by_one(logs, sheet)[1] == [(3, "q1")]
+
+
+def test_the_first_qcs_are_not_held_to_the_level_of_the_samples():
+    logs, sheet = clean_run(stretches=3, batches=1)
+    logs[sheet["type"] == "qc"] += 1.5
+    assert one_by_one(logs, sheet)[1] == []
+
+
+def test_after_the_spray_stops_every_injection_fails_however_many_follow():
+    logs, sheet = clean_run(stretches=5, batches=1)
+    logs[7:] -= 7
+    referee, alarms = one_by_one(logs, sheet)
+    assert alarms == list(enumerate(logs.index, 1))[7:]
+    assert [v.status for v in referee.verdicts.values()] == ["pass"] * 7 + ["fail"] * 19
+
+
+def test_a_run_that_starts_empty_does_not_condemn_the_good_injections_after_it():
+    logs, sheet = clean_run(stretches=5, batches=1)
+    logs[:2] -= 7
+    referee, _ = one_by_one(logs, sheet)
+    assert [name for name, v in referee.verdicts.items() if v.status == "fail"] == ["q1", "s2"]
+
+
+def test_injections_of_a_known_amount_do_not_fail_for_being_low():
+    logs, sheet = clean_run(stretches=3, batches=1)
+    for name, kind in {"s7": "calibrant", "s8": "control", "s9": "dilution"}.items():
+        sheet.loc[name, "type"] = kind
+        logs.loc[name] -= 9
+    assert one_by_one(logs, sheet)[1] == []
+
+
+def test_the_recipe_gives_the_limits():
+    logs, sheet = clean_run(stretches=3, batches=1)
+    logs.loc["s12"] -= np.log2(3)
+    assert one_by_one(logs, sheet)[1] == []
+    strict = md.Recipe(analyses=(Quality(max_signal_fold=2),))
+    assert one_by_one(logs, sheet, strict)[1] == [(12, "s12")]
