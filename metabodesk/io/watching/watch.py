@@ -1,0 +1,83 @@
+"""One run that is being watched. The window, the command line and Python all look through this."""
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.monitoring.arrivals import Referee, Verdict
+from metabodesk.core.progress import UNWATCHED, Progress
+from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.study.study import Study
+from metabodesk.io.watching.feed import Feed
+from metabodesk.io.watching.growth import Growth, grown
+
+LOOK_SECONDS = 0.5
+STALLED_SECONDS = 60.0  # after which a problem is more than a file being written
+
+
+@dataclass(frozen=True, eq=False)
+class News:
+    """What one look has found."""
+
+    study: Study | None  # the run so far
+    recipe: Recipe
+    verdicts: tuple[Verdict, ...]  # those that are new or have changed
+    growth: Growth | None
+    problem: str  # why something that is there cannot be taken
+    is_stalled: bool  # once, when that has lasted
+
+    @property
+    def failures(self) -> list[Verdict]:
+        """Each is reported once."""
+        return [verdict for verdict in self.verdicts if verdict.is_alarm]
+
+    @property
+    def is_complete(self) -> bool:
+        return (
+            self.study is not None and len(self.study.sources) > 1 and not self.study.not_acquired
+        )
+
+
+class Watch:
+    def __init__(self, feed: Feed, study: Study | None = None) -> None:
+        if study and hasattr(study, "assays") and study.assays:
+            raise MetaboDeskError(
+                "A project with several assays cannot be watched. Open the table of the assay "
+                "that is being measured by itself."
+            )
+        self.feed, self.study, self.referee = feed, study, Referee()
+        self._judged_by: Recipe | None = None
+        self._stalls_at = math.inf
+        self._problem = self._refusal = ""
+
+    def look(self, recipe: Recipe, progress: Progress = UNWATCHED) -> News:
+        """Takes in what has come. `recipe` belongs to the study as it was."""
+        growth, verdicts = None, []
+        if delivery := self.feed.deliver(self.study, recipe, progress):
+            growth = grown(self.study, delivery)
+            self.study, recipe = growth.study, growth.follow(recipe)
+        if self.study and (growth or recipe != self._judged_by):
+            self._judged_by, self._refusal = recipe, ""
+            try:
+                verdicts = self.referee.revise(self.study, recipe, growth.again if growth else ())
+            except MetaboDeskError as error:  # such as when all that has come is excluded
+                self._refusal = str(error)
+        problem, now = self._refusal or self.feed.problem, time.monotonic()
+        if problem != self._problem:
+            self._stalls_at = now + STALLED_SECONDS if problem else math.inf
+        if is_stalled := now >= self._stalls_at:
+            self._stalls_at = math.inf
+        self._problem = problem
+        return News(self.study, recipe, tuple(verdicts), growth, problem, is_stalled)
+
+    def follow(self, recipe: Recipe) -> Iterator[News]:
+        """Looks for ever, and gives each look that has found something."""
+        while True:
+            problem = self._problem
+            news = self.look(recipe)
+            recipe = news.recipe
+            if news.verdicts or news.growth or news.is_stalled or news.problem != problem:
+                yield news
+            time.sleep(LOOK_SECONDS)
