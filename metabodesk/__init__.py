@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from metabodesk.core.recipe.step import StepResult as StepResult
     from metabodesk.core.study.study import Study as Study
     from metabodesk.io.exporting.results import write_results as write_results
+    from metabodesk.io.history.history import History as History
     from metabodesk.io.importing.questions import Question as Question
     from metabodesk.io.importing.reader import read as read
     from metabodesk.io.own_compounds import with_compounds as with_compounds
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from metabodesk.io.raw.extraction import extract as extract
     from metabodesk.io.raw.linking import link_raw as link_raw
     from metabodesk.io.raw.reader import read_raw as read_raw
+    from metabodesk.io.watching.start import watch as watch
     from metabodesk.report.build import write_report as write_report
     from metabodesk.report.workbook import write_workbook as write_workbook
 
@@ -36,6 +38,7 @@ _HOMES = {
     "Analysis": "core.recipe.analysis",
     "AnalysisResult": "core.recipe.analysis",
     "Context": "core.recipe.context",
+    "History": "io.history.history",
     "MetaboDeskError": "core.errors",
     "NotApplicable": "core.errors",
     "Phase": "core.recipe.step",
@@ -55,6 +58,7 @@ _HOMES = {
     "run": "core.engine.pipeline",
     "save_project": "io.project.project_file",
     "with_compounds": "io.own_compounds",
+    "watch": "io.watching.start",
     "write_report": "report.build",
     "write_results": "io.exporting.results",
     "write_workbook": "report.workbook",

@@ -31,8 +31,8 @@ def public_api():
                     yield f"{name}.{word}", method
 
 
-def code_blocks(language):
-    page = (MANUAL / "command-line.md").read_text("utf-8")
+def code_blocks(language, name="command-line.md"):
+    page = (MANUAL / name).read_text("utf-8")
     blocks = re.findall(rf"^```{language}\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
     assert blocks
     return blocks
@@ -70,9 +70,10 @@ def test_every_docstring_has_an_example_that_runs(name, study_folder):
     assert not doctest.DocTestRunner(verbose=False).run(test).failed
 
 
-def test_the_python_in_the_manual_runs(study_folder):
+@pytest.mark.parametrize("page", ["command-line.md", "monitoring.md"])
+def test_the_python_in_the_manual_runs(study_folder, page):
     variables = {}
-    for block in code_blocks("python"):
+    for block in code_blocks("python", page):
         exec(block, variables)
 
 

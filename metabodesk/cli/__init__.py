@@ -10,11 +10,14 @@ from metabodesk.core.errors import OUT_OF_MEMORY, MetaboDeskError
 COMMANDS = {
     "run": "take a study through a recipe and write the results",
     "extract": "integrate a list of compounds in raw files",
+    "watch": "judge each injection of a run as it arrives",
+    "history": "keep an instrument's QCs and standards over many studies",
     "simulate": "write a simulated study and its truth",
     "plan": "lay out a run from a sample sheet",
     "power": "find how many samples a group needs",
     "trial": "try a recipe on simulations whose truth is known",
 }
+LIMIT_FAILED = 3  # an exit status; 1 is a crash, and 2 is wrong input
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

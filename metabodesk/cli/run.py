@@ -7,12 +7,15 @@ from functools import partial
 from pathlib import Path
 
 from metabodesk.charts.look import Look
-from metabodesk.cli import COMMANDS
+from metabodesk.cli import COMMANDS, LIMIT_FAILED
 from metabodesk.cli.import_options import add_import_arguments
 from metabodesk.cli.settings import project_from
+from metabodesk.core.analyses.quality.acceptance import FAIL
+from metabodesk.core.analyses.quality.quantification import PanelQuality
 from metabodesk.core.engine.pipeline import Pipeline
 from metabodesk.core.engine.result import Result
 from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.monitoring.arrivals import acceptance_of
 from metabodesk.core.recipe.edits import apply_edits
 from metabodesk.core.study.requirements import ORDER
 from metabodesk.core.wording import count, listing
@@ -54,7 +57,22 @@ def main(arguments: list[str]) -> int:
     print(result.summary())
     print(f"Wrote {count(len(paths), 'file')} to {folder}")
     _mention_leftovers(folder, [*paths, *map(Path, inputs)])
-    return 0
+    return _check_limits(result) if options.check_limits else 0
+
+
+def _check_limits(result: Result) -> int:
+    """An excluded injection has been dealt with. One that a step set aside has not."""
+    raw = result.processed.raw
+    acceptance = acceptance_of(raw, result.recipe)
+    print(f"Acceptance limits: {acceptance.tally(raw)}")
+    failed, reasons = (acceptance.grade == FAIL) & ~raw.excluded, acceptance.reasons()
+    for row in raw.in_run_order(failed):
+        print(f"  {raw.samples.index[row]} failed: {reasons[row]}")
+    panel = next((a for a in result.recipe.analyses if isinstance(a, PanelQuality)), PanelQuality())
+    faults = [f.sentence for f in panel.checks(result.processed).findings if f.level == "bad"]
+    for sentence in faults:
+        print(f"  {sentence}")
+    return LIMIT_FAILED if failed.any() or faults else 0
 
 
 def _parser() -> ArgumentParser:
@@ -83,6 +101,11 @@ def _parser() -> ArgumentParser:
         choices=_EXPORTS,
         default=[],
         help="also write the client's workbook, or another program's layout; may be repeated",
+    )
+    add(
+        "--check-limits",
+        action="store_true",
+        help=f"end with exit status {LIMIT_FAILED} if an injection, a curve or a control fails",
     )
     add_import_arguments(parser)
     return parser

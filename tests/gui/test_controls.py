@@ -1,8 +1,9 @@
 """Every control of every card and dialog is operated with the mouse and the keyboard."""
 
+import shutil
 from dataclasses import replace
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
 from unittest.mock import Mock, patch
 
 import pytest
@@ -17,6 +18,7 @@ from metabodesk.core.progress import UNWATCHED
 from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
 from metabodesk.core.study.design_check import Finding
 from metabodesk.gui.grid.grid import GridTab
+from metabodesk.gui.monitoring.watcher import Watcher, watcher
 from metabodesk.gui.shell.recovery import Home, Recovery, abandoned
 from metabodesk.gui.shell.session import session
 from metabodesk.gui.state.preferences import settings
@@ -36,6 +38,7 @@ from tests.gui.gestures import (
 )
 from tests.gui.outside import plain_study
 from tests.io.importing.files import save
+from tests.monitoring_support import filled_history, qc_study
 
 
 @pytest.mark.parametrize(
@@ -101,6 +104,7 @@ class Bench:
         session(window).autosave_timer.blockSignals(True)
         clock = Mock(wraps=datetime, now=partial(datetime, 2025, 1, 1))  # dialogs show the time
         monkeypatch.setattr("metabodesk.io.project.log.datetime", clock)
+        monkeypatch.setattr(Watcher, "_look", lambda _: None)  # what it found would depend on time
         self.start_again()
         self._spare_the_work(monkeypatch)
 
@@ -140,6 +144,7 @@ class Bench:
         ):
             window.open_study(self.study, self.recipe, "Study")
             settle(window)
+        watcher(window).stop()
         self.outside.clear()
         for recovery in abandoned():
             recovery.discard()
@@ -171,6 +176,8 @@ class Bench:
             "files": {path.name: path.read_bytes() for path in files},
             "opened": list(self.outside.opened),
             "clipboard": (clipboard.text(), clipboard.image().size()),
+            "watched": (watch := watcher(self.window).watch)
+            and {name: value for name, value in vars(watch.feed).items() if name[0] != "_"},
             "unsaved": len(list(abandoned())),
         }
 
@@ -190,6 +197,8 @@ class Bench:
         ways["extract"] = partial(self._after_an_extraction, ways["extract"])
         ways["raw_index"] = partial(self._after_an_extraction, ways["raw_index"])
         ways["with a template"] = self._with_a_template
+        ways["watch_folder"] = partial(self._after_an_extraction, ways["watch_folder"])
+        ways["history"] = partial(self._with_a_history, ways["history"])
         return ways | {name: partial(self._drop, files) for name, files in AWKWARD_FILES.items()}
 
     def _after_a_crash(self, then):
@@ -205,6 +214,17 @@ class Bench:
         settings().setValue("extract/Raw files", str(folder))
         settings().setValue("extract/Compound list", str(folder.with_suffix(".csv")))
         then()
+
+    def _with_a_history(self, then):
+        shutil.copy(self._history, path := self.outside.outputs / "lab.sqlite")
+        settings().setValue("history/file", str(path))
+        then()
+
+    @cached_property
+    def _history(self):
+        path = filled_history(self.outside.inputs / "lab.sqlite").path
+        md.History(path, "Q-TOF", "C18").add(qc_study(5, "2025-05-05"))
+        return path
 
     def _with_a_template(self):
         save_template("Old GC", Choices(samples_in="rows"))

@@ -1,0 +1,1 @@
+"""Watching a run, and the history of an instrument, in the window."""
