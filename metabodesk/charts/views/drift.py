@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -48,7 +49,9 @@ def drift(scene: Scene, processed: Processed) -> Chart:
         return Chart(facets, caption, choices=shown)
     # Stacked, the injections line up; side by side, a low panel leaves more height for the drift.
     columns, layout = scene.choose("Layout", {"Stacked": 1, "Side by side": 2})
-    return Chart(facets, caption, columns, share_x=True, share_y=True, choices=shown + layout)
+    if not (alike := facets[0].y.label == facets[1].y.label):  # an axis is too short for its unit
+        facets = tuple(replace(f, y=Axis(), title=f"{f.title} · {f.y.label}") for f in facets)
+    return Chart(facets, caption, columns, share_x=True, share_y=alike, choices=shown + layout)
 
 
 def _fitted_curve(study: Study, curve: Floats) -> Line:
@@ -76,7 +79,7 @@ def _feature(scene: Scene) -> tuple[tuple[Facet, ...], str]:
     before, curve = processed.before(stage), []
     if found := stage.result.diagnostic(Drift):
         place = before.features.index.get_loc(feature)
-        if (found.curve[:, place] != found.level[place]).any():
+        if not np.allclose(found.curve[:, place], found.level[place], rtol=1e-6, atol=0):
             curve = [_fitted_curve(before, found.curve[:, place])]
     return (
         _feature_facet(scene, before, feature, "Before", *curve),
@@ -89,7 +92,9 @@ def _feature_facet(scene: Scene, study: Study, feature: str, title: str, *extra:
     if ((values := measured_linear(study, cells)) < 0).any() and not INTENSITIES.is_met(study):
         return _facet(scene, study, values, "Value", title, *extra)
     logs = measured_log2(study, cells)
-    return _intensity_facet(scene, study, logs, f"log2 {quantity(study, feature)}", title, *extra)
+    return _intensity_facet(
+        scene, study, logs, f"log2 {quantity(study, feature, brief=True)}", title, *extra
+    )
 
 
 def _peak_measure(measure: PeakMeasure, scene: Scene) -> tuple[tuple[Facet, ...], str]:

@@ -22,8 +22,7 @@ from metabodesk.core.study.levels import reference_first, time_column
 from metabodesk.core.study.metadata import feature_table
 from metabodesk.core.study.qc_metrics import feature_metrics
 from metabodesk.core.study.study import Study
-from metabodesk.core.study.units import quantity
-from metabodesk.core.wording import capitalised
+from metabodesk.core.study.units import quantity, units_of
 
 _MOST_BOXES = 30
 _TENFOLD = np.log2(10)
@@ -73,7 +72,9 @@ class _Feature:
         points += [replace(layer, colour="faint", name="Imputed") for layer in imputed]
         points += [replace(layer, colour="faint", name="Outside limits") for layer in censored]
         up = Axis(
-            capitalised(quantity(self.study)) if not self.logged else f"log2 {quantity(self.study)}"
+            (units_of(self.study)[0] or "Intensity")
+            if not self.logged
+            else f"log2 {quantity(self.study, brief=True)}"
         )
         return Chart.single(across, up, (*beneath, *points, *above), _facts(self.study))
 
@@ -155,10 +156,12 @@ def _by_group(scene: Scene, *, violins: bool) -> Chart:
     feature = _Feature.current(scene)
     study, counted = feature.study, feature.counted
     groups = _sample_groups(scene, study, scene.look.colour_by)
-    for kind, name in (("qc", "QC"), ("reference", "Ref."), ("blank", "Blank")):
+    # A blank that lacks the internal standard has a meaningless concentration.
+    blanks = [] if units_of(study).any() else [("blank", "Blank")]
+    for kind, name in (("qc", "QC"), ("reference", "Ref."), *blanks):
         if (members := (study.types == kind) & study.measured()[:, 0]).any():
             groups.append(Category(name, "muted", members))
-    if far_blanks := _blanks_lie_far_below(feature):
+    if far_blanks := bool(blanks) and _blanks_lie_far_below(feature):
         groups.pop()
     x, offsets = _places(study, groups), jitter(study.samples.index)
     beneath: list[Layer] = []

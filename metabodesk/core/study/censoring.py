@@ -56,10 +56,10 @@ class Censored:
         if _PASSED not in study.measures:
             return None
         side = np.where(study.origin[rows] == Origin.ABOVE_ULOQ.value, 1.0, -1.0)
-        side *= study.outside_limits(rows)
+        limit = study.measure(_PASSED).to_numpy()[rows] / np.exp2(study.log2_divisor(rows))
+        side *= study.outside_limits(rows) | (study.imputed(rows) & ~np.isnan(limit))
         if not side.any():
             return None
-        limit = study.measure(_PASSED).to_numpy()[rows] / np.exp2(study.log2_divisor(rows))
         # A sum of features has no limit but its own value.
         limit = np.where(np.isnan(limit), study.linear(rows), limit)
         return cls(side, np.where(side == 0, np.nan, limit))

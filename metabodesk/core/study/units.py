@@ -58,14 +58,19 @@ def in_concentrations(study: Study) -> Mask:
     return np.isin(units, [unit for unit in set(units) if is_concentration(unit)])
 
 
-def quantity(study: Study, feature: str | None = None) -> str:
-    """What the values are, for an axis: `intensity`, or `concentration (nmol/L)`."""
+def quantity(study: Study, feature: str | None = None, *, brief: bool = False) -> str:
+    """What the values are, for an axis: `intensity`, or `concentration (nmol/L)`.
+
+    If `brief`, the unit stands alone.
+    """
     units = units_of(study)
     distinct = set(units if feature is None else units[study.features.index == feature])
     if len(distinct) > 1:
         return NO_UNIT if all(map(is_concentration, distinct)) else "value"
     if (unit := next(iter(distinct), "")) in ("", AREA_RATIO, NO_UNIT):
         return unit or "intensity"
+    if brief:
+        return unit
     if not is_concentration(unit):
         return f"value ({unit})"
     return f"{'concentration' if as_fraction(unit)[1] or ' ' in unit else 'amount'} ({unit})"

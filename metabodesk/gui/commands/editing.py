@@ -36,19 +36,16 @@ def exclude(window: Window) -> None:
         )
         return
     what, reason = how_many(samples, features), QComboBox(editable=True)
-    reason.addItems(_SAMPLE_REASONS if samples else _FEATURE_REASONS)
-    reason.setCurrentText("")
     whole, feature = QRadioButton("From the whole study"), selection.feature
-    whole.setChecked(True)
     can_mask = bool(samples and not features and feature in document.study.features.index)
     name = str(document.study.features["label"].get(feature, ""))[:50].replace("&", "&&")
     scopes = [whole, QRadioButton(f"Only the value of {name}")] if can_mask else []
     raw = document.processed.raw if document.processed else document.study
-    if can_mask and (raw.types[raw.samples.index.isin(samples)] == "calibrant").all():
-        whole.setChecked(False)
-        scopes[1].setChecked(True)
-        reason.clear()
-        reason.addItems(_CALIBRANT_REASONS)
+    from_curve = can_mask and (raw.types[raw.samples.index.isin(samples)] == "calibrant").all()
+    (scopes[-1] if from_curve else whole).setChecked(True)
+    usual = _SAMPLE_REASONS if samples else _FEATURE_REASONS
+    reason.addItems(_CALIBRANT_REASONS if from_curve else usual)
+    reason.setCurrentText("")
 
     def apply() -> None:
         why, masked = reason.currentText().strip(), "" if whole.isChecked() else str(feature)
@@ -77,7 +74,12 @@ def restore(window: Window) -> None:
     for stage in document.processed.done if document.processed else ():
         keeps += filter(is_selected, (Keep(sample=name) for name in stage.result.removed_samples))
         keeps += filter(is_selected, (Keep(feature=name) for name in stage.result.removed_features))
-    exclusions = tuple(e for e in recipe.exclusions if not is_selected(e))
+    # A calibrant that comes back into the curve on screen stays out of the others.
+    back = [e for e in recipe.exclusions if is_selected(e)]
+    on_screen = [e for e in back if e.sample and e.feature in ("", selection.feature)]
+    if not selection.features and any(e.feature for e in on_screen):
+        back = on_screen
+    exclusions = tuple(e for e in recipe.exclusions if e not in back)
     restored = replace(recipe, exclusions=exclusions, keeps=tuple(dict.fromkeys(keeps)))
     if restored == recipe:  # a repaired feature that was also left out comes back repaired
         restored = replace(recipe, repairs=tuple(r for r in recipe.repairs if not is_selected(r)))

@@ -107,6 +107,8 @@ def _write_row(sheet: Any, row: int, cells: Iterable[tuple[Any, Any]], widths: l
             else:
                 sheet.write_string(row, column, text, style)
             widths[column] = max(widths[column], len(text) + 1)
+        elif style:
+            sheet.write_blank(row, column, None, style)
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from metabodesk.core.numerics import nanstats
 from metabodesk.core.steps.intensities import INTENSITIES
 from metabodesk.core.study.design_check import Finding, Level, naming_batches
 from metabodesk.core.study.peak_measures import peak_measures
+from metabodesk.core.study.standards import internal_standards
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 
@@ -147,9 +148,10 @@ def on_features(raw: Study, quality: FeatureQuality) -> Iterator[Finding]:
         poor = tuple(rsd.index[rsd > USABLE_RSD])
         yield Finding(f"{name}_rsd", level, sentence + ".", features=poor)
 
-    if (lost := 1 - len(latest) / len(quality.raw)) > 0.5:
+    standards = raw.features.index[internal_standards(raw)]
+    gone = tuple(quality.raw.index.difference(quality.kept.union(standards), sort=False))
+    if (lost := len(gone) / len(quality.raw)) > 0.5:
         sentence = f"The filters remove {lost:.0%} of the features, so the rest look better."
-        gone = tuple(quality.raw.index.difference(quality.kept, sort=False))
         yield Finding("most_removed", "warn", sentence, features=gone)
     ratio = latest.get("d_ratio", pd.Series()).dropna()
     if len(ratio) and raw.rows("sample").any():
@@ -162,6 +164,7 @@ def on_features(raw: Study, quality: FeatureQuality) -> Iterator[Finding]:
         yield Finding("d_ratio", level, sentence, features=tuple(ratio.index[noisy]))
     if "blank_ratio" in quality.raw:
         background = quality.raw.index[quality.raw["blank_ratio"] < USABLE_BLANK_RATIO]
+        background = background.difference(standards, sort=False)
         if len(background):
             left = len(background.intersection(quality.kept))
             sentence = (

@@ -35,6 +35,7 @@ from metabodesk.core.recipe.processed import Status
 from metabodesk.core.recipe.step import Phase
 from metabodesk.core.steps.intensities import looks_logged, lowest_intensity
 from metabodesk.core.steps.transform.log import Transformation
+from metabodesk.core.study.censoring import Censored
 from metabodesk.core.study.copies import copies_in
 from metabodesk.core.study.design_check import check_groups
 from metabodesk.core.study.levels import time_column
@@ -296,7 +297,7 @@ class Univariate(Analysis):
         if not all(cohort.study.measured(row).all() for row in main.layout.units.rows):
             but = "" if test.remark else ", except those imputed as below the detection limit"
             said.append(f"Imputed values were not used{but}.")
-        if cohort.study.outside_limits(main.layout.units.rows).any():
+        if Censored.of(cohort.study, main.layout.units.rows):
             said.append(
                 "Values outside the limits of quantification "
                 + (

@@ -40,7 +40,7 @@ class FilterSamples(ForIntensities, Step[InjectionCheck]):
     """Sets aside an injection whose typical intensity is far below the run's.
 
     Normalization would otherwise scale its noise up. It stays visible, and can be restored. In a
-    targeted panel, only the internal standards are judged.
+    panel with calibrants, only the internal standards are judged.
     """
 
     kind: ClassVar = "filter_samples"
@@ -57,7 +57,7 @@ class FilterSamples(ForIntensities, Step[InjectionCheck]):
     )
 
     def fit(self, study: Study, context: Context) -> InjectionCheck:
-        if is_panel(study):
+        if (study.types == "calibrant").any() and is_panel(study):
             study = _standards_alone(study)
         active = study.active_rows
         logs = np.empty(study.values.shape, np.float32)  # sorts twice as fast

@@ -95,7 +95,7 @@ def _filled(study: Study, filling: Filling) -> Study:
         # A concentration that was too low or too high to have a number is still known to be so.
         known = tuple(at[censored.side[cells] != 0] for at in cells)
         values[known] = study.scale.from_linear(censored.stand_ins[known])
-        origin[known] = study.origin[known]
+        origin[known] = np.where(censored.side[known] < 0, Origin.BELOW_LIMIT, Origin.ABOVE_ULOQ)
     return study.with_values(values, origin=origin)
 
 

@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 
 from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Mask, Texts
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import param
 from metabodesk.core.recipe.step import Fit, Phase, Step, StepResult
 from metabodesk.core.steps.intensities import INTENSITIES, check_linear
+from metabodesk.core.steps.normalize.base import EXTREME
 from metabodesk.core.steps.normalize.own_standards import USED, OwnStandards, lost_standards
 from metabodesk.core.steps.quantify.per_sample import PerSample, dilution_factors
 from metabodesk.core.study.amounts import NOMINAL_UNIT, QUANTIFIED_BY, Amounts, amounts_in
@@ -117,11 +119,20 @@ class Quantification(Step[Fit]):
             sentences.add("Results were multiplied by each sample's dilution factor.")
 
         lost = np.isnan(responses.areas) & done
+        usual = nanstats.median(responses.areas[study.active_rows])
+        weak = (done & (responses.areas < usual / EXTREME)).any(1)
+        if len(names := study.samples.index[weak & study.kept_rows & (study.types != "dilution")]):
+            warnings["weak_standard"] = (
+                f"An internal standard is over {EXTREME:g} times below its median, so that "
+                f"concentrations may be far too high, in {listing(names)}."
+            )
         after = study.masking(*np.nonzero(lost))
         divisor = Divisor.of(-np.log2(np.nan_to_num(factors, nan=1)), factors.shape)
+        # No peak beside a standard that was found is less than can be detected.
+        values = np.where(np.isnan(study.values), -np.inf, reading.values)
         after = marked(
             replace(after, divisors=(*after.divisors, divisor)),
-            np.where(done, reading.values, study.values) * factors,
+            np.where(done, values, study.values) * factors,
             *(np.where(done, limit, np.nan) * factors for limit in reading.limits),
         )
         after = described(
@@ -136,7 +147,7 @@ class Quantification(Step[Fit]):
         return StepResult(
             study=after.take_features(~spent),
             outcome=f"{count(done.sum(), 'compound')} in {_named(units[done])}",
-            remark=outside_in_words(after),
+            remark=outside_in_words(after.take_features(done)),
             removed_features=dict.fromkeys(ids[spent], "internal standard"),
             warnings=warnings | lost_standards(study, lost),
             diagnostics=(Quantified(found.replace([np.inf, -np.inf], np.nan)),),

@@ -100,8 +100,8 @@ class Calibrate(Quantification[Calibration]):
     weighting: Literal["none", "1/x", "1/x2"] = param(
         "1/x", "Weighting", "Without weights, the highest calibrants decide the curve."
     )
-    fit_for: Literal["each_batch", "whole_run"] = param(
-        "each_batch", "One curve for", "A batch with too few calibrants uses those of the run."
+    per: Literal["batch", "run"] = param(
+        "batch", "One curve per", "A batch with too few calibrants uses those of the run."
     )
     tolerance: float = param(
         15.0, "Tolerance", "How far from nominal a calibrant may read.", low=0, unit="%"
@@ -148,7 +148,7 @@ class Calibrate(Quantification[Calibration]):
                 Need.SAMPLE_DETAILS,
             )
         scopes: dict[str | None, Ints] = {}
-        if self.fit_for == "each_batch" and len(study.batches) > 1:
+        if self.per == "batch" and len(study.batches) > 1:
             scopes |= {name: at for name, at in study.batches.items() if calibrants[at].any()}
         scopes[None] = study.run_order
         series, source = list[Series](), np.full(study.values.shape, -1, np.int16)
@@ -209,7 +209,7 @@ class Calibrate(Quantification[Calibration]):
         return replace(
             result,
             study=described(result.study, ids.isin(summary.index), columns),
-            outcome=f"{result.outcome}; {curves_in_words(table)}",
+            outcome=f"{curves_in_words(table)}; {result.outcome}",
             warnings=self._warnings(study, fit) | result.warnings,
             diagnostics=(fit, *result.diagnostics),
         )
@@ -256,7 +256,7 @@ class Calibrate(Quantification[Calibration]):
 
     def sentence(self) -> str:
         weights = {"none": "unweighted", "1/x": "weighted 1/x", "1/x2": "weighted 1/x²"}
-        scope = "each batch" if self.fit_for == "each_batch" else "the whole run"
+        scope = "each batch" if self.per == "batch" else "the whole run"
         return (
             f"Concentrations were read from {self.curve} calibration curves "
             f"({weights[self.weighting]}, for {scope}) of the peak area, over that of the internal "

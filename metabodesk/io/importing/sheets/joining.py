@@ -38,7 +38,14 @@ class Match:
 
     @property
     def table_only(self) -> list[str]:
+        """Nothing, for a short sheet of known amounts, which is not meant to list everything."""
+        if 2 * len(self.pairs) <= len(self.names) and self.gives_amounts:
+            return []
         return [name for name in dict.fromkeys(self.names) if name and name not in self.pairs]
+
+    @property
+    def gives_amounts(self) -> bool:
+        return any(map(_KNOWN_AMOUNTS.match, self.sheet.columns))
 
     @property
     def sheet_only(self) -> list[str]:
@@ -91,9 +98,7 @@ class Match:
                 f"{name}: {count(len(loose), 'name')} matched with a difference in spelling, such "
                 f"as '{loose[0][1]}' for '{loose[0][0]}'."
             )
-        # A sheet of known amounts is not meant to list everything.
-        is_partial = any(map(_KNOWN_AMOUNTS.match, self.sheet.columns))
-        if (absent := self.table_only) and not is_partial:
+        if absent := self.table_only:
             yield f"{name} has no row for {count(len(absent), noun)}: {listing(absent)}."
         if extra := self.sheet_only:
             yield f"{name} lists {count(len(extra), noun)} that the table lacks: {listing(extra)}."
@@ -151,11 +156,14 @@ def join(
 
 
 def _best_of(sheets: Sequence[Sheet], table: Names, choices: Choices) -> list[Match]:
-    """The sheet of a file that fits the samples best, and the one that fits the features best."""
+    """The sheet of a file that fits the samples best, and the one that fits the features best.
+
+    A sheet of known amounts is taken besides those.
+    """
     best: dict[tuple[str, bool], Match] = {}
     for sheet in sheets:
         if match := _match_either_axis(sheet, table, choices):
-            kind = match.noun, any(map(_KNOWN_AMOUNTS.match, sheet.columns))
+            kind = match.noun, match.gives_amounts
             if kind not in best or _score(match) > _score(best[kind]):
                 best[kind] = match
     return list(best.values())

@@ -8,6 +8,7 @@ import metabodesk as md
 from metabodesk.core.recipe.edits import Edit, Exclusion
 from metabodesk.core.steps.normalize.standard import NormalizeStandard
 from metabodesk.core.steps.quantify.calibrate import Calibrate, Calibration
+from metabodesk.core.study.censoring import Censored
 from metabodesk.core.study.study import Origin
 from tests.core.steps.quantify.panels import LEVELS, panel, steroid_files
 from tests.core.steps.tables import after, study_of
@@ -104,6 +105,15 @@ def test_a_response_that_the_curve_never_gives_has_no_number():
     )
     filled = md.run(external(1, 2, 100, 0.001), recipe).study
     np.testing.assert_allclose(filled.values[-2:, 0], [200, 0.5])
+    assert filled.origin[-2:, 0].tolist() == [Origin.ABOVE_ULOQ, Origin.BELOW_LIMIT]
+
+
+def test_a_compound_without_a_peak_is_below_its_limit_also_after_imputation():
+    result = md.run(panel([7, 8, 9, np.nan]))
+    assert result.processed.done[1].study.origin[-1, 0] == Origin.BELOW_LOD
+    censored = Censored.of(result.study, np.array([9]))
+    assert (censored.side.item(), censored.limit.item()) == (-1, 1)
+    assert not result.study.measured()[-1, 0]
 
 
 def test_dropping_a_calibrant_refits_its_curve_and_moves_the_limit():
@@ -128,7 +138,7 @@ def test_each_batch_has_its_curve_and_one_without_calibrants_borrows_the_runs():
     each = after(study, Calibrate())
     np.testing.assert_allclose(each.study.values[[6, 13, 14], 0], 7)
     assert "batch 20" in each.warnings["run_curve"]
-    whole = after(study, Calibrate(fit_for="whole_run"))
+    whole = after(study, Calibrate(per="run"))
     np.testing.assert_allclose(whole.study.values[[6, 13, 14], 0], [3.5, 10.5, 7])
 
 

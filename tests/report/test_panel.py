@@ -1,0 +1,41 @@
+import zipfile
+
+import pandas as pd
+import pytest
+
+import metabodesk as md
+from tests.core.steps.quantify.panels import panel, steroid_files
+
+
+def test_the_workbook_and_the_files_have_units_and_mark_values_outside_the_limits(tmp_path):
+    result = md.run(panel([0.5, 7, 8, 800], dilution_factor=[1, 1, 1, 2]))
+    md.write_workbook(result, tmp_path / "book.xlsx")
+    sheets = pd.read_excel(tmp_path / "book.xlsx", None, index_col=0, engine="calamine")
+    row = sheets["Features"].loc["Drug"]
+    assert row[["Unit", "LLOQ", "ULOQ"]].tolist() == ["ng/mL", 1, 50]
+    assert row[["s0", "s3"]].tolist() == pytest.approx([0.5, 1600])
+    assert sheets["Calibrants"]["Accuracy (%)"].tolist() == pytest.approx([100] * 6)
+    styles = zipfile.ZipFile(tmp_path / "book.xlsx").read("xl/styles.xml").decode()
+    assert "LLOQ)" in styles and "ULOQ)" in styles and "LOD)" not in styles
+
+    md.write_results(result, tmp_path)
+    outside = pd.read_csv(tmp_path / "outside_limits.csv", index_col="sample")
+    assert outside["where"].to_dict() == {"s0": "below the LLOQ", "s3": "above the ULOQ"}
+    assert outside["limit"].tolist() == pytest.approx([1, 100])
+
+
+def test_peaks_are_judged_against_the_calibrants_or_a_compounds_own_limits():
+    study = md.read(*steroid_files())
+    ratios = (study.measure("qualifier").fillna(0) / study.to_frame())["Aldosterone"]
+    usual = ratios[(study.types == "calibrant") & (ratios > 0)].median()
+    expected = ratios.index[(abs(ratios / usual - 1) > 0.3) & (study.types != "blank")]
+    assert md.run(study).tables["quantification_peaks"].index.tolist() == expected.tolist()
+
+    recipe = md.Recipe.from_toml(
+        'edit = [{feature = "Cortisol", column = "rt_tolerance", value = "0.005"}]\n'
+        'analysis = [{kind = "quantification", qualifier_tolerance = "off"}]'
+    )
+    times = study.measure("rt")["Cortisol"]
+    off = abs(times - times[study.types == "calibrant"].median()) > 0.005
+    peaks = md.run(study, recipe).tables["quantification_peaks"]
+    assert len(peaks) and peaks.index.tolist() == times.index[off & study.kept_rows].tolist()
