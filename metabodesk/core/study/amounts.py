@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ QUANTIFIED_BY = "quantified_by"  # the feature column that names the step
 NOMINAL_UNIT = "concentration_unit"
 CONCENTRATION = r"(?:(?:istd|is|standard|nominal|exp(?:ected)?)[\W_]*)?conc(?:entration)?"
 _UNIT_IN_HEADER = r"(?:[\W_]*[(\[](.+)[)\]]|[ _]([afpnuµμmk]?(?:molar|mol|g|l|m)(?:[/_]\w+)?))?\.?"
+_EXTENSION = r"(?<=.)\.(?:d|raw|mzml|mzxml|wiff|lcd)$"
 _NEVER_LEVELS = ("type", "batch", "order")
 
 
@@ -74,13 +76,13 @@ class Nominal:
         shared = amounts_in(study.samples[rows], CONCENTRATION)
         values = np.full(study.values.shape, np.nan)
         values[rows] = shared.numbers[:, None]
-        if "nominal" in study.measures:
-            exported = study.measure("nominal").to_numpy()
-            values = np.where(rows[:, None] & ~np.isnan(exported), exported, values)
-        levels = _tabled_levels(study)
+        levels, tabled = _tabled_levels(study), np.full(values.shape, np.nan)
         for level in set(levels) - {""}:
-            own = numbers_in(study.features, NOMINAL + level)
-            values[np.ix_(levels == level, ~np.isnan(own))] = own[~np.isnan(own)]
+            tabled[levels == level] = numbers_in(study.features, NOMINAL + level)
+        # Sources may differ in their unit, so one curve never takes its levels from two.
+        for source in (study.measure("nominal").to_numpy(), tabled):
+            for kind in (study.types == "calibrant", study.types == "control"):
+                values[kind] = np.where(np.isnan(source[kind]).all(0), values[kind], source[kind])
         if len(given := sorted(set(shared.units) - {""})) > 1:
             raise MetaboDeskError(
                 f"The column '{shared.name}' has both {given[0]} and {given[1]}. Use one unit."
@@ -89,7 +91,8 @@ class Nominal:
         if NOMINAL_UNIT in study.features:
             own_units = np.array(list(map(spelled, as_texts(study.features[NOMINAL_UNIT]))), object)
             units = np.where(own_units == "", units, own_units)
-        stems = [re.sub(r"[\W_]*[0-9]*(\.[A-Za-z]+)?$", "", name) for name in study.samples.index]
+        stated = (~np.isnan(values).all(1)).tolist()
+        stems = list(map(_stem, study.samples.index, stated))
         for fallback in (study.labels("Level"), study.labels("level"), np.array(stems, object)):
             levels = np.where(levels == "", fallback, levels)
         return cls(values, np.where(rows, levels, ""), units)
@@ -98,7 +101,7 @@ class Nominal:
 def _tabled_levels(study: Study) -> Texts:
     """Each injection's level among those of the feature table, from the column that fits best."""
     headers = (name for name in map(str, study.features.columns) if name.startswith(NOMINAL))
-    left = {_key(level): level for level in (name.removeprefix(NOMINAL) for name in headers)}
+    left = {level_key(level): level for level in (name.removeprefix(NOMINAL) for name in headers)}
     levels = np.full(len(study.samples), "", object)
     if not left:
         return levels
@@ -107,7 +110,7 @@ def _tabled_levels(study: Study) -> Texts:
     for kind in ("calibrant", "control"):
         rows = study.types == kind
         found = (
-            [left.get(_key(cell), "") for cell in cells[rows]]
+            [left.get(level_key(cell), "") for cell in cells[rows]]
             for cells in (study.samples.index.to_numpy(object), *columns)
         )
         levels[rows] = max(found, key=lambda each: (len(set(each) - {""}), -each.count("")))
@@ -115,8 +118,15 @@ def _tabled_levels(study: Study) -> Texts:
     return levels
 
 
-def _key(level: str) -> str:
-    return re.sub(r"(?<=.)\.(d|raw|mzml|mzxml|wiff|lcd)$|[\s_-]", "", level.casefold())
+def level_key(level: str) -> str:
+    """What `CAL-A` and `CalA.d` have in common."""
+    return re.sub(rf"{_EXTENSION}|[\s_-]|\.$", "", normalize("NFKC", level).casefold())
+
+
+def _stem(name: str, has_nominal: bool) -> str:
+    """Without the replicate's number. Only their concentrations tell if QC1 and QC2 are levels."""
+    before = "" if has_nominal else r"(?:(?<=[lmh]qc|low|mid|med|igh)|[\s_-])"
+    return re.sub(rf"(?i)[\s_-]*{before}[0-9]+$", "", re.sub(f"(?i){_EXTENSION}", "", name))
 
 
 def standard_amounts(study: Study) -> Amounts:

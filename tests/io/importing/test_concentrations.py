@@ -1,4 +1,7 @@
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 
 import metabodesk as md
@@ -40,6 +43,19 @@ def test_nominal_concentrations_come_from_a_sheet_or_a_pasted_table(tmp_path, sh
 def test_without_a_unit_a_table_of_levels_is_still_no_second_table(tmp_path):
     study = read(tmp_path, "sample,Ala,Gly\nCal1,1,1.5\nCal2,2,2.5\nCal3,4,4.5\n")
     np.testing.assert_array_equal(Nominal.of(study).values[:3], EXPECTED)
+
+
+def test_a_curve_never_mixes_the_table_with_the_exports_concentrations(tmp_path):
+    study = read(tmp_path, SHEETS["long"].replace("Cal 1,Ala,1,", "Cal 1,Ala,,"))
+    study = replace(study, measures={"nominal": study.to_frame() * 0 + 99})
+    np.testing.assert_array_equal(Nominal.of(study).values[:3, 0], [np.nan, 2, 4])
+
+
+def test_controls_without_concentrations_are_grouped_only_by_a_clear_level():
+    names = ["Kit_QC1", "Kit_QC2", "Kit_QC2_2", "LQC1.d", "LQC2.d"]
+    table = pd.DataFrame({"a": 1.0, "type": "control"}, names)
+    levels = Nominal.of(md.Study.from_frames(table[["a"]], table[["type"]])).levels
+    assert levels.tolist() == ["Kit_QC1", "Kit_QC2", "Kit_QC2", "LQC", "LQC"]
 
 
 def test_a_clinical_value_named_like_a_compound_stays_with_its_sample(tmp_path):

@@ -24,6 +24,7 @@ from metabodesk.core.wording import count, listing
 class InjectionCheck:
     drop: Criterion
     gaps: Criterion
+    by_standards: bool
 
 
 def _standards_alone(panel: Study) -> Study:
@@ -57,7 +58,7 @@ class FilterSamples(ForIntensities, Step[InjectionCheck]):
     )
 
     def fit(self, study: Study, context: Context) -> InjectionCheck:
-        if (study.types == "calibrant").any() and is_panel(study):
+        if by_standards := bool((study.types == "calibrant").any() and is_panel(study)):
             study = _standards_alone(study)
         active = study.active_rows
         logs = np.empty(study.values.shape, np.float32)  # sorts twice as fast
@@ -81,6 +82,7 @@ class FilterSamples(ForIntensities, Step[InjectionCheck]):
         return InjectionCheck(
             Criterion("drop below the run", "×", ids, drop, self.max_drop, "below", "max_drop"),
             Criterion("missing share", "%", ids, gaps, most, "below", "max_missing"),
+            by_standards,
         )
 
     def apply(self, study: Study, fit: InjectionCheck, context: Context) -> StepResult:
@@ -100,6 +102,7 @@ class FilterSamples(ForIntensities, Step[InjectionCheck]):
             removed_samples=removed,
             warnings={"failed_injections": f"Set aside: {listing(removed)}."} if removed else {},
             diagnostics=(fit,),
+            sentence=self.sentence() + " Only internal standards were judged." * fit.by_standards,
         )
 
     def sentence(self) -> str:

@@ -156,7 +156,7 @@ class Quantification(Step[Fit]):
 
 
 def _named(units: Texts) -> str:
-    return listing(sorted({"concentrations" if unit == NO_UNIT else unit for unit in units}), 2)
+    return listing(sorted({"an unstated unit" if unit == NO_UNIT else unit for unit in units}), 2)
 
 
 def stated_limits(study: Study) -> tuple[Floats, Floats, Floats]:

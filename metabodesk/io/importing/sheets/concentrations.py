@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.core.study.amounts import CONCENTRATION, NOMINAL, NOMINAL_UNIT
+from metabodesk.core.study.amounts import CONCENTRATION, NOMINAL, NOMINAL_UNIT, level_key
 from metabodesk.core.study.units import is_concentration, spelled
 from metabodesk.io.importing.cells.feature_table import Columns
 from metabodesk.io.importing.sheets.columns import NOT_AVAILABLE
@@ -84,6 +84,7 @@ def _unit_in(header: str) -> str:
 
 def _by_compound(source: str, entries: list[tuple[int, str, str, str, str]]) -> Sheet:
     rows: dict[str, int] = {}
+    spellings: dict[tuple[str, str], str] = {}
     cells: dict[str, dict[str, str]] = {}
     for row, compound, level, amount, unit in entries:
         if not (compound and level) or amount in ("", "-", *NOT_AVAILABLE):
@@ -93,6 +94,8 @@ def _by_compound(source: str, entries: list[tuple[int, str, str, str, str]]) -> 
                 f"{source}, row {row}: the concentration of {compound} in {level} is '{amount}'. "
                 "Use a positive number, and give its unit in a column of its own."
             )
+        compound = spellings.setdefault(("compound", compound.casefold()), compound)
+        level = spellings.setdefault(("level", level_key(level)), level)
         rows.setdefault(compound, row)
         for header, cell in ((NOMINAL + level, amount), (NOMINAL_UNIT, spelled(unit))):
             if (
