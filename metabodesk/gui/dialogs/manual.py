@@ -18,7 +18,7 @@ from metabodesk.report.reference import plugins_page
 # In the order in which a user needs them; any other page follows.
 _ORDER = (
     *("tutorial", "window", "importing", "quality", "monitoring", "chromatograms"),
-    *("correction", "auto-correct", "preprocessing"),
+    *("correction", "auto-correct", "preprocessing", "targeted"),
     *("statistics", "default-test", "models", "results", "planning", "methods", "command-line"),
     *("plugins", "install"),
 )

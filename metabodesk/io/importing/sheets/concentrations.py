@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from unicodedata import normalize
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.study.amounts import CONCENTRATION, NOMINAL, NOMINAL_UNIT, level_key
@@ -57,7 +58,7 @@ def as_levels(sheet: Sheet, features: Sequence[str]) -> Sheet:
                 entries += (
                     (row, name, level, cell, unit or own) for row, level, cell, unit in cells
                 )
-    return _by_compound(sheet.name, entries) if entries else sheet
+    return _by_compound(sheet.name, entries, set(features)) if entries else sheet
 
 
 def _naming_compounds(columns: Columns, features: Sequence[str]) -> str:
@@ -82,9 +83,15 @@ def _unit_in(header: str) -> str:
     return found[1] if found else ""
 
 
-def _by_compound(source: str, entries: list[tuple[int, str, str, str, str]]) -> Sheet:
+def _spelling(compound: str) -> str:
+    return normalize("NFKC", compound).casefold().rstrip(".")
+
+
+def _by_compound(
+    source: str, entries: list[tuple[int, str, str, str, str]], features: set[str]
+) -> Sheet:
     rows: dict[str, int] = {}
-    spellings: dict[tuple[str, str], str] = {}
+    compounds, levels = {_spelling(name): name for name in sorted(features)}, dict[str, str]()
     cells: dict[str, dict[str, str]] = {}
     for row, compound, level, amount, unit in entries:
         if not (compound and level) or amount in ("", "-", *NOT_AVAILABLE):
@@ -94,8 +101,9 @@ def _by_compound(source: str, entries: list[tuple[int, str, str, str, str]]) -> 
                 f"{source}, row {row}: the concentration of {compound} in {level} is '{amount}'. "
                 "Use a positive number, and give its unit in a column of its own."
             )
-        compound = spellings.setdefault(("compound", compound.casefold()), compound)
-        level = spellings.setdefault(("level", level_key(level)), level)
+        if compound not in features:
+            compound = compounds.setdefault(_spelling(compound), compound)
+        level = levels.setdefault(level_key(level), level)
         rows.setdefault(compound, row)
         for header, cell in ((NOMINAL + level, amount), (NOMINAL_UNIT, spelled(unit))):
             if (
