@@ -40,7 +40,11 @@ def shown(views: Iterable[View], scene: Scene) -> Iterator[Draft]:
         elif isinstance(content, Chart):
             charts.append(ReportFigure(view.title, content))
         else:
-            charts.append(ReportFigure(view.title, content.page()))
+            page = content.page()
+            part = f", {len(page.facets)} of {len(content.ids):,}" * (
+                len(page.facets) < len(content.ids)
+            )
+            charts.append(ReportFigure(view.title + part, page))
     yield from charts
 
 

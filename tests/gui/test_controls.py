@@ -16,6 +16,7 @@ from metabodesk.charts.view import Workspace
 from metabodesk.core.planning.trial import Trial, try_recipes
 from metabodesk.core.progress import UNWATCHED
 from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
+from metabodesk.core.recipe.edits import marking_as_standards
 from metabodesk.core.study.design_check import Finding
 from metabodesk.gui.grid.grid import GridTab
 from metabodesk.gui.monitoring.watcher import Watcher, watcher
@@ -196,6 +197,7 @@ class Bench:
         )
         ways["extract"] = partial(self._after_an_extraction, ways["extract"])
         ways["raw_index"] = partial(self._after_an_extraction, ways["raw_index"])
+        ways["assign_standard"] = partial(self._with_a_standard, ways["assign_standard"])
         ways["with a template"] = self._with_a_template
         ways["watch_folder"] = partial(self._after_an_extraction, ways["watch_folder"])
         ways["history"] = partial(self._with_a_history, ways["history"])
@@ -225,6 +227,12 @@ class Bench:
         path = filled_history(self.outside.inputs / "lab.sqlite").path
         md.History(path, "Q-TOF", "C18").add(qc_study(5, "2025-05-05"))
         return path
+
+    def _with_a_standard(self, then):
+        self.document.edit_cells("Mark", marking_as_standards(["f10"]))
+        self.window.selection.select(features=["f03"])
+        settle(self.window)
+        then()
 
     def _with_a_template(self):
         save_template("Old GC", Choices(samples_in="rows"))

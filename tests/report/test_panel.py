@@ -24,6 +24,12 @@ def test_the_workbook_and_the_files_have_units_and_mark_values_outside_the_limit
     assert outside["limit"].tolist() == pytest.approx([1, 100])
 
 
+def test_the_report_tabulates_curves_and_controls(tmp_path):
+    md.write_report(md.run(md.read(*steroid_files())), tmp_path / "report.html")
+    text = (tmp_path / "report.html").read_text("utf-8")
+    assert all(words in text for words in (">LLOQ<", ">Accuracy (%)<", ">79.6<", "All curves"))
+
+
 def test_peaks_are_judged_against_the_calibrants_or_a_compounds_own_limits():
     study = md.read(*steroid_files())
     ratios = (study.measure("qualifier").fillna(0) / study.to_frame())["Aldosterone"]

@@ -55,7 +55,6 @@ class PanelQuality(Analysis):
 
     kind: ClassVar = "quantification"
     title: ClassVar = "Quantification quality"
-    implicit: ClassVar = True
     per_assay: ClassVar = True
 
     max_bias: float = param(

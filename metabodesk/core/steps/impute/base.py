@@ -67,7 +67,12 @@ class Imputer(ForIntensities, Step[Filling]):
         active = study.active_rows
         counted = active[fit.cells[0]]
         share = float(counted.sum() / max(active.sum() * len(study.features), 1))
-        warnings = gap_warnings(share)
+        warnings, sentence = gap_warnings(share), "" if share else "No values needed to be imputed."
+        below_limit = fit.below_limit | (study.origin[fit.cells] == Origin.BELOW_LOD.value)
+        if study.outside_limits(fit.cells).any():
+            sentence = (
+                f"{self.sentence()} Gaps below a limit of quantification got half that limit."
+            )
         if len(fit.intensities):
             study = _filled(study, fit)
         if unseen := np.isnan(study.values[active.argmax()]).sum():
@@ -77,10 +82,10 @@ class Imputer(ForIntensities, Step[Filling]):
             )
         return StepResult(
             study=study,
-            outcome=_outcome(share, fit.below_limit[counted]),
+            outcome=_outcome(share, below_limit[counted]),
             warnings=warnings,
             diagnostics=(Imputation(share),),
-            sentence="" if share else "No values needed to be imputed.",
+            sentence=sentence,
         )
 
 
