@@ -55,6 +55,7 @@ def walk(window):
     window.selection.select(features=[best])
     shoot(window, "statistics")
     window.workbench.show_workspace(Workspace.CHROMATOGRAMS)
+    window.selection.select(["S002"])
     shoot(window, "chromatograms")
 
     with TemporaryDirectory() as folder:

@@ -22,6 +22,7 @@ from metabodesk.charts.views.chromatograms.lines import (
     short_names,
 )
 from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics import nanstats
 from metabodesk.core.raw.linked import FeaturePeaks
 from metabodesk.core.raw.repairing import NO_SCALE, fill_missed, integrate_again
 from metabodesk.core.raw.traces import Trace
@@ -143,7 +144,11 @@ def peak(scene: Scene, processed: Processed) -> Chart:
     layers += _bounds(scene, found, float(found.shifts[place]))
     apex = f"{found.peaks.rt[place]:.2f} min" if found.peaks.found[place] else "no apex"
     state = _states(processed, found)[place] or apex
-    return Chart.single(Axis("Minutes"), Axis("Intensity"), layers, f"{name}: {state}")
+    top = float(trace.intensity.max())
+    if not found.peaks.found[place]:  # noise is shown beside the size of the others' peaks
+        top = float(np.fmax(top, nanstats.median(found.peaks.height[found.peaks.found])))
+    up = Axis("Intensity", limits=(-0.04 * top, 1.08 * top))
+    return Chart.single(Axis("Minutes"), up, layers, f"{name}: {state}")
 
 
 @view("Missed peaks", places={Workspace.CHROMATOGRAMS: 2}, rank=20, follows="feature")
