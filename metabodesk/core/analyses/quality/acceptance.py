@@ -128,8 +128,10 @@ class Acceptance:
         ]
 
 
-def judge(study: Study, figures: InjectionMetrics, limits: AcceptanceLimits) -> Acceptance:
-    checks = tuple(c for c in _checks(study, figures, limits) if (c.grade >= PASS).any())
+def judge(
+    study: Study, figures: InjectionMetrics, limits: AcceptanceLimits, *more: Check
+) -> Acceptance:
+    checks = tuple(c for c in (*_checks(study, figures, limits), *more) if (c.grade >= PASS).any())
     grade = np.max([np.full(len(study.samples), PASS), *(c.grade for c in checks)], axis=0)
     return Acceptance(limits, figures, checks, grade)
 
@@ -232,7 +234,9 @@ def reinjection_list(study: Study, acceptance: Acceptance) -> pd.DataFrame:
 
     An excluded sample still needs a new injection; an excluded QC does not.
     """
-    wanted = np.isin(study.types, ("sample", "reference")) | study.rows("qc")
+    wanted = np.isin(study.types, ("sample", "reference", "calibrant", "control")) | study.rows(
+        "qc"
+    )
     failed = (acceptance.grade == FAIL) & wanted
     table = study.samples.rename(columns={"reasons": "reasons_input"})
     table.insert(0, "reasons", acceptance.reasons())

@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
+from metabodesk.core.analyses.quality.acceptance import FAIL, PASS, WARN, Check
 from metabodesk.core.analyses.quality.peak_identity import (
     QUALIFIER,
     RETENTION,
@@ -44,6 +45,23 @@ class PanelChecks:
     peaks: list[PeakCheck]
     max_bias: float
     findings: tuple[Finding, ...]
+
+    def accuracy(self, raw: Study) -> Check:
+        """A calibrant or control fails if most of its compounds are off; one gives a warning."""
+        off = pd.Series(dtype=float)
+        if (table := self.calibrants) is not None:
+            off = (table["status"] != "pass")[table["status"] != "dropped"].astype(float)
+        if (table := self.control_values) is not None:
+            near = (table["accuracy"] - 100).abs() <= self.max_bias
+            off = pd.concat([off, (~near)[table["nominal"] > 0].astype(float)])
+        counts = off.groupby(level=0).agg(["sum", "size"]).reindex(raw.samples.index)
+        wrong, judged = counts.to_numpy(float).T
+        grade = np.select([2 * wrong > judged, wrong > 0, judged > 0], [FAIL, WARN, PASS], -1)
+        reasons = {
+            int(row): f"inaccurate for {wrong[row]:,.0f} of {count(judged[row], 'compound')}"
+            for row in np.flatnonzero(grade > PASS)
+        }
+        return Check("Accuracy", "max_bias", grade, reasons)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,6 +10,7 @@ import pandas as pd
 from metabodesk.core.analyses.quality import findings
 from metabodesk.core.analyses.quality.acceptance import (
     AcceptanceLimits,
+    Check,
     acceptance_table,
     judge,
     reinjection_list,
@@ -61,8 +62,13 @@ class Quality(AcceptanceLimits, Analysis):
 
     def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
         raw, studies = context.processed.raw, stages_shown(context.processed)
-        acceptance = judge(raw, figures_of(raw, context.part(0, 6)), self)
+        accuracy, of_panel = list[Check](), list[Finding]()
+        with suppress(MetaboDeskError):  # its own analysis says what is wrong
+            panel = (self.panel or PanelQuality()).checks(context.processed)
+            accuracy, of_panel = [panel.accuracy(raw)], [*panel.findings]
+        acceptance = judge(raw, figures_of(raw, context.part(0, 6)), self, *accuracy)
         found = [
+            *of_panel,
             *findings.on_injections(raw, acceptance),
             *findings.on_set_aside(raw, study),
             *findings.on_features(raw, feature_quality(context.part(1, 6))),
@@ -74,8 +80,6 @@ class Quality(AcceptanceLimits, Analysis):
         with suppress(NotApplicable):  # the design check says what is lacking
             found += findings.on_batches(raw, BatchEffect().effects(context.part(3, 6)))
         found += check_design(raw)
-        with suppress(MetaboDeskError):  # its own analysis says what is wrong
-            found += (self.panel or PanelQuality()).checks(context.processed).findings
         verdict = RunVerdict(tuple(sorted(found, key=lambda f: _WORST_FIRST.index(f.level))))
         spreads = {
             name: spreads_of(stage, context.part(4 + index, 6))

@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.errors import Need, NotApplicable
+from metabodesk.core.errors import MetaboDeskError, Need, NotApplicable
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Texts
 from metabodesk.core.recipe.context import Context
@@ -23,6 +23,7 @@ from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count
 
 _FEWEST_AMOUNTS = 3
+_CLEARLY_FALLING = 0.5
 _SERIES = r"(?:dilution[\W_]*)?(?:series|curve)(?:[\W_]*id)?"
 
 
@@ -61,7 +62,10 @@ class FilterDilution(ForIntensities, FeatureFilter):
             pools | (~study.excluded & (not self.optional)),
         ):
             if rows.any():
-                amounts = relative_amounts(study.take_samples(rows))
+                try:
+                    amounts = relative_amounts(study.take_samples(rows))
+                except MetaboDeskError as error:  # such as 1:10, which a preset must pass over
+                    raise NotApplicable(str(error), Need.SAMPLE_DETAILS) from error
                 known = np.full(len(rows), np.nan)
                 known[rows] = amounts
                 if len(set(amounts[~np.isnan(amounts)])) >= _FEWEST_AMOUNTS:
@@ -93,6 +97,11 @@ class FilterDilution(ForIntensities, FeatureFilter):
 
     def fit(self, study: Study, context: Context) -> Judgement:
         r, ids = self.response(study).r.to_numpy(), study.features.index
+        if nanstats.median(r) < -_CLEARLY_FALLING:
+            raise NotApplicable(
+                "Most features fall as the dilution rises, so these look like dilution factors. "
+                "Give relative amounts, such as 25 for a fourfold dilution."
+            )
         test = Criterion("correlation with dilution", "", ids, r, self.min_r, "above", "min_r")
         warning = (
             f"Too rare in the series to judge, and kept: {count(np.isnan(r).sum(), 'feature')}."

@@ -85,6 +85,15 @@ def test_the_default_recipe_quantifies_the_steroids_and_takes_no_calibrant_for_a
     assert not plain.tables["quality_verdict"]["sentence"].str.contains("RSD in ref").any()
 
 
+def test_a_control_fails_as_an_injection_if_most_of_its_compounds_are_inaccurate():
+    recipe = md.Recipe.from_toml(f'step = [{{kind = "calibrate"}}]\n{QUALITY}')
+    table = md.run(md.read(*steroid_files()), recipe).tables["quality"]
+    # By expected.csv, QC_Low_5 reads 70, 74, 64 and 87% of nominal, and QC_Low_1 78% for cortisol.
+    statuses = table.loc[["CalF.d", "QC_Low_1.d", "QC_Low_5.d"], "status"]
+    assert statuses.tolist() == ["pass", "warn", "fail"]
+    assert table.loc["QC_Low_5.d", "reasons"] == "inaccurate for 3 of 4 compounds"
+
+
 QUALITY = 'analysis = [{kind = "quality"}]'
 
 

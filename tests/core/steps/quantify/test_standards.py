@@ -115,6 +115,13 @@ def test_two_dilution_series_may_differ_in_sensitivity():
     assert found.features.loc["a", "dilution_r"] == pytest.approx(1)
 
 
+@pytest.mark.parametrize("dilution", [[1, 2, 4, 8], ["1:1", "1:2", "1:4", "1:8"]])
+def test_a_preset_passes_over_dilution_factors_of_the_pool(dilution):
+    values = {"a": [8, 4, 2, 1], "b": [9, 4, 2, 1], "noise": [1, 2, 3, 4]}
+    study = study_of(values, type=["qc"] * 4, dilution=dilution)
+    assert len(after(study, FilterDilution(optional=True)).study.features) == 3
+
+
 def test_a_preset_takes_no_samples_dilution_factors_for_a_series():
     study = study_of({"a": [8, 4, 2, 1], "b": [1, 2, 3, 4]}, dilution=[1, 2, 4, 8])
     assert len(after(study, FilterDilution(optional=True)).study.features) == 2
