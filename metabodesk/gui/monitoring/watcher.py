@@ -7,6 +7,7 @@ from functools import partial
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 
+from metabodesk.charts.look import Look
 from metabodesk.charts.view import Workspace
 from metabodesk.core.raw.linked import raw_paths
 from metabodesk.core.recipe.recipe import Recipe
@@ -101,7 +102,11 @@ class Watcher(QObject):
         )
         if news.study and self._is_opening:
             self._is_opening = False
-            if not self._window.open_study(news.study, news.recipe, watch.feed.name):
+            # The first injection is often a blank, and says nothing of the groups to come.
+            look = (
+                Look() if news.study.awaited is not None and "group" in news.study.awaited else None
+            )
+            if not self._window.open_study(news.study, news.recipe, watch.feed.name, look):
                 self.stop()
                 return
             self._window.workbench.visit(Workspace.QUALITY)

@@ -92,7 +92,9 @@ def _check_format(database: sqlite3.Connection, path: Path, writing: bool) -> No
         database.execute(f"PRAGMA {name}").fetchone()[0]
         for name in ("application_id", "user_version", "schema_version")
     )
-    if writing and not (application or changes):
+    if not (application or changes):
+        if not writing:
+            raise MetaboDeskError(f"{path}: is empty. Add a study to it.")
         for table in _TABLES:
             database.execute(table)
         database.execute(f"PRAGMA application_id = {_APPLICATION}")
