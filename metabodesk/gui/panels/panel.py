@@ -245,7 +245,7 @@ class Panel(QStackedWidget):
             if analysed and analysed.status is not Status.DONE:
                 wanted = partial(self.card_wanted.emit, analysis)
                 offers = [button(f"Open {analysis.title}", wanted)]
-        self._offers.addLayout(row(None, *offers, None))
+        self._offers.addLayout(row(None, column(*offers), None))
 
     def _offer_analysis(self, kinds: tuple[type[Analysis], ...]) -> None:
         if kinds != self._offered_kinds:  # or a menu of it would close under the mouse
