@@ -11,11 +11,10 @@ from metabodesk.cli import COMMANDS, LIMIT_FAILED
 from metabodesk.cli.import_options import add_import_arguments
 from metabodesk.cli.settings import project_from
 from metabodesk.core.analyses.quality.acceptance import FAIL
-from metabodesk.core.analyses.quality.quantification import PanelQuality
 from metabodesk.core.engine.pipeline import Pipeline
 from metabodesk.core.engine.result import Result
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.core.monitoring.arrivals import acceptance_of
+from metabodesk.core.monitoring.arrivals import acceptance_of, panel_of
 from metabodesk.core.recipe.edits import apply_edits
 from metabodesk.core.study.requirements import ORDER
 from metabodesk.core.wording import count, listing
@@ -62,14 +61,13 @@ def main(arguments: list[str]) -> int:
 
 def _check_limits(result: Result) -> int:
     """An excluded injection has been dealt with. One that a step set aside has not."""
-    raw = result.processed.raw
-    acceptance = acceptance_of(raw, result.recipe)
+    raw, panel = result.processed.raw, panel_of(result.processed, result.recipe)
+    acceptance = acceptance_of(raw, result.recipe, panel)
     print(f"Acceptance limits: {acceptance.tally(raw)}")
     failed, reasons = (acceptance.grade == FAIL) & ~raw.excluded, acceptance.reasons()
     for row in raw.in_run_order(failed):
         print(f"  {raw.samples.index[row]} failed: {reasons[row]}")
-    panel = next((a for a in result.recipe.analyses if isinstance(a, PanelQuality)), PanelQuality())
-    faults = [f.sentence for f in panel.checks(result.processed).findings if f.level == "bad"]
+    faults = [f.sentence for f in panel.findings if f.level == "bad"] if panel else []
     for sentence in faults:
         print(f"  {sentence}")
     return LIMIT_FAILED if failed.any() or faults else 0

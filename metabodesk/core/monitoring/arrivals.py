@@ -1,6 +1,7 @@
 """The verdict on each injection of a run that is still being measured."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -8,19 +9,48 @@ import numpy as np
 from metabodesk.core.analyses.quality.acceptance import FAIL, PASS, STATUSES, Acceptance, judge
 from metabodesk.core.analyses.quality.injections import figures_of
 from metabodesk.core.analyses.quality.peers import FEWEST_PEERS
+from metabodesk.core.analyses.quality.quantification import PanelChecks, PanelQuality
 from metabodesk.core.analyses.quality.verdict import Quality
+from metabodesk.core.engine.pipeline import Pipeline
+from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.edits import apply_edits
+from metabodesk.core.recipe.processed import Processed
 from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.recipe.step import Phase
 from metabodesk.core.study.study import Study
 
 NOT_JUDGED = "not judged"
 
 
-def acceptance_of(raw: Study, recipe: Recipe) -> Acceptance:
+def acceptance_of(raw: Study, recipe: Recipe, panel: PanelChecks | None = None) -> Acceptance:
     """By the recipe's limits, or else the default ones."""
     limits = next((a for a in recipe.analyses if isinstance(a, Quality)), Quality())
-    return judge(raw, figures_of(raw, Context()), limits)
+    accuracy = [panel.accuracy(raw)] if panel else []
+    return judge(raw, figures_of(raw, Context()), limits, *accuracy)
+
+
+def panel_of(processed: Processed, recipe: Recipe) -> PanelChecks | None:
+    """None where its own analysis would say what is wrong."""
+    limits = next((a for a in recipe.analyses if isinstance(a, PanelQuality)), PanelQuality())
+    with suppress(MetaboDeskError):
+        return limits.checks(processed)
+    return None
+
+
+def _is_curve_open(raw: Study) -> bool:
+    """Half a calibration curve would mislead."""
+    to_come = () if raw.awaited is None else raw.awaited["type"]
+    return raw.types[raw.run_order[-1]] == "calibrant" and "calibrant" in set(to_come)
+
+
+def _panel_so_far(study: Study, raw: Study, recipe: Recipe) -> PanelChecks | None:
+    """Runs only the steps that the concentrations need."""
+    if not raw.rows("calibrant", "control").any():
+        return None
+    places = (n for n, step in enumerate(recipe.steps, 1) if step.phase is Phase.QUANTIFY)
+    steps = recipe.steps[: max(places, default=0)]
+    return panel_of(Pipeline().process(study, replace(recipe, steps=steps, repairs=())), recipe)
 
 
 @dataclass(frozen=True)
@@ -43,6 +73,7 @@ class Referee:
         self.verdicts: dict[str, Verdict] = {}  # in the order of arrival
         self._alarmed: set[str] = set()
         self._too_low: list[str] = []
+        self._panel: PanelChecks | None = None
 
     def revise(self, study: Study, recipe: Recipe, again: Collection[str] = ()) -> list[Verdict]:
         """The verdicts that are new or have changed. Those named in `again` were measured anew."""
@@ -53,7 +84,9 @@ class Referee:
         ids = raw.samples.index
         # Once the spray has stopped, empty injections would soon be the usual ones, and pass.
         dead = ids.isin(self._too_low) & ~ids.isin(list(again))
-        acceptance = acceptance_of(raw.excluding(dead), recipe)
+        if not _is_curve_open(raw):
+            self._panel = _panel_so_far(study, raw, recipe)
+        acceptance = acceptance_of(raw.excluding(dead), recipe, self._panel)
         is_low = acceptance.figures.table["signal_ratio"].to_numpy(float) < 1
         is_judged = np.any([0 * dead, *(c.grade >= PASS for c in acceptance.checks)], axis=0)
         self._too_low = ids[(acceptance.grade == FAIL) & is_low].tolist()

@@ -3,7 +3,6 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.study.study import Study
 from metabodesk.gui.dialogs.importing.opening import ask_for_study
 from metabodesk.gui.shell.command import Command, always
@@ -36,8 +35,10 @@ def watch_study(window: Window) -> None:
 
 def watch_table(window: Window) -> None:
     def open_and_watch(study: Study) -> None:
+        from metabodesk.io.watching.feed import recipe_for_run
+
         files = input_paths(study)
-        if window.open_study(study, Recipe.preset("standard"), files[0].name, files=files):
+        if window.open_study(study, recipe_for_run(study), files[0].name, files=files):
             watch_study(window)
 
     if paths := ask_for_files(window, "The table that grows, with its sheets"):

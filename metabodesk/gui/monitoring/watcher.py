@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 from metabodesk.charts.look import Look
 from metabodesk.charts.view import Workspace
 from metabodesk.core.raw.linked import raw_paths
-from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count
 from metabodesk.gui.grid.table import TableView
@@ -88,10 +87,11 @@ class Watcher(QObject):
     def _look(self) -> None:
         if (watch := self.watch) is None:
             return
-        recipe = Recipe.preset(watch.feed.preset) if self._is_opening else self._document.recipe
+        recipe = self._document.recipe
         for growth in self._held:
             recipe = growth.follow(recipe)
-        self._worker.submit(self, partial(watch.look, recipe), self._heard, self._crashed)
+        look = partial(watch.look, None if self._is_opening else recipe)
+        self._worker.submit(self, look, self._heard, self._crashed)
 
     def _heard(self, news: News) -> None:
         watch = self.watch

@@ -27,7 +27,6 @@ class Delivery:
 class Feed(ABC):
     name: str
     sheets: Sequence[Path]
-    preset = "standard"  # for a study that it starts
     problem = ""  # why something that is there has not been delivered
 
     @abstractmethod
@@ -38,6 +37,9 @@ class Feed(ABC):
     def deliver(self, known: Study | None, recipe: Recipe, progress: Progress) -> Delivery | None:
         """None unless there is something new and complete. It has all that `known` has."""
 
+    def default_recipe(self, study: Study) -> Recipe:
+        return recipe_for_run(study)
+
     def _with_sheets(self, read: Callable[[Sequence[Path]], T]) -> tuple[T, str]:
         """Or without them, and why: a sheet that is being edited must not hold up the verdicts."""
         try:
@@ -46,6 +48,13 @@ class Feed(ABC):
             if not self.sheets:
                 raise
             return read(()), f"{error} Until then, the sheets are not read."
+
+
+def recipe_for_run(study: Study) -> Recipe:
+    """The first injections may not show yet that it is a targeted panel."""
+    if study.awaited is not None and (study.awaited["type"] == "calibrant").any():
+        return Recipe.preset("targeted")
+    return Recipe.default_for(study)
 
 
 def require(*paths: Path) -> None:

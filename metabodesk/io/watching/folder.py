@@ -35,8 +35,6 @@ class FolderFeed(Feed):
     """All files are integrated again at each arrival, since their peaks share their bounds. So the
     study is what `extract` would give. Only the new file is read; the others are in the index."""
 
-    preset = "targeted"
-
     def __init__(
         self, folder: Path, compounds: Path, sheets: Sequence[Path], **tolerances: float | None
     ) -> None:
@@ -63,6 +61,9 @@ class FolderFeed(Feed):
         require(self.folder, *self.sheets)
         with suppress(AdductNeeded):  # the first file will tell the polarity
             read_compound_list(self.compounds)
+
+    def default_recipe(self, study: Study) -> Recipe:
+        return Recipe.preset("targeted")
 
     def deliver(self, known: Study | None, recipe: Recipe, progress: Progress) -> Delivery | None:
         delivery = None

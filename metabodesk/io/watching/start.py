@@ -56,7 +56,7 @@ def watch(
     else:
         feed = TableFeed(path, listed, with_template(choices))
     feed.check()
-    return Watch(feed).follow(recipe or Recipe.preset(feed.preset))
+    return Watch(feed).follow(recipe)
 
 
 def feed_of(study: Study) -> Feed:

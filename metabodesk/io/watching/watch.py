@@ -52,12 +52,15 @@ class Watch:
         self._stalls_at = math.inf
         self._problem = self._refusal = ""
 
-    def look(self, recipe: Recipe, progress: Progress = UNWATCHED) -> News:
-        """Takes in what has come. `recipe` belongs to the study as it was."""
-        growth, verdicts = None, []
+    def look(self, given: Recipe | None, progress: Progress = UNWATCHED) -> News:
+        """Takes in what has come. `given` is the recipe of the study as it was, if it has one."""
+        recipe, growth, verdicts = given or Recipe(), None, []
         if delivery := self.feed.deliver(self.study, recipe, progress):
             growth = grown(self.study, delivery)
             self.study, recipe = growth.study, growth.follow(recipe)
+        if self.study and not given:
+            known = None if growth else self._judged_by
+            recipe = known or self.feed.default_recipe(self.study)
         if self.study and (growth or recipe != self._judged_by):
             self._judged_by, self._refusal = recipe, ""
             try:
@@ -72,12 +75,12 @@ class Watch:
         self._problem = problem
         return News(self.study, recipe, tuple(verdicts), growth, problem, is_stalled)
 
-    def follow(self, recipe: Recipe) -> Iterator[News]:
+    def follow(self, recipe: Recipe | None) -> Iterator[News]:
         """Looks for ever, and gives each look that has found something."""
         while True:
             problem = self._problem
             news = self.look(recipe)
-            recipe = news.recipe
+            recipe = recipe and news.recipe
             if news.verdicts or news.growth or news.is_stalled or news.problem != problem:
                 yield news
             time.sleep(LOOK_SECONDS)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 
 import metabodesk as md
 from metabodesk.core.analyses.quality.verdict import Quality
@@ -50,6 +51,15 @@ def test_injections_of_a_known_amount_do_not_fail_for_being_low():
         sheet.loc[name, "type"] = kind
         logs.loc[name] -= 9
     assert one_by_one(logs, sheet)[1] == []
+
+
+def test_a_control_far_from_its_concentration_fails_when_it_arrives():
+    sheet = pd.DataFrame({"type": ["calibrant"] * 6 + ["control"] * 3, "order": range(9)})
+    sheet["concentration"] = [1, 2, 5, 10, 20, 50, 8, 8, 8]
+    sheet = sheet.set_axis([*"ABCDEF", "Low_1", "Low_2", "Low_3"])
+    amounts = pd.Series([1.01, 2, 5.1, 10, 19.8, 50, 8.1, 12, 7.9], sheet.index)
+    logs = np.log2(pd.DataFrame({"Urea": 1000 * amounts, "Alanine": 300 * amounts}))
+    assert one_by_one(logs, sheet, md.Recipe.preset("targeted"))[1] == [(8, "Low_2")]
 
 
 def test_the_recipe_gives_the_limits():
