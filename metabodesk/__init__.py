@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from metabodesk.core.recipe.step import Step as Step
     from metabodesk.core.recipe.step import StepResult as StepResult
     from metabodesk.core.study.study import Study as Study
+    from metabodesk.io.combining import combine as combine
     from metabodesk.io.exporting.results import write_results as write_results
     from metabodesk.io.history.history import History as History
     from metabodesk.io.importing.questions import Question as Question
@@ -51,6 +52,7 @@ _HOMES = {
     "Study": "core.study.study",
     "extract": "io.raw.extraction",
     "link_raw": "io.raw.linking",
+    "combine": "io.combining",
     "load_project": "io.project.project_file",
     "param": "core.recipe.parameters",
     "read": "io.importing.reader",

@@ -23,8 +23,10 @@ CELL_COLOURS = ("#f1f5fa", "#5fa6dc")
 
 def feature_labels(scene: Scene, ids: pd.Index[str]) -> tuple[str, ...]:
     """A model refits filters, so it can hold a feature that the final table lacks."""
-    own, raw = (study.features["label"] for study in (scene.study, scene.processed.raw))
-    return tuple(str(own.get(name, raw.get(name, name))) for name in ids)
+    known = ids.isin(scene.study.features.index)
+    own, raw = scene.study.feature_names(ids[known]), scene.processed.raw.feature_names(ids[~known])
+    names = iter(raw), iter(own)
+    return tuple(next(names[is_known]) for is_known in known.tolist())
 
 
 def pair(scene: Scene, names: Sequence[str]) -> tuple[int, int, tuple[Choice, ...]]:

@@ -44,16 +44,22 @@ class View:
     rank: int
     follows: Followed | None
     in_report: bool
+    of_assays: bool = False
 
     @cached_property
     def takes(self) -> type:
         taken: type = list(get_type_hints(self.draw).values())[1]
         return taken
 
+    @property
+    def per_assay(self) -> bool:
+        """Whether it shows one assay at a time: all but the results of joint analyses do."""
+        return all(kind.per_assay for kind in self.source) and not self.of_assays
+
     def input(self, scene: Scene) -> object | None:
         """What `draw` takes, if the scene has it."""
         if self.takes is Processed:
-            return scene.processed
+            return None if self.of_assays and not scene.processed.assays else scene.processed
         if self.source:
             return scene.analysed.result.diagnostic(self.takes) if scene.analysed else None
         return scene.processed.stages[-1].result.diagnostic(self.takes)
@@ -76,14 +82,18 @@ def view(
     rank: int = 50,
     follows: Followed | None = None,
     in_report: bool = False,
+    of_assays: bool = False,
 ) -> Callable[[Callable[[Scene, Any], Content]], View]:
     """Make a function a view, whose id is the function's name.
 
     The type of its second argument is Processed, or a diagnostic: of an analysis in `source` or,
     without one, of the selected step. `places` gives its slot in each workspace, where the lowest
     `rank` is shown first. It is redrawn when the feature or sample that it `follows` changes.
+    A view `of_assays` compares them, and is offered only where there are several.
     """
-    return lambda draw: View(draw.__name__, title, draw, source, places, rank, follows, in_report)
+    return lambda draw: View(
+        draw.__name__, title, draw, source, places, rank, follows, in_report, of_assays
+    )
 
 
 def home_of(kind: type[Analysis]) -> Workspace | None:

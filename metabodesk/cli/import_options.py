@@ -57,7 +57,17 @@ def add_import_arguments(parser: ArgumentParser) -> None:
         help="columns to cut out of the sample names; ',group' takes the second part",
     )
     add("--name-separator", metavar="TEXT", help="where names are cut (default: _)")
-    add("--combine", action="append", metavar="FILE", help="another table of the same samples")
+    add(
+        "--combine",
+        action="append",
+        nargs="+",
+        metavar="FILE",
+        help="another assay of the same samples: its table, then its sheets; may be repeated",
+    )
+    add("--match-by", metavar="COLUMN", help="pair the assays' samples by this, not by name")
+    add(
+        "--same-order", action="store_true", help="an assay without an order was run like the first"
+    )
 
 
 def import_choices(namespace: Namespace) -> dict[str, Any]:

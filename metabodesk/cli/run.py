@@ -47,7 +47,7 @@ def main(arguments: list[str]) -> int:
     pipeline = Pipeline()
     result = pipeline.run(project.study, project.recipe)
 
-    writers = _writers(options, project, result, pipeline)
+    writers = _writers(options, replace(project, recipe=result.recipe), result, pipeline)
     paths = [path for written, _ in writers for path in written]
     refuse_inputs(paths, inputs)
     with together():

@@ -10,6 +10,7 @@ from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.planning.raw_signal import Instrument, simulate_signal
 from metabodesk.core.planning.scenario import Scenario
 from metabodesk.core.planning.simulation import simulate
+from metabodesk.core.recipe.assays import one_assay
 from metabodesk.core.recipe.edits import apply_edits
 from metabodesk.core.wording import count, listing
 from metabodesk.io.exporting.mzml import write_raw_files
@@ -46,7 +47,8 @@ def main(arguments: list[str]) -> int:
     if options.like:
         project = project_from(options.like, options)
         inputs += input_paths(project.study)
-        pilot = apply_edits(project.study, project.recipe.edits, project.recipe.exclusions).study
+        study, recipe = one_assay(project.study, project.recipe)
+        pilot = apply_edits(study, recipe.edits, recipe.exclusions).study
     made = simulate(scenario, pilot)
     write_simulation(made, options.out, inputs)
     print(made.summary)

@@ -14,6 +14,7 @@ from metabodesk.cli.settings import (
 )
 from metabodesk.core.planning.example import example_study
 from metabodesk.core.planning.trial import Trial, try_recipes
+from metabodesk.core.recipe.assays import one_assay
 from metabodesk.io.exporting.table_writer import write_table
 from metabodesk.io.output import input_paths, refuse_inputs
 from metabodesk.io.project.project_file import Project
@@ -48,7 +49,9 @@ def main(arguments: list[str]) -> int:
     else:
         pilot = Project(example_study(), recipe_named(options.recipe or "standard"))
     refuse_inputs(paths, [*options.files, *input_paths(pilot.study)])
-    tried = try_recipes(pilot.study, pilot.recipe, settings_from(options, Trial), others)
+    tried = try_recipes(
+        *one_assay(pilot.study, pilot.recipe), settings_from(options, Trial), others
+    )
     shown = tried.table[list(_COLUMNS)].rename_axis(None)
     headers, formats = zip(*_COLUMNS.values(), strict=True)
     print(

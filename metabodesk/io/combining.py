@@ -1,109 +1,164 @@
-"""Several tables of the same samples, such as positive and negative mode, as one."""
+"""Makes one study of several assays of the same samples, such as positive and negative mode."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
-from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
 
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.core.study.metadata import as_text, feature_table, sample_table
+from metabodesk.core.study.assay import ASSAY, in_assay
+from metabodesk.core.study.joining import differing, join_assays, own_columns, with_sample_ids
+from metabodesk.core.study.metadata import as_text
 from metabodesk.core.study.study import Study
-from metabodesk.core.wording import count, listing, numbered
-from metabodesk.io.name_matching import match_names
+from metabodesk.core.wording import count, listing, natural_key, numbered, suggestion
+from metabodesk.io.assay_names import common_names
 
-_MODE = re.compile(r"(?i)[ _.-]?(?:pos(?:itive)?|neg(?:ative)?|hilic|rp|c18|esi[+-]?)(?![a-z])")
+_DESIGN_COLUMNS = ("group", "subject", "time")
 
 
-def combine(studies: Sequence[Study], names: Sequence[str], keep_ids: bool = False) -> Study:
-    """The first study's samples that all have. Each feature id starts with its table's tag,
-    unless `keep_ids` keeps the first study's, which a recipe may name."""
-    first, tags = studies[0], _tags(names)
-    ids = first.samples.index.tolist()
-    partners = [partners_of(ids, study.samples.index.tolist()) for study in studies]
-    shared = [name for name in ids if all(name in found for found in partners)]
-    if not shared:
-        other = min(range(1, len(studies)), key=lambda place: len(partners[place]))
-        raise MetaboDeskError(
-            f"{names[0]} and {names[other]} cannot be combined, since they share no sample: one "
-            f"has {listing(ids, 3)}, the other {listing(studies[other].samples.index, 3)}. "
-            "Give the samples the same names in both."
-        )
-    if len({study.scale for study in studies}) > 1:
+def combine(*, match_by: str | None = None, same_order: bool = False, **assays: Study) -> Study:
+    """Return one Study of several assays. Each is processed by itself, and analyses see them all.
+
+    assays: The studies, each under a short name, with which its feature ids will start: `pos:M1`.
+    match_by: A sample column that tells which injections are one sample; by default, their names.
+    same_order: An assay without an order or batches takes those of the first.
+
+    >>> both = md.combine(pos=md.read("table.csv", "samples.csv"), neg=md.read("table.csv"))
+    >>> list(both.assays), both.values.shape
+    (['pos', 'neg'], (52, 48))
+    """
+    if len(assays) < 2 or not all(isinstance(study, Study) for study in assays.values()):
+        raise MetaboDeskError("Give two or more studies by name, as in combine(pos=…, neg=…).")
+    return combined(assays, match_by, assays if same_order else ())
+
+
+def combined(
+    assays: Mapping[str, Study], match_by: str | None = None, in_same_order: Collection[str] = ()
+) -> Study:
+    (first, study), *others = assays.items()
+    keys = {name: sample_keys(name, study, match_by) for name, study in assays.items()}
+    keys[first] = common_names(keys[first], keys[others[0][0]])[0]
+    parts = {first: with_sample_ids(as_assay(first, study), keys[first])}
+    for name, study in others:
+        parts[name] = with_sample_ids(as_assay(name, study), ids_among(parts, keys[name]))
+        if name in in_same_order:
+            parts[name] = _in_order_of(parts[first], first, parts[name])
+    return checked_join(parts)
+
+
+def checked_join(parts: Mapping[str, Study]) -> Study:
+    """Of assays that have their ids. Raises where they cannot be of the same samples."""
+    if len({part.scale for part in parts.values()}) > 1:
         raise MetaboDeskError("Tables can be combined only if all or none hold logarithms.")
-    notices = [f"Combined {listing(names)}; the feature column 'table' tells them apart."]
-    notices += dict.fromkeys(notice for study in studies for notice in study.notices)
-    samples = first.samples.loc[shared]
-    values, origins, features, kept = [], [], [], []
-    for study, name, tag, found in zip(studies, names, tags, partners, strict=True):
-        rows = study.samples.index.get_indexer(pd.Index([found[sample] for sample in shared]))
-        if len(alone := study.samples.index.delete(rows)):
-            notices.append(
-                f"Left out {count(len(alone), 'injection')} of {name} that another table lacks: "
-                f"{listing(alone)}."
-            )
-        theirs = study.samples.iloc[rows].set_axis(samples.index)
-        for column in ("order", "batch"):
-            is_in_both = column in samples and column in theirs
-            if is_in_both and not theirs[column].equals(samples[column]):
-                notices.append(
-                    f"The {column} of {name} differs from that of {names[0]}, which is used. "
-                    "To correct drift by each table's own, process them apart."
-                )
-        samples = samples.join(theirs[theirs.columns.difference(samples.columns, sort=False)])
-        kept.append(rows)
-        values.append(study.values[rows])
-        origins.append(study.origin[rows])
-        prefix = "" if keep_ids and study is first else f"{tag}_"
-        tables = study.features.get("table", tag) if keep_ids else tag
-        features.append(study.features.assign(table=tables).add_prefix(prefix, axis=0))
-        if "standard" in study.features:  # it holds ids
-            standards = features[-1]["standard"].map(as_text)
-            features[-1]["standard"] = (prefix + standards).where(standards != "")
-    described = pd.concat(features)
-    feature_ids = numbered(described.index.tolist())
-    measures = {
-        name: pd.DataFrame(
-            np.hstack([s.measure(name).to_numpy()[r] for s, r in zip(studies, kept, strict=True)]),
-            samples.index,
-            feature_ids,
+    study = join_assays(parts)
+    _check_samples(parts, study)
+    notices = [
+        notice if all(notice in other.notices for other in parts.values()) else f"{name}: {notice}"
+        for name, part in parts.items()
+        for notice in part.notices
+    ]
+    return replace(study, notices=(*assay_notices(study), *dict.fromkeys(notices)))
+
+
+def as_assay(name: str, study: Study) -> Study:
+    """With the assay's name before each feature id."""
+    if study.assays:
+        raise MetaboDeskError(f"'{name}' has several assays already. Combine them all at once.")
+    if not name.strip() or ":" in name:
+        raise MetaboDeskError(f"An assay cannot be named '{name}'. Use a word such as neg.")
+    features = study.features.rename(columns={ASSAY: f"{ASSAY} (as given)"})
+    return with_feature_ids(replace(study, features=features), lambda own: f"{name}:{own}")
+
+
+def with_feature_ids(study: Study, renamed: Callable[[str], str]) -> Study:
+    features = study.features.rename(index=renamed)
+    if "standard" in features:  # it holds ids
+        is_id = (standards := features["standard"].map(as_text)).isin(study.features.index)
+        features["standard"] = features["standard"].mask(is_id, standards.map(renamed))
+    measures = {key: study.measure(key).rename(columns=renamed) for key in study.measures}
+    return replace(study, features=features, measures=measures)
+
+
+def ids_among(parts: Mapping[str, Study], names: list[str]) -> list[str]:
+    """The id of the same sample in these assays, or else a new one."""
+    known = list(dict.fromkeys(name for part in parts.values() for name in part.samples.index))
+    theirs, ours = common_names(known, names)
+    ids = dict(zip(theirs, known, strict=True))
+    fresh = iter(numbered([*known, *(name for name in ours if name not in ids)])[len(known) :])
+    return [ids.get(name) or next(fresh) for name in ours]
+
+
+def sample_keys(name: str, study: Study, column: str | None) -> list[str]:
+    """What each injection is matched by. QCs and blanks that the column does not tell apart go by
+    their names."""
+    if column is None:
+        return study.samples.index.tolist()
+    headers = {str(header).casefold(): str(header) for header in study.samples}
+    if column.casefold() not in headers:
+        raise MetaboDeskError(
+            f"{name} has no sample column '{column}' to match by. "
+            + suggestion(column, study.samples.columns)
         )
-        for name in dict.fromkeys(name for study in studies for name in study.measures)
-    }
-    return replace(
-        first,
-        values=np.hstack(values),
-        origin=np.hstack(origins),
-        samples=sample_table(samples),
-        features=feature_table(described.set_axis(feature_ids)),
-        measures=measures,
-        excluded=np.zeros(len(shared), bool),
-        notices=tuple(notices),
-        sources=tuple(dict.fromkeys(source for study in studies for source in study.sources)),
-    )
+    keys = pd.Series(study.labels(headers[column.casefold()]))
+    repeats = keys.duplicated(keep=False) & (keys != "")
+    if len(twice := keys[repeats & (study.types == "sample")]):
+        raise MetaboDeskError(
+            f"In {name}, several study samples have the {column} {listing(twice.unique(), 3)}. "
+            "Match by a column in which each has a value of its own."
+        )
+    return numbered(keys.where(~repeats & (keys != ""), study.samples.index.to_numpy()).tolist())
 
 
-def without_mode(name: str) -> str:
-    return _MODE.sub("", name).strip(" _.-")
+def assay_notices(study: Study) -> Iterator[str]:
+    """What did not match, and what keeps an assay from being corrected."""
+    for name in study.assays:
+        if absent := sorted(study.samples.index[~study.rows_of(name)], key=natural_key):
+            yield (
+                f"{name} has no injection of {count(len(absent), 'sample')}: {listing(absent, 8)}. "
+                "They are kept, without its features."
+            )
+    if (unordered := without_order(study)) and len(unordered) < len(study.assays):
+        yield (
+            f"No injection order for {listing(unordered)}, so drift cannot be corrected there. "
+            "Add a sheet for it, or say that the order was the same (import option --same-order)."
+        )
 
 
-def partners_of(ours: list[str], theirs: list[str]) -> dict[str, str]:
-    """By name; then by name without its mode, since `QC1_pos` and `QC1_neg` are one sample."""
-    pairs = match_names(ours, theirs)
-    left = _by_bare_name([name for name in ours if name not in pairs])
-    right = _by_bare_name(list(set(theirs) - set(pairs.values())))
-    return pairs | {left[a]: right[b] for a, b in match_names(list(left), list(right)).items()}
+def without_order(study: Study) -> list[str]:
+    return [name for name, assay in study.assays.items() if "order" not in assay.injections]
 
 
-def _by_bare_name(names: list[str]) -> dict[str, str]:
-    bare = pd.Series(names, [without_mode(name) for name in names], dtype=object)
-    return {str(k): name for k, name in bare[~bare.index.duplicated(keep=False)].items()}
+def _in_order_of(first: Study, name: str, study: Study) -> Study:
+    if "order" in study.samples:
+        return study
+    lent = first.samples.filter(["order", "batch"]).drop(columns=study.samples, errors="ignore")
+    if not len(lent.columns):
+        return study
+    notice = f"Taken to have the same {listing(lent.columns)} as {name}."
+    return replace(study, samples=study.samples.join(lent), notices=(*study.notices, notice))
 
 
-def _tags(names: Sequence[str]) -> list[str]:
-    """The words in which the files' names differ: `pos` and `neg`."""
-    words = [re.split(r"[\W_]+", PurePath(name.removesuffix(".gz")).stem) for name in names]
-    common = set(words[0]).intersection(*words[1:])
-    return numbered(["_".join(w for w in own if w not in common) or "table" for own in words])
+def _check_samples(parts: Mapping[str, Study], study: Study) -> None:
+    """QCs are named alike in any two studies, so it is the study samples that must match."""
+    (first, reference), *others = parts.items()
+    wanted = study.study_rows if study.study_rows.any() else ~study.excluded
+    for name, part in others:
+        elsewhere = np.any([study.rows_of(other) for other in parts if other != name], axis=0)
+        if not (wanted & study.rows_of(name) & elsewhere).any():
+            ours, theirs = (listing(s.samples.index[s.study_rows], 3) for s in (reference, part))
+            raise MetaboDeskError(
+                f"{first} and {name} cannot be combined, since they share no sample: one has "
+                f"{ours}, the other {theirs}. Give the samples the same names in both, or choose "
+                "a column to match them by (import option --match-by)."
+            )
+    for column in _DESIGN_COLUMNS:
+        if column in own_columns(study):
+            cells = study.samples.filter([in_assay(column, name) for name in parts])
+            wrong = cells[differing([own for _, own in cells.items()])]
+            said = listing(f"'{as_text(cell)}'" for cell in wrong.iloc[0].dropna())
+            raise MetaboDeskError(
+                f"The assays disagree on the {column} of {count(len(wrong), 'sample')}: "
+                f"{wrong.index[0]} has {said}. Correct the sheets, or choose another column to "
+                "match the samples by (import option --match-by)."
+            )

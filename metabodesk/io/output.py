@@ -15,7 +15,8 @@ from typing import BinaryIO, NamedTuple
 from uuid import uuid4
 
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.core.study.study import Source, Study
+from metabodesk.core.study.assay import Source
+from metabodesk.core.study.study import Study
 
 FilePath = str | PathLike[str]
 _ABANDONED_AFTER = 3600  # seconds

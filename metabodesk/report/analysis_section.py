@@ -16,6 +16,7 @@ from metabodesk.core.analyses.univariate.findings import Comparison
 from metabodesk.core.recipe.analysis import Analysed, Analysis
 from metabodesk.core.recipe.method import Findings
 from metabodesk.core.recipe.processed import Status
+from metabodesk.core.study.assay import in_assay
 from metabodesk.core.study.study import Study
 from metabodesk.report.document import (
     Block,
@@ -79,9 +80,12 @@ def warnings_of(findings: Findings, prefix: str = "") -> tuple[Note, ...]:
     return tuple(Note(prefix + text, "warn") for text in findings.warnings.values())
 
 
-def analysis_part(done: Analysed, scene: Scene, views: list[View]) -> Iterator[Draft]:
+def analysis_part(
+    done: Analysed, scene: Scene, views: list[View], assay: str = ""
+) -> Iterator[Draft]:
     result = done.result
-    yield Heading(analysis_title(done.analysis), 3)
+    title = analysis_title(done.analysis)
+    yield Heading(in_assay(title, assay) if assay else title, 3)
     if done.status is not Status.DONE:
         yield Paragraph(f"Not done. {why_not(result.outcome)}")
         return

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from metabodesk import __version__
@@ -9,7 +10,7 @@ from metabodesk.charts.look import Look
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import View, Workspace, views
 from metabodesk.core.analyses.quality.precision import FeatureQuality
-from metabodesk.core.analyses.quality.verdict import Quality
+from metabodesk.core.analyses.quality.verdict import RunVerdict
 from metabodesk.core.analyses.univariate.exclusion_effect import ExclusionEffect
 from metabodesk.core.analyses.univariate.findings import Comparison
 from metabodesk.core.engine.pipeline import Pipeline
@@ -19,7 +20,9 @@ from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.raw.linked import raw_paths
 from metabodesk.core.recipe.analysis import Analysed, Analysis
 from metabodesk.core.recipe.processed import Processed, Status
+from metabodesk.core.study.assay import in_assay
 from metabodesk.core.study.study import Study
+from metabodesk.core.wording import listing
 from metabodesk.io.output import FilePath, input_paths, source_name, write_text
 from metabodesk.io.project.log import LogEntry, now
 from metabodesk.io.raw.linking import open_files
@@ -32,7 +35,7 @@ from metabodesk.report.html import report_html
 from metabodesk.report.methods_text import methods_text
 from metabodesk.report.processing import design_blocks, step_blocks
 from metabodesk.report.provenance import provenance_section
-from metabodesk.report.summary import summary_section
+from metabodesk.report.summary import RunChecks, summary_section
 
 
 def write_report(
@@ -61,38 +64,26 @@ def build_report(
     progress: Progress = UNWATCHED,
 ) -> Report:
     """Give it the `pipeline` that made the result, so that nothing is computed twice."""
-    processed = result.processed
-    scene = Scene(
-        processed, look or Look.of(processed.raw), feature=processed.study.features.index[0]
-    )
-    scene = replace(scene, raw_files=open_files(raw_paths(processed.raw).values(), progress))
-    author = _Author(result, scene, pipeline or Pipeline(), progress)
-    checks = author.quality_analyses()
-    verdict = next((done for done in checks if isinstance(done.analysis, Quality)), None)
-    quality = next(filter(None, (done.result.diagnostic(FeatureQuality) for done in checks)), None)
-    details = list(author.quality_views(checks))
-    # The verdict stands near the front, and the figures behind it follow the results.
-    remarks = [details.pop(0)] if details and isinstance(details[0], Remarks) else []
-    asked = [
-        done for done in result.analyses if done.status is not Status.OFF and done not in checks
-    ]
+    processed, pipeline = result.processed, pipeline or Pipeline()
+    look = look or Look.of(processed.raw)
+    author = _Author(result, look, pipeline, progress)
+    runs = [
+        _Author(result.of_assay(name), look, pipeline, progress, name) for name in processed.assays
+    ] or [author]
+    judged = [done.analysis for run in runs for done in run.checks]
+    ran = [done for done in result.analyses if done.status is not Status.OFF]
+    asked = [done for done in ran if done.analysis not in judged]
     methods = methods_text(result)
     drafts: list[Draft] = [
-        *summary_section(processed, asked, quality, verdict),
-        Heading("Design and quality"),
-        *design_blocks(processed),
-        *remarks,
-        Heading("Processing"),
-        *step_blocks(processed),
-        *before_and_after(scene, quality),
-        *exclusions_section(result, asked, author.pipeline, progress),
+        *summary_section(processed, asked, {run.assay: run.judgement for run in runs}),
+        *(draft for run in runs for draft in run.processing()),
+        *exclusions_section(result, asked, pipeline, progress),
         *author.exclusion_views(),
         *_section("Results", list(author.results(asked))),
         Heading("Methods"),
         Paragraph(methods.paragraph),
         *(Paragraph(reference, "reference") for reference in methods.references),
-        *_section("Quality in detail", details),
-        *_section("Steps in detail", list(author.step_views())),
+        *(draft for run in runs for draft in run.in_detail()),
         *provenance_section(result, log),
     ]
     blocks = tuple(laid_out(drafts, progress.doing("Drawing the report")))
@@ -103,7 +94,9 @@ def build_report(
 def study_name(study: Study) -> str:
     if not study.sources:
         return "Study"
-    return Path(source_name(study.sources[0]).removesuffix(".gz")).stem
+    tables = [each.sources[0] for each in study.assays.values() if each.sources]
+    names = (source_name(table).removesuffix(".gz") for table in tables or study.sources[:1])
+    return listing(dict.fromkeys(Path(name).stem for name in names))
 
 
 def _section(title: str, drafts: list[Draft]) -> list[Draft]:
@@ -132,11 +125,51 @@ class _Author:
     """Finds each report view a place: with the quality, with its step, or with its analysis."""
 
     result: Result
-    scene: Scene
+    look: Look
     pipeline: Pipeline
     progress: Progress
+    assay: str = ""  # the one that the result is of
 
-    def quality_analyses(self) -> list[Analysed]:
+    @cached_property
+    def scene(self) -> Scene:
+        processed = self.result.processed
+        scene = Scene(processed, self.look, feature=processed.study.features.index[0])
+        paths = [] if processed.assays else raw_paths(processed.raw).values()
+        return replace(scene, raw_files=open_files(paths, self.progress))
+
+    @cached_property
+    def judgement(self) -> RunChecks:
+        found = [done.result for done in self.checks]
+        return RunChecks(
+            next(filter(None, (each.diagnostic(FeatureQuality) for each in found)), None),
+            next(filter(None, (each.diagnostic(RunVerdict) for each in found)), None),
+        )
+
+    def processing(self) -> Iterator[Draft]:
+        """The verdict stands near the front, and the figures behind it follow the results."""
+        yield Heading(self._titled("Design and quality"))
+        yield from design_blocks(self.result.processed)
+        yield from self._quality[0]
+        yield Heading(self._titled("Processing"))
+        yield from step_blocks(self.result.processed)
+        yield from before_and_after(self.scene, self.judgement.features)
+
+    def in_detail(self) -> Iterator[Draft]:
+        yield from _section(self._titled("Quality in detail"), self._quality[1])
+        yield from _section(self._titled("Steps in detail"), list(self.step_views()))
+
+    def _titled(self, title: str) -> str:
+        return in_assay(title, self.assay) if self.assay else title
+
+    @cached_property
+    def _quality(self) -> tuple[list[Draft], list[Draft]]:
+        """The verdict's remarks, and the rest."""
+        drafts = list(self.quality_views(self.checks))
+        first = int(bool(drafts) and isinstance(drafts[0], Remarks))
+        return drafts[:first], drafts[first:]
+
+    @cached_property
+    def checks(self) -> list[Analysed]:
         found = []
         for kind in _quality_kinds():
             if own := [done for done in self.result.analyses if type(done.analysis) is kind]:
@@ -178,4 +211,8 @@ class _Author:
     def results(self, asked: list[Analysed]) -> Iterator[Draft]:
         for done in asked:
             self.progress.doing("Writing the report")()
-            yield from analysis_part(done, self.scene, _views_of(done.analysis))
+            if not done.assays:
+                yield from analysis_part(done, self.scene, _views_of(done.analysis))
+            for name, own in done.assays.items():
+                scene = replace(self.scene, processed=self.result.processed.assays[name])
+                yield from analysis_part(own, scene, _views_of(done.analysis), name)

@@ -24,9 +24,14 @@ def exclusions_section(
 ) -> Iterator[Block]:
     recipe, processed = result.recipe, result.processed
     yield Heading("Exclusions and edits")
-    automatic = [row for stage in processed.done for row in _set_aside_rows(stage)]
+    parts = processed.each.items()
+    automatic = [row for name, part in parts for s in part.done for row in _set_aside_rows(s, name)]
     manual = [
-        (*_described(processed.raw, e), "Analyst", e.reason or "no reason given")
+        (
+            *_described(processed.each.get(e.assay, processed).raw, e),
+            "Analyst",
+            e.reason or "no reason given",
+        )
         for e in recipe.exclusions
     ]
     if manual or automatic:
@@ -37,7 +42,7 @@ def exclusions_section(
     if recipe.exclusions or processed.failed_injections:
         yield from _effects(result, asked, pipeline, progress)
     if recipe.keeps:
-        names = listing((keep.sample or keep.feature for keep in recipe.keeps), 1000)
+        names = listing((keep.named for keep in recipe.keeps), 1000)
         yield Paragraph(f"Kept by hand, whatever the filters said: {names}.")
     if recipe.repairs:
         yield Heading("Values from the raw files", 3)
@@ -49,14 +54,15 @@ def exclusions_section(
         yield text_table(("Column", "Was", "Is", "For"), edits, widths=(15, 15, 15, 55))
 
 
-def _set_aside_rows(stage: Stage) -> list[tuple[str, ...]]:
+def _set_aside_rows(stage: Stage, assay: str) -> list[tuple[str, ...]]:
     """Averaging replicates or taking a subset can set hundreds aside."""
     removed = stage.result.removed_samples
     if len(removed) > _MOST_LISTED:
         reason = f"For the first: {next(iter(removed.values()))}"
-        return [(count(len(removed), "injection"), listing(removed), stage.title, reason)]
+        what = count(len(removed), "injection") + f" of {assay}" * bool(assay)
+        return [(what, listing(removed), stage.title, reason)]
     return [
-        (*_described(stage.study, Target(sample=name)), stage.title, reason)
+        (*_described(stage.study, Target(sample=name, assay=assay)), stage.title, reason)
         for name, reason in removed.items()
     ]
 
@@ -66,9 +72,9 @@ def _described(study: Study, target: Target) -> tuple[str, str]:
         return target.feature, target.noun
     if target.feature:
         return f"{target.feature} in {target.sample}", target.noun
-    known = {name: as_text(column[target.sample]) for name, column in study.samples.items()}
+    known = {name: as_text(column.get(target.sample)) for name, column in study.samples.items()}
     facts = [f"{name} {known[name]}" for name in ("group", "batch", "order") if known.get(name)]
-    return target.sample, ", ".join([TYPE_NOUNS[known["type"]], *facts])
+    return target.named, ", ".join([TYPE_NOUNS.get(known["type"], "not in this assay"), *facts])
 
 
 def _repairs(processed: Processed) -> list[tuple[str, str, str]]:
@@ -92,9 +98,9 @@ def _edits(processed: Processed) -> list[tuple[str, str, str, str]]:
     """Like edits share a row, and a column that was filled in as a whole takes one."""
     alike: dict[str, dict[tuple[str, str], list[str]]] = {}
     for edit in processed.recipe.edits:
-        table = processed.source.samples if edit.sample else processed.source.features
-        name = edit.sample or edit.feature
-        was = as_text(table.at[name, edit.column]) if edit.column in table else ""
+        source = processed.each.get(edit.assay, processed).source
+        table, name = source.samples if edit.sample else source.features, edit.named
+        was = as_text(table[edit.column].get(edit.sample or name)) if edit.column in table else ""
         if was != edit.value:
             alike.setdefault(edit.column, {}).setdefault((was, edit.value), []).append(name)
     rows = []
@@ -135,7 +141,7 @@ def _alternatives(processed: Processed) -> dict[str, Sequence[Target]]:
     """What to put back: each item or each reason's items, as far as the study's size allows;
     then all the analyst's exclusions, as in `exclusion_effect`; then the failed injections."""
     by_hand = processed.recipe.exclusions
-    failed = [Target(sample=name) for name in processed.failed_injections]
+    failed = processed.failed
     singly = {_described(processed.raw, item)[0]: [item] for item in (*by_hand, *failed)}
     by_reason: dict[str, list[Target]] = {}
     for item in by_hand:

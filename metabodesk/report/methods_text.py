@@ -31,7 +31,9 @@ def methods_text(result: Result) -> MethodsText:
     injections, features = processed.source.values.shape
     sentences = [
         f"The table of {count(features, 'feature')} in {count(injections, 'injection')} was "
-        f"processed with MetaboDesk {__version__}.",
+        f"processed with MetaboDesk {__version__}."
+        if not processed.assays
+        else _of_assays(processed),
         *_by_hand(processed),
         *(told(stage.step, stage.result) for stage in processed.done if stage.step),
     ]
@@ -45,6 +47,17 @@ def methods_text(result: Result) -> MethodsText:
     sentences += dict.fromkeys(analyses)
     numbered = (f"[{n}] {text.removesuffix('.')}." for n, text in enumerate(references, 1))
     return MethodsText(" ".join(sentences), tuple(numbered))
+
+
+def _of_assays(processed: Processed) -> str:
+    sizes = (
+        "{} ({:,} injections, {:,} features)".format(name, *part.source.values.shape)
+        for name, part in processed.assays.items()
+    )
+    return (
+        f"The assays {listing(sizes)} were processed with MetaboDesk {__version__}, each by itself "
+        "and in its own injection order, and then joined by sample."
+    )
 
 
 def _by_hand(processed: Processed) -> list[str]:
@@ -70,6 +83,6 @@ def _by_hand(processed: Processed) -> list[str]:
             "and scaled to the table's values of the same feature."
         )
     if recipe.keeps:
-        names = listing(keep.sample or keep.feature for keep in recipe.keeps)
+        names = listing(keep.named for keep in recipe.keeps)
         sentences.append(f"The filters were not applied to {names}.")
     return sentences

@@ -1,6 +1,8 @@
 """The report's first page, in plain sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from metabodesk.core.analyses.univariate.findings import Comparison
 from metabodesk.core.numerics.multivariate.principal_components import PcaModel
 from metabodesk.core.recipe.analysis import Analysed
 from metabodesk.core.recipe.processed import Processed, Status
+from metabodesk.core.study.joining import lacking_samples
 from metabodesk.core.study.metadata import TYPE_NOUNS
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
@@ -27,24 +30,34 @@ from metabodesk.report.document import (
 )
 
 
+class RunChecks(NamedTuple):
+    """What the quality analyses found in one assay."""
+
+    features: FeatureQuality | None
+    verdict: RunVerdict | None
+
+
 def summary_section(
-    processed: Processed,
-    asked: list[Analysed],
-    quality: FeatureQuality | None,
-    verdict: Analysed | None,
+    processed: Processed, asked: list[Analysed], checks: Mapping[str, RunChecks]
 ) -> Iterator[Block]:
-    rsd = _qc_rsd(quality)
+    rsds = {name: _qc_rsd(found.features) for name, found in checks.items()}
+    lead = {name: f"{name}: " * bool(name) for name in checks}
     yield Heading("Summary")
-    yield Headlines(tuple(_headlines(processed, rsd, asked)))
-    yield Paragraph(_design(processed))
-    yield Paragraph(" ".join(_processing(processed, rsd)))
+    yield Headlines(tuple(_headlines(processed, rsds, asked)))
+    if processed.assays:
+        yield Paragraph(_assays(processed))
+    for name, part in processed.each.items():
+        yield Paragraph(lead[name] + _design(part, "assay" if name else "study"))
+        yield Paragraph(lead[name] + " ".join(_processing(part, rsds[name])))
     yield from (Paragraph(_finding(done, processed.study)) for done in asked)
-    judged = verdict.result.diagnostic(RunVerdict) if verdict else None
-    doubts = [f for f in judged.findings if f.level in ("bad", "warn")] if judged else []
-    sentences = []
-    if judged:
-        outcome = judged.headline if doubts else "no problems"
-        sentences.append(f"The quality checks found {outcome}.")
+
+    doubts, sentences = [], []
+    for name, (_, judged) in checks.items():
+        if judged:
+            own = [f for f in judged.findings if f.level in ("bad", "warn")]
+            doubts += [replace(f, sentence=lead[name] + f.sentence) for f in own]
+            checked = f"The quality checks of {name}" if name else "The quality checks"
+            sentences.append(f"{checked} found {judged.headline if own else 'no problems'}.")
     findings = [*(stage.result for stage in processed.done), *(done.result for done in asked)]
     if cautions := sum(len(found.warnings) for found in findings):
         sentences.append(f"Processing and analysis raised {count(cautions, 'caution')}.")
@@ -64,26 +77,38 @@ def _qc_rsd(quality: FeatureQuality | None) -> tuple[float, ...]:
 
 
 def _headlines(
-    processed: Processed, rsd: tuple[float, ...], asked: list[Analysed]
+    processed: Processed, rsds: Mapping[str, tuple[float, ...]], asked: list[Analysed]
 ) -> Iterator[tuple[str, str]]:
     study = processed.study
     noun = "study samples" if study.rows("sample").any() else "references"
     yield f"{study.study_rows.sum():,}", f"{noun} analysed"
     kept, total = len(study.features), len(processed.source.features)
     yield f"{kept:,}", "features" + f", from {total:,}" * (kept != total)
-    if rsd:
-        yield f"{rsd[-1]:.1f}%", "median QC RSD" + f", from {rsd[0]:.1f}%" * (len(rsd) > 1)
+    for name, rsd in rsds.items():
+        if rsd:
+            before = f", from {rsd[0]:.1f}%" * (len(rsd) > 1)
+            yield f"{rsd[-1]:.1f}%", "median QC RSD" + f" in {name}" * bool(name) + before
     for found in [found for done in asked if (found := done.result.diagnostic(Comparison))][:1]:
         yield f"{found.main.hits.sum():,}", shortened(f"hits, {found.main.name}", 48)
 
 
-def _design(processed: Processed) -> str:
+def _assays(processed: Processed) -> str:
+    text = (
+        f"The samples were measured in the assays {listing(processed.assays)}. Each was processed "
+        "by itself, and the results are of all together."
+    )
+    if lacking := lacking_samples(processed.study)[1]:
+        text += f" Some samples have only part of the features: {lacking}."
+    return text
+
+
+def _design(processed: Processed, whole: str) -> str:
     raw = processed.raw
     kinds = [
         count(n, noun) for kind, noun in TYPE_NOUNS.items() if (n := (raw.types == kind).sum())
     ]
     batches = len(set(raw.labels("batch")) - {""})
-    text = f"The study has {count(len(raw.samples), 'injection')}"
+    text = f"The {whole} has {count(len(raw.samples), 'injection')}"
     text += f" in {batches} batches" if batches > 1 else ""
     text += f": {listing(kinds, len(kinds))}."
     rows = raw.types == ("sample" if (raw.types == "sample").any() else "reference")
@@ -147,4 +172,4 @@ def _finding(done: Analysed, study: Study) -> str:
         sides = f"{higher:,} higher and {lower:,} lower in {names[0]} than in {names[1]}"
         text = f"{text[:-1]}: {sides}."
     leading = main.table.index[main.strongest()[: min(len(effects), 3)]]
-    return text + f" The evidence is strongest for {listing(study.features['label'][leading])}."
+    return text + f" The evidence is strongest for {listing(study.feature_names(leading))}."

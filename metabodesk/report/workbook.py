@@ -14,6 +14,7 @@ from metabodesk.core.recipe.analysis import Analysed
 from metabodesk.core.recipe.processed import Status
 from metabodesk.core.study.amounts import NOMINAL
 from metabodesk.core.study.censoring import OUTSIDE
+from metabodesk.core.study.joining import lacking_samples
 from metabodesk.core.study.qc_metrics import described_samples, feature_metrics, robust_d_ratio
 from metabodesk.core.study.study import Origin
 from metabodesk.core.study.units import UNIT, units_of
@@ -26,7 +27,14 @@ from metabodesk.report.methods_text import methods_text
 from metabodesk.report.panel import PANEL_TABLES, headed, panel_tables
 from metabodesk.report.sets import set_sheets
 
-_TITLES = {"label": "Label", UNIT: "Unit", "mz": "m/z", "rt": "RT (min)", "class": "Class"}
+_TITLES = {
+    "label": "Label",
+    "assay": "Assay",
+    UNIT: "Unit",
+    "mz": "m/z",
+    "rt": "RT (min)",
+    "class": "Class",
+}
 _OF_CURVES = {"curve": "Curve", "lod": "LOD", "lloq": "LLOQ", "uloq": "ULOQ"}
 _MARKS = {
     Origin.IMPUTED: "marked",
@@ -146,6 +154,13 @@ def _read_me(
                     "estimate, or empty if there is none. Tests treat these values as censored."
                 ),
             )
+    if study.assays:
+        lacking = lacking_samples(study)[1]
+        yield (
+            "Assays",
+            f"{listing(study.assays)} were processed one by one. A sample's cells are empty in an "
+            f"assay that has no usable injection of it{': ' * bool(lacking)}{lacking}.",
+        )
     yield from (figure for figure in _FIGURES.values() if figure[0] in columns)
     for done in _with_statistics(result):
         told = [sentence(done.headline), done.result.sentence or done.analysis.sentence()]

@@ -169,16 +169,16 @@ def test_another_table_joins_the_open_study_and_its_recipe(window, table, tmp_pa
     settle(window)
     accept(window, open_dialog(window))
     losses = open_dialog(window).findChild(QPlainTextEdit).toPlainText()
-    assert "Left out 2 injections" in losses and "Dropped: 2 edits for QC_1 and Blank1" in losses
+    assert "neg has no injection of 2 samples: Blank1 and QC_1" in losses
     assert window.document.study is before
     study = accept(window, open_dialog(window))
     assert study.to_frame().loc["2_ko"].to_dict() == {
-        "Urea": 2,
-        "Ala": 20,
-        "Gly": 9,
-        "neg_Urea": 200,
+        "table:Urea": 2,
+        "table:Ala": 20,
+        "table:Gly": 9,
+        "neg:Urea": 200,
     }
-    assert column(study, "order") == list("1234")
+    assert column(study, "order (table)") == list("123456") and "order" not in study.samples
     window.run("undo")
     assert (window.document.study, window.document.recipe) == (before, recipe)
     assert session(window).log[-1].text == "Undo: Combine the tables."

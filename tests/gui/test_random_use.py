@@ -37,8 +37,8 @@ from metabodesk.core.recipe.edits import Edit
 from metabodesk.gui.commands.updating import review_update
 from metabodesk.gui.grid.grid import GridTab
 from metabodesk.io.project.project_file import load_project
-from metabodesk.io.project.update.add_features import add_features
 from metabodesk.io.project.update.append import append_batch
+from metabodesk.io.project.update.assays import add_assay
 from metabodesk.io.project.update.replace import replace_table
 from tests.gui.driver import click, drag, marks, save_as, settle, show
 from tests.gui.gestures import (
@@ -136,7 +136,7 @@ class User:
             save_as(self.window, self.folder / "study.mdesk")
 
     def do_change_the_data(self):
-        merge = self.rng.choice([add_features, replace_table, append_batch])
+        merge = self.rng.choice([add_assay, replace_table, append_batch])
         review_update(self.window, "Update", merge, plain_study(self.rng.randrange(9)))
         settle(self.window)
 
@@ -268,7 +268,9 @@ def test_what_is_shown_in_the_end_equals_a_fresh_run(window, outside, tmp_path, 
     pipeline = Pipeline()
     fresh = pipeline.process(saved.study, saved.recipe)
     pd.testing.assert_frame_equal(
-        window.workbench.grid.table.frame(), fresh.study.to_frame(), check_like=True
+        window.workbench.grid.table.frame(),
+        document.in_assay(fresh).study.to_frame(),
+        check_like=True,
     )
     scores = show(window, "pca_scores")
     if isinstance(scores.content, Chart):

@@ -10,7 +10,7 @@ import metabodesk as md
 from metabodesk.core.engine.pipeline import Pipeline
 from metabodesk.core.progress import UNWATCHED
 from metabodesk.core.recipe.edits import Edit, Exclusion
-from metabodesk.core.study.study import Source
+from metabodesk.core.study.assay import Source
 from metabodesk.io.project.log import LogEntry
 from metabodesk.report import figure_choice
 from metabodesk.report.build import build_report

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 from weakref import WeakValueDictionary
 
+from metabodesk.core.engine.assays import handed_back, joined_analysis, joined_stage
 from metabodesk.core.engine.cache import Cache, fingerprint
 from metabodesk.core.engine.memory import park, require_memory
 from metabodesk.core.engine.result import Result
@@ -13,6 +14,7 @@ from metabodesk.core.errors import MetaboDeskError, NotApplicable, NotEnoughMemo
 from metabodesk.core.numerics.parallel.blas import one_blas_thread
 from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.recipe.analysis import Analysed, Analysis, AnalysisContext, AnalysisResult
+from metabodesk.core.recipe.assays import by_hand, check_assays, for_assay, with_shared_ids
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.edits import Keep, Target, apply_edits
 from metabodesk.core.recipe.method import Method
@@ -21,7 +23,9 @@ from metabodesk.core.recipe.processing import Processing
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.recipe.repairs import repaired
 from metabodesk.core.recipe.step import Step, StepResult
+from metabodesk.core.study.joining import lacking_samples, split_assays
 from metabodesk.core.study.study import Study
+from metabodesk.core.wording import count
 
 
 class Pipeline:
@@ -35,20 +39,78 @@ class Pipeline:
     def process(
         self, study: Study, recipe: Processing, progress: Progress = UNWATCHED
     ) -> Processed:
-        by_hand = recipe.edits, recipe.exclusions, recipe.keeps, recipe.repairs
-        key = fingerprint(study.token, recipe.seed, *by_hand)
-        stages = [self._reuse(key, partial(_raw_stage, study, recipe, key))]
+        try:
+            check_assays(recipe, study)
+        except MetaboDeskError as error:
+            return _refused(study, recipe.processing, error)
+        if study.assays:
+            return self._process_assays(study, recipe.processing, progress)
+        stages = [self._raw(study, recipe)]
         for index, step in enumerate(recipe.steps):
             part = progress.part(index, len(recipe.steps))
-            context = Context(**self._surroundings(recipe, step, part))
-            key = fingerprint(stages[-1].key, step)
-            stages.append(self._reuse(key, partial(_stage, step, stages[-1], context, key)))
-            earlier, latest = stages[-2].study, stages[-1].study
-            if not any(
-                earlier.values is used for used in (study.values, latest.values, latest.unscaled)
-            ):
-                park(earlier)
+            stages.append(self._next(study, recipe, step, stages[-1], part))
         return Processed(study, recipe.processing, tuple(stages))
+
+    def _process_assays(self, study: Study, recipe: Processing, progress: Progress) -> Processed:
+        """Each assay's stages are cached by themselves, so an edit to one spares the others."""
+        parts = split_assays(study)
+        recipes = {name: for_assay(recipe, study, name) for name in parts}
+        own = [{name: self._raw(part, recipes[name]) for name, part in parts.items()}]
+        stages = [self._joined(None, own[0])]
+        for index, step in enumerate(recipe.steps):
+            share = progress.part(index, len(recipe.steps))
+            if step.across_assays:
+                across = self._next(study, recipe, step, stages[-1], share)
+                latest = self.cache.get(
+                    fingerprint(across.key, "assays"), partial(handed_back, across, own[-1])
+                )
+                stages.append(self._joined(step, latest, across.result.diagnostics))
+            else:
+                latest = {
+                    name: self._next(
+                        part,
+                        recipes[name],
+                        recipes[name].steps[index],
+                        own[-1][name],
+                        share.part(place, len(parts)),
+                    )
+                    for place, (name, part) in enumerate(parts.items())
+                }
+                stages.append(self._joined(step, latest))
+            own.append(latest)
+        assays = {
+            name: Processed(part, recipes[name], tuple(each[name] for each in own))
+            for name, part in parts.items()
+        }
+        processed = Processed(study, recipe, tuple(stages), assays)
+        _ = processed.raw, processed.study  # joined here, and not on the window's thread
+        return processed
+
+    def _raw(self, study: Study, recipe: Processing) -> Stage:
+        key = fingerprint(study.token, recipe.seed, *by_hand(recipe).values())
+        return self._reuse(key, partial(_raw_stage, study, recipe, key))
+
+    def _next(
+        self,
+        source: Study,
+        recipe: Processing,
+        step: Step[Any],
+        previous: Stage,
+        progress: Progress,
+    ) -> Stage:
+        context = Context(**self._surroundings(recipe, step, progress))
+        key = fingerprint(previous.key, step)
+        stage = self._reuse(key, partial(_stage, step, previous, context, key))
+        in_use = source.values, stage.study.values, stage.study.unscaled
+        if not any(previous.study.values is values for values in in_use):
+            park(previous.study)
+        return stage
+
+    def _joined(
+        self, step: Step[Any] | None, stages: dict[str, Stage], diagnostics: tuple[object, ...] = ()
+    ) -> Stage:
+        key = fingerprint(step, [(name, stage.key) for name, stage in stages.items()])
+        return self._in_use.setdefault(key, joined_stage(step, stages, diagnostics, key))
 
     def rerun(
         self,
@@ -63,12 +125,12 @@ class Pipeline:
         An injection that a step set aside is put back by keeping it. One that the user excluded
         is treated like any other, so a step may yet set it aside.
         """
-        recipe, back = processed.recipe, {(item.sample, item.feature) for item in restoring}
-        kept = (Keep(sample=name) for name in processed.failed_injections if (name, "") in back)
+        recipe, back = processed.recipe, {item.place for item in restoring}
+        kept = (Keep(sample=t.sample, assay=t.assay) for t in processed.failed if t.place in back)
         steps = zip(recipe.steps, processed.stages[1:], strict=True)
         changed = replace(
             recipe,
-            exclusions=tuple(e for e in recipe.exclusions if (e.sample, e.feature) not in back),
+            exclusions=tuple(e for e in recipe.exclusions if e.place not in back),
             keeps=(*recipe.keeps, *kept),
             steps=tuple(replace(s, enabled=False) if at in without else s for s, at in steps),
         )
@@ -77,6 +139,12 @@ class Pipeline:
     def analyse(
         self, processed: Processed, analysis: Analysis, progress: Progress = UNWATCHED
     ) -> Analysed:
+        if analysis.per_assay and (assays := processed.assays):
+            each = {
+                name: self.analyse(part, analysis, progress.part(place, len(assays)))
+                for place, (name, part) in enumerate(assays.items())
+            }
+            return joined_analysis(analysis, each)
         context = AnalysisContext(
             processed=processed,
             pipeline=self,
@@ -89,6 +157,7 @@ class Pipeline:
         self, study: Study, recipe: Recipe, progress: Progress = UNWATCHED, *, strict: bool = True
     ) -> Result:
         """Everything in the recipe. Raises if a step fails or, when `strict`, an analysis."""
+        recipe = with_shared_ids(recipe, study)
         processed = self.process(study, recipe, progress)
         processed.check()
         analyses = []
@@ -144,6 +213,14 @@ def _reason_not_to_run(method: Method, previous: Stage) -> tuple[Status, str] | 
     return None if method.enabled else (Status.OFF, "Switched off")
 
 
+def _refused(study: Study, recipe: Processing, error: MetaboDeskError) -> Processed:
+    """The raw data fails, and every step waits for it."""
+    key = fingerprint(study.token, recipe)
+    stages = [Stage(None, Status.FAILED, StepResult(study=study, outcome=str(error)), key)]
+    stages += [_stage(step, stages[0], Context(), key) for step in recipe.steps]
+    return Processed(study, recipe, tuple(stages))
+
+
 def _raw_stage(study: Study, recipe: Processing, key: str) -> Stage:
     try:
         edited = apply_edits(repaired(study, recipe.repairs), recipe.edits, recipe.exclusions)
@@ -173,10 +250,30 @@ def _analysed(analysis: Analysis, context: AnalysisContext) -> Analysed:
     study = context.processed.study
     require_memory(analysis.memory_needed(study), analysis.title)
     try:
-        analysis.check(study)
         context.progress(0.0)
-        return Analysed(analysis, Status.DONE, analysis.run(study, context))
+        return Analysed(analysis, Status.DONE, _run(analysis, study, context))
     except MetaboDeskError as error:
         status, why = _refusal(analysis, error)
         need = error.need if isinstance(error, NotApplicable) else None
         return Analysed(analysis, status, AnalysisResult(outcome=why), need)
+
+
+def _run(analysis: Analysis, study: Study, context: AnalysisContext) -> AnalysisResult:
+    """One that needs whole samples gets only those, and says so."""
+    lacking, told = lacking_samples(study)
+    whole = study.excluding(lacking) if analysis.whole_samples and lacking.any() else study
+    note = ""
+    if told and analysis.whole_samples:
+        note = (
+            f"Only the {whole.study_rows.sum():,} of {count(study.study_rows.sum(), 'sample')} "
+            f"that every assay has could be used: {told}."
+        )
+    try:
+        analysis.check(whole)
+        result = analysis.run(whole, context)
+    except NotApplicable as error:
+        raise NotApplicable(f"{error} {note}".strip(), error.need) from error
+    if not note:
+        return result
+    sentence = f"{result.sentence or analysis.sentence()} {note}"
+    return replace(result, warnings={"lacking": note} | result.warnings, sentence=sentence)

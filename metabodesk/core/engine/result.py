@@ -1,15 +1,19 @@
 """What running a whole recipe gives."""
 
+from __future__ import annotations
+
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
 
+from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.recipe.analysis import Analysed
 from metabodesk.core.recipe.processed import Processed, Stage
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.study.study import Study
+from metabodesk.core.wording import suggestion
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,6 +53,13 @@ class Result:
             for kind, done in self._by_name()
             for name, text in done.result.warnings.items()
         }
+
+    def of_assay(self, name: str) -> Result:
+        """One assay's own values, and the analyses that judged it by itself."""
+        if name not in self.processed.assays:
+            raise MetaboDeskError(f"No assay '{name}'. {suggestion(name, self.processed.assays)}")
+        own = tuple(done.assays[name] for done in self.analyses if done.assays)
+        return Result(self.recipe, self.processed.assays[name], own)
 
     def summary(self) -> str:
         """One line for each step and analysis, followed by its warnings."""

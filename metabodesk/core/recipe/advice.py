@@ -49,8 +49,10 @@ def advise(recipe: Recipe) -> list[Advice]:
     known = (pair for pair in enumerate(recipe.steps) if not isinstance(pair[1], Unavailable))
     enabled = [(index, step) for index, step in known if step.enabled]
     first: dict[int, Advice] = {}
-    for advice in (*_repeated(enabled), *_misplaced(enabled)):
-        first.setdefault(advice.index, advice)
+    for assay in ("", *dict.fromkeys(name for _, step in enabled for name in step.assays)):
+        own = [(index, step) for index, step in enabled if step.is_for(assay)]
+        for advice in (*_repeated(own), *_misplaced(own)):
+            first.setdefault(advice.index, advice)
     return [first[index] for index in sorted(first)]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar, Protocol, Self, TypeVar
 
@@ -61,6 +61,8 @@ class Analysis(Method):
 
     implicit: ClassVar[bool] = False  # its views run it with defaults if the recipe lacks it
     slow: ClassVar[bool] = False  # the window runs it in the background lane
+    per_assay: ClassVar[bool] = False  # it judges a run, and so gets one assay at a time
+    whole_samples: ClassVar[bool] = False  # it can use only the samples that every assay has
 
     name: str = param("", "Name", "Names the result tables; by default, the kind.", advanced=True)
 
@@ -96,6 +98,7 @@ class Analysed:
     status: Status
     result: AnalysisResult
     need: Need | None = None
+    assays: Mapping[str, Analysed] = field(default_factory=dict)  # if it ran on each by itself
 
     @property
     def headline(self) -> str:

@@ -11,6 +11,7 @@ from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.recipe.parameters import Settings, param
 from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.study import standards
+from metabodesk.core.study.assay import in_assay
 from metabodesk.core.study.metadata import as_text, feature_table, sample_table
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
@@ -20,11 +21,21 @@ from metabodesk.core.wording import count, listing
 class Target(Settings):
     sample: str = param("", "Sample", "A sample's id.")
     feature: str = param("", "Feature", "A feature's id.")
+    assay: str = param("", "Assay", "Only the sample's injection in this assay; by default, all.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not (self.sample or self.feature):
             raise MetaboDeskError("It needs a 'sample' or a 'feature'.")
+
+    @property
+    def place(self) -> tuple[str, str, str]:
+        return self.sample, self.feature, self.assay
+
+    @property
+    def named(self) -> str:
+        """The sample, or else the feature."""
+        return in_assay(self.sample, self.assay) if self.assay else self.sample or self.feature
 
     @property
     def noun(self) -> str:
@@ -96,9 +107,10 @@ def masked(study: Study, masks: Sequence[Target]) -> Study:
 
 def check_ids(study: Study, targets: Sequence[Target]) -> None:
     """A mistyped id would leave an outlier in without anyone noticing."""
-    for noun, table in (("sample", study.samples), ("feature", study.features)):
+    known = {"sample": study.samples.index, "feature": study.features.index, "assay": study.assays}
+    for noun, ids in known.items():
         named = dict.fromkeys(getattr(target, noun) for target in targets)
-        if unknown := [name for name in named if name and name not in table.index]:
+        if unknown := [name for name in named if name and name not in ids]:
             raise MetaboDeskError(
                 f"The recipe names the {noun} {listing(unknown)}, which this study does not have. "
                 "Correct the id, or remove that entry from the recipe."

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.numerics.arrays import Mask
+from metabodesk.core.recipe.edits import Target
 from metabodesk.core.recipe.processing import Processing
 from metabodesk.core.recipe.step import Phase, Step, StepResult
 from metabodesk.core.study.study import Study
@@ -50,11 +52,21 @@ class Stage:
 
 @dataclass(frozen=True, eq=False)
 class Processed:
-    """`stages[0]` is the edited raw study, and `stages[i]` follows the recipe's i-th step."""
+    """`stages[0]` is the edited raw study, and `stages[i]` follows the recipe's i-th step.
+
+    In a study of several assays the stages are joined, and have no diagnostics but those of steps
+    across the assays. `assays` then has each one's own way.
+    """
 
     source: Study
     recipe: Processing
     stages: tuple[Stage, ...]
+    assays: Mapping[str, Processed] = field(default_factory=dict)
+
+    @property
+    def each(self) -> Mapping[str, Processed]:
+        """The assays; a single one has no name."""
+        return self.assays or {"": self}
 
     @property
     def raw(self) -> Study:
@@ -88,10 +100,19 @@ class Processed:
         return [stage for stage in self.done if stage.step and stage.step.phase in phases]
 
     @property
+    def failed(self) -> list[Target]:
+        """The injections that a step set aside for their quality, and not by design."""
+        return [
+            Target(sample=name, assay=assay)
+            for assay, part in self.each.items()
+            for stage in part.done
+            if stage.step and stage.step.judges_injections
+            for name in stage.result.removed_samples
+        ]
+
+    @property
     def failed_injections(self) -> list[str]:
-        """Those that a step set aside for their quality, and not by design."""
-        stages = (stage for stage in self.done if stage.step and stage.step.judges_injections)
-        return [name for stage in stages for name in stage.result.removed_samples]
+        return [target.named for target in self.failed]
 
     def before(self, stage: Stage) -> Study:
         """The study that went into a stage."""
@@ -100,7 +121,8 @@ class Processed:
     def up_to(self, index: int) -> Processed:
         """As if the recipe ended with stage `index`."""
         recipe = replace(self.recipe, steps=self.recipe.steps[:index])
-        return Processed(self.source, recipe, self.stages[: index + 1])
+        assays = {name: assay.up_to(index) for name, assay in self.assays.items()}
+        return Processed(self.source, recipe, self.stages[: index + 1], assays)
 
     def check(self) -> None:
         """Raise if a step failed: what follows it would be plausible, and wrong."""
@@ -111,6 +133,9 @@ class Processed:
 
     def removed(self) -> pd.DataFrame:
         """Each sample, feature or single value that left: `id`, `what`, `step` and `reason`."""
+        if self.assays:
+            tables = (part.removed().assign(assay=name) for name, part in self.assays.items())
+            return pd.concat(tables, ignore_index=True)
         rows = [
             (f"{e.sample}: {e.feature}", "value", "exclude", e.reason)
             for e in self.recipe.exclusions

@@ -161,7 +161,7 @@ class Recipe(Processing):
 
     def editing(self, edits: Iterable[Edit]) -> Recipe:
         """With these edits, which replace earlier ones of the same cells."""
-        cells = {(e.sample, e.feature, e.column): e for e in (*self.edits, *edits)}
+        cells = {(e.place, e.column): e for e in (*self.edits, *edits)}
         return replace(self, edits=tuple(cells.values()))
 
     def renaming(self, study: Study, column: str, names: Mapping[str, str]) -> Recipe:
@@ -178,7 +178,7 @@ class Recipe(Processing):
         )
 
     def excluding(self, exclusions: Iterable[Exclusion]) -> Recipe:
-        targets = {(e.sample, e.feature): e for e in (*self.exclusions, *exclusions)}
+        targets = {e.place: e for e in (*self.exclusions, *exclusions)}
         return replace(self, exclusions=tuple(targets.values()))
 
     def repairing(self, repairs: Iterable[Repair]) -> Recipe:
@@ -231,16 +231,17 @@ def _method(base: type, kinds: Mapping[str, type[S]], entry: Mapping[str, Any]) 
     if wrong := [name for name in _SWITCHES if not isinstance(entry.get(name, True), bool)]:
         raise MetaboDeskError(f"'{wrong[0]}' must be true or false.")
     given = {key: value for key, value in entry.items() if key not in ("kind", "plugin")}
+    undeclared = [*_SWITCHES, *["assays"] * (base is Step)]
     try:
         if kind not in kinds:
             raise MetaboDeskError(f"There is no kind '{kind}'. {suggestion(kind, kinds)}")
         given = {key: value for key, value in given.items() if key not in kinds[kind].retired}
-        _check_keys(given, [*_SWITCHES, *parameters(kinds[kind])])
+        _check_keys(given, [*undeclared, *parameters(kinds[kind])])
         return kinds[kind](**given)
     except MetaboDeskError as error:
         if not plugin:
             raise
-        common = {key: given[key] for key in (*_SWITCHES, *parameters(base)) if key in given}
+        common = {key: given[key] for key in (*undeclared, *parameters(base)) if key in given}
         kept = tomli_w.dumps({key: value for key, value in entry.items() if key not in common})
         return cast(S, stand_in(base, kind)(entry=kept, reason=_fault(plugin, error), **common))
 
@@ -260,5 +261,7 @@ def _written(method: Method) -> dict[str, Any]:
     elif plugin := plugin_of(method):
         entry["plugin"] = plugin.name
     entry |= {key: not usual for key, usual in _SWITCHES.items() if getattr(method, key) != usual}
+    if isinstance(method, Step) and method.assays:
+        entry["assays"] = list(method.assays)
     declared = parameters(type(method))
     return entry | {name: declared[name].written(getattr(method, name)) for name in declared}

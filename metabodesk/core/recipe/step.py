@@ -3,8 +3,9 @@
 from abc import abstractmethod
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
+from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.method import Findings, Method
 from metabodesk.core.study.study import Study
@@ -45,6 +46,7 @@ class Step(Method, Generic[Fit]):
 
     optional: Skip it, rather than fail, where it is NotApplicable.
     enabled: False switches it off.
+    assays: In a study of several, those that it is for; by default all. It gets one at a time.
 
     >>> isinstance(md.Recipe.preset("standard").steps[0], md.Step)
     True
@@ -54,6 +56,26 @@ class Step(Method, Generic[Fit]):
     judges_injections: ClassVar[bool] = False  # it sets them aside as failed
     # Of a normalization: it assumes that most features do not change. The default test checks that.
     from_the_values: ClassVar[bool] = True
+    # It gets all assays as one study, and may add, remove and describe features but not alter them.
+    across_assays: ClassVar[bool] = False
+
+    assays: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        names: Any = self.assays if isinstance(self.assays, list | tuple) else [self.assays]
+        if not all(isinstance(name, str) for name in names):
+            raise MetaboDeskError("'assays' must be a list of names, such as [\"neg\"].")
+        if names and not self.can_differ_by_assay:
+            raise MetaboDeskError(f"{self.title} is the same for all assays. Remove 'assays'.")
+        object.__setattr__(self, "assays", tuple(names))
+
+    @property
+    def can_differ_by_assay(self) -> bool:
+        return not self.across_assays and self.phase is not Phase.SCALE
+
+    def is_for(self, assay: str) -> bool:
+        return assay in self.assays or not self.assays
 
     @property
     def outcome_columns(self) -> tuple[str, ...]:

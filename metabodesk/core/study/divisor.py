@@ -11,7 +11,8 @@ from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 
 @dataclass(frozen=True, eq=False)
 class Divisor:
-    """In log2. Filters only narrow `rows` and `columns`, so that the matrix is never copied."""
+    """In log2. Filters only narrow `rows` and `columns`, so that the matrix is never copied.
+    In them, -1 stands for a row or column that was not divided."""
 
     log2: Floats
     rows: Ints
@@ -28,6 +29,13 @@ class Divisor:
             return replace(self, columns=self.columns[keep])
         return replace(self, rows=self.rows[keep])
 
+    def placed(self, rows: Ints, columns: Ints) -> Divisor:
+        """For a table that has these of the rows and columns, and others in the places of -1."""
+        rows, columns = (np.append(self.rows, -1)[rows], np.append(self.columns, -1)[columns])
+        return replace(self, rows=rows, columns=columns)
+
     def at(self, rows: Ints, columns: Ints | slice) -> Floats:
         found: Floats = self.log2[self.rows[rows]].take(self.columns[columns], 1)
+        found[self.rows[rows] < 0] = 0
+        found[:, self.columns[columns] < 0] = 0
         return found

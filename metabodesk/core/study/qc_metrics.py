@@ -67,13 +67,21 @@ def pooled_rsd(study: Study, sets: list[Ints], *, robust: bool = False) -> Float
 def feature_metrics(study: Study) -> pd.DataFrame:
     """All in percent. The QC metrics are there only where the study has QCs."""
     samples = measured_linear(study, study.study_rows)
-    figures = {"detected": nanstats.ratio(100 * nanstats.count(samples), len(samples))}
+    figures = {"detected": _detected(study, study.study_rows, samples)}
     if len(qcs := measured_linear(study, study.rows("qc"))):
-        figures["qc_detected"] = 100 * nanstats.count(qcs) / len(qcs)
+        figures["qc_detected"] = _detected(study, study.rows("qc"), qcs)
         figures["qc_rsd"] = nanstats.rsd(qcs)
         figures["qc_rsd_robust"] = nanstats.rsd(qcs, robust=True)
         figures["d_ratio"] = 100 * nanstats.ratio(nanstats.sd(qcs), nanstats.sd(samples))
     return pd.DataFrame(figures, index=study.features.index)
+
+
+def _detected(study: Study, rows: Mask, measured: Floats) -> Floats:
+    """A feature was sought only in the samples that its assay has."""
+    sought = np.full(len(study.features), rows.sum())
+    for name in study.assays:
+        sought[study.features_of(name)] = (rows & study.rows_of(name)).sum()
+    return nanstats.ratio(100 * nanstats.count(measured), sought)
 
 
 def robust_d_ratio(study: Study) -> Floats:

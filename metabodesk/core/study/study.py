@@ -19,6 +19,7 @@ from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask, Texts
 from metabodesk.core.numerics.parallel.blocks import by_rows
 from metabodesk.core.progress import UNWATCHED, Progress
+from metabodesk.core.study.assay import ASSAY, Assay, Source, in_assay
 from metabodesk.core.study.divisor import Divisor
 from metabodesk.core.study.metadata import TYPES, as_texts, feature_table, sample_table, text_ids
 from metabodesk.core.study.scale import LINEAR, LOG2, Scale
@@ -43,17 +44,6 @@ class Origin(IntEnum):
     ABOVE_ULOQ = 10
 
 
-@dataclass(frozen=True)
-class Source:
-    """A file that a study was read from."""
-
-    path: str
-    sha256: str
-    options: str = field(
-        default="", compare=False
-    )  # of a table's import, as JSON; empty if unknown
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:
     """An immutable table of intensities with its metadata. Make one with `read` or `from_frames`.
@@ -67,6 +57,8 @@ class Study:
     measures: What else the file says of each value, such as `rt`. `measure` returns one.
     notices, sources, not_acquired: The import's messages; its files; listed samples without data.
     awaited: What the sheets say of those, for when their data comes.
+    assays: Empty, unless it was joined from several by `combine`. It then has a row for each
+        sample, and the cells of an assay that lacks the sample are masked.
 
     >>> study = md.read("table.csv", "samples.csv")
     >>> study.samples["type"].value_counts().to_dict()
@@ -86,6 +78,7 @@ class Study:
     sources: tuple[Source, ...] = ()
     not_acquired: tuple[str, ...] = ()  # listed in a sheet or sequence, but without data yet
     awaited: pd.DataFrame | None = None
+    assays: Mapping[str, Assay] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for array in (self.values, self.origin, self.excluded, self.before_scaling):
@@ -265,6 +258,12 @@ class Study:
         values[rows, columns], origin[rows, columns] = np.nan, Origin.MASKED
         return self.with_values(values, origin=origin, before_scaling=None)
 
+    def feature_names(self, ids: pd.Index[str]) -> list[str]:
+        """Their labels, each with its assay if there are several: two may hold one compound."""
+        known = self.features.reindex(ids)
+        labels = known["label"].fillna(ids.to_series()).tolist()
+        return list(map(in_assay, labels, known[ASSAY])) if self.assays else labels
+
     def take_features(self, keep: Mask) -> Study:
         return self if keep.all() else self._take(keep, 1, features=self.features[keep])
 
@@ -313,6 +312,24 @@ class Study:
         """The study samples; where there are none, the references."""
         samples = self.rows("sample")
         return samples if samples.any() else self.rows("reference")
+
+    def rows_of(self, assay: str) -> Mask:
+        """The samples that an assay has an injection of."""
+        return self.samples.index.isin(self.assays[assay].injections.index)
+
+    def features_of(self, assay: str) -> Mask:
+        found: Mask = (self.features[ASSAY] == assay).to_numpy()
+        return found
+
+    @property
+    def run_columns(self) -> pd.DataFrame:
+        """What is known of the batches and the place in the run, of each assay if they differ."""
+        names = [in_assay(name, assay) for name in ("batch", "order") for assay in self.assays]
+        if len((table := self.samples.filter(names)).columns):
+            return table
+        return self.samples.assign(order=self.position)[
+            [name for name in ("batch", "order") if name in self.samples]
+        ]
 
     def labels(self, column: str) -> Texts:
         """A sample column as text: empty where a cell, or the whole column, is missing."""

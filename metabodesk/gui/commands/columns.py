@@ -19,7 +19,8 @@ def show_samples(window: Window) -> None:
 
 def use_column(window: Window, role: str = "group") -> None:
     assert window.document.processed
-    raw, source, meaning = window.document.processed.raw, Picker(), Picker()
+    raw = window.document.in_assay(window.document.processed).raw
+    source, meaning = Picker(), Picker()
     unused = next((name for name in raw.samples.columns if name not in _MEANINGS), "")
     source.offer(raw.samples.columns, window.workbench.grid.clicked_column or unused)
     meaning.offer(_MEANINGS, role)
@@ -45,7 +46,8 @@ def use_column(window: Window, role: str = "group") -> None:
 
 def add_column(window: Window) -> None:
     assert window.document.processed
-    raw, name = window.document.processed.raw, QLineEdit(placeholderText="Name")
+    raw = window.document.in_assay(window.document.processed).raw
+    name = QLineEdit(placeholderText="Name")
     if (tab := window.workbench.grid.tab) is GridTab.FEATURES:
         noun, table = "feature", raw.features
     else:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pandas as pd
 from PySide6.QtWidgets import QComboBox, QRadioButton
 
+from metabodesk.charts.view import Workspace
 from metabodesk.core.recipe.edits import Exclusion, Keep, Target
 from metabodesk.core.wording import count, listing
 from metabodesk.gui.shell.command import Command, has_selection
@@ -16,6 +17,9 @@ from metabodesk.gui.widgets.basic import Dialog, label
 _SAMPLE_REASONS = ("outlier in PCA", "failed injection", "sample preparation error", "mislabelled")
 _CALIBRANT_REASONS = ("inaccurate calibrant", "poor integration", "preparation error")
 _FEATURE_REASONS = ("poor peak shape", "contaminant", "poor integration", "redundant")
+
+
+_RESULTS = (Workspace.STATISTICS, Workspace.MODELS, Workspace.CLUSTERS)
 
 
 def selected_in_raw(window: Window) -> tuple[list[str], list[str]]:
@@ -36,20 +40,29 @@ def exclude(window: Window) -> None:
         )
         return
     what, reason = how_many(samples, features), QComboBox(editable=True)
-    whole, feature = QRadioButton("From the whole study"), selection.feature
+    feature, assay = selection.feature, document.assay
+    whole = QRadioButton("From all assays" if assay else "From the whole study")
+    here = QRadioButton(f"From {assay} only".replace("&", "&&"))
+    injected = (
+        samples and assay and document.study.assays[assay].injections.index.isin(samples).any()
+    )
+    judges_run = window.workbench.workspace not in _RESULTS
     can_mask = bool(samples and not features and feature in document.study.features.index)
     name = str(document.study.features["label"].get(feature, ""))[:50].replace("&", "&&")
-    scopes = [whole, QRadioButton(f"Only the value of {name}")] if can_mask else []
+    value = QRadioButton(f"Only the value of {name}")
+    scopes = [*[here] * bool(injected), *[value] * can_mask]
+    scopes = [whole, *scopes] if scopes else []
     raw = document.processed.raw if document.processed else document.study
     from_curve = can_mask and (raw.types[raw.samples.index.isin(samples)] == "calibrant").all()
-    (scopes[-1] if from_curve else whole).setChecked(True)
+    (value if from_curve else here if injected and judges_run else whole).setChecked(True)
     usual = _SAMPLE_REASONS if samples else _FEATURE_REASONS
     reason.addItems(_CALIBRANT_REASONS if from_curve else usual)
     reason.setCurrentText("")
 
     def apply() -> None:
-        why, masked = reason.currentText().strip(), "" if whole.isChecked() else str(feature)
-        exclusions = [Exclusion(sample=name, feature=masked, reason=why) for name in samples]
+        why, masked = reason.currentText().strip(), str(feature) if value.isChecked() else ""
+        only = assay if here.isChecked() else ""
+        exclusions = [Exclusion(sample=s, feature=masked, assay=only, reason=why) for s in samples]
         exclusions += [Exclusion(feature=name, reason=why) for name in features]
         done = f"Mask {count(len(samples), 'value')}" if masked else f"Exclude {what}"
         document.edit(done, document.recipe.excluding(exclusions))
@@ -71,9 +84,12 @@ def restore(window: Window) -> None:
         return target.sample in selection.samples or target.feature in selection.features
 
     keeps = list(recipe.keeps)
-    for stage in document.processed.done if document.processed else ():
-        keeps += filter(is_selected, (Keep(sample=name) for name in stage.result.removed_samples))
-        keeps += filter(is_selected, (Keep(feature=name) for name in stage.result.removed_features))
+    for assay, part in (document.processed.each if document.processed else {}).items():
+        for result in (stage.result for stage in part.done):
+            keeps += filter(
+                is_selected, (Keep(sample=s, assay=assay) for s in result.removed_samples)
+            )
+            keeps += filter(is_selected, (Keep(feature=name) for name in result.removed_features))
     # A calibrant that comes back into the curve on screen stays out of the others.
     back = [e for e in recipe.exclusions if is_selected(e)]
     on_screen = [e for e in back if e.sample and e.feature in ("", selection.feature)]
@@ -92,7 +108,8 @@ def step_feature(window: Window, by: int) -> None:
         return
     cells = window.workbench.grid.table.cells
     page = cells.page
-    ids = page.ids[cells.rows] if page.noun == "feature" else processed.study.features.index
+    own = window.document.in_assay(processed).study.features.index
+    ids = page.ids[cells.rows] if page.noun == "feature" else own
     if len(ids):
         place = int(ids.get_indexer_for(pd.Index([window.selection.feature]))[0])
         window.selection.select(features=[ids[min(max(place + by, 0), len(ids) - 1)]])

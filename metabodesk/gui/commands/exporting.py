@@ -105,7 +105,8 @@ def export_table(window: Window) -> None:
 def export_data(window: Window) -> None:
     processed = window.document.processed
     assert processed
-    step, layout = Picker(), Picker()
+    step, layout, assay = Picker(), Picker(), Picker()
+    assay.offer({"": "All assays"} | {name: f"Only {name}" for name in processed.assays})
     titles = [f"After {n}. {stage.title}" for n, stage in enumerate(processed.stages[1:], 1)]
     shown = len((window.document.shown or processed).stages) - 1
     step.offer(dict(enumerate(["Raw data", *titles])), shown)
@@ -114,7 +115,10 @@ def export_data(window: Window) -> None:
     linear.setChecked(True)
 
     def start() -> None:
-        chosen, kind = processed.up_to(step.value), layout.value
+        chosen, kind = (
+            (processed.assays.get(assay.value) or processed).up_to(step.value),
+            layout.value,
+        )
         chosen.check()
         ending = Path(EXPORT_LAYOUTS[kind].paths("data")[0]).suffix
         name = f"{session(window).name} {kind}"
@@ -127,7 +131,8 @@ def export_data(window: Window) -> None:
             _write(window, paths[0], lambda go: write(chosen.kept_study(), kind, progress=go))
 
     note = label("Excluded injections are left out, and after any step so are blanks.", "muted")
-    Dialog(window, "Export the data", "Save…", start, step, layout, linear, note)
+    parts = step, *[assay] * bool(processed.assays), layout, linear, note
+    Dialog(window, "Export the data", "Save…", start, *parts)
 
 
 def export_results(window: Window) -> None:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QApplication, QFormLayout, QRadioButton
 
 from metabodesk.core.progress import Progress
-from metabodesk.core.recipe.edits import Edit, apply_edits
-from metabodesk.core.study.study import Study
+from metabodesk.core.recipe.assays import only_in
+from metabodesk.core.recipe.edits import Edit
 from metabodesk.core.wording import count, listing
 from metabodesk.gui.grid.grid import GridTab
 from metabodesk.gui.shell.command import Command, has_results
@@ -26,31 +26,26 @@ if TYPE_CHECKING:
 # The reader is imported where it is used, since the window imports every command as it starts.
 
 
-def _edited(window: Window) -> Study:
-    """The study with the user's edits, and with all its injections and features."""
-    assert window.document.study
-    return apply_edits(window.document.study, window.document.recipe.edits, ()).study
-
-
 def _join(
     window: Window, what: str, read: Callable[[Progress], tuple[list[Sheet], list[str]]]
 ) -> None:
     """`read` gives the sheets, and what it had to assume."""
     from metabodesk.io.importing.sheets.amending import sheet_edits
 
-    raw, study = window.document.study, _edited(window)
+    raw, study = window.document.study, window.document.edited_assay()
+    assay = window.document.assay
 
     def apply(found: tuple[list[Edit], list[str]]) -> None:
         edits, notices = found
-        if window.document.study is raw:
-            window.document.edit_cells(what, edits)
+        if raw and window.document.study is raw:
+            window.document.edit_cells(what, (only_in(edit, raw, assay) for edit in edits))
             columns = listing(dict.fromkeys(edit.column for edit in edits), 8) or "no column"
             done = f"Set {count(len(edits), 'cell')} in {columns}."
             window.tell(" ".join([done, *notices]), "warn" if notices else "good")
 
     def work(progress: Progress) -> tuple[list[Edit], list[str]]:
         sheets, assumed = read(progress)
-        edits, notices = sheet_edits(study, sheets)
+        edits, notices = sheet_edits(study, sheets, assay)
         return edits, [*assumed, *notices]
 
     window.worker.submit("sheet", work, apply)
@@ -80,7 +75,7 @@ def cut_names(window: Window) -> None:
     from metabodesk.gui.dialogs.importing.names import ask_for_parts
     from metabodesk.io.importing.sheets.amending import name_edits
 
-    study = _edited(window)
+    study = window.document.edited_assay()
 
     def apply(separator: str, parts: list[str]) -> None:
         window.document.edit_cells("Cut sample names", name_edits(study, separator, parts))
@@ -92,7 +87,7 @@ def cut_names(window: Window) -> None:
 def use_row_order(window: Window) -> None:
     from metabodesk.io.importing.sheets.amending import row_order_edits
 
-    study = _edited(window)
+    study = window.document.edited_assay()
     window.document.edit_cells("Use the table's order", row_order_edits(study))
     window.tell(f"The injection order is now {listing(study.samples.index, 3)}.", "good")
 
@@ -100,7 +95,7 @@ def use_row_order(window: Window) -> None:
 def link_reinjection(window: Window) -> None:
     from metabodesk.io.importing.sheets import amending
 
-    study, original, repeat = _edited(window), Picker(), Picker()
+    study, original, repeat = window.document.edited_assay(), Picker(), Picker()
     in_order = study.samples.index[study.run_order].tolist()
     picked = [name for name in in_order if name in window.selection.samples] or in_order
     original.offer(in_order, picked[0])
@@ -113,8 +108,10 @@ def link_reinjection(window: Window) -> None:
     def apply() -> None:
         first, second = original.value, repeat.value
         use = second if use_repeat.isChecked() else first
-        recipe = amending.link_reinjection(window.document.recipe, study, first, second, use)
-        window.document.edit(f"Link {second} to {first}", recipe)
+        window.document.edit_assay(
+            f"Link {second} to {first}",
+            lambda recipe: amending.link_reinjection(recipe, study, first, second, use),
+        )
 
     note = "The re-injection takes over the sample's metadata. The one not in use is excluded."
     parts = (form, use_repeat, QRadioButton("Use the original"), label(note, "muted", wrap=True))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from PySide6.QtWidgets import QPlainTextEdit
 
@@ -19,13 +20,13 @@ from metabodesk.gui.widgets.basic import Dialog
 from metabodesk.gui.widgets.form import Form
 from metabodesk.io.output import source_name
 from metabodesk.io.project.project_file import is_project, load_project
-from metabodesk.io.project.update.add_features import add_features
 from metabodesk.io.project.update.append import append_batch
+from metabodesk.io.project.update.assays import SampleMatching, add_assay
 from metabodesk.io.project.update.feature_matching import Tolerances
 from metabodesk.io.project.update.replace import replace_table
 from metabodesk.io.project.update.retarget import Update, with_methods_of
 
-Merge = Callable[[Study, Recipe, Study, Tolerances], Update]
+Merge = Callable[[Study, Recipe, Study, Any], Update]
 
 
 def _choose_data(window: Window, verb: str, merge: Merge) -> None:
@@ -37,7 +38,10 @@ def review_update(window: Window, verb: str, merge: Merge, new: Study) -> None:
     """Lists what would change, and changes nothing until the user agrees."""
     old, recipe = window.document.study, window.document.recipe
     assert old
-    form, changes = Form(Tolerances()), QPlainTextEdit(readOnly=True)
+    form = Form(SampleMatching() if merge is add_assay else Tolerances(), new)
+    if merge is not add_assay and (assay := window.document.assay):
+        merge, verb = partial(merge, assay=assay), f"{verb} in {assay}"  # type: ignore[call-arg]
+    changes = QPlainTextEdit(readOnly=True)
     changes.setMinimumSize(600, 240)
     latest: list[Update] = []
     source = listing(map(source_name, new.sources)) or "new data"
@@ -46,7 +50,6 @@ def review_update(window: Window, verb: str, merge: Merge, new: Study) -> None:
         session(window).update(latest[-1], verb, source)
 
     opened = Dialog(window, "Update data", verb, apply, changes, form)
-    form.setVisible(merge is not add_features)  # which matches no features
 
     def compared(update: Update) -> None:
         latest[:] = [update]
@@ -54,13 +57,12 @@ def review_update(window: Window, verb: str, merge: Merge, new: Study) -> None:
         opened.accept_button.setEnabled(True)
 
     def compare() -> None:
-        tolerances = form.settings
-        assert isinstance(tolerances, Tolerances)
+        settings = form.settings
         opened.accept_button.setEnabled(False)
         changes.setPlainText("Comparing…")
         window.worker.submit(
             form,
-            lambda _: merge(old, recipe, new, tolerances),
+            lambda _: merge(old, recipe, new, settings),
             compared,
             lambda error: changes.setPlainText(explain(error)),
         )
@@ -109,9 +111,9 @@ COMMANDS = (
     ),
     Command(
         "combine",
-        "Combine with Another Table…",
+        "Combine with Another Assay…",
         "Data",
-        partial(_choose_data, verb="Combine the tables", merge=add_features),
+        partial(_choose_data, verb="Combine the tables", merge=add_assay),
         15,
     ),
     Command("apply_recipe", "Apply a Recipe…", "File", apply_recipe, 32),

@@ -114,7 +114,10 @@ class DataGrid(QWidget):
         elif self.tab is GridTab.RESULTS:
             self._show_result(processed)
         else:
-            self._hint.setText(_hint(self.tab, processed))
+            processed = document.in_assay(processed)
+            self._hint.setText(
+                f"{document.assay}: " * bool(document.assay) + _hint(self.tab, processed)
+            )
             self._build((self.tab, processed.key), partial(_PAGES[self.tab], processed))
 
     def _show_result(self, processed: Processed) -> None:

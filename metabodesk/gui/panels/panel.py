@@ -19,6 +19,7 @@ from metabodesk.core.progress import Progress
 from metabodesk.core.recipe.analysis import Analysis
 from metabodesk.core.recipe.parameters import parameters
 from metabodesk.core.recipe.processed import Processed, Status
+from metabodesk.core.study.assay import in_assay
 from metabodesk.gui.panels.empty_state import offer_to_add, remedies
 from metabodesk.gui.panels.gallery import GalleryWidget
 from metabodesk.gui.panels.notes import NotesWidget
@@ -141,7 +142,11 @@ class Panel(QStackedWidget):
         if not self.offered or not self.isVisible():
             return
         self.view = view = next((v for v in self.offered if v.id == self.wanted), self.offered[0])
-        self._titles.offer({v: v.title for v in self.offered}, view)
+        titles = {
+            v: in_assay(v.title, document.assay) if v.per_assay and document.assay else v.title
+            for v in self.offered
+        }
+        self._titles.offer(titles, view)
         self._titles.setEnabled(len(self.offered) > 1)
         self._list_sources()
         analysed = None
@@ -154,6 +159,7 @@ class Panel(QStackedWidget):
                 self._wait()
                 return
         feature, sample = self.selection.feature, self.selection.sample
+        processed = self._input_of(view, processed)
         scene = Scene(processed, document.look, feature, sample, dict(self._choices), analysed)
         scene = replace(scene, raw_files=document.raw_files, time=self.selection.time)
         followed = getattr(scene, view.follows) if view.follows else None
@@ -200,7 +206,10 @@ class Panel(QStackedWidget):
         analysed = self.document.analysed(analysis, start=False) if analysis else None
         if view.source and not (analysed and analysed.status is Status.DONE):
             return True
-        return view.input(Scene(processed, analysed=analysed)) is not None
+        return view.input(Scene(self._input_of(view, processed), analysed=analysed)) is not None
+
+    def _input_of(self, view: View, processed: Processed) -> Processed:
+        return self.document.in_assay(processed) if view.per_assay else processed
 
     def _stop_drawing(self) -> None:
         self.document.worker.cancel(lambda job: job.key is self)
@@ -289,10 +298,13 @@ class Panel(QStackedWidget):
 
     def _describe(self, noun: Noun, name: str) -> str:
         processed = self.document.processed
-        return describe(processed.raw, noun, name) if processed else name
+        return describe(self._input_of(self.view, processed).raw, noun, name) if processed else name
 
     def _take(self, offer: Offer) -> None:
-        self.document.edit(offer.label, offer.change(self.document.recipe))
+        if self.view.per_assay:
+            self.document.edit_assay(offer.label, offer.change)
+        else:
+            self.document.edit(offer.label, offer.change(self.document.recipe))
 
     def _work_out(self, offer: Callable[[], Offer]) -> None:
         """For a dropped guide, which snaps back unless the edit moves it."""

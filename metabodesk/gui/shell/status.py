@@ -34,10 +34,13 @@ class StatusBar(QStatusBar):
 
     def _show_sizes(self) -> None:
         if processed := self._document.shown:
-            study, injections = processed.study, processed.kept_rows
-            self.sizes.setText(
-                f"{count(injections.sum(), 'injection')} × {count(len(study.features), 'feature')}"
+            sizes = (
+                f"{name}: " * bool(name)
+                + f"{count(part.kept_rows.sum(), 'injection')} × "
+                + count(len(part.study.features), "feature")
+                for name, part in processed.each.items()
             )
+            self.sizes.setText(";  ".join(sizes))
         self._show_work()
 
     def _show_selection(self) -> None:

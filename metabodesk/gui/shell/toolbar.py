@@ -1,6 +1,7 @@
 """The toolbar: the main commands, the colouring and the search for a sample or feature."""
 
 from dataclasses import replace
+from itertools import chain
 
 from PySide6.QtCore import QSize, QStringListModel, Qt
 from PySide6.QtWidgets import QCompleter, QLineEdit, QSizePolicy, QToolBar, QWidget
@@ -23,6 +24,9 @@ class Toolbar(QToolBar):
         self.colour_by.picked.connect(
             lambda name: document.set_look(replace(document.look, colour_by=name))
         )
+        self.assays = Picker()
+        self.assays.setToolTip("The assay whose run, steps and data are shown. Results are of all.")
+        self.assays.picked.connect(document.show_assay)
         self.finder = QLineEdit(placeholderText="Find a sample or feature")
         self.finder.setMaximumWidth(280)
         self._suggestions = QStringListModel(self)
@@ -36,15 +40,26 @@ class Toolbar(QToolBar):
         space.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.addActions([menus.actions[c.id] for c in menus.commands if c.toolbar == "left"])
         self.addSeparator()
+        self._assay_parts = [
+            self.addWidget(w) for w in (label("Assay ", "muted"), self.assays, label("  "))
+        ]
         colouring = label("Colour by ", "muted"), self.colour_by, label("  ")
         for widget in (*colouring, self.finder, space):
             self.addWidget(widget)
         self.addActions([menus.actions[c.id] for c in menus.commands if c.toolbar == "right"])
         document.changed.connect(self._refresh)
+        self._refresh()
 
     def _refresh(self) -> None:
+        study = self._document.study
+        self.assays.offer(list(study.assays) if study else [], self._document.assay)
+        for part in self._assay_parts:
+            part.setVisible(bool(self._document.assay))
         if processed := self._document.processed:
-            look, columns = self._document.look, processed.raw.samples.columns.tolist()
+            tables = (
+                each.raw.samples.columns for each in (self._document.in_assay(processed), processed)
+            )
+            look, columns = self._document.look, list(dict.fromkeys(chain(*tables)))
             if look.colour_by not in columns and "group" in columns:  # a sheet has just arrived
                 self._document.set_look(replace(look, colour_by="group"))
             else:

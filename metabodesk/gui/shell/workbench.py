@@ -76,6 +76,7 @@ class Workbench(QSplitter):
         self.sidebar.step_opened.connect(self._show_step)
         document.activated.connect(self._show_analysis)
         document.changed.connect(self._refresh)
+        selection.changed.connect(self._follow_feature)
 
     @property
     def panels(self) -> list[Panel]:
@@ -184,6 +185,19 @@ class Workbench(QSplitter):
             if fitting and panel.wanted not in [view.id for view in fitting]:
                 panel.choose(fitting[0])
 
+    def _follow_feature(self) -> None:
+        """The assay that is shown is always that of the current feature."""
+        if assay := self._assay_of_feature():
+            self._document.show_assay(assay)
+
+    def _assay_of_feature(self) -> str:
+        """Also of one that a step made. Empty for none, and with a single assay."""
+        processed, feature = self._document.processed, self._selection.feature
+        for name, part in processed.assays.items() if processed else ():
+            if feature in part.source.features.index or feature in part.study.features.index:
+                return name
+        return ""
+
     def _refresh(self) -> None:
         document = self._document
         self._show_peak(bool(document.raw_files.runs))
@@ -195,8 +209,8 @@ class Workbench(QSplitter):
         where = f"the data after {stage.title}" if stage.step else "the raw data"
         self._to_final.setText(f"Showing {where}. Back to the final data")
         self._step_hint.setText(f"Showing {where}. Click a card for another step ")
-        if self._selection.feature is None:
-            self._first_feature = processed.study.features.index[0]
+        if self._selection.feature is None or self._assay_of_feature() not in ("", document.assay):
+            self._first_feature = document.in_assay(processed).study.features.index[0]
             self._selection.look_at(self._first_feature)
         self._show_findings()
 

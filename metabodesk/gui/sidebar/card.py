@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QMouseEvent
@@ -10,9 +11,12 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 from metabodesk.core.recipe.analysis import Analysed
 from metabodesk.core.recipe.method import Method
 from metabodesk.core.recipe.processed import Stage, Status
+from metabodesk.core.recipe.step import Step
+from metabodesk.core.study.assay import in_assay
 from metabodesk.core.study.study import Study
 from metabodesk.gui.widgets.basic import (
     ElidedLabel,
+    Picker,
     button,
     clear,
     column,
@@ -33,6 +37,7 @@ class Card(QWidget):
     edited = Signal(object, str)  # the new method, and what was done
     moved = Signal(int)
     removed = Signal()
+    set_apart = Signal(str)  # an assay is to have its own copy of the step
 
     def __init__(self, method: Method | None) -> None:
         """Without a method, it stands for the raw data."""
@@ -58,7 +63,9 @@ class Card(QWidget):
         heading = row(
             self.switch, self._title, self._badge, self._tools, spacing=4, grow=self._title
         )
-        self._lines = column(self._brief, self.outcome, self._warnings, self._tips, spacing=3)
+        self._assay_choices, self._assays_offered = column(spacing=3), object()
+        lines = self._brief, self.outcome, self._warnings, self._tips, self._assay_choices
+        self._lines = column(*lines, spacing=3)
         self._lines.setContentsMargins(20 if method else 0, 0, 0, 0)
         self._body = column(heading, self._lines, spacing=0)
         self._body.setContentsMargins(7, 3, 6, 3)
@@ -95,12 +102,14 @@ class Card(QWidget):
         styled(self, "selected card" if self._is_open else "card")
         self._tools.setVisible(self._is_open and self.method is not None)
         if method := self.method:
-            self._title.setText(getattr(method, "name", "") or method.title)
+            title = getattr(method, "name", "") or method.title
+            assays = getattr(method, "assays", ())
+            self._title.setText(in_assay(title, ", ".join(assays)) if assays else title)
             self._title.setToolTip(tooltip(method.description()))
 
-    def tell(self, done: Stage | Analysed | None, waiting: str) -> None:
+    def tell(self, done: Stage | Analysed | None, waiting: str, brief: str = "") -> None:
         """Without a result, the card says what it is `waiting` for."""
-        if self._told == (told := (done, waiting, self._is_open)):
+        if self._told == (told := (done, waiting, brief, self._is_open)):
             return
         self._told = told
         status, findings = (done.status, done.result) if done else (Status.BLOCKED, None)
@@ -108,6 +117,8 @@ class Card(QWidget):
         role = {Status.BLOCKED: "stale", Status.FAILED: "bad"}.get(status, "muted")
         for line in (self._brief, self.outcome):
             line.setText(done.headline if done else waiting)
+        if brief:
+            self._brief.setText(brief)
         if findings and findings.remark:
             self.outcome.setText(f"{findings.outcome}. {findings.remark}")
         styled(self.outcome if whole else self._brief, role)
@@ -126,6 +137,33 @@ class Card(QWidget):
         if self.form and self.method:
             self.form.settings = self.method
             self.form.complain(why)
+
+    def offer_assays(self, names: list[str]) -> None:
+        """An open step can be limited to one of these assays, or have other settings in one."""
+        step = self.method
+        applies = self._is_open and isinstance(step, Step) and step.can_differ_by_assay
+        own = step.assays if isinstance(step, Step) else ()
+        if self._assays_offered == (offered := (applies, own, names)):
+            return
+        self._assays_offered = offered
+        clear(self._assay_choices)
+        if not (applies and (names or own)):
+            return
+        picker = Picker()
+        picker.setAccessibleName("For assay")
+        options = {(): "All assays"} | {(name,): f"Only {name}" for name in names}
+        picker.offer(options | ({} if own in options else {own: ", ".join(own)}), own)
+        picker.picked.connect(self._limit)
+        self._assay_choices.addLayout(row(label("For"), picker, grow=picker))
+        for name in shared if len(shared := own or names) > 1 else ():
+            act = partial(self.set_apart.emit, name)
+            self._assay_choices.addWidget(button(f"Other settings for {name}", act, "link"))
+
+    def _limit(self, assays: tuple[str, ...]) -> None:
+        assert isinstance(self.method, Step)
+        self.edited.emit(
+            replace(self.method, assays=assays), f"Set the assays of {self.method.title}"
+        )
 
     def advise(self, tips: Sequence[Tip]) -> None:
         if not (tips or self._tips.count()):

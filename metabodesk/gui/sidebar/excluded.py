@@ -27,8 +27,9 @@ class ExcludedList(QWidget):
         recipe, processed = self._document.recipe, self._document.processed
         listed: list[tuple[Target, str]] = [(e, e.reason) for e in reversed(recipe.exclusions)]
         listed += [
-            (Target(sample=name), reason)
-            for stage in (processed.done if processed else ())
+            (Target(sample=name, assay=assay), reason)
+            for assay, part in (processed.each if processed else {}).items()
+            for stage in part.done
             for name, reason in stage.result.removed_samples.items()
             if name in stage.study.samples.index
         ]
@@ -43,7 +44,9 @@ class ExcludedList(QWidget):
             heading = label(f"EXCLUDED ({excluded:,})" if excluded else "BY HAND", "heading")
             self._lines.addLayout(row(heading, None, button("Select", self._select, "link")))
         for target, reason in listed[:_MOST_LISTED]:
-            name = ElidedLabel(": ".join(filter(None, (target.sample, target.feature))))
+            name = ElidedLabel(
+                ": ".join(filter(None, (target.sample and target.named, target.feature)))
+            )
             text = column(name, ElidedLabel(reason or "no reason given", "muted"), spacing=0)
             verb = "Release" if isinstance(target, Keep) else "Restore"
             restore = button(verb, partial(self._restore, target), "link")
@@ -67,5 +70,7 @@ class ExcludedList(QWidget):
         elif isinstance(target, Keep):
             recipe = replace(recipe, keeps=tuple(keep for keep in recipe.keeps if keep != target))
         else:
-            recipe = replace(recipe, keeps=(*recipe.keeps, Keep(sample=target.sample)))
-        self._document.edit(f"Restore {target.sample or target.feature}", recipe)
+            recipe = replace(
+                recipe, keeps=(*recipe.keeps, Keep(sample=target.sample, assay=target.assay))
+            )
+        self._document.edit(f"Restore {target.named}", recipe)

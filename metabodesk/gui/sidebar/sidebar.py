@@ -12,6 +12,7 @@ from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.recipe.advice import Advice, advise, insertion_index
 from metabodesk.core.recipe.analysis import Analysis
 from metabodesk.core.recipe.method import Method
+from metabodesk.core.recipe.processed import Stage, Status
 from metabodesk.core.recipe.recipe import Recipe, Section
 from metabodesk.core.recipe.step import Step
 from metabodesk.gui.sidebar.card import Card
@@ -128,15 +129,27 @@ class Sidebar(QScrollArea):
     def _refresh_steps(self) -> None:
         document = self._document
         stages = document.processed.stages if document.processed else ()
+        own = document.in_assay(document.processed).stages if document.processed else ()
         advice = advise(document.recipe)
         for index, step in enumerate([None, *document.recipe.steps], -1):
             card = self.cards["steps"][index] if step else self.raw_card
-            going_in = stages[min(max(index, 0), len(stages) - 1)].study if stages else None
+            going_in = own[min(max(index, 0), len(own) - 1)].study if own else None
+            if step and step.across_assays and document.processed:
+                going_in = document.processed.raw
             card.present(step, going_in, is_open=self._is_open("steps", index))
-            card.tell(stages[index + 1] if document.is_current else None, document.waiting_text)
+            card.offer_assays(list(document.study.assays) if document.study else [])
+            done = stages[index + 1] if document.is_current else None
+            card.tell(
+                done, document.waiting_text, self._in_brief(done, own[index + 1]) if done else ""
+            )
             card.advise(
                 [(a.text, a.fix_label, partial(self._fix, a)) for a in advice if a.index == index]
             )
+
+    def _in_brief(self, joined: Stage, own: Stage) -> str:
+        """A closed card has room for one assay: the one that is shown, if the step is for it."""
+        alike = own.headline == joined.headline or own.status is Status.OFF
+        return "" if alike else f"{self._document.assay}: {own.headline}"
 
     def _refresh_analyses(self) -> None:
         document = self._document
@@ -177,6 +190,7 @@ class Sidebar(QScrollArea):
         card.moved.connect(at_its_place(self._move))
         card.removed.connect(at_its_place(self._remove))
         card.edited.connect(partial(self._change, section, card))
+        card.set_apart.connect(at_its_place(self._set_apart))
         return card
 
     def _change(self, section: Section, card: Card, method: Method, what: str) -> None:
@@ -189,6 +203,18 @@ class Sidebar(QScrollArea):
             card.refuse(str(error))
         if self._is_open("analyses", index) and section == "analyses":
             self._document.activate(self._document.recipe.analyses[index])
+
+    def _set_apart(self, section: Section, index: int, assay: str) -> None:
+        """The step stays for the other assays, and a copy of it follows for this one."""
+        document = self._document
+        assert document.study
+        step = document.recipe.steps[index]
+        others = tuple(name for name in step.assays or document.study.assays if name != assay)
+        both = replace(step, assays=others), replace(step, assays=(assay,))
+        with document.at_once():
+            recipe = document.recipe.replacing(section, index, *both)
+            self.add(f"Set {step.title} apart for {assay}", recipe, section, index + 1)
+            document.show_assay(assay)
 
     def _move(self, section: Section, index: int, by: int) -> None:
         recipe = self._document.recipe

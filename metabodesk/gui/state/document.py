@@ -15,6 +15,7 @@ from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.progress import Progress
 from metabodesk.core.raw.linked import RawFiles
 from metabodesk.core.recipe.analysis import Analysed, Analysis, AnalysisResult
+from metabodesk.core.recipe.assays import changed_in, one_assay, only_in
 from metabodesk.core.recipe.edits import Edit, apply_edits
 from metabodesk.core.recipe.processed import Processed, Status
 from metabodesk.core.recipe.recipe import Recipe
@@ -51,6 +52,7 @@ class Document(QObject):
         self.raw_files = RawFiles()
         self.processed: Processed | None = None  # the latest, which may be stale
         self.shown_stage: int | None = None  # None is the last
+        self.assay = ""  # the one that is shown, of several
         self.paused = False  # after Cancel, nothing runs until `resume` or an edit
         self.undone: list[Earlier] = []
         self.history: list[Earlier] = []
@@ -60,7 +62,7 @@ class Document(QObject):
 
     def open(self, study: Study, recipe: Recipe, title: str, look: Look | None = None) -> None:
         self.title, self.look = title, look or Look.of(study)
-        self.history, self.undone = [], []
+        self.history, self.undone, self.assay = [], [], ""
         self._set_study(study, recipe)
 
     def _set_study(self, study: Study, recipe: Recipe) -> None:
@@ -68,6 +70,7 @@ class Document(QObject):
         self.study, self.worker.one_at_a_time = study, is_tight(study)
         self.pipeline, self.processed, self.shown_stage = Pipeline(), None, None
         self.recipe, self.paused, self._recent = recipe, False, []
+        self.assay = self.assay if self.assay in study.assays else next(iter(study.assays), "")
         self.changed.emit()
         self.opened.emit()
         self._process(_FIRST_PAINT_SECONDS)
@@ -119,10 +122,26 @@ class Document(QObject):
 
     def edit_cells(self, what: str, edits: Iterable[Edit]) -> None:
         """Raises MetaboDeskError, and changes nothing, if a column cannot hold its new value."""
-        recipe = self.recipe.editing(edits)
-        if self.study is not None:
-            apply_edits(self.study, recipe.edits, ())
+        if (study := self.study) is not None:
+            recipe = self.recipe.editing(only_in(edit, study, self.assay) for edit in edits)
+            part, own = one_assay(study, recipe, self.assay)
+            apply_edits(part, own.edits, ())
             self.edit(what, recipe)
+
+    def edit_assay(self, what: str, change: Callable[[Recipe], Recipe]) -> None:
+        """A change that was worked out on the assay that is shown, and is for that one only."""
+        if self.study is not None and self.assay:
+            self.edit(
+                f"{what} in {self.assay}", changed_in(self.recipe, self.study, self.assay, change)
+            )
+        else:
+            self.edit(what, change(self.recipe))
+
+    def edited_assay(self) -> Study:
+        """The one that is shown, with the user's edits and with all its injections and features."""
+        assert self.study
+        study, recipe = one_assay(self.study, self.recipe, self.assay)
+        return apply_edits(study, recipe.edits, ()).study
 
     def undo(self) -> None:
         self._travel(self.history, self.undone, "Undo")
@@ -151,6 +170,11 @@ class Document(QObject):
         self.shown_stage = index
         self._announce()
 
+    def show_assay(self, name: str) -> None:
+        if name != self.assay:
+            self.assay = name
+            self._announce()
+
     def activate(self, analysis: Analysis) -> None:
         self._recent = list(dict.fromkeys([analysis.table_name(), *self._recent]))
         self.activated.emit(analysis)
@@ -168,6 +192,10 @@ class Document(QObject):
         if (processed := self.processed) is None or not self.is_current:
             return None
         return processed if self.shown_stage is None else processed.up_to(self.shown_stage)
+
+    def in_assay(self, processed: Processed) -> Processed:
+        """The share of these results that belongs to the assay that is shown."""
+        return processed.assays.get(self.assay, processed)
 
     @property
     def shows_final(self) -> bool:
@@ -191,6 +219,7 @@ class Document(QObject):
         if (processed := self.shown) is None:
             return None
         analysis = analysis.among(self.recipe.analyses)
+        processed = self.in_assay(processed) if analysis.per_assay else processed
         preview = analysis.preview()
         slow = analysis.slow or preview is not None
         wanted = {analysis: Lane.BACKGROUND if slow else Lane.INTERACTIVE}
@@ -265,7 +294,9 @@ class Document(QObject):
 
     def _start(self, processed: Processed, analysis: Analysis, lane: Lane) -> None:
         # What is still running for another step would only delay this.
-        self._forget([key for key in self._running if key[0] != processed.key])
+        shown = self.shown or processed
+        wanted = shown.key, self.in_assay(shown).key
+        self._forget([key for key in self._running if key[0] not in wanted])
         key = (processed.key, analysis)
         self._analysed[key] = None
 

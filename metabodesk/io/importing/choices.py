@@ -12,7 +12,6 @@ from typing import Any
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.wording import suggestion
-from metabodesk.io.output import FilePath
 
 SAMPLE_ROLES = ("type", "batch", "order", "group", "subject", "time")
 FEATURE_ROLES = ("mz", "rt", "name")
@@ -61,12 +60,16 @@ class Choices:
     name_separator: str = "_"
     name_parts: Sequence[str] = ()  # a column for each part of a sample's name; "" skips one
     pasted: str = ""  # a sheet as a spreadsheet puts it on the clipboard
-    combine: Sequence[FilePath] = ()  # further tables of the same samples
+    combine: Sequence[Any] = ()  # further assays: each is a table, or a table and its sheets
+    match_by: str | None = None  # the column that pairs their samples, if not the names
+    same_order: bool = False  # one without an order of its own was run like the first
 
     def __post_init__(self) -> None:
         for name in ("accept", "missing", "name_parts", "combine"):
             if isinstance(lone := getattr(self, name), str | PathLike):
                 object.__setattr__(self, name, (lone,))
+        files = ((each,) if isinstance(each, str | PathLike) else each for each in self.combine)
+        object.__setattr__(self, "combine", tuple(tuple(each) for each in files if each))
         for name, options in OPTIONS.items():
             if (value := getattr(self, name)) not in (None, *options):
                 raise MetaboDeskError(f"{name} cannot be '{value}'. Use {' or '.join(options)}.")

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.core.wording import listing, suggestion
-from metabodesk.io.combining import partners_of, without_mode
+from metabodesk.core.wording import listing, numbered, suggestion
+from metabodesk.io.assay_names import common_names, without_mode
 from metabodesk.io.importing.cells.feature_table import FeatureTable, no_intensities
 from metabodesk.io.importing.cells.files import Book
 from metabodesk.io.importing.cells.grid import CellGrid
@@ -131,14 +131,15 @@ def belong_together(first: Found, other: Found) -> bool:
 
 
 def _share_samples(ours: FeatureTable, theirs: FeatureTable) -> bool:
-    return 2 * len(partners_of(ours.sample_ids, theirs.sample_ids)) > len(theirs.sample_ids)
+    left, right = common_names(numbered(ours.sample_ids), numbered(theirs.sample_ids))
+    return 2 * len(set(left) & set(right)) > len(right)
 
 
 def ask_if_table(first: Found, other: Found) -> None:
     """A sheet of nothing but numbers for the same samples could be a small second table."""
     ours, theirs = first.table, other.table
     if len(theirs.feature_ids) > 3 and _share_samples(ours, theirs):
-        more = (*first.book.choices.combine, other.book.contents.source.path)
+        more = (*first.book.choices.combine, (other.book.contents.source.path,))
         raise Question(
             f"{other.book.name} has only numbers: {listing(theirs.feature_ids, 3)}.",
             [

@@ -1,8 +1,10 @@
 """One import from start to end, with all that the dialog shows of it."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +16,9 @@ from metabodesk.core.study.metadata import KNOWN_AMOUNTS, TYPE_NOUNS
 from metabodesk.core.study.scale import LINEAR, Scale
 from metabodesk.core.study.study import Origin, Study
 from metabodesk.core.wording import count, numbered, suggestion
-from metabodesk.io.combining import combine
+from metabodesk.io.assay_names import assay_names
+from metabodesk.io.combining import combined
+from metabodesk.io.importing.assay_sheets import deal
 from metabodesk.io.importing.cells.feature_table import Columns, FeatureTable, repeats_notice
 from metabodesk.io.importing.cells.files import Book, Contents
 from metabodesk.io.importing.choices import Choices, fits
@@ -59,11 +63,14 @@ class Reading:
     group_candidates: tuple[str, ...]
     rt_unit: str
     question: Question | None  # that must be answered before the study is used
-    combined: tuple[str, ...] = ()  # the names of further tables
+    choices: Choices
+    assays: Mapping[str, Reading] = field(default_factory=dict)  # of each table, if several
 
     @property
     def summary(self) -> str:
-        """`72 injections (7 QC, 5 blank), 1,514 features, 2 batches`."""
+        """`72 injections (7 QC, 5 blank), 1,514 features, 2 batches`; a line for each assay."""
+        if self.assays:
+            return "\n".join(f"{name}: {each.summary}" for name, each in self.assays.items())
         study = self.study
         kinds = ("qc", "blank", "reference", *KNOWN_AMOUNTS)
         special = [f"{n:,} {TYPE_NOUNS[kind]}" for kind in kinds if (n := study.rows(kind).sum())]
@@ -78,6 +85,14 @@ class Reading:
         if subjects := study.levels("subject"):
             parts.append(count(len(subjects), "subject"))
         return ", ".join(parts)
+
+
+class Mismatch(MetaboDeskError):
+    """Each table can be read, but they cannot be joined by sample."""
+
+    def __init__(self, message: str, reading: Reading):
+        super().__init__(message)
+        self.reading = reading
 
 
 class Importer:
@@ -109,12 +124,12 @@ class Importer:
         progress = _monotonic(progress)
         # The table's decimal mark and worksheet do not apply to the sample sheets.
         for_sheets = replace(choices, decimal=None, sheet=None)
-        first, *combined = (Path(path).resolve() for path in (files[0], *choices.combine))
-        if first in combined:
+        first, *tables = (Path(group[0]).resolve() for group in (files, *choices.combine))
+        if first in tables:
             raise MetaboDeskError(
                 f"{first.name} cannot be combined with itself. Save each table as a file."
             )
-        paths = [path for path in files[1:] if Path(path).resolve() not in combined]
+        paths = [path for path in files[1:] if Path(path).resolve() not in tables]
         books = [self.book(path, for_sheets, progress.between(0, 0.02)) for path in paths]
         alone = {book: as_table(book) for book in books}
         sheets = {book: sheets_of(book) for book in books if not alone[book]}
@@ -122,23 +137,21 @@ class Importer:
         found = find_table(main, [sheet for file in sheets.values() for sheet in file])
         if way := found.table.samples_in:  # a second table may not show its orientation by itself
             alone = {book: other or as_table(book, way) for book, other in alone.items()}
-        more = [book for book, other in alone.items() if other and belong_together(found, other)]
+        groups: list[list[Book]] = [[main]]  # each table, and the files that follow it
         for book, other in alone.items():
-            if other and book not in more and asks and "sheets" not in choices.accept:
+            if other and belong_together(found, other):
+                groups.append([book])
+                continue
+            if other and asks and "sheets" not in choices.accept:
                 ask_if_table(found, other)
-        sheets = {book: sheets.get(book) or sheets_of(book) for book in books if book not in more}
-        more += [self.book(path, for_sheets, progress) for path in choices.combine]
-        reading, own = _describe(found, sheets), replace(choices, sheet=None, pasted="")
-        others = [_describe(find_table(replace(b, choices=own), [], False), {}) for b in more]
-        _check_roles(choices, [reading, *others])
-        if asks and (
-            question := next(filter(None, (r.question for r in (reading, *others))), None)
-        ):
-            raise question
-        if more:
-            studies = [each.study for each in (reading, *others)]
-            names = tuple(book.name for book in more)
-            reading = replace(reading, study=combine(studies, [main.name, *names]), combined=names)
+            groups[-1].append(book)
+        loose = {book: sheets.get(book) or sheets_of(book) for g in groups for book in g[1:]}
+        for group in choices.combine:
+            groups.append([self.book(path, for_sheets, progress) for path in group])
+        if len(groups) == 1:
+            reading = _checked([_describe(found, loose)], asks)[0]
+        else:
+            reading = _of_assays(found, groups, loose, asks)
         main.progress(1.0)
         return reading
 
@@ -150,6 +163,42 @@ class Importer:
         sizes = [0 if b.contents.is_xml else count_numbers(b.grid(main_sheet(b))) for b in books]
         first = next(path for path, n in zip(paths, sizes, strict=True) if 2 * n >= max(sizes))
         return sorted(paths, key=lambda path: path != first)
+
+
+def _checked(readings: list[Reading], asks: bool) -> list[Reading]:
+    _check_roles(readings[0].choices, readings)
+    if asks and (question := next(filter(None, (r.question for r in readings)), None)):
+        raise question
+    return readings
+
+
+def _of_assays(
+    first: Found, groups: list[list[Book]], loose: Mapping[Book, Sequence[Sheet]], asks: bool
+) -> Reading:
+    """The first table's reading, with the study of all. `loose` sheets may be any table's."""
+    choices = first.book.choices
+    names = assay_names([group[0].contents.source.path for group in groups])
+    given = [{book: sheets_of(book) for book in g[1:] if book not in loose} for g in groups]
+    tables, own = [first], replace(choices, sheet=None, pasted="")
+    for group, files in zip(groups[1:], given[1:], strict=True):
+        hints = [sheet for file in (files or loose).values() for sheet in file]
+        tables.append(find_table(replace(group[0], choices=own), hints, False))
+    follows = {book: name for name, group in zip(names, groups, strict=True) for book in group}
+    # A table that was given its own sheets has no need of another's.
+    open_to = {n: t.table for n, t, files in zip(names, tables, given, strict=True) if not files}
+    dealt = deal(open_to, loose, follows, choices)
+    readings = [
+        _describe(table, files or dealt[name].sheets)
+        for name, table, files in zip(names, tables, given, strict=True)
+    ]
+    assays = dict(zip(names, _checked(readings, asks), strict=True))
+    same = names if choices.same_order else [name for name in dealt if dealt[name].shares_order]
+    reading = replace(readings[0], assays=assays)
+    try:
+        studies = {name: each.study for name, each in assays.items()}
+        return replace(reading, study=combined(studies, choices.match_by, same))
+    except MetaboDeskError as error:
+        raise Mismatch(str(error), reading) from error
 
 
 def _monotonic(progress: Progress) -> Progress:
@@ -231,6 +280,7 @@ def _describe(found: Found, sheets: Mapping[Book, Sequence[Sheet]]) -> Reading:
         or subject_question(study, free)
         or numbering_question(study, samples, choices),
         study=study,
+        choices=choices,
         table=table,
         layout=found.layout,
         sheet=found.sheet,

@@ -29,8 +29,11 @@ class Answer:
             if name == "columns":
                 pairs += [("column", f"{header}={role}") for header, role in value.items()]
             else:
-                pairs += [(name, v) for v in (value if isinstance(value, tuple) else (value,))]
-        return " ".join(f"--{name.replace('_', '-')} {_quoted(str(v))}" for name, v in pairs)
+                pairs += [(name, each) for each in _several(value)]
+        return " ".join(
+            " ".join([f"--{name.replace('_', '-')}", *(_quoted(str(v)) for v in _several(values))])
+            for name, values in pairs
+        )
 
 
 class Question(ImportFault):
@@ -51,6 +54,10 @@ class Question(ImportFault):
         ways = "".join(f"\n  {answer.title}: {answer.flags}" for answer in answers)
         super().__init__(f"{doubt} Choose with an import option:{ways}", cell=cell)
         self.doubt, self.answers = doubt, tuple(answers)
+
+
+def _several(value: Any) -> tuple[Any, ...]:
+    return value if isinstance(value, tuple) else (value,)
 
 
 def _quoted(word: str) -> str:

@@ -8,8 +8,9 @@ import pandas as pd
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.progress import UNWATCHED, Progress
+from metabodesk.core.study.assay import Source
 from metabodesk.core.study.metadata import feature_table, sample_table
-from metabodesk.core.study.study import Source, Study
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import numbered
 from metabodesk.io.importing.importer import Importer
 from metabodesk.io.importing.saved_choices import with_template

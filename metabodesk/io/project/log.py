@@ -38,11 +38,11 @@ def changes(old: Recipe, new: Recipe) -> tuple[LogEntry, ...]:
 
 
 def _differences(old: Recipe, new: Recipe) -> Iterator[tuple[str, Target, str]]:
-    before, after = set(old.exclusions), {(e.sample, e.feature) for e in new.exclusions}
+    before, after = set(old.exclusions), {e.place for e in new.exclusions}
     for exclusion in new.exclusions:
         if exclusion not in before:
             yield "Excluded", exclusion, f": {exclusion.reason or 'no reason given'}"
-    yield from (("Restored", e, "") for e in old.exclusions if (e.sample, e.feature) not in after)
+    yield from (("Restored", e, "") for e in old.exclusions if e.place not in after)
     kept_before, kept_after = set(old.keeps), set(new.keeps)
     yield from (("Kept", k, " whatever the filters say") for k in new.keeps if k not in kept_before)
     yield from (("Left", k, " to the filters again") for k in old.keeps if k not in kept_after)
@@ -50,16 +50,16 @@ def _differences(old: Recipe, new: Recipe) -> Iterator[tuple[str, Target, str]]:
     yield from (("Repaired", r, f": {r.summary}") for r in new.repairs if r not in old_repairs)
     yield from (("Undid the repair of", r, "") for r in old.repairs if r.feature not in repaired)
 
-    edited, cells = set(old.edits), {(e.sample, e.feature, e.column) for e in new.edits}
+    edited, cells = set(old.edits), {(e.place, e.column) for e in new.edits}
     for edit in new.edits:
         if edit not in edited:
             yield f"Set '{edit.column}' of", edit, f" to '{edit.value}'"
     for edit in old.edits:
-        if (edit.sample, edit.feature, edit.column) not in cells:
+        if (edit.place, edit.column) not in cells:
             yield f"Reset '{edit.column}' of", edit, " to the imported value"
 
 
 def _named(target: Target) -> str:
     if target.sample and target.feature:
         return f"the value of {target.feature} in {target.sample}"
-    return target.sample or f"feature {target.feature}"
+    return target.named if target.sample else f"feature {target.feature}"

@@ -23,12 +23,13 @@ from metabodesk.core.engine.memory import require_memory
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.study.assay import Assay, Source
 from metabodesk.core.study.scale import Scale
-from metabodesk.core.study.study import Source, Study
+from metabodesk.core.study.study import Study
 from metabodesk.io.output import FilePath, input_paths, long_path, replacing
 from metabodesk.io.project.log import LogEntry, now
+from metabodesk.io.project.migrations import FORMAT, migrated
 
-FORMAT = 1
 SUFFIX = ".mdesk"
 _MANIFEST = "project.json"
 _CHUNK = 1 << 22  # bytes
@@ -93,6 +94,15 @@ def save_project(
         "not_acquired": study.not_acquired,
         "excluded": study.samples.index[study.excluded].tolist(),
         "measures": list(study.measures),
+        "assays": [
+            {
+                "name": name,
+                "sources": [asdict(source) for source in assay.sources],
+                "notices": assay.notices,
+                "not_acquired": assay.not_acquired,
+            }
+            for name, assay in study.assays.items()
+        ],
         "log": [vars(entry) for entry in project.log],
         "look": project.look,
         "layout": project.layout,
@@ -106,9 +116,7 @@ def save_project(
     ):
         archive.writestr(_MANIFEST, json.dumps(manifest, indent=1))
         archive.writestr("recipe.toml", project.recipe.to_toml())
-        tables = {"samples": study.samples, "features": study.features}
-        tables |= {} if study.awaited is None else {"awaited_samples": study.awaited}
-        for name, table in tables.items():
+        for name, table in _tables(study).items():
             with archive.open(f"{name}.json", "w") as member:
                 member.writelines(piece.encode() for piece in _table_json(table))
         # Measured values hardly compress, and trying would take twenty times as long.
@@ -135,10 +143,10 @@ def load_project(path: FilePath, progress: Progress = UNWATCHED) -> Project:
     """
     with _opened(path) as (archive, manifest):
         require_memory(_unpacked(archive), Path(path).name, "use a computer with more memory")
-        samples, features = (_read_table(archive, noun) for noun in ("sample", "feature"))
+        samples = _read_table(archive, "samples", "sample", "type")
+        features = _read_table(archive, "features", "feature", "label")
         progress = progress.doing("Opening")
         matrix = partial(_read_matrix, archive, (len(samples), len(features)), progress)
-        has_awaited = "awaited_samples.json" in archive.namelist()
         is_scaled = "before_scaling.npy" in archive.namelist()
         study = Study(
             values=matrix("values", "<f8"),
@@ -150,12 +158,16 @@ def load_project(path: FilePath, progress: Progress = UNWATCHED) -> Project:
             before_scaling=matrix("before_scaling", "<f8") if is_scaled else None,
             measures={
                 name: pd.DataFrame(matrix(f"measure_{name}", "<f8"), samples.index, features.index)
-                for name in manifest.get("measures", ())
+                for name in manifest["measures"]
             },
             notices=tuple(manifest["notices"]),
             sources=tuple(Source(**source) for source in manifest["sources"]),
             not_acquired=tuple(manifest["not_acquired"]),
-            awaited=_read_table(archive, "sample", "awaited_") if has_awaited else None,
+            awaited=_read_awaited(archive),
+            assays={
+                assay["name"]: _read_assay(archive, assay, _assay_folder(place))
+                for place, assay in enumerate(manifest["assays"])
+            },
         )
         try:
             recipe = Recipe.from_toml(_read(archive, "recipe.toml").decode())
@@ -191,7 +203,7 @@ def _opened(path: FilePath) -> Iterator[tuple[ZipFile, dict[str, Any]]]:
                     f"format {manifest['format']}, and this version ({__version__}) reads format "
                     f"{FORMAT}. Open it with a newer version."
                 )
-            yield archive, manifest
+            yield archive, migrated(manifest)
     except (*_DAMAGE, OSError) as error:
         raise MetaboDeskError(
             f"{path}: is damaged, or is not a MetaboDesk project. "
@@ -247,14 +259,49 @@ def _table_json(table: pd.DataFrame) -> Iterator[str]:
     yield "]}\n"
 
 
-def _read_table(archive: ZipFile, noun: str, prefix: str = "") -> pd.DataFrame:
-    stored = json.loads(_read(archive, f"{prefix}{noun}s.json"))
+def _assay_folder(place: int) -> str:
+    return f"assays/{place + 1}/"
+
+
+def _tables(study: Study) -> dict[str, pd.DataFrame]:
+    tables = {
+        "samples": study.samples,
+        "features": study.features,
+        "awaited_samples": study.awaited,
+    }
+    for place, assay in enumerate(study.assays.values()):
+        own = {"injections": assay.injections, "awaited_samples": assay.awaited}
+        tables |= {_assay_folder(place) + name: table for name, table in own.items()}
+    return {name: table for name, table in tables.items() if table is not None}
+
+
+def _read_assay(archive: ZipFile, entry: dict[str, Any], folder: str) -> Assay:
+    return Assay(
+        injections=_read_table(archive, f"{folder}injections", "sample"),
+        notices=tuple(entry["notices"]),
+        sources=tuple(Source(**source) for source in entry["sources"]),
+        not_acquired=tuple(entry["not_acquired"]),
+        awaited=_read_awaited(archive, folder),
+    )
+
+
+def _read_awaited(archive: ZipFile, folder: str = "") -> pd.DataFrame | None:
+    name = f"{folder}awaited_samples"
+    return (
+        _read_table(archive, name, "sample", "type")
+        if f"{name}.json" in archive.namelist()
+        else None
+    )
+
+
+def _read_table(archive: ZipFile, name: str, noun: str, *needed: str) -> pd.DataFrame:
+    stored = json.loads(_read(archive, f"{name}.json"))
     ids = pd.Index(stored["ids"], name=noun, dtype="str")
     columns = {
         column["name"]: pd.Series(column["values"], ids, _COLUMN_TYPES[column["type"]])
         for column in stored["columns"]
     }
-    if {"sample": "type", "feature": "label"}[noun] not in columns or ids.has_duplicates:
+    if not columns.keys() >= set(needed) or ids.has_duplicates:
         raise ValueError(noun)
     return pd.DataFrame(columns, ids)
 

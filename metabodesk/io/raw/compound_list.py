@@ -13,8 +13,8 @@ from metabodesk.core.compounds.formulas import monoisotopic_mass
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.raw.extraction import Target
 from metabodesk.core.raw.traces import Ion
+from metabodesk.core.study.assay import Source
 from metabodesk.core.study.metadata import as_text, as_texts
-from metabodesk.core.study.study import Source
 from metabodesk.core.wording import count, listing, numbered
 from metabodesk.io.importing.choices import Choices
 from metabodesk.io.importing.importer import Importer

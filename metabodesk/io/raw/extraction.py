@@ -16,7 +16,8 @@ from metabodesk.core.raw.extraction import Target, extract_peaks
 from metabodesk.core.raw.run import Run
 from metabodesk.core.raw.run_set import RunSet
 from metabodesk.core.raw.traces import Ion
-from metabodesk.core.study.study import Source, Study
+from metabodesk.core.study.assay import Source
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, numbered
 from metabodesk.io.importing.choices import Choices, without_remedies
 from metabodesk.io.importing.importer import Importer

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 import metabodesk as md
 from metabodesk.core.progress import UNWATCHED
 from metabodesk.core.recipe.edits import Exclusion
-from metabodesk.core.study.study import Source
+from metabodesk.core.study.assay import Source
 from metabodesk.gui.commands.pdf import report_pdf
 from metabodesk.gui.grid.grid import GridTab
 from metabodesk.report.document import Heading, Report, text_table

@@ -6,7 +6,7 @@ import pytest
 
 import metabodesk as md
 from metabodesk.io.importing.reader import read_sheet
-from tests.io.importing.files import assert_values, column, refusal, rows_of, save, says, turned
+from tests.io.importing.files import column, refusal, rows_of, save, says, turned
 
 
 @pytest.fixture
@@ -203,34 +203,6 @@ def test_a_sheet_can_be_read_by_itself(files):
     assert found.at["Q", "type"] == "qc"
     with pytest.raises(md.MetaboDeskError, match="row 3"):
         read_sheet(twice)
-
-
-POSITIVE = "id|mz|a_pos|b_pos|c_pos\n1|90.1|1|2|3\n2|91.1|4|5|6"
-NEGATIVE = "id|mz|b_NEG|a_NEG\n1|88.1|20|10\n2|89.1|50|40"
-
-
-def test_two_modes_are_combined_by_sample_name(tmp_path):
-    positive, negative = (
-        save(tmp_path / "run_pos.csv", POSITIVE),
-        save(tmp_path / "run_neg.csv", NEGATIVE),
-    )
-    sheet = save(tmp_path / "s.csv", "id|group\nb_pos|y\na_pos|x")
-    for study in (md.read(positive, sheet, combine=[negative]), md.read(positive, negative, sheet)):
-        assert_values(study, [[1, 4, 10, 40], [2, 5, 20, 50]])
-        assert study.features["mz"].to_dict() == {
-            "pos_1": 90.1,
-            "pos_2": 91.1,
-            "neg_1": 88.1,
-            "neg_2": 89.1,
-        }
-        assert column(study, "group") == ["x", "y"] and says(study, "Left out", "c_pos")
-        assert len(study.sources) == 3
-
-
-def test_tables_of_other_samples_are_not_combined(tmp_path):
-    other = save(tmp_path / "o.csv", NEGATIVE.replace("_NEG", "2"))
-    assert "share no sample" in refusal(save(tmp_path / "t.csv", POSITIVE), combine=[other])
-    assert "share no sample" in refusal(tmp_path / "t.csv", other)
 
 
 def test_a_sheet_without_a_header_is_refused(files):

@@ -27,7 +27,7 @@ def test_measures_follow_their_values_into_a_larger_study(tmp_path):
     first = save(tmp_path / "pos.csv", FIRST)
     other = save(tmp_path / "neg.csv", HEADER + "b|Urea|5|3.2\na|Urea|6|3.1")
     combined = times(md.read(first, combine=other))
-    assert (combined["a", "neg_Urea"], combined["b", "pos_Ala"]) == (3.1, 1.2)
+    assert (combined["a", "neg:Urea"], combined["b", "pos:Ala"]) == (3.1, 1.2)
     later = md.read(save(tmp_path / "next.csv", HEADER + "c|Gly|7|2.3\nc|Ala|8|1.3"))
     both = times(append_batch(md.read(first), md.Recipe(), later, Tolerances()).study)
     assert (both["c", "Gly"], both["a", "Gly"]) == (2.3, 2.1)

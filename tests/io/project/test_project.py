@@ -15,7 +15,8 @@ import pytest
 import metabodesk as md
 from metabodesk.core.progress import Progress
 from metabodesk.core.recipe.edits import Edit, Exclusion, Keep
-from metabodesk.core.study.study import Origin, Source
+from metabodesk.core.study.assay import Source
+from metabodesk.core.study.study import Origin
 from metabodesk.io.project.log import LogEntry, changes
 from metabodesk.io.project.project_file import ChangedElsewhere, Project, load_project, save_project
 from tests.support import small_frames, small_study

@@ -1,7 +1,10 @@
 """Whatever a released version stored opens whole, and runs."""
 
+import json
 import tomllib
 from dataclasses import asdict
+from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -157,3 +160,17 @@ def test_a_saved_preset_runs(name):
     result = md.run(small_study(), md.Recipe.load(path))
     assert_ran(result, tomllib.loads(path.read_text("utf-8")))
     assert len(result.study.features)
+
+
+def test_tables_that_format_1_combined_stay_one_assay_and_are_saved_in_format_2(tmp_path):
+    path = Path(__file__).with_name("released") / "combined.mdesk"
+    md.save_project(md.load_project(path), tmp_path / "again.mdesk")
+    formats = [
+        json.loads(ZipFile(p).read("project.json"))["format"]
+        for p in (path, tmp_path / "again.mdesk")
+    ]
+    assert formats == [1, 2]
+    project = md.load_project(tmp_path / "again.mdesk")
+    values = md.run(project.study, project.recipe).study.to_frame()
+    assert not project.study.assays
+    assert values.loc["b_pos"].to_dict() == {"pos_1": 2, "pos_2": 5, "neg_1": 20}

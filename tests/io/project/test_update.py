@@ -6,7 +6,7 @@ import pytest
 
 import metabodesk as md
 from metabodesk.core.recipe.edits import Edit, Exclusion
-from metabodesk.core.study.study import Source
+from metabodesk.core.study.assay import Source
 from metabodesk.io.project.update.append import append_batch
 from metabodesk.io.project.update.feature_matching import Tolerances, match_features
 from metabodesk.io.project.update.replace import replace_table

@@ -128,6 +128,7 @@ def most_variable(values: Floats, top: int | None) -> Ints:
 @dataclass(frozen=True, kw_only=True)
 class Clustering(Analysis):
     requires: ClassVar = (STUDY_SAMPLES,)
+    whole_samples: ClassVar = True
     column_suffix: ClassVar[str] = ""  # of the column of clusters; by default, the kind
 
     features: int | None = top_param(None)

@@ -34,6 +34,7 @@ def permutations_param(default: int) -> int:
 @dataclass(frozen=True, kw_only=True)
 class Model(Analysis):
     slow: ClassVar = True
+    whole_samples: ClassVar = True
     requires: ClassVar = (STUDY_SAMPLES,)
 
     column: str = param("group", "Group by", "What is predicted.", picks=Picks.SAMPLE_COLUMN)

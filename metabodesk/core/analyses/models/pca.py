@@ -13,6 +13,7 @@ from metabodesk.core.numerics.multivariate.principal_components import PcaModel,
 from metabodesk.core.recipe.analysis import Analysis, AnalysisContext, AnalysisResult
 from metabodesk.core.recipe.parameters import param
 from metabodesk.core.recipe.processed import Processed
+from metabodesk.core.study.joining import lacking_samples
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import listing
 
@@ -58,6 +59,11 @@ class Pca(Analysis):
         associations = _associations(study, model, names)
         has_gaps = np.isnan(study.values.sum(1)[model.rows]).any()
         filled = " Gaps were estimated by regularised iterative PCA." if has_gaps else ""
+        warnings = label_warning(context.processed)
+        if lacking := lacking_samples(study)[1]:
+            warnings["lacking"] = (
+                f"Some samples are placed by part of the features only: {lacking}."
+            )
         return AnalysisResult(
             outcome=", ".join(
                 f"{n} {share:.0%}" for n, share in zip(names[:2], model.explained, strict=False)
@@ -69,7 +75,7 @@ class Pca(Analysis):
                 "distances": pd.DataFrame(distances, samples)[shown],
                 "associations": associations,
             },
-            warnings=label_warning(context.processed),
+            warnings=warnings,
             diagnostics=(model, Associations(associations)),
             sentence=self.sentence() + filled,
         )

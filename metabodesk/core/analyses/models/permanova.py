@@ -39,6 +39,7 @@ class Permanova(Analysis):
     title: ClassVar = "PERMANOVA"
     implicit: ClassVar = True
     slow: ClassVar = True
+    whole_samples: ClassVar = True
     requires: ClassVar = (STUDY_SAMPLES,)
     citations: ClassVar = ("Anderson MJ (2001) Austral Ecology 26:32",)
 
@@ -52,7 +53,7 @@ class Permanova(Analysis):
     permutations: int = param(999, "Permutations", "0 for no test.", low=0, high=100_000)
 
     def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
-        usual = [name for name in ("group", "batch", "order") if name in study.samples]
+        usual = [*study.samples.filter(["group"]), *study.run_columns]
         columns = {name: study.column(name) for name in self.columns or usual}
         if "order" in columns:
             columns["order"] = pd.Series(study.position, name="order")

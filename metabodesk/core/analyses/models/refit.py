@@ -13,12 +13,14 @@ from metabodesk.core.errors import MetaboDeskError, NotApplicable
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.numerics.parallel.blocks import BLOCK_CELLS, map_blocks
+from metabodesk.core.recipe.assays import run_step
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.processed import Processed
 from metabodesk.core.recipe.step import Phase, Step
 from metabodesk.core.steps.correct.batch_model import BatchModel
 from metabodesk.core.steps.correct.removed_terms import RemovedTerms
-from metabodesk.core.steps.transform.scaling import Scaling
+from metabodesk.core.steps.transform.scaling import Scaling, block_size
+from metabodesk.core.study.assay import ASSAY
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import listing
 
@@ -49,19 +51,19 @@ class Refitter:
             kept_samples=context.kept_samples,
             kept_features=context.kept_features,
         )
-        stages = [(stage.step, processed.before(stage)) for stage in processed.done if stage.step]
+        stages = [(stage.step, stage) for stage in processed.done if stage.step]
         refuse_if_labels_are_needed(processed)
         _refuse_if_batches_would_tell(processed, cohort)
         self._start = processed.study
         if stages and isinstance(last := stages[-1][0], Scaling):
-            scaling, self._start = last, stages.pop()[1]
+            scaling, self._start = last, processed.before(stages.pop()[1])
         self._scaling = scaling
         first = next((i for i, (step, _) in enumerate(stages) if step.refit_in_folds), len(stages))
         self._steps = [step for step, _ in stages[first:]]
         self.readers = [step for step in self._steps if step.outcome_columns]
         self._filters: list[tuple[Step[Any], Study]] = []
         if self._steps:
-            self._start = stages[first][1]
+            self._start = processed.before(stages[first][1])
             if all(step.phase is Phase.FILTER for step in self._steps if step.refit_in_folds):
                 self._run_blind_steps_once(context)
         self._learning = self._values(self._start, cohort.rows)
@@ -73,7 +75,7 @@ class Refitter:
             if step.refit_in_folds:
                 self._filters.append((step, self._start))
             else:
-                self._start = step.run(self._start, context.part(0, 1000)).study
+                self._start = run_step(step, self._start, context.part(0, 1000))
         self._steps = []
 
     def fold(self, held_out: Mask, context: Context, donors: Ints | None = None) -> Matrix:
@@ -118,6 +120,10 @@ class Refitter:
                 own[gaps | (nanstats.count(training) == 0)] = 0
 
         map_blocks(scale, len(features), BLOCK_CELLS // len(values), context.progress.at(0.0))
+        if scaling.equal_assays:
+            assays = study.features.reindex(features, columns=[ASSAY])[ASSAY].fillna("")
+            for columns in assays.groupby(assays).indices.values():
+                scaled[:, columns] /= block_size(scaled[:, columns][train])
         return Matrix(scaled, features)
 
     def _refitted(
@@ -125,7 +131,7 @@ class Refitter:
     ) -> Study:
         watched = replace(self._context, progress=context.progress.at(0.0))
         if not step.refit_in_folds:
-            return step.run(study, watched).study
+            return run_step(step, study, watched)
         fitted_on = study.excluding(study.samples.index.isin(self._ids[hidden]))
         if donors is not None:
             source = np.arange(len(study.samples))
@@ -134,7 +140,7 @@ class Refitter:
             columns = {name: study.samples[name].array[source] for name in step.outcome_columns}
             fitted_on = replace(fitted_on, samples=study.samples.assign(**columns))
         try:
-            done = step.run(fitted_on, watched).study
+            done = run_step(step, fitted_on, watched)
         except MetaboDeskError as error:
             raise NotApplicable(
                 f"{step.title} reads the labels, so it is refitted in each fold, and in one it "
@@ -160,7 +166,7 @@ def _refuse_if_batches_would_tell(processed: Processed, cohort: SampleSplit) -> 
     """Batch levels estimated beside the groups err in step with the group difference (Nygaard,
     Rødland and Hovig 2016). Subtracting them stamps each sample with its batch, so that even
     refitted in folds they let a model guess the group from the batch, on pure noise."""
-    for stage in processed.done:
+    for stage in (stage for part in processed.each.values() for stage in part.done):
         removed = stage.result.diagnostic(RemovedTerms)
         if not (isinstance(stage.step, BatchModel) and stage.step.protect and removed):
             continue

@@ -153,10 +153,10 @@ def _doubts(study: Study, cohort: SampleSplit) -> dict[str, str]:
             f"If '{column}' was made by clustering these data, its groups will always separate, "
             "and no validation here shows that they are real."
         )
-    run = study.samples.assign(order=study.position).iloc[cohort.rows]
+    run = study.run_columns.iloc[cohort.rows]
     # In a small study, chance alone accounts for more.
     limit = max(_CONFOUNDED, 5 / max(len(outcome), 1))
-    causes = [name for name in ("batch", "order") if name in run and name != column]
+    causes = [name for name in run.columns if name != column]
     if tied := [name for name in causes if (adjusted_r2(outcome.coded, run[name]) > limit).any()]:
         doubts["confounded"] = (
             f"'{column}' is confounded with {listing(tied)}, so the model may be learning the "

@@ -74,6 +74,7 @@ class BatchEffect(Analysis):
 
     kind: ClassVar = "batch_effect"
     title: ClassVar = "Batch effect"
+    per_assay: ClassVar = True
     implicit: ClassVar = True
 
     injections: Literal["samples", "qcs"] = param(

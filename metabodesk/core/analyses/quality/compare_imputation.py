@@ -42,6 +42,7 @@ class CompareImputation(Analysis):
 
     kind: ClassVar = "compare_imputation"
     title: ClassVar = "Compare imputations"
+    per_assay: ClassVar = True
     slow: ClassVar = True
 
     hide: float = param(10.0, "Hide", "Share of the known values.", low=1, high=30, unit="%")

@@ -47,6 +47,7 @@ class Outliers(Analysis):
 
     kind: ClassVar = "outliers"
     title: ClassVar = "Suggested outliers"
+    per_assay: ClassVar = True
     implicit: ClassVar = True
     citations: ClassVar = ("Hubert M, Rousseeuw PJ, Vanden Branden K (2005) Technometrics 47:64",)
 

@@ -57,6 +57,7 @@ class Precision(Analysis):
 
     kind: ClassVar = "precision"
     title: ClassVar = "Feature quality"
+    per_assay: ClassVar = True
     implicit: ClassVar = True
     citations: ClassVar = ("Broadhurst D et al. (2018) Metabolomics 14:72",)
 

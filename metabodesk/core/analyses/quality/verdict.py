@@ -53,6 +53,7 @@ class Quality(AcceptanceLimits, Analysis):
 
     kind: ClassVar = "quality"
     title: ClassVar = "Run quality"
+    per_assay: ClassVar = True
     implicit: ClassVar = True
 
     panel: PanelQuality | None = None  # the recipe's, whose limits the verdict follows

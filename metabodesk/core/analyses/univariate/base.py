@@ -38,6 +38,7 @@ from metabodesk.core.steps.transform.log import Transformation
 from metabodesk.core.study.censoring import Censored
 from metabodesk.core.study.copies import copies_in
 from metabodesk.core.study.design_check import check_groups
+from metabodesk.core.study.joining import lacking_samples, split_assays
 from metabodesk.core.study.levels import time_column
 from metabodesk.core.study.requirements import STUDY_SAMPLES
 from metabodesk.core.study.scale import LINEAR
@@ -129,9 +130,11 @@ class Univariate(Analysis):
         for name in filter(None, (subject, time)):
             study.column(name)
         removed = removed_by_corrections(context, self.adjusted_for)
-        normalized = any(
-            stage.step and stage.step.phase is Phase.NORMALIZE and stage.step.from_the_values
-            for stage in context.processed.done
+        normalized = frozenset(
+            name
+            for name, part in context.processed.each.items()
+            for stage in part.done
+            if stage.step and stage.step.phase is Phase.NORMALIZE and stage.step.from_the_values
         )
         unknown_base = _log_was_skipped(context) or looks_logged(study)
         if masks := [e for e in context.processed.recipe.exclusions if e.sample and e.feature]:
@@ -235,6 +238,8 @@ class Univariate(Analysis):
             }
             tables["contrasts"] = pd.DataFrame(columns, study.features.index)
         warnings |= _confounding(study, main.layout, test) | test.warnings
+        if lacking := lacking_samples(study)[1]:
+            warnings["lacking"] = f"Some features were tested without some samples: {lacking}."
         if is_copy.any():
             warnings["copies"] = (
                 f"Copies of other features, not counted again: {count(is_copy.sum(), 'feature')}. "
@@ -325,12 +330,17 @@ def _confounding(study: Study, layout: ContrastUnits, test: Procedure) -> dict[s
         names = tuple(f"{third} {column}" for third in ("low", "middle", "high"))
     labels = np.full(len(study.samples), "", object)
     labels[layout.units.rows] = np.take(names, np.asarray(groups)).repeat(layout.units.sizes)
-    compared = replace(study, samples=study.samples.assign(group=labels)).excluding(labels == "")
+    compared = replace(study, samples=study.samples.assign(group=labels))
     effect = "Hits may owe something to the run."
     if test.remark:
         effect = "The test asks for more evidence because of that, and may find little."
-    found = (f for f in check_groups(compared) if f.level in ("warn", "bad"))
-    return {finding.name: f"{finding.sentence} {effect}" for finding in found}
+    return {
+        "_".join(filter(None, (found.name, name))): f"{name}: " * bool(name)
+        + f"{found.sentence} {effect}"
+        for name, part in (split_assays(compared) or {"": compared}).items()
+        for found in check_groups(part.excluding(part.labels("group") == ""))
+        if found.level in ("warn", "bad")
+    }
 
 
 def _log_was_skipped(context: AnalysisContext) -> bool:

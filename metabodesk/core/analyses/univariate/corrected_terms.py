@@ -1,7 +1,7 @@
 """Makes tests pay for what corrections regressed out."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from metabodesk.core.recipe.analysis import AnalysisContext
 from metabodesk.core.recipe.processed import Stage
 from metabodesk.core.steps.correct.hidden_trends import HiddenTrends
 from metabodesk.core.steps.correct.removed_terms import RemovedTerms
+from metabodesk.core.study.joining import join_assays, joined_ids
 from metabodesk.core.study.qc_metrics import measured_log2
 from metabodesk.core.study.study import Origin, Study
 from metabodesk.core.wording import count, listing
@@ -32,6 +33,8 @@ class CorrectedTerms:
 def removed_by_corrections(context: AnalysisContext, named: Collection[str] = ()) -> CorrectedTerms:
     """Trends that are among the user's `named` covariates are taken as they stand."""
     study = context.processed.study
+    if context.processed.assays:
+        return _of_all_assays(context, named)
     found = {
         stage: removed.covariates.reindex(study.samples.index).fillna(0)
         for stage in context.processed.done
@@ -56,6 +59,22 @@ def removed_by_corrections(context: AnalysisContext, named: Collection[str] = ()
             terms[stage][rows] = scores
     together = np.hstack([np.empty((len(study.samples), 0)), *terms.values()])
     return CorrectedTerms(study, together, tuple(stage.title for stage in found), bool(hidden))
+
+
+def _of_all_assays(context: AnalysisContext, named: Collection[str]) -> CorrectedTerms:
+    """One design serves all features, so it has the terms of every assay."""
+    study, ids = context.processed.study, context.processed.study.samples.index
+    each = {
+        name: removed_by_corrections(replace(context, processed=part), named)
+        for name, part in context.processed.assays.items()
+    }
+    studies = {name: part.study for name, part in each.items()}
+    if rescored := any(part.rescored for part in each.values()):
+        study = join_assays(studies, ids)
+    tables = (pd.DataFrame(each[name].terms, own) for name, own in joined_ids(studies).items())
+    terms = np.hstack([table.reindex(ids).fillna(table.mean()).to_numpy() for table in tables])
+    steps = dict.fromkeys(title for part in each.values() for title in part.steps)
+    return CorrectedTerms(study, terms, tuple(steps), rescored)
 
 
 def _as_if_without(stages: list[Stage], context: AnalysisContext) -> Study:

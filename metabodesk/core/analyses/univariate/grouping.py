@@ -9,7 +9,7 @@ from typing import Literal, TypeVar
 
 import numpy as np
 
-from metabodesk.core.analyses.univariate.default_model.model import DefaultModel
+from metabodesk.core.analyses.univariate.default_model.assays import DefaultModel
 from metabodesk.core.analyses.univariate.findings import (
     ContrastUnits,
     Design,

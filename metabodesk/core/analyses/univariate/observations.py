@@ -54,6 +54,12 @@ class Units:
     def averaged(self) -> bool:
         return len(self.rows) > len(self.starts)
 
+    def within(self, places: Ints) -> tuple[Units, Mask]:
+        """In a study that has these rows at `places`, or at -1 not at all; and which units stay."""
+        there = places[self.rows] >= 0
+        sizes = np.add.reduceat(there, self.starts, dtype=int)
+        return Units(places[self.rows][there], (sizes.cumsum() - sizes)[sizes > 0]), sizes > 0
+
     def mean(self, cells: Floats) -> Floats:
         """Of `cells`, whose rows are `rows`, passing over gaps."""
         if not self.averaged:
@@ -131,7 +137,7 @@ class Observations:
     subject_column: str | None
     time_column: str | None
     unknown_base: bool = False  # the values seem to be logarithms, but nobody has said so
-    normalized: bool = False  # by factors that were learnt from the values themselves
+    normalized: frozenset[str] = frozenset()  # the assays, by factors learnt from their own values
 
     @property
     def study(self) -> Study:

@@ -15,7 +15,7 @@ from metabodesk.core.analyses.univariate.columns import (
     too_few,
     undetected,
 )
-from metabodesk.core.analyses.univariate.default_model.model import DefaultModel
+from metabodesk.core.analyses.univariate.default_model.assays import DefaultModel
 from metabodesk.core.analyses.univariate.estimable import is_estimable, require_estimable
 from metabodesk.core.analyses.univariate.findings import Contrast, ContrastUnits, Design, Procedure
 from metabodesk.core.analyses.univariate.grouping import MIXED_MODEL, moderated

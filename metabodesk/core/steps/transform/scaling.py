@@ -22,6 +22,11 @@ class Scaled:
     divisors: Floats
 
 
+def block_size(scaled: Floats) -> float:
+    """The square root of the features' summed variances."""
+    return float(np.sqrt(np.nansum(nanstats.sd(scaled) ** 2))) or 1.0
+
+
 @dataclass(frozen=True, kw_only=True)
 class Scaling(Step[tuple[Floats, Floats]]):
     """Centres each feature on the study samples and evens out its weight in models.
@@ -37,6 +42,12 @@ class Scaling(Step[tuple[Floats, Floats]]):
 
     method: Literal["center", "auto", "pareto", "range", "vast", "level"] = param(
         "pareto", "Method", "Divide by nothing, SD, √SD, range, SD² / mean, or mean."
+    )
+    equal_assays: bool = param(
+        False,
+        "Equal weight for each assay",
+        "Block scaling: each assay then has the same total variance, however many features it has.",
+        advanced=True,
     )
 
     def factors(self, values: Floats) -> tuple[Floats, Floats]:
@@ -59,6 +70,8 @@ class Scaling(Step[tuple[Floats, Floats]]):
         centre, divisor = by_feature(
             lambda block: np.stack(self.factors(study.values[rows, block])), study, context
         )
+        if self.equal_assays:
+            divisor = divisor * block_size((study.values[rows] - centre) / divisor)
         return centre, divisor
 
     def apply(self, study: Study, fit: tuple[Floats, Floats], context: Context) -> StepResult:
@@ -76,4 +89,5 @@ class Scaling(Step[tuple[Floats, Floats]]):
             "pareto": " and Pareto-scaled",
         }
         how = names.get(self.method, f" and {self.method}-scaled")
-        return f"For multivariate analysis, features were mean-centred{how}."
+        blocks = " Each assay was then scaled to a total variance of 1." * self.equal_assays
+        return f"For multivariate analysis, features were mean-centred{how}.{blocks}"

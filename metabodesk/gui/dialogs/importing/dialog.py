@@ -1,7 +1,7 @@
 """The import dialog: what the files hold, and every choice that would change it."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import partial
 from pathlib import Path
@@ -35,9 +35,10 @@ from metabodesk.gui.widgets.basic import (
     styled,
     tool,
 )
+from metabodesk.io.combining import without_order
 from metabodesk.io.importing.cells.feature_table import Regions
 from metabodesk.io.importing.choices import Choices, ImportFault, without_remedies
-from metabodesk.io.importing.importer import Importer, Reading
+from metabodesk.io.importing.importer import Importer, Mismatch, Reading
 from metabodesk.io.importing.questions import Question
 from metabodesk.io.importing.saved_choices import save_template, template_path
 from metabodesk.io.importing.worksheets import main_sheet
@@ -51,7 +52,7 @@ _NO_ORDER = (
 class Use(Enum):
     TABLE = "Table"
     SHEET = "Sheet"
-    COMBINE = "Combine"  # with the table
+    COMBINE = "Assay"  # a further table of the same samples
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ class _Attempt:
     sheets: Sequence[str] = ()
     glimpses: Sequence[Glimpse] = ()
     is_unicode: bool = True
+    assays: Mapping[str, Reading] = field(default_factory=dict)  # also if they cannot be joined
 
 
 def _attempt(
@@ -81,12 +83,13 @@ def _attempt(
     except Question as asked:
         offered = glimpses(importer, found.files, choices, asked, progress)
         return replace(found, error=asked.doubt, fault=asked, glimpses=offered)
+    except Mismatch as error:
+        return replace(found, error=str(error), assays=error.reading.assays)
     except MetaboDeskError as error:
         fault = error if isinstance(error, ImportFault) else None
         return replace(found, error=str(error), fault=fault)
-    return replace(
-        found, reading=reading, regions=reading.table.regions, is_unicode=importer.is_unicode
-    )
+    found = replace(found, assays=reading.assays, is_unicode=importer.is_unicode)
+    return replace(found, reading=reading, regions=reading.table.regions)
 
 
 class ImportDialog(QDialog):
@@ -104,6 +107,7 @@ class ImportDialog(QDialog):
         self.resize(min(1180, parent.width() - 40), min(690, parent.height() - 20))
         self.files = list(dict.fromkeys(paths))
         self.reading: Reading | None = None
+        self._assays: Mapping[str, Reading] = {}
         self._worker, self._then, self._importer = worker, then, Importer()
         self._is_arranged = self._accept_when_read = False
         self.options, self.preview, self.readings = Options(), Preview(), Readings()
@@ -112,6 +116,8 @@ class ImportDialog(QDialog):
         self.notices.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.row_order = button("Use Table Order", lambda: self.options.choose(row_order=True))
         self.row_order.setToolTip("The table lists the injections in the order they were run")
+        self.same_order = button("Same Order in All", lambda: self.options.choose(same_order=True))
+        self.same_order.setToolTip("An assay without an order was run like the first")
         self.cut = button("Cut Names…", self._cut_names)
         self.keep = button("Save as Template…", self._save_template)
         self.keep.setToolTip("Keeps your answers and choices, for the next file of this kind")
@@ -144,7 +150,7 @@ class ImportDialog(QDialog):
         self._notes = scrolling(holder(column(self.notices, None)))
         left.setFixedWidth(320)
         self._notes.setFixedHeight(0)
-        heading = row(self.summary, self.row_order, grow=self.summary)
+        heading = row(self.summary, self.row_order, self.same_order, grow=self.summary)
         right = column(heading, self.readings, self._pages, self._notes, grow=self._pages)
         closing = row(
             self.keep,
@@ -159,26 +165,46 @@ class ImportDialog(QDialog):
     # Files
 
     def add_files(self, paths: Sequence[Path]) -> None:
-        known = {*self.files, *self.options.choices.combine}
+        known = set(self._all_files())
         self.files += [path for path in dict.fromkeys(paths) if path not in known]
         self._read()
 
-    def use_file(self, path: Path, use: Use | None) -> None:
-        """Without a use, the file is removed."""
+    def use_file(self, path: Path, use: Use | str | None) -> None:
+        """A text is the assay whose sheet it is to be. Without a use, the file is removed."""
         choices, first = self.options.choices, self.files[0]
-        files = [other for other in self.files if other != path]
-        more = [other for other in choices.combine if Path(other) != path] + [path] * (
-            use is Use.COMBINE
-        )
+        groups = {
+            name: [other for other in files if other != path] + [path] * (use == name)
+            for name, files in self._groups().items()
+        }
+        for name, files in self._groups().items():
+            if files[0] == path and name != next(iter(groups)):  # its sheets stay, for any table
+                groups[next(iter(groups))] += groups.pop(name)
+        files, *more = groups.values()
         files = [path] * (use is Use.TABLE) + files + [path] * (use is Use.SHEET)
+        more += [[path]] * (use is Use.COMBINE)
         if not files:
             self._list_files()
             return
-        self._is_arranged = True
+        self._is_arranged, self._assays = True, {}
         # Choices were made for the columns of the files as they were.
         kept = replace(choices, columns={}) if files[0] == first else Choices(pasted=choices.pasted)
-        self.files, self.options.choices = files, replace(kept, combine=tuple(more))
+        self.files, self.options.choices = files, replace(kept, combine=more)
         self._read()
+
+    def _groups(self) -> dict[str, list[Path]]:
+        """Each assay's table and sheets: as they were read, or else as they were given."""
+        given = [self.files, *(list(map(Path, files)) for files in self.options.choices.combine)]
+        spelt = {path.resolve(): path for files in given for path in files}
+        read = {
+            name: [spelt.get(Path(source.path).resolve()) for source in reading.study.sources]
+            for name, reading in self._assays.items()
+        }
+        if {path for files in read.values() for path in files} == set(spelt.values()):
+            return {name: list(filter(None, files)) for name, files in read.items()}
+        return {f" {place}": files for place, files in enumerate(given)}
+
+    def _all_files(self) -> list[Path]:
+        return list(dict.fromkeys(path for files in self._groups().values() for path in files))
 
     def paste(self) -> None:
         self.options.choose(pasted=QApplication.clipboard().text() or " ")
@@ -205,12 +231,18 @@ class ImportDialog(QDialog):
 
     def _list_files(self) -> None:
         clear(self._file_list)
-        combined = self.reading.combined if self.reading else ()
-        more = [Path(path) for path in self.options.choices.combine]
-        for place, path in enumerate(dict.fromkeys([*self.files, *more])):
-            use, is_more = Picker(), path in more or path.name in combined
-            current = Use.TABLE if not place else Use.COMBINE if is_more else Use.SHEET
-            use.offer({each: each.value for each in Use}, current)
+        groups = self._groups()
+        for place, path in enumerate(self._all_files()):
+            owners = [name for name, files in groups.items() if path in files]
+            uses: dict[Use | str, str] = {each: each.value for each in Use}
+            current: Use | str = Use.SHEET
+            if groups.keys() == self._assays.keys():
+                uses |= {name: f"For {name}" for name in groups if groups[name][0] != path}
+                current = Use.SHEET if owners[1:] else owners[0]
+            if groups[owners[0]][0] == path:
+                current = Use.COMBINE if place else Use.TABLE
+            use = Picker()
+            use.offer(uses, current)
             use.setFixedWidth(88)
             use.picked.connect(partial(self.use_file, path))
             remove = tool("close", "Remove this file", partial(self.use_file, path, None))
@@ -237,6 +269,7 @@ class ImportDialog(QDialog):
         styled(self.summary, "strong").setText(f"Reading {self.files[0].name}…")
         self.accept_button.setEnabled(True)
         self.row_order.hide()
+        self.same_order.hide()
         self.readings.hide()
         self.forget.setEnabled(bool(self.options.choices.given()))
         self._bar.setValue(0)
@@ -255,10 +288,12 @@ class ImportDialog(QDialog):
         self._ticker.stop()
         self._bar.hide()
         self.files, self.reading = attempt.files, (reading := attempt.reading)
+        self._assays = attempt.assays
         is_first = reading is not None and not self._is_arranged
         self._is_arranged |= is_first
         self._list_files()
         self.options.show_reading(reading, attempt.sheets, attempt.is_unicode)
+        self.options.offer_matching([each.study for each in attempt.assays.values()])
         self.readings.offer(attempt.glimpses)
         roles = {header: role for role, header in reading.origins.items()} if reading else {}
         roles |= self.options.choices.columns
@@ -268,7 +303,7 @@ class ImportDialog(QDialog):
         for control in (self.accept_button, self.cut, self.keep):
             control.setEnabled(reading is not None)
         self._pages.setTabVisible(1, reading is not None)
-        lone = unmatched(reading.matches if reading else ())
+        lone = unmatched(reading)
         self.unmatched.show_frame(lone)
         self._pages.setTabText(2, f"Unmatched ({len(lone):,})")
         self._pages.setTabVisible(2, len(lone) > 0)
@@ -279,11 +314,16 @@ class ImportDialog(QDialog):
         self.summary.setText(reading.summary)
         in_the_form = self.options.choices.notices()
         notices = [without_remedies(n) for n in reading.study.notices if n not in in_the_form]
-        if "order" not in reading.study.samples:
+        unordered = without_order(reading.study)
+        if unordered and next(iter(reading.assays)) not in unordered:
+            self.same_order.show()
+        elif unordered or not (reading.assays or "order" in reading.study.samples):
             self.row_order.show()
             notices.insert(0, _NO_ORDER)
         self._show_notices(notices)
         self.samples.show_frame(reading.study.samples.reset_index(allow_duplicates=True))
+        if is_first and reading.assays and len(lone):
+            self._pages.setCurrentWidget(self.unmatched)
         if self._accept_when_read:
             self.accept()
 
@@ -316,6 +356,6 @@ class ImportDialog(QDialog):
             self._worker.cancel(lambda job: job.key == "import")
             self._worker.changed.emit()
         # The files' cells take several times the study's memory.
-        self.reading, self._importer = None, Importer()
+        self.reading, self._importer, self._assays = None, Importer(), {}
         self.preview.cells.show(None, {}, False)
         super().done(result)

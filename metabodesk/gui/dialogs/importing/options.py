@@ -10,6 +10,7 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
 
+from metabodesk.core.study.study import Study
 from metabodesk.gui.dialogs.importing.preview import ROLE_TITLES
 from metabodesk.gui.widgets.basic import Picker, label, tooltip
 from metabodesk.io.importing.choices import Choices
@@ -64,6 +65,8 @@ class Options(QWidget):
         self._form.setContentsMargins(0, 0, 0, 0)
         self._form.setVerticalSpacing(4)
         self._form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        self._add("match_by", "Match by", self._choose_option)
+        self.offer_matching([])
         self._form.addRow(label("Table", "heading"))
         self._add("template", "Template", lambda _, name: self.start_from(name))
         titles = {"layout": "Layout", "sheet": "Sheet", "block": "Intensities"}
@@ -134,6 +137,19 @@ class Options(QWidget):
             for meaning in _MEANINGS:
                 self._offer_columns(meaning, reading)
                 self.pickers[meaning].setEnabled(reading is not None)
+
+    def offer_matching(self, assays: Sequence[Study]) -> None:
+        """The columns by which several assays' samples could be paired."""
+        chosen, tables = self.choices.match_by, [study.samples for study in assays]
+        shared = [
+            h for table in tables[:1] for h in table.columns if all(h in other for other in tables)
+        ]
+        columns = [
+            *(h for h in shared if h not in ("type", "batch", "group")),
+            *filter(None, [chosen]),
+        ]
+        self._fill("match_by", {None: "Sample names"} | {h: h for h in columns}, chosen)
+        self._form.setRowVisible(self.pickers["match_by"], bool(assays or chosen))
 
     def _add(self, name: str, title: str, choose: Callable[[str, Any], None]) -> None:
         self.pickers[name] = picker = Picker()

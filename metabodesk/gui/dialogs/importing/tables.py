@@ -1,21 +1,32 @@
 """The import dialog's other pages: the sample table, and the names that found no partner."""
 
-from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from PySide6.QtCore import QAbstractTableModel, Qt
 from PySide6.QtWidgets import QTableView
 
 from metabodesk.core.study.metadata import as_text
+from metabodesk.core.wording import listing
 from metabodesk.gui.grid.model import ROOT, Index
-from metabodesk.io.importing.sheets.joining import Match
+from metabodesk.io.importing.importer import Reading
 
 
-def unmatched(matches: Sequence[Match]) -> pd.DataFrame:
-    rows = [
+def unmatched(reading: Reading | None) -> pd.DataFrame:
+    """The samples that an assay lacks, then what a table and its sheets do not share."""
+    rows, each = [], []
+    if reading:
+        study, each = reading.study, list(reading.assays.values()) or [reading]
+        has = {name: study.rows_of(name) for name in study.assays}
+        for row in np.argsort(~study.study_rows, kind="stable"):
+            if len(found := [name for name in has if has[name][row]]) < len(has):
+                how = reading.choices.match_by or "Name"
+                rows.append((study.samples.index[row], f"Only in {listing(found)}", "", how))
+    rows += [
         (name, f"Only in {where}", match.sheet.name, match.column)
-        for match in matches
+        for own in each
+        for match in own.matches
         for where, names in (("the table", match.table_only), ("the sheet", match.sheet_only))
         for name in names
     ]

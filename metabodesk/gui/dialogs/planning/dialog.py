@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QProgressBar, QPushButton, 
 from metabodesk.charts.chart import Chart, Noun
 from metabodesk.charts.notes import Note, Notes
 from metabodesk.core.progress import Progress
+from metabodesk.core.recipe.assays import one_assay
 from metabodesk.core.recipe.parameters import Settings
 from metabodesk.core.study.design_check import Finding
 from metabodesk.core.study.metadata import as_text
@@ -59,8 +60,10 @@ class PlanDialog(QDialog, Generic[S, T]):
 
     def __init__(self, window: Window, title: str, settings: S, *above: Part) -> None:
         super().__init__(window)
-        self.main, self.study = window, window.document.study
-        self.recipe, self.pipeline = window.document.recipe, window.document.pipeline
+        self.main, self.pipeline = window, window.document.pipeline
+        self.study, self.recipe = window.document.study, window.document.recipe
+        if self.study:  # a plan is for one run
+            self.study, self.recipe = one_assay(self.study, self.recipe, window.document.assay)
         self.inputs = session(window).inputs if self.study else []  # never to be overwritten
         self.answer: Calculation[T] | None = None  # None while it is out of date
         self.setWindowTitle(title)

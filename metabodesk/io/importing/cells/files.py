@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.progress import Progress
-from metabodesk.core.study.study import Source
+from metabodesk.core.study.assay import Source
 from metabodesk.core.wording import suggestion
 from metabodesk.io.importing.cells import decoding, delimited, parquet
 from metabodesk.io.importing.cells.grid import CellGrid, Page

@@ -6,25 +6,32 @@ from dataclasses import replace
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.recipe.edits import Edit, Exclusion
 from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.study.assay import INJECTION, REINJECTION_OF, RUN_COLUMNS
 from metabodesk.core.study.metadata import as_text
 from metabodesk.core.study.study import Study
 from metabodesk.io.importing.cells.feature_table import Columns
 from metabodesk.io.importing.choices import Choices
 from metabodesk.io.importing.sheets.columns import Description
 from metabodesk.io.importing.sheets.features import describe_features
-from metabodesk.io.importing.sheets.joining import Names, join
+from metabodesk.io.importing.sheets.joining import Names, best_matches, join
 from metabodesk.io.importing.sheets.samples import cut_names, describe_samples
 from metabodesk.io.importing.sheets.sheet import Sheet
 
-REINJECTION_OF = "reinjection_of"
-_OF_THE_INJECTION = ("order", "batch", REINJECTION_OF)
 
-
-def sheet_edits(study: Study, sheets: Sequence[Sheet]) -> tuple[list[Edit], list[str]]:
+def sheet_edits(
+    study: Study, sheets: Sequence[Sheet], assay: str = ""
+) -> tuple[list[Edit], list[str]]:
     """The filled cells of a file's sheets, for the samples or features that they name."""
     ids = {"sample": study.samples.index.tolist(), "feature": study.features.index.tolist()}
     known = {str(header): study.labels(str(header)).tolist() for header in study.samples}
-    names = Names("the study", ids["sample"], ids["feature"], known, {})
+    # In one of several assays, a sheet may use the ids, or the names that its own table had.
+    own = [name.removeprefix(f"{assay}:") for name in ids["feature"]]
+    spellings = [(ids["sample"], ids["feature"])]
+    spellings += [(known.get(INJECTION, ids["sample"]), own)] * bool(assay)
+    names = max(
+        (Names("the study", samples, features, known, {}) for samples, features in spellings),
+        key=lambda names: sum(len(match.pairs) for match in best_matches(sheets, names, Choices())),
+    )
     edits, notices = [], []
     for match in join(names, [], [sheets], Choices()).matches:
         found, said = _edits(match.sheet.name, match.aligned(), match.noun, ids[match.noun])
@@ -76,7 +83,7 @@ def link_reinjection(recipe: Recipe, study: Study, original: str, repeat: str, u
     edits += [
         Edit(sample=repeat, column=str(header), value=as_text(value))
         for header, value in source.items()
-        if header not in _OF_THE_INJECTION
+        if header not in RUN_COLUMNS
         and as_text(value)
         and (header in ("type", "group", "subject", "time") or not as_text(target[str(header)]))
     ]

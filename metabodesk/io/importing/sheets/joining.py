@@ -136,7 +136,7 @@ def join(
     """`own` are the other sheets of the table's workbook; of each of `files`, one must fit."""
     joined = Joined([(table.name, table.samples)], [(table.name, table.features)])
     own, *files = ([as_levels(s, table.feature_ids) for s in sheets] for sheets in (own, *files))
-    for match in _best_of(own, table, choices):
+    for match in best_matches(own, table, choices):
         # Nobody has asked for this sheet, so it must fit well, and may be left out.
         if 2 * len(match.pairs) >= min(len(match.names), len(match.sheet.rows)):
             try:
@@ -145,7 +145,9 @@ def join(
                 joined.notices.append(f"One worksheet was left out. {error}")
     later = []
     for sheets in files:
-        found = _best_of(sheets, table, choices) or _best_of(_flipped(sheets), table, choices)
+        found = best_matches(sheets, table, choices) or best_matches(
+            _flipped(sheets), table, choices
+        )
         for match in found:
             joined.add(match)
         later += [] if found else [sheets]
@@ -155,7 +157,7 @@ def join(
     return joined
 
 
-def _best_of(sheets: Sequence[Sheet], table: Names, choices: Choices) -> list[Match]:
+def best_matches(sheets: Sequence[Sheet], table: Names, choices: Choices) -> list[Match]:
     """The sheet of a file that fits the samples best, and the one that fits the features best.
 
     A sheet of known amounts is taken besides those.

@@ -10,18 +10,23 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.recipe.assays import one_assay
 from metabodesk.core.recipe.edits import apply_edits
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing, natural_key, numbered
+from metabodesk.io.combining import assay_notices
 from metabodesk.io.name_matching import match_names
-from metabodesk.io.project.update.arrivals import with_awaited
+from metabodesk.io.project.update.assays import in_one_assay, with_assay
 from metabodesk.io.project.update.feature_matching import Tolerances, match_features
 from metabodesk.io.project.update.retarget import Update, uncovered_edits
 
 
-def append_batch(old: Study, recipe: Recipe, new: Study, tolerances: Tolerances) -> Update:
+def append_batch(
+    whole: Study, recipe: Recipe, new: Study, tolerances: Tolerances, assay: str = ""
+) -> Update:
     """The study keeps its ids, so the recipe stays as it is."""
+    old, new = in_one_assay(whole, assay, new)
     if new.scale != old.scale:
         raise MetaboDeskError(
             f"The study is on the {old.scale.name} scale and the new batch on the "
@@ -32,7 +37,6 @@ def append_batch(old: Study, recipe: Recipe, new: Study, tolerances: Tolerances)
             "The new table holds study samples or values that this study already has. "
             "If it covers the whole run, use it to replace the table."
         )
-    new = with_awaited(old, new)
     matching = match_features(old.features, new.features, tolerances)
     if not matching.new_ids:
         raise MetaboDeskError(
@@ -40,7 +44,8 @@ def append_batch(old: Study, recipe: Recipe, new: Study, tolerances: Tolerances)
             "time. Widen the tolerances, or align all batches together and replace the table."
         )
     changes = [f"New: {count(len(new.samples), 'injection')} ({listing(new.samples.index)})."]
-    samples = _joined_samples(old, apply_edits(old, recipe.edits, ()).study, new, changes)
+    edits = one_assay(whole, recipe, assay)[1].edits
+    samples = _joined_samples(old, apply_edits(old, edits, ()).study, new, changes)
 
     old_ids = {after: before for before, after in matching.new_ids.items()}
     extra = new.features[~new.features.index.isin(list(old_ids))]
@@ -82,7 +87,9 @@ def append_batch(old: Study, recipe: Recipe, new: Study, tolerances: Tolerances)
         not_acquired=tuple(name for name in listed if name not in arrived),
         awaited=new.awaited if len(new.sources) <= 1 or new.awaited is not None else old.awaited,
     )
-    return Update(study, recipe, (*changes, *uncovered_edits(recipe, new.samples.index)))
+    study = with_assay(whole, assay, study)
+    changes += [*uncovered_edits(recipe, new.samples.index), *assay_notices(study)]
+    return Update(study, recipe, tuple(changes))
 
 
 def _repeats_injections(old: Study, new: Study) -> bool:

@@ -10,14 +10,17 @@ from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.study.metadata import as_text, feature_table, sample_table
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
-from metabodesk.io.project.update.arrivals import with_awaited
+from metabodesk.io.combining import assay_notices
+from metabodesk.io.project.update.assays import in_one_assay, with_assay
 from metabodesk.io.project.update.feature_matching import Tolerances, match_features
 from metabodesk.io.project.update.retarget import Update, retargeted, uncovered_edits
 
 
-def replace_table(old: Study, recipe: Recipe, new: Study, tolerances: Tolerances) -> Update:
+def replace_table(
+    whole: Study, recipe: Recipe, new: Study, tolerances: Tolerances, assay: str = ""
+) -> Update:
     """The new table with its own ids. What only the old sheets said of a sample carries over."""
-    new = with_awaited(old, new)
+    old, new = in_one_assay(whole, assay, new)
     matching = match_features(old.features, new.features, tolerances)
     # A table that comes without the old sheets has only guesses for types, batches and order.
     sheets_stay = len(new.sources) <= 1 < len(old.sources)
@@ -34,9 +37,11 @@ def replace_table(old: Study, recipe: Recipe, new: Study, tolerances: Tolerances
         sources=new.sources + (old.sources[1:] if sheets_stay else ()),
     )
     # A repair is on the scale of the old table, which the new one need not share.
-    if repairs := recipe.repairs:
-        recipe = replace(recipe, repairs=())
-    moved, remarks = retargeted(recipe, set(study.samples.index), matching.new_ids)
+    repairs = [repair for repair in recipe.repairs if repair.feature in old.features.index]
+    recipe = replace(recipe, repairs=tuple(r for r in recipe.repairs if r not in repairs))
+    joined, others = with_assay(whole, assay, study), whole.features.index.drop(old.features.index)
+    same = [{name: name for name in ids} for ids in (joined.samples.index, others)]
+    moved, remarks = retargeted(recipe, same[0], same[1] | matching.new_ids)
     remarks += [f"Dropped: {count(len(repairs), 'repair')} of the old values."] * bool(repairs)
     added = study.samples.index.difference(old.samples.index, sort=False)
     changes = (
@@ -47,7 +52,7 @@ def replace_table(old: Study, recipe: Recipe, new: Study, tolerances: Tolerances
         *remarks,
         *uncovered_edits(recipe, added),
     )
-    return Update(study, moved, changes)
+    return Update(joined, moved, (*changes, *assay_notices(joined)))
 
 
 def _merged(new: pd.DataFrame, old: pd.DataFrame, old_wins: bool) -> pd.DataFrame:

@@ -30,9 +30,9 @@ def with_methods_of(other: Recipe, recipe: Recipe) -> Recipe:
 
 
 def retargeted(
-    recipe: Recipe, samples: Collection[str], features: Mapping[str, str]
+    recipe: Recipe, samples: Mapping[str, str], features: Mapping[str, str]
 ) -> tuple[Recipe, list[str]]:
-    """`features` gives the new id for each old one that still exists. Also returns messages."""
+    """Each mapping gives the new id for each old one that still exists. Also returns messages."""
     remarks = []
 
     def follow(targets: tuple[T, ...], noun: str) -> tuple[T, ...]:
@@ -43,7 +43,8 @@ def retargeted(
             elif target.feature and target.feature not in features:
                 lost.append(target.feature)
             else:
-                kept.append(replace(target, feature=features.get(target.feature, "")))
+                sample, feature = samples.get(target.sample, ""), features.get(target.feature, "")
+                kept.append(replace(target, sample=sample, feature=feature))
         if kept:
             remarks.append(f"Kept: {count(len(kept), noun)}.")
         if lost:
@@ -54,12 +55,13 @@ def retargeted(
     def rename(method: M) -> M:
         changes: dict[str, object] = {}
         for name, parameter in parameters(type(method)).items():
-            if parameter.picks is Picks.FEATURE and (value := getattr(method, name)):
+            ids = {Picks.FEATURE: features, Picks.SAMPLE: samples, None: None}.get(parameter.picks)
+            if ids is not None and (value := getattr(method, name)):
                 old = value if parameter.many else (value,)
-                if lost := [feature for feature in old if feature not in features]:
+                if lost := [each for each in old if each not in ids]:
                     remarks.append(f"{method.title} names {listing(lost)}: choose again.")
                 # A lost id may now belong to another compound, so it must not stay valid.
-                new = tuple(features.get(feature, f"{feature} (gone)") for feature in old)
+                new = tuple(ids.get(each, f"{each} (gone)") for each in old)
                 changes[name] = new if parameter.many else new[0]
         return replace(method, **changes)  # type: ignore[arg-type]
 
@@ -79,8 +81,10 @@ def retargeted(
     return moved, remarks
 
 
-def _within(repair: Repair, samples: Collection[str]) -> Repair:
-    cells = {n: v for n, v in zip(repair.samples, repair.values, strict=True) if n in samples}
+def _within(repair: Repair, samples: Mapping[str, str]) -> Repair:
+    cells = {
+        samples[n]: v for n, v in zip(repair.samples, repair.values, strict=True) if n in samples
+    }
     return replace(repair, samples=tuple(cells), values=tuple(cells.values()))
 
 

@@ -129,6 +129,16 @@ def save_from_window(study):
     window.close()
 
 
+def save_combined(folder):
+    (folder / "pos.csv").write_text("id,mz,a_pos,b_pos,c_pos\n1,90.1,1,2,3\n2,91.1,4,5,6\n")
+    (folder / "neg.csv").write_text("id,mz,b_neg,a_neg,c_neg\n1,88.1,20,10,30\n2,89.1,50,40,60\n")
+    study = md.read(folder / "pos.csv", combine=folder / "neg.csv")
+    sources = tuple(replace(source, path=Path(source.path).name) for source in study.sources)
+    recipe = md.Recipe.from_toml('[[exclude]]\nfeature="neg_2"\nreason="noise"')
+    project = md.Project(replace(study, sources=sources), recipe)
+    md.save_project(project, Path(__file__).with_name("combined.mdesk"))
+
+
 if __name__ == "__main__":
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     gc.disable()  # a collection in a worker would destroy Qt objects there
@@ -139,3 +149,4 @@ if __name__ == "__main__":
         write_recipes()
         save_from_python(study)
         save_from_window(study)
+        save_combined(Path(scratch))

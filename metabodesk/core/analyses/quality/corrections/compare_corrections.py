@@ -59,6 +59,7 @@ class CompareCorrections(Analysis):
 
     kind: ClassVar = "compare_corrections"
     title: ClassVar = "Compare corrections"
+    per_assay: ClassVar = True
     slow: ClassVar = True
 
     column: str = param(

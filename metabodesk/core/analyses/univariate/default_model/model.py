@@ -35,9 +35,9 @@ class _Adjusted(NamedTuple):
     unchanged: float  # the share of the features without an effect
 
 
-class DefaultModel:
-    """Like a LinearFit it has `contrast` and `joint`, over the design's first `wanted` terms.
-    `groups` numbers the finest groups of the units."""
+class AssayModel:
+    """Of one assay. Like a LinearFit it has `contrast` and `joint`, over the design's first
+    `wanted` terms. `groups` numbers the finest groups of the units."""
 
     def __init__(
         self,
@@ -49,7 +49,7 @@ class DefaultModel:
         subjects: Ints,
         progress: Progress,
     ) -> None:
-        study, self._normalized, self._progress = cohort.study, cohort.normalized, progress
+        study, self._normalized, self._progress = cohort.study, bool(cohort.normalized), progress
         self._scaled = ~derived_features(study, ("ratio",))  # a normalization cancels in a ratio
         restored, start = _injection_error(cohort, units), progress.at(0)
         values, self.to_log2 = _measured_logs(cohort, units, restored)

@@ -1,0 +1,92 @@
+"""The default model of a study: each assay has its own run, detection limits and normalization."""
+
+from collections.abc import Callable
+from dataclasses import fields, replace
+from typing import TypeVar
+
+import numpy as np
+
+from metabodesk.core.analyses.univariate.default_model.model import AssayModel
+from metabodesk.core.analyses.univariate.findings import Design, Procedure
+from metabodesk.core.analyses.univariate.observations import Observations, Units
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.numerics.inference.estimates import Estimate, Significance
+from metabodesk.core.progress import Progress
+from metabodesk.core.study.joining import split_assays
+
+_FEWEST_UNITS = 3
+T = TypeVar("T", Estimate, Significance)
+
+
+class DefaultModel:
+    """Answers as an AssayModel does, for the features of all assays. Each is fitted to the units
+    that it has."""
+
+    def __init__(
+        self,
+        cohort: Observations,
+        units: Units,
+        design: Design,
+        wanted: int,
+        groups: Ints,
+        subjects: Ints,
+        progress: Progress,
+    ) -> None:
+        study = cohort.study
+        parts = split_assays(study) or {"": study}
+        self._models: dict[str, AssayModel] = {}
+        self._columns = {name: study.features_of(name) for name in study.assays}
+        for place, (name, part) in enumerate(parts.items()):
+            own, stays = units.within(part.samples.index.get_indexer(study.samples.index))
+            if len(own) < min(len(units), _FEWEST_UNITS):
+                continue
+            self._models[name] = AssayModel(
+                replace(
+                    cohort,
+                    removed=replace(cohort.removed, study=part),
+                    normalized=cohort.normalized & {name},
+                ),
+                own,
+                replace(design, matrix=design.matrix[stays]),
+                wanted,
+                np.unique(groups[stays], return_inverse=True)[1],
+                np.unique(subjects[stays], return_inverse=True)[1],
+                progress.part(place, len(parts)),
+            )
+        if not self._models:
+            raise NotApplicable(f"No assay has {_FEWEST_UNITS} of these samples.")
+        self.to_log2 = next(iter(self._models.values())).to_log2
+
+    def procedure(self, hypothesis: Floats) -> Procedure:
+        each = {name: model.procedure(hypothesis) for name, model in self._models.items()}
+        if not self._columns:
+            return each[""]
+        return replace(
+            next(iter(each.values())),
+            remark=" ".join(f"In {name}, t{test.remark[1:]}" for name, test in each.items()),
+            warnings={
+                f"{key}_{name}": f"{name}: {text}"
+                for name, test in each.items()
+                for key, text in test.warnings.items()
+            },
+        )
+
+    def contrast(self, weights: Floats) -> Estimate:
+        return self._of_all(lambda model: model.contrast(weights))
+
+    def joint(self, hypothesis: Floats) -> Significance:
+        return self._of_all(lambda model: model.joint(hypothesis))
+
+    def _of_all(self, ask: Callable[[AssayModel], T]) -> T:
+        answers = {name: ask(model) for name, model in self._models.items()}
+        first = next(iter(answers.values()))
+        if not self._columns:
+            return first
+        whole: dict[str, Floats] = {}
+        for name, answer in answers.items():
+            columns = self._columns[name]
+            for part in fields(answer):
+                if (own := getattr(answer, part.name)) is not None:
+                    whole.setdefault(part.name, np.full(len(columns), np.nan))[columns] = own
+        return replace(first, **whole)
