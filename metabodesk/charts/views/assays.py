@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from metabodesk.charts.notes import Note, Notes, Offer
+from metabodesk.charts.chart import Offer
+from metabodesk.charts.notes import Note, Notes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.core.numerics import nanstats
