@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+import metabodesk as md
 from metabodesk.core.planning.example import example_study
 from metabodesk.core.planning.raw_signal import Instrument, simulate_signal
 from metabodesk.io.exporting.mzml import write_raw_files
@@ -23,6 +24,19 @@ def small_signal():
 def raw_folder(folder):
     write_raw_files(small_signal(), folder)
     return folder
+
+
+def two_modes(folder):
+    """Both name their injections alike. The files of each are in a subfolder."""
+    study = small_signal().study
+    other = study.with_values(
+        study.values[::-1].copy(), features=study.features.assign(mz=study.features["mz"] - 2)
+    )
+    raw_folder(folder / "pos")
+    write_raw_files(simulate_signal(other, Instrument(rt_drift=-RT_DRIFT)), folder / "neg")
+    gap = other.to_frame()
+    gap.loc["S003", "F0005"] = np.nan
+    return md.combine(pos=picked(), neg=other.with_values(gap.to_numpy())), other.to_frame()
 
 
 def picked(factor=1.0, gaps=()):

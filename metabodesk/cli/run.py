@@ -15,8 +15,6 @@ from metabodesk.core.engine.pipeline import Pipeline
 from metabodesk.core.engine.result import Result
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.monitoring.arrivals import acceptance_of, panel_of
-from metabodesk.core.recipe.edits import apply_edits
-from metabodesk.core.study.requirements import ORDER
 from metabodesk.core.wording import count, listing
 from metabodesk.io.exporting.other_tools import EXPORT_LAYOUTS, write_layout
 from metabodesk.io.exporting.results import result_files, write_results
@@ -83,7 +81,13 @@ def _parser() -> ArgumentParser:
         help="a preset's name, a TOML file, or a project whose steps and analyses to use "
         "(default: a project's own recipe, else standard)",
     )
-    add("--raw", type=Path, metavar="FOLDER", help="the raw files, named like the injections")
+    add(
+        "--raw",
+        action="append",
+        type=Path,
+        metavar="FOLDER",
+        help="the raw files, named like the injections; may be repeated, once for each assay",
+    )
     add(
         "--compounds",
         type=Path,
@@ -109,20 +113,13 @@ def _parser() -> ArgumentParser:
     return parser
 
 
-def _linked(project: Project, folder: Path) -> Project:
-    from metabodesk.io.raw.linking import link, match_files
+def _linked(project: Project, folders: list[Path]) -> Project:
+    from metabodesk.io.raw.linking import link_folders
 
-    edited = apply_edits(project.study, project.recipe.edits, ()).study
-    matching = match_files(edited, folder)
-    linked = link(project.study, matching, order=not ORDER.is_met(edited))
-    print(*(said := (*matching.remarks, *linked.remarks)), sep="\n")
-    log = (*project.log, LogEntry(" ".join(said)))
-    return replace(
-        project,
-        study=linked.study,
-        recipe=linked.replacing_edits(project.recipe, matching),
-        log=log,
-    )
+    update = link_folders(project.study, project.recipe, folders)
+    print(*update.changes, sep="\n")
+    log = (*project.log, LogEntry(" ".join(update.changes)))
+    return replace(project, study=update.study, recipe=update.recipe, log=log)
 
 
 def _refuse_saved_project(path: Path) -> None:

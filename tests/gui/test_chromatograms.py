@@ -12,7 +12,7 @@ import metabodesk as md
 from metabodesk.charts.chart import Guide
 from tests.gui.driver import click, drag, marks, open_dialog, pixel, save_as, settle, show
 from tests.gui.gestures import click_on, named
-from tests.raw_support import picked, raw_folder, small_signal
+from tests.raw_support import picked, raw_folder, small_signal, two_modes
 
 SIGNAL = small_signal()
 TRUTH, TIMES = SIGNAL.truth("area"), SIGNAL.truth("rt")
@@ -96,6 +96,20 @@ def test_repairs_are_marked_undone_and_reopened_without_the_files(linked, tmp_pa
     link(linked, tmp_path / "moved")
     assert values(linked).equals(repaired)
     assert show(linked, "chromatograms").content.caption.endswith("of 16 injections")
+
+
+def test_an_assay_is_linked_and_repaired_by_itself(window, tmp_path):
+    both, truth = two_modes(tmp_path)
+    window.open_study(both, md.Recipe(), "Both")
+    link(window, tmp_path / "pos")
+    window.selection.select(features=["neg:F0005"])
+    link(window, tmp_path / "neg")  # whose button shows that it has not taken the other's files
+    click_on(named(show(window, "missed_peaks"), "Fill missed peaks"))
+    settle(window)
+    expected = truth.at["S003", "F0005"]
+    assert values(window).at["S003", "neg:F0005"] == pytest.approx(expected, rel=0.03)
+    window.selection.select(features=["pos:F0005"])
+    assert show(window, "extracted_ion").content.caption.endswith("a peak in 16 of 16")
 
 
 def test_reopening_reads_no_raw_file(linked, tmp_path):

@@ -17,10 +17,10 @@ from metabodesk.core.raw.run import Run
 from metabodesk.core.raw.run_set import RunSet
 from metabodesk.core.raw.traces import Ion, Trace
 from metabodesk.core.recipe.repairs import Repair
+from metabodesk.core.study.assay import RAW_FILE
 from metabodesk.core.study.metadata import as_text
 from metabodesk.core.study.study import Origin, Study
 
-RAW_FILE = "raw_file"  # the sample column with each injection's path
 TOLERANCE = "tolerance_ppm"  # a feature column, where the automatic one does not suit
 _SIGNS = {"+": 1, "1": 1, "pos": 1, "-": -1, "-1": -1, "neg": -1}
 

@@ -76,7 +76,12 @@ class TableScale:
     @classmethod
     def of(cls, study: Study) -> TableScale:
         """By one sweep of median polish over the surveyed features of the imported study."""
-        areas = study.measures.get("raw_area", pd.DataFrame()).dropna(axis=1, how="all")
+        if "raw_area" not in study.measures:
+            raise NotApplicable(
+                "The table has not been compared with its raw files yet. Choose Data, Raw Files, "
+                "Link Raw Files."
+            )
+        areas = study.measures["raw_area"].dropna(axis=1, how="all")
         ids = study.features.index.intersection(areas.columns, sort=False)
         areas = areas.reindex(index=study.samples.index, columns=ids)
         cells = np.s_[:, study.features.index.get_indexer(ids)]

@@ -7,7 +7,9 @@ import pandas as pd
 ASSAY = "assay"  # the feature column
 INJECTION = "injection name"  # as the assay's own table has it, where the sample's id differs
 REINJECTION_OF = "reinjection_of"
-RUN_COLUMNS = ("order", "batch", INJECTION, REINJECTION_OF)  # never taken from another assay
+RAW_FILE = "raw_file"  # the path of an injection's file
+# These are never taken from another assay.
+RUN_COLUMNS = ("order", "batch", INJECTION, REINJECTION_OF, RAW_FILE)
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,17 @@ from metabodesk.charts.view import Workspace
 from metabodesk.core.progress import Progress
 from metabodesk.core.raw.linked import RawFiles, raw_paths
 from metabodesk.core.raw.repairing import Filling, fill_missed
+from metabodesk.core.recipe.processed import Processed
 from metabodesk.core.wording import count
 from metabodesk.gui.shell.command import Command, always, has_results
 from metabodesk.gui.shell.window import Window
 from metabodesk.gui.state.worker import Lane
 
 _JOB = "raw files"
+
+
+def _assays(processed: Processed) -> list[Processed]:
+    return list(processed.assays.values()) or [processed]
 
 
 class Opener(QObject):
@@ -38,7 +43,8 @@ class Opener(QObject):
         if document.raw_files.is_reading and not self._is_busy:
             document.set_raw_files(RawFiles())
         if document.processed is not None:
-            paths = frozenset(raw_paths(document.processed.raw).values())
+            assays = _assays(document.processed)
+            paths = frozenset(path for each in assays for path in raw_paths(each.raw).values())
             if paths != self._paths:
                 self._paths = paths
                 self._window.worker.cancel(lambda job: job.key == _JOB)
@@ -86,12 +92,13 @@ def install(window: Window) -> None:
 
 
 def fill_gaps(window: Window, *, everywhere: bool) -> None:
+    """In the assay that is shown."""
     document, selection = window.document, window.selection
     processed, files = document.processed, document.raw_files
     assert processed
-    runs = files.of(processed.raw)
-    chosen = selection.features or {selection.feature}
-    features = [name for name in processed.raw.features.index if everywhere or name in chosen]
+    shown = document.in_assay(processed)
+    runs, chosen = files.of(shown.raw), selection.features or {selection.feature}
+    features = [name for name in shown.raw.features.index if everywhere or name in chosen]
 
     def filled(filling: Filling) -> None:
         if document.study is processed.source:
@@ -100,7 +107,7 @@ def fill_gaps(window: Window, *, everywhere: bool) -> None:
             document.edit("Fill missed peaks", document.recipe.repairing(repairs))
             window.tell(filling.summary, "warn" if filling.left_out else "good")
 
-    work = partial(fill_missed, processed, runs, features)
+    work = partial(fill_missed, shown, runs, features)
     window.worker.submit("fill", work, filled, lane=Lane.BACKGROUND)
 
 

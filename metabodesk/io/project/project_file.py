@@ -124,7 +124,10 @@ def save_project(
         matrices |= {f"measure_{n}": study.measure(n).to_numpy() for n in study.measures}
         for name, matrix in matrices.items():
             if matrix is not None:
-                with archive.open(ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                # Raw files give measures of only a few features.
+                is_sparse = name.startswith("measure_") and np.isnan(matrix).mean() > 0.5
+                entry = f"{name}.npy" if is_sparse else ZipInfo(f"{name}.npy")
+                with archive.open(entry, "w", force_zip64=True) as member:
                     _write_matrix(member, matrix, progress.doing("Saving"))
         with archive.open("origin.npy", "w", force_zip64=True) as member:
             _write_matrix(member, study.origin, progress.doing("Saving").at(1.0))

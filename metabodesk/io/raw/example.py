@@ -10,7 +10,7 @@ from metabodesk import __version__
 from metabodesk.core.planning.example import example_study
 from metabodesk.core.planning.raw_signal import Instrument, Signal, simulate_signal
 from metabodesk.core.progress import Progress
-from metabodesk.core.raw.linked import RAW_FILE
+from metabodesk.core.study.assay import RAW_FILE
 from metabodesk.core.study.study import Study
 from metabodesk.io.exporting.mzml import raw_file_paths, write_raw_files
 from metabodesk.io.raw.index import RawIndex

@@ -2,25 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import cycle
 from pathlib import Path
 
 import pandas as pd
 
 from metabodesk.core.errors import MetaboDeskError, NotApplicable
 from metabodesk.core.progress import UNWATCHED, Progress
-from metabodesk.core.raw.linked import RAW_FILE, RawFiles, raw_paths
+from metabodesk.core.raw.linked import RawFiles, raw_paths
 from metabodesk.core.raw.run_set import RunSet
 from metabodesk.core.raw.survey import TableScale, survey, with_measures
+from metabodesk.core.recipe.assays import one_assay
+from metabodesk.core.recipe.edits import Edit, apply_edits
 from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.study.assay import RAW_FILE
 from metabodesk.core.study.metadata import feature_table, sample_table
 from metabodesk.core.study.requirements import ORDER
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 from metabodesk.io.name_matching import match_names
 from metabodesk.io.output import FilePath
+from metabodesk.io.project.update.assays import with_assay
+from metabodesk.io.project.update.retarget import Update
 from metabodesk.io.raw.example import restore_example_files
 from metabodesk.io.raw.faults import RawFileError
 from metabodesk.io.raw.folder import list_raw_files, open_runs
@@ -113,13 +119,17 @@ class Linked:
         converted = ["The table's retention times were seconds, and are now minutes."]
         return [*self.problems, *ordered * self.is_ordered, *converted * self.had_seconds]
 
-    def replacing_edits(self, recipe: Recipe, matching: Matching) -> Recipe:
-        """Without the edits that would hide what linking has filled in."""
+    def within(self, whole: Study, recipe: Recipe, assay: str, matching: Matching) -> Update:
+        """Of the study that it is an assay of. Edits that would hide what it has filled in go."""
         columns = (RAW_FILE, "order") if self.is_ordered else (RAW_FILE,)
-        edits = (
-            e for e in recipe.edits if e.column not in columns or e.sample not in matching.paths
-        )
-        return replace(recipe, edits=tuple(edits))
+
+        def hides(edit: Edit) -> bool:
+            is_here = edit.sample in matching.paths and edit.assay in ("", assay)
+            return is_here and edit.column in columns
+
+        recipe = replace(recipe, edits=tuple(edit for edit in recipe.edits if not hides(edit)))
+        said = (f"{assay}: " * bool(assay) + text for text in (*matching.remarks, *self.remarks))
+        return Update(with_assay(whole, assay, self.study), recipe, tuple(said))
 
 
 def link(study: Study, matching: Matching, order: bool, progress: Progress = UNWATCHED) -> Linked:
@@ -183,15 +193,42 @@ def _acquisition_order(study: Study, runs: RunSet) -> pd.Series[float]:
     return times.rank()
 
 
+def link_folders(
+    study: Study,
+    recipe: Recipe,
+    folders: Sequence[FilePath],
+    order: bool | None = None,
+    progress: Progress = UNWATCHED,
+) -> Update:
+    """One folder for each assay in turn, or one that holds the files of all."""
+    assays, said = list(study.assays) or [""], list[str]()
+    if len(folders) not in (1, len(assays)):
+        has = f"the assays {listing(assays)}" if study.assays else "one assay"
+        raise MetaboDeskError(
+            f"The study has {has}. Give one folder of raw files, or one for each."
+        )
+    for number, (assay, folder) in enumerate(zip(assays, cycle(folders))):
+        part, own = one_assay(study, recipe, assay)
+        edited = apply_edits(part, own.edits, ()).study
+        matching = match_files(edited, folder)
+        wants_order = not ORDER.is_met(edited) if order is None else order
+        linked = link(part, matching, wants_order, progress.part(number, len(assays)))
+        update = linked.within(study, recipe, assay, matching)
+        study, recipe = update.study, update.recipe
+        said += update.changes
+    return Update(study, recipe, tuple(said))
+
+
 def link_raw(
-    study: Study, folder: FilePath, *, order: bool | None = None, progress: Progress = UNWATCHED
+    study: Study, *folders: FilePath, order: bool | None = None, progress: Progress = UNWATCHED
 ) -> Study:
     """Return the study with its injections linked to raw files, which are matched by name.
 
     Its sample column `raw_file` has the paths, and its `notices` say what did not match. The
     retention time, width and mass error of its strongest features are measured; see `measure`.
 
-    study, folder: A Study, and the folder of its mzML, mzXML or netCDF files.
+    study: A Study.
+    folders: That of its mzML, mzXML or netCDF files. Several assays may have one each, in turn.
     order: Take the injection order from the acquisition times. By default, if the study has none.
     progress: A `metabodesk.core.progress.Progress`, to follow or cancel the work.
 
@@ -199,7 +236,5 @@ def link_raw(
     >>> study.samples["raw_file"].count().item()
     1
     """
-    matching = match_files(study, folder)
-    linked = link(study, matching, not ORDER.is_met(study) if order is None else order, progress)
-    notices = dict.fromkeys((*study.notices, *matching.remarks, *linked.remarks))
-    return replace(linked.study, notices=tuple(notices))
+    update = link_folders(study, Recipe(), folders, order, progress)
+    return replace(update.study, notices=tuple(dict.fromkeys((*study.notices, *update.changes))))
