@@ -4,6 +4,7 @@ An m/z is held as a 32-bit float, which is exact to 0.06 ppm. Its upper bits num
 0.2% wide. A point takes 8 bytes: the lower bits with the scan's number, and the intensity.
 """
 
+import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from metabodesk.core.numerics.arrays import Floats, Ints
 
 _LOW_BITS, _SCAN_BITS = 14, 18
+_LOW_MASK = (1 << _LOW_BITS) - 1
 MOST_SCANS = 1 << _SCAN_BITS
 _LOWEST_MZ, _HIGHEST_MZ = 0.5, 1e6
 _FIRST_BIN = int(np.float32(_LOWEST_MZ).view(np.uint32)) >> _LOW_BITS
@@ -39,21 +41,22 @@ class Points:
 
     def between(self, low: float, high: float) -> tuple[Ints, Floats, Floats]:
         """The scan number, m/z and intensity of each point in this range of m/z."""
-        bounds = np.array([min(max(mz, _LOWEST_MZ), _HIGHEST_MZ) for mz in (low, high)], np.float32)
-        first, last = bounds.view(np.uint32).tolist()
-        parts = []
-        for upper in range(first >> _LOW_BITS, (last >> _LOW_BITS) + 1):
-            records = self._bin(upper - _FIRST_BIN)
-            bits = records.view(np.uint32)[::2] >> _SCAN_BITS | upper << _LOW_BITS
-            inside = ((bits >= first) & (bits <= last)).nonzero()[0]
-            parts.append((records[inside], bits[inside]))
-        records, bits = (
-            parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
-        )
-        if (repeated := records[1:] == records[:-1]).any():  # some files list a point twice
-            single = np.append(True, ~repeated | (bits[1:] != bits[:-1]))
-            records, bits = records[single], bits[single]
+        first, last = _bits(low), _bits(high)
+        records, bits = self._within(first, min(last, first | _LOW_MASK))
+        for start in range((first | _LOW_MASK) + 1, last + 1, _LOW_MASK + 1):
+            more, more_bits = self._within(start, min(last, start | _LOW_MASK))
+            records, bits = np.concatenate([records, more]), np.concatenate([bits, more_bits])
         return _scans(records), bits.view(np.float32), _intensities(records)
+
+    def _within(self, first: int, last: int) -> tuple[NDArray[np.uint64], Ints]:
+        """The records from one m/z to another in the same bin, and the bits of their m/z."""
+        number = (first >> _LOW_BITS) - _FIRST_BIN
+        records = self.records[self.starts[number] : self.starts[number + 1]]
+        beyond = records.view(np.uint32)[::2] - ((first & _LOW_MASK) << _SCAN_BITS)
+        records = records[beyond <= ((last - first + 1) << _SCAN_BITS) - 1]
+        if np.count_nonzero(new := records[1:] != records[:-1]) < len(new):
+            records = records[np.append(True, new)]  # some files list a point twice
+        return records, records.view(np.uint32)[::2] >> _SCAN_BITS | first & ~_LOW_MASK
 
     def of_scan(self, scan: int) -> tuple[Floats, Floats]:
         """The m/z and intensity of each point of one scan."""
@@ -76,13 +79,14 @@ class Points:
         places = np.array([start + intensities[start:end].argmax() for start, end in spans], int)
         return _scans(records[places]), self._mz(places, records[places])
 
-    def _bin(self, number: int) -> NDArray[np.uint64]:
-        return self.records[self.starts[number] : self.starts[number + 1]]
-
     def _mz(self, places: Ints, records: NDArray[np.uint64]) -> Floats:
         upper = np.searchsorted(self.starts, places, "right") - 1 + _FIRST_BIN
         bits = upper << _LOW_BITS | records.view(np.uint32)[::2] >> _SCAN_BITS
         return bits.astype(np.uint32).view(np.float32)
+
+
+def _bits(mz: float) -> int:
+    return int.from_bytes(struct.pack(">f", min(max(mz, _LOWEST_MZ), _HIGHEST_MZ)))
 
 
 def _scans(records: NDArray[np.uint64]) -> Ints:
@@ -95,13 +99,17 @@ def _intensities(records: NDArray[np.uint64]) -> Floats:
 
 def sorted_block(mz: Floats, intensity: Floats, first_scan: int, sizes: Sequence[int]) -> Block:
     """Consecutive scans' points, few enough to be sorted within the processor's cache."""
+    from scipy.sparse import csr_array
+
     bits = np.clip(mz, _LOWEST_MZ, _HIGHEST_MZ).astype(np.float32, copy=False).view(np.uint32)
-    bins = ((bits >> _LOW_BITS) - _FIRST_BIN).astype(np.uint16)
     scans = np.arange(first_scan, first_scan + len(sizes), dtype=np.uint32).repeat(sizes)
     records = np.empty(len(mz), np.uint64)
-    records.view(np.uint32)[::2] = bits << _SCAN_BITS | scans
+    np.bitwise_or(bits << _SCAN_BITS, scans, out=records.view(np.uint32)[::2])
     _intensities(records)[:] = intensity
-    return records.take(bins.argsort(kind="stable")), np.bincount(bins, minlength=_BINS)
+    bins = (bits >> _LOW_BITS).view(np.int32) - _FIRST_BIN
+    # Transposing a sparse row is a counting sort, and three times as quick as NumPy's.
+    by_bin = csr_array((records, bins, np.array([0, len(mz)], np.int32)), (1, _BINS)).tocsc()
+    return by_bin.data, np.diff(by_bin.indptr)
 
 
 def merged(blocks: list[Block]) -> Points:

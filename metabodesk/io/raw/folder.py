@@ -17,11 +17,10 @@ from metabodesk.io.name_matching import without_extension
 from metabodesk.io.output import FilePath
 from metabodesk.io.raw.faults import RawFileError
 from metabodesk.io.raw.index import RawIndex
-from metabodesk.io.raw.reader import READABLE, VENDORS
+from metabodesk.io.raw.reader import MEMORY_PER_BYTE, READABLE, VENDORS
 
 _DEEPEST = 3  # levels of subfolders
 _MEMORY_FOR_READING = 1_200_000_000
-_MEMORY_PER_BYTE = 1.5  # of a raw file
 _BEST_FIRST = (".mzml", ".mzml.gz", ".mzxml", ".mzxml.gz", "")
 
 
@@ -101,7 +100,7 @@ def open_runs(
             done[path] = 1
 
     progress(0)
-    fitting = _MEMORY_FOR_READING / _MEMORY_PER_BYTE / max(sizes.values(), default=1)
+    fitting = _MEMORY_FOR_READING / MEMORY_PER_BYTE / max(sizes.values(), default=1)
     with ThreadPoolExecutor(max(min(os.cpu_count() or 1, int(fitting)), 1), "raw") as pool:
         jobs = [pool.submit(read, path) for path in paths]
         try:

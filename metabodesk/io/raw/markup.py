@@ -42,8 +42,8 @@ class Unpacker:
             inflater = isal_zlib.decompressobj()
             data = inflater.decompress(data, min(self.allowance, 8 * MOST_POINTS) + 1)
             self.spend(len(data))
-            check_length(len(data) // 8 + (not inflater.eof))
             if not inflater.eof:
+                check_length(len(data) // 8 + 1)
                 raise ValueError("a compressed array ends early")
         return data
 

@@ -31,7 +31,23 @@ _NO_COMPRESSION = b"1000576"
 _MINUTES = {b"UO:0000031": 1, b"MS:1000038": 1, b"UO:0000032": 60, b"UO:0000028": 1 / 60_000}
 
 _ELEMENT = re.compile(rb"<(spectrum|chromatogram)\s[^>]*>")
+_CLOSED = rb"(?:</binary>)?\s*(?:</binaryDataArray>\s*)?"
+_NEXT_ARRAY = re.compile(_CLOSED + rb"<binaryDataArray[^>]*>")
+_LIST_END = re.compile(_CLOSED + rb"</binaryDataArrayList>|(?<=/>)")
 _LENGTH = re.compile(rb"""defaultArrayLength\s*=\s*["']([0-9]+)""")
+_WANTED = (
+    _LEVEL,
+    _TIME,
+    _PROFILE,
+    _POSITIVE,
+    _NEGATIVE,
+    _LOW,
+    _HIGH,
+    _SELECTED,
+    _TARGET,
+    _SELECTED_OF_OLD,
+)
+_TERM = re.compile(rb"""accession *= *["']MS:(%b)["']([^>]*)""" % b"|".join(_WANTED))
 _ANY_TERM = re.compile(rb"""accession\s*=\s*["']MS:([0-9]+)""")
 _VALUE = re.compile(rb"""value\s*=\s*["']([^"']+)""")
 _UNIT = re.compile(
@@ -39,6 +55,7 @@ _UNIT = re.compile(
 )
 _GROUP = re.compile(rb"<referenceableParamGroup(\s[^>]*[^/])>(.*?)</referenceableParamGroup>", re.S)
 _REFERENCE = re.compile(rb"<referenceableParamGroupRef\s[^>]*>")
+_NOTHING = np.empty(0)
 
 
 class _Encoding(NamedTuple):
@@ -57,6 +74,10 @@ def read_mzml(pieces: Iterable[bytes], unpacker: Unpacker, run: RunBuilder) -> N
             return _REFERENCE.sub(lambda tag: groups.get(_reference(tag[0]), b""), markup)
         return markup
 
+    @lru_cache(64)
+    def encoding_of(markup: bytes) -> _Encoding:
+        return _encoding(expanded(markup))
+
     for number, text in enumerate(pieces):
         if not number:
             header = text[: first.start()] if (first := _ELEMENT.search(text)) else text
@@ -68,7 +89,7 @@ def read_mzml(pieces: Iterable[bytes], unpacker: Unpacker, run: RunBuilder) -> N
                 check_length(int(stated[1]))
             arrays = {}
             for markup, payload in binaries:
-                if (encoding := _encoding(expanded(markup))).kind:
+                if (encoding := encoding_of(markup)).kind:
                     arrays[encoding.kind] = _array(payload, encoding, unpacker)
             if opening[1] == b"spectrum":
                 _add_spectrum(expanded(head), arrays, run)
@@ -94,15 +115,14 @@ def _elements(
             yield opening, head[:closing], []
             place = start + closing
             continue
-        place = find(b"<", place + 1)
-        while text.startswith(b"<binaryDataArray", place):
-            start = find(b">", place) + 1
+        place = find(b">", place) + 1
+        while array := _NEXT_ARRAY.match(text, place):
+            start = array.end()
             tag = text.index(b"<binary", start)
             first = find(b">", tag) + 1
-            last = text.index(b"<", first)
-            binaries.append((text[start:tag], view[first:last]))
-            place = find(b"<", text.index(b"</binaryDataArray>", last) + 1)
-        if not text.startswith(b"</binaryDataArrayList", place):
+            place = text.index(b"<", first)
+            binaries.append((text[start:tag], view[first:place]))
+        if not _LIST_END.match(text, place):
             raise ValueError("a list of arrays is not closed")
         yield opening, head, binaries
 
@@ -112,7 +132,6 @@ def _reference(tag: bytes) -> bytes:
     return attributes(tag).get(b"ref", b"")
 
 
-@lru_cache(64)
 def _encoding(markup: bytes) -> _Encoding:
     terms = _ANY_TERM.findall(markup)
     kind, dtype, numpress = (
@@ -144,56 +163,48 @@ def _minutes(markup: bytes) -> float:
     return 1 / 60 if not unit else 1 if unit[2] else _MINUTES.get(unit[1], 1 / 60)
 
 
-def _tag(head: bytes, term: bytes) -> bytes:
-    """The first tag with this term as its accession, or nothing."""
-    place = head.find(term)
-    while place >= 0 and not head.endswith(b"MS:", 0, place):
-        place = head.find(term, place + 1)
-    return head[head.rfind(b"<", 0, place) : head.find(b">", place)] if place >= 0 else b""
+def _tags(markup: bytes) -> dict[bytes, bytes]:
+    """The first tag of each wanted term; of several scan windows, the last one's end."""
+    found = _TERM.findall(markup)
+    tags = dict(reversed(found))
+    if b"value" not in tags.get(_TIME, b""):  # it may stand before the accession
+        found = [
+            (m[1], markup[markup.rfind(b"<", 0, m.start()) : m.end()])
+            for m in _TERM.finditer(markup)
+        ]
+        tags = dict(reversed(found))
+    if len(tags) < len(found) and _HIGH in tags:
+        tags[_HIGH] = dict(found)[_HIGH]
+    return tags
 
 
-def _number(tag: bytes) -> float:
-    return float(value[1]) if (value := _VALUE.search(tag)) else np.nan
+@lru_cache(64)
+def _number(tag: bytes | None) -> float:
+    return float(value[1]) if tag and (value := _VALUE.search(tag)) else np.nan
 
 
-def _polarity(head: bytes) -> int:
-    return 1 if _tag(head, _POSITIVE) else -1 if _tag(head, _NEGATIVE) else 0
+def _polarity(tags: dict[bytes, bytes]) -> int:
+    return (_POSITIVE in tags) - (_NEGATIVE in tags)
+
+
+def _precursor(tags: dict[bytes, bytes]) -> float:
+    return _number(tags.get(_SELECTED) or tags.get(_TARGET) or tags.get(_SELECTED_OF_OLD))
 
 
 def _add_spectrum(head: bytes, arrays: dict[str, Floats], run: RunBuilder) -> None:
-    stated, time = _number(_tag(head, _LEVEL)), _tag(head, _TIME)
+    tags = _tags(head)
+    stated, time = _number(tags.get(_LEVEL)), tags.get(_TIME, b"")
     level = 0 if "wavelength" in arrays else int(stated) if stated > 0 else 1
-    precursor, mass_range = np.nan, (np.nan, np.nan)
-    if level > 1:
-        precursor = _precursor(head)
-    elif (windows := head.rfind(b"<scanWindowList")) >= 0:
-        mass_range = _mass_range(head[windows:])
     run.add(
         arrays.get("mz", arrays.get("wavelength", _NOTHING)),
         arrays.get("intensity", _NOTHING),
         _number(time) * _minutes(time),
         level,
-        _polarity(head),
-        bool(_tag(head, _PROFILE)),
-        precursor,
-        mass_range,
+        _polarity(tags),
+        _PROFILE in tags,
+        _precursor(tags) if level > 1 else np.nan,
+        (_number(tags.get(_LOW)), _number(tags.get(_HIGH))),
     )
-
-
-_NOTHING = np.empty(0)
-
-
-@lru_cache(64)
-def _mass_range(markup: bytes) -> tuple[float, float]:
-    """From the first window's start to the last one's end."""
-    last = markup[max(markup.rfind(b"<scanWindow>"), 0) :]
-    return _number(_tag(markup, _LOW)), _number(_tag(last, _HIGH))
-
-
-def _precursor(head: bytes) -> float:
-    own = head[head.find(b"<precursor") :]
-    tag = _tag(own, _SELECTED) or _tag(own, _TARGET) or _tag(own, _SELECTED_OF_OLD)
-    return _number(tag)
 
 
 def _add_chromatogram(tag: bytes, head: bytes, arrays: dict[str, Floats], run: RunBuilder) -> None:
@@ -208,8 +219,8 @@ def _add_chromatogram(tag: bytes, head: bytes, arrays: dict[str, Floats], run: R
         Chromatogram(
             as_text(attributes(tag).get(b"id", b"")),
             Trace(times[order], intensity[order].astype(float)),
-            _precursor(before) or np.nan,
-            _number(_tag(product, _TARGET)) or np.nan,
-            _polarity(head),
+            _precursor(_tags(before)) or np.nan,
+            _number(_tags(product).get(_TARGET)) or np.nan,
+            _polarity(_tags(head)),
         )
     )

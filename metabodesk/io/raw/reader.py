@@ -7,6 +7,7 @@ from typing import IO, cast
 
 from isal import igzip, isal_zlib
 
+from metabodesk.core.engine.memory import require_memory
 from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.raw.builder import RunBuilder
 from metabodesk.core.raw.run import Run
@@ -28,6 +29,7 @@ VENDORS = {
     ".peg": "LECO",
 }
 _DAMAGE = (ValueError, OverflowError, igzip.BadGzipFile, cast(type[Exception], isal_zlib.error))
+MEMORY_PER_BYTE = 1.5  # of a raw file, while it is read
 _HEAD_BYTES = 1 << 16
 
 
@@ -83,6 +85,9 @@ def _read(path: Path, progress: Progress) -> Run:
     run = RunBuilder(without_extension(path.name))
     with path.open("rb") as stored:
         size = os.fstat(stored.fileno()).st_size
+        require_memory(
+            MEMORY_PER_BYTE * size, f"Reading {path.name}", "convert it with 'Peak Picking'"
+        )
         is_packed = stored.peek(2)[:2] == b"\x1f\x8b"
         file = cast(IO[bytes], igzip.IGzipFile(fileobj=stored)) if is_packed else stored
         head, unpacker = file.read(_HEAD_BYTES), Unpacker(size)
