@@ -19,7 +19,7 @@ from metabodesk.core.wording import count, listing, numbered
 from metabodesk.io.importing.choices import Choices
 from metabodesk.io.importing.importer import Importer
 from metabodesk.io.importing.sheets.columns import NOT_AVAILABLE, Description
-from metabodesk.io.importing.sheets.features import describe_features
+from metabodesk.io.importing.sheets.features import SECONDS, describe_features
 from metabodesk.io.importing.sheets.sheet import Sheet, sheets_of
 from metabodesk.io.importing.vocabulary import ANY_IDS, FEATURE_IDS, FEATURE_SPELLINGS, key
 from metabodesk.io.output import FilePath
@@ -96,7 +96,7 @@ def _read(sheet: Sheet, polarity: int) -> CompoundList:
     if not 0 < len(sheet.rows) <= _MOST_COMPOUNDS:
         raise MetaboDeskError(f"{sheet.name} must list from 1 to {_MOST_COMPOUNDS:,} compounds.")
     rows = [_Row(sheet, roles, place) for place in range(len(sheet.rows))]
-    is_seconds = re.search(r"([\W_]s|sec(s|onds?)?)\W*$", roles.get("rt", ""), re.IGNORECASE)
+    is_seconds = SECONDS.search(roles.get("rt", ""))
     targets = [row.target(polarity, 1 / 60 if is_seconds else 1) for row in rows]
     if assumed := sum(row.is_adduct_assumed for row in rows):
         notices.append(f"Took {count(assumed, 'compound')} without an adduct as [M+H]+ or [M-H]-.")
@@ -186,11 +186,11 @@ def _polarity(text: str) -> int:
 def _with_qualifiers(targets: Sequence[Target]) -> dict[int, Target]:
     """By place in the list. Later transitions of the same name and time qualify the first."""
     kept: dict[int, Target] = {}
-    firsts: dict[tuple[str, float | None], int] = {}
+    latest: dict[str, int] = {}
     for place, target in enumerate(targets):
-        first = firsts.setdefault((target.name, target.rt), place) if target.ion.product else place
-        if first == place:
-            kept[place] = target
+        first = latest.get(target.name, place) if target.ion.product else place
+        if first == place or target.rt not in (None, kept[first].rt):
+            kept[place], latest[target.name] = target, place
         else:
             kept[first] = replace(kept[first], qualifiers=(*kept[first].qualifiers, target.ion))
     return kept

@@ -15,7 +15,7 @@ from metabodesk.core.raw.run import Run
 from metabodesk.core.wording import natural_key
 from metabodesk.io.name_matching import without_extension
 from metabodesk.io.output import FilePath
-from metabodesk.io.raw.faults import RawFileError
+from metabodesk.io.raw.faults import Fault, RawFileError
 from metabodesk.io.raw.index import RawIndex
 from metabodesk.io.raw.reader import MEMORY_PER_BYTE, READABLE, VENDORS
 
@@ -84,7 +84,7 @@ def open_runs(
         with suppress(RawFileError, OSError):
             entries.add(entry := index.entry(path))
             sizes[path] = 1 if entry.exists() else 1 + path.stat().st_size
-    done, stop = dict.fromkeys(paths, 0.0), Event()
+    done, stop, full = dict.fromkeys(paths, 0.0), Event(), Event()
 
     def read(path: Path) -> Run | RawFileError:
         def watch(_: str, fraction: float) -> None:
@@ -93,8 +93,12 @@ def open_runs(
             done[path] = fraction
 
         try:
+            if full.is_set() and sizes[path] > 1:  # reading it would be in vain
+                return index.no_room(path)
             return index.open(path, Progress(watch), entries)
         except RawFileError as fault:
+            if fault.fault is Fault.NO_ROOM:
+                full.set()
             return fault.with_traceback(None)
         finally:
             done[path] = 1

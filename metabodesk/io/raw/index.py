@@ -97,6 +97,13 @@ class RawIndex:
         self._store(replace(run, landmarks=landmarks_of(run)), entry, path, keep)
         return self._load(entry, path)
 
+    def no_room(self, path: Path) -> RawFileError:
+        reason = (
+            f"does not fit in the raw index, which may take {self.budget / 1e9:g} GB. "
+            "Give the index more room, in the window or with --index-size."
+        )
+        return RawFileError(path, Fault.NO_ROOM, reason)
+
     def _store(self, run: Run, entry: Path, path: Path, keep: Collection[Path]) -> None:
         traces = [stored.trace for stored in run.chromatograms]
         arrays = [
@@ -121,12 +128,7 @@ class RawIndex:
         size = len(line) + sum(array.nbytes for array in arrays)
         try:
             if not self._make_room(size, keep, entry):
-                raise RawFileError(
-                    path,
-                    Fault.NO_ROOM,
-                    f"does not fit in the raw index, which may take {self.budget / 1e9:g} GB. "
-                    "Give the index more room.",
-                )
+                raise self.no_room(path)
             with replacing(entry) as file:
                 file.writelines([line, *(array.view(np.uint8).data for array in arrays)])
         finally:

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from copy import copy
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.raw.builder import RunBuilder
 from metabodesk.core.raw.traces import Chromatogram, Trace
 from metabodesk.io.raw.markup import Refused, Unpacker, as_text, attributes, check_length, moment
+from metabodesk.io.raw.outline import Outline
 
 ENDS, LAST = (b"</spectrum>", b"</chromatogram>"), b"</mzML>"
 
@@ -30,30 +32,12 @@ _NUMPRESS = {
 _NO_COMPRESSION = b"1000576"
 _MINUTES = {b"UO:0000031": 1, b"MS:1000038": 1, b"UO:0000032": 60, b"UO:0000028": 1 / 60_000}
 
-_ELEMENT = re.compile(rb"<(spectrum|chromatogram)\s[^>]*>")
-_CLOSED = rb"(?:</binary>)?\s*(?:</binaryDataArray>\s*)?"
-_NEXT_ARRAY = re.compile(_CLOSED + rb"<binaryDataArray[^>]*>")
-_LIST_END = re.compile(_CLOSED + rb"</binaryDataArrayList>|(?<=/>)")
-_LENGTH = re.compile(rb"""defaultArrayLength\s*=\s*["']([0-9]+)""")
-_WANTED = (
-    _LEVEL,
-    _TIME,
-    _PROFILE,
-    _POSITIVE,
-    _NEGATIVE,
-    _LOW,
-    _HIGH,
-    _SELECTED,
-    _TARGET,
-    _SELECTED_OF_OLD,
-)
-_TERM = re.compile(rb"""accession *= *["']MS:(%b)["']([^>]*)""" % b"|".join(_WANTED))
+_LENGTH = re.compile(rb"""defaultArrayLength\s*=\s*["']([0-9]{8,})""")
 _ANY_TERM = re.compile(rb"""accession\s*=\s*["']MS:([0-9]+)""")
 _VALUE = re.compile(rb"""value\s*=\s*["']([^"']+)""")
 _UNIT = re.compile(
     rb"""unitAccession\s*=\s*["'](UO:[0-9]+|MS:100003[89])|unitName\s*=\s*["'](min)"""
 )
-_GROUP = re.compile(rb"<referenceableParamGroup(\s[^>]*[^/])>(.*?)</referenceableParamGroup>", re.S)
 _REFERENCE = re.compile(rb"<referenceableParamGroupRef\s[^>]*>")
 _NOTHING = np.empty(0)
 
@@ -68,63 +52,141 @@ class _Encoding(NamedTuple):
 
 def read_mzml(pieces: Iterable[bytes], unpacker: Unpacker, run: RunBuilder) -> None:
     groups: dict[bytes, bytes] = {}
-
-    def expanded(markup: bytes) -> bytes:
-        if groups and b"GroupRef" in markup:
-            return _REFERENCE.sub(lambda tag: groups.get(_reference(tag[0]), b""), markup)
-        return markup
-
-    @lru_cache(64)
-    def encoding_of(markup: bytes) -> _Encoding:
-        return _encoding(expanded(markup))
-
-    for number, text in enumerate(pieces):
-        if not number:
-            header = text[: first.start()] if (first := _ELEMENT.search(text)) else text
-            groups = {attributes(tag).get(b"id", b""): own for tag, own in _GROUP.findall(header)}
-            if tag := re.search(rb"<run\s[^>]*>", header):
-                run.acquired = moment(as_text(attributes(tag[0]).get(b"startTimeStamp", b"")))
-        for opening, head, binaries in _elements(text):
-            if stated := _LENGTH.search(opening[0]):
-                check_length(int(stated[1]))
-            arrays = {}
-            for markup, payload in binaries:
-                if (encoding := encoding_of(markup)).kind:
-                    arrays[encoding.kind] = _array(payload, encoding, unpacker)
-            if opening[1] == b"spectrum":
-                _add_spectrum(expanded(head), arrays, run)
-            else:
-                _add_chromatogram(opening[0], expanded(head), arrays, run)
+    for text in pieces:
+        outline = Outline(text)
+        starts, ends = map(outline.named, (b"referenceableParamGroup", b"/referenceableParamGroup"))
+        for group in outline.between(starts[starts.searchsorted(ends) - 1], ends):
+            tag, _, terms = group.partition(b">")
+            groups[attributes(tag).get(b"id", b"")] = terms
+        for tag in _texts(outline, header_end := outline.named(b"run")):
+            run.acquired = moment(as_text(attributes(tag).get(b"startTimeStamp", b"")))
+        if (
+            groups
+            and (outline.named(b"referenceableParamGroupRef") > max(header_end, default=-1)).any()
+        ):
+            outline = Outline(_with_groups(text, groups, unpacker))
+        _add_spectra(_Elements(outline, b"spectrum"), unpacker, run)
+        _add_chromatograms(_Elements(outline, b"chromatogram"), unpacker, run)
 
 
-def _elements(
-    text: bytes,
-) -> Iterator[tuple[re.Match[bytes], bytes, list[tuple[bytes, memoryview]]]]:
-    """Each spectrum or chromatogram: its tag, its description, and each array's with its base64.
+def _with_groups(text: bytes, groups: dict[bytes, bytes], unpacker: Unpacker) -> bytes:
+    def terms(tag: re.Match[bytes]) -> bytes:
+        unpacker.spend(len(group := groups.get(_reference(tag[0]), b"")))
+        return group
 
-    Base64 is most of the file. It holds no "<", and a search for one byte is the quickest there is.
-    """
-    view, find, place = memoryview(text), text.find, 0
-    while opening := _ELEMENT.search(text, place):
-        start, binaries = opening.end(), []
-        if (place := find(b"<binaryDataArrayList", start)) < 0:
-            place = len(text)
-        head = text[start:place]
-        if (closing := head.find(b"</%b>" % opening[1])) >= 0 or opening[0].endswith(b"/>"):
-            closing *= not opening[0].endswith(b"/>")
-            yield opening, head[:closing], []
-            place = start + closing
-            continue
-        place = find(b">", place) + 1
-        while array := _NEXT_ARRAY.match(text, place):
-            start = array.end()
-            tag = text.index(b"<binary", start)
-            first = find(b">", tag) + 1
-            place = text.index(b"<", first)
-            binaries.append((text[start:tag], view[first:place]))
-        if not _LIST_END.match(text, place):
-            raise ValueError("a list of arrays is not closed")
-        yield opening, head, binaries
+    return _REFERENCE.sub(terms, text)
+
+
+def _texts(outline: Outline, tags: Ints) -> list[bytes]:
+    return outline.between(tags, tags + 1)
+
+
+class _Elements:
+    """The spectra, or the chromatograms, in a piece. Each method gives something for each."""
+
+    def __init__(self, outline: Outline, name: bytes) -> None:
+        self.outline, self.starts = outline, outline.named(name)
+        self.openings = _texts(outline, self.starts)
+        self.ends = self.starts.copy()
+        is_closed = np.array([not tag.rstrip().endswith(b"/>") for tag in self.openings], bool)
+        if len(closings := outline.named(b"/" + name)) != is_closed.sum():
+            raise ValueError(f"a {name.decode()} is not closed")
+        self.ends[is_closed] = closings
+        for length in _LENGTH.findall(b"".join(self.openings)):
+            check_length(int(length))
+
+    def tags(self, term: bytes, *, last: bool = False) -> list[bytes]:
+        """The first or the last tag with this term; empty where there is none."""
+        found = np.append(self.outline.with_term(term), -1)
+        places = found[:-1].searchsorted(self.ends if last else self.starts) - last
+        is_own = (found[places] > self.starts) & (found[places] < self.ends)
+        return self.outline.between(found[places] * is_own, (found[places] + 1) * is_own)
+
+    def numbers(self, term: bytes, *, last: bool = False) -> list[float]:
+        return list(map(_number, self.tags(term, last=last)))
+
+    def have(self, term: bytes) -> Mask:
+        found = self.outline.with_term(term)
+        return found.searchsorted(self.starts) < found.searchsorted(self.ends)
+
+    def polarities(self) -> list[int]:
+        signs: list[int] = (self.have(_POSITIVE).astype(int) - self.have(_NEGATIVE)).tolist()
+        return signs
+
+    def within(self, name: bytes) -> "_Elements":
+        """Each one's first element of this name, or nothing of it."""
+        inner = copy(self)
+        starts, ends = (np.append(self.outline.named(tag), 0) for tag in (name, b"/" + name))
+        inner.starts = starts[starts[:-1].searchsorted(self.starts)]
+        inner.ends = ends[ends[:-1].searchsorted(inner.starts)]
+        inner.ends *= (inner.starts > self.starts) & (inner.ends < self.ends)
+        return inner
+
+    def precursors(self) -> list[float]:
+        own = self.within(b"precursor")
+        choices = zip(*map(own.tags, (_SELECTED, _TARGET, _SELECTED_OF_OLD)), strict=True)
+        return [_number(selected or target or old) for selected, target, old in choices]
+
+    def arrays(self, unpacker: Unpacker) -> Iterator[dict[str, Floats]]:
+        """By their kind."""
+        starts, binaries = map(self.outline.named, (b"binaryDataArray", b"binary"))
+        if len(starts) != len(binaries):
+            raise ValueError("an array has no data")
+        encodings = list(map(_encoding, self.outline.between(starts + 1, binaries)))
+        contents = self.outline.contents(binaries)
+        for first, end in starts.searchsorted([self.starts, self.ends]).T.tolist():
+            yield {
+                encoding.kind: _array(content, encoding, unpacker)
+                for encoding, content in zip(encodings[first:end], contents[first:end], strict=True)
+                if encoding.kind
+            }
+
+
+def _add_spectra(spectra: _Elements, unpacker: Unpacker, run: RunBuilder) -> None:
+    if not spectra.openings:
+        return
+    for arrays, time, level, polarity, is_profile, precursor, low, high in zip(
+        spectra.arrays(unpacker),
+        spectra.tags(_TIME),
+        spectra.numbers(_LEVEL),
+        spectra.polarities(),
+        spectra.have(_PROFILE).tolist(),
+        spectra.precursors(),
+        spectra.numbers(_LOW),
+        spectra.numbers(_HIGH, last=True),
+        strict=True,
+    ):
+        run.add(
+            arrays.get("mz", arrays.get("wavelength", _NOTHING)),
+            arrays.get("intensity", _NOTHING),
+            _number(time) * _minutes(time),
+            0 if "wavelength" in arrays else int(level) if level > 0 else 1,
+            polarity,
+            is_profile,
+            precursor,
+            (low, high),
+        )
+
+
+def _add_chromatograms(stored: _Elements, unpacker: Unpacker, run: RunBuilder) -> None:
+    if not stored.openings:
+        return
+    products = stored.within(b"product").numbers(_TARGET)
+    facts = stored.openings, stored.precursors(), products, stored.polarities()
+    for arrays, tag, precursor, product, polarity in zip(
+        stored.arrays(unpacker), *facts, strict=True
+    ):
+        times, intensity = arrays.get("time", _NOTHING), arrays.get("intensity", _NOTHING)
+        if len(intensity) and len(times) != len(intensity):
+            raise ValueError("a chromatogram has arrays of different lengths")
+        if not (np.isfinite(times).all() and np.isfinite(intensity).all()):
+            raise ValueError("a chromatogram holds values that are no numbers")
+        order = np.argsort(times[: len(intensity)], kind="stable")
+        trace = Trace(times[order], intensity[order].astype(float))
+        name = as_text(attributes(tag).get(b"id", b""))
+        run.chromatograms.append(
+            Chromatogram(name, trace, precursor or np.nan, product or np.nan, polarity)
+        )
 
 
 @lru_cache(64)
@@ -132,6 +194,7 @@ def _reference(tag: bytes) -> bytes:
     return attributes(tag).get(b"ref", b"")
 
 
+@lru_cache(64)
 def _encoding(markup: bytes) -> _Encoding:
     terms = _ANY_TERM.findall(markup)
     kind, dtype, numpress = (
@@ -163,64 +226,6 @@ def _minutes(markup: bytes) -> float:
     return 1 / 60 if not unit else 1 if unit[2] else _MINUTES.get(unit[1], 1 / 60)
 
 
-def _tags(markup: bytes) -> dict[bytes, bytes]:
-    """The first tag of each wanted term; of several scan windows, the last one's end."""
-    found = _TERM.findall(markup)
-    tags = dict(reversed(found))
-    if b"value" not in tags.get(_TIME, b""):  # it may stand before the accession
-        found = [
-            (m[1], markup[markup.rfind(b"<", 0, m.start()) : m.end()])
-            for m in _TERM.finditer(markup)
-        ]
-        tags = dict(reversed(found))
-    if len(tags) < len(found) and _HIGH in tags:
-        tags[_HIGH] = dict(found)[_HIGH]
-    return tags
-
-
 @lru_cache(64)
-def _number(tag: bytes | None) -> float:
-    return float(value[1]) if tag and (value := _VALUE.search(tag)) else np.nan
-
-
-def _polarity(tags: dict[bytes, bytes]) -> int:
-    return (_POSITIVE in tags) - (_NEGATIVE in tags)
-
-
-def _precursor(tags: dict[bytes, bytes]) -> float:
-    return _number(tags.get(_SELECTED) or tags.get(_TARGET) or tags.get(_SELECTED_OF_OLD))
-
-
-def _add_spectrum(head: bytes, arrays: dict[str, Floats], run: RunBuilder) -> None:
-    tags = _tags(head)
-    stated, time = _number(tags.get(_LEVEL)), tags.get(_TIME, b"")
-    level = 0 if "wavelength" in arrays else int(stated) if stated > 0 else 1
-    run.add(
-        arrays.get("mz", arrays.get("wavelength", _NOTHING)),
-        arrays.get("intensity", _NOTHING),
-        _number(time) * _minutes(time),
-        level,
-        _polarity(tags),
-        _PROFILE in tags,
-        _precursor(tags) if level > 1 else np.nan,
-        (_number(tags.get(_LOW)), _number(tags.get(_HIGH))),
-    )
-
-
-def _add_chromatogram(tag: bytes, head: bytes, arrays: dict[str, Floats], run: RunBuilder) -> None:
-    times, intensity = arrays.get("time", _NOTHING), arrays.get("intensity", _NOTHING)
-    if len(intensity) and len(times) != len(intensity):
-        raise ValueError("a chromatogram has arrays of different lengths")
-    if not (np.isfinite(times).all() and np.isfinite(intensity).all()):
-        raise ValueError("a chromatogram holds values that are no numbers")
-    order = np.argsort(times[: len(intensity)], kind="stable")
-    before, _, product = head.partition(b"<product")
-    run.chromatograms.append(
-        Chromatogram(
-            as_text(attributes(tag).get(b"id", b"")),
-            Trace(times[order], intensity[order].astype(float)),
-            _precursor(_tags(before)) or np.nan,
-            _number(_tags(product).get(_TARGET)) or np.nan,
-            _polarity(_tags(head)),
-        )
-    )
+def _number(tag: bytes) -> float:
+    return float(value[1]) if (value := _VALUE.search(tag)) else np.nan

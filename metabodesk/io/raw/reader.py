@@ -107,7 +107,7 @@ def _read(path: Path, progress: Progress) -> Run:
             mzml.read_mzml(pieces(file, unpacker, mzml.ENDS, mzml.LAST, tick), unpacker, run)
         elif re.search(rb"<(mzXML|msRun)\b", head):
             mzxml.read_mzxml(pieces(file, unpacker, mzxml.ENDS, mzxml.LAST, tick), unpacker, run)
-        elif len(head) < 200 and b"<?xml".startswith(head[:5]):
+        elif len(head) < 5 or (len(head) < 200 and b"<?xml" in head):
             raise EOFError
         else:
             raise Refused(f"is not mzML, mzXML or ANDI netCDF. {CONVERT}")

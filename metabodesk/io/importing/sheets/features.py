@@ -21,7 +21,7 @@ _FLAG = re.compile(
 _MARKS = {"-": "no", "F": "no", "0.0": "no"}
 _STANDARD = ("standard", "istd", "istdname", "isname", "internalstandardname")
 _MINUTES = re.compile(r"min(s|utes?)?\W*$", re.IGNORECASE)
-_SECONDS = re.compile(r"([\W_]s|sec(s|onds?)?)\W*$", re.IGNORECASE)
+SECONDS = re.compile(r"([\W_]s|sec(s|onds?)?)\W*$", re.IGNORECASE)
 
 
 def describe_features(
@@ -84,7 +84,7 @@ def _find_rt(known: Description, unit: str | None, choices: Choices) -> None:
         return
     column, times, keep = found
     stated = (
-        "seconds" if _SECONDS.search(column.name) else _MINUTES.search(column.name) and "minutes"
+        "seconds" if SECONDS.search(column.name) else _MINUTES.search(column.name) and "minutes"
     )
     is_the_formats = column.rank == 0 or column.meaning == "rt"
     unit = choices.rt_unit or stated or (unit if is_the_formats else None)
