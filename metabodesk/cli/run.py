@@ -15,6 +15,8 @@ from metabodesk.core.engine.pipeline import Pipeline
 from metabodesk.core.engine.result import Result
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.monitoring.arrivals import acceptance_of, panel_of
+from metabodesk.core.recipe.processed import Processed
+from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.wording import count, listing
 from metabodesk.io.exporting.other_tools import EXPORT_LAYOUTS, write_layout
 from metabodesk.io.exporting.results import result_files, write_results
@@ -54,14 +56,15 @@ def main(arguments: list[str]) -> int:
     print(result.summary())
     print(f"Wrote {count(len(paths), 'file')} to {folder}")
     _mention_leftovers(folder, [*paths, *map(Path, inputs)])
-    return _check_limits(result) if options.check_limits else 0
+    judged = result.processed.each.items() if options.check_limits else ()
+    return max((_check_limits(part, result.recipe, name) for name, part in judged), default=0)
 
 
-def _check_limits(result: Result) -> int:
+def _check_limits(processed: Processed, recipe: Recipe, assay: str) -> int:
     """An excluded injection has been dealt with. One that a step set aside has not."""
-    raw, panel = result.processed.raw, panel_of(result.processed, result.recipe)
-    acceptance = acceptance_of(raw, result.recipe, panel)
-    print(f"Acceptance limits: {acceptance.tally(raw)}")
+    raw, panel = processed.raw, panel_of(processed, recipe)
+    acceptance = acceptance_of(raw, recipe, panel)
+    print(f"Acceptance limits{' of ' * bool(assay)}{assay}: {acceptance.tally(raw)}")
     failed, reasons = (acceptance.grade == FAIL) & ~raw.excluded, acceptance.reasons()
     for row in raw.in_run_order(failed):
         print(f"  {raw.samples.index[row]} failed: {reasons[row]}")

@@ -8,7 +8,13 @@ import pandas as pd
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.study.assay import ASSAY, in_assay
-from metabodesk.core.study.joining import differing, join_assays, own_columns, with_sample_ids
+from metabodesk.core.study.joining import (
+    differing,
+    join_assays,
+    own_columns,
+    split_assays,
+    with_sample_ids,
+)
 from metabodesk.core.study.metadata import as_text
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing, natural_key, numbered, suggestion
@@ -162,3 +168,8 @@ def _check_samples(parts: Mapping[str, Study], study: Study) -> None:
                 f"{wrong.index[0]} has {said}. Correct the sheets, or choose another column to "
                 "match the samples by (import option --match-by)."
             )
+
+
+def with_assay(whole: Study, name: str, part: Study) -> Study:
+    """With another version of one assay. A study may be its only one."""
+    return checked_join(split_assays(whole) | {name: part}) if whole.assays else part

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -46,7 +47,10 @@ def ion_of(study: Study, feature: str) -> tuple[Ion, float | None]:
         raise NotApplicable(
             f"{known['label']} has no m/z. Enter it in the column mz of the Features table."
         )
-    return Ion(mz, _SIGNS.get(as_text(known.get("polarity")).lower()[:3], 0), product, ppm), rt
+    # An assay that is named after its mode may share its files with the other.
+    modes = re.findall(r"(?i)^(?:\w+_)?(pos|neg)\w*:", feature)
+    polarity = as_text(known.get("polarity")) or "".join(modes)
+    return Ion(mz, _SIGNS.get(polarity.lower()[:3], 0), product, ppm), rt
 
 
 @dataclass(frozen=True, eq=False)

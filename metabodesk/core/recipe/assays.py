@@ -113,9 +113,12 @@ def changed_in(
         if kind != "equal":
             for place in reversed(places[start:end]):
                 others = tuple(a for a in steps[place].assays or study.assays if a != name)
-                steps[place : place + 1] = [replace(steps[place], assays=others)] * bool(others)
+                stays = others and steps[place].can_differ_by_assay
+                steps[place : place + 1] = [replace(steps[place], assays=others)] if stays else []
             at = [*places, len(steps)][start]
-            steps[at:at] = [replace(step, assays=(name,)) for step in new[first:last]]
+            steps[at:at] = [
+                replace(step, assays=(name,) * step.can_differ_by_assay) for step in new[first:last]
+            ]
     added: dict[str, Any] = {
         section: (
             *hidden[section],

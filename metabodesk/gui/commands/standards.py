@@ -3,7 +3,7 @@
 from functools import partial
 
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.core.recipe.edits import Edit, apply_edits, marking_as_standards
+from metabodesk.core.recipe.edits import Edit, marking_as_standards
 from metabodesk.core.study.feature_columns import feature_texts
 from metabodesk.core.study.standards import ASSIGNED, NO_STANDARD, STANDARDS, internal_standards
 from metabodesk.core.wording import count, listing
@@ -25,12 +25,15 @@ def mark_standards(window: Window, standard: bool) -> None:
 
 def assign_standard(window: Window) -> None:
     document = window.document
-    assert document.study
-    study = apply_edits(document.study, document.recipe.edits, ()).study
+    study = document.edited_assay()
     STANDARDS.check(study)
     labels = study.features["label"]
     standards = labels[internal_standards(study)]
-    if not (features := [name for name in selected_in_raw(window)[1] if name not in standards]):
+    if not (
+        features := [
+            name for name in selected_in_raw(window)[1] if name in labels and name not in standards
+        ]
+    ):
         raise MetaboDeskError("Select the compounds, and then choose their standard here.")
     choice, assigned = Picker(), feature_texts(study, ASSIGNED)
     choice.offer(

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QCompleter, QFormLayout, QLineEdit, QWi
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.monitoring.control_chart import BASELINE_SIZE
 from metabodesk.core.monitoring.events import Event, moment
+from metabodesk.core.recipe.assays import one_assay
 from metabodesk.core.recipe.edits import apply_edits
 from metabodesk.gui.shell.session import session
 from metabodesk.gui.shell.window import Window
@@ -29,8 +30,9 @@ def ask_to_add(
     current: History | None,
     change: Change,
 ) -> None:
-    study, recipe = window.document.study, window.document.recipe
-    assert study
+    document = window.document
+    assert document.study
+    study, recipe = one_assay(document.study, document.recipe, document.assay)
     fields = {}
     for part in ("instrument", "method"):
         fields[part.title()] = line = QLineEdit(getattr(current, part, ""))

@@ -73,6 +73,11 @@ class History:
         >>> print(history.add(md.read("table.csv", "samples.csv"), name="Pilot", date="2025-03-01"))
         Added 14 injections of Pilot (2025-03-01).
         """
+        if study.assays:
+            raise MetaboDeskError(
+                "A history is of one method, so add one assay at a time: from its own table, or "
+                "while the window shows it."
+            )
         recipe = recipe or Recipe()
         raw = apply_edits(repaired(study, recipe.repairs), recipe.edits, recipe.exclusions).study
         INTENSITIES.check(raw)

@@ -23,9 +23,9 @@ from metabodesk.core.study.metadata import feature_table, sample_table
 from metabodesk.core.study.requirements import ORDER
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
+from metabodesk.io.combining import with_assay
 from metabodesk.io.name_matching import match_names
 from metabodesk.io.output import FilePath
-from metabodesk.io.project.update.assays import with_assay
 from metabodesk.io.project.update.retarget import Update
 from metabodesk.io.raw.example import restore_example_files
 from metabodesk.io.raw.faults import RawFileError

@@ -12,8 +12,9 @@ import pandas as pd
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.progress import Progress
-from metabodesk.core.raw.linked import RAW_FILE, TOLERANCE
+from metabodesk.core.raw.linked import TOLERANCE
 from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.study.assay import RAW_FILE
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import numbered
 from metabodesk.io.importing.saved_choices import options_of

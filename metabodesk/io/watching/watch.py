@@ -42,7 +42,7 @@ class News:
 
 class Watch:
     def __init__(self, feed: Feed, study: Study | None = None) -> None:
-        if study and hasattr(study, "assays") and study.assays:
+        if study and study.assays:
             raise MetaboDeskError(
                 "A project with several assays cannot be watched. Open the table of the assay "
                 "that is being measured by itself."

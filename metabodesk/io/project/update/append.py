@@ -15,9 +15,9 @@ from metabodesk.core.recipe.edits import apply_edits
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing, natural_key, numbered
-from metabodesk.io.combining import assay_notices
+from metabodesk.io.combining import assay_notices, with_assay
 from metabodesk.io.name_matching import match_names
-from metabodesk.io.project.update.assays import in_one_assay, with_assay
+from metabodesk.io.project.update.assays import in_one_assay
 from metabodesk.io.project.update.feature_matching import Tolerances, match_features
 from metabodesk.io.project.update.retarget import Update, uncovered_edits
 

@@ -16,7 +16,6 @@ from metabodesk.io.assay_names import assay_names
 from metabodesk.io.combining import (
     as_assay,
     assay_notices,
-    checked_join,
     combined,
     ids_among,
     sample_keys,
@@ -91,10 +90,6 @@ def in_one_assay(whole: Study, name: str, new: Study) -> tuple[Study, Study]:
     keys = sample_keys(name, new, _matched_by(old, new))
     names = [own.get(given, key) for given, key in zip(new.samples.index, keys, strict=True)]
     return old, with_sample_ids(as_assay(name, new), ids_among(parts, names))
-
-
-def with_assay(whole: Study, name: str, part: Study) -> Study:
-    return checked_join(split_assays(whole) | {name: part}) if whole.assays else part
 
 
 def _matched_by(old: Study, new: Study) -> str | None:

@@ -10,8 +10,8 @@ from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.study.metadata import as_text, feature_table, sample_table
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
-from metabodesk.io.combining import assay_notices
-from metabodesk.io.project.update.assays import in_one_assay, with_assay
+from metabodesk.io.combining import assay_notices, with_assay
+from metabodesk.io.project.update.assays import in_one_assay
 from metabodesk.io.project.update.feature_matching import Tolerances, match_features
 from metabodesk.io.project.update.retarget import Update, retargeted, uncovered_edits
 
