@@ -33,6 +33,7 @@ from metabodesk.io.raw.folder import list_raw_files, open_runs
 from metabodesk.io.raw.index import RawIndex
 
 _MOST_NAMED = 20
+_CONVERTED = "The raw files show that the table's times were seconds. They are now minutes."
 
 
 @dataclass(frozen=True)
@@ -116,8 +117,7 @@ class Linked:
     @property
     def remarks(self) -> list[str]:
         ordered = ["The injection order is that of the raw files' acquisition times."]
-        converted = ["The table's retention times were seconds, and are now minutes."]
-        return [*self.problems, *ordered * self.is_ordered, *converted * self.had_seconds]
+        return [*self.problems, *ordered * self.is_ordered, *[_CONVERTED] * self.had_seconds]
 
     def within(self, whole: Study, recipe: Recipe, assay: str, matching: Matching) -> Update:
         """Of the study that it is an assay of. Edits that would hide what it has filled in go."""
@@ -180,7 +180,10 @@ def _in_minutes(study: Study) -> Study:
     is_named = features["label"] != feature_table(features.filter(["mz", "rt"]))["label"]
     features = features.assign(rt=features["rt"] / 60, label=features["label"].where(is_named))
     times = {n: study.measures[n] / 60 for n in ("rt", "width") if n in study.measures}
-    return replace(study, features=feature_table(features), measures={**study.measures, **times})
+    study = replace(
+        study, measures={**study.measures, **times}, notices=(*study.notices, _CONVERTED)
+    )
+    return replace(study, features=feature_table(features))
 
 
 def _acquisition_order(study: Study, runs: RunSet) -> pd.Series[float]:
