@@ -7,6 +7,7 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,15 +19,18 @@ from metabodesk.charts.view import views
 from metabodesk.core.engine.pipeline import Pipeline
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.planning.example import example_study
+from metabodesk.core.planning.raw_signal import Scan
 from metabodesk.core.progress import UNWATCHED
 from metabodesk.core.recipe.catalogue import analysis_kinds, plugins, step_kinds
 from metabodesk.core.recipe.processed import Status
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.wording import count
+from metabodesk.io.exporting.mzml import write_mzml
 from metabodesk.io.exporting.results import write_results
 from metabodesk.io.exporting.table_writer import write_table
 from metabodesk.io.importing.reader import read
 from metabodesk.io.project.project_file import Project, load_project, save_project
+from metabodesk.io.raw.reader import read_raw
 from metabodesk.report.provenance import software
 from metabodesk.report.workbook import write_workbook
 
@@ -62,6 +66,7 @@ class SelfTest:
     def checks(self) -> dict[str, Callable[[], str]]:
         return {
             "import": self.importing,
+            "raw files": self.raw_files,
             "processing": self.processing,
             "methods": self.methods,
             "figures": self.figures,
@@ -80,6 +85,12 @@ class SelfTest:
                 same and (again.types == self.study.types).all(), f"{table.name} came back changed"
             )
         return "CSV and xlsx read back as written"
+
+    def raw_files(self) -> str:
+        path = self.folder / "run.mzML.gz"
+        write_mzml(path, [Scan(60, np.array([205.0972]), np.array([1e6]))], datetime.now())
+        _expect(read_raw(path).eic(205.0972).to_dict() == {1: 1e6}, "the ion came back changed")
+        return "mzML reads back as written"
 
     def processing(self) -> str:
         result = self.pipeline.run(self.study, self.recipe)

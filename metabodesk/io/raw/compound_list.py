@@ -4,23 +4,27 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import TypeVar
 
+import numpy as np
 import pandas as pd
 
 from metabodesk.core.compounds.adducts import COMMON, parse_adduct
 from metabodesk.core.compounds.formulas import monoisotopic_mass
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.raw.extraction import Target
+from metabodesk.core.raw.linked import TOLERANCE
 from metabodesk.core.raw.traces import Ion
 from metabodesk.core.study.assay import Source
 from metabodesk.core.study.metadata import as_text, as_texts
 from metabodesk.core.wording import count, listing, numbered
+from metabodesk.io.importing.cells.table_bounds import body_rows, header_row
 from metabodesk.io.importing.choices import Choices
 from metabodesk.io.importing.importer import Importer
 from metabodesk.io.importing.sheets.columns import NOT_AVAILABLE, Description
 from metabodesk.io.importing.sheets.features import SECONDS, describe_features
-from metabodesk.io.importing.sheets.sheet import Sheet, sheets_of
+from metabodesk.io.importing.sheets.sheet import Sheet, as_sheet
 from metabodesk.io.importing.vocabulary import ANY_IDS, FEATURE_IDS, FEATURE_SPELLINGS, key
 from metabodesk.io.output import FilePath
 
@@ -40,7 +44,17 @@ _HEADERS = {
     "formula": ("formula", "molecularformula", "chemicalformula", "moleculeformula", "sumformula"),
     "adduct": ("adduct", "adducts", "precursoradduct", "adducttype", "iontype", "precursortype"),
     "polarity": ("polarity", "ionmode", "ionizationmode", "ionisationmode", "mode", "charge"),
-    "rt": (*FEATURE_SPELLINGS["rt"], "expectedrt", "expectedrtmin", "explicitretentiontime"),
+    "rt": (
+        *FEATURE_SPELLINGS["rt"],
+        "expectedrt",
+        "expectedrtmin",
+        "explicitretentiontime",
+        "tr",
+        "trmin",
+        "time",
+        "timemin",
+    ),
+    TOLERANCE: ("toleranceppm",),
     "rt_window": ("rtwindow", "rtwindowmin", "rttolerance", "rttolerancemin"),
 }
 _POLARITIES = {1: r"\+[1-9]?|[1-9]\+?|pos.*|p|esi.?\+.?", -1: r"-[1-9]?|[1-9]-|neg.*|n|esi.?-.?"}
@@ -71,8 +85,22 @@ def read_compound_list(given: FilePath | pd.DataFrame, polarity: int = 0) -> Com
         columns = {str(name): as_texts(table[name]).tolist() for name in table}
         return _read(Sheet("The compound list", columns, list(range(1, len(table) + 1))), polarity)
     book = Importer().book(given, Choices())
-    sheet = max(sheets_of(book), key=lambda sheet: len(_roles(sheet)))
-    return replace(_read(sheet, polarity), sources=(book.contents.source,))
+    sheets = [sheet for name in book.visible_sheets if (sheet := as_sheet(book.grid(name)))]
+    if not sheets:
+        raise MetaboDeskError(f"{book.name} needs a header row, and a row for each compound.")
+    sheet, remarks = _body(max(sheets, key=lambda sheet: len(_roles(sheet))))
+    listed = _read(sheet, polarity)
+    return replace(listed, notices=remarks + listed.notices, sources=(book.contents.source,))
+
+
+def _body(sheet: Sheet) -> tuple[Sheet, tuple[str, ...]]:
+    """Without a row of units, and without the remarks under the list."""
+    if (grid := sheet.grid) is None:
+        return sheet, ()
+    rows, remarks = body_rows(grid, header_row(grid), int(grid.used_columns[0]))
+    kept = np.isin(sheet.rows, rows + 1)
+    columns = {header: list(compress(cells, kept)) for header, cells in sheet.columns.items()}
+    return Sheet(sheet.name, columns, list(compress(sheet.rows, kept))), remarks
 
 
 def _roles(sheet: Sheet) -> dict[str, str]:
@@ -101,6 +129,10 @@ def _read(sheet: Sheet, polarity: int) -> CompoundList:
     if assumed := sum(row.is_adduct_assumed for row in rows):
         notices.append(f"Took {count(assumed, 'compound')} without an adduct as [M+H]+ or [M-H]-.")
     kept = _with_qualifiers(targets)
+    if untimed := sum(target.rt is None for target in kept.values()):
+        notices.append(
+            f"Took the tallest peak of {count(untimed, 'compound')} without a time (rt)."
+        )
     ids = numbered([target.name for target in kept.values()])
     named = tuple(replace(t, name=name) for t, name in zip(kept.values(), ids, strict=True))
     others = {
@@ -155,8 +187,9 @@ class _Row:
             adduct = adduct or parse_adduct(COMMON[sign or runs_polarity][0])
             mz = round(adduct.mz(mass), 6)
         product = self.cell("product_mz", _number) or None
+        ppm = self.cell(TOLERANCE, _number) or None
         try:
-            ion = Ion(mz, adduct.polarity if adduct else sign, product)
+            ion = Ion(mz, adduct.polarity if adduct else sign, product, ppm)
         except MetaboDeskError as error:
             raise MetaboDeskError(f"{self.where}: {error}") from None
         rt = self.cell("rt", _number)

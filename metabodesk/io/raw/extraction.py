@@ -13,6 +13,7 @@ import pandas as pd
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.raw.extraction import Target, extract_peaks
+from metabodesk.core.raw.linked import TOLERANCE
 from metabodesk.core.raw.run import Run
 from metabodesk.core.raw.run_set import RunSet
 from metabodesk.core.raw.traces import Ion
@@ -89,7 +90,8 @@ def extract(
     samples = pd.DataFrame(describe_samples(known, names, choices), names, dtype=object)
 
     peaks = extract_peaks(RunSet(runs), targets, progress.between(0.8, 1))
-    study = Study.from_arrays(peaks.areas, samples, listed.features)
+    features = listed.features.assign(**_tolerances([target.ion for target in targets]))
+    study = Study.from_arrays(peaks.areas, samples, features)
     measures = {
         name: pd.DataFrame(values, study.samples.index, study.features.index)
         for name, values in peaks.measures.items()
@@ -163,8 +165,17 @@ def _check_times(targets: Iterable[Target], runs: Mapping[str, Run]) -> None:
         )
 
 
+def _tolerances(ions: list[Ion]) -> dict[str, list[float]]:
+    """Those that were chosen, so that the plots of linked raw files show the same signal."""
+    chosen = [
+        max(ion.ppm or 0, 1e6 * (ion.da or 0) / (ion.product or ion.mz)) or np.nan for ion in ions
+    ]
+    return {} if np.isnan(chosen).all() else {TOLERANCE: chosen}
+
+
 def _with_settings(
     target: Target, ppm: float | None, da: float | None, window: float | None
 ) -> Target:
-    ion, *qualifiers = (replace(ion, ppm=ppm, da=da) for ion in (target.ion, *target.qualifiers))
+    ions = (target.ion, *target.qualifiers)
+    ion, *qualifiers = (replace(ion, ppm=ppm, da=da) if ppm or da else ion for ion in ions)
     return replace(target, ion=ion, qualifiers=tuple(qualifiers), window=target.window or window)

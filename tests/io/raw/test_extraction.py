@@ -85,6 +85,16 @@ def test_what_went_wrong_is_said(planted, tmp_path):
         md.extract([], listed)
 
 
+def test_a_chosen_tolerance_is_used_and_kept_with_the_feature(planted):
+    folder, signal = planted
+    mz, rt = signal.study.features[["mz", "rt"]].iloc[5]
+    listed = pd.DataFrame({"mz": mz * (1 + 40e-6), "rt": rt, "tolerance_ppm": [None, 50]})
+    study = md.extract(folder / "raw", listed)
+    assert study.to_frame().count().tolist() == [0, 8]
+    assert study.features["tolerance_ppm"].fillna(0).tolist() == [0, 50]
+    assert md.extract(folder / "raw", listed, da=0.05).to_frame().count().tolist() == [8, 8]
+
+
 def targets(tmp_path, text, polarity=0):
     (path := tmp_path / "list.csv").write_text(text, "utf-8")
     return read_compound_list(path, polarity).targets
@@ -98,6 +108,7 @@ def targets(tmp_path, text, polarity=0):
         "Compound\tPrecursor m/z\tRetention time [s]\nTrp\t205.09715\t150\n",
         "Metabolite,Formula,Adduct,RT\nTrp,C11H12N2O2,[M+H]+,2.5\n",
         "name,formula,polarity,rt\nTrp,C11H12N2O2,Positive,2.5\n",
+        "name,mz,tR\n,Da,min\nTrp,205.09715,2.5\nTotal,205.09715,2.5\n",
         "name,formula,rt\nTrp,C11H12N2O2,2.5\n",
         "name,mass,adduct,rt\nTrp,204.08988,M+H,2.5\n",
         "name,mz,formula,adduct,rt\nTrp,,C11H12N2O2,M+H,2.5\n",
