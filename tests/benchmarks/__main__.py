@@ -10,12 +10,12 @@ from pathlib import Path
 
 import metabodesk
 from metabodesk.core.errors import MetaboDeskError
-from tests.benchmarks import raw, scale, sweep, targets, window
+from tests.benchmarks import biology, raw, scale, sweep, targets, window
 from tests.benchmarks.inputs import SIZES, simulated, write_files
 from tests.benchmarks.peers import in_r
 from tests.support import REAL_STUDIES, SHARED, real_study
 
-PARTS = ("targets", "window", "scale", "methods", "views", "files", "raw")
+PARTS = ("targets", "window", "scale", "methods", "views", "files", "raw", "biology")
 ON_REQUEST = ("raw_scale",)
 
 
@@ -81,7 +81,9 @@ def main():
         folder = Path(scratch)
         os.environ["XDG_DATA_HOME"] = scratch  # where the window would leave autosaves
         for name in (
-            options.on if set(options.parts) - {"window", "scale", "raw", *ON_REQUEST} else ()
+            options.on
+            if set(options.parts) - {"window", "scale", "raw", "biology", *ON_REQUEST}
+            else ()
         ):
             study = simulated(name, options.seed) if name in SIZES else real_study(name)
             if "targets" in options.parts:
@@ -109,6 +111,8 @@ def main():
                 for size in ("large", "huge", "tall")
             )
             table("Scale", ["Size", "Seconds", "ns a cell", "Peak GB", "Times the matrix"], rows)
+        if "biology" in options.parts:
+            table("Annotating and enriching", biology.HEADERS, biology.rows(options.seed))
         if "raw" in options.parts:
             headers = ["Files", "MB", "Ours", "pyopenms", "Times faster"]
             table("Raw files, in CPU seconds", headers, raw.against_pyopenms(folder, options.seed))

@@ -75,7 +75,7 @@ def test_the_command_line_writes_sets_into_the_tables_the_report_and_the_workboo
     report = (out / "report.html").read_text("utf-8")
     wanted = (
         "Enriched sets",
-        "Members of a set",
+        "Members",
         "Lipid chains",
         "UpSet",
         "Network",

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import lru_cache
 
+import numpy as np
 import pandas as pd
 
 from metabodesk.core.compounds.classes import class_of
@@ -90,11 +91,14 @@ def identify(features: pd.DataFrame) -> list[Identity]:
     program to say which part is right."""
     labels, formulas = features["label"].tolist(), texts_of(features, "formula")
     columns = [(database, as_texts(features[column])) for column, database in _id_columns(features)]
+    # The features' own ids may be a database's. C00123, though, is as likely a running number.
+    ids = [name.partition(":")[2] if "assay" in features else name for name in features.index]
+    if any(map(id_key, ids)) and not _are_counted(ids):
+        columns.append(("", np.array(ids, object)))
     found = []
-    for row, (label, feature) in enumerate(zip(labels, features.index.tolist(), strict=True)):
-        named = by_name(label)
-        cells = [("", feature), *((database, texts[row]) for database, texts in columns)]
-        by_id = _compounds_with(cells)
+    for row, label in enumerate(labels):
+        named = Identity() if label == ids[row] and id_key(label) else by_name(label)
+        by_id = _compounds_with((database, texts[row]) for database, texts in columns)
         agrees = named.compound.removesuffix(_ISOMER) in (compound.name for compound in by_id)
         if by_id and not named.lipid and not agrees:
             if named.compound or by_id[1:]:
@@ -108,6 +112,12 @@ def identify(features: pd.DataFrame) -> list[Identity]:
             named = Identity(Match.SUGGESTED, candidates=(doubt,))
         found.append(named)
     return found
+
+
+def _are_counted(ids: list[str]) -> bool:
+    """KEGG has used few enough of its numbers that no real table fills half of their range."""
+    numbers = [int(name[1:]) for name in ids if id_key(name).startswith("kegg") and len(name) == 6]
+    return len(numbers) > 9 and 2 * len(numbers) > max(numbers) - min(numbers)
 
 
 def as_given(found: Identity, text: str) -> Identity:
@@ -130,7 +140,7 @@ def as_given(found: Identity, text: str) -> Identity:
 def identities_of(features: pd.DataFrame) -> list[Identity]:
     """For an analysis: as the step `annotate` left them or, without it, as it would."""
     given = texts_of(features, "compound")
-    if "match" in features and "compound" in features:
+    if "match" in features and set(texts_of(features, "match")) <= set(Match):
         return [as_given(Identity(), text) for text in given]
     return list(map(as_given, identify(features), given))
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from unicodedata import normalize
 
 _LONGEST_NAME = 300
@@ -58,6 +59,7 @@ def without_handedness(name: str) -> str:
     return _MIRROR.sub("", name)
 
 
+@lru_cache(maxsize=50_000)
 def name_key(name: str) -> str:
     """Equal for acid and anion, D and L, Greek letters and their names, and any punctuation."""
     text = without_handedness(_plain(name).casefold().translate(_LETTERS))
@@ -76,13 +78,13 @@ def _plain(name: str) -> str:
 
 
 DATABASES = ("inchikey", "hmdb", "kegg", "chebi", "pubchem")
-_IDS = {
-    "inchikey": re.compile(r"(?:INCHIKEY=)?([A-Z]{14}-[A-Z]{8})[SN]A(?:-[A-Z])?"),
-    "hmdb": re.compile(r"(?:HMDB:)?HMDB:?0*([0-9]{1,7})"),
-    "kegg": re.compile(r"(?:CPD:|KEGG:)?([CDG][0-9]{5})"),
-    "chebi": re.compile(r"CHEBI[:_ ]?([0-9]{1,7})"),
-    "pubchem": re.compile(r"(?:CID|PUBCHEM)[:_ ]?([0-9]{1,10})"),
-}
+_ANY_ID = re.compile(
+    r"(?:INCHIKEY=)?(?P<inchikey>[A-Z]{14}-[A-Z]{8})[SN]A(?:-[A-Z])?"
+    r"|(?:HMDB:)?HMDB:?0*(?P<hmdb>[0-9]{1,7})"
+    r"|(?:CPD:|KEGG:)?(?P<kegg>[CDG][0-9]{5})"
+    r"|CHEBI[:_ ]?(?P<chebi>[0-9]{1,7})"
+    r"|(?:CID|PUBCHEM)[:_ ]?(?P<pubchem>[0-9]{1,10})"
+)
 
 
 def id_key(text: str, database: str = "") -> str:
@@ -90,8 +92,8 @@ def id_key(text: str, database: str = "") -> str:
     text = text.strip().upper()
     if database in ("chebi", "pubchem") and text.isdecimal():
         return f"{database}:{text}"
-    found = ((name, pattern.fullmatch(text)) for name, pattern in _IDS.items())
-    return next((f"{name}:{match[1]}" for name, match in found if match), "")
+    found = _ANY_ID.fullmatch(text)
+    return f"{found.lastgroup}:{found[found.lastindex or 0]}" if found else ""
 
 
 # What tools and people add to a name, which says nothing of the compound.
@@ -138,6 +140,7 @@ class WrittenName:
         return [part for part in _ALTERNATIVES.split(self.bare) if len(part) > 3]
 
 
+@lru_cache(maxsize=50_000)
 def read_name(name: str) -> WrittenName:
     forms, is_isomer = [_plain(name)], False
     while True:

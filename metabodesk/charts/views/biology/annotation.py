@@ -11,6 +11,7 @@ from metabodesk.charts.view import Workspace, view
 from metabodesk.core.compounds.identities import Match
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.steps.annotate.annotate import Annotations
+from metabodesk.core.study.feature_columns import feature_texts
 from metabodesk.core.wording import capitalised
 
 _MOST_CLASSES = 15
@@ -42,8 +43,11 @@ def compound_matches(scene: Scene, annotations: Annotations) -> Chart:
 @view("Compound classes", places={Workspace.STEP: 1}, rank=10)
 def compound_classes(scene: Scene, annotations: Annotations) -> Chart:
     members = defaultdict[str, list[str]](list)
-    for feature, name in scene.study.features["compound_class"].dropna().items():
-        members[name].append(str(feature))
+    classes = feature_texts(scene.study, "compound_class")
+    for feature, name in zip(
+        scene.study.features.index[classes != ""], classes[classes != ""], strict=True
+    ):
+        members[name].append(feature)
     if not members:
         raise NotApplicable("No feature has a name that tells its class.")
     largest = sorted(members, key=lambda name: -len(members[name]))[:_MOST_CLASSES]

@@ -7,7 +7,7 @@ from metabodesk.charts.chart import Axis, Bars, Chart, Guide, Image, Layer, Line
 from metabodesk.charts.comparisons import chosen_contrast, comparison_view
 from metabodesk.charts.look import Category
 from metabodesk.charts.marks import jitter, named_axis, strokes
-from metabodesk.charts.palette import DIVERGING
+from metabodesk.charts.palette import DIVERGING, ROLES
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace
 from metabodesk.core.analyses.univariate.findings import Comparison, Contrast
@@ -22,7 +22,7 @@ def _classified(scene: Scene, contrast: Contrast) -> pd.DataFrame:
     """The features that have a class and an effect."""
     features = scene.study.features
     if "compound_class" not in features:
-        raise NotApplicable("The features have no compound classes yet.", Need.COMPOUNDS)
+        raise NotApplicable("The features have no compound classes.", Need.COMPOUNDS)
     table = features.filter(["compound_class", "carbons", "double_bonds"])
     table = table.assign(effect=contrast.table[contrast.effect], is_hit=contrast.hits)
     table = table[~internal_standards(scene.study)].dropna(subset=["compound_class", "effect"])
@@ -74,15 +74,19 @@ def lipid_chains(scene: Scene, comparison: Comparison) -> Chart:
     reach, hits = float(found["effect"].abs().max()) or 1, found["is_hit"].to_numpy()
     x, y = columns.astype(float), rows.astype(float)
     layers: list[Layer] = [
-        # A frame, or a cell without a change could not be told from one without a lipid.
         Image(values, -reach, reach, DIVERGING, name=contrast.axis.partition(",")[0]),
+        # A frame, or a cell without a change could not be told from one without a lipid.
         Line(*_frames(x, y), "line", 1),
         Bars(x - 0.5, x + 0.5, y - 0.5, y + 0.5, found["ids"].to_numpy(), opacity=0),
+        Points(
+            x[hits], y[hits], colour=ROLES["ink"][0], size=4
+        ),  # the cells are light in any theme
     ]
-    layers += [Points(x[hits], y[hits], colour="ink", size=4, name="Hit")] * bool(hits.any())
     across = named_axis(range(carbons.min(), carbons.max() + 1), "Carbons in the chains")
     up = named_axis(range(bonds.min(), bonds.max() + 1), "Double bonds")
-    return Chart.single(across, up, layers, f"{name}, {contrast.name}", which + choices)
+    return Chart.single(
+        across, up, layers, f"{name}, {contrast.name}. A dot marks a hit", which + choices
+    )
 
 
 def _frames(x: Floats, y: Floats) -> tuple[Floats, Floats]:

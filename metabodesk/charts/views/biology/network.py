@@ -35,7 +35,8 @@ def correlation_network(scene: Scene, graph: Graph) -> Chart:
     layers += scene.feature_points(graph.features, x, y, sides, size=11)
     top = np.argsort(-graph.linked.sum(0), kind="stable")[:_MOST_LABELS]
     layers.append(Labels(x[top], y[top], feature_labels(scene, graph.features[top])))
-    caption = f"{graph.measure}: {count(len(r), 'link')}, thicker where stronger"
+    caption = f"{graph.measure}: {count(len(r), 'link')}"
+    caption += ", thicker where stronger" * bool(len(r))
     return Chart.single(Axis(ticks=()), Axis(ticks=()), layers, caption)
 
 

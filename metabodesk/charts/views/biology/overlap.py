@@ -43,7 +43,7 @@ def _with_most_hits(overlaps: Overlaps, most: int) -> list[str]:
     return [name for name in overlaps.hits.columns if name in chosen]
 
 
-@overlap_view("Shared hits (UpSet)", places={Workspace.BIOLOGY: 2}, rank=20, in_report=True)
+@overlap_view("UpSet plot", places={Workspace.BIOLOGY: 2}, rank=20, in_report=True)
 def upset(scene: Scene, overlaps: Overlaps) -> Chart:
     hits = overlaps.hits[_with_most_hits(overlaps, _MOST_CONTRASTS)]
     if not (every := intersections(hits)):
@@ -76,7 +76,7 @@ def upset(scene: Scene, overlaps: Overlaps) -> Chart:
     return Chart(facets, caption, share_x=True)
 
 
-@overlap_view("Shared hits (Venn)", places={Workspace.BIOLOGY: 2}, rank=21)
+@overlap_view("Venn", places={Workspace.BIOLOGY: 2}, rank=21)
 def venn(scene: Scene, overlaps: Overlaps) -> Chart:
     usual, every = _with_most_hits(overlaps, 3), list(overlaps.hits.columns)
     choices: list[Choice] = []

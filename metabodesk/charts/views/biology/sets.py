@@ -14,7 +14,7 @@ from metabodesk.charts.view import Workspace, view
 from metabodesk.core.analyses.sets.enrich import Enrich, Enrichment, TestedSets
 from metabodesk.core.wording import count
 
-_MOST_MEMBERS = 40
+_MOST_MEMBERS = 30
 _SIDES = {"up": ("Higher", "up"), "down": ("Lower", "down"), "mixed": ("Both ways", "good")}
 
 
@@ -39,9 +39,9 @@ def enriched_sets(scene: Scene, enrichment: Enrichment) -> Chart:
     names = [f"{name} ({size})" for name, size in table["size"].items()]
     caption = (
         f"{sets.contrast.name}: {(sets.table['q'] <= limit).sum():,} of "
-        f"{count(len(sets.table), 'set')} enriched. In brackets, the measured members"
+        f"{count(len(sets.table), 'set')} enriched"
     )
-    across = Axis("−log10 p", limits=(0, 1.08 * max(x.max(), 2)))
+    across = Axis("−log10 p (in brackets: members)", limits=(0, 1.08 * max(x.max(), 2)))
     return Chart.single(
         across,
         replace(named_axis(names, inverted=True), name_room=2.2),
@@ -51,7 +51,7 @@ def enriched_sets(scene: Scene, enrichment: Enrichment) -> Chart:
     )
 
 
-@view("Members of a set", source=(Enrich,), places={Workspace.BIOLOGY: 1}, rank=10, in_report=True)
+@view("Members", source=(Enrich,), places={Workspace.BIOLOGY: 1}, rank=10, in_report=True)
 def set_members(scene: Scene, enrichment: Enrichment) -> Chart:
     sets, choices = _chosen(scene, enrichment)
     choice = replace(scene.choice("Set", sets.features), selects=sets.features)
@@ -66,7 +66,9 @@ def set_members(scene: Scene, enrichment: Enrichment) -> Chart:
     caption = f"{choice.current}: p = {found['p']:.2g}, q = {found['q']:.2g}"
     if len(counted) > len(table):
         caption += f". The strongest {len(table)} of {len(counted):,} members"
-    names = replace(named_axis(feature_labels(scene, table.index), inverted=True), name_room=1.4)
+    names = replace(
+        named_axis(feature_labels(scene, table.index), inverted=True), name_room=1.4, limits=None
+    )
     layers: tuple[Layer, ...] = (
         Guide("x", 0),
         Line(*strokes(0 * x, y, x, y), "faint"),

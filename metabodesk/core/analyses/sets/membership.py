@@ -125,7 +125,7 @@ def pathway_sets(organism: str) -> dict[str, Listed]:
     own = [pathway for pathway in pathways() if pathway.organism == organism]
     times = Counter(pathway.title.casefold() for pathway in own)
     return {
-        f"{title} ({source.split()[-1]})" if times[title.casefold()] > 1 else title: Listed(
+        f"{title}, {source.split()[-1]}" if times[title.casefold()] > 1 else title: Listed(
             members, source
         )
         for _, source, title, members in own

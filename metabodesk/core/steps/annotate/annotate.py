@@ -98,29 +98,30 @@ class Annotate(Step[Annotations]):
         context.progress()
         features, found = study.features, identify(study.features)
         context.progress(0.5)
-        search = search_masses(study, self.ppm, self.polarity) if self._searches(study) else None
+        labels = features["label"].tolist()
+        unknown = [
+            f.match is Match.NONE and not is_named(t) for f, t in zip(found, labels, strict=True)
+        ]
+        searches = self.by_mass and "mz" in features and any(unknown)
+        search = search_masses(study, self.ppm, self.polarity) if searches else None
         by_mass = defaultdict[int, list[Candidate]](list)
-        for ion in search.ions if search else ():
+        for ion in (ion for ion in search.ions if unknown[ion.feature]) if search else ():
             evidence = f"{ion.adduct}, {ion.error:+z.1f} ppm"
             by_mass[ion.feature] += [Candidate(each.name, evidence) for each in ion.isomers]
-        listed, unknowns = self._listed(features), 0
-        for row, label in enumerate(features["label"].tolist()):
+        listed = self._listed(features)
+        for row, label in enumerate(labels):
             if row % 500 == 0:
                 context.progress(0.5 + row / len(found) / 2)
             if found[row].match is not Match.NONE:
                 continue
-            if not is_named(label):
-                unknowns += 1
+            if unknown[row]:
                 found[row] = listed.get(row) or _putative(Match.MASS, by_mass[row], 3)
             elif near := tuple(Candidate(c.name) for c in suggestions(read_name(label))):
                 found[row] = replace(found[row], match=Match.SUGGESTED, candidates=near)
         automatic = dict(zip(features.index.tolist(), found, strict=True))
         given = zip(automatic.items(), texts_of(features, "compound"), strict=True)
         chosen = {name: as_given(own, text or self._accepted(own)) for (name, own), text in given}
-        return Annotations(chosen, automatic, tuple(search.adducts if search and unknowns else ()))
-
-    def _searches(self, study: Study) -> bool:
-        return self.by_mass and "mz" in study.features
+        return Annotations(chosen, automatic, tuple(search.adducts if search else ()))
 
     def _accepted(self, found: Identity) -> str:
         is_sure = self.accept_listed and found.level == 2 and len(found.candidates) == 1

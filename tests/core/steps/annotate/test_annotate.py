@@ -47,6 +47,14 @@ def test_ids_are_matched_and_one_that_contradicts_the_name_is_left_to_the_user()
     assert found.at["f3", "candidates"] == "Glycine (by name); Alanine (by id)"
 
 
+def test_running_numbers_are_not_taken_for_kegg_ids():
+    def compounds(ids):
+        return list(annotated(md.Study.from_frames(pd.DataFrame(1.0, ["a"], ids)))["compound"])
+
+    assert compounds(["C00037", "C00041"]) == ["Glycine", "Alanine"]
+    assert set(compounds([f"C{number:05d}" for number in range(1, 60)])) == {""}
+
+
 def test_the_tables_own_formula_stays_and_can_veto_a_name():
     study = table(
         name=["Glycine", "Glycine", "Glycine 3TMS"],
