@@ -22,6 +22,7 @@ from metabodesk.core.compounds.classes import class_of
 from metabodesk.core.compounds.formulas import atoms_in
 from metabodesk.core.compounds.library import FOLDER
 from metabodesk.core.compounds.names import (
+    AMINO_ACIDS,
     DATABASES,
     RESIDUES,
     id_key,
@@ -41,28 +42,10 @@ NO_PATHWAYS = {
     *("Protein modification", "Dietary fiber binding"),
 }
 # They take part in reactions all over, so they belong to no pathway in particular.
-CURRENCY = [
-    "H2O",
-    "H+",
-    "O2",
-    "CO2",
-    "NH3",
-    "H2O2",
-    "Pi",
-    "PPi",
-    "phosphate",
-    "diphosphate",
-    "bicarbonate",
-    "ATP",
-    "ADP",
-    "NAD+",
-    "NADH",
-    "NADP+",
-    "NADPH",
-    "FAD",
-    "FADH2",
-    "CoA",
-]
+CURRENCY = (
+    *("H2O", "H+", "O2", "CO2", "NH3", "H2O2", "Pi", "PPi", "phosphate", "diphosphate"),
+    *("bicarbonate", "ATP", "ADP", "NAD+", "NADH", "NADP+", "NADPH", "FAD", "FADH2", "CoA"),
+)
 # Labels that WikiPathways gives another compound's id, in more than one diagram.
 WRONG_IDS = ("phosphatidylserine", "udpxylose", "1deoxydihydroceramide")
 ODD_VALENCE = ("H", "B", "N", "P", "As", "F", "Cl", "Br", "I", "Na", "K")
@@ -73,28 +56,6 @@ LIPID_MAPS = {
     **{"LMFA02": "Octadecanoids", "LMPK12": "Flavonoids", "LMPR01": "Isoprenoids"},
     **{"LMSP": "Sphingolipids", "LMGP": "Glycerophospholipids", "LMGL": "Glycerolipids"},
 }
-AMINO_ACIDS = [
-    "alanine",
-    "arginine",
-    "asparagine",
-    "aspartate",
-    "cysteine",
-    "glutamine",
-    "glutamate",
-    "glycine",
-    "histidine",
-    "isoleucine",
-    "leucine",
-    "lysine",
-    "methionine",
-    "phenylalanine",
-    "proline",
-    "serine",
-    "threonine",
-    "tryptophan",
-    "tyrosine",
-    "valine",
-]
 _LABELLED = re.compile(r"13C|15N|\[2H|[-( ][dD][0-9]{1,2}\b(?!:)|deuter")
 _CODE = re.compile(
     r"[a-z]{0,2}(?:[0-9,]+[a-z]?[0-9]*)?|(?:metabolite|compound|unknown|dtxsid|cid[0-9]).*|.*[0-9]:[0-9].*"
@@ -276,12 +237,13 @@ def joined_by_names(entries: list[Entry]) -> list[Entry]:
 def dipeptides(compounds: list[Entry]) -> list[Entry]:
     """All 400 of the standard amino acids, also under names such as Leu-Leu."""
     owners = owners_of([(entry, entry.keys) for entry in compounds])
-    atoms = {name: atoms_in(owners[name].formulas.most_common(1)[0][0]) for name in AMINO_ACIDS}
-    acids = dict(zip(RESIDUES, AMINO_ACIDS, strict=True))
+    atoms = {
+        name: atoms_in(owners[name].formulas.most_common(1)[0][0]) for name in AMINO_ACIDS.values()
+    }
     entries = []
     for first, second in product(RESIDUES, repeat=2):
-        formula = hill(atoms[acids[first]] + atoms[acids[second]] - atoms_in("H2O"))
-        votes = Counter({RESIDUES[first] + acids[second]: 3, f"{first}-{second}": 2})
+        formula = hill(atoms[AMINO_ACIDS[first]] + atoms[AMINO_ACIDS[second]] - atoms_in("H2O"))
+        votes = Counter({RESIDUES[first] + AMINO_ACIDS[second]: 3, f"{first}-{second}": 2})
         entries.append(Entry(votes, formulas=Counter([formula])))
     return entries
 
@@ -353,8 +315,12 @@ def write(name: str, rows: list[tuple[str, ...]]) -> None:
 def main(folder: Path) -> None:
     compounds = joined_by_names(joined_by_ids(read_sources(folder)))
     compounds = with_additions(joined_by_names([*compounds, *dipeptides(compounds)]))
-    # Without an id or a formula, a label may be a class of compounds, a protein or a remark.
-    compounds = [entry for entry in compounds if entry.ids or entry.formulas]
+    # Any other label may be a class of compounds, a protein or a remark.
+    compounds = [
+        entry
+        for entry in compounds
+        if entry.formulas or any(key.startswith(("inchikey", "hmdb")) for key in entry.ids)
+    ]
     names = {entry: entry.keys for entry in compounds}
     usual = {entry: Counter({entry.usual: keys[entry.usual]}) for entry, keys in names.items()}
     owners = owners_of([(entry, keys + usual[entry] + entry.ids) for entry, keys in names.items()])

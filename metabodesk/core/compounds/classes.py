@@ -2,13 +2,9 @@
 
 import re
 
-from metabodesk.core.compounds.names import RESIDUES, name_key
+from metabodesk.core.compounds.names import AMINO_ACIDS, RESIDUES, name_key
 
-_AMINO_ACIDS = (
-    "alanine|arginine|asparagine|aspartate|cysteine|glutamine|glutamate|glycine|histidine|"
-    "isoleucine|leucine|lysine|methionine|phenylalanine|proline|serine|threonine|tryptophan|"
-    "tyrosine|valine"
-)
+_AMINO_ACIDS = "|".join(AMINO_ACIDS.values())
 _PLACES = r"(?:[0-9,']|n[0-9]?|o|cis|trans|allo|threo|alpha|beta|gamma|pi|tau)*"
 _SMALL = rf"(?:{_PLACES}(?:di|tri)?(?:methyl|hydroxy|acetyl|formyl|deoxy|dihydro|succinyl))*"
 _SUGARS = (

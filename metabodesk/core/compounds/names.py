@@ -21,6 +21,13 @@ RESIDUES = {
     **{"Met": "methionyl", "Phe": "phenylalanyl", "Pro": "prolyl", "Ser": "seryl"},
     **{"Thr": "threonyl", "Trp": "tryptophyl", "Tyr": "tyrosyl", "Val": "valyl"},
 }
+AMINO_ACIDS = {
+    **{"Ala": "alanine", "Arg": "arginine", "Asn": "asparagine", "Asp": "aspartate"},
+    **{"Cys": "cysteine", "Gln": "glutamine", "Glu": "glutamate", "Gly": "glycine"},
+    **{"His": "histidine", "Ile": "isoleucine", "Leu": "leucine", "Lys": "lysine"},
+    **{"Met": "methionine", "Phe": "phenylalanine", "Pro": "proline", "Ser": "serine"},
+    **{"Thr": "threonine", "Trp": "tryptophan", "Tyr": "tyrosine", "Val": "valine"},
+}
 # A mass spectrometer does not tell mirror images apart. Names with several centres keep them,
 # since there one changed centre makes another compound.
 _MIRROR = re.compile(
@@ -99,13 +106,13 @@ def id_key(text: str, database: str = "") -> str:
 # What tools and people add to a name, which says nothing of the compound.
 _NOTES = re.compile(
     r"""
-    ^(?:(?:M|F|FT|ID|V|X)[0-9]+[ _]+|[0-9]{3,}_)
+    ^(?:(?:M|F|FT|ID|V|X)[0-9]+[ _]+|[0-9]{3,}_|[A-Z]{1,6}[-_]?[0-9]{3,}[.0-9]*\ )
     | [\s_,;-]*[\[(]?(?<![A-Za-z0-9])[1-3]?M\s?(?:[-+]\s?[0-9]?[A-Z]\w*\s?)+[\])]?[1-3]?[-+]?$
     | \s*\[M\][1-3]?[-+]$
     | [\s_(\[-]+(?i:pos|neg|positive|negative|hilic|rp|c18|esi[-+]|major|minor|bp|mp)[)\]]?$
     | [\s_,;(\[-]+(?:[1-9]\s?-?)?(?:TMS|TBDMS|(?i:meox|mox)[12]?)(?:\ derivative)?[)\]]?$
     | \s*\([1-9]MEOX\)$
-    | (?<=[^0-9])_[0-9]{1,2}$
+    | (?<=\D{4})_[0-9]{1,2}$
     | \s*@\s*[0-9.]+$
     | \*+$
     """,
@@ -122,7 +129,7 @@ _ISOMER = re.compile(
     r"|^isomer of ",
     re.IGNORECASE,
 )
-_ALTERNATIVES = re.compile(r"\s*(?:[/|;]| or | \+ )\s*")
+_ALTERNATIVES = re.compile(r"\s*(?:[/|;]| or | \+ | \([^()]*\)$)\s*")
 
 
 @dataclass(frozen=True)
@@ -136,13 +143,13 @@ class WrittenName:
 
     @property
     def alternatives(self) -> list[str]:
-        """The names in `leucine/isoleucine`."""
+        """The names in `leucine/isoleucine`, or that before a remark in brackets."""
         return [part for part in _ALTERNATIVES.split(self.bare) if len(part) > 3]
 
 
 @lru_cache(maxsize=50_000)
 def read_name(name: str) -> WrittenName:
-    forms, is_isomer = [_plain(name)], False
+    forms, is_isomer = [AMINO_ACIDS.get(name.strip()) or _plain(name)], False
     while True:
         found = ((p, p.sub("", forms[-1], 1).strip()) for p in (_NOTES, _SALT, _ISOMER))
         pattern, shorter = next((f for f in found if f[1] and f[1] != forms[-1]), (None, ""))

@@ -22,6 +22,8 @@ ONE_COMPOUND = {
         "D-Alanine",
         "Alanine (2TMS)",
         "M14 L-Alanine",
+        "RPOS-001.1 Alanine",
+        "Ala",
     ],
     "C5H6O5": [
         "\u03b1-Ketoglutaric acid",
@@ -70,6 +72,7 @@ def test_isomers_and_relatives_stay_apart(names):
     [
         *("M1", "F12", "A9", "X-12345", "Unknown 3", "M123T45", "m/z 180.0634 @ 1.20", "1"),
         *("Alanine-d4", "13C6-glucose", "Ethyl malonate", "Leucine/Isoleucine", "Glucoes"),
+        *("met_1", "pro_12", "lipid_3", "protein_7", "peptide_1", "sugar_2", "Fatty acid_4"),
         *("1,3-Dimethyluric acid", "Asp-Leu/Ile", "9-Methylxanthine", "Citric acid lactone"),
     ],
 )
@@ -90,6 +93,7 @@ def test_an_isomer_is_not_taken_for_the_compound_itself():
         ("Tryptophane", "Tryptophan"),
         ("Hipuric acid", "Hippuric acid"),
         ("Leucine/Isoleucine", "Isoleucine"),
+        ("L-lysine (interference)", "Lysine"),
         ("Methylxanthine", "1-Methylxanthine"),
     ],
 )

@@ -18,10 +18,11 @@ from metabodesk.core.compounds.identities import (
 )
 from metabodesk.core.compounds.library import library, organisms, pathways
 from metabodesk.core.compounds.masses import MassSearch
-from metabodesk.core.compounds.names import id_key, read_name
+from metabodesk.core.compounds.names import id_key
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.study.derived import derived_features
+from metabodesk.core.study.feature_columns import feature_texts
 from metabodesk.core.study.standards import internal_standards
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import suggestion
@@ -46,15 +47,13 @@ class Measured:
 
     def __init__(self, study: Study) -> None:
         self.table, self.identities = study.features, identities_of(study.features)
-        self.labels: list[str] = self.table["label"].tolist()
         # Blind to the outcome: a compound's best p would be the least of several.
         seen = study.measured(study.study_rows)
         level = nanstats.mean(np.where(seen, study.unscaled[study.study_rows], np.nan))
         order = np.lexsort((-np.nan_to_num(level, nan=-np.inf).round(9), -seen.sum(0)))
         usable = ~internal_standards(study) & ~derived_features(study)
         self.order: list[int] = order[usable[order]].tolist()
-        ids = self.table.index.tolist()
-        self.keys = list(map(_key, self.identities, self.labels, ids))
+        self.keys = _keys(study, self.identities)
 
     def with_sets(self, sets: dict[str, Listed]) -> Membership:
         """A feature that is no known compound could be in no set of compounds, so it is in the
@@ -86,7 +85,7 @@ class Measured:
 
         def meant(member: str) -> list[str]:
             found = own.get(id_key(member) or member.casefold())
-            return found or [_key(by_name(member), member, member)]
+            return found or [by_name(member).compound or member]
 
         keys = {member: meant(member) for member in set().union(*sets.values())}
         return {
@@ -109,12 +108,17 @@ class Measured:
         return Membership(by_formula, dict(features))
 
 
-def _key(identity: Identity, label: str, feature: str) -> str:
-    """Features of one name are one compound, even if the library lacks it."""
-    if identity.compound:
-        return identity.compound
-    written = read_name(label) if is_named(label) else None
-    return written.bare if written and not written.is_isomer else feature
+def _keys(study: Study, identities: list[Identity]) -> list[str]:
+    """A name that the library lacks still joins features of different assays. One that repeats
+    within an assay may be no name at all, like `no match`."""
+    named = list(zip(feature_texts(study, "assay"), study.features["label"].tolist(), strict=True))
+    times = Counter(named)
+    return [
+        found.compound or (own[1] if times[own] == 1 and is_named(own[1]) else feature)
+        for found, own, feature in zip(
+            identities, named, study.features.index.tolist(), strict=True
+        )
+    ]
 
 
 def pathway_sets(organism: str) -> dict[str, Listed]:

@@ -124,6 +124,12 @@ def test_a_compound_counts_once_by_its_fullest_feature():
     assert "9 of 10 features could be used, as a background of 7" in result.summary()
 
 
+@pytest.mark.parametrize("names", [[f"analyte_{j}" for j in range(100)], ["no match"] * 100])
+def test_features_without_a_real_name_are_not_taken_for_one_compound(names):
+    study = study_of(noise(), {"name": names, "kind": [f"s{j // 10}" for j in range(100)]})
+    assert list(sets_of(study, WELCH, BY_KIND)["size"]) == [10] * 10
+
+
 def test_sets_of_the_same_measured_compounds_are_one_test():
     kinds = ["a; b" if j < 10 else f"s{j // 10}" for j in range(100)]
     found = sets_of(study_of(noise(), {"kind": kinds}), WELCH, BY_KIND)
