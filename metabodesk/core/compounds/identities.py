@@ -15,6 +15,7 @@ from metabodesk.core.compounds.library import Compound, library
 from metabodesk.core.compounds.lipids import Lipid, parse_lipid
 from metabodesk.core.compounds.names import DATABASES, id_key, read_name
 from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.study.assay import ASSAY
 from metabodesk.core.study.metadata import as_texts
 
 NO_COMPOUND = "none"  # in the column `compound`: the user has turned the match down
@@ -92,7 +93,7 @@ def identify(features: pd.DataFrame) -> list[Identity]:
     labels, formulas = features["label"].tolist(), texts_of(features, "formula")
     columns = [(database, as_texts(features[column])) for column, database in _id_columns(features)]
     # The features' own ids may be a database's. C00123, though, is as likely a running number.
-    ids = [name.partition(":")[2] if "assay" in features else name for name in features.index]
+    ids = [name.partition(":")[2] if ASSAY in features else name for name in features.index]
     if any(map(id_key, ids)) and not _are_counted(ids):
         columns.append(("", np.array(ids, object)))
     found = []

@@ -15,6 +15,7 @@ from metabodesk.core.compounds.library import Compound, library, pathways
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.numerics.arrays import Floats, Ints, Texts
 from metabodesk.core.recipe.parameters import param
+from metabodesk.core.study.assay import ASSAY
 from metabodesk.core.study.feature_columns import feature_texts
 from metabodesk.core.study.metadata import as_texts
 from metabodesk.core.study.study import Study
@@ -80,7 +81,7 @@ def search_masses(study: Study, ppm: float, polarity: Polarity) -> MassSearch:
     features = study.features
     mz, (masses, isomers) = feature_numbers(features, "mz"), _formulas()
     stated = _stated_adducts(features)
-    signs = _signs(features, mz, ppm, polarity, list(feature_texts(study, "assay")))
+    signs = _signs(features, mz, ppm, polarity, list(feature_texts(study, ASSAY)))
     searches = [
         (rank, name, (signs == sign) & (stated == ""))
         for sign, names in COMMON.items()

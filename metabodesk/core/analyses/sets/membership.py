@@ -21,6 +21,7 @@ from metabodesk.core.compounds.masses import MassSearch
 from metabodesk.core.compounds.names import id_key
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.numerics import nanstats
+from metabodesk.core.study.assay import ASSAY
 from metabodesk.core.study.derived import derived_features
 from metabodesk.core.study.feature_columns import feature_texts
 from metabodesk.core.study.standards import internal_standards
@@ -111,7 +112,7 @@ class Measured:
 def _keys(study: Study, identities: list[Identity]) -> list[str]:
     """A name that the library lacks still joins features of different assays. One that repeats
     within an assay may be no name at all, like `no match`."""
-    named = list(zip(feature_texts(study, "assay"), study.features["label"].tolist(), strict=True))
+    named = list(zip(feature_texts(study, ASSAY), study.features["label"].tolist(), strict=True))
     times = Counter(named)
     return [
         found.compound or (own[1] if times[own] == 1 and is_named(own[1]) else feature)

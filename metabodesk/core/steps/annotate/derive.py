@@ -16,6 +16,7 @@ from metabodesk.core.recipe.parameters import Picks, param
 from metabodesk.core.recipe.step import Phase, Step, StepResult
 from metabodesk.core.steps.intensities import INTENSITIES
 from metabodesk.core.study import derived
+from metabodesk.core.study.assay import ASSAY
 from metabodesk.core.study.requirements import UNSCALED
 from metabodesk.core.study.study import Origin, Study
 from metabodesk.core.study.units import UNIT, units_of
@@ -56,7 +57,9 @@ class DeriveFeature(Step[None]):
                 )
 
     def apply(self, study: Study, fit: None, context: Context) -> StepResult:
-        name = self.name.strip() or self._formula(study)
+        label = self.name.strip() or self._formula(study)
+        assay = {ASSAY: str(study.features.at[self.numerator[0], ASSAY])} if study.assays else {}
+        name = ":".join([*assay.values(), label])
         if name in study.features.index:
             raise NotApplicable(f"There is a feature '{name}' already. Give this one another name.")
         values, imputed = _total(study, self.numerator)
@@ -69,7 +72,7 @@ class DeriveFeature(Step[None]):
         # A gap in a ratio says nothing of its size, so it must not pass for a value below a limit.
         origin[np.isnan(values)] = Origin.MASKED
         kind = "ratio" if self.denominator else "sum"
-        cells = {"label": name, derived.COLUMN: kind} | self._unit(study)
+        cells = {"label": label, derived.COLUMN: kind} | assay | self._unit(study)
         row = pd.DataFrame(cells, pd.Index([name], name="feature"))
         # Divisors move detection limits, and it has none: any column of theirs will do.
         extended = study.with_values(
@@ -83,7 +86,7 @@ class DeriveFeature(Step[None]):
         known = (~np.isnan(values) & ~imputed)[study.study_rows]
         return StepResult(
             study=extended,
-            outcome=f"{name}: measured in {known.sum():,} of {count(len(known), 'sample')}",
+            outcome=f"{label}: measured in {known.sum():,} of {count(len(known), 'sample')}",
             sentence=f"The {kind} {self._formula(study)} was added as a feature.",
         )
 
