@@ -45,6 +45,7 @@ def _parser() -> ArgumentParser:
     add = adding.add_argument
     add("files", nargs="+", type=Path, metavar="FILE", help="a project, or a table and its sheets")
     add("--name", default="", help="of the study (default: the first file's name)")
+    add("--assay", default="", metavar="NAME", help="the one to add, of a study with several")
     add("--date", metavar="YYYY-MM-DD", help="of the run, if the study has no acquisition times")
     add("--recipe", metavar="PRESET_OR_FILE", help="whose exclusions and acceptance limits to use")
     add_import_arguments(adding)
@@ -78,7 +79,11 @@ def _add(options: Namespace) -> None:
     )
     name = options.name or options.files[0].name
     try:
-        print(history.add(project.study, project.recipe, name=name, date=options.date))
+        print(
+            history.add(
+                project.study, project.recipe, name=name, date=options.date, assay=options.assay
+            )
+        )
     except DateNeeded as error:
         raise MetaboDeskError(f"{error} Add an option such as --date 2025-03-01.") from error
     _print_failures(history)

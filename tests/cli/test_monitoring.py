@@ -3,6 +3,7 @@ import pytest
 
 import metabodesk as md
 from metabodesk.cli import main
+from tests.assay_support import mode, mode_frames
 from tests.monitoring_support import FAILED, GrowingFolder, GrowingTable, filled_history
 
 
@@ -42,6 +43,17 @@ def test_run_tells_a_failed_limit_by_its_exit_status_only_if_asked(run, capsys, 
     ):
         (tmp_path / "mine.toml").write_text(f"format = 1\n{text}")
         assert command(*words, "--check-limits", "--recipe", "mine.toml") == 0
+
+
+def test_each_assay_is_held_to_the_limits_and_none_is_watched(run, capsys):
+    values, sheet, features = mode_frames(2, 20)
+    values.loc["S07"] /= 100
+    both = md.combine(pos=mode(1, 20), neg=md.Study.from_frames(values, sheet, features))
+    md.save_project(md.Project(both, md.Recipe()), "both.mdesk")
+    assert command("run", "both.mdesk", "--out", "results", "--no-report", "--check-limits") == 3
+    before, _, after = capsys.readouterr().out.partition("Acceptance limits of neg")
+    assert "S07 failed" in after and "S07 failed" not in before
+    assert command("watch", "both.mdesk") == 2 and "several assays" in capsys.readouterr().err
 
 
 def test_a_control_far_from_its_concentration_is_a_failed_limit(run, capsys):

@@ -13,6 +13,7 @@ from metabodesk.gui.grid.grid import GridTab
 from metabodesk.gui.grid.table import TableView
 from metabodesk.gui.monitoring.watcher import watcher
 from metabodesk.gui.state.preferences import settings
+from tests.assay_support import mode
 from tests.gui.driver import open_files, save_as, settle
 from tests.gui.gestures import click_item, click_on, dialogs, named, type_into, type_over
 from tests.monitoring_support import (
@@ -176,6 +177,17 @@ def test_a_study_is_added_to_the_history_and_an_event_is_noted(window, tmp_path)
     assert [(a.value, a.label) for a in layers if isinstance(a, Guide)] == [(23.5, "New column")]
     assert sum(len(layer.x) for layer in layers if isinstance(layer, Points)) == 48
     assert dialog._describe("sample", "36").startswith("QC_00, 2025-04-07\nApril")
+
+
+def test_the_assay_that_is_shown_goes_into_the_history(window, tmp_path):
+    window.open_study(md.combine(pos=mode(1, 12), neg=mode(2, 10, qcs=8)), md.Recipe(), "Both")
+    window.document.show_assay("neg")
+    dialog = open_history(window, filled_history(tmp_path / "lab.sqlite").path)
+    click_on(dialog.add)
+    click_on(dialogs()[-1].accept_button)
+    settle(window)
+    assert "Added 8 injections" in dialog.status.text()
+    assert dialog.series.currentText() == "Orbitrap, neg" and dialog.features.count() == 10
 
 
 @pytest.mark.parametrize(

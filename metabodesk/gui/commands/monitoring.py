@@ -13,10 +13,6 @@ from metabodesk.io.output import input_paths, source_name
 _WATCH = "File/Watch a Run"
 
 
-def _has_source(window: Window) -> bool:
-    return bool(window.document.study and window.document.study.sources)
-
-
 def watch_study(window: Window) -> None:
     """Its table, which the user is asked for if it has moved, or its folder of raw files."""
     from metabodesk.gui.monitoring.watcher import watcher
@@ -67,7 +63,7 @@ def show_history(window: Window) -> None:
 
 
 COMMANDS = (
-    Command("watch_study", "This Study", _WATCH, watch_study, 33, enabled=_has_source),
+    Command("watch_study", "This Study", _WATCH, watch_study, 33),
     Command("watch_table", "A Table That Grows…", _WATCH, watch_table, 34, enabled=always),
     Command("watch_folder", "A Folder of Raw Files…", _WATCH, watch_folder, 35, enabled=always),
     Command("history", "Instrument History…", "Data", show_history, 63, enabled=always),

@@ -9,8 +9,6 @@ from PySide6.QtWidgets import QCheckBox, QCompleter, QFormLayout, QLineEdit, QWi
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.monitoring.control_chart import BASELINE_SIZE
 from metabodesk.core.monitoring.events import Event, moment
-from metabodesk.core.recipe.assays import one_assay
-from metabodesk.core.recipe.edits import apply_edits
 from metabodesk.gui.shell.session import session
 from metabodesk.gui.shell.window import Window
 from metabodesk.gui.widgets.basic import Dialog, Part, Picker, label
@@ -30,24 +28,26 @@ def ask_to_add(
     current: History | None,
     change: Change,
 ) -> None:
-    document = window.document
-    assert document.study
-    study, recipe = one_assay(document.study, document.recipe, document.assay)
+    study, recipe, assay = window.document.study, window.document.recipe, window.document.assay
+    assert study
     fields = {}
     for part in ("instrument", "method"):
         fields[part.title()] = line = QLineEdit(getattr(current, part, ""))
         line.setCompleter(known := QCompleter(sorted({getattr(h, part) for h in every}), line))
         known.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+    if assay:  # the method that was shown last is likely to be that of another assay
+        fields["Method"].setText(assay)
     fields["Study"] = QLineEdit(session(window).name)
-    if acquisition_times(apply_edits(study, recipe.edits, ()).study) is None:
+    if acquisition_times(window.document.edited_assay()) is None:
         fields["Date of the run"] = QLineEdit(now()[:10])
 
     def planned() -> tuple[History, Callable[[], str]]:
         instrument, method, name, *day = (line.text() for line in fields.values())
         history, date = History(path, instrument, method), moment(day[0]) if day else None
-        return history, lambda: str(history.add(study, recipe, name=name, date=date))
+        return history, lambda: str(history.add(study, recipe, name=name, date=date, assay=assay))
 
     remark = "Adds the raw values of its QCs, controls, references and internal standards."
+    remark += f" Only the assay that is shown is added: {assay}." * bool(assay)
     _ask(
         parent, "Add this study", "Add", fields, planned, change, label(remark, "muted", wrap=True)
     )

@@ -18,6 +18,7 @@ from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Texts
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.study.amounts import Nominal
+from metabodesk.core.study.assay import INJECTION
 from metabodesk.core.study.metadata import feature_table
 from metabodesk.core.study.qc_metrics import measured_linear
 from metabodesk.core.study.standards import internal_standards
@@ -60,7 +61,9 @@ def injections_of(source: Study, recipe: Recipe, raw: Study, day: datetime | Non
     failed = acceptance_of(raw, recipe).grade == FAIL
     table = pd.DataFrame(
         {
-            "name": numbered([without_extension(name) for name in raw.samples.index]),
+            "name": numbered(
+                [without_extension(name) for name in raw.samples.get(INJECTION, raw.samples.index)]
+            ),
             "material": _materials(raw),
             "flag": np.select([raw.excluded, failed], [EXCLUDED, FAILED], ""),
         }

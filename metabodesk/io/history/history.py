@@ -12,12 +12,13 @@ import pandas as pd
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.monitoring.control_chart import MEASURES, Record
 from metabodesk.core.monitoring.events import Day, Event, moment
+from metabodesk.core.recipe.assays import one_assay, with_shared_ids
 from metabodesk.core.recipe.edits import apply_edits
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.recipe.repairs import repaired
 from metabodesk.core.steps.intensities import INTENSITIES
 from metabodesk.core.study.study import Study
-from metabodesk.core.wording import numbered, suggestion
+from metabodesk.core.wording import listing, numbered, suggestion
 from metabodesk.io.history.database import transaction
 from metabodesk.io.history.entries import injections_of
 from metabodesk.io.history.storing import Added, store
@@ -60,7 +61,13 @@ class History:
         return f"{self.instrument}, {self.method}"
 
     def add(
-        self, study: Study, recipe: Recipe | None = None, *, name: str = "", date: Day | None = None
+        self,
+        study: Study,
+        recipe: Recipe | None = None,
+        *,
+        name: str = "",
+        date: Day | None = None,
+        assay: str = "",
     ) -> Added:
         """Add a study's QCs, controls, references and internal standards, with their raw values.
 
@@ -68,17 +75,19 @@ class History:
         recipe: Its edits, exclusions and acceptance limits apply; its steps do not.
         name: What the history calls the study; by default the name of its table.
         date: The day of the run, such as `2025-03-01`, for a study without acquisition times.
+        assay: The one to add, of a study with several.
 
         >>> history = md.History("lab.sqlite", "Orbitrap 2", "HILIC positive")
         >>> print(history.add(md.read("table.csv", "samples.csv"), name="Pilot", date="2025-03-01"))
         Added 14 injections of Pilot (2025-03-01).
         """
-        if study.assays:
+        if assay not in (study.assays or [""]):
             raise MetaboDeskError(
-                "A history is of one method, so add one assay at a time: from its own table, or "
-                "while the window shows it."
+                f"Name the assay to add: {listing(study.assays)}."
+                if study.assays
+                else "This study has no assays. Name none."
             )
-        recipe = recipe or Recipe()
+        study, recipe = one_assay(study, with_shared_ids(recipe or Recipe(), study), assay)
         raw = apply_edits(repaired(study, recipe.repairs), recipe.edits, recipe.exclusions).study
         INTENSITIES.check(raw)
         injections = injections_of(study, recipe, raw, moment(date) if date else None)

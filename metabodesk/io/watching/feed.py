@@ -57,6 +57,14 @@ def recipe_for_run(study: Study) -> Recipe:
     return Recipe.default_for(study)
 
 
+def refuse_assays(study: Study) -> None:
+    if study.assays:
+        raise MetaboDeskError(
+            "A study with several assays cannot be watched. Open the table of the assay that is "
+            "being measured by itself."
+        )
+
+
 def require(*paths: Path) -> None:
     for path in paths:
         if not path.exists():

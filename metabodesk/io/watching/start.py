@@ -11,7 +11,7 @@ from metabodesk.io.importing.saved_choices import options_of, with_template
 from metabodesk.io.output import FilePath
 from metabodesk.io.project.project_file import is_project, load_project
 from metabodesk.io.raw.extraction import FOLDER
-from metabodesk.io.watching.feed import Feed
+from metabodesk.io.watching.feed import Feed, refuse_assays
 from metabodesk.io.watching.folder import FolderFeed
 from metabodesk.io.watching.table import TableFeed
 from metabodesk.io.watching.watch import News, Watch
@@ -61,6 +61,7 @@ def watch(
 
 def feed_of(study: Study) -> Feed:
     """Where a study came from."""
+    refuse_assays(study)
     if not study.sources:
         raise MetaboDeskError("This study was not read from a file, so there is nothing to watch.")
     return FolderFeed.of(study) if FOLDER in options_of(study) else TableFeed.of(study)

@@ -19,7 +19,7 @@ from metabodesk.io.importing.choices import Choices
 from metabodesk.io.importing.importer import Importer, Reading
 from metabodesk.io.importing.saved_choices import options_of
 from metabodesk.io.output import input_paths
-from metabodesk.io.watching.feed import Delivery, Feed, require, sheets_at_hand
+from metabodesk.io.watching.feed import Delivery, Feed, refuse_assays, require, sheets_at_hand
 from metabodesk.io.watching.growth import lost_features
 from metabodesk.io.watching.settling import Settling
 
@@ -47,6 +47,7 @@ class TableFeed(Feed):
             return None
         try:
             reading, problem = self._read(known, progress)
+            refuse_assays(reading.study)
             ends_its_lines = _ends_a_line(self._table)
             if not self._settling.is_unchanged():
                 return None

@@ -42,11 +42,6 @@ class News:
 
 class Watch:
     def __init__(self, feed: Feed, study: Study | None = None) -> None:
-        if study and study.assays:
-            raise MetaboDeskError(
-                "A project with several assays cannot be watched. Open the table of the assay "
-                "that is being measured by itself."
-            )
         self.feed, self.study, self.referee = feed, study, Referee()
         self._judged_by: Recipe | None = None
         self._stalls_at = math.inf

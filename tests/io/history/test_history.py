@@ -11,6 +11,7 @@ import pytest
 import metabodesk as md
 from metabodesk.core.recipe.edits import Exclusion
 from metabodesk.io.history.history import series_in
+from tests.assay_support import mode
 from tests.monitoring_support import filled_history, qc_study
 from tests.support import shared
 
@@ -184,6 +185,18 @@ def test_each_level_of_control_is_a_material_of_its_own(history):
     controls = history.table().query("material.str.startswith('Control')")
     levels = controls.groupby("material")["injection"].agg(lambda names: {n[:6] for n in names})
     assert sorted(map(list, levels)) == [["QC_Hig"], ["QC_Low"]]
+
+
+def test_an_assay_is_added_as_if_it_stood_alone(history):
+    pos, neg = mode(1, 12), mode(2, 10, qcs=8)
+    both = md.combine(pos=pos, neg=neg)
+    with pytest.raises(md.MetaboDeskError, match="pos and neg"):
+        history.add(both, date="2025-01-06")
+    assert history.add(both, date="2025-01-06", assay="neg").new == 8
+    alone = md.History(history.path, "Orbitrap", "Alone")
+    alone.add(neg, date="2025-01-06")
+    pd.testing.assert_frame_equal(history.table(), alone.table())
+    assert history.add(neg, date="2025-01-07").unchanged == 8
 
 
 def test_two_computers_add_at_once_and_each_study_is_there_once(history):
