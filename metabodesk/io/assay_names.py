@@ -1,7 +1,7 @@
 """Names in a study of several assays: of the assays, and of the samples that they share."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePath
 
 import pandas as pd
@@ -47,6 +47,11 @@ def common_names(ours: Sequence[str], theirs: Sequence[str]) -> tuple[list[str],
     return max(map(tried, _STRIPPINGS), key=lambda both: len(set(both[0]) & set(both[1])))
 
 
+def name_spellings(names: Sequence[str]) -> Iterator[list[str]]:
+    """As they are, and without their modes in each way."""
+    return (_stripped(names, strip, set()) for strip in _STRIPPINGS)
+
+
 def _stripped(names: Sequence[str], strip: Callable[[str], str], kept: set[str]) -> list[str]:
     """A name stays as it is where it would become another's."""
     bare = pd.Index([name if name in kept else strip(name) or name for name in names])
@@ -54,9 +59,20 @@ def _stripped(names: Sequence[str], strip: Callable[[str], str], kept: set[str])
 
 
 def words_of(text: str) -> list[str]:
-    """A mode is a word of its own, also in `featuresPOS`."""
+    """A mode is a word of its own, also in `featuresPOS`, and `ESI+` is `pos`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
+    spaced = re.sub(r"(?i)(?<![a-z])esi ?\+", " pos ", spaced)
+    spaced = re.sub(r"(?i)(?<![a-z])esi ?[-−](?![a-z0-9])", " neg ", spaced)
     return [word for word in re.split(r"[\W_]+", spaced) if word]
+
+
+def word_key(word: str) -> str:
+    """`Positive` and `pos` are one word."""
+    return re.sub(r"(?<=^pos)itive$|(?<=^neg)ative$", "", word.casefold())
+
+
+def names_assay(text: str, assay: str) -> bool:
+    return set(map(word_key, words_of(assay))) <= set(map(word_key, words_of(text)))
 
 
 def assay_names(paths: Sequence[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Makes one study of several assays of the same samples, such as positive and negative mode."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 
@@ -20,6 +21,7 @@ from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing, natural_key, numbered, suggestion
 from metabodesk.io.assay_names import common_names
 
+_SAMPLE_ID = re.compile(r"(?i)(sample|specimen|client|tube)[\W_]*(id|name|code|identifier)?")
 _DESIGN_COLUMNS = ("group", "subject", "time")
 
 
@@ -50,6 +52,8 @@ def combined(
         parts[name] = with_sample_ids(as_assay(name, study), ids_among(parts, keys[name]))
         if name in in_same_order:
             parts[name] = _in_order_of(parts[first], first, parts[name])
+    if match_by is None:
+        _check_ids(parts)
     return checked_join(parts)
 
 
@@ -158,6 +162,7 @@ def _check_samples(parts: Mapping[str, Study], study: Study) -> None:
                 f"{ours}, the other {theirs}. Give the samples the same names in both, or choose "
                 "a column to match them by (import option --match-by)."
             )
+    _check_types(parts)
     for column in _DESIGN_COLUMNS:
         if column in own_columns(study):
             cells = study.samples.filter([in_assay(column, name) for name in parts])
@@ -173,3 +178,34 @@ def _check_samples(parts: Mapping[str, Study], study: Study) -> None:
 def with_assay(whole: Study, name: str, part: Study) -> Study:
     """With another version of one assay. A study may be its only one."""
     return checked_join(split_assays(whole) | {name: part}) if whole.assays else part
+
+
+def _check_ids(parts: Mapping[str, Study]) -> None:
+    """Files that are named by their place in the run pair up, although they are other samples."""
+    (first, ours), *others = ((n, part.samples[part.study_rows]) for n, part in parts.items())
+    for name, theirs in others:
+        for column in filter(_SAMPLE_ID.fullmatch, ours.columns.intersection(theirs.columns)):
+            a, b = (table[column].dropna().map(as_text) for table in (ours, theirs))
+            wrong = [s for s in a.index.intersection(b.index) if b[s] != a[s] and b[s] in a.values]
+            if wrong:
+                raise MetaboDeskError(
+                    f"By their names, {count(len(wrong), 'injection')} would be paired with "
+                    f"another sample: {wrong[0]} has the {column} {a[wrong[0]]} in {first}, "
+                    f"and {b[wrong[0]]} in {name}. Match them by '{column}' "
+                    "(import option --match-by)."
+                )
+
+
+def _check_types(parts: Mapping[str, Study]) -> None:
+    """A study sample without a group may be one only for want of a sheet."""
+    said = {
+        name: part.samples["type"].mask((part.types == "sample") & (part.labels("group") == ""))
+        for name, part in parts.items()
+    }
+    types = pd.DataFrame(said)
+    if len(wrong := types[differing([cells for _, cells in types.items()])]):
+        which = listing(f"{kind} in {name}" for name, kind in wrong.iloc[0].dropna().items())
+        raise MetaboDeskError(
+            f"The assays disagree on the type of {count(len(wrong), 'injection')}: "
+            f"{wrong.index[0]} is {which}. Correct the sheets, or give them different names."
+        )

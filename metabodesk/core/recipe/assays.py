@@ -12,7 +12,7 @@ from metabodesk.core.recipe.processing import Processing
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.recipe.step import Step
 from metabodesk.core.study.assay import INJECTION
-from metabodesk.core.study.joining import join_assays, own_columns, split_assays
+from metabodesk.core.study.joining import is_own_column, join_assays, split_assays
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import listing
 
@@ -76,7 +76,7 @@ def with_shared_ids(recipe: Recipe, study: Study) -> Recipe:
 
     def renamed(target: T) -> T:
         sample, assay = injections.get(target.sample, (target.sample, target.assay))
-        if isinstance(target, Edit) and target.column not in own_columns(study):
+        if isinstance(target, Edit) and not is_own_column(study, target.column):
             assay = target.assay
         feature = features.get(target.feature, target.feature)
         return replace(target, sample=sample, feature=feature, assay=assay)
@@ -87,7 +87,7 @@ def with_shared_ids(recipe: Recipe, study: Study) -> Recipe:
 
 def only_in(target: T, study: Study, name: str) -> T:
     """Narrowed to one assay, if it is about an injection rather than the sample."""
-    is_shared = isinstance(target, Edit) and target.column not in own_columns(study)
+    is_shared = isinstance(target, Edit) and not is_own_column(study, target.column)
     if target.assay or target.feature or is_shared:
         return target
     return replace(target, assay=name)

@@ -20,6 +20,17 @@ NOMINAL = "nominal "  # with a level after it, the feature column of that level'
 QUANTIFIED_BY = "quantified_by"  # the feature column that names the step
 NOMINAL_UNIT = "concentration_unit"
 CONCENTRATION = r"(?:(?:istd|is|standard|nominal|exp(?:ected)?)[\W_]*)?conc(?:entration)?"
+SAMPLE_AMOUNT = r"sample[\W_]*amount"
+STANDARD_VOLUME = r"(?:istd|is|standard)[\W_]*vol(?:ume)?"
+EXTRACT_VOLUME = r"(?:extract|final)[\W_]*vol(?:ume)?"
+DILUTION_FACTOR = r"(?:dil(?:ution)?[\W_]*factor|dil\.)"
+SERIES = r"(?:dilution[\W_]*)?(?:series|curve)(?:[\W_]*id)?"
+_RELATIVE_AMOUNT = r"(?:analy[sz]ed|relative)[\W_]*amount"
+# The sample columns that steps find by themselves. They tell how an injection was prepared.
+_OF_THE_PREPARATION = (
+    *(CONCENTRATION, SAMPLE_AMOUNT, STANDARD_VOLUME, EXTRACT_VOLUME, DILUTION_FACTOR, SERIES),
+    *(_RELATIVE_AMOUNT, "dilution", "level"),
+)
 _UNIT_IN_HEADER = r"(?:[\W_]*[(\[](.+)[)\]]|[ _]([afpnuµμmk]?(?:molar|mol|g|l|m)(?:[/_]\w+)?))?\.?"
 _EXTENSION = r"(?<=.)\.(?:d|raw|mzml|mzxml|wiff|lcd)$"
 _NEVER_LEVELS = ("type", "batch", "order")
@@ -32,6 +43,11 @@ class Amounts:
     name: str  # empty if the table has no such column
     numbers: Floats
     units: Texts
+
+
+def tells_preparation(header: str) -> bool:
+    pattern = rf"(?:{'|'.join(_OF_THE_PREPARATION)})(?:[\W_]*units?|{_UNIT_IN_HEADER})"
+    return bool(re.fullmatch(pattern, header, re.IGNORECASE))
 
 
 def amounts_in(table: pd.DataFrame, header: str) -> Amounts:
@@ -142,7 +158,7 @@ def relative_amounts(study: Study) -> Floats:
     """Of pool in each injection: the column `dilution`, else a share in a diluted pool's name."""
     if "dilution" in study.samples:
         return numbers_in(study.samples, "dilution")
-    if (given := amounts_in(study.samples, r"(?:analy[sz]ed|relative)[\W_]*amount")).name:
+    if (given := amounts_in(study.samples, _RELATIVE_AMOUNT)).name:
         return given.numbers
     shares = study.samples.index.str.extract(r"([0-9]+(?:\.[0-9]+)?) ?%", expand=False)
     named = np.where(study.types == "dilution", np.array(shares, float), np.nan)

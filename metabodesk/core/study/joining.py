@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from metabodesk.core.numerics.arrays import Mask
+from metabodesk.core.study.amounts import tells_preparation
 from metabodesk.core.study.assay import (
     ASSAY,
     INJECTION,
@@ -137,7 +138,16 @@ def with_sample_ids(study: Study, ids: list[str] | pd.Index[str]) -> Study:
 def own_columns(study: Study) -> list[str]:
     """The sample columns that describe an injection, so that each assay has its own."""
     differing = (name for assay in study.assays.values() for name in assay.injections)
-    return list(dict.fromkeys([*RUN_COLUMNS, *map(str, differing)]))
+    return list(dict.fromkeys(map(str, differing)))
+
+
+def is_own_column(study: Study, name: str) -> bool:
+    """Also of a column that no assay has yet."""
+    return _is_always_own(name) or name in own_columns(study)
+
+
+def _is_always_own(name: str) -> bool:
+    return name in RUN_COLUMNS or tells_preparation(name)
 
 
 def common_scale(scales: list[Scale]) -> Scale:
@@ -201,7 +211,7 @@ def _sample_table(parts: Mapping[str, Study], ids: pd.Index[str]) -> tuple[pd.Da
     if "batch" in apart:  # so that it can still be adjusted for
         labels = zip(*(as_texts(cells) for cells in given["batch"].values()), strict=True)
         columns["batch"] = pd.Series([" / ".join(each) for each in labels], ids, "str")
-    own = [column for column in given if column in apart or column in RUN_COLUMNS]
+    own = [column for column in given if column in apart or _is_always_own(column)]
     return _typed(pd.DataFrame(columns, ids)), own
 
 

@@ -184,13 +184,15 @@ def _of_assays(
         hints = [sheet for file in (files or loose).values() for sheet in file]
         tables.append(find_table(replace(group[0], choices=own), hints, False))
     follows = {book: name for name, group in zip(names, groups, strict=True) for book in group}
-    # A table that was given its own sheets has no need of another's.
-    open_to = {n: t.table for n, t, files in zip(names, tables, given, strict=True) if not files}
-    dealt = deal(open_to, loose, follows, choices)
-    readings = [
-        _describe(table, files or dealt[name].sheets)
-        for name, table, files in zip(names, tables, given, strict=True)
-    ]
+    found = dict(zip(names, tables, strict=True))
+    dealt = deal(
+        {name: each.table for name, each in found.items()},
+        dict(zip(names, given, strict=True)),
+        loose,
+        follows,
+        choices,
+    )
+    readings = [_describe(found[name], dealt[name].sheets) for name in names]
     assays = dict(zip(names, _checked(readings, asks), strict=True))
     same = names if choices.same_order else [name for name in dealt if dealt[name].shares_order]
     reading = replace(readings[0], assays=assays)

@@ -4,6 +4,7 @@ import pytest
 
 import metabodesk as md
 from metabodesk.cli import main
+from metabodesk.core.recipe.assays import only_in
 from metabodesk.core.recipe.edits import Edit, Exclusion
 from metabodesk.core.study.joining import split_assays
 from metabodesk.io.assay_names import assay_names, common_names
@@ -11,7 +12,7 @@ from metabodesk.io.project.update.append import append_batch
 from metabodesk.io.project.update.assays import SampleMatching, add_assay
 from metabodesk.io.project.update.feature_matching import Tolerances
 from metabodesk.io.project.update.replace import replace_table
-from tests.assay_support import mode_files, two_modes
+from tests.assay_support import SAMPLES, mode_files, two_modes
 
 POSITIVE = "id,mz,a_pos,b_pos,c_pos\n1,90.1,1,2,3\n2,91.1,4,5,6"
 NEGATIVE = "id,mz,b_NEG,a_NEG\n1,88.1,20,10\n2,89.1,50,40"
@@ -228,3 +229,76 @@ def test_new_data_for_one_assay_leaves_the_other_alone(tmp_path):
         assert orders(update.study) == true_orders() and update.recipe == recipe
         for name, part in split_assays(update.study).items():
             np.testing.assert_allclose(part.values, two_modes()[name].values)
+
+
+def both_sheets(files):
+    return {name: pd.read_csv(path) for name, path in (("pos", files[1]), ("neg", files[3]))}
+
+
+def test_a_workbook_may_have_a_worksheet_for_each(tmp_path):
+    pos, _, neg, _ = files = mode_files(tmp_path, suffix=False)
+    with pd.ExcelWriter(book := tmp_path / "samples.xlsx", engine="xlsxwriter") as writer:
+        for name, sheet in both_sheets(files).items():
+            sheet.to_excel(writer, sheet_name=name, index=False)
+    for study in (md.read(pos, neg, book), md.read(pos, book, combine=[(neg, book)])):
+        assert orders(study) == true_orders()
+
+
+def test_one_sheet_may_have_a_column_for_the_mode(tmp_path):
+    pos, _, neg, _ = files = mode_files(tmp_path, suffix=False)
+    modes = {"pos": "ESI+", "neg": "Negative"}
+    rows = pd.concat(sheet.assign(mode=modes[name]) for name, sheet in both_sheets(files).items())
+    rows.to_csv(sheet := tmp_path / "s.csv", index=False)
+    assert orders(md.read(pos, neg, sheet)) == true_orders()
+
+
+def test_a_sheet_of_the_samples_fits_injections_with_a_mode_in_their_names(tmp_path, save):
+    design = save("design.csv", "sample,diet\n" + "\n".join(f"{s},d{s}" for s in SAMPLES))
+    study = md.read(*mode_files(tmp_path), design)
+    assert orders(study) == true_orders() and study.samples.at["S07", "diet"] == "dS07"
+
+
+@pytest.mark.parametrize("names", [("Positive", "Negative"), ("ESI+", "ESI-")])
+def test_a_mode_may_be_spelt_in_several_ways(tmp_path, names):
+    pos, first, neg, second = mode_files(tmp_path, suffix=False)
+    tables = [
+        path.rename(tmp_path / f"{name}.csv") for path, name in zip((pos, neg), names, strict=True)
+    ]
+    assert list(orders(md.read(*tables, second, first)).values()) == list(true_orders().values())
+
+
+def test_two_orders_that_could_be_either_assays_are_refused(tmp_path):
+    pos, first, neg, second = mode_files(tmp_path, suffix=False)
+    with pytest.raises(md.MetaboDeskError, match=r"x\.csv and y\.csv each give an injection order"):
+        md.read(pos, neg, first.rename(tmp_path / "x.csv"), second.rename(tmp_path / "y.csv"))
+
+
+def test_files_named_by_their_place_in_the_run_are_not_paired():
+    runs = {}
+    for name, study in two_modes().items():
+        ids = [f"{name}_{place:03}" for place in range(len(study.samples))]
+        sheet = study.samples[["type"]].assign(**{"Sample ID": study.samples.index})
+        runs[name] = md.Study.from_frames(study.to_frame().set_axis(ids), sheet.set_axis(ids))
+    with pytest.raises(md.MetaboDeskError, match="Match them by 'Sample ID'"):
+        md.combine(**runs)
+    assert set(SAMPLES) < set(md.combine(**runs, match_by="Sample ID").samples.index)
+
+
+def test_a_sample_in_one_assay_cannot_be_a_blank_in_another():
+    modes = two_modes()
+    sheet = modes["neg"].samples.copy()
+    sheet.loc["S05", ["type", "group"]] = "blank", None
+    with pytest.raises(md.MetaboDeskError, match="S05 is sample in pos and blank in neg"):
+        md.combine(pos=modes["pos"], neg=md.Study.from_frames(modes["neg"].to_frame(), sheet))
+
+
+def test_how_an_injection_was_prepared_is_never_taken_from_another_assay(tmp_path):
+    pos, first, neg, second = mode_files(tmp_path, suffix=False)
+    given = {"dilution_factor": 10, "Concentration (nM)": 5, "Sample amount (µL)": 50, "age": 30}
+    pd.read_csv(first).assign(**given).to_csv(first, index=False)
+    study = md.read(pos, first, neg, second)
+    assert set(given) & set(split_assays(study)["neg"].samples) == {"age"}
+    edit = Edit(sample="S01", column="Dilution factor", value="2")
+    assert only_in(edit, study, "neg").assay == "neg"
+    shared = md.read(pos, neg, first.rename(tmp_path / "samples.csv"))
+    assert set(given) <= set(split_assays(shared)["neg"].samples)

@@ -17,14 +17,13 @@ from metabodesk.core.recipe.parameters import param
 from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.filter.base import Criterion, FeatureFilter, Judgement
 from metabodesk.core.steps.intensities import INTENSITIES, ForIntensities
-from metabodesk.core.study.amounts import relative_amounts
+from metabodesk.core.study.amounts import SERIES, relative_amounts
 from metabodesk.core.study.qc_metrics import measured_linear
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count
 
 _FEWEST_AMOUNTS = 3
 _CLEARLY_FALLING = 0.5
-_SERIES = r"(?:dilution[\W_]*)?(?:series|curve)(?:[\W_]*id)?"
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +78,7 @@ class FilterDilution(ForIntensities, FeatureFilter):
 
     def response(self, study: Study) -> DilutionResponse:
         rows, amounts = self._rows(study)
-        named = [name for name in study.samples if re.fullmatch(_SERIES, str(name), re.I)]
+        named = [name for name in study.samples if re.fullmatch(SERIES, str(name), re.I)]
         series = study.labels(str(named[0]) if named else "")[rows]
         y = measured_linear(study, rows)
         x = np.where(np.isnan(y), np.nan, amounts[:, None])

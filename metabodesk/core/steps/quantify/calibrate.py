@@ -18,8 +18,13 @@ from metabodesk.core.recipe.parameters import param
 from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.quantify.base import Quantification, Reading, Responses, stated_limits
 from metabodesk.core.steps.quantify.curves import Curves, Series, proven_range
-from metabodesk.core.steps.quantify.per_sample import EXTRACT_VOLUME, SAMPLE_AMOUNT
-from metabodesk.core.study.amounts import Amounts, Nominal, amounts_in
+from metabodesk.core.study.amounts import (
+    EXTRACT_VOLUME,
+    SAMPLE_AMOUNT,
+    Amounts,
+    Nominal,
+    amounts_in,
+)
 from metabodesk.core.study.feature_columns import described
 from metabodesk.core.study.standards import internal_standards
 from metabodesk.core.study.study import Study

@@ -11,8 +11,7 @@ from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.normalize.own_standards import USED
 from metabodesk.core.steps.quantify.base import Quantification, Reading, Responses, stated_limits
-from metabodesk.core.steps.quantify.per_sample import STANDARD_VOLUME
-from metabodesk.core.study.amounts import amounts_in, standard_amounts
+from metabodesk.core.study.amounts import STANDARD_VOLUME, amounts_in, standard_amounts
 from metabodesk.core.study.feature_columns import feature_texts
 from metabodesk.core.study.study import Study
 from metabodesk.core.study.units import AREA_RATIO, units_of

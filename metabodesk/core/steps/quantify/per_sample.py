@@ -9,20 +9,15 @@ import numpy as np
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Mask
-from metabodesk.core.study.amounts import Amounts, amounts_in
+from metabodesk.core.study.amounts import DILUTION_FACTOR, SAMPLE_AMOUNT, Amounts, amounts_in
 from metabodesk.core.study.study import Study
 from metabodesk.core.study.units import NO_UNIT, as_fraction, shifted, size_of
 from metabodesk.core.wording import listing
 
-SAMPLE_AMOUNT = r"sample[\W_]*amount"
-STANDARD_VOLUME = r"(?:istd|is|standard)[\W_]*vol(?:ume)?"
-EXTRACT_VOLUME = r"(?:extract|final)[\W_]*vol(?:ume)?"
-_DILUTION_FACTOR = r"(?:dil(?:ution)?[\W_]*factor|dil\.)"
-
 
 def dilution_factors(study: Study) -> Floats:
     """1 where there is none, and for calibrants, whose nominal concentration is the injected."""
-    factors = amounts_in(study.samples, _DILUTION_FACTOR).numbers
+    factors = amounts_in(study.samples, DILUTION_FACTOR).numbers
     return np.where((factors > 0) & (study.types != "calibrant"), factors, 1)
 
 
