@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from metabodesk.core.progress import Progress
 from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.study.study import Study
 from metabodesk.gui.dialogs.importing.opening import import_files
 from metabodesk.gui.shell.command import Command, always
 from metabodesk.gui.shell.file_dialogs import ask_for_files
@@ -11,7 +13,6 @@ from metabodesk.gui.shell.session import open_project
 from metabodesk.gui.shell.window import Window
 from metabodesk.gui.state.preferences import settings
 from metabodesk.io.project.project_file import is_project
-from metabodesk.io.raw.example import linked_example
 
 
 def open_files(window: Window, paths: Sequence[Path]) -> None:
@@ -29,9 +30,14 @@ def choose_files(window: Window) -> None:
 
 
 def open_example(window: Window) -> None:
+    def simulate(_: Progress) -> Study:
+        from metabodesk.io.raw.example import linked_example  # with the readers of raw files
+
+        return linked_example()
+
     window.worker.submit(
         "open",
-        lambda _: linked_example(),
+        simulate,
         lambda study: window.open_study(study, Recipe.preset("standard"), "Example"),
     )
 
