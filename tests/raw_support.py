@@ -26,17 +26,17 @@ def raw_folder(folder):
     return folder
 
 
-def two_modes(folder):
+def two_columns(folder):
     """Both name their injections alike. The files of each are in a subfolder."""
     study = small_signal().study
     other = study.with_values(
         study.values[::-1].copy(), features=study.features.assign(mz=study.features["mz"] - 2)
     )
-    raw_folder(folder / "pos")
-    write_raw_files(simulate_signal(other, Instrument(rt_drift=-RT_DRIFT)), folder / "neg")
+    raw_folder(folder / "rp")
+    write_raw_files(simulate_signal(other, Instrument(rt_drift=-RT_DRIFT)), folder / "hilic")
     gap = other.to_frame()
     gap.loc["S003", "F0005"] = np.nan
-    return md.combine(pos=picked(), neg=other.with_values(gap.to_numpy())), other.to_frame()
+    return md.combine(rp=picked(), hilic=other.with_values(gap.to_numpy())), other.to_frame()
 
 
 def picked(factor=1.0, gaps=()):

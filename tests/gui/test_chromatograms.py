@@ -12,7 +12,7 @@ import metabodesk as md
 from metabodesk.charts.chart import Guide
 from tests.gui.driver import click, drag, marks, open_dialog, pixel, save_as, settle, show
 from tests.gui.gestures import click_on, named
-from tests.raw_support import picked, raw_folder, small_signal, two_modes
+from tests.raw_support import picked, raw_folder, small_signal, two_columns
 
 SIGNAL = small_signal()
 TRUTH, TIMES = SIGNAL.truth("area"), SIGNAL.truth("rt")
@@ -99,16 +99,16 @@ def test_repairs_are_marked_undone_and_reopened_without_the_files(linked, tmp_pa
 
 
 def test_an_assay_is_linked_and_repaired_by_itself(window, tmp_path):
-    both, truth = two_modes(tmp_path)
+    both, truth = two_columns(tmp_path)
     window.open_study(both, md.Recipe(), "Both")
-    link(window, tmp_path / "pos")
-    window.selection.select(features=["neg:F0005"])
-    link(window, tmp_path / "neg")  # whose button shows that it has not taken the other's files
+    link(window, tmp_path / "rp")
+    window.selection.select(features=["hilic:F0005"])
+    link(window, tmp_path / "hilic")  # whose button shows that it has not taken the other's files
     click_on(named(show(window, "missed_peaks"), "Fill missed peaks"))
     settle(window)
     expected = truth.at["S003", "F0005"]
-    assert values(window).at["S003", "neg:F0005"] == pytest.approx(expected, rel=0.03)
-    window.selection.select(features=["pos:F0005"])
+    assert values(window).at["S003", "hilic:F0005"] == pytest.approx(expected, rel=0.03)
+    window.selection.select(features=["rp:F0005"])
     assert show(window, "extracted_ion").content.caption.endswith("a peak in 16 of 16")
 
 

@@ -13,7 +13,7 @@ from metabodesk.core.analyses.quality.verdict import Quality
 from metabodesk.core.raw.linked import raw_paths
 from metabodesk.core.raw.repairing import fill_missed, integrate_again
 from metabodesk.io.raw.linking import match_files, open_files
-from tests.raw_support import MASS_DRIFT, RT_DRIFT, picked, raw_folder, small_signal, two_modes
+from tests.raw_support import MASS_DRIFT, RT_DRIFT, picked, raw_folder, small_signal, two_columns
 from tests.support import shared
 
 TRUTH = small_signal().truth("area")
@@ -83,12 +83,12 @@ def test_a_table_that_does_not_follow_the_files_is_not_repaired(folder):
 
 
 def test_each_assay_has_its_own_files_and_drift(tmp_path):
-    both, _ = two_modes(tmp_path)
-    both = md.link_raw(both, tmp_path / "pos", tmp_path / "neg")
+    both, _ = two_columns(tmp_path)
+    both = md.link_raw(both, tmp_path / "rp", tmp_path / "hilic")
     table = (
         md.run(both, md.Recipe(analyses=(Quality(),))).tables["quality"].dropna(subset="rt_shift")
     )
-    for assay, drift in (("pos", RT_DRIFT), ("neg", -RT_DRIFT)):
+    for assay, drift in (("rp", RT_DRIFT), ("hilic", -RT_DRIFT)):
         own = table[table["assay"] == assay]
         assert 15 * np.polyfit(own["order"], own["rt_shift"], 1)[0] == pytest.approx(
             drift, rel=0.06
