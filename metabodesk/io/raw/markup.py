@@ -12,7 +12,7 @@ from typing import IO
 import pybase64
 from isal import isal_zlib
 
-CHUNK_BYTES = 1 << 20
+CHUNK_BYTES = 4 << 20
 MOST_POINTS = 20_000_000  # in one array
 _MOST_ELEMENT_BYTES = 512 << 20
 _MOST_EXPANSION = 200

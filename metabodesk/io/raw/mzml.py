@@ -124,8 +124,11 @@ class _Elements:
 
     def precursors(self) -> list[float]:
         own = self.within(b"precursor")
-        choices = zip(*map(own.tags, (_SELECTED, _TARGET, _SELECTED_OF_OLD)), strict=True)
-        return [_number(selected or target or old) for selected, target, old in choices]
+        tags = own.tags(_SELECTED)
+        for term in (_TARGET, _SELECTED_OF_OLD):
+            if (own.have(term) & ~own.have(_SELECTED)).any():
+                tags = [tag or other for tag, other in zip(tags, own.tags(term), strict=True)]
+        return [_number(tag) if tag else np.nan for tag in tags]
 
     def arrays(self, unpacker: Unpacker) -> Iterator[dict[str, Floats]]:
         """By their kind."""

@@ -19,17 +19,22 @@ class Outline:
         self._letters = np.frombuffer(text, np.uint8)
         self._words = np.ndarray(len(text) - _WORD + 1, "<u8", text, strides=(1,))
         # ":", ";" and "<" are neighbours in ASCII, and base64 has none of them.
-        marks = (self._letters - ord(":") <= 2).nonzero()[0]
+        near = self._letters - ord(":")
+        marks = np.less_equal(near, 2, out=near.view(bool)).nonzero()[0]
         is_tag = self._letters[marks] == ord("<")
         self._starts = np.append(marks[is_tag], len(text))
-        self._names = self._word_at(self._starts[:-1] + 1)
+        names = self._word_at(self._starts[:-1] + 1)
+        self._elements = (~_begin_with(names, b"cvParam")).nonzero()[0]
+        self._names = names[self._elements]
         is_term = ~is_tag & (self._letters.take(marks - _UNIT_LETTER, mode="clip") != ord("A"))
         self._terms = self._word_at(marks[is_term])
         self._tag_of_term = is_tag.cumsum()[is_term] - 1
 
     def named(self, name: bytes) -> Ints:
         """The opening tags of this element; with a leading "/", its closing tags."""
-        tags = _begin_with(self._names, name[:_WORD]).nonzero()[0]
+        tags: Ints = self._elements[_begin_with(self._names, name[:_WORD])]
+        if not len(tags):
+            return tags
         for skipped in range(_WORD, len(name), _WORD):
             rest = self._word_at(self._starts[tags] + 1 + skipped)
             tags = tags[_begin_with(rest, name[skipped : skipped + _WORD])]

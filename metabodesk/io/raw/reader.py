@@ -98,7 +98,7 @@ def _read(path: Path, progress: Progress) -> Run:
 
         if head.startswith(b"CDF"):
             chunks = []
-            while chunk := file.read(4 * CHUNK_BYTES):
+            while chunk := file.read(CHUNK_BYTES):
                 tick()
                 unpacker.spend(len(chunk))
                 chunks.append(chunk)
