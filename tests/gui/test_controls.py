@@ -87,6 +87,12 @@ AWKWARD_FILES = {
             "Negative": "feature|A1|A2\nUrea|1|2\nAla|3|4",
         }
     },
+    "two assays": {
+        "pos.csv": "feature|mz|a|b\nUrea|61.04|1|2\nAla|90.05|3|4\nGly|76.04|5|7",
+        "neg.csv": "feature|mz|a|b\nLac|89.02|1|2\nPyr|87.01|3|4\nCit|191.02|5|7",
+        "pos_samples.csv": "sample|order|tube\na|1|T1\nb|2|T2",
+        "neg_samples.csv": "sample|tube\na|T2\nb|T1",
+    },
     "unclear orientation": {"table.csv": "|x|y\na|1|2\nb|2|1"},
     "unclear dates": {
         "table.csv": "feature|a|b\nUrea|1|2\nAla|3|4",

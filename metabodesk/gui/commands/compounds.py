@@ -14,7 +14,6 @@ from metabodesk.gui.dialogs.compound_review import CompoundReview
 from metabodesk.gui.shell.command import Command, has_results
 from metabodesk.gui.shell.file_dialogs import ask_for_file
 from metabodesk.gui.shell.window import Window
-from metabodesk.io.own_compounds import own_list
 
 _MENU = "Data/Compounds"
 
@@ -46,6 +45,8 @@ def review_names(window: Window) -> None:
 
 
 def choose_own_list(window: Window) -> None:
+    from metabodesk.io.own_compounds import own_list  # the readers would slow the start
+
     def store(entries: dict[str, tuple[object, ...]]) -> None:
         recipe, place = annotating(window.document.recipe, **entries)
         window.workbench.sidebar.add("Use an own compound list", recipe, "steps", place)

@@ -8,6 +8,8 @@ from metabodesk.core.wording import capitalised
 _WORDS: dict[str | tuple[str, str], str] = {
     "auto": "Automatic",
     "qcs": "QCs",
+    "1/x": "By 1/x",
+    "1/x2": "By 1/x²",
     "iqr": "IQR",
     "sd": "SD",
     "glog": "Use glog",
