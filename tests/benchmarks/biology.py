@@ -22,7 +22,7 @@ _CAMERA = """
 suppressMessages(library(limma)); given <- as.integer(commandArgs(TRUE))
 y <- matrix(rnorm(given[1] * given[2]), given[2]); design <- cbind(1, 1:given[1] %% 2)
 sets <- lapply(given[-(1:2)], function(size) sample(given[2], size))
-cat(system.time(camera(y, sets, design, inter.gene.cor = NA))[["elapsed"]])
+cat(system.time(camera(y, sets, design, inter.gene.cor = NA))[["user.self"]])
 """
 
 

@@ -1,5 +1,6 @@
 """Compounds that an m/z value may be an ion of."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -21,6 +22,8 @@ from metabodesk.core.study.metadata import as_texts
 from metabodesk.core.study.study import Study
 
 Polarity = Literal["auto", "positive", "negative"]
+# From 50 on, to three decimals or more. An n after it marks a neutral mass.
+_ACCURATE_MASS = re.compile(r"(?<![0-9.])(?:[5-9][0-9]|[1-9][0-9]{2,3})\.[0-9]{3,}+(?![.n])")
 _SIGNS = {"positive": 1, "negative": -1, "pos": 1, "neg": -1, "+": 1, "-": -1}
 
 
@@ -68,6 +71,14 @@ def feature_numbers(features: pd.DataFrame, column: str) -> Floats:
     return pd.to_numeric(features[column], errors="coerce").to_numpy(float)
 
 
+def feature_mz(features: pd.DataFrame) -> Floats:
+    """The column `mz` or, without one, the accurate mass in labels such as `1.2_180.0634m/z`."""
+    if "mz" in features:
+        return feature_numbers(features, "mz")
+    found = map(_ACCURATE_MASS.findall, features["label"].tolist())
+    return np.array([float(own[0]) if len(own) == 1 else np.nan for own in found])
+
+
 def within(sorted_mz: Floats, mz: Floats, ppm: float) -> tuple[Ints, Ints]:
     """Each pair of a place in `mz` and one in `sorted_mz` that agree."""
     first = np.searchsorted(sorted_mz, mz / (1 + ppm * 1e-6))
@@ -79,7 +90,7 @@ def within(sorted_mz: Floats, mz: Floats, ppm: float) -> tuple[Ints, Ints]:
 def search_masses(study: Study, ppm: float, polarity: Polarity) -> MassSearch:
     """A feature whose adduct the table gives is searched as that adduct alone."""
     features = study.features
-    mz, (masses, isomers) = feature_numbers(features, "mz"), _formulas()
+    mz, (masses, isomers) = feature_mz(features), _formulas()
     stated = _stated_adducts(features)
     signs = _signs(features, mz, ppm, polarity, list(feature_texts(study, ASSAY)))
     searches = [

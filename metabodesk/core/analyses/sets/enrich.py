@@ -29,6 +29,7 @@ from metabodesk.core.compounds.identities import texts_of
 from metabodesk.core.compounds.library import SOURCES, VERSION, organisms
 from metabodesk.core.compounds.masses import (
     Polarity,
+    feature_mz,
     polarity_parameter,
     ppm_parameter,
     search_masses,
@@ -40,10 +41,9 @@ from metabodesk.core.numerics.inference.multiple_testing import adjust
 from metabodesk.core.recipe.analysis import AnalysisContext, AnalysisResult
 from metabodesk.core.recipe.named_files import named_file
 from metabodesk.core.recipe.parameters import Picks, param
-from metabodesk.core.steps.filter.metadata import feature_column
-from metabodesk.core.study.metadata import as_texts
+from metabodesk.core.study.feature_columns import feature_texts
 from metabodesk.core.study.study import Study
-from metabodesk.core.wording import count, listing
+from metabodesk.core.wording import count, listing, suggestion
 
 _CAMERA = "Wu D and Smyth GK (2012) Nucleic Acids Res 40:e133"
 _METHOD_SOURCES = {
@@ -168,7 +168,7 @@ class Enrich(OfContrasts):
     def _membership(self, study: Study) -> tuple[Membership, list[str]]:
         """And the adducts, if it goes by masses."""
         measured, by_mass = Measured(study), self.method == "mummichog"
-        if by_mass and "mz" not in study.features:
+        if by_mass and np.isnan(feature_mz(study.features)).all():
             raise NotApplicable("The features have no m/z values. Choose another test.")
         sets: dict[str, Listed]
         if self.sets == "pathways":
@@ -184,8 +184,13 @@ class Enrich(OfContrasts):
             sets = measured.by_names(gmt_sets(self.gmt))
         elif by_mass:
             raise NotApplicable("A test by mass needs pathways, classes or a GMT file as its sets.")
+        elif self.sets in study.features:
+            sets = measured.by_values(feature_texts(study, self.sets))
         else:
-            sets = measured.by_values(as_texts(feature_column(study, self.sets)))
+            known = [*self.offered("sets"), *study.features.columns]
+            raise NotApplicable(
+                f"No sets or feature column '{self.sets}'. {suggestion(self.sets, known)}"
+            )
         if not by_mass:
             return measured.with_sets(sets), []
         search = search_masses(study, self.ppm, self.polarity)
@@ -300,8 +305,9 @@ class Enrich(OfContrasts):
         return said
 
     def _last_sentence(self) -> str:
+        best = "most usual adduct" if self.method == "mummichog" else "most complete feature"
         return (
-            f"Each counted once, by its most completely measured feature. Sets needed "
+            f"Each counted once, by its {best}. Sets needed "
             f"{self.min_size} measured members, those with the same ones were one test, and "
             "p-values were adjusted by the Benjamini-Hochberg method."
         )

@@ -22,6 +22,7 @@ from metabodesk.core.compounds.identities import (
 from metabodesk.core.compounds.library import SOURCES, VERSION
 from metabodesk.core.compounds.masses import (
     Polarity,
+    feature_mz,
     feature_numbers,
     polarity_parameter,
     ppm_parameter,
@@ -102,7 +103,7 @@ class Annotate(Step[Annotations]):
         unknown = [
             f.match is Match.NONE and not is_named(t) for f, t in zip(found, labels, strict=True)
         ]
-        searches = self.by_mass and "mz" in features and any(unknown)
+        searches = self.by_mass and np.isfinite(feature_mz(features)[unknown]).any()
         search = search_masses(study, self.ppm, self.polarity) if searches else None
         by_mass = defaultdict[int, list[Candidate]](list)
         for ion in (ion for ion in search.ions if unknown[ion.feature]) if search else ():
@@ -129,7 +130,7 @@ class Annotate(Step[Annotations]):
 
     def _listed(self, features: pd.DataFrame) -> dict[int, Identity]:
         """An entry that also fits in retention time goes before those that have none."""
-        mz, rt = feature_numbers(features, "mz"), feature_numbers(features, "rt")
+        mz, rt = feature_mz(features), feature_numbers(features, "rt")
         order = np.argsort(self.list_mz)
         rows, places = within(np.array(self.list_mz)[order], mz, self.ppm)
         found = defaultdict[tuple[int, int], list[Candidate]](list)

@@ -105,6 +105,19 @@ def test_candidates_by_mass_stay_putative():
     assert "Hippuric" not in str(positive.at["f0", "candidates"])
 
 
+def test_without_a_column_the_mass_is_taken_from_the_label():
+    names = [
+        "178.05100",
+        "4.25_178.0510m/z",
+        "M178.051T255",
+        "4.25_178.0510n",
+        "178.051_255.125",
+        "178.05",
+    ]
+    found = annotated(table(name=names), Annotate(polarity="negative"))
+    assert list(found["candidates"].fillna("").str.contains("Hippuric")) == [True] * 3 + [False] * 3
+
+
 def test_an_own_list_needs_the_retention_time_too_and_is_kept_in_the_recipe(tmp_path):
     path = tmp_path / "own.csv"
     path.write_text("Name;Formula;RT\nHippuric acid;C9H9NO3;4,2\nIsocitric acid;C6H8O7;2,5\n")
