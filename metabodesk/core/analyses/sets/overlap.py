@@ -92,7 +92,7 @@ class Overlap(OfContrasts):
         )
 
     def _columns(self, study: Study, context: AnalysisContext) -> pd.DataFrame:
-        parts, analyses = [], self.others or tuple(self.comparisons(context))
+        parts, analyses = [], dict.fromkeys([*self.comparisons(context), *self.others])
         for place, analysis in enumerate(analyses):
             progress = context.part(place, len(analyses)).progress
             done = context.pipeline.analyse(context.processed, analysis, progress)

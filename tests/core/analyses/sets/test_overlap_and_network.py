@@ -29,6 +29,16 @@ def test_hits_are_split_by_the_contrasts_that_share_them():
     }
 
 
+def test_without_a_test_in_the_recipe_the_default_one_is_taken():
+    result = run(
+        study_of(noise(shape=(20, 12))),
+        LOG,
+        analysis_kinds()["batch_effect"](optional=True),
+        Overlap(),
+    )
+    assert result.analyses[1].result.diagnostic(Overlaps).axes[0] == "compare: p"
+
+
 def test_vip_is_plotted_against_p():
     model = analysis_kinds()["plsda"](permutations=0, repeats=1)
     result = run(study_of(noise(shape=(20, 12))), LOG, Overlap(), Compare(), model)
