@@ -16,6 +16,7 @@ from metabodesk.core.raw.traces import Trace
 _FOOT = 0.005  # of the height: a flank this low, or this flat, has ended
 _VALLEY = 0.1  # of the lower of two tops: how deep a dip must be to part them
 _STEEP = 0.1  # of the height, in one width: a run's peak that falls so fast has not ended
+_SPIKE = 0.1  # of the height: scans beside the top that are lower make it a spike
 _WIDEST = 4  # widths at half height, from the apex to a bound
 _BESIDE = 2  # widths beyond the bounds, in which the baseline must be touched
 
@@ -168,7 +169,7 @@ def _measured(
     area = max(area_between(trace.times, trace.intensity - baseline, start, end), 0)
     signal = np.maximum(inside.intensity - baseline, 0)
     top = signal * (np.abs(inside.times - rt) <= reach)
-    above = top > noise
+    above = top > max(noise, _SPIKE * top.max())
     if not (area and (above[:-2] & above[1:-1] & above[2:]).any()):
         return area, signal.max(), np.nan, np.nan
     apex = int(top.argmax())

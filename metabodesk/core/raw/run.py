@@ -269,9 +269,11 @@ class Run:
 
     @cached_property
     def _has_mass_ranges(self) -> bool:
-        """Some converters give the range that a scan happened to fill, which is of no use."""
-        ranges = np.unique(self._ms1["low"] + 1j * self._ms1["high"])
-        return 10 * len(ranges) <= len(self._ms1)
+        """Some programs write a made-up range, or the one that a scan happened to fill."""
+        scans = self._ms1[self._ms1["tic"] > 0]
+        low, high, top = scans["low"], scans["high"], scans["base_mz"]
+        is_true = ((top > low - 1) & (top < high + 1)).all()
+        return bool(is_true) and len(np.unique(low + 1j * high)) <= len(scans) / 10
 
     @cached_property
     def _fragment_starts(self) -> Ints:

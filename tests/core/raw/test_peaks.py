@@ -100,6 +100,12 @@ def test_noise_is_no_peak_and_a_faint_peak_is_one(kind):
     assert found[heights == 0].mean() <= 0.02
 
 
+def test_a_spike_on_a_wave_of_the_background_is_no_peak():
+    signal = 5e4 + gaussian(3, 1e5)
+    signal[TIMES.searchsorted(3)] = 2e6
+    assert not runs_of([signal], [0]).find(ION, 3).found.any()
+
+
 def test_an_ion_without_signal_has_no_peak_and_one_outside_the_run_no_area():
     runs = runs_of(map(gaussian, 3 + SHIFTS, AREAS), SHIFTS)
     absent = runs.find(Ion(300.5), 3)

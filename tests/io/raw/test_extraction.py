@@ -156,6 +156,15 @@ def test_real_transitions_are_integrated():
     assert study.measure("qualifier").to_numpy().item() == pytest.approx(study.values.item(), 0.01)
 
 
+def test_isomers_in_real_files_whose_scan_range_is_made_up():
+    listed = pd.DataFrame({"formula": "C7H7NO2", "rt": [3.8, 4.3, 6.2]})
+    study = md.extract(shared("raw", "falkor"), listed)
+    for name, file in study.samples["file"].items():
+        eic = md.read_raw(shared("raw", "falkor", file)).eic(138.055)
+        tops = [eic.loc[start:end].idxmax() for start, end in ((3, 4.1), (4.15, 5), (5.5, 7))]
+        assert study.measure("rt").loc[name].tolist() == pytest.approx(tops, abs=0.1)
+
+
 def test_areas_agree_with_mzmine():
     theirs = pd.read_csv(shared("raw", "mzmine_qc", "expected_results.csv"))
     ours = md.extract(shared("raw", "mzmine_qc"), theirs[["id", "mz", "rt"]]).to_frame()
