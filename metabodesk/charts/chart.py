@@ -15,7 +15,7 @@ from typing import Literal
 from metabodesk.core.numerics.arrays import Floats, Texts
 from metabodesk.core.recipe.recipe import Recipe
 
-Shape = Literal["circle", "diamond", "square", "triangle", "cross"]
+Shape = Literal["circle", "diamond", "square", "triangle", "cross", "wedge", "star", "plus"]
 Noun = Literal["sample", "feature"]
 
 

@@ -1,6 +1,7 @@
 """What a tooltip says of a sample or a feature."""
 
 from metabodesk.charts.chart import Noun
+from metabodesk.core.headings import heading
 from metabodesk.core.study.metadata import as_text
 from metabodesk.core.study.study import Study
 
@@ -15,7 +16,9 @@ def describe(study: Study, noun: Noun, name: str) -> str:
     if name not in table.index:
         return name
     cells = {key: as_text(table.at[name, key]) for key in _COLUMNS[noun] if key in table}
+    if isinstance(mz := table.at[name, "mz"] if cells.get("mz") else None, float):
+        cells["mz"] = f"{mz:.4f}"
     names = [name] if noun == "sample" else [str(table.at[name, "label"]), name]
     return "\n".join(
-        [*dict.fromkeys(names), *(f"{key}: {text}" for key, text in cells.items() if text)]
+        [*dict.fromkeys(names), *(f"{heading(key)}: {text}" for key, text in cells.items() if text)]
     )

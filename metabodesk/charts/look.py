@@ -28,6 +28,7 @@ class Category:
 class Look:
     colour_by: str = "group"
     colour_features_by: str = ""
+    shape_by: str = ""  # a second factor of the study samples
     order: dict[str, list[str]] = field(default_factory=dict)  # column: its levels
     colours: dict[str, dict[str, str]] = field(default_factory=dict)  # column: level: colour
 

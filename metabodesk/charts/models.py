@@ -14,6 +14,7 @@ from metabodesk.charts.scene import Scene
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.study.study import Study
 
 _MOST_ELLIPSES, _FEWEST_FOR_AN_ELLIPSE = 8, 4
 _NAMED = 6
@@ -65,7 +66,7 @@ def higher_in(
 
 
 def outliers_at_edge(
-    scene: Scene, *coordinates: Floats, limits: Floats | None = None
+    study: Study, *coordinates: Floats, limits: Floats | None = None
 ) -> tuple[list[Floats], str]:
     """The coordinates with excluded outliers moved to the edge, so that they no longer set the
     scale of the plot, and the caption that says so.
@@ -73,7 +74,7 @@ def outliers_at_edge(
     The edge lies beyond the `limits` that are drawn, one for each coordinate: within them, an
     outlier would pass for a normal sample.
     """
-    study, placed, moved = scene.study, [], False
+    placed, moved = [], False
     for place, values in enumerate(coordinates):
         active = values[study.active_rows]
         low, high = nanstats.minimum(active), nanstats.maximum(active)
@@ -81,7 +82,7 @@ def outliers_at_edge(
         if limits is not None:
             reach = (1 + _EDGE / 2) * limits[place]
             low, high = np.fmin(low, -reach), np.fmax(high, reach)
-        edge = values.clip(low, high)
+        edge = np.fmin(np.fmax(values, low), high) + 0 * values
         moved |= bool((np.abs(edge - values) > 0)[study.excluded & study.sample_like].any())
         placed.append(np.where(study.excluded, edge, values))
     return placed, "Distant crosses are drawn at the edge" * moved

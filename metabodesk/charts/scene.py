@@ -27,6 +27,7 @@ TYPE_MARKS: dict[str, tuple[str, Shape, str]] = {
     "dilution": ("Diluted pool", "diamond", "faint"),
     "blank": ("Blank", "triangle", "faint"),
 }
+FACTOR_SHAPES: tuple[Shape, ...] = ("circle", "wedge", "star", "plus")  # that no type has
 _MOST_CATEGORIES = 40  # past this, colours cannot be told apart and only slow the drawing
 
 
@@ -109,6 +110,16 @@ class Scene:
         usual: Shape = "square" if stand_in else "circle"
         size = _thinned(size, shown.sum(), 150)
         marks = [(g.members, g.name, usual, g.colour) for g in split_samples(samples, categories)]
+        factor = self.categories(study, self.look.shape_by) if self.look.shape_by else []
+        if 1 < len(factor) <= len(FACTOR_SHAPES):
+            levels = zip(
+                split_samples(samples, factor), (*FACTOR_SHAPES[: len(factor)], usual), strict=True
+            )
+            marks = [
+                (members & level.members, f"{name}, {level.name}", shape, colour)
+                for level, shape in levels
+                for members, name, _, colour in marks
+            ]
         marks += [(study.rows(kind) & ~samples, *mark) for kind, mark in TYPE_MARKS.items()]
         marks.append((study.excluded, "Excluded", "cross", "muted"))
         return tuple(

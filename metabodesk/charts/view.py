@@ -21,7 +21,10 @@ Followed = Literal["feature", "sample", "cell", "scan"]  # attributes of the Sce
 
 
 class Workspace(Enum):
-    """Each has four panels: slots 0 and 1 above, 2 and 3 below. A panel lists its slot's views."""
+    """Each has four panels: slots 0 and 1 above, 2 and 3 below. A panel lists its slot's views.
+
+    In the Overview, slot 0 is large and has 3 below it, and 1 and 2 are at its side.
+    """
 
     OVERVIEW = "Overview"
     STEP = "Step"  # the diagnostics of the step that is selected in the sidebar

@@ -13,6 +13,7 @@ from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import View
 from metabodesk.core.analyses.quality.quantification import PanelQuality
 from metabodesk.core.analyses.univariate.findings import Comparison
+from metabodesk.core.headings import heading
 from metabodesk.core.recipe.analysis import Analysed, Analysis
 from metabodesk.core.recipe.method import Findings
 from metabodesk.core.recipe.processed import Status
@@ -38,18 +39,11 @@ _SUMMARY = (
 )
 _RANKED_BY = {"p": True, "vip": False, "importance": False, "auc": False}  # column: ascending
 _LEADING = ("log2_fc", "difference", "slope", "r", "p", "q", "vip", "importance")
-_TITLES = {
-    "log2_fc": "log2 fold change",
-    "vip": "VIP",
-    "auc": "AUC",
-    "r2x": "R²X",
-    "r2y": "R²Y",
-    "q2": "Q²",
-}
 
 
 def analysis_title(analysis: Analysis) -> str:
-    return f"{analysis.title} ({analysis.name})" if analysis.name else analysis.title
+    is_named = analysis.shown_name == analysis.name
+    return f"{analysis.title} ({analysis.name})" if is_named else analysis.shown_name
 
 
 def hits(done: Analysed) -> pd.Index[str] | None:
@@ -93,7 +87,7 @@ def analysis_part(
     if result.warnings:
         yield Remarks(warnings_of(result))
     if (summary := result.tables.get("summary")) is not None and len(summary) == 1:
-        yield frame_table(_presented(summary.filter(_SUMMARY).dropna(axis=1)))
+        yield frame_table(summary.filter(_SUMMARY).dropna(axis=1).rename(columns=heading))
     if isinstance(done.analysis, PanelQuality):
         yield from panel_blocks(result.tables, scene.processed.raw)
     ranked = ranked_features(done)
@@ -109,7 +103,7 @@ def _top_features(ranked: pd.DataFrame, study: Study) -> Iterator[Block]:
     top = ranked.head(_TOP_ROWS)
     wanted = _LEADING if "log2_fc" in top else (*_LEADING, "auc")
     leading = [name for name in wanted if name in top]
-    table = _presented(top[leading])
+    table = top[leading].rename(columns=heading)
     bounds = top.filter([f"{leading[0]}_low", f"{leading[0]}_high"])
     if leading[0] in ("log2_fc", "r", "auc") and bounds.shape[1] == 2 and bounds.count().all():
         limits = bounds.map(cell_text).to_numpy()
@@ -126,8 +120,3 @@ def _top_features(ranked: pd.DataFrame, study: Study) -> Iterator[Block]:
         table.insert(1, "Id", top.index)
     yield Paragraph(f"The leading {len(top)} of {len(ranked):,} features:", "lead")
     yield frame_table(table)
-
-
-def _presented(table: pd.DataFrame) -> pd.DataFrame:
-    plain = {name: name.replace("_", " ").capitalize() for name in table.columns if len(name) > 1}
-    return table.rename(columns=plain | _TITLES)

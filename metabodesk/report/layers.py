@@ -20,8 +20,20 @@ from metabodesk.charts.palette import resolve
 SMALL = 7  # points, for text within a plot
 _POINTS_PER_PIXEL = 0.62  # under a screen's 0.75, since a figure is smaller than a panel
 _MOST_VECTOR_MARKS = 20_000  # more than this makes an SVG or PDF that editors choke on
-_MARKERS = {"circle": "o", "diamond": "D", "square": "s", "triangle": "^", "cross": "X"}
-_MARKER_SIZES = {"diamond": 0.8, "square": 0.9, "cross": 1.25, "triangle": 1.1}
+_MARKERS = {"circle": "o", "diamond": "D", "square": "s", "triangle": "^", "cross": "X"} | {
+    "wedge": "v",
+    "star": "*",
+    "plus": "P",
+}
+_MARKER_SIZES = {
+    "diamond": 0.8,
+    "square": 0.9,
+    "cross": 1.25,
+    "triangle": 1.1,
+    "wedge": 1.1,
+    "star": 1.6,
+    "plus": 1.2,
+}
 _DASHES = (0, (4, 3))
 _BACKING = {"facecolor": resolve("paper"), "alpha": BACKING_OPACITY, "linewidth": 0, "pad": 0.3}
 

@@ -7,6 +7,7 @@ import pandas as pd
 from metabodesk.core.analyses.quality.quantification import PanelQuality
 from metabodesk.core.engine.pipeline import Pipeline
 from metabodesk.core.engine.result import Result
+from metabodesk.core.headings import heading
 from metabodesk.core.study.study import Study
 from metabodesk.report.document import Block, Paragraph, frame_table
 
@@ -23,13 +24,6 @@ PANEL_TABLES = {
     "control_values": ("Control values", "Each injection of a control, before any correction."),
     "peaks": ("Peaks to check", "Peaks whose qualifier ratio or retention time is off."),
 }
-_HEADINGS = {
-    **{name: name.upper() for name in ("lod", "loq", "lloq", "uloq")},
-    "r2": "R²",
-    "rsd": "RSD (%)",
-    "accuracy": "Accuracy (%)",
-    "worst_bias": "Worst bias (%)",
-}
 _IN_THE_REPORT = {
     "curves": ("batch", "status", "passed", "calibrants", "r2", "lod", "lloq", "uloq", "unit"),
     "controls": ("level", "status", "injections", "nominal", "mean", "unit", "accuracy", "rsd"),
@@ -45,10 +39,6 @@ def panel_tables(result: Result) -> dict[str, pd.DataFrame]:
 
 def headed(table: pd.DataFrame) -> pd.DataFrame:
     """With headings for a reader."""
-
-    def heading(name: str) -> str:
-        return _HEADINGS.get(name) or name.replace("_", " ").capitalize()
-
     return table.rename(columns=heading).rename_axis(heading(str(table.index.name)))
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from metabodesk import __version__
 from metabodesk.core.engine.result import Result
+from metabodesk.core.headings import heading, meaning
 from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.recipe.analysis import Analysed
 from metabodesk.core.recipe.processed import Status
@@ -48,19 +49,7 @@ _LOOKS = {
     Origin.BELOW_LLOQ: "Blue cells, with < LLOQ",
     Origin.ABOVE_ULOQ: "Red cells, with > ULOQ",
 }
-# Each column's heading, and its explanation in the read-me.
-_FIGURES = {
-    "qc_rsd": ("QC RSD (%)", "SD / mean of the QCs' measured values. Lower is more precise."),
-    "qc_rsd_robust": (
-        "Robust QC RSD (%)",
-        "1.4826 × MAD / median of the same values. One bad QC raises the QC RSD, but hardly this. "
-        "By default, the QC filter tests this form. Later steps can change both a little.",
-    ),
-    "d_ratio": ("D-ratio (%)", "SD in the QCs / SD in the study samples. 50% is the usual limit."),
-    "d_ratio_robust": ("Robust D-ratio (%)", "MAD in the QCs / MAD in the study samples."),
-    "qc_flag": ("qc_flag", "Why the QC filter doubted a feature that it kept."),
-    "detected": ("Detected (%)", "The share of study samples with a measured value."),
-}
+_FIGURES = ("qc_rsd", "qc_rsd_robust", "d_ratio", "d_ratio_robust", "qc_flag", "detected")
 
 
 def write_workbook(
@@ -117,7 +106,7 @@ def _descriptions(result: Result) -> pd.DataFrame:
     titles = _TITLES | (_OF_CURVES if UNIT in features else {})
     first = [name for name in titles if name in features]
     parts = [features[first].rename(columns=titles)]
-    parts.append(figures.rename(columns=lambda name: _FIGURES[name][0]))
+    parts.append(figures.rename(columns=heading))
     for done in _with_statistics(result):
         statistics = done.result.tables[""].drop(columns=first, errors="ignore")
         prefix = f"{done.analysis.table_name()}: "
@@ -161,7 +150,7 @@ def _read_me(
             f"{listing(study.assays)} were processed one by one. A sample's cells are empty in an "
             f"assay that has no usable injection of it{': ' * bool(lacking)}{lacking}.",
         )
-    yield from (figure for figure in _FIGURES.values() if figure[0] in columns)
+    yield from ((heading(name), meaning(name)) for name in _FIGURES if heading(name) in columns)
     for done in _with_statistics(result):
         told = [sentence(done.headline), done.result.sentence or done.analysis.sentence()]
         if "q" in done.result.tables[""]:

@@ -48,10 +48,14 @@ def best_correction(scene: Scene, ranking: Ranking) -> Notes:
         label = "Remove the correction" if best == NONE else f"Use {titles[best]}"
         offer = Offer(label, ranking.candidates[best].put_in)
         notes = [Note(f"Recommended: {titles[best]}. {ranking.reason}", "good", offer=offer)]
-    for objection, rows in table[table["objection"] != ""].groupby("objection", sort=False):
-        text = f"Ruled out for {objection}: {listing(rows['title'], 12)}."
-        in_use = ranking.current in rows.index
-        notes.append(Note(text, "warn" if in_use else "info", "kept_and_error"))
+    for name, row in table.drop(index=[best], errors="ignore").iterrows():
+        text = str(row["title"]) + " (in the recipe)" * (in_use := name == ranking.current)
+        if row["objection"]:
+            text += f": not recommended, for {row['objection']}"
+        elif not np.isnan(row["error"]):
+            text += f": leaves {row['error']:.0f}% of the error"
+        use = None if in_use else Offer("Use", ranking.candidates[str(name)].put_in)
+        notes.append(Note(f"{text}.", "warn" if in_use and row["objection"] else "info", offer=use))
     for why in dict.fromkeys(ranking.refusals.values()):
         refused = [titles[name] for name, text in ranking.refusals.items() if text == why]
         notes.append(Note(f"Not tried: {listing(refused, 12)}. {why}"))
@@ -68,7 +72,7 @@ def _statuses(ranking: Ranking) -> list[tuple[str, str, Mask]]:
     statuses = [
         ("Recommended", "good", best),
         ("Usable", "accent", ~best & ~ruled_out & (names != NONE)),
-        ("Ruled out", "warn", ruled_out),
+        ("Not recommended", "warn", ruled_out),
         ("", "muted", ~best & (names == NONE)),
     ]
     return [status for status in statuses if status[2].any()]
@@ -107,7 +111,7 @@ def kept_and_error(scene: Scene, ranking: Ranking) -> Chart:
     y = table["effect_kept"].to_numpy(float)
     if not (known := ~np.isnan(x + y)).any():
         raise NotApplicable("This needs study samples, and repeats or batches to judge by.")
-    layers: list[Layer] = [Guide("y", LEAST_KEPT, "Least to keep")]
+    layers: list[Layer] = [Guide("y", LEAST_KEPT, "Minimum")]
     layers += [
         Points(x[at], y[at], colour=colour, size=9, name=name)
         for name, colour, rows in _statuses(ranking)

@@ -39,6 +39,11 @@ def _axis(model: PcaModel, component: int) -> Axis:
     return Axis(f"PC{component + 1} ({model.explained[component]:.1%})")
 
 
+def shown_pca(scene: Scene) -> Pca:
+    assert scene.analysed and isinstance(scene.analysed.analysis, Pca)
+    return scene.analysed.analysis
+
+
 def _caption(scene: Scene) -> str:
     return scene.warnings.get("labels_read", "")
 
@@ -54,7 +59,7 @@ def pca_scores(scene: Scene, model: PcaModel) -> Chart:
     outline, outlines = scene.choose("Ellipses", {each.value: each for each in _Outline})
     study, limit, layers = scene.study, model.t2_limit(components=2), list[Layer]()
     radii = np.sqrt(limit * model.variance[[a, b]])
-    (x, y), moved = outliers_at_edge(scene, *model.scores[:, [a, b]].T, limits=radii)
+    (x, y), moved = outliers_at_edge(scene.study, *model.scores[:, [a, b]].T, limits=radii)
     if outline is _Outline.T2 and not np.isnan(limit):
         curve = ellipse((0, 0), np.diag(model.variance[[a, b]]), np.sqrt(limit))
         layers.append(Line(*curve, "muted", 1, dashed=True, name="Hotelling 95%"))
@@ -65,6 +70,7 @@ def pca_scores(scene: Scene, model: PcaModel) -> Chart:
     layers.append(sample_labels(study, x, y, t2 > limit, t2))
     # The few largest peaks then decide the picture.
     unlogged = ", unlogged" * (study.scale.kind == "linear" and study.before_scaling is None)
+    unlogged = ", as log2" if shown_pca(scene).is_on_logs(study) else unlogged
     caption = _caption(scene) or moved or f"Fitted to {model.fitted:,} samples{unlogged}"
     return Chart.single(_axis(model, a), _axis(model, b), layers, caption, choices + outlines)
 
@@ -74,7 +80,7 @@ def pca_pairs(scene: Scene, model: PcaModel) -> Chart:
     if (count := min(len(model.variance), _PAIRS)) < 2:
         raise NotApplicable("This plot needs two components, and there is only one.")
     study, bare = scene.study, Axis(ticks=((0.0, ""),))
-    scores, moved = outliers_at_edge(scene, *model.scores.T[:count])
+    scores, moved = outliers_at_edge(scene.study, *model.scores.T[:count])
     facets = []
     for b, a in zip(*np.tril_indices(count, -1), strict=True):
         points = scene.sample_points(study, scores[a], scores[b], study.sample_like, size=5)
@@ -89,7 +95,7 @@ def pca_biplot(scene: Scene, model: PcaModel) -> Chart:
     top = np.argsort(-np.hypot(*loadings.T), kind="stable")[:_ARROWS]
     stretch = 0.9 * (np.abs(scores[model.rows]).max(0) / np.abs(loadings[top]).max(0)).min()
     (x, y), ids = stretch * loadings[top].T, study.features.index[top]
-    (across, up), moved = outliers_at_edge(scene, *scores.T)
+    (across, up), moved = outliers_at_edge(scene.study, *scores.T)
     samples = scene.sample_points(study, across, up, study.sample_like, size=6)
     layers: tuple[Layer, ...] = (
         *(replace(points, opacity=0.55) for points in samples),
@@ -101,7 +107,7 @@ def pca_biplot(scene: Scene, model: PcaModel) -> Chart:
 
 
 @pca_view(
-    "PCA loadings", places={Workspace.OVERVIEW: 3, Workspace.MODELS: 1}, rank=20, in_report=True
+    "PCA loadings", places={Workspace.OVERVIEW: 1, Workspace.MODELS: 1}, rank=21, in_report=True
 )
 def pca_loadings(scene: Scene, model: PcaModel) -> Chart:
     a, b, choices = pair(scene, model.names)
@@ -111,7 +117,7 @@ def pca_loadings(scene: Scene, model: PcaModel) -> Chart:
     return Chart.single(*axes, loading_marks(scene, ids, x, y), caption, choices)
 
 
-@pca_view("PCA loading bars", places={Workspace.MODELS: 1}, rank=21)
+@pca_view("PCA loading bars", places={Workspace.MODELS: 1}, rank=22)
 def pca_loading_bars(scene: Scene, model: PcaModel) -> Chart:
     component, (most, top) = scene.choice("Component", model.names), top_choice(scene)
     loadings = model.loadings[:, component.options.index(component.current)]

@@ -10,6 +10,7 @@ from metabodesk.charts.models import feature_labels
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace
 from metabodesk.core.analyses.univariate.findings import Comparison, Contrast
+from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.wording import count
 
 
@@ -19,7 +20,7 @@ from metabodesk.core.wording import count
 def volcano(scene: Scene, comparison: Comparison) -> Chart:
     contrast, choices = chosen_contrast(scene, comparison)
     table, hits = contrast.table, contrast.hits
-    x, y = table[contrast.effect].to_numpy(), minus_log10(table["q"])
+    x, y = table[contrast.effect].to_numpy(), minus_log10(table["p"])
     up, down = hits & (x > 0), hits & (x < 0)
     words = ("positive", "negative") if contrast.layout.groups is None else ("higher", "lower")
     sides = [
@@ -41,7 +42,17 @@ def volcano(scene: Scene, comparison: Comparison) -> Chart:
         caption += f"; {untested:,} not testable"
     if hidden := (hits & np.isnan(x)).sum():
         caption += f"; {count(hidden, 'hit')} without a fold change"
-    return Chart.single(Axis(contrast.axis), Axis("−log10 q"), layers, caption, choices)
+    return Chart.single(Axis(contrast.axis), Axis("−log10 p"), layers, caption, choices)
+
+
+def _q_by_height(contrast: Contrast) -> tuple[Floats, Floats]:
+    """Rising -log10 p, with the -log10 q that belongs to it. Above the best feature, one would have
+    to pass by itself."""
+    tested = contrast.table[["p", "q"]].dropna()
+    heights, qs = (np.sort(minus_log10(tested[name])) for name in tested)
+    alone = np.log10(max(len(tested), 1))
+    top = max(heights.max(initial=0), qs.max(initial=0) + alone)
+    return np.r_[0, heights, top, top + 300], np.r_[0, qs, top - alone, top + 300 - alone]
 
 
 def _guides(comparison: Comparison, contrast: Contrast) -> list[Guide]:
@@ -49,8 +60,10 @@ def _guides(comparison: Comparison, contrast: Contrast) -> list[Guide]:
     size = contrast.table[contrast.effect].abs().fillna(0).to_numpy()
     q_limit, fold_limit = comparison.q_limit, comparison.fold_limit
 
+    heights, qs = _q_by_height(contrast)
+
     def to_q(at: float) -> float:
-        return float(f"{10 ** -max(at, 0):.2g}")
+        return float(f"{10 ** -np.interp(at, heights, qs):.2g}")
 
     def to_fold(at: float) -> float:
         return round(abs(at), 2)
@@ -66,7 +79,14 @@ def _guides(comparison: Comparison, contrast: Contrast) -> list[Guide]:
 
     folds = sorted({fold_limit, -fold_limit})
     return [
-        Guide("y", float(minus_log10(q_limit)), f"q = {q_limit:.2g}", "q_limit", to_q, q_label),
+        Guide(
+            "y",
+            float(np.interp(minus_log10(q_limit), qs, heights)),
+            f"q = {q_limit:.2g}",
+            "q_limit",
+            to_q,
+            q_label,
+        ),
         *(Guide("x", at, "", "fold_limit", to_fold, fold_label) for at in folds),
     ]
 

@@ -82,6 +82,20 @@ class Analysis(Method):
         """This analysis as it runs beside these: one that examines the others takes them in."""
         return self
 
+    def midway(self) -> Self:
+        """The form that the window shows of the data at an earlier step."""
+        return self
+
+    @property
+    def shown_name(self) -> str:
+        """The user's name for it, or else its title, with the number that tells it from others."""
+        number = self.name.removeprefix(f"{self.kind}_")
+        return (
+            f"{self.title} {number}"
+            if number != self.name and number.isdigit()
+            else self.name or self.title
+        )
+
     def preview(self) -> Self | None:
         """A quicker form that the window shows while this one finishes in the background."""
         return None

@@ -128,7 +128,7 @@ class Processed:
         """Raise if a step failed: what follows it would be plausible, and wrong."""
         for number, stage in enumerate(self.stages):
             if stage.status is Status.FAILED:
-                place = f"Step {number} ({stage.step.kind}) cannot run. " if stage.step else ""
+                place = f"Step {number} ({stage.title}) cannot run. " if stage.step else ""
                 raise MetaboDeskError(place + stage.result.outcome)
 
     def removed(self) -> pd.DataFrame:

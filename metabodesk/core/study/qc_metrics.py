@@ -7,7 +7,7 @@ import pandas as pd
 
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
-from metabodesk.core.study.study import Study
+from metabodesk.core.study.study import Origin, Study
 
 
 def measured_linear(study: Study, where: Any = ...) -> Floats:
@@ -77,10 +77,8 @@ def feature_metrics(study: Study) -> pd.DataFrame:
 
 
 def _detected(study: Study, rows: Mask, measured: Floats) -> Floats:
-    """A feature was sought only in the samples that its assay has."""
-    sought = np.full(len(study.features), rows.sum())
-    for name in study.assays:
-        sought[study.features_of(name)] = (rows & study.rows_of(name)).sum()
+    """A masked value says nothing of whether the feature was there."""
+    sought = (study.origin[rows] != Origin.MASKED.value).sum(0)
     return nanstats.ratio(100 * nanstats.count(measured), sought)
 
 
@@ -93,7 +91,8 @@ def robust_d_ratio(study: Study) -> Floats:
 
 def sample_metrics(study: Study) -> pd.DataFrame:
     measured = study.measured()
-    figures = {"total_signal": study.linear().sum(1, where=measured), "missing": (~measured).sum(1)}
+    missing = (~measured & (study.origin != Origin.MASKED.value)).sum(1)
+    figures = {"total_signal": study.linear().sum(1, where=measured), "missing": missing}
     return pd.DataFrame(figures, index=study.samples.index)
 
 

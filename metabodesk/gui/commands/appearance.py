@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QColorDialog, QListWidget, QListWidgetItem
 
+from metabodesk.charts.scene import FACTOR_SHAPES
 from metabodesk.charts.view import Workspace
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.gui.shell.command import Command, always, has_results
@@ -35,6 +36,7 @@ def go_to(workspace: Workspace, window: Window) -> None:
 def reset_layout(window: Window) -> None:
     for tab in window.workbench.workspaces.values():
         tab.reset_layout()
+    window.workbench.reset_views()
 
 
 def edit_groups(window: Window) -> None:
@@ -85,6 +87,22 @@ def colour_features(window: Window) -> None:
     Dialog(window, "Colour features by", "Apply", apply, picker)
 
 
+def shape_samples(window: Window) -> None:
+    document, picker = window.document, Picker()
+    assert document.processed
+    raw = document.processed.raw
+    factors = [
+        name for name in raw.samples.columns if 1 < len(raw.levels(name)) <= len(FACTOR_SHAPES)
+    ]
+    picker.offer({"": "(nothing)", **{name: name for name in factors}}, document.look.shape_by)
+
+    def apply() -> None:
+        document.set_look(replace(document.look, shape_by=picker.value))
+
+    hint = label(f"A column with up to {len(FACTOR_SHAPES)} values, beside the colours.", "muted")
+    Dialog(window, "Shape samples by", "Apply", apply, picker, hint)
+
+
 _TABS = tuple(
     Command(f"go_{tab.name.lower()}", tab.value, "View", partial(go_to, tab), n, f"Ctrl+{n}")
     for n, tab in enumerate(Workspace, 1)
@@ -106,6 +124,15 @@ COMMANDS = (
         "Colour Features By…",
         "View",
         colour_features,
+        61,
+        enabled=has_results,
+        popups=("panel",),
+    ),
+    Command(
+        "shape_samples",
+        "Shape Samples By…",
+        "View",
+        shape_samples,
         61,
         enabled=has_results,
         popups=("panel",),

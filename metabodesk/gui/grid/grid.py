@@ -65,6 +65,7 @@ class DataGrid(QWidget):
         for signal in (self.tabs.currentChanged, *picked, document.changed):
             signal.connect(self._refresh)
         document.activated.connect(self._list_results)
+        document.opened.connect(self.search.clear)
         self.table.edited.connect(self._edit)
         self.table.copy_wanted.connect(self.copy)
         for part in (self.table, self.table.horizontalHeader()):
@@ -100,7 +101,7 @@ class DataGrid(QWidget):
         for kind in analysis_kinds().values():
             if kind.implicit and not any(isinstance(other, kind) for other in listed.values()):
                 listed.setdefault(kind.kind, kind())
-        titles = {name: analysis.name or analysis.title for name, analysis in listed.items()}
+        titles = {name: analysis.shown_name for name, analysis in listed.items()}
         self.analyses.offer(titles, current.table_name() if current else self.analyses.value)
         return listed
 

@@ -12,6 +12,7 @@ from PySide6.QtCore import (
     Signal,
 )
 
+from metabodesk.core.headings import meaning
 from metabodesk.core.study.censoring import OUTSIDE
 from metabodesk.core.study.metadata import as_text
 from metabodesk.core.study.study import Origin
@@ -35,10 +36,12 @@ _ORIGINS = {
 }
 
 
-def brief(value: Any) -> str:
+def brief(value: Any, column: str = "") -> str:
     """A cell for reading; copying and exporting keep every digit."""
     if not isinstance(value, float) or value != value:
         return as_text(value)
+    if column.endswith("mz"):
+        return f"{value:.4f}"
     if 1e4 <= abs(value) < 1e12:
         return f"{value:,.0f}"
     if value and abs(value) < 1e-3:
@@ -94,7 +97,7 @@ class PageModel(QAbstractTableModel):
         value, origin = self.cell(index)
         if role == _TOOLTIP:
             return tooltip("\n".join([as_text(value), _ORIGINS.get(Origin(origin), "")]).strip())
-        return brief(value) if role == _DISPLAY else as_text(value)
+        return brief(value, self.header(index.column())) if role == _DISPLAY else as_text(value)
 
     def setData(self, index: Index, value: Any, role: int = _EDIT) -> bool:
         if value != self.data(index, _EDIT):
@@ -109,5 +112,9 @@ class PageModel(QAbstractTableModel):
         across = orientation == Qt.Orientation.Horizontal
         if not 0 <= section < len(self.columns if across else self.rows):
             return None
-        text = self.header(section) if across else as_text(self.page.ids[int(self.rows[section])])
-        return text if role == _DISPLAY else tooltip(text)
+        if not across:
+            text = as_text(self.page.ids[int(self.rows[section])])
+            return text if role == _DISPLAY else tooltip(text)
+        name, text = self.header(section), self.page.heading(int(self.columns[section]))
+        told = text, meaning(name), f"In files: {name}" * (name != text)
+        return text if role == _DISPLAY else tooltip("\n".join(filter(None, told)))

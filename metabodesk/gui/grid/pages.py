@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from metabodesk.charts.chart import Noun
 from metabodesk.core.analyses.sets.contrasts import FeatureSets
+from metabodesk.core.headings import heading
 from metabodesk.core.numerics.arrays import Ints, Mask
 from metabodesk.core.recipe.processed import Processed
 from metabodesk.core.study.metadata import as_text
@@ -41,6 +42,11 @@ class GridPage:
         """A result opens with its most telling rows: the header, and whether it is descending."""
         orders = (("p", False), ("vip", True), ("importance", True))
         return next((o for o in orders if o[0] in self.headers and not self.editable), None)
+
+    def heading(self, index: int) -> str:
+        """Words for a computed column. The user's own keep their names, which steps ask for."""
+        name = self.headers[index]
+        return name if self.matrix or name in self.editable else heading(name)
 
     def matching(self, text: str) -> tuple[Ints, Ints]:
         """The rows and columns that a search leaves."""

@@ -69,7 +69,7 @@ class CellPainter(QStyledItemDelegate):
         model, box = self._model, option.rect
         value, origin = model.cell(index)
         ink, ground, sign = _MARKS.get(origin, ("ink", "", ""))
-        row, text = model.rows[index.row()], sign + brief(value)
+        row, text = model.rows[index.row()], sign + brief(value, model.header(index.column()))
         if model.page.matrix and not text:
             text, ink, ground = "masked" if origin == Origin.MASKED else "–", "faint", "shade"
         if _SELECTED in option.state:
@@ -78,7 +78,7 @@ class CellPainter(QStyledItemDelegate):
             ground = "lit"
         if ground:
             painter.fillRect(box, colour(*_GROUNDS[ground]))
-        painter.setPen(colour("faint" if model.page.dimmed[row] and ink == "ink" else ink))
+        painter.setPen(colour("muted" if model.page.dimmed[row] and ink == "ink" else ink))
         _write(painter, box, text, _LEFT if isinstance(value, str) else _RIGHT)
 
 
@@ -98,7 +98,7 @@ class Header(QHeaderView):
         text = model.headerData(section, self.orientation()) or ""
         if self._across and text:
             align = _LEFT if model.page.column(model.columns[section]).dtype == object else _RIGHT
-            if model.sorting and model.sorting[0] == text:
+            if model.sorting and model.sorting[0] == model.header(section):
                 text = f"{'▾' if model.sorting[1] else '▴'} {text}"
         painter.fillRect(box, colour("shade"))
         painter.setPen(colour("muted"))

@@ -117,11 +117,14 @@ class TableView(QTableView):
         widest = max((measure(as_text(name)) for name in some_ids), default=0)
         self.verticalHeader().setFixedWidth(min(widest, 220) + 18)
         self.verticalHeader().setVisible(page.ids.name is not None)
+        for place in range(min(len(self.cells.columns), 60)):  # another table's may linger
+            self.setColumnWidth(place, self.horizontalHeader().defaultSectionSize())
         for place, index in enumerate([] if page.matrix else self.cells.columns[:60]):
             cells = page.column(index)[self.cells.rows]
             known = cells[~pd.isna(cells)]
             some = *known[:15].tolist(), *known[:: len(known) // 15 + 1].tolist()
-            widest = max(map(measure, [f"▴ {page.headers[index]}", *map(brief, some)]))
+            texts = (brief(value, page.headers[index]) for value in some)
+            widest = max(map(measure, [f"▴ {page.heading(index)}", *texts]))
             most = 520 if index == len(page.headers) - 1 else 240
             self.setColumnWidth(place, min(widest, most) + 18)
 

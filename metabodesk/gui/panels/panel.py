@@ -13,7 +13,7 @@ from metabodesk.charts.describe import describe
 from metabodesk.charts.gallery import Gallery
 from metabodesk.charts.notes import Notes
 from metabodesk.charts.scene import Scene
-from metabodesk.charts.view import Content, View
+from metabodesk.charts.view import Content, View, home_of
 from metabodesk.core.errors import MetaboDeskError, Need, NotApplicable
 from metabodesk.core.progress import Progress
 from metabodesk.core.recipe.analysis import Analysis
@@ -196,8 +196,11 @@ class Panel(QStackedWidget):
 
     def _list_sources(self) -> None:
         candidates = [a for a in self.document.recipe.analyses if isinstance(a, self.view.source)]
-        self.sources.setVisible(len(candidates) > 1)
-        titles = {analysis: analysis.name or analysis.title for analysis in candidates}
+        # Also where a neighbouring panel may show another of the recipe's analyses.
+        home = home_of(type(candidates[0])) if candidates and self.view.source[1:] else None
+        rivals = [a for a in self.document.recipe.analyses if home and home_of(type(a)) is home]
+        self.sources.setVisible(len(candidates) > 1 or len(rivals) > 1)
+        titles = {analysis: analysis.shown_name for analysis in candidates}
         self.sources.offer(titles, self.document.analysis_for(self.view.source))
 
     def _has_input(self, view: View, processed: Processed) -> bool:

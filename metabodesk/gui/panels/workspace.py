@@ -15,6 +15,10 @@ from metabodesk.gui.widgets.theme import icon
 
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 _FLOATING_SIZE = 720, 460
+# Each slot, the one whose room it shares, and how.
+_EVEN_SPLITS = (2, 0, _DOWN), (1, 0, _ACROSS), (3, 2, _ACROSS)
+_LEADING_SPLITS = (1, 0, _ACROSS), (2, 1, _DOWN), (3, 0, _DOWN)
+_LEADING_SIZES = {_ACROSS: [1200, 800, 800, 1200], _DOWN: [1500, 1000, 1000, 500]}
 
 
 class WorkspaceTab(QMainWindow):
@@ -32,6 +36,7 @@ class WorkspaceTab(QMainWindow):
         self._alone: int | None = None
         self._before_maximising = QByteArray()
         self._needs_sizes = True
+        self._leads = workspace is Workspace.OVERVIEW  # with one large panel
         for slot in range(4):
             here = [view for view in views().values() if view.places.get(workspace) == slot]
             self._add(slot, Panel(document, selection, here))
@@ -54,10 +59,9 @@ class WorkspaceTab(QMainWindow):
         for dock in self._docks.values():
             dock.setFloating(False)
             self.removeDockWidget(dock)
-        for left in (0, 2):
-            self.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, self._docks[left], _DOWN)
-        for left in (0, 2):
-            self.splitDockWidget(self._docks[left], self._docks[left + 1], _ACROSS)
+        self.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, self._docks[0])
+        for slot, beside, direction in _LEADING_SPLITS if self._leads else _EVEN_SPLITS:
+            self.splitDockWidget(self._docks[beside], self._docks[slot], direction)
         self._show_docks()
 
     def arrangement(self) -> str:
@@ -116,5 +120,6 @@ class WorkspaceTab(QMainWindow):
             in_the_way = self._alone not in (None, slot) and not dock.isFloating()
             dock.setVisible(slot not in self._empty and not in_the_way)
         if even:
-            for direction in (_ACROSS, _DOWN):
-                self.resizeDocks(list(self._docks.values()), [1000] * len(self._docks), direction)
+            for direction, sizes in _LEADING_SIZES.items():
+                shares = sizes if self._leads else [1000] * len(sizes)
+                self.resizeDocks(list(self._docks.values()), shares, direction)

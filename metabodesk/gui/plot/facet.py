@@ -15,6 +15,8 @@ from metabodesk.gui.plot.painting import Rings, pen
 from metabodesk.gui.state.preferences import settings
 from metabodesk.gui.state.selection import Selection
 
+_EDGE_MARK = 0.03  # of a heat map's size
+
 
 class FacetBox(pg.ViewBox):  # type: ignore[misc]
     """Left drag selects, right or middle drag pans, the wheel zooms and a double click resets."""
@@ -135,5 +137,9 @@ def _highlight(linked: Linked, at: Any, share: Any, *, faint: bool) -> Layer:
     x0, x1, y0, y1 = linked.x0[at], linked.x1[at], linked.y0[at], linked.y1[at]
     if isinstance(linked.layer, Points):
         return Rings(x0, y0, colour="ink" if faint else "highlight", size=linked.layer.size + 5)
-    opacity = 0.3 if isinstance(linked.layer, Image) else 0.8
-    return Bars(x0, x1, y0, y0 + (y1 - y0) * share, colour="highlight", opacity=opacity)
+    if isinstance(linked.layer, Image):  # a tint would pass for other values, so only the edge
+        rows, columns = linked.layer.values.shape
+        if linked.ids is linked.layer.row_ids and (x1 - x0 == columns).all():
+            return Bars(x0, x0 + _EDGE_MARK * columns, y0, y1, colour="highlight", opacity=1)
+        return Bars(x0, x1, y0, y0 + _EDGE_MARK * rows, colour="highlight", opacity=1)
+    return Bars(x0, x1, y0, y0 + (y1 - y0) * share, colour="highlight", opacity=0.8)

@@ -27,7 +27,9 @@ from metabodesk.charts.layout.text import Font
 from metabodesk.gui.widgets.theme import colour
 
 _SYMBOLS = {"circle": "o", "diamond": "d", "square": "s", "triangle": "t1", "cross": "x"}
-_ENLARGED = {"diamond": 1.45, "cross": 1.5, "triangle": 1.2}  # to look as big as a circle
+_SYMBOLS |= {"wedge": "t", "star": "star", "plus": "+"}
+# To look as big as a circle.
+_ENLARGED = {"diamond": 1.45, "cross": 1.5, "triangle": 1.2, "wedge": 1.2, "star": 1.6, "plus": 1.4}
 _MANY = 2000
 
 

@@ -43,6 +43,7 @@ class Menus:
             action.setIcon(icon(command.id))
         keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
         action.setToolTip(action.iconText() + f" ({keys})" * bool(keys))
+        action.setData(command)
         action.triggered.connect(lambda: self._run(command))
         self._window.addAction(action)
         return action

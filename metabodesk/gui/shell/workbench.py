@@ -15,10 +15,13 @@ from metabodesk.core.recipe.analysis import Analysis
 from metabodesk.gui.grid.grid import DataGrid, GridTab
 from metabodesk.gui.panels.panel import Panel
 from metabodesk.gui.panels.workspace import WorkspaceTab
+from metabodesk.gui.shell.verdict_line import VerdictLine
 from metabodesk.gui.sidebar.sidebar import Sidebar
 from metabodesk.gui.state.document import Document
 from metabodesk.gui.state.selection import Selection
 from metabodesk.gui.widgets.basic import button, column, holder, label, row
+
+_SQUEEZED = 1.15  # sizes from a window so many times wider would leave panels too small
 
 
 class Workbench(QSplitter):
@@ -45,8 +48,11 @@ class Workbench(QSplitter):
         )
         self._to_final = button("", self.sidebar.close_cards, "link")
         self._step_hint = label("", "muted")
-        self.tabs.setCornerWidget(holder(row(self._step_hint, self._to_final, margin=2)))
+        self.verdict = VerdictLine(document, partial(self.show_view, "verdict"))
+        corner = row(self.verdict, self._step_hint, self._to_final, margin=2)
+        self.tabs.setCornerWidget(holder(corner))
         self._awaits_findings = False
+        self._lent: dict[Panel, str] = {}  # the view that each had before an analysis took it
         self._first_feature: str | None = None  # current until the user picks one
         inspector, self._peak = (
             holder(column(panel.header, panel, spacing=0)) for panel in (self.inspector, self.peak)
@@ -75,6 +81,7 @@ class Workbench(QSplitter):
         self.tabs.tabBarClicked.connect(self._tab_clicked)
         self.sidebar.step_opened.connect(self._show_step)
         document.activated.connect(self._show_analysis)
+        document.opened.connect(self._forget_views)
         document.changed.connect(self._refresh)
         selection.changed.connect(self._follow_feature)
 
@@ -102,6 +109,8 @@ class Workbench(QSplitter):
         exploring = Workspace.OVERVIEW, Workspace.STEP, Workspace.QUALITY, Workspace.CHROMATOGRAMS
         if workspace not in exploring and not self._document.shows_final:
             self.sidebar.close_cards()
+        if workspace is not self.workspace:
+            self._return_panels(workspace)
         self.show_workspace(workspace)
         self._awaits_findings = workspace is Workspace.STATISTICS
         self._show_findings()
@@ -120,13 +129,28 @@ class Workbench(QSplitter):
         panel.choose(view)
         return panel
 
+    def reset_views(self) -> None:
+        """Each panel goes back to its first view."""
+        for panel in self.panels:
+            panel.wanted = ""
+            panel.refresh()
+
+    def _forget_views(self) -> None:
+        """What an analysis of the last study brought forward would be empty in this one."""
+        for panel in self.panels:
+            view = views().get(panel.wanted)
+            if view and view.source and self._document.analysis_for(view.source) is None:
+                panel.wanted = ""
+
     def arrangement(self) -> dict[str, Any]:
         """The layout as JSON values."""
         docks = {workspace.name: tab.arrangement() for workspace, tab in self.workspaces.items()}
         sizes = [part.sizes() for part in (self, self._right, self._below)]
-        return {"splitters": sizes, "docks": docks}
+        return {"splitters": sizes, "docks": docks, "width": self.window().width()}
 
     def arrange(self, arrangement: dict[str, Any]) -> None:
+        if arrangement.get("width", 0) > _SQUEEZED * self.window().width():
+            return
         splitters = self, self._right, self._below
         for part, sizes in zip(splitters, arrangement.get("splitters", []), strict=False):
             if all(sizes):
@@ -183,7 +207,15 @@ class Workbench(QSplitter):
         for panel in self.workspaces[self.workspace].panels.values():
             fitting = [view for view in panel.views if view in own]
             if fitting and panel.wanted not in [view.id for view in fitting]:
+                if self.workspace is Workspace.QUALITY:
+                    self._lent.setdefault(panel, panel.wanted)
                 panel.choose(fitting[0])
+
+    def _return_panels(self, workspace: Workspace) -> None:
+        """Quality opens on the verdict again, although a comparison took its panels over."""
+        while workspace is Workspace.QUALITY and self._lent:
+            panel, wanted = self._lent.popitem()
+            panel.wanted = wanted
 
     def _follow_feature(self) -> None:
         """The assay that is shown is always that of the current feature."""
@@ -202,6 +234,7 @@ class Workbench(QSplitter):
         document = self._document
         self._show_peak(bool(document.raw_files.runs))
         self._to_final.setVisible(not document.shows_final)
+        self.verdict.follow(wanted=document.shows_final and self.workspace is Workspace.OVERVIEW)
         self._step_hint.setVisible(document.shows_final and self.workspace is Workspace.STEP)
         if (processed := document.shown) is None:
             return

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from metabodesk.core.recipe.analysis import Analysed
+from metabodesk.core.recipe.analysis import Analysed, Analysis
 from metabodesk.core.recipe.method import Method
 from metabodesk.core.recipe.processed import Stage, Status
 from metabodesk.core.recipe.step import Step
@@ -102,7 +102,7 @@ class Card(QWidget):
         styled(self, "selected card" if self._is_open else "card")
         self._tools.setVisible(self._is_open and self.method is not None)
         if method := self.method:
-            title = getattr(method, "name", "") or method.title
+            title = method.shown_name if isinstance(method, Analysis) else method.title
             assays = getattr(method, "assays", ())
             self._title.setText(in_assay(title, ", ".join(assays)) if assays else title)
             self._title.setToolTip(tooltip(method.description()))

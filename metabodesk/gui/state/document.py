@@ -219,6 +219,7 @@ class Document(QObject):
         if (processed := self.shown) is None:
             return None
         analysis = analysis.among(self.recipe.analyses)
+        analysis = analysis if self.shows_final else analysis.midway()
         processed = self.in_assay(processed) if analysis.per_assay else processed
         preview = analysis.preview()
         slow = analysis.slow or preview is not None

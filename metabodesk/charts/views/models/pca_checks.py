@@ -15,7 +15,7 @@ from metabodesk.charts.models import (
 )
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.charts.views.pca import pca_view
+from metabodesk.charts.views.pca import pca_view, shown_pca
 from metabodesk.charts.views.quality.arrangement import sample_labels
 from metabodesk.core.analyses.models.pca import Associations
 from metabodesk.core.analyses.models.permanova import Permanova, PermanovaTests
@@ -44,7 +44,7 @@ def _excess(scene: Scene, model: PcaModel) -> Floats:
 def pca_distances(scene: Scene, model: PcaModel) -> Chart:
     study, excess = scene.study, _excess(scene, model)
     limits = np.array([model.t2_limit(), model.distance_limit()])
-    (x, y), moved = outliers_at_edge(scene, model.t2, _distance(model), limits=limits)
+    (x, y), moved = outliers_at_edge(scene.study, model.t2, _distance(model), limits=limits)
     layers: tuple[Layer, ...] = (
         Guide("x", model.t2_limit()),
         Guide("y", model.distance_limit()),
@@ -67,12 +67,15 @@ def pca_contributions(scene: Scene, model: PcaModel) -> Chart:
     options = {"To T²": True, "To distance": False}
     to_t2, kind = scene.choose("To", options, "To distance" if by_distance else "")
     if to_t2:
-        parts, label = model.t2_contributions(study.values, row).clip(0), "Contribution to T²"
-        side, than = study.values[row] - model.centre, "average"
+        parts, label = (
+            model.t2_contributions(shown_pca(scene).values(study), row).clip(0),
+            "Contribution to T²",
+        )
+        side, than = shown_pca(scene).values(study)[row] - model.centre, "average"
         statistic = f"T² {t2:.1f}, limit {model.t2_limit():.1f}"
     else:
         _distance(model)
-        parts, label = model.residuals(study.values, row), "Residual"
+        parts, label = model.residuals(shown_pca(scene).values(study), row), "Residual"
         side, than = parts, "modelled"
         statistic = f"distance {distance:.2f}, limit {model.distance_limit():.2f}"
     sides = [Category(f"Higher than {than}", "up", side > 0), Category("Lower", "down", side < 0)]
@@ -93,7 +96,7 @@ def pca_residuals(scene: Scene, model: PcaModel) -> Chart:
     ordered = not np.isnan(study.position[study.active_rows]).any()
     x = study.position if ordered else np.argsort(study.run_order) + 1.0
     distance, limit = _distance(model), model.distance_limit()
-    (y,), moved = outliers_at_edge(scene, distance, limits=np.array([limit]))
+    (y,), moved = outliers_at_edge(scene.study, distance, limits=np.array([limit]))
     layers: tuple[Layer, ...] = (
         *(batch_spans(study) if ordered else ()),
         Guide("y", limit, "95%"),

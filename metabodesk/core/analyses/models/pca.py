@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
+from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.numerics.inference.association import adjusted_r2
 from metabodesk.core.numerics.multivariate.principal_components import PcaModel, fit_pca
 from metabodesk.core.recipe.analysis import Analysis, AnalysisContext, AnalysisResult
 from metabodesk.core.recipe.parameters import param
 from metabodesk.core.recipe.processed import Processed
+from metabodesk.core.steps.intensities import INTENSITIES
 from metabodesk.core.study.joining import lacking_samples
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import listing
@@ -41,8 +43,21 @@ class Pca(Analysis):
 
     components: int = param(5, "Components", "How many to compute, at most.", low=1, high=100)
 
+    takes_logs: bool = False  # of intensities that a later step is yet to transform
+
+    def midway(self) -> Self:
+        """Before the Log step, the few largest peaks would make outliers of ordinary samples."""
+        return replace(self, takes_logs=True)
+
+    def is_on_logs(self, study: Study) -> bool:
+        is_raw = study.scale.kind == "linear" and study.before_scaling is None
+        return self.takes_logs and is_raw and INTENSITIES.is_met(study)
+
+    def values(self, study: Study) -> Floats:
+        return study.log2() if self.is_on_logs(study) else study.values
+
     def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
-        model = fit_pca(study.values, study.study_rows, self.components, context.progress)
+        model = fit_pca(self.values(study), study.study_rows, self.components, context.progress)
         names = pd.Index(model.names)
         samples, features, shown = study.samples.index, study.features.index, study.active_rows
         variance = {

@@ -71,7 +71,7 @@ class Network(Review):
     covariates: tuple[str, ...] = param(
         (), "Adjust for", "Sample columns, such as the group.", picks=Picks.SAMPLE_COLUMN
     )
-    min_r: float = param(0.3, "Least |r|", "Weaker links are not drawn.", low=0, high=1)
+    min_r: float = param(0.3, "Minimum |r|", "Weaker links are not drawn.", low=0, high=1)
     q_limit: float = param(0.05, "Highest q", "Of a link.", low=0, high=1, advanced=True)
 
     def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:

@@ -68,7 +68,7 @@ class Univariate(Analysis):
         0.05, "Highest q", "A hit's adjusted p is at most this.", low=0, high=1, advanced=True
     )
     fold_limit: float = param(
-        0.0, "Least effect", "A hit's least |log2 fold change|, or |r|.", low=0, advanced=True
+        0.0, "Minimum effect", "A hit's smallest |log2 fold change|, or |r|.", low=0, advanced=True
     )
     subject: str | None = param(
         "subject",

@@ -38,7 +38,7 @@ class MergeAssays(FeatureFilter):
     spares_standards: ClassVar = True
 
     min_correlation: float = param(
-        0.7, "Lowest r", "Of log values in study samples.", low=0, high=1
+        0.7, "Minimum r", "Of log values in study samples.", low=0, high=1
     )
     ppm: float = param(10.0, "Mass within", "Of the neutral compound.", low=0, unit="ppm")
     rt_window: float = param(0.1, "RT within", "How far apart two may elute.", low=0, unit="min")

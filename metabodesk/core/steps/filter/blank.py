@@ -49,7 +49,11 @@ class FilterBlank(ForIntensities, FeatureFilter):
     spares_standards: ClassVar = True
 
     min_ratio: float = param(
-        3.0, "Least ratio", "Upper level in study samples over the mean in blanks.", low=0, unit="×"
+        3.0,
+        "Minimum ratio",
+        "Upper level in study samples over the mean in blanks.",
+        low=0,
+        unit="×",
     )
 
     def fit(self, study: Study, context: Context) -> Judgement:

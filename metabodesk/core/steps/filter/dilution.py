@@ -49,7 +49,7 @@ class FilterDilution(ForIntensities, FeatureFilter):
     spares_standards: ClassVar = True
 
     min_r: float = param(
-        0.7, "Least correlation", "Pearson's r of intensity and relative amount.", low=-1, high=1
+        0.7, "Minimum r", "Pearson's r of intensity and relative amount.", low=-1, high=1
     )
 
     def _rows(self, study: Study) -> tuple[Ints, Floats]:

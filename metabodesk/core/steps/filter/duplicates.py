@@ -68,7 +68,7 @@ class FilterDuplicates(FeatureFilter):
         0.05, "RT within", "How far apart two may elute.", low=0, unit="min", when=_RELATED
     )
     min_correlation: float = param(
-        0.9, "Least r", "Of log values in study samples.", low=0, high=1, when=_RELATED
+        0.9, "Minimum r", "Of log values in study samples.", low=0, high=1, when=_RELATED
     )
     mz_tolerance: float = param(
         0.005,

@@ -34,12 +34,14 @@ class DetectionFilter(FeatureFilter):
     )
 
     def found(self, study: Study) -> Mask:
-        """The cells in which a feature was detected. In a zero it was not."""
+        """The cells in which a feature was detected. In a zero it was not, and a masked value
+        must not cost it its place."""
         found = study.measured()
         if not self.count_gap_filled:
             found &= study.origin != Origin.GAP_FILLED.value
         if study.scale.kind != "log":
             found &= study.unscaled != study.scale.from_linear(np.zeros(1))
+        found |= study.origin == Origin.MASKED.value
         return found
 
     def percent(self, study: Study, found: Mask) -> Floats:
@@ -72,7 +74,11 @@ class FilterMissing(DetectionFilter):
         "blind", "Rule", "Where the share must be reached. Group-wise rules read the labels."
     )
     min_share: float = param(
-        0.8, "Least share", "Of a group's size, or overall of all study samples.", low=0, high=1
+        0.8,
+        "Minimum fraction",
+        "Of a group's size, or overall of all study samples.",
+        low=0,
+        high=1,
     )
     min_overall: float = param(
         0.2,

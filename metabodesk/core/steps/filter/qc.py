@@ -67,7 +67,7 @@ class FilterQc(ForIntensities, DetectionFilter):
     )
     min_detection: float | None = param(
         None,
-        "Least detection",
+        "Minimum detection",
         "Share of the QCs that must have the feature; 67% is usual.",
         low=0,
         high=100,

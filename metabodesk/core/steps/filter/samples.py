@@ -98,7 +98,9 @@ class FilterSamples(ForIntensities, Step[InjectionCheck]):
         removed = {name: reasons[name] for name in ids[failed]}
         return StepResult(
             study=study.excluding(failed) if removed else study,
-            outcome=f"{count(len(removed), 'injection')} set aside" if removed else "None failed",
+            outcome=f"{count(len(removed), 'injection')} set aside"
+            if removed
+            else "None set aside",
             removed_samples=removed,
             warnings={"failed_injections": f"Set aside: {listing(removed)}."} if removed else {},
             diagnostics=(fit,),

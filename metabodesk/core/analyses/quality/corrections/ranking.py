@@ -44,7 +44,7 @@ def judged(table: pd.DataFrame, candidates: dict[str, Candidate]) -> pd.DataFram
     error = 100 * np.exp(relative.map(np.log).mean(axis=1).astype(float)) / kept
     missed = (table["spike_recovery"] - 100).abs()
     objections = {
-        "reading the groups": pd.Series(
+        "using the group labels": pd.Series(
             {name: candidates[name].reads_groups for name in table.index}
         ),
         "removing real differences": table["effect_kept"] < LEAST_KEPT,

@@ -1,0 +1,127 @@
+"""Finds any view, step, analysis or command by a few typed letters."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QApplication, QLineEdit, QTreeWidget, QTreeWidgetItem
+
+from metabodesk.charts.view import View, views
+from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
+from metabodesk.core.recipe.processed import Processed
+from metabodesk.gui.shell.command import Command
+from metabodesk.gui.shell.window import Window
+from metabodesk.gui.widgets.basic import Dialog
+
+_LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
+
+
+class Findable(NamedTuple):
+    title: str
+    where: str
+    about: str  # searched too
+    act: Callable[[], object]
+
+
+def findables(window: Window) -> Iterator[Findable]:
+    document, workbench = window.document, window.workbench
+    for view in views().values():
+        home = next(iter(view.places))
+        # A view of a step shows when that step's card is open.
+        if view.source or view.takes is Processed or _stage_for(window, view) is not None:
+            about = " ".join(kind.title for kind in view.source)
+            yield Findable(view.title, f"Plot in {home.value}", about, partial(_show, window, view))
+    for step in step_kinds().values():
+        add = partial(workbench.sidebar.add_step, step())
+        yield Findable(step.title, "Add a step", f"{step.kind} {step.description()}", add)
+    for kind in analysis_kinds().values():
+        present = next((a for a in document.recipe.analyses if type(a) is kind), None)
+        act = partial(workbench.sidebar.add_analysis, kind())
+        if present:
+            act = partial(workbench.sidebar.open_card_of, present)
+        where = "Analysis in the recipe" if present else "Add an analysis"
+        yield Findable(kind.title, where, f"{kind.kind} {kind.description()}", act)
+    for action in window.actions():
+        command = action.data()
+        if (
+            isinstance(command, Command)
+            and command.menu
+            and command.id != "finder"
+            and command.enabled(window)
+        ):
+            yield Findable(command.title, command.menu.replace("/", " → "), "", action.trigger)
+
+
+def _stage_for(window: Window, view: View) -> int | None:
+    if (processed := window.document.processed) is None:
+        return None
+    stages = enumerate(window.document.in_assay(processed).stages)
+    return next((n for n, stage in stages if stage.result.diagnostic(view.takes)), None)
+
+
+def _show(window: Window, view: View) -> None:
+    workbench = window.workbench
+    if not view.source and (stage := _stage_for(window, view)):
+        workbench.sidebar.open_card("steps", stage - 1)
+    elif view.source and workbench.workspace not in view.places:
+        workbench.visit(next(iter(view.places)))
+    workbench.show_view(view.id)
+
+
+def matches(entries: list[Findable], text: str) -> list[Findable]:
+    """Those with every word, and first those that have the words in their titles."""
+    words = text.casefold().split()
+
+    def rank(entry: Findable) -> tuple[int, bool]:
+        title = entry.title.casefold()
+        return sum(word not in title for word in words), not title.startswith(
+            text.casefold().strip()
+        )
+
+    texts = (" ".join(entry[:3]).casefold() for entry in entries)
+    found = (
+        entry for entry, own in zip(entries, texts, strict=True) if all(w in own for w in words)
+    )
+    return sorted(found, key=rank)
+
+
+class _ArrowsToList(QObject):
+    def __init__(self, listed: QTreeWidget) -> None:
+        super().__init__(listed)
+        self._listed = listed
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        is_arrow = isinstance(event, QKeyEvent) and event.key() in _LIST_KEYS
+        return is_arrow and QApplication.sendEvent(self._listed, event)
+
+
+def find(window: Window) -> None:
+    entries, found = list(findables(window)), list[Findable]()
+    text, listed = QLineEdit(placeholderText="Such as: gallery, ComBat, workbook"), QTreeWidget()
+    listed.setColumnCount(2)
+    listed.setHeaderHidden(True)
+    listed.setRootIsDecorated(False)
+    listed.setMinimumSize(560, 320)
+    listed.setColumnWidth(0, 340)
+    text.installEventFilter(_ArrowsToList(listed))
+
+    def go() -> None:
+        found[listed.currentIndex().row()].act()
+
+    opened = Dialog(window, "Find a plot, step or command", "Go", go, text, listed)
+
+    def search() -> None:
+        found[:] = matches(entries, text.text())
+        listed.clear()
+        listed.addTopLevelItems([QTreeWidgetItem([entry.title, entry.where]) for entry in found])
+        listed.setCurrentIndex(listed.model().index(0, 0))
+        opened.accept_button.setEnabled(bool(found))
+
+    text.textChanged.connect(search)
+    listed.itemDoubleClicked.connect(opened.accept)
+    search()
+
+
+COMMANDS = (Command("finder", "Find Anything…", "View", find, 0, "Ctrl+K", toolbar="right"),)

@@ -1,0 +1,134 @@
+"""The drift plot, the verdict and the search: what a newcomer needs first."""
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QLineEdit
+
+import metabodesk as md
+from metabodesk.charts.view import Workspace
+from metabodesk.core.analyses.quality.corrections import candidates
+from metabodesk.core.recipe.catalogue import step_kinds
+from metabodesk.core.recipe.edits import Exclusion
+from metabodesk.gui.grid.grid import GridTab
+from tests.gui.driver import marks, open_dialog, settle, show
+from tests.gui.gestures import click_on, toolbar_button
+from tests.support import small_frames, small_study
+
+
+def opened(window, study, *exclusions, steps=()):
+    window.open_study(study, md.Recipe(steps=steps, exclusions=exclusions), "Study")
+    settle(window)
+    return show(window, "drift")
+
+
+def test_the_drift_plot_is_the_largest_on_the_first_screen(desk):
+    desk.resize(1366, 740)
+    settle(desk)
+    areas = {p.view.id: p.width() * p.height() for p in desk.workbench.panels if p.isVisible()}
+    assert areas.pop("drift") > 2 * max(areas.values())
+
+
+def test_drift_is_in_percent_of_the_qcs_and_shows_blanks_on_request(window):
+    values, sheet, *_ = small_frames(gaps=0)
+    panel = opened(window, small_study(gaps=0))
+    own = values[window.selection.feature]
+    expected = own["sample03"] / 2 ** np.log2(own[sheet["type"] == "qc"]).median()
+    assert 2 ** marks(panel)["sample03"][1] == pytest.approx(expected)
+    assert "blank01" not in marks(panel)
+    panel.set_choice("Show", "Feature, with blanks")
+    settle(window)
+    assert marks(panel)["blank01"][2] == "Blank"
+
+
+def test_an_excluded_point_does_not_stretch_the_axis(window):
+    values, *sheets = small_frames(gaps=0)
+    values.loc["sample03"] /= 1e6
+    panel = opened(window, md.Study.from_frames(values, *sheets), Exclusion(sample="sample03"))
+    heights = {name: y for name, (_, y, _) in marks(panel).items()}
+    excluded, low, high = heights.pop("sample03"), min(heights.values()), max(heights.values())
+    assert low - (high - low) / 2 < excluded < low
+
+
+def test_a_masked_value_stays_as_a_cross_and_is_not_undetected(window):
+    steps = step_kinds()["qc_median"](), step_kinds()["impute_auto"]()
+    study = small_study(gaps=0)
+    whole = [marks(opened(window, study, steps=steps), facet)["sample03"] for facet in (0, 1)]
+    panel = opened(window, study, Exclusion(sample="sample03", feature="f00"), steps=steps)
+    for facet, (_, y, _) in enumerate(whole):
+        assert marks(panel, facet)["sample03"][1:] == (pytest.approx(y, abs=1e-4), "Excluded")
+    window.document.show_stage(0)
+    window.workbench.grid.show_tab(GridTab.FEATURES)
+    settle(window)
+    assert window.workbench.grid.table.frame().at["f00", "detected"] == 100
+
+
+def test_the_verdict_is_on_the_first_screen_and_leads_to_its_reasons(desk, qtbot):
+    line = desk.workbench.verdict
+    qtbot.waitUntil(line.isVisible, timeout=60_000)
+    click_on(line.link)
+    settle(desk)
+    headline = desk.workbench.workspaces[Workspace.QUALITY].panels[0].content.caption
+    assert desk.workbench.workspace is Workspace.QUALITY and headline.lower() in line.link.text()
+
+
+def find(window, words, down=0):
+    click_on(toolbar_button(window, "finder"))
+    text = open_dialog(window).findChild(QLineEdit)
+    QTest.keyClicks(text, words)
+    for key in [*[Qt.Key_Down] * down, Qt.Key_Return]:
+        QTest.keyClick(text, key)
+    settle(window)
+
+
+def test_a_plot_a_step_and_a_command_are_found_by_typing(desk):
+    find(desk, "drift gal")
+    assert "drift_gallery" in [p.view.id for p in desk.workbench.panels if p.isVisible()]
+    find(desk, "filter limit")
+    assert "filter_limit" in [p.view.id for p in desk.workbench.panels if p.isVisible()]
+    find(desk, "combat")
+    assert "combat" in [step.kind for step in desk.document.recipe.steps]
+    find(desk, "undo")
+    assert desk.document.recipe == md.Recipe.preset("standard")
+
+
+def test_headers_are_words_and_copies_keep_the_column_names(desk):
+    desk.workbench.grid.show_tab(GridTab.FEATURES)
+    settle(desk)
+    table = desk.workbench.grid.table
+    place = list(table.frame().columns).index("qc_rsd_robust")
+    assert table.cells.headerData(place, Qt.Horizontal) == "Robust QC RSD (%)"
+    assert "MAD" in table.cells.headerData(place, Qt.Horizontal, Qt.ToolTipRole)
+
+
+def test_the_pca_of_an_earlier_step_is_of_logarithms(desk):
+    from sklearn.decomposition import PCA
+
+    desk.open_study(study := small_study(gaps=0), md.Recipe.preset("standard"), "Whole")
+    desk.document.show_stage(0)
+    logs = np.log2(study.to_frame()[study.study_rows])
+    scores = [marks(show(desk, "pca_scores"))[name][0] for name in logs.index]
+    np.testing.assert_allclose(np.abs(scores), np.abs(PCA(1).fit_transform(logs)[:, 0]), atol=1e-6)
+
+
+@pytest.mark.parametrize("way", ["reset_layout", "go_quality", "another study"])
+def test_compare_corrections_gives_the_quality_panels_back(desk, monkeypatch, way):
+    quick = {kind: step_kinds()[kind] for kind in ("qc_median", "qc_rsc")}
+    monkeypatch.setattr(candidates, "correction_kinds", lambda: quick)
+    desk.run("compare_corrections")
+    settle(desk)
+    panel = desk.workbench.workspaces[Workspace.QUALITY].panels[0]
+    (note,) = [note for note in panel.content.notes if quick["qc_median"].title in note.text]
+    panel.notes.offer_taken.emit(note.offer)
+    kinds = [step.kind for step in desk.document.recipe.steps]
+    assert "qc_median" in kinds and "auto_correct" not in kinds
+    if way == "another study":
+        desk.guards.clear()
+        desk.open_study(small_study(seed=1), md.Recipe(), "Next")
+    else:
+        desk.run("go_overview")
+        desk.run(way)
+    desk.workbench.show_workspace(Workspace.QUALITY)
+    settle(desk)
+    assert panel.view.id == "verdict"
