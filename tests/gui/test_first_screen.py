@@ -67,10 +67,11 @@ def test_a_masked_value_stays_as_a_cross_and_is_not_undetected(window):
 def test_the_verdict_is_on_the_first_screen_and_leads_to_its_reasons(desk, qtbot):
     line = desk.workbench.verdict
     qtbot.waitUntil(line.isVisible, timeout=60_000)
+    settle(desk)
     click_on(line.link)
     settle(desk)
-    headline = desk.workbench.workspaces[Workspace.QUALITY].panels[0].content.caption
-    assert desk.workbench.workspace is Workspace.QUALITY and headline.lower() in line.link.text()
+    assert desk.workbench.workspace is Workspace.QUALITY
+    assert show(desk, "verdict").content.caption.lower() in line.link.text()
 
 
 def find(window, words, down=0):

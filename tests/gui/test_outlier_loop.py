@@ -95,7 +95,7 @@ def test_one_qc_value_is_masked_for_one_feature(desk):
     assert desk.document.recipe.exclusions == (
         Exclusion(sample="qc10", feature="f00", reason="spike"),
     )
-    assert "qc10" not in marks(drift)
+    assert marks(drift)["qc10"][2] == "Excluded"
     assert marks(show(desk, "pca_scores"))["qc10"][2] == "QC"
 
 
@@ -118,7 +118,10 @@ def test_dragging_the_volcanos_threshold_edits_the_recipe(desk):
     )
     drag(volcano, [pixel(volcano, 1, y) for y in np.linspace(line.value, 4, 5)])
     settle(desk)
-    assert np.log10(desk.document.recipe.analyses[1].q_limit) == pytest.approx(-4, abs=0.2)
+    compare = desk.document.recipe.analyses[1]
+    table = desk.document.analysed(compare).result.tables[""]
+    assert compare.q_limit < 0.01
+    assert list(table.index[table["q"] <= compare.q_limit]) == list(table.index[table["p"] <= 1e-4])
     assert not desk.selection.features
 
 

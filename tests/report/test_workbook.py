@@ -60,6 +60,6 @@ def test_the_workbook_names_and_explains_both_forms_and_shows_the_flag(tmp_path)
     }
     for name, share in expected.items():
         np.testing.assert_allclose(table[name], 100 * share, rtol=1e-5)
-    assert table.at["f05", "qc_flag"].endswith("one QC: qc06")
+    assert table.at["f05", "QC flag"].endswith("one QC: qc06")
     explained = {row[0] for row in book.get_sheet_by_name("Read me").to_python()}
-    assert {*expected, "qc_flag"} <= explained
+    assert {*expected, "QC flag"} <= explained

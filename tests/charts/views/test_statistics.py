@@ -55,8 +55,10 @@ def test_the_volcano_offers_every_pair_and_its_guides_set_the_limits(three_group
     named = {p.name: list(p.ids) for p in drawn("volcano", pair, Points) if p.name}
     assert named == {"1 higher": ["f0"], "1 lower": ["f1"]}
     q, fold = drawn("volcano", pair, Guide)
-    assert (q.parameter, q.to_parameter(2), fold.to_parameter(-1.5)) == ("q_limit", 0.01, 1.5)
-    assert q.while_dragging(2) == "q = 0.01: 2 hits"
+    assert (q.parameter, q.to_parameter(q.value), fold.to_parameter(-1.5)) == ("q_limit", 0.05, 1.5)
+    assert q.while_dragging(q.value) == "q = 0.05: 2 hits"
+    above = {name for p in drawn("volcano", pair, Points) for name in p.ids[p.y >= q.value]}
+    assert above == {"f0", "f1"}
 
 
 def test_groups_that_differ_get_different_letters(three_groups):

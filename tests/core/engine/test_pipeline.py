@@ -83,7 +83,9 @@ def test_an_optional_step_is_skipped_and_a_required_one_stops_the_run():
     skipped = run(bare, step("qc_rsc", optional=True), step("log")).processed.stages[1]
     assert skipped.status is Status.SKIPPED
     assert "No QC" in skipped.result.outcome
-    with pytest.raises(md.MetaboDeskError, match=r"Step 1 \(qc_rsc\) cannot run. No QC"):
+    with pytest.raises(
+        md.MetaboDeskError, match=r"Step 1 \(QC spline correction\) cannot run. No QC"
+    ):
         run(bare, step("qc_rsc"), step("log"))
     stages = Pipeline().process(bare, md.Recipe(steps=(step("qc_rsc"), step("log")))).stages
     assert [stage.status for stage in stages[1:]] == [Status.FAILED, Status.BLOCKED]
