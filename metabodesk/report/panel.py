@@ -21,7 +21,10 @@ PANEL_TABLES = {
     ),
     "calibrants": ("Calibrants", "Each calibrant, read back from its curve."),
     "controls": ("Controls", "The accuracy and the precision at each level of the controls."),
-    "control_values": ("Control values", "Each injection of a control, before any correction."),
+    "control_values": (
+        "Control values",
+        "Each injection of a control, as reported but before sample amounts.",
+    ),
     "peaks": ("Peaks to check", "Peaks whose qualifier ratio or retention time is off."),
 }
 _IN_THE_REPORT = {

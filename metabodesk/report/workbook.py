@@ -14,7 +14,7 @@ from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.recipe.analysis import Analysed
 from metabodesk.core.recipe.processed import Status
 from metabodesk.core.study.amounts import NOMINAL
-from metabodesk.core.study.censoring import OUTSIDE
+from metabodesk.core.study.censoring import OUTSIDE, as_reported
 from metabodesk.core.study.joining import lacking_samples
 from metabodesk.core.study.qc_metrics import described_samples, feature_metrics, robust_d_ratio
 from metabodesk.core.study.study import Origin
@@ -67,7 +67,7 @@ def write_workbook(
 
     >>> md.write_workbook(md.run(md.read("table.csv", "samples.csv")), "results.xlsx")
     """
-    study = result.study
+    study = as_reported(result.study)
     # Groups stand together, and QCs after the study samples.
     rows = np.lexsort((study.labels("group").astype(str), ~study.study_rows))
     values = pd.DataFrame(study.linear()[rows].T, study.features.index, study.samples.index[rows])
@@ -119,7 +119,8 @@ def _descriptions(result: Result) -> pd.DataFrame:
 def _read_me(
     result: Result, columns: pd.Index[str], panel: Iterable[str]
 ) -> Iterator[tuple[str, str]]:
-    study, imputed = result.study, result.study.imputed().sum()
+    study = as_reported(result.study)
+    imputed = study.imputed().sum()
     steps = [stage.title for stage in result.processed.adjustments]
     treatment = f"after these steps: {listing(steps, 20)}" if steps else "as imported"
     what = "in the unit of their row," if units_of(study).any() else "intensities"
@@ -140,7 +141,7 @@ def _read_me(
                 look,
                 (
                     f"{capitalised(OUTSIDE[origin])} ({count(cells, 'cell')}). The number is an "
-                    "estimate, or empty if there is none. Tests treat these values as censored."
+                    "estimate, and left out if there is none. Tests treat these values as censored."
                 ),
             )
     if study.assays:

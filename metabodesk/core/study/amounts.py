@@ -11,6 +11,7 @@ import pandas as pd
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.numerics.arrays import Floats, Mask, Texts
+from metabodesk.core.study.feature_columns import feature_texts
 from metabodesk.core.study.metadata import as_texts
 from metabodesk.core.study.standards import ASSIGNED, internal_standards
 from metabodesk.core.study.study import Study
@@ -19,21 +20,24 @@ from metabodesk.core.study.units import spelled
 NOMINAL = "nominal "  # with a level after it, the feature column of that level's concentrations
 QUANTIFIED_BY = "quantified_by"  # the feature column that names the step
 NOMINAL_UNIT = "concentration_unit"
+BATCH_LEVEL = "batch_level"  # the sample column that names a level of an appended batch's own
 CONCENTRATION = r"(?:(?:istd|is|standard|nominal|exp(?:ected)?)[\W_]*)?conc(?:entration)?"
-SAMPLE_AMOUNT = r"sample[\W_]*amount"
+SAMPLE_AMOUNT = r"sample[\W_]*(?:amount|(?:weight|mass)(?=[\W_]+[uµμm]?g\b))"
 STANDARD_VOLUME = r"(?:istd|is|standard)[\W_]*vol(?:ume)?"
 EXTRACT_VOLUME = r"(?:extract|final)[\W_]*vol(?:ume)?"
-DILUTION_FACTOR = r"(?:dil(?:ution)?[\W_]*factor|dil\.)"
+_DILUTION_FACTOR = r"(?:dil(?:ution)?[\W_]*(?:factor|fold)|fold[\W_]*dilution|dil\.)"
+_MAYBE_FACTOR = r"(?:df|dil|dilution)"
 SERIES = r"(?:dilution[\W_]*)?(?:series|curve)(?:[\W_]*id)?"
 _RELATIVE_AMOUNT = r"(?:analy[sz]ed|relative)[\W_]*amount"
 # The sample columns that steps find by themselves. They tell how an injection was prepared.
 _OF_THE_PREPARATION = (
-    *(CONCENTRATION, SAMPLE_AMOUNT, STANDARD_VOLUME, EXTRACT_VOLUME, DILUTION_FACTOR, SERIES),
-    *(_RELATIVE_AMOUNT, "dilution", "level"),
+    *(CONCENTRATION, SAMPLE_AMOUNT, STANDARD_VOLUME, EXTRACT_VOLUME, _DILUTION_FACTOR, SERIES),
+    *(_RELATIVE_AMOUNT, _MAYBE_FACTOR, "level", BATCH_LEVEL),
 )
 _UNIT_IN_HEADER = r"(?:[\W_]*[(\[](.+)[)\]]|[ _]([afpnuµμmk]?(?:molar|mol|g|l|m)(?:[/_]\w+)?))?\.?"
 _EXTENSION = r"(?<=.)\.(?:d|raw|mzml|mzxml|wiff|lcd)$"
-_NEVER_LEVELS = ("type", "batch", "order")
+_REPLICATE = r"(?i)[\s_-]+(?:(?:r|rep|inj)?[0-9]+|[a-c])$"
+_NEVER_LEVELS = ("type", "batch", "order", BATCH_LEVEL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +62,34 @@ def amounts_in(table: pd.DataFrame, header: str) -> Amounts:
     if found is None:
         return Amounts("", np.full(len(table), np.nan), np.full(len(table), "", object))
     own = (found[1] or found[2] or "").replace("molar", "mol/L").replace("_", "/")
-    beside = [name for name in headers if re.fullmatch(rf"{header}[\W_]*units?", name, re.I)]
+    beside = unit_columns(table, header)[::-1]
     units = as_texts(table[beside[0]]) if beside else np.full(len(table), "", object)
     units = np.array([spelled(unit or own) for unit in units], object)
     return Amounts(found.string, numbers_in(table, found.string), units)
+
+
+def unit_columns(table: pd.DataFrame, header: str) -> list[str]:
+    names = map(str, table.columns)
+    return [name for name in names if re.fullmatch(rf"{header}[\W_]*units?", name, re.I)]
+
+
+def stated_dilutions(study: Study) -> Amounts:
+    """The dilution factors. A header that could mean something else needs numbers to prove it."""
+    if (plain := amounts_in(study.samples, _DILUTION_FACTOR)).name:
+        return plain
+    for name in map(str, study.samples.columns[::-1]):
+        if not re.fullmatch(_MAYBE_FACTOR, name, re.IGNORECASE):
+            continue
+        numbers = pd.to_numeric(study.samples[name].dropna(), errors="coerce")
+        are_factors = bool(len(numbers) and (numbers >= 1).all())
+        if name.casefold() == "dilution":  # also the header of percentages, and of a series
+            has_series = (study.types == "dilution").any() or study.levels(name, study.rows("qc"))[
+                1:
+            ]
+            are_factors = are_factors and numbers.min() == 1 and not has_series
+        if are_factors:
+            return amounts_in(study.samples[[name]], _MAYBE_FACTOR)
+    return plain
 
 
 def numbers_in(table: pd.DataFrame, column: str) -> Floats:
@@ -87,18 +115,25 @@ class Nominal:
 
     @classmethod
     def of(cls, study: Study) -> Nominal:
-        """A table of levels overrules the export, and both the sample column `concentration`."""
-        rows = np.isin(study.types, ("calibrant", "control"))
-        shared = amounts_in(study.samples[rows], CONCENTRATION)
+        """A table of levels overrules the export, and both the sample column `concentration`.
+
+        An injection that has a level of its batch takes no part in that.
+        """
+        rows, own = np.isin(study.types, ("calibrant", "control")), study.labels(BATCH_LEVEL)
+        common, apart = rows & (own == ""), rows & (own != "")
+        shared = amounts_in(study.samples[common], CONCENTRATION)
         values = np.full(study.values.shape, np.nan)
-        values[rows] = shared.numbers[:, None]
-        levels, tabled = _tabled_levels(study), np.full(values.shape, np.nan)
+        values[common] = shared.numbers[:, None]
+        levels, tabled = _tabled_levels(study, common), np.full(values.shape, np.nan)
         for level in set(levels) - {""}:
             tabled[levels == level] = numbers_in(study.features, NOMINAL + level)
         # Sources may differ in their unit, so one curve never takes its levels from two.
         for source in (study.measure("nominal").to_numpy(), tabled):
-            for kind in (study.types == "calibrant", study.types == "control"):
+            for kind in (common & (study.types == name) for name in ("calibrant", "control")):
                 values[kind] = np.where(np.isnan(source[kind]).all(0), values[kind], source[kind])
+        for level in set(own[apart]):
+            values[apart & (own == level)] = numbers_in(study.features, NOMINAL + level)
+        levels[apart] = _tabled_levels(study, apart)[apart]
         if len(given := sorted(set(shared.units) - {""})) > 1:
             raise MetaboDeskError(
                 f"The column '{shared.name}' has both {given[0]} and {given[1]}. Use one unit."
@@ -114,20 +149,34 @@ class Nominal:
         return cls(values, np.where(rows, levels, ""), units)
 
 
-def _tabled_levels(study: Study) -> Texts:
+def table_of_levels(study: Study) -> list[str]:
+    """The levels that have a column in the feature table."""
+    headers = map(str, study.features.columns)
+    return [name.removeprefix(NOMINAL) for name in headers if name.startswith(NOMINAL)]
+
+
+def _tabled_levels(study: Study, among: Mask) -> Texts:
     """Each injection's level among those of the feature table, from the column that fits best."""
-    headers = (name for name in map(str, study.features.columns) if name.startswith(NOMINAL))
-    left = {level_key(level): level for level in (name.removeprefix(NOMINAL) for name in headers)}
+    left = {level_key(level): level for level in table_of_levels(study)}
     levels = np.full(len(study.samples), "", object)
     if not left:
         return levels
     names = sorted(map(str, study.samples.columns), key=lambda name: "level" not in name.lower())
     columns = [study.labels(name) for name in names if name not in _NEVER_LEVELS]
+    ids = study.samples.index.to_numpy(object)
     for kind in ("calibrant", "control"):
-        rows = study.types == kind
-        found = (
-            [left.get(level_key(cell), "") for cell in cells[rows]]
-            for cells in (study.samples.index.to_numpy(object), *columns)
+        rows = among & (study.types == kind)
+        found = [
+            [left.get(level_key(cell), "") for cell in cells[rows]] for cells in (ids, *columns)
+        ]
+        stems = (
+            re.sub(_REPLICATE, "", re.sub(f"(?i){_EXTENSION}", "", name)) for name in ids[rows]
+        )
+        found.append(
+            [
+                whole or left.get(level_key(stem), "")
+                for whole, stem in zip(found[0], stems, strict=True)
+            ]
         )
         levels[rows] = max(found, key=lambda each: (len(set(each) - {""}), -each.count("")))
         left = {key: level for key, level in left.items() if level not in levels[rows]}
@@ -135,8 +184,9 @@ def _tabled_levels(study: Study) -> Texts:
 
 
 def level_key(level: str) -> str:
-    """What `CAL-A` and `CalA.d` have in common."""
-    return re.sub(rf"{_EXTENSION}|[\s_-]|\.$", "", normalize("NFKC", level).casefold())
+    """What `CAL-A` and `CalA.d` have in common. `Cal1_1` is not `Cal11`."""
+    key = re.sub(r"(?<=[0-9])[\s_-]+(?=[0-9])", "/", normalize("NFKC", level).casefold())
+    return re.sub(rf"{_EXTENSION}|[\s_-]|\.$", "", key)
 
 
 def _stem(name: str, has_nominal: bool) -> str:
@@ -166,6 +216,20 @@ def relative_amounts(study: Study) -> Floats:
     if given.name:
         named[study.types == "dilution"] = given.numbers
     return named
+
+
+def from_curves(study: Study) -> Mask:
+    found: Mask = feature_texts(study, QUANTIFIED_BY) == "calibrate"
+    return found
+
+
+def calibrated(study: Study) -> Mask:
+    """The compounds that were read from a curve or, before that step, are in the calibrants."""
+    if QUANTIFIED_BY in study.features:
+        return from_curves(study)
+    if not (rows := study.rows("calibrant")).any():
+        return np.zeros(len(study.features), bool)
+    return np.asarray(((Nominal.of(study).values[rows] > 0) & study.measured(rows)).any(0))
 
 
 def is_panel(study: Study) -> bool:

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.study.amounts import QUANTIFIED_BY
+from metabodesk.core.study.feature_columns import feature_texts
 from metabodesk.core.study.study import Origin, Study
 
 OUTSIDE = {
@@ -41,6 +43,17 @@ def marked(study: Study, values: Floats, lod: Floats, lloq: Floats, uloq: Floats
         origin=origin,
         measures={**study.measures, _PASSED: passed},
     )
+
+
+def as_reported(study: Study) -> Study:
+    """Without the numbers that imputation lent the analyses for compounds quantified here."""
+    if QUANTIFIED_BY not in study.features:
+        return study
+    lent = study.imputed() & (feature_texts(study, QUANTIFIED_BY) != "")
+    origin = study.origin.copy()
+    origin[lent] = np.where(study.measure(_PASSED).notna(), Origin.BELOW_LOD, Origin.MEASURED)[lent]
+    values = np.where(lent, np.nan, study.unscaled)
+    return study.with_values(values, origin=origin, before_scaling=None)
 
 
 @dataclass(frozen=True, eq=False)

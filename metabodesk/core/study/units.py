@@ -48,6 +48,16 @@ def shifted(unit: str, power: int) -> tuple[str, float]:
     return (prefix + base, 1.0) if base in ("mol", "g") and prefix != "d" else (unit, 10.0**power)
 
 
+def conversion(unit: str, wanted: str) -> float:
+    """1000 from µM to nmol/L; 1 if either is not stated; missing from a mass to moles."""
+    if {unit, wanted} & {"", NO_UNIT}:
+        return 1.0
+    own, other = ([size_of(part) for part in as_fraction(each)] for each in (unit, wanted))
+    if [base for _, base in own] != [base for _, base in other]:
+        return np.nan
+    return 10.0 ** (own[0][0] - own[1][0] - other[0][0] + other[1][0])
+
+
 def units_of(study: Study) -> Texts:
     """Empty for intensities."""
     return feature_texts(study, UNIT)

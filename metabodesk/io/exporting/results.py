@@ -11,7 +11,7 @@ from metabodesk.core.engine.result import Result
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.numerics.arrays import Floats, Mask
 from metabodesk.core.progress import UNWATCHED, Progress
-from metabodesk.core.study.censoring import OUTSIDE, Censored
+from metabodesk.core.study.censoring import OUTSIDE, Censored, as_reported
 from metabodesk.core.study.qc_metrics import described_features, described_samples
 from metabodesk.core.study.study import Origin, Study
 from metabodesk.core.study.units import units_of
@@ -80,7 +80,7 @@ def _tables(result: Result) -> dict[str, Parts]:
 
     tables: dict[str, Parts] = {
         "processed": by_rows(lambda part: matrix_table(part, part.values)),
-        "normalized": by_rows(lambda part: matrix_table(part, part.linear())),
+        "normalized": by_rows(lambda part: matrix_table(part, as_reported(part).linear())),
         "samples": by_rows(lambda part: _without_id_clash(described_samples(part))),
         "features": lambda progress: (
             _without_id_clash(described_features(study.take_features(columns)))
@@ -90,7 +90,7 @@ def _tables(result: Result) -> dict[str, Parts]:
     }
     if study.imputed().any(where=kept[:, None]):
         tables["imputed"] = by_rows(_imputed_cells)
-    if study.outside_limits().any(where=kept[:, None]):
+    if as_reported(study).outside_limits().any(where=kept[:, None]):
         tables["outside_limits"] = by_rows(_cells_outside_limits)
     for done in result.analyses:
         for name, table in done.tables.items():
@@ -120,6 +120,7 @@ def _whole(table: pd.DataFrame, progress: Progress) -> list[pd.DataFrame]:
 
 
 def _cells_outside_limits(study: Study) -> pd.DataFrame:
+    study = as_reported(study)
     rows, columns = np.nonzero(study.outside_limits())
     censored = Censored.of(study, np.arange(len(study.samples)))
     return pd.DataFrame(

@@ -18,13 +18,17 @@ from metabodesk.io.exporting.csv_writer import id_columns
 from metabodesk.io.output import FilePath, replacing
 
 _MOST_ROWS, _MOST_COLUMNS = 1_048_576, 16_384
+# A value outside the limits says so in words too, and is still a number.
+_WORDS = {"undetected": "< LOD", "low": "< LLOQ", "high": "> ULOQ"}
 _STYLES: dict[str, dict[str, object]] = {
     "header": {"bold": True, "bg_color": "#e8edf3", "bottom": 1},
     "marked": {"italic": True, "font_color": "#7a4a00", "bg_color": "#fdf0d5"},
-    # A value outside the limits says so in words too, and is still a number.
-    "undetected": {"bg_color": "#e4e7eb", "num_format": 'General" (< LOD)"'},
-    "low": {"bg_color": "#dcebfa", "num_format": 'General" (< LLOQ)"'},
-    "high": {"bg_color": "#fbe0dc", "num_format": 'General" (> ULOQ)"'},
+    **{
+        name: {"bg_color": colour, "num_format": f'General" ({words})";@'}
+        for (name, words), colour in zip(
+            _WORDS.items(), ("#e4e7eb", "#dcebfa", "#fbe0dc"), strict=True
+        )
+    },
     "term": {"bold": True, "valign": "top", "text_wrap": True},
     "prose": {"valign": "top", "text_wrap": True},
 }
@@ -66,10 +70,15 @@ class WorkbookWriter:
             block = table.iloc[first : first + step]
             ids = [level.to_numpy(object) for level in id_columns(block)]
             styles = np.full((len(block), len(header)), None)
+            cells = np.column_stack([*ids, block.to_numpy(object)])
             for style, marked in (marks or {}).items():
-                styles[:, -marked.shape[1] :][marked[first : first + step]] = self._styles[style]
-            cells = np.column_stack([*ids, block.to_numpy(object)]).tolist()
-            for row, line in enumerate(zip(cells, styles.tolist(), strict=True), first + 1):
+                last, own = np.s_[:, -marked.shape[1] :], marked[first : first + step]
+                styles[last][own] = self._styles[style]
+                if style in _WORDS and own.any():
+                    cells[last][own & pd.isna(cells[last])] = _WORDS[style]
+            for row, line in enumerate(
+                zip(cells.tolist(), styles.tolist(), strict=True), first + 1
+            ):
                 _write_row(sheet, row, zip(*line, strict=True), widths)
         for column, width in enumerate(widths):
             sheet.set_column(column, column, min(max(width, 12), 44))

@@ -111,13 +111,16 @@ class PanelQuality(Analysis):
         }
         if not (tables := {name: table for name, table in found.items() if table is not None}):
             raise NotApplicable(
-                "No targeted panel: this needs calibrants, controls of known concentration, or an "
-                "export with internal standards and qualifiers or retention times."
+                "No compound has been quantified: see the step Calibration curves."
+                if raw.rows("calibrant").any()
+                else "No targeted panel: this needs calibrants, controls of known concentration, "
+                "or an export with internal standards and qualifiers or retention times."
             )
         parts = [curves_in_words(checks.curves)] if checks.curves is not None else []
         if (controls := checks.controls) is not None:
             passed = (controls["status"] == "pass").sum()
-            parts.append(f"{passed:,} of {count(len(controls), 'control level')} pass")
+            how = " on precision alone" * bool(controls["nominal"].isna().all())
+            parts.append(f"{passed:,} of {count(len(controls), 'control level')} pass{how}")
         if peaks is not None:
             parts.append(f"{count(len(set(peaks['feature'].items())), 'peak')} to check")
         return AnalysisResult(
@@ -207,8 +210,8 @@ def _calibrant_table(study: Study, fit: Calibration) -> pd.DataFrame:
 
 
 def _control_values(processed: Processed) -> pd.DataFrame | None:
-    """As they were quantified or imported, before any correction. Without concentrations, the
-    latest values still have a precision."""
+    """As they are reported, but before sample amounts. A panel without calibrants or
+    concentrations still has a precision."""
     raw = processed.raw
     if not (controls := raw.rows("control")).any():
         return None
@@ -217,7 +220,10 @@ def _control_values(processed: Processed) -> pd.DataFrame | None:
     table = pd.concat([imported.loc[:, in_concentrations(raw)], *parts], axis=1)
     nominal, latest = Nominal.of(raw), latest_study(processed)
     stated, units = nominal.values, np.where(in_concentrations(raw), units_of(raw), nominal.units)
+    table *= _corrections(processed, table)
     if table.columns.empty:
+        if raw.rows("calibrant").any():
+            return None
         analytes = latest.take_features(~internal_standards(latest))
         table = pd.DataFrame(measured_linear(analytes), raw.samples.index, analytes.features.index)
         stated, units = stated * np.nan, np.full(len(units), "", object)
@@ -234,6 +240,22 @@ def _control_values(processed: Processed) -> pd.DataFrame | None:
         "accuracy": 100 * nanstats.ratio(values, stated[rows, columns]),
     }
     return pd.DataFrame(figures, raw.samples.index[rows]) if len(rows) else None
+
+
+def _corrections(processed: Processed, found: pd.DataFrame) -> pd.DataFrame:
+    """The factors by which steps have moved concentrations, and kept their unit."""
+    factors = pd.DataFrame(1.0, found.index, found.columns)
+    for stage in processed.adjustments:
+        both = processed.before(stage), stage.study
+        before, after = (pd.Series(units_of(study), study.features.index) for study in both)
+        ids = found.columns.intersection(before.index[in_concentrations(both[0])])
+        if len(ids := ids[after.reindex(ids) == before[ids]]):
+            old, new = (
+                pd.DataFrame(study.linear(), study.samples.index, study.features.index)[ids]
+                for study in both
+            )
+            factors[ids] *= (new / old).reindex(found.index).fillna(1)
+    return factors
 
 
 def _findings(

@@ -6,15 +6,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal
 
+import numpy as np
 import pandas as pd
 
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.arrays import Floats, Mask
 from metabodesk.core.recipe.context import Context
+from metabodesk.core.recipe.parameters import param
 from metabodesk.core.recipe.step import Phase, Step, StepResult
+from metabodesk.core.study.amounts import calibrated
 from metabodesk.core.study.standards import internal_standards
 from metabodesk.core.study.study import Study
-from metabodesk.core.wording import count
+from metabodesk.core.wording import count, listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +69,10 @@ class FeatureFilter(Step[Judgement]):
     phase: ClassVar = Phase.FILTER
     spares_standards: ClassVar[bool] = False  # where an internal standard fails by its nature
 
+    def spared(self, study: Study) -> Mask:
+        """The compounds that stay for their calibration curve."""
+        return np.zeros(len(study.features), bool)
+
     def apply(self, study: Study, fit: Judgement, context: Context) -> StepResult:
         reasons = dict(fit.reasons)
         for criterion in reversed(fit.criteria):
@@ -75,6 +82,16 @@ class FeatureFilter(Step[Judgement]):
         leaves = fails & ~study.features.index.isin(list(context.kept_features))
         if self.spares_standards and leaves.any():
             leaves &= ~internal_standards(study, among=leaves)
+        exempt, warnings = int((fails & ~leaves).sum()), dict(fit.warnings)
+        sentence = fit.sentence
+        if leaves.any() and (spared := leaves & self.spared(study)).any():
+            leaves &= ~spared
+            told = (
+                f"{name} ({reasons[str(at)]})"
+                for at, name in study.features["label"][spared].items()
+            )
+            warnings[f"{self.kind}_spared"] = f"Kept for having calibrants: {listing(told, 3)}."
+            sentence = f"{sentence or self.sentence()} Compounds with calibrants were exempt."
         removed = {name: reasons[name] for name in study.features.index[leaves].tolist()}
         if leaves.all():
             raise NotApplicable(
@@ -82,7 +99,7 @@ class FeatureFilter(Step[Judgement]):
                 "Loosen the limit or switch this step off."
             )
         outcome = f"{count(len(removed), 'feature')} removed" if removed else "None removed"
-        if exempt := int(fails.sum()) - len(removed):
+        if exempt:
             outcome += f", {exempt:,} kept by hand or as standards"
         if fit.notes:
             columns = {name: pd.Series(texts, dtype="str") for name, texts in fit.notes.items()}
@@ -91,7 +108,22 @@ class FeatureFilter(Step[Judgement]):
             study=study.take_features(~leaves),
             outcome=outcome,
             removed_features=removed,
-            warnings=fit.warnings,
+            warnings=warnings,
             diagnostics=(fit, FilterLimits(fit.criteria)) if fit.criteria else (fit,),
-            sentence=fit.sentence,
+            sentence=sentence,
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PanelFilter(FeatureFilter):
+    """One that a compound may fail although its calibrants and controls prove its values."""
+
+    keep_calibrated: bool = param(
+        False,
+        "Keep calibrated",
+        "A compound that has calibrants stays, with a warning, even if it fails this filter.",
+        advanced=True,
+    )
+
+    def spared(self, study: Study) -> Mask:
+        return calibrated(study) if self.keep_calibrated else super().spared(study)

@@ -9,7 +9,7 @@ from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Mask
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import param
-from metabodesk.core.steps.filter.base import Criterion, FeatureFilter, Judgement
+from metabodesk.core.steps.filter.base import Criterion, Judgement, PanelFilter
 from metabodesk.core.steps.filter.missing import smallest_group
 from metabodesk.core.steps.intensities import INTENSITIES, ForIntensities, by_feature
 from metabodesk.core.study.qc_metrics import measured_linear
@@ -37,7 +37,7 @@ def blank_ratio(study: Study, context: Context | None = None) -> Floats:
 
 
 @dataclass(frozen=True, kw_only=True)
-class FilterBlank(ForIntensities, FeatureFilter):
+class FilterBlank(ForIntensities, PanelFilter):
     """Keeps a feature that is well above its level in blanks, or that the blanks lack.
 
     Internal standards are never removed.

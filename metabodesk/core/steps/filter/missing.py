@@ -10,7 +10,7 @@ from metabodesk.core.errors import Need, NotApplicable
 from metabodesk.core.numerics.arrays import Floats, Mask
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import Picks, param
-from metabodesk.core.steps.filter.base import Criterion, FeatureFilter, Judgement
+from metabodesk.core.steps.filter.base import Criterion, Judgement, PanelFilter
 from metabodesk.core.steps.impute.base import gap_warnings
 from metabodesk.core.study.requirements import STUDY_SAMPLES
 from metabodesk.core.study.study import Origin, Study
@@ -25,7 +25,7 @@ def smallest_group(study: Study, column: str = "group") -> int | None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DetectionFilter(FeatureFilter):
+class DetectionFilter(PanelFilter):
     count_gap_filled: bool = param(
         True,
         "Count gap-filled",

@@ -12,9 +12,12 @@ from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.step import Phase, Step, StepResult
 from metabodesk.core.steps.impute.table import GappyTable
 from metabodesk.core.steps.intensities import ForIntensities
+from metabodesk.core.study.amounts import QUANTIFIED_BY
 from metabodesk.core.study.censoring import Censored
+from metabodesk.core.study.feature_columns import feature_texts
 from metabodesk.core.study.requirements import UNSCALED
 from metabodesk.core.study.study import Origin, Study
+from metabodesk.core.study.units import units_of
 from metabodesk.core.wording import count
 
 _MANY_GAPS = 0.25
@@ -44,7 +47,8 @@ def gap_warnings(share: float) -> dict[str, str]:
 
 @dataclass(frozen=True, kw_only=True)
 class Imputer(ForIntensities, Step[Filling]):
-    """Blanks and injections of a known amount keep their gaps."""
+    """Blanks and injections of a known amount keep their gaps, and so do masked concentrations
+    and area ratios, such as those whose internal standard was not found."""
 
     phase: ClassVar = Phase.IMPUTE
     requires: ClassVar = (UNSCALED,)
@@ -61,7 +65,9 @@ class Imputer(ForIntensities, Step[Filling]):
         if (wrongly_low := below & table.masked).any():
             typical = table.to_linear(np.zeros(len(intensities)))
             intensities = np.where(wrongly_low, typical, intensities)
-        return Filling(table.cells, intensities, below & ~table.masked)
+        wanted = ~(table.masked & (units_of(study) != "")[table.gap_columns])
+        rows, columns = (at[wanted] for at in table.cells)
+        return Filling((rows, columns), intensities[wanted], (below & ~table.masked)[wanted])
 
     def apply(self, study: Study, fit: Filling, context: Context) -> StepResult:
         active = study.active_rows
@@ -75,7 +81,10 @@ class Imputer(ForIntensities, Step[Filling]):
             )
         if len(fit.intensities):
             study = _filled(study, fit)
-        if unseen := np.isnan(study.values[active.argmax()]).sum():
+        gappy = np.isnan(study.values[active.argmax()]) & (
+            feature_texts(study, QUANTIFIED_BY) == ""
+        )
+        if unseen := np.isnan(study.values[np.ix_(active, gappy)]).all(0).sum():
             warnings["never_detected"] = (
                 f"Never detected, and left empty: {count(unseen, 'feature')}. "
                 "The missing filter removes these."

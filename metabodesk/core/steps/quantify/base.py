@@ -17,7 +17,7 @@ from metabodesk.core.recipe.step import Fit, Phase, Step, StepResult
 from metabodesk.core.steps.intensities import INTENSITIES, check_linear
 from metabodesk.core.steps.normalize.base import EXTREME
 from metabodesk.core.steps.normalize.own_standards import USED, OwnStandards, lost_standards
-from metabodesk.core.steps.quantify.per_sample import PerSample, dilution_factors
+from metabodesk.core.steps.quantify.per_sample import PerSample, dilution_factors, unused_columns
 from metabodesk.core.study.amounts import NOMINAL_UNIT, QUANTIFIED_BY, Amounts, amounts_in
 from metabodesk.core.study.censoring import OUTSIDE, marked
 from metabodesk.core.study.divisor import Divisor
@@ -29,6 +29,7 @@ from metabodesk.core.study.units import (
     AREA_RATIO,
     NO_UNIT,
     UNIT,
+    conversion,
     in_concentrations,
     is_concentration,
     spelled,
@@ -97,12 +98,15 @@ class Quantification(Step[Fit]):
         super().check(study)
         check_linear(study)
 
+    def completed(self, units: Texts) -> Texts:
+        return np.array([own or spelled(self.unit) or NO_UNIT for own in units], object)
+
     def quantified(
         self, study: Study, responses: Responses, reading: Reading, basis: Amounts, context: Context
     ) -> StepResult:
         """The study in the samples' concentrations. `basis` is that of `PerSample.of`."""
         done, ids = reading.done, study.features.index
-        given = np.array([own or spelled(self.unit) or NO_UNIT for own in reading.units], object)
+        given = self.completed(reading.units)
         if odd := [unit for unit in set(given[done]) if not is_concentration(unit)]:
             raise MetaboDeskError(
                 f"'{odd[0]}' is not known as a unit. Use one such as nmol/L, µM, ng/mL or pmol."
@@ -149,7 +153,7 @@ class Quantification(Step[Fit]):
             outcome=f"{count(done.sum(), 'compound')} in {_named(units[done])}",
             remark=outside_in_words(after.take_features(done)),
             removed_features=dict.fromkeys(ids[spent], "internal standard"),
-            warnings=warnings | lost_standards(study, lost),
+            warnings=warnings | unused_columns(study, basis) | lost_standards(study, lost),
             diagnostics=(Quantified(found.replace([np.inf, -np.inf], np.nan)),),
             sentence=" ".join([self.sentence(), *sorted(sentences - {""})]),
         )
@@ -159,9 +163,21 @@ def _named(units: Texts) -> str:
     return listing(sorted({"an unstated unit" if unit == NO_UNIT else unit for unit in units}), 2)
 
 
-def stated_limits(study: Study) -> tuple[Floats, Floats, Floats]:
-    """Those of the feature table."""
-    lod, lloq, uloq = (amounts_in(study.features, name).numbers for name in LIMITS)
+def stated_limits(study: Study, among: Mask, units: Texts) -> tuple[Floats, Floats, Floats]:
+    """Those that the feature table gives for these features, in the `units` of their values."""
+    lod, lloq, uloq = limits = np.full((len(LIMITS), len(among)), np.nan)
+    for name, found in zip(LIMITS, limits, strict=True):
+        given = amounts_in(study.features[among], name)
+        factors = np.array(list(map(conversion, given.units, units[among])), float)
+        if (odd := np.isnan(factors) & ~np.isnan(given.numbers)).any():
+            at = odd.argmax()
+            raise MetaboDeskError(
+                f"'{given.name}' of {study.features['label'][among].iloc[at]} is in "
+                f"{given.units[at]}, which cannot be converted to the {units[among][at]} of its "
+                "concentrations. Give the limit in that unit."
+            )
+        # Rounded, so that a value on the limit stays on it.
+        found[among] = [float(f"{limit:.15g}") for limit in given.numbers * factors]
     return lod, lloq, np.where(uloq > 0, uloq, np.nan)
 
 

@@ -24,6 +24,7 @@ from metabodesk.core.study.amounts import (
     Amounts,
     Nominal,
     amounts_in,
+    table_of_levels,
 )
 from metabodesk.core.study.feature_columns import described
 from metabodesk.core.study.standards import internal_standards
@@ -147,11 +148,7 @@ class Calibrate(Quantification[Calibration]):
             raise NotApplicable("There are no areas to calibrate: the values are concentrations.")
         nominal = replace(nominal, values=np.where(responses.analytes, nominal.values, np.nan))
         if not (nominal.values[calibrants] > 0).any():
-            raise NotApplicable(
-                "The calibrants have no concentrations: add a table of them as a sheet, paste it, "
-                "or fill in a sample column concentration.",
-                Need.SAMPLE_DETAILS,
-            )
+            raise NotApplicable(_without_nominals(study), Need.SAMPLE_DETAILS)
         scopes: dict[str | None, Ints] = {}
         if self.per == "batch" and len(study.batches) > 1:
             scopes |= {name: at for name, at in study.batches.items() if calibrants[at].any()}
@@ -159,7 +156,7 @@ class Calibrate(Quantification[Calibration]):
         series, source = list[Series](), np.full(study.values.shape, -1, np.int16)
         for place, (batch, rows) in enumerate(scopes.items()):
             context.progress(place / len(scopes))
-            series.append(self._series(study, batch, rows, nominal.values, responses.values))
+            series.append(self._series(study, batch, rows, nominal, responses.values))
             source[rows] = np.where(
                 (source[rows] < 0) & series[-1].curves.exists, place, source[rows]
             )
@@ -176,10 +173,10 @@ class Calibrate(Quantification[Calibration]):
         return 2 if self.curve == "quadratic" else 1
 
     def _series(
-        self, study: Study, batch: str | None, scope: Ints, nominal: Floats, response: Floats
+        self, study: Study, batch: str | None, scope: Ints, nominal: Nominal, response: Floats
     ) -> Series:
         rows, blanks = (scope[study.rows(kind)[scope]] for kind in ("calibrant", "blank"))
-        x, y = nominal[rows], np.where(study.measured(rows), response[rows], np.nan)
+        x, y = nominal.values[rows], np.where(study.measured(rows), response[rows], np.nan)
         curves, used = (
             Curves.fit(x, y, self._degree, _POWERS[self.weighting]),
             (x > 0) & ~np.isnan(y),
@@ -193,7 +190,9 @@ class Calibrate(Quantification[Calibration]):
             enough = nanstats.count(response[blanks]) >= _FEWEST_BLANKS
             noise = np.where(enough, nanstats.sd(response[blanks]), np.nan)
         (lod, loq), (lloq, uloq) = curves.detection_limits(noise), proven_range(x, used, passes)
-        _, stated_lloq, stated_uloq = stated_limits(study)
+        _, stated_lloq, stated_uloq = stated_limits(
+            study, curves.exists, self.completed(nominal.units)
+        )
         lloq = np.fmax(np.fmax(lloq, loq) if self.lloq_from == "loq" else lloq, stated_lloq)
         uloq = np.fmin(uloq, stated_uloq)
         return Series(batch, rows, curves, accuracy, x > 0, used, passes, lod, loq, lloq, uloq)
@@ -274,6 +273,19 @@ class Calibrate(Quantification[Calibration]):
 
 def curves_in_words(table: pd.DataFrame) -> str:
     return f"{(table['status'] == 'pass').sum():,} of {count(len(table), 'curve')} pass"
+
+
+def _without_nominals(study: Study) -> str:
+    if levels := table_of_levels(study):
+        return (
+            f"No calibrant ({listing(study.samples.index[study.rows('calibrant')], 3)}) is named "
+            f"like a level of the table of concentrations ({listing(levels, 3)}). Give each its "
+            "level in a sample column level."
+        )
+    return (
+        "The calibrants have no concentrations: add a table of them as a sheet, paste it, "
+        "or fill in a sample column concentration."
+    )
 
 
 def _basis(study: Study) -> Amounts:

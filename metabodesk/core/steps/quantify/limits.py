@@ -16,7 +16,7 @@ from metabodesk.core.study.censoring import marked
 from metabodesk.core.study.feature_columns import feature_texts
 from metabodesk.core.study.requirements import UNSCALED
 from metabodesk.core.study.study import Study
-from metabodesk.core.study.units import in_concentrations
+from metabodesk.core.study.units import in_concentrations, units_of
 from metabodesk.core.wording import count
 
 
@@ -37,7 +37,7 @@ class MarkLimits(Step[Mask]):
         context.progress()
         check_linear(study)
         imported = in_concentrations(study) & (feature_texts(study, QUANTIFIED_BY) == "")
-        limited: Mask = imported & ~np.isnan(stated_limits(study)).all(0)
+        limited: Mask = imported & ~np.isnan(stated_limits(study, imported, units_of(study))).all(0)
         if not limited.any():
             raise NotApplicable(
                 "No imported concentrations with limits: they need the feature column unit, and "
@@ -48,7 +48,7 @@ class MarkLimits(Step[Mask]):
     def apply(self, study: Study, fit: Mask, context: Context) -> StepResult:
         # The limits belong to the values as they were imported.
         moved = np.exp2(study.log2_divisor(np.arange(len(study.samples))), dtype=float)
-        limits = (np.where(fit, limit, np.nan) / moved for limit in stated_limits(study))
+        limits = (limit / moved for limit in stated_limits(study, fit, units_of(study)))
         after = marked(study, study.values, *limits)
         outside = after.outside_limits((after.study_rows, slice(None))).sum()
         return StepResult(

@@ -45,8 +45,9 @@ class Quantify(Quantification[tuple[Responses, Reading]]):
         is_ratio = (feature_texts(study, USED) == "") | (units_of(study) == AREA_RATIO)
         if not (done := responses.analytes & (known > 0) & is_ratio).any():
             raise NotApplicable("No compound is left whose internal standard has a known amount.")
-        values = responses.values * known
-        return responses, Reading(done, values, amounts.units[standards], stated_limits(study))
+        units = self.completed(amounts.units[standards])
+        limits = stated_limits(study, done, units)
+        return responses, Reading(done, responses.values * known, units, limits)
 
     def apply(self, study: Study, fit: tuple[Responses, Reading], context: Context) -> StepResult:
         responses, reading = fit

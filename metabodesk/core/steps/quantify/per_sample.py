@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,15 +10,46 @@ import numpy as np
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Mask
-from metabodesk.core.study.amounts import DILUTION_FACTOR, SAMPLE_AMOUNT, Amounts, amounts_in
+from metabodesk.core.study.amounts import (
+    SAMPLE_AMOUNT,
+    STANDARD_VOLUME,
+    Amounts,
+    amounts_in,
+    stated_dilutions,
+)
 from metabodesk.core.study.study import Study
 from metabodesk.core.study.units import NO_UNIT, as_fraction, shifted, size_of
 from metabodesk.core.wording import listing
 
+# A bare Vol. is the volume that was injected.
+_LOOKS_LIKE_AN_AMOUNT = re.compile(
+    r"(?i)(?!vol\.?$|.*(?:body|birth|inj|unit|series|curve|relative|analy[sz]ed|(?<![a-z])kg))"
+    r".*(?<![a-z])(?:df|dil|dilution|weight|wt|mass|amount|vol|volume)(?![a-z])"
+)
+
+
+def unused_columns(study: Study, basis: Amounts) -> dict[str, str]:
+    """The warning of sample columns that look as if they should change the concentrations."""
+    amount = amounts_in(study.samples, SAMPLE_AMOUNT).name
+    used = {stated_dilutions(study).name, amount, amount and basis.name}
+    used.add(amount and amounts_in(study.samples, STANDARD_VOLUME).name)
+    names = [
+        f"'{name}'"
+        for name in map(str, study.samples.columns)
+        if name not in used
+        and _LOOKS_LIKE_AN_AMOUNT.match(name)
+        and set(study.levels(name)) - {"0", "1"}
+    ]
+    warning = (
+        f"Not used for the concentrations: {listing(names)}. To use a column, name it "
+        "dilution_factor, or sample_amount with its unit, as in Sample amount (mg)."
+    )
+    return {"columns_unused": warning} if names else {}
+
 
 def dilution_factors(study: Study) -> Floats:
     """1 where there is none, and for calibrants, whose nominal concentration is the injected."""
-    factors = amounts_in(study.samples, DILUTION_FACTOR).numbers
+    factors = stated_dilutions(study).numbers
     return np.where((factors > 0) & (study.types != "calibrant"), factors, 1)
 
 

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.numerics.parallel.blocks import BLOCK_CELLS, map_blocks
@@ -17,6 +18,7 @@ from metabodesk.core.steps.correct.auto.run_smoother import Run
 from metabodesk.core.steps.correct.drift import Corrected, Drift
 from metabodesk.core.steps.correct.qc_choice import UsesQcs
 from metabodesk.core.steps.intensities import INTENSITIES, ForIntensities
+from metabodesk.core.study.amounts import from_curves
 from metabodesk.core.study.divisor import Divisor
 from metabodesk.core.study.qc_metrics import measured_log2
 from metabodesk.core.study.requirements import UNSCALED
@@ -52,7 +54,22 @@ class AutoCorrect(ForIntensities, UsesQcs[AutoFit]):
         advanced=True,
     )
 
+    correct_calibrated: bool = param(
+        False,
+        "Calibrated too",
+        "Also correct concentrations that were read from calibration curves. The QCs of all "
+        "batches must then be one material.",
+        advanced=True,
+    )
+
+    def _spared(self, study: Study) -> Mask:
+        """A curve has put each batch on the true scale, from which QCs could only move it."""
+        spared: Mask = from_curves(study) & (not self.correct_calibrated)
+        return spared
+
     def fit(self, study: Study, context: Context) -> AutoFit:
+        if (spared := self._spared(study)).all():
+            raise NotApplicable("Concentrations stay as their calibration curves gave them.")
         if not self.uses_typed_qcs:
             self.check_qcs(study)  # QCs that were asked for by name must be there
         # Rows go batch by batch in run order, however the table was sorted.
@@ -88,9 +105,10 @@ class AutoCorrect(ForIntensities, UsesQcs[AutoFit]):
         outlying = rows[qcs[model.outlying]]
         warnings = fallback_warnings(study, stages, chosen, model.usable, measured, outlying)
         curve = curve[back]
+        curve[:, spared] = 0
         if error is not None:
             error = error[back]
-            error[study.types == "blank"] = 0
+            error[study.types == "blank"] = error[:, spared] = 0
         drift = Drift(curve + level.astype(np.float32), level, warnings)
         return AutoFit(drift, curve, error, stages)
 
@@ -113,12 +131,15 @@ class AutoCorrect(ForIntensities, UsesQcs[AutoFit]):
             corrected = study.divided_by(whole.clip(-_MOST_FACTOR, _MOST_FACTOR), context.progress)
             corrected = corrected.with_values(corrected.values, divisors=tuple(divisors))
         change = Corrected.between(study, corrected, self.qc_rows(study))
+        spared = " Concentrations from calibration curves were not corrected."
+        spared *= bool(self._spared(study).any())
         return StepResult(
             study=corrected,
             outcome=change.outcome() if changed else "Not corrected",
             warnings=change.warnings | fit.drift.warnings,
             diagnostics=(fit.drift, change, fit.stages),
-            sentence=fit.stages.sentence() + self.qc_sentence(),
+            remark=spared.strip(),
+            sentence=fit.stages.sentence() + self.qc_sentence() + spared,
         )
 
     def sentence(self) -> str:
