@@ -13,12 +13,18 @@ from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.recipe.assays import one_assay
 from metabodesk.core.recipe.edits import apply_edits
 from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.study.amounts import BATCH_LEVEL, CONCENTRATION, Nominal, is_panel
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing, natural_key, numbered
-from metabodesk.io.combining import assay_notices, with_assay
+from metabodesk.io.combining import assay_notices, with_assay, with_feature_ids
 from metabodesk.io.name_matching import match_names
 from metabodesk.io.project.update.assays import in_one_assay
 from metabodesk.io.project.update.feature_matching import Tolerances, match_features
+from metabodesk.io.project.update.known_amounts import (
+    check_compounds,
+    in_columns_of,
+    with_own_amounts,
+)
 from metabodesk.io.project.update.retarget import Update, uncovered_edits
 
 
@@ -45,13 +51,18 @@ def append_batch(
         )
     changes = [f"New: {count(len(new.samples), 'injection')} ({listing(new.samples.index)})."]
     edits = one_assay(whole, recipe, assay)[1].edits
-    samples = _joined_samples(old, apply_edits(old, edits, ()).study, new, changes)
-
+    edited = apply_edits(old, edits, ()).study
     old_ids = {after: before for before, after in matching.new_ids.items()}
     extra = new.features[~new.features.index.isin(list(old_ids))]
     extra_ids = _unused(extra.index, old.features.index)
     features = pd.concat([old.features, extra.rename(index=extra_ids)])
-    columns = features.index.get_indexer(new.features.rename(index=old_ids | extra_ids).index)
+    new_ids = old_ids | extra_ids
+    new = with_feature_ids(new, lambda name: new_ids.get(name, name))
+    check_compounds(edited, new, changes)
+    if is_quantified := is_panel(edited) or is_panel(new):
+        new = in_columns_of(edited, new, changes)
+    samples = _joined_samples(old, edited, new, changes)
+    columns = features.index.get_indexer(new.features.index)
     n, p = old.values.shape
 
     def stacked(above: NDArray[Any], below: NDArray[Any], gap: float = np.nan) -> NDArray[Any]:
@@ -87,6 +98,8 @@ def append_batch(
         not_acquired=tuple(name for name in listed if name not in arrived),
         awaited=new.awaited if len(new.sources) <= 1 or new.awaited is not None else old.awaited,
     )
+    if is_quantified:
+        study = with_own_amounts(study, edited, new, one_assay(whole, recipe, assay)[1], changes)
     study = with_assay(whole, assay, study)
     changes += [*uncovered_edits(recipe, new.samples.index), *assay_notices(study)]
     return Update(study, recipe, tuple(changes))
@@ -125,7 +138,10 @@ def _joined_samples(old: Study, edited: Study, new: Study, changes: list[str]) -
     ids = _unused(after.index, before.index)
     if renamed := [fresh for name, fresh in ids.items() if fresh != name]:
         changes.append(f"Renamed, since the study has their ids already: {listing(renamed)}.")
-    if lacking := [str(column) for column in before if column not in after]:
+    lacking = [str(column) for column in before if column not in (*after, BATCH_LEVEL)]
+    if is_panel(new) and (Nominal.of(new).values > 0).any():
+        lacking = [column for column in lacking if not re.match(CONCENTRATION, column, re.I)]
+    if lacking:
         changes.append(f"They have no {listing(lacking)} yet: fill that in, in the Samples table.")
     return pd.concat([before.astype(object), after.rename(index=ids).astype(object)])
 
