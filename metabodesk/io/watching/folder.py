@@ -12,7 +12,6 @@ import pandas as pd
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.progress import Progress
-from metabodesk.core.raw.linked import TOLERANCE
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.study.assay import RAW_FILE
 from metabodesk.core.study.study import Study
@@ -124,9 +123,7 @@ class FolderFeed(Feed):
         repeats = {own: stem for own, stem in zip(ids.values(), stems, strict=True) if own != stem}
         again = [ids[path] for path in whole if path in self._again]
         source = noting_folder(study.sources[0], self.folder, **self.tolerances)
-        study = _linked(
-            study, {name: str(path) for path, name in ids.items()}, self.tolerances.get("ppm")
-        )
+        study = _linked(study, {name: str(path) for path, name in ids.items()})
         study = replace(study, sources=(source, *study.sources[1:]))
         if known:
             lost_features(known, recipe, study, self.compounds.name)
@@ -137,12 +134,11 @@ class FolderFeed(Feed):
         return Delivery(study, repeats, again)
 
 
-def _linked(study: Study, paths: Mapping[str, str], ppm: float | None) -> Study:
+def _linked(study: Study, paths: Mapping[str, str]) -> Study:
     """So that a failed injection's chromatograms can be looked at."""
     return replace(
         study,
         samples=study.samples.assign(**{RAW_FILE: pd.Series(paths, dtype="str")}),
-        features=study.features.assign(**{TOLERANCE: ppm} if ppm else {}),
         measures={**study.measures, "raw_area": study.to_frame()},
     )
 

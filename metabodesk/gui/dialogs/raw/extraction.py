@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +11,6 @@ from PySide6.QtWidgets import QGridLayout
 
 from metabodesk.charts.view import Workspace
 from metabodesk.core.progress import Progress
-from metabodesk.core.raw.linked import TOLERANCE
 from metabodesk.core.recipe.parameters import Settings, param
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.wording import count
@@ -113,8 +112,6 @@ def _extract(
     study = extract(
         folder, compounds, *sheets, **limits, da=None, progress=progress.between(0, 0.9)
     )
-    if search.ppm:  # so that the plots and repairs take the same ions
-        study = replace(study, features=study.features.assign(**{TOLERANCE: search.ppm}))
     return link(study, match_files(study, folder), False, progress.between(0.9, 1))
 
 
