@@ -49,3 +49,33 @@ def simulated(*sizes, **options):
 def summary(result):
     (table,) = (table for name, table in result.tables.items() if name.endswith("_summary"))
     return table.iloc[0]
+
+
+def aged(subjects, slope=5.0, **options):
+    """A study whose column `age` follows the first three features, by this many years a log2."""
+    values, sheet = frames((subjects,), **options)
+    owner = np.repeat(np.arange(subjects), options.get("repeats", 1))
+    noise = np.random.default_rng(options.get("seed", 0) + 100).normal(0, 3, subjects)[owner]
+    return logged(
+        values,
+        sheet.assign(age=45 + slope * (np.log2(values) - 18).iloc[:, :3].sum(axis=1) + noise),
+    )
+
+
+def two_batches():
+    """Intensities and sheet of a study, and of a later run with another level for each feature."""
+    rng, batches = np.random.default_rng(3), []
+    for prefix, size in (("old", 60), ("new", 33)):
+        order = np.arange(size)
+        qc, case = order % 4 == 0, rng.permutation(size) % 2
+        logs = rng.normal(0, np.where(qc, 0.05, 0.5)[:, None], (size, 40))
+        logs[:, :4] += 1.5 * np.where(qc, 0.5, case)[:, None]
+        age = np.where(qc, np.nan, 40 + 5 * logs[:, 5])
+        logs += 18 + rng.normal(0, 1, 40) + np.outer(order / size, rng.normal(0, 0.3, 40))
+        ids = [f"{prefix}{place:02d}" for place in order]
+        columns = {"type": np.where(qc, "qc", "sample"), "order": order + 1, "age": age}
+        sheet = pd.DataFrame(
+            columns | {"group": np.where(qc, None, np.take(["g0", "g1"], case))}, ids
+        )
+        batches.append((pd.DataFrame(2**logs, ids, [f"f{j:02d}" for j in range(40)]), sheet))
+    return batches

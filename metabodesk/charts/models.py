@@ -30,6 +30,10 @@ def feature_labels(scene: Scene, ids: pd.Index[str]) -> tuple[str, ...]:
     return tuple(next(names[is_known]) for is_known in known.tolist())
 
 
+def cut_text(intensity: float) -> str:
+    return format(intensity, ",.0f" if abs(intensity) >= 1000 else ".4g")
+
+
 def pair(scene: Scene, names: Sequence[str]) -> tuple[int, int, tuple[Choice, ...]]:
     """The two components that the user picked, which are the same in all panels."""
     if len(names) < 2:

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import metabodesk
 from metabodesk.core.errors import MetaboDeskError
-from tests.benchmarks import biology, raw, scale, sweep, targets, window
+from tests.benchmarks import biology, models, raw, scale, sweep, targets, window
 from tests.benchmarks.inputs import SIZES, simulated, write_files
 from tests.benchmarks.peers import in_r
 from tests.support import REAL_STUDIES, SHARED, real_study
 
-PARTS = ("targets", "window", "scale", "methods", "views", "files", "raw", "biology")
+PARTS = ("targets", "window", "scale", "methods", "models", "views", "files", "raw", "biology")
 ON_REQUEST = ("raw_scale",)
 
 
@@ -92,6 +92,11 @@ def main():
             if "methods" in options.parts:
                 rows = sweep.each_method(study, folder, wanted, options.patience)
                 table(f"Each method: {name}", ["Method", "API", "Command line"], rows)
+            if "models" in options.parts and name in SIZES:
+                headers = ["Job", "Ours", "Peer", "Times faster"]
+                table(
+                    f"Models, in CPU seconds: {name}", headers, models.against_scikit_learn(study)
+                )
             if "views" in options.parts:
                 headers = ["Method", "Drawn", "Stall", "in", "Cancel", "Slowest view", ""]
                 rows = sweep.each_in_the_window(study, folder, wanted, options.patience)

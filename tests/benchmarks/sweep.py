@@ -39,9 +39,11 @@ SETTINGS = {
     "linear_model": {"covariates": ["age", "batch"]},
     "time_course": {"time": "batch"},
     "plsr": {"column": "age"},
+    "opls": {"column": "age"},
+    "regress": {"column": "age"},
 }
 # Parameters of which each choice is a method of its own.
-VARIED = {"classify": "model", "compare": "test"}
+VARIED = {"classify": "model", "regress": "model", "compare": "test"}
 
 
 def methods():

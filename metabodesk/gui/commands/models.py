@@ -1,10 +1,11 @@
-"""Holding out a test set, and keeping clusters as a column."""
+"""Holding out a test set, picking a panel, and keeping clusters as a column."""
 
 from dataclasses import replace
 
 from metabodesk.charts.views.clusters import CLUSTERINGS
 from metabodesk.core.analyses.clusters.base import Clusters
 from metabodesk.core.analyses.models.base import TEST_COLUMN, Model
+from metabodesk.core.analyses.models.panel import BiomarkerPanel
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.recipe.edits import Edit
 from metabodesk.core.wording import count
@@ -44,6 +45,11 @@ def _set_test_samples(window: Window, samples: list[str], what: str) -> None:
 def _has_test_set(window: Window) -> bool:
     processed = window.document.shown
     return processed is not None and "test" in processed.raw.labels(TEST_COLUMN)
+
+
+def make_panel(window: Window) -> None:
+    window.document.add_analysis(BiomarkerPanel(features=tuple(sorted(window.selection.features))))
+    window.workbench.show_view("odds_ratios")
 
 
 def _clusters(window: Window) -> Clusters | None:
@@ -87,5 +93,14 @@ COMMANDS = (
         keep_clusters,
         72,
         enabled=lambda window: _clusters(window) is not None,
+    ),
+    Command(
+        "make_panel",
+        "Make a Biomarker Panel of the Selection",
+        "Data",
+        make_panel,
+        73,
+        enabled=lambda window: has_results(window) and bool(window.selection.features),
+        popups=("panel", "grid"),
     ),
 )

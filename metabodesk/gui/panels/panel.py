@@ -114,7 +114,7 @@ class Panel(QStackedWidget):
         """What the panel shows, if it can be exported as a figure."""
         if isinstance(self.content, Gallery):
             return self.gallery.page()
-        return self.content if isinstance(self.content, Chart) else None
+        return self.plot.chart if isinstance(self.content, Chart) else None
 
     def step(self, by: int) -> None:
         """Arrow keys go through a gallery in its own order."""
@@ -141,7 +141,7 @@ class Panel(QStackedWidget):
             self.list_views()
         if not self.offered or not self.isVisible():
             return
-        self.view = view = next((v for v in self.offered if v.id == self.wanted), self.offered[0])
+        self.view = view = self._view_to_show()
         titles = {
             v: in_assay(v.title, document.assay) if v.per_assay and document.assay else v.title
             for v in self.offered
@@ -172,6 +172,11 @@ class Panel(QStackedWidget):
             self._drawn = basis
             work = partial(_build, view, scene)
             document.worker.submit(self, work, self._present, self._fail, Lane.DRAW)
+
+    def _view_to_show(self) -> View:
+        """Where the settings give no such view as was wanted, another of the same analysis."""
+        kinds = {kind for view in self.views if view.id == self.wanted for kind in view.source}
+        return min(self.offered, key=lambda v: (v.id != self.wanted, kinds.isdisjoint(v.source)))
 
     def _follow(self) -> None:
         if self.view.follows and self.isVisible():

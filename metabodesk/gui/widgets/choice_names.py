@@ -54,6 +54,11 @@ _WORDS: dict[str | tuple[str, str], str] = {
     "lda": "LDA",
     "qda": "QDA",
     "neural": "Neural network",
+    "tree": "Decision tree",
+    ("validation", "folds"): "Cross-validation",
+    ("validation", "bootstrap"): "Bootstrap (.632+)",
+    ("validation", "split"): "Split 60/20/20",
+    ("show", "variable"): "Most variable",
 }
 
 

@@ -50,7 +50,7 @@ def test_a_classification_tree_is_scikit_learns_from_the_same_weights(classes):
     x, at = rng.integers(0, 40, 130).astype(float), np.arange(-2, 43, 0.7) + 0.01  # with ties
     codes = (x // 10 + rng.integers(0, 2, 130)).astype(int) % classes
     weights = rng.random((8, 130)) * (rng.random((8, 130)) < 0.7)
-    votes, _ = Predictors.of(x[None, None]).classify(
+    votes, _ = Predictors.of(x[None, None]).vote(
         np.eye(classes)[codes], weights, at[None, None], np.zeros(1)
     )
     for ours, own in zip(votes, weights, strict=True):
@@ -63,7 +63,7 @@ def test_votes_and_importances_match_scikit_learns_forest(classes):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(16, 190))
     codes = np.digitize(x[0] + x[1] * x[2] + rng.normal(0, 0.5, 190), [-0.4, 0.5][: classes - 1])
-    votes, gains = Predictors.of(x[None, :, :90]).classify(
+    votes, gains = Predictors.of(x[None, :, :90]).vote(
         np.eye(classes)[codes[:90]], bootstrap(90, 3000, 0), x[None], rng.random(100_003)
     )
     theirs = RandomForestClassifier(600, random_state=0).fit(x.T[:90], codes[:90])
@@ -90,7 +90,7 @@ def test_boosting_on_one_feature_is_scikit_learns(classes):
 def test_neighbouring_floats_are_told_apart():
     low = np.nextafter(1.0, 2)
     x, members = np.array([low, low, *[np.nextafter(low, 2)] * 2]), np.eye(2)[[0, 0, 1, 1]]
-    votes, _ = Predictors.of(x[None, None]).classify(
+    votes, _ = Predictors.of(x[None, None]).vote(
         members, np.ones((1, 4)), x[None, None], np.zeros(1)
     )
     np.testing.assert_array_equal(votes[0], members)

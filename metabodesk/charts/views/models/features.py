@@ -7,12 +7,13 @@ import pandas as pd
 
 from metabodesk.charts.chart import Chart, Points
 from metabodesk.charts.look import Category
-from metabodesk.charts.models import feature_labels, higher_in, ranked_bars, top_choice
+from metabodesk.charts.models import cut_text, feature_labels, higher_in, ranked_bars, top_choice
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.models.validation import learner_view, roc_axes, roc_layers
 from metabodesk.core.analyses.models.biomarkers import Markers, Roc, marker_values
 from metabodesk.core.analyses.models.classifier_validation import Classifier
+from metabodesk.core.analyses.models.logistic import Equation
 from metabodesk.core.errors import NotApplicable
 
 _marker_view = partial(view, source=(Roc,))
@@ -21,6 +22,8 @@ _marker_view = partial(view, source=(Roc,))
 @learner_view("Importance", places={Workspace.MODELS: 1}, rank=35, in_report=True)
 def importance(scene: Scene, model: Classifier) -> Chart:
     table, (most, top) = model.importance, top_choice(scene)
+    if isinstance(model.rule, Equation):
+        raise NotApplicable("For a panel that you picked, see Odds ratios.")
     stability = table["stability"].to_numpy()
     bands = [
         Category("Leads in 90% of folds", "accent", stability >= 0.9),
@@ -47,7 +50,7 @@ def feature_roc(scene: Scene, markers: Markers) -> Chart:
     layers = roc_layers(values[None, seen] * (-1 if falls else 1), markers.outcome.take(seen), 1)
     if not np.isnan(metrics["cut_off"]):
         x, y = np.array([[1 - metrics["specificity"]], [metrics["sensitivity"]]])
-        at = format(metrics["cut_off"], ",.0f" if abs(metrics["cut_off"]) >= 1000 else ".4g")
+        at = cut_text(metrics["cut_off"])
         cut = f"{markers.classes[1]} {'below' if falls else 'above'} {at}"
         layers.append(Points(x, y, colour="up", size=9, name=f"Best cut-off: {cut}"))
     figures = "AUC {auc:.2f}, 95% CI {auc_low:.2f}–{auc_high:.2f}, q = {q:.2g}".format(**metrics)

@@ -20,20 +20,20 @@ from metabodesk.charts.views.quality.arrangement import sample_labels
 from metabodesk.core.analyses.models.pca import Associations
 from metabodesk.core.analyses.models.permanova import Permanova, PermanovaTests
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics.arrays import Floats
-from metabodesk.core.numerics.multivariate.principal_components import PcaModel
+from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.numerics.multivariate.principal_components import PcaModel, Projection
 from metabodesk.core.wording import count
 
 _MOST_COLUMNS = 8
 
 
-def _distance(model: PcaModel) -> Floats:
+def _distance(model: Projection) -> Floats:
     if np.isnan(model.distance).all() or np.isnan(model.t2_limit()):
         raise NotApplicable("The components explain all the variance. Choose fewer.")
     return model.distance
 
 
-def _excess(scene: Scene, model: PcaModel) -> Floats:
+def _excess(scene: Scene, model: Projection) -> Floats:
     """The larger of T² and distance, each as a share of its limit."""
     shares = np.fmax(model.t2 / model.t2_limit(), model.distance / model.distance_limit())
     excess: Floats = np.nan_to_num(shares) * scene.study.active_rows
@@ -42,13 +42,17 @@ def _excess(scene: Scene, model: PcaModel) -> Floats:
 
 @pca_view("PCA T² and distance", places={Workspace.MODELS: 2}, rank=21, in_report=True)
 def pca_distances(scene: Scene, model: PcaModel) -> Chart:
-    study, excess = scene.study, _excess(scene, model)
+    return distance_chart(scene, model, scene.study.sample_like)
+
+
+def distance_chart(scene: Scene, model: Projection, shown: Mask) -> Chart:
+    study, excess = scene.study, _excess(scene, model) * shown
     limits = np.array([model.t2_limit(), model.distance_limit()])
     (x, y), moved = outliers_at_edge(scene.study, model.t2, _distance(model), limits=limits)
     layers: tuple[Layer, ...] = (
         Guide("x", model.t2_limit()),
         Guide("y", model.distance_limit()),
-        *scene.sample_points(study, x, y, study.sample_like),
+        *scene.sample_points(study, x, y, shown),
         sample_labels(study, x, y, excess > 1, excess),
     )
     across = Axis(f"Hotelling's T² on {count(len(model.variance), 'component')}")

@@ -18,7 +18,9 @@ from metabodesk.charts.models import (
 )
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.views.models.pca_checks import distance_chart
 from metabodesk.core.analyses.models.pls import (
+    Opls,
     OplsDa,
     OplsResult,
     PlsDa,
@@ -27,10 +29,12 @@ from metabodesk.core.analyses.models.pls import (
     SparsePlsDa,
 )
 from metabodesk.core.analyses.models.pls_model import PlsModel
+from metabodesk.core.analyses.models.pls_validation import PlsPermutations
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.wording import count
 
-PLS = (PlsDa, OplsDa, SparsePlsDa, PlsRegression)
+PLS = (PlsDa, OplsDa, SparsePlsDa, PlsRegression, Opls)
 _pls_view = partial(view, source=PLS)
 
 
@@ -40,6 +44,12 @@ def _sides(scene: Scene, model: PlsModel, direction: Floats) -> list[Category]:
     if not classes:
         return [Category(f"Falls with {column}", "down", falls), Category("Rises", "up", rises)]
     return higher_in(scene, column, classes, (falls, rises)) if len(classes) == 2 else []
+
+
+def _concerned(scene: Scene, model: PlsModel) -> Mask:
+    """Grey marks would otherwise stand for groups that the model was not asked about."""
+    study = scene.study
+    return np.isin(np.arange(len(study.samples)), model.cohort.predicted_rows) | ~study.study_rows
 
 
 def _interval(model: PlsModel, name: str) -> tuple[Floats, Floats]:
@@ -63,8 +73,7 @@ def pls_scores(scene: Scene, result: PlsResult) -> Chart:
             height = height + jitter(study.samples.index)
         sides = [np.column_stack([scores, height]) for scores in sides]
         axes.append(named_axis(cohort.classes) if cohort.classes else Axis(cohort.column))
-    # Grey marks would otherwise stand for groups that the model was not asked about.
-    shown = np.isin(np.arange(len(cohort.y)), cohort.predicted_rows) | ~study.study_rows
+    shown = _concerned(scene, model)
     titles = "Fitted", "Cross-validated" + ", and the test set" * bool(tested.any())
     facets = []
     for scores, title, rows in zip(sides, titles, (shown & ~tested, shown), strict=True):
@@ -86,7 +95,7 @@ def pls_vip(scene: Scene, result: PlsResult) -> Chart:
     return Chart((facet,), "The average feature has 1", choices=top)
 
 
-@view("S-plot", source=(OplsDa,), places={Workspace.MODELS: 1}, rank=29, in_report=True)
+@view("S-plot", source=(OplsDa, Opls), places={Workspace.MODELS: 1}, rank=29, in_report=True)
 def s_plot(scene: Scene, result: OplsResult) -> Chart:
     table = result.model.features
     x, y = table["s_covariance"].to_numpy(), table["s_correlation"].to_numpy()
@@ -140,6 +149,29 @@ def pls_fit(scene: Scene, result: PlsResult) -> Chart:
     names = [f"{n} (used)" if n == len(model.r2x) else n for n in table.index]
     up = Axis("Cumulative", limits=(max(min(1.1 * q2.min(), 0), -1), 1.02))
     return Chart.single(named_axis(names, "Components"), up, layers, "R² is fitted, Q² predicted")
+
+
+@_pls_view("PLS T² and distance", places={Workspace.MODELS: 2}, rank=31)
+def pls_distances(scene: Scene, result: PlsResult) -> Chart:
+    shown = _concerned(scene, result.model) & scene.study.sample_like
+    return distance_chart(scene, result.model.residuals, shown)
+
+
+@_pls_view("Permutation plot", places={Workspace.MODELS: 3}, rank=30, in_report=True)
+def pls_permutations(scene: Scene, test: PlsPermutations) -> Chart:
+    x, layers = test.correlation, list[Layer]([Guide("y", 0)])
+    q2 = np.append(test.observed, test.shuffled)
+    for name, y, colour in (("R²Y", test.r2y, "accent"), ("Q²", q2, "up")):
+        intercept = test.intercept(y)
+        legend = f"{name} {y[0]:z.2f}, intercept {intercept:z.2f}"
+        layers += [
+            Line(np.array([0.0, 1]), np.array([intercept, y[0]]), colour, 1, dashed=True),
+            Points(x[1:], y[1:], colour=colour, size=4, opacity=0.5),
+            Points(x[:1], y[:1], colour=colour, size=10, name=legend),
+        ]
+    across = Axis("Correlation of the shuffled labels with the true ones", limits=(-0.02, 1.03))
+    caption = f"p = {test.p:.2g} from {count(len(test.shuffled), 'permutation')}"
+    return Chart.single(across, Axis("R²Y and Q² (one repeat)"), layers, caption)
 
 
 @view("Features kept", source=(SparsePlsDa,), places={Workspace.MODELS: 2}, rank=31)

@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from metabodesk.charts.chart import (
     Area,
@@ -22,8 +23,10 @@ from metabodesk.charts.models import CELL_COLOURS, cell_texts, feature_labels
 from metabodesk.charts.notes import Note, Notes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
-from metabodesk.core.analyses.models.classify import BiomarkerPanel, Classify
-from metabodesk.core.analyses.models.pls import OplsDa, PlsDa, PlsRegression, SparsePlsDa
+from metabodesk.core.analyses.models.base import Model
+from metabodesk.core.analyses.models.classify import ChosenLearners, Classify, Regress
+from metabodesk.core.analyses.models.panel import BiomarkerPanel
+from metabodesk.core.analyses.models.pls import Opls, OplsDa, PlsDa, PlsRegression, SparsePlsDa
 from metabodesk.core.analyses.models.predictions import Performance, Predictions
 from metabodesk.core.analyses.models.roc_curves import band, curve
 from metabodesk.core.analyses.models.verdict import ModelVerdict, PermutationTest
@@ -34,9 +37,9 @@ from metabodesk.core.numerics.inference.resampling import Outcome
 from metabodesk.core.wording import count, listing
 
 CLASSIFIERS = (PlsDa, OplsDa, SparsePlsDa, Classify, BiomarkerPanel)
-MODELS = (*CLASSIFIERS, PlsRegression)
+MODELS = (*CLASSIFIERS, PlsRegression, Opls, Regress)
 _classifier_view = partial(view, source=CLASSIFIERS)
-learner_view = partial(view, source=(Classify, BiomarkerPanel))
+learner_view = partial(view, source=(Classify, BiomarkerPanel, Regress))
 _validation_view = partial(view, source=MODELS, places={Workspace.MODELS: 3})
 
 
@@ -76,19 +79,30 @@ def model_verdict(scene: Scene, verdict: ModelVerdict) -> Notes:
     result, found = scene.analysed.result, scene.analysed.require(Predictions)
     cohort, own = found.cohort, found.validated[0]
     subjects = f" of {count(own.outcome.subject_count, 'subject')}" * cohort.has_repeats
-    validated = f"Cross-validated on {count(len(cohort.rows), 'sample')}{subjects}"
+    analysis, summary = scene.analysed.analysis, result.tables["summary"].iloc[0]
+    bootstrap = isinstance(analysis, Model) and analysis.validation == "bootstrap"
+    how = "Validated by bootstrap" if bootstrap else "Cross-validated"
+    validated = f"{how} on {count(len(cohort.rows), 'sample')}{subjects}"
     test_view = "permutations" if result.diagnostic(PermutationTest) else ""
     error_view = "confusion" if cohort.classes else "predictions"
     notes = [
         Note(verdict.sentence, verdict.level, test_view),
         Note(f"{validated}: {_summary(own)}.", view=error_view),
     ]
-    if "oob_error" in (summary := result.tables["summary"]) and summary["oob_error"].notna().all():
-        notes.append(Note(f"Out-of-bag error: {summary['oob_error'].iloc[0]:.1%}."))
-    if "in_panel" in (table := result.tables[""]):
-        members = table["importance"][table["in_panel"]].sort_values(ascending=False).index
-        names = listing(feature_labels(scene, members), 10)
-        notes.append(Note(f"The panel: {names}.", features=tuple(members)))
+    if bootstrap and cohort.classes:
+        notes.append(Note(f"Balanced accuracy by .632+: {summary['balanced_accuracy_632']:.0%}."))
+    elif bootstrap:
+        notes.append(Note(f"RMSE by .632+: {summary['rmse_632']:.3g}."))
+    if pd.notna(summary.get("oob_error")):
+        notes.append(Note(f"Out-of-bag error: {summary['oob_error']:.1%}."))
+    if "equation" in summary:
+        cut = f"Above {summary['cut_off']:.4g}, a sample counts as {cohort.classes[1]}."
+        members = tuple(result.tables[""].index)
+        notes.append(Note(f"Score = {summary['equation']}. {cut}", features=members))
+    elif "in_panel" in (table := result.tables[""]):
+        best = table["importance"][table["in_panel"]].sort_values(ascending=False).index
+        names = listing(feature_labels(scene, best), 10)
+        notes.append(Note(f"The panel: {names}.", features=tuple(best)))
     ids = scene.study.samples.index
     if found.tested:
         text = f"Test set of {count(len(cohort.test_rows), 'sample')}: {_summary(found.tested)}."
@@ -99,8 +113,7 @@ def model_verdict(scene: Scene, verdict: ModelVerdict) -> Notes:
         text = f"Predicted for {count(len(new), 'sample')} without a label."
         notes.append(Note(text, view="predictions", samples=tuple(ids[new])))
     notes += [Note(text, "warn") for text in result.warnings.values()]
-    analysis = scene.analysed.analysis
-    title = own.name if isinstance(analysis, Classify) else analysis.title
+    title = own.name if isinstance(analysis, ChosenLearners) else analysis.title
     return Notes(tuple(notes), f"{title}, predicting {cohort.column}{cohort.positive_phrase}")
 
 
@@ -189,16 +202,19 @@ def predictions(scene: Scene, found: Predictions) -> Chart:
 def models_compared(scene: Scene, found: Predictions) -> Chart:
     if len(found.validated) < 2:
         raise NotApplicable("Choose more models under Compare with, or set a panel's size to auto.")
-    auc, low, high = (
-        np.array([own.figures[name] for own in found.validated])
-        for name in ("auc", "auc_low", "auc_high")
-    )
-    y = np.arange(float(len(auc)))
+    table = pd.DataFrame([own.figures for own in found.validated])
+    if found.cohort.classes:
+        x, low, high = table[["auc", "auc_low", "auc_high"]].to_numpy().T
+        name, chance, spread = "AUC", 0.5, "95% interval"
+    else:
+        x, sd = table[["q2", "q2_sd"]].to_numpy().T
+        name, chance, spread, low, high = "Q²", 0, "its SD over the repeats", x - sd, x + sd
+    y = np.arange(float(len(x)))
     layers = (
-        Guide("x", 0.5, "Chance"),
+        Guide("x", chance, "Chance"),
         Line(*strokes(low, y, high, y), "muted"),
-        Points(auc, y, size=9),
+        Points(x, y, size=9),
     )
     names = named_axis([own.name for own in found.validated], inverted=True)
-    caption = "All on the same folds. The best AUC of several is a little too optimistic"
-    return Chart.single(Axis("Cross-validated AUC, with 95% interval"), names, layers, caption)
+    caption = f"All on the same folds. The best {name} of several is a little too optimistic"
+    return Chart.single(Axis(f"Cross-validated {name}, with {spread}"), names, layers, caption)

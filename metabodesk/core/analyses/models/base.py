@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
+from metabodesk.core.analyses.models.predictions import Predictions
 from metabodesk.core.analyses.models.refit import Refitter
-from metabodesk.core.analyses.models.sample_split import MOST_CLASSES, SampleSplit, class_cohort
+from metabodesk.core.analyses.models.sample_split import (
+    MOST_CLASSES,
+    SampleSplit,
+    class_cohort,
+    quantity_cohort,
+)
+from metabodesk.core.analyses.models.schemes import SPLIT_PARTS, Scheme, SchemeName
 from metabodesk.core.analyses.models.verdict import ModelVerdict
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.arrays import Mask
@@ -55,15 +63,53 @@ class Model(Analysis):
         of="test_column",
         advanced=True,
     )
-    folds: int = param(7, "Folds", "Of the cross-validation.", low=2, high=100, advanced=True)
+    validation: SchemeName = param(
+        "folds",
+        "Validation",
+        "How samples are left out. A subject's samples always stay together.",
+        advanced=True,
+    )
+    folds: int = param(
+        7,
+        "Folds",
+        "Of the cross-validation.",
+        low=2,
+        high=100,
+        when={"validation": ("folds",)},
+        advanced=True,
+    )
     repeats: int = param(
         10,
         "Repeats",
         "How often the samples are split into new folds.",
         low=1,
         high=1000,
+        when={"validation": ("folds", "bootstrap", "split")},
         advanced=True,
     )
+    new_samples: tuple[str, ...] = ()  # excluded rows, to predict in place of the unlabelled
+
+    @property
+    def scheme(self) -> Scheme:
+        return Scheme(self.validation, self.folds, self.repeats)
+
+    @abstractmethod
+    def labelled(self, study: Study, held_out: Mask, fewest: int) -> SampleSplit:
+        """With these rows as the test set, and `fewest` subjects a class to learn from."""
+
+    def cohort(self, study: Study, fewest: int = 2, seed: int = 0) -> SampleSplit:
+        cohort = self.labelled(study, self.held_out(study), fewest)
+        if self.validation == "split" and not len(cohort.test_rows):
+            drawn = cohort.outcome().folds(SPLIT_PARTS, np.random.default_rng(seed))[0]
+            held_out = np.isin(np.arange(len(cohort.y)), cohort.rows[drawn])
+            cohort = self.labelled(study, held_out, fewest)
+        if self.new_samples:
+            new = np.flatnonzero(study.samples.index.isin(self.new_samples))
+            cohort = replace(cohort, unlabelled_rows=new)
+        return cohort
+
+    def figures(self, found: Predictions) -> dict[str, float]:
+        return found.figures | (found.figures_632 if self.validation == "bootstrap" else {})
 
     def memory_needed(self, study: Study) -> float:
         levels = len(study.levels(self.column))
@@ -85,19 +131,17 @@ class Model(Analysis):
 
     def dealt_folds(self, outcome: Outcome, context: Context) -> list[list[Mask]]:
         """Each repeat's folds: the same for every model of the same samples and seed."""
-        rng = context.rng()
-        return [outcome.folds(self.folds, rng) for _ in range(self.repeats)]
+        return self.scheme.dealt(outcome, context.rng())
 
     def validation_key(self, context: AnalysisContext) -> tuple[object, ...]:
         """For the cache, so that the permutation test need not repeat what its preview did."""
         return context.processed.key, replace(self, permutations=0, name="", optional=False)
 
-    def validation_sentence(self, refitter: Refitter | None = None, folds: int = 0) -> str:
-        """With a `refitter`, what the data made of the settings."""
-        repeats = f", repeated {self.repeats} times" if self.repeats > 1 else ""
-        parts = [
-            f"It was assessed by stratified {folds or self.folds}-fold cross-validation{repeats}"
-        ]
+    def validation_sentence(
+        self, refitter: Refitter | None = None, dealt: list[list[Mask]] | None = None
+    ) -> str:
+        """With a `refitter` and the folds, what the data made of the settings."""
+        parts = [f"It was assessed by {self.scheme.phrase(dealt)}"]
         if refitter:
             parts[0] += ", with " + listing(["scaling", *(s.title for s in refitter.readers)])
             parts[0] += " refitted in each fold"
@@ -128,9 +172,20 @@ class GroupModel(Model):
         unset="auto",
     )
 
-    def cohort(self, study: Study, fewest: int = 2) -> SampleSplit:
-        held_out = self.held_out(study)
+    def labelled(self, study: Study, held_out: Mask, fewest: int) -> SampleSplit:
         return class_cohort(study, self.column, self.groups, self.positive, held_out, fewest)
+
+
+@dataclass(frozen=True, kw_only=True)
+class QuantityModel(Model):
+    column: str = param(
+        "", "Column", "The quantity to predict.", picks=Picks.NUMERIC_COLUMN, unset="choose…"
+    )
+
+    def labelled(self, study: Study, held_out: Mask, fewest: int) -> SampleSplit:
+        if not self.column:
+            raise NotApplicable("Choose the numeric sample column to predict.")
+        return quantity_cohort(study, self.column, held_out)
 
 
 def model_warnings(
@@ -156,6 +211,7 @@ def model_warnings(
 def judged(sentence: str, level: Level, cohort: SampleSplit) -> ModelVerdict:
     """A model that may rest on the run, or on its own clusters, is never simply good."""
     notes = {"confounded": "may come from batch or order", "circular": "is built into clusters"}
+    notes["optimistic"] = "is optimistic, since the features were picked on these samples"
     doubts = [note for name, note in notes.items() if name in cohort.warnings]
     if doubts and level != "bad":
         return ModelVerdict(f"{sentence[:-1]}, but it {doubts[0]}.", "warn")

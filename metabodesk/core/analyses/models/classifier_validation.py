@@ -1,9 +1,9 @@
-"""Nested cross-validation of classifiers, all on the same folds."""
+"""Nested cross-validation of classifiers and regressions, all on the same folds."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,8 @@ from metabodesk.core.analyses.models.predictions import (
     predictions,
 )
 from metabodesk.core.analyses.models.refit import Refitter
-from metabodesk.core.analyses.models.roc_curves import class_area
-from metabodesk.core.analyses.models.tuning import Trained, Trainer
+from metabodesk.core.analyses.models.schemes import Scheme
+from metabodesk.core.analyses.models.tuning import Trained, Trainer, merit
 from metabodesk.core.analyses.models.verdict import PermutationTest
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
@@ -36,6 +36,7 @@ class Classifier:
     setting: Any  # the final model's
     out_of_bag_error: float
     predictions: Predictions
+    rule: object  # the final model in a form to read, if it has one
 
 
 def validated_classifier(
@@ -49,12 +50,12 @@ def validated_classifier(
     cohort, outcome, parts = refitter.cohort, refitter.cohort.outcome(), len(repeats) + 1
     whole, train = refitter.whole(context.part(0, parts))
     x, train = whole.values[: len(cohort.predicted_rows)], train[: len(cohort.predicted_rows)]
-    predicted = np.empty((len(learners), len(repeats), len(outcome), outcome.classes))
+    predicted = np.empty((len(learners), len(repeats), len(outcome), outcome.classes or 1))
     importances = []
     for repeat, folds in enumerate(repeats):
         part = context.part(repeat, parts)
         for held_out, features, models in _folds(refitter, outcome, learners, folds, part):
-            predicted[:, repeat, held_out] = [model.probabilities[held_out] for model in models]
+            predicted[:, repeat, held_out] = [model.predicted[held_out] for model in models]
             own = pd.Series(models[0].importance, features)
             importances.append(own.reindex(whole.features, fill_value=0.0).to_numpy())
     last = context.part(parts - 1, parts)
@@ -65,7 +66,7 @@ def validated_classifier(
     )
     error = np.nan
     # A step that read the labels has seen the rows that are out of the bag.
-    if final.out_of_bag is not None and not refitter.readers:
+    if final.out_of_bag is not None and outcome.classes and not refitter.readers:
         error = float(np.mean(final.out_of_bag.argmax(1) != outcome.codes))
     distance = distance_to_model(x, train, outcome, last)
     return Classifier(
@@ -73,24 +74,31 @@ def validated_classifier(
         pd.Series(final.importance, whole.features),
         final.setting,
         error,
-        predictions(study, cohort, validated, final.probabilities, distance),
+        predictions(study, cohort, validated, final.predicted, distance),
+        final.rule(replace(whole, values=x[train])) if final.rule else None,
     )
 
 
 def permutation_test(
-    refitter: Refitter, learner: Learner, observed: Floats, folds: int, count: int, context: Context
+    refitter: Refitter,
+    learner: Learner,
+    observed: Floats,
+    scheme: Scheme,
+    count: int,
+    context: Context,
 ) -> PermutationTest:
     """`observed` holds one repeat's predictions. Each shuffle has folds stratified on itself."""
     outcome, rng = refitter.cohort.outcome(), context.rng().spawn(1)[0]
-    aucs = np.empty(count)
+    merits = np.empty(count)
     for number in range(count):
         shuffled = outcome.relabelled(donors := outcome.permutation(rng))
-        dealt, part = shuffled.folds(folds, rng), context.part(number, count)
+        dealt, part = scheme.once(shuffled, rng), context.part(number, count)
         predicted = np.empty(observed.shape)
         for held_out, _, (model,) in _folds(refitter, shuffled, [learner], dealt, part, donors):
-            predicted[held_out] = model.probabilities[held_out]
-        aucs[number] = class_area(predicted[None], shuffled)[0][0]
-    return PermutationTest("AUC", float(class_area(observed[None], outcome)[0][0]), aucs)
+            predicted[held_out] = model.predicted[held_out]
+        merits[number] = merit(predicted[None], shuffled)[0]
+    statistic = "AUC" if outcome.classes else "Q²"
+    return PermutationTest(statistic, float(merit(observed[None], outcome)[0]), merits)
 
 
 def _folds(
@@ -104,7 +112,7 @@ def _folds(
     for number, held_out in enumerate(folds):
         part, learning = context.part(number, len(folds)), outcome.take(~held_out)
         part.progress(0.0)
-        if learning.members.sum(0).min() < 2:
+        if (learning.members.sum(0) < 2).any():
             raise NotApplicable(
                 "A group has so few subjects that a fold is left with nothing to learn it from. "
                 "Use more folds, or leave that group out."

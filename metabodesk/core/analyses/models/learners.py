@@ -4,7 +4,7 @@ They get centred values whose variances add up to 1, so that one grid suits ever
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from metabodesk.core.analyses.models.refit import Matrix
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.numerics.inference.resampling import Outcome
@@ -20,10 +21,13 @@ from metabodesk.core.recipe.context import Context
 
 
 @dataclass(frozen=True, eq=False)
-class ClassScores:
-    scores: Floats  # (rows, classes), for every row; higher means more like that class
+class Scores:
+    """For every row: how like each class it is, or its quantity in the unit of `Task.target`."""
+
+    scores: Floats  # (rows, classes or 1)
     importance: Floats | None = None  # by feature, where the learner has its own measure
     out_of_bag: Floats | None = None  # scores of the training rows, by trees that lacked them
+    rule: Callable[[Matrix], object] | None = None  # the model in a form to read, from its rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +40,19 @@ class Task:
     @property
     def weights(self) -> Floats:
         """Every class weighs the same in all, and the mean weight is 1."""
-        sizes = np.bincount(self.outcome.codes)
-        return len(self.outcome) / len(sizes) / sizes[self.outcome.codes]
+        codes = self.outcome.codes if self.outcome.classes else np.zeros(len(self.outcome), int)
+        sizes = np.bincount(codes)
+        return len(codes) / len(sizes) / sizes[codes]
+
+    @property
+    def target(self) -> Floats:
+        """The indicators of the classes, or the quantity as a column of z-scores."""
+        y = self.outcome.coded
+        return y if self.outcome.classes else (y - y.mean()) / (y.std() or 1)
+
+    def in_own_unit(self, scores: Floats) -> Floats:
+        y = self.outcome.y
+        return scores if self.outcome.classes else scores * y.std() + y.mean()
 
     def fitted(self, estimator: Any, x: Floats) -> Any:
         self.context.progress(0.0)
@@ -77,9 +92,10 @@ class Learner(ABC):
     fewest: ClassVar[int] = 3  # subjects a class
     sees_only_distances: ClassVar[bool] = True  # so that it can work in fewer dimensions
     has_out_of_bag: ClassVar[bool] = False  # and so needs no inner folds
+    gives_log_odds: ClassVar[bool] = False  # for equally common classes, so needs no calibration
 
     @abstractmethod
-    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[ClassScores]: ...
+    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Scores]: ...
 
 
 def _by_class(decision: Floats) -> Floats:
@@ -93,18 +109,19 @@ class SupportVectors(Learner):
     settings = (*(("linear", c) for c in (0.1, 1, 10)), *(("radial", c) for c in (1, 10)))
     _MOST_EXACT, _LANDMARKS = 2000, 500
 
-    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[ClassScores]:
-        from sklearn.svm import SVC, LinearSVC
-
+    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Scores]:
         # The exact solver grows with the square of the samples, and cannot be cancelled.
         exact = len(task.outcome) <= self._MOST_EXACT
         for shape, group in groupby(settings, key=lambda setting: setting[0]):
             x = self._kernel(task, shape) if exact else self._approximation(task, shape)
             for _, cost in group:
-                model = (
-                    SVC(kernel="precomputed", C=cost) if exact else LinearSVC(C=cost, dual=False)
-                )
-                yield ClassScores(_by_class(task.fitted(model, x).decision_function(x)))
+                yield Scores(self._scores(task, x, cost, exact))
+
+    def _scores(self, task: Task, x: Floats, cost: float, exact: bool) -> Floats:
+        from sklearn.svm import SVC, LinearSVC
+
+        model = SVC(kernel="precomputed", C=cost) if exact else LinearSVC(C=cost, dual=False)
+        return _by_class(task.fitted(model, x).decision_function(x))
 
     def _kernel(self, task: Task, shape: str) -> Floats:
         products = gram(task.x, task.context.progress)
@@ -124,12 +141,12 @@ class Ridge(Learner):
     title = "Ridge logistic regression"
     settings = (0.1, 1, 10, 100)  # the inverse of the penalty
 
-    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[ClassScores]:
+    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Scores]:
         from sklearn.linear_model import LogisticRegression
 
         model = LogisticRegression(warm_start=True)
         for model.C in settings:
-            yield ClassScores(_by_class(task.fitted(model, task.x).decision_function(task.x)))
+            yield Scores(_by_class(task.fitted(model, task.x).decision_function(task.x)))
 
 
 class Lasso(Learner):
@@ -140,14 +157,14 @@ class Lasso(Learner):
     settings = (0.7, 0.35, 0.17, 0.08, 0.04)  # of the least penalty that keeps no feature
     _ENTERING = 100
 
-    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[ClassScores]:
+    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Scores]:
         x = task.x * np.sqrt(task.x.shape[1])
         sides = task.outcome.members.T[1 if task.outcome.classes == 2 else 0 :]
         paths = [self._path(task, x, side, settings) for side in sides]
         for solutions in zip(*paths, strict=True):
             slopes, scores = (np.column_stack(part) for part in zip(*solutions, strict=True))
             importance = np.linalg.norm(slopes, axis=1) * x[task.train].std(0)
-            yield ClassScores(_by_class(scores), importance)
+            yield Scores(_by_class(scores), importance)
 
     def _path(
         self, task: Task, x: Floats, side: Mask, shares: Sequence[float]
@@ -181,7 +198,7 @@ class LinearDiscriminant(Learner):
     title, curved = "LDA", False
     settings: Sequence[int] = (2, 5, 10, 20, 50)  # principal components
 
-    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[ClassScores]:
+    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Scores]:
         scores = task.principal_scores(max(min(max(settings), self._room(task.outcome)), 1))
         equal = np.full(task.outcome.classes, 1 / task.outcome.classes)
         for count in settings:
@@ -193,7 +210,7 @@ class LinearDiscriminant(Learner):
             odds = _by_class(model.decision_function(x))
             odds = np.arcsinh(odds - odds.mean(1, keepdims=True)) if self.curved else odds
             unit = np.abs(odds - odds.mean(1, keepdims=True))[task.train].mean() or 1
-            yield ClassScores(odds / unit)
+            yield Scores(odds / unit)
 
     def _room(self, outcome: Outcome) -> int:
         """How many dimensions the covariance can be estimated in."""
@@ -222,20 +239,23 @@ class NeuralNetwork(Learner):
     title = "Neural network"
     settings = (3.0, 0.3)  # weight decay
 
-    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[ClassScores]:
+    def __init__(self, layers: tuple[int, ...]) -> None:
+        self.layers = layers
+
+    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Scores]:
         from sklearn.neural_network import MLPClassifier
 
         x = task.principal_scores(100)
         for decay in settings:
             model = MLPClassifier(
-                (16,),
+                self.layers,
                 "tanh",
                 solver="lbfgs",
                 alpha=decay,
-                max_iter=60,
+                max_iter=60 * len(self.layers),
                 random_state=task.context.seed,
             )
-            yield ClassScores(np.log(task.fitted(model, x).predict_proba(x).clip(1e-12)))
+            yield Scores(np.log(task.fitted(model, x).predict_proba(x).clip(1e-12)))
 
 
 class BestFeatures(Learner):
@@ -247,7 +267,7 @@ class BestFeatures(Learner):
     def __init__(self, sizes: Sequence[int], title: str) -> None:
         self.settings, self.title = sizes, title
 
-    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[ClassScores]:
+    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Scores]:
         (ranked, centre, sd), members = task.by_f_ratio, task.outcome.members
         weights = task.weights / len(members)
         for size in settings:
@@ -259,4 +279,4 @@ class BestFeatures(Learner):
             slopes = np.linalg.solve(covariance, weighted @ members)
             importance = np.zeros(task.x.shape[1])
             importance[best] = np.linalg.norm(slopes, axis=1)
-            yield ClassScores(x @ slopes, importance)
+            yield Scores(x @ slopes, importance)

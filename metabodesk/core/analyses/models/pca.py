@@ -51,7 +51,7 @@ class Pca(Analysis):
 
     def is_on_logs(self, study: Study) -> bool:
         is_raw = study.scale.kind == "linear" and study.before_scaling is None
-        return self.takes_logs and is_raw and INTENSITIES.is_met(study)
+        return self.takes_logs and is_raw and bool(INTENSITIES.is_met(study))
 
     def values(self, study: Study) -> Floats:
         return study.log2() if self.is_on_logs(study) else study.values
@@ -64,12 +64,6 @@ class Pca(Analysis):
             "variance": model.variance,
             "explained": model.explained,
             "cumulative": model.explained.cumsum(),
-        }
-        distances = {
-            "t2": model.t2,
-            "t2_limit": model.t2_limit(),
-            "distance": model.distance,
-            "distance_limit": model.distance_limit(),
         }
         associations = _associations(study, model, names)
         has_gaps = np.isnan(study.values.sum(1)[model.rows]).any()
@@ -87,7 +81,7 @@ class Pca(Analysis):
                 "": pd.DataFrame(model.scores, samples, names)[shown],
                 "loadings": pd.DataFrame(model.loadings, features, names),
                 "variance": pd.DataFrame(variance, names.rename("component")),
-                "distances": pd.DataFrame(distances, samples)[shown],
+                "distances": pd.DataFrame(model.distances, samples)[shown],
                 "associations": associations,
             },
             warnings=warnings,

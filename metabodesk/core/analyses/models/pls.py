@@ -1,6 +1,5 @@
 """The PLS family."""
 
-from abc import abstractmethod
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
@@ -10,6 +9,7 @@ import pandas as pd
 from metabodesk.core.analyses.models.base import (
     GroupModel,
     Model,
+    QuantityModel,
     judged,
     model_warnings,
     permutations_param,
@@ -17,17 +17,19 @@ from metabodesk.core.analyses.models.base import (
 from metabodesk.core.analyses.models.pls_model import PlsModel, validated_pls
 from metabodesk.core.analyses.models.pls_validation import PlsCandidates, permutation_test
 from metabodesk.core.analyses.models.refit import Refitter
-from metabodesk.core.analyses.models.sample_split import SampleSplit, quantity_cohort
+from metabodesk.core.analyses.models.sample_split import SampleSplit
 from metabodesk.core.analyses.models.verdict import ModelVerdict, q2_verdict
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
+from metabodesk.core.numerics.arrays import Mask
 from metabodesk.core.recipe.analysis import AnalysisContext, AnalysisResult
-from metabodesk.core.recipe.parameters import Picks, param
+from metabodesk.core.recipe.parameters import param
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count
 
 _KEEPS = (5, 10, 20, 50, 100)
 _WOLD = "Wold S et al. (2001) Chemometrics and Intelligent Laboratory Systems 58:109"
+_TRYGG = "Trygg J, Wold S (2002) Journal of Chemometrics 16:119"
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +58,6 @@ class Pls(Model):
         unset="auto",
     )
 
-    @abstractmethod
-    def cohort(self, study: Study) -> SampleSplit: ...
-
     def grid(self, classes: int, features: int) -> PlsCandidates:
         if self.components:
             return PlsCandidates(self.components, self.components)
@@ -68,7 +67,7 @@ class Pls(Model):
         return replace(self, permutations=0) if self.permutations else None
 
     def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
-        cohort = self.cohort(study)
+        cohort = self.cohort(study, seed=context.seed)
         outcome, refitter = cohort.outcome(), Refitter(context.processed, cohort, context)
         repeats = self.dealt_folds(outcome, context)
         grid = self.grid(outcome.classes, len(study.features))
@@ -81,22 +80,23 @@ class Pls(Model):
             ),
             *self.validation_key(context),
         )
-        tests = []
+        tests, size = [], len(model.r2x)
         if self.permutations:
             part = context.part(1, 2)
+            final = PlsCandidates(size, size, (model.keep,))
             tests.append(
-                permutation_test(refitter, outcome, grid, self.folds, self.permutations, part)
+                permutation_test(refitter, grid, final, self.scheme, self.permutations, part)
             )
         q2, spread = float(model.q2.mean()), float(nanstats.sd(model.q2))
-        p, size = tests[0].p if tests else np.nan, len(model.r2x)
-        found = model.predictions
+        p, found = tests[0].p if tests else np.nan, model.predictions
         auc = found.figures.get("auc", np.nan)
-        verdict = judged(*q2_verdict(self.noun, q2, spread, p, auc), cohort)
+        fit = f"; R²X {model.r2x.sum():.2f}, R²Y {model.r2y:.2f}"
+        verdict = judged(*q2_verdict(self.noun, q2, spread, p, auc, fit), cohort)
         summary = {"r2x": model.r2x.sum(), "r2y": model.r2y, "q2": q2, "p": p, "q2_sd": spread}
         summary["components"] = size
         if model.keep:
             summary["keep"] = model.keep
-        summary |= {"samples": len(outcome), **found.figures, **cohort.positive}
+        summary |= {"samples": len(outcome), **self.figures(found), **cohort.positive}
         summary["verdict"] = verdict.sentence
         warnings = model_warnings(study, refitter, model.features["vip"]) | found.warnings
         if self.components and size < self.components:
@@ -115,7 +115,7 @@ class Pls(Model):
             warnings=warnings,
             diagnostics=(result, verdict, found, *tests),
             sentence=f"{self._what(size, model.keep, grid.has_choice)} "
-            + self.validation_sentence(refitter, len(repeats[0])),
+            + self.validation_sentence(refitter, repeats),
         )
 
     def sentence(self) -> str:
@@ -148,11 +148,11 @@ class OplsDa(PlsDa):
 
     kind: ClassVar = "oplsda"
     title: ClassVar = "OPLS-DA"
-    citations: ClassVar = ("Trygg J, Wold S (2002) Journal of Chemometrics 16:119",)
+    citations: ClassVar = (_TRYGG,)
     orthogonal: ClassVar = True
 
-    def cohort(self, study: Study, fewest: int = 2) -> SampleSplit:
-        if len((cohort := super().cohort(study, fewest)).classes) > 2:
+    def labelled(self, study: Study, held_out: Mask, fewest: int) -> SampleSplit:
+        if len((cohort := super().labelled(study, held_out, fewest)).classes) > 2:
             raise NotApplicable(
                 f"OPLS-DA compares two groups, and '{self.column}' has {len(cohort.classes)}. "
                 "Choose two, or use PLS-DA."
@@ -184,21 +184,26 @@ class SparsePlsDa(PlsDa):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PlsRegression(Pls):
+class PlsRegression(QuantityModel, Pls):
     """Predicts a quantity, such as age or dose, and checks that the prediction holds."""
 
     kind: ClassVar = "plsr"
     title: ClassVar = "PLS regression"
     noun: ClassVar = "relation"
 
-    column: str = param(
-        "", "Column", "The quantity to predict.", picks=Picks.NUMERIC_COLUMN, unset="choose…"
-    )
 
-    def cohort(self, study: Study) -> SampleSplit:
-        if not self.column:
-            raise NotApplicable("Choose the numeric sample column to predict.")
-        return quantity_cohort(study, self.column, self.held_out(study))
+@dataclass(frozen=True, kw_only=True)
+class Opls(PlsRegression):
+    """PLS regression, rotated so that one component holds all that follows the quantity.
+
+    It predicts exactly as PLS regression does. Two components are one predictive and one
+    orthogonal.
+    """
+
+    kind: ClassVar = "opls"
+    title: ClassVar = "OPLS"
+    citations: ClassVar = (_TRYGG,)
+    orthogonal: ClassVar = True
 
 
 def _tables(study: Study, model: PlsModel) -> dict[str, pd.DataFrame]:
@@ -207,10 +212,12 @@ def _tables(study: Study, model: PlsModel) -> dict[str, pd.DataFrame]:
         study.samples.index,
         [*model.names, *(f"{name}_cv" for name in model.names)],
     )
+    distances = pd.DataFrame(model.residuals.distances, study.samples.index)
     return {
         "": model.features,
         "scores": scores[study.active_rows],
         "loadings": model.loadings,
         "components": model.components,
+        "distances": distances[study.active_rows],
         **model.predictions.tables,
     }

@@ -19,6 +19,7 @@ from metabodesk.core.analyses.models.sample_split import SampleSplit
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.numerics.multivariate.principal_components import Projection
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.study.study import Study
 
@@ -38,6 +39,7 @@ class PlsModel:
     q2: Floats  # nested, by repeat
     r2x: Floats  # of each component
     r2y: float
+    residuals: Projection
     predictions: Predictions
 
     @property
@@ -81,7 +83,8 @@ def validated_pls(
         estimates = _estimates(replica, coding, cohort, matrix)
         replicas.append(estimates.reindex(whole.features, fill_value=0.0).to_numpy())
 
-    features = _with_intervals(_estimates(fit, coding, cohort, whole), np.array(replicas))
+    estimates = _estimates(fit, coding, cohort, whole)
+    features = _with_intervals(estimates, np.array(replicas), float(np.mean(repeats[0])))
     if keep:
         features["stability"] = (np.array(replicas)[..., 0] > 0).mean(0)
     loadings = pd.DataFrame(
@@ -116,8 +119,19 @@ def validated_pls(
         q2=validation.nested_q2,
         r2x=fit.r2x,
         r2y=float(fit.r2y.sum()),
+        residuals=_projection(x[back], fit.scores[back], fit.loadings, train[back]),
         predictions=predictions(study, cohort, validated, final, distance),
     )
+
+
+def _projection(x: Floats, scores: Floats, loadings: Floats, train: Mask) -> Projection:
+    learnt, count = int(train.sum()), scores.shape[1]
+    total = np.vecdot(x, x)
+    left = total - np.vecdot(2 * x @ loadings - scores @ (loadings.T @ loadings), scores)
+    left[left < 1e-10 * total[train].mean()] = 0
+    left[train] *= learnt / max(learnt - count - 1, 1)  # as in PCA: they drew the model their way
+    variance = scores[train].var(0, ddof=1).clip(1e-300)
+    return Projection(scores, variance, train, np.sqrt(left / x.shape[1]))
 
 
 def _names(letter: str, count: int, orthogonal: bool) -> list[str]:
@@ -138,12 +152,13 @@ def _estimates(fit: PlsFit, coding: Coding, cohort: SampleSplit, matrix: Matrix)
     return pd.DataFrame(values, matrix.features, ["vip", *names])
 
 
-def _with_intervals(estimates: pd.DataFrame, replicas: Floats) -> pd.DataFrame:
-    """95% intervals by the jackknife over the folds (Martens and Martens 2000)."""
+def _with_intervals(estimates: pd.DataFrame, replicas: Floats, left_out: float) -> pd.DataFrame:
+    """95% intervals by the jackknife over the folds (Martens and Martens 2000), each of which
+    lacked this share of the rows."""
     from scipy.special import stdtrit
 
     folds = len(replicas)
-    reach = stdtrit(folds - 1, 0.975) * np.sqrt((folds - 1) * replicas.var(0))
+    reach = stdtrit(folds - 1, 0.975) * np.sqrt((1 / left_out - 1) * replicas.var(0))
     columns: dict[str, Any] = {}
     for name, half in zip(estimates, reach.T, strict=True):
         columns[str(name)] = value = estimates[name].to_numpy()

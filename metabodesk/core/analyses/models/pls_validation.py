@@ -1,14 +1,17 @@
 """Nested cross-validation of PLS models, and the permutation test that repeats it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from metabodesk.core.analyses.models.pls_fit import Direction, FeatureSpace, KernelSpace, components
 from metabodesk.core.analyses.models.probabilities import calibration
 from metabodesk.core.analyses.models.refit import Refitter
+from metabodesk.core.analyses.models.schemes import Scheme
+from metabodesk.core.analyses.models.tuning import WORTHWHILE_Q2
 from metabodesk.core.analyses.models.verdict import PermutationTest
+from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.numerics.inference.resampling import INNER_FOLDS, Outcome, simplest_of_the_best
 from metabodesk.core.numerics.multivariate.principal_components import gram
@@ -16,7 +19,6 @@ from metabodesk.core.numerics.parallel.blocks import map_blocks
 from metabodesk.core.progress import UNWATCHED
 from metabodesk.core.recipe.context import Context
 
-_WORTHWHILE_Q2 = 0.01  # what a more complex model must add
 _BATCH_CELLS = 2**16  # so that a batch stays in the processor's cache
 
 
@@ -38,7 +40,7 @@ class PlsCandidates:
     def choose(self, q2: Floats) -> Ints:
         """From the Q² of every setting from one component up, along the first axis."""
         skipped = (self.fewest - 1) * len(self.keeps)
-        return skipped + simplest_of_the_best(q2[skipped:], _WORTHWHILE_Q2)
+        return skipped + simplest_of_the_best(q2[skipped:], WORTHWHILE_Q2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,19 @@ class Validation:
     predicted: Floats  # (repeats, rows, classes), likewise
     q2: Floats  # (settings, repeats), with each setting fixed
     fitted: Floats  # (settings, responses, rows), likewise, from the first repeat
+
+
+@dataclass(frozen=True, eq=False)
+class PlsPermutations(PermutationTest):
+    """Both arrays start with the true labels."""
+
+    r2y: Floats  # of a model as large as the final one
+    correlation: Floats  # of each set of labels with the true ones, without its sign
+
+    def intercept(self, values: Floats) -> float:
+        """Of the line from the true model through the mean of the shuffled ones."""
+        x, y = self.correlation[1:].mean(), values[1:].mean()
+        return float(y - x * nanstats.ratio(values[:1] - y, 1 - x)[0])
 
 
 class Coding:
@@ -161,32 +176,45 @@ def cross_validate(
 
 def permutation_test(
     refitter: Refitter,
-    outcome: Outcome,
     grid: PlsCandidates,
-    folds: int,
+    final: PlsCandidates,
+    scheme: Scheme,
     count: int,
     context: Context,
-) -> PermutationTest:
-    rng = context.rng().spawn(1)[0]
+) -> PlsPermutations:
+    """`final` has the one setting of the final model."""
+    outcome, rng = refitter.cohort.outcome(), context.rng().spawn(1)[0]
     donors = np.array([np.arange(len(outcome)), *(outcome.permutation(rng) for _ in range(count))])
+    y, everyone = Coding(outcome).responses(outcome.y[donors]), np.ones(len(outcome), bool)
+
+    def fitted(some: Floats, order: Ints | None, part: Context) -> Floats:
+        fold = _Fold(refitter.fold(~everyone, part, order).values, final, len(some), part)
+        return _q2(fold.errors(some, everyone, everyone, part)[-1], some)
+
     q2: Floats
+    r2y: Floats
     if refitter.readers:
-        q2 = np.empty(len(donors))
+        q2, r2y = np.empty((2, len(donors)))
         for number, order in enumerate(donors):
             shuffled, part = outcome.relabelled(order), context.part(number, len(donors))
-            dealt = [shuffled.folds(folds, rng)]
+            dealt = [scheme.once(shuffled, rng)]
             q2[number] = cross_validate(refitter, shuffled, grid, dealt, part, order).nested_q2[0]
+            (r2y[number],) = fitted(y[[number]], order, replace(part, progress=part.progress.at(1)))
     else:
-        q2 = _on_shared_folds(refitter, outcome, donors, grid, folds, rng, context)
-    return PermutationTest("Q²", float(q2[0]), q2[1:])
+        r2y = fitted(y, None, context.part(0, 100))
+        q2 = _on_shared_folds(refitter, outcome, y, grid, scheme, rng, context)
+    sd = y.std(-1)
+    covariance = np.vecdot(y - y.mean(-1, keepdims=True), y[0]) / len(outcome)
+    correlation = np.abs(nanstats.ratio(covariance, sd * sd[0])).mean(1)
+    return PlsPermutations("Q²", float(q2[0]), q2[1:], r2y, correlation)
 
 
 def _on_shared_folds(
     refitter: Refitter,
     outcome: Outcome,
-    donors: Ints,
+    y: Floats,
     grid: PlsCandidates,
-    count: int,
+    scheme: Scheme,
     rng: np.random.Generator,
     context: Context,
 ) -> Floats:
@@ -194,14 +222,15 @@ def _on_shared_folds(
 
     The folds ignore the labels: stratified on the true ones, they would favour those.
     """
-    y = Coding(outcome).responses(outcome.y[donors])
-    folds, press = outcome.folds(count, rng, stratified=False), np.zeros(len(y))
+    folds, press = scheme.once(outcome, rng, stratified=False), np.zeros(len(y))
+    waiting = np.ones(len(outcome), bool)  # a bootstrap leaves a row out more than once
     for number, held_out in enumerate(folds):
         part, train = context.part(number, len(folds)), ~held_out
         inner = _inner_folds(outcome.take(train), train, rng, False) if grid.has_choice else []
         x = refitter.fold(held_out, part).values
         fold = _Fold(x, grid, (1 + len(inner)) * y[..., 0].size, part)
-        splits = [(train, held_out), *((train & ~judged, judged) for judged in inner)]
+        splits = [(train, held_out & waiting), *((train & ~judged, judged) for judged in inner)]
+        waiting &= train
         outer, *inner_errors = (
             fold.errors(y, *split, part.part(place, len(splits)))
             for place, split in enumerate(splits)

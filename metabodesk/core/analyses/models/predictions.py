@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,6 +11,7 @@ import pandas as pd
 
 from metabodesk.core.analyses.models.roc_curves import auc_interval, class_area
 from metabodesk.core.analyses.models.sample_split import SampleSplit
+from metabodesk.core.analyses.models.schemes import error_632
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Mask
 from metabodesk.core.numerics.inference.resampling import INNER_FOLDS, Outcome
@@ -63,7 +65,8 @@ class Performance:
         """Means over the repeats; `_sd` is the spread that the choice of folds alone causes."""
         if not self.outcome.classes:
             errors = ((self.predicted[..., 0] - self.outcome.y) ** 2).mean(1)
-            return _with_spread("rmse", np.sqrt(errors))
+            q2 = 1 - nanstats.ratio(errors, float(self.outcome.y.var()))
+            return _with_spread("q2", q2) | _with_spread("rmse", np.sqrt(errors))
         aucs, variances = class_area(self.predicted, self.outcome)
         variance = variances.mean() * (_FOLD_DEPENDENCE if self.cross_validated else 1)
         sizes = self.outcome.class_subjects
@@ -83,6 +86,7 @@ class Performance:
 class Predictions:
     cohort: SampleSplit
     validated: tuple[Performance, ...]  # the model, then any that it is compared with
+    fitted: Performance  # of the final model, on the rows that it learnt from
     tested: Performance | None
     table: pd.DataFrame  # by sample
     warnings: dict[str, str]
@@ -92,6 +96,16 @@ class Predictions:
         tested = self.tested.figures.items() if self.tested else ()
         on_test = {f"test_{name}": value for name, value in tested if not name.endswith("_sd")}
         return self.validated[0].figures | on_test
+
+    @property
+    def figures_632(self) -> dict[str, float]:
+        """For a bootstrap. Without information, one would guess a class, or the mean."""
+        fitted, unseen = self.fitted.figures, self.validated[0].figures
+        if classes := len(self.cohort.classes):
+            seen, new = (1 - each["balanced_accuracy"] for each in (fitted, unseen))
+            return {"balanced_accuracy_632": 1 - error_632(seen, new, 1 - 1 / classes)}
+        variance = float(self.fitted.outcome.y.var())
+        return {"rmse_632": error_632(fitted["rmse"] ** 2, unseen["rmse"] ** 2, variance) ** 0.5}
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -135,15 +149,20 @@ def predictions(
     table["distance"] = np.where(empty, np.nan, distance)
     warnings = {}
     if len(far := table.index[(table["distance"] > 1) & (sets != "training")]):
-        warnings["outside_model"] = (
-            f"Do not trust the prediction for {count(len(far), 'sample')} unlike any that the "
-            f"model learnt from: {listing(far)}."
-        )
+        warnings["outside_model"] = distrust(far)
     tested = None
     if tests:
         on_test = final[None, learnt : learnt + tests]
         tested = Performance("Test set", cohort.outcome(cohort.test_rows), on_test, False)
-    return Predictions(cohort, validated, tested, table, warnings)
+    fitted = Performance("Fitted", cohort.outcome(), final[None, :learnt], False)
+    return Predictions(cohort, validated, fitted, tested, table, warnings)
+
+
+def distrust(samples: Collection[str]) -> str:
+    return (
+        f"Do not trust the prediction for {count(len(samples), 'sample')} unlike any that the "
+        f"model learnt from: {listing(samples)}."
+    )
 
 
 def distance_to_model(x: Floats, train: Mask, outcome: Outcome, context: Context) -> Floats:

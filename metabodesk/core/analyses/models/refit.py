@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -31,6 +32,8 @@ _TELLING = 0.02  # the share of the outcome that batches may account for, beyond
 class Matrix:
     values: Floats  # centred on the training rows, whose mean also fills any gap
     features: pd.Index[str]  # a fold's own, where a filter read the labels
+    centre: Floats  # by feature: values × divisor + centre are on the study's scale
+    divisor: Floats
 
 
 class Refitter:
@@ -42,8 +45,11 @@ class Refitter:
         cohort: SampleSplit,
         context: Context,
         scaling: Scaling | None = None,
+        only: Sequence[str] = (),
     ) -> None:
-        """`scaling` stands in where the recipe has none."""
+        """`scaling` stands in where the recipe has none. With `only`, other features are left
+        out."""
+        self._only = list(only)
         self.cohort, self._ids = cohort, processed.study.samples.index
         # Thousands of refits would push everything else out of the pipeline's cache.
         self._context = Context(
@@ -111,11 +117,15 @@ class Refitter:
             passed = self._refitted(step, before, hidden, context, donors).features.index
             kept = ~features.isin(before.features.index.difference(passed, sort=False))
             values, features = values.compress(kept, 1), features[kept]
+        if self._only:
+            picked = features.isin(self._only)
+            values, features = values.compress(picked, 1), features[picked]
         scaling, scaled = self._scaling or Scaling(method="center"), np.empty(values.shape)
+        centre, divisor = np.empty((2, len(features)))
 
         def scale(block: slice) -> None:
-            centre, divisor = scaling.factors(training := values[train, block])
-            own = np.divide(values[:, block] - centre, divisor, out=scaled[:, block])
+            centre[block], divisor[block] = scaling.factors(training := values[train, block])
+            own = np.divide(values[:, block] - centre[block], divisor[block], out=scaled[:, block])
             if (gaps := np.isnan(own)).any():
                 own[gaps | (nanstats.count(training) == 0)] = 0
 
@@ -123,8 +133,9 @@ class Refitter:
         if scaling.equal_assays:
             assays = study.features.reindex(features, columns=[ASSAY])[ASSAY].fillna("")
             for columns in assays.groupby(assays).indices.values():
-                scaled[:, columns] /= block_size(scaled[:, columns][train])
-        return Matrix(scaled, features)
+                scaled[:, columns] /= (size := block_size(scaled[:, columns][train]))
+                divisor[columns] *= size
+        return Matrix(scaled, features, centre, divisor)
 
     def _refitted(
         self, step: Step[Any], study: Study, hidden: Ints, context: Context, donors: Ints | None

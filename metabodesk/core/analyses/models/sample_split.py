@@ -95,7 +95,7 @@ def class_cohort(
             )
         classes = classes if positive == classes[1] else classes[::-1]
     numeric = is_quantity(study.column(column))
-    remedy = "For a quantity, use PLS regression." if numeric else "Choose the groups to model."
+    remedy = "For a quantity, use a regression." if numeric else "Choose the groups to model."
     if len(classes) > MOST_CLASSES:
         raise NotApplicable(f"The column '{column}' has {len(classes)} groups: too many. {remedy}")
     labels = study.labels(column)

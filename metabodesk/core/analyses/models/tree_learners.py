@@ -1,4 +1,4 @@
-"""The classifiers that are made of trees."""
+"""The learners that are made of many trees, for classes and quantities alike."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from metabodesk.core.analyses.models.learners import ClassScores, Learner, Task
+from metabodesk.core.analyses.models.learners import Learner, Scores, Task
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.numerics.parallel.blocks import by_rows, map_blocks
@@ -33,46 +33,47 @@ class Forest(Learner):
     def __init__(self, trees: int) -> None:
         self.trees = trees
 
-    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[ClassScores]:
+    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Scores]:
+        from metabodesk.core.numerics.multivariate.forests import LARGEST_LEAF
+
         outcome, rng, (x, at) = task.outcome, task.rng(), _for_trees(task)
         draws = np.array([outcome.bootstrap(rng, balanced=True) for _ in range(self.trees)])
-        weights = draws / (draws @ outcome.members).clip(1)[:, outcome.codes]
-
+        weights, leaf, target = draws, LARGEST_LEAF, task.target
+        if outcome.classes:
+            weights, leaf = draws / (draws @ outcome.members).clip(1)[:, outcome.codes], 0
         seed = int(rng.integers(2**32))
 
         def grow(block: slice) -> tuple[Floats, Floats, Floats]:
             chance = np.random.default_rng([seed, block.start]).random(100_003)
-            votes, importance = x.classify(outcome.coded, weights[block], at, chance)
+            votes, importance = x.vote(target, weights[block], at, chance, leaf)
             unseen = votes[:, task.train] * (draws[block] == 0)[..., None]
             return votes.sum(0), importance, unseen.sum(0)
 
         size = int(np.clip(3e6 / len(outcome) / np.sqrt(task.x.shape[1]), 1, 50))
         parts = map_blocks(grow, self.trees, size, task.context.progress)
         votes, importance, unseen = (np.sum(part, 0) for part in zip(*parts, strict=True))
-        unseen = nanstats.ratio(unseen, unseen.sum(1, keepdims=True))
-        out_of_bag = np.nan_to_num(unseen, nan=1 / outcome.classes)
-        yield ClassScores(votes / self.trees, importance, out_of_bag)
+        unseen = nanstats.ratio(unseen, (draws == 0).sum(0)[:, None])
+        out_of_bag = np.nan_to_num(unseen, nan=1 / outcome.classes if outcome.classes else 0)
+        yield Scores(votes / self.trees, importance, out_of_bag)
 
 
 class Boosting(Learner):
-    """Each round adds a shallow tree to each class's log odds, by a short Newton step."""
+    """Each round adds a shallow tree to each class's log odds or to the quantity, by a short
+    Newton step."""
 
     title, sees_only_distances = "Gradient boosting", False
     settings = (25, 50, 100)  # rounds
     _DEPTH, _RATE = 3, 0.1
     _LEAST_CURVATURE = 1e-3  # or a confident mistake would ask for an enormous step
 
-    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[ClassScores]:
-        (x, at), rng, members = _for_trees(task), task.rng(), task.outcome.coded
-        weights, classes = task.weights[:, None], task.outcome.classes
+    def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Scores]:
+        (x, at), rng, target = _for_trees(task), task.rng(), task.target
+        weights, classes = task.weights[:, None], target.shape[1]
         scores, importance = np.zeros((len(task.x), classes)), np.zeros(task.x.shape[1])
         tries = 2**self._DEPTH * int(np.sqrt(task.x.shape[1]))
         for done in range(1, max(settings) + 1):
             task.context.progress(0.0)
-            odds = np.exp(scores[task.train] - scores[task.train].max(1, keepdims=True))
-            chances = odds / odds.sum(1, keepdims=True)
-            slopes = weights * (chances - members)
-            curvatures = weights * np.maximum(chances * (1 - chances), self._LEAST_CURVATURE)
+            slopes, curvatures = weights * self._derivatives(scores[task.train], target)
             for code in range(classes == 2, classes):  # of two, one's odds say it all
                 step, gains = x.newton_step(
                     slopes[:, code], curvatures[:, code], at, rng.random(tries), self._DEPTH
@@ -80,4 +81,14 @@ class Boosting(Learner):
                 scores[:, code] += self._RATE * step
                 importance += gains
             if done in settings:
-                yield ClassScores(scores - scores.mean(1, keepdims=True), importance.copy())
+                centre = scores.mean(1, keepdims=True) * (classes > 1)
+                yield Scores(scores - centre, importance.copy())
+
+    def _derivatives(self, scores: Floats, target: Floats) -> Floats:
+        """The first and the second, of the squared error or the log loss."""
+        if target.shape[1] == 1:
+            return np.stack([scores - target, np.ones(scores.shape)])
+        odds = np.exp(scores - scores.max(1, keepdims=True))
+        chances = odds / odds.sum(1, keepdims=True)
+        curvatures = np.maximum(chances * (1 - chances), self._LEAST_CURVATURE)
+        return np.stack([chances - target, curvatures])

@@ -1,6 +1,7 @@
-"""Tunes, fits and calibrates a classifier, on its training rows alone."""
+"""Tunes, fits and calibrates a learner, on its training rows alone."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,22 +10,32 @@ import numpy as np
 
 from metabodesk.core.analyses.models.learners import Learner, Task
 from metabodesk.core.analyses.models.probabilities import calibration
+from metabodesk.core.analyses.models.refit import Matrix
 from metabodesk.core.analyses.models.roc_curves import class_area
 from metabodesk.core.numerics.arrays import Floats, Mask
-from metabodesk.core.numerics.inference.resampling import simplest_of_the_best
+from metabodesk.core.numerics.inference.resampling import Outcome, simplest_of_the_best
 from metabodesk.core.numerics.multivariate.principal_components import compact
 from metabodesk.core.numerics.parallel.blocks import by_rows
 
 _INNER_FOLDS = 3
-_WORTHWHILE_AUC = 0.005  # what a more complex setting must add
+_WORTHWHILE_AUC, WORTHWHILE_Q2 = 0.005, 0.01  # what a more complex setting must add
 
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    probabilities: Floats  # (rows, classes)
+    predicted: Floats  # (rows, classes) of probabilities, or one column of the quantity
     importance: Floats  # by feature, adding up to 1
     setting: Any
     out_of_bag: Floats | None
+    rule: Callable[[Matrix], object] | None
+
+
+def merit(scores: Floats, outcome: Outcome) -> Floats:
+    """The AUC, or for a quantity Q², of each set of predictions: (sets, rows, classes or 1)."""
+    if outcome.classes:
+        return class_area(scores, outcome)[0]
+    q2: Floats = 1 - ((scores[..., 0] - outcome.y) ** 2).mean(1) / max(outcome.y.var(), 1e-300)
+    return q2
 
 
 class Trainer:
@@ -43,9 +54,9 @@ class Trainer:
         self.task = replace(task, x=by_rows(lambda rows: task.x[rows] / size, task.x.shape))
         self._inner_tasks: dict[Task, list[Task]] = {}
         self.inner: list[Mask] = []
-        if task.outcome.class_subjects.min() >= 3:
+        if min([task.outcome.subject_count, *task.outcome.class_subjects]) >= 3:
             inner = task.outcome.folds(_INNER_FOLDS, task.context.rng())
-            if all(task.outcome.members[~part].sum(0).min() >= 2 for part in inner):
+            if all((task.outcome.members[~part].sum(0) >= 2).all() for part in inner):
                 self.inner = inner
 
     @cached_property
@@ -60,24 +71,27 @@ class Trainer:
             return self._tuned(learner)
 
     def _tuned(self, learner: Learner) -> Trained:
+        from scipy.special import softmax
+
         task = self._compact if learner.sees_only_distances else self.task
         setting, unseen = learner.settings[len(learner.settings) // 2], None
-        if self.inner and not learner.has_out_of_bag:
+        if self.inner and not (learner.has_out_of_bag or learner.gives_log_odds):
             candidates = self._unseen_scores(learner, task)
-            aucs, _ = class_area(candidates, task.outcome)
-            best = int(simplest_of_the_best(aucs, _WORTHWHILE_AUC))
+            worthwhile = _WORTHWHILE_AUC if task.outcome.classes else WORTHWHILE_Q2
+            best = int(simplest_of_the_best(merit(candidates, task.outcome), worthwhile))
             setting, unseen = learner.settings[best], candidates[best]
         (fit,) = learner.fits(task, [setting])
         known = next(s for s in (fit.out_of_bag, unseen, fit.scores[task.train]) if s is not None)
+        predicted = task.in_own_unit(fit.scores)
+        if learner.gives_log_odds:
+            predicted = softmax(predicted, axis=1)
+        elif task.outcome.classes:
+            predicted = calibration(known, task.outcome.members)(predicted)
         importance = fit.importance
         if importance is None:
             importance = self._linear_importance(task, fit.scores[task.train])
-        return Trained(
-            calibration(known, task.outcome.members)(fit.scores),
-            importance / (importance.sum() or 1),
-            setting,
-            fit.out_of_bag,
-        )
+        importance = importance / (importance.sum() or 1)
+        return Trained(predicted, importance, setting, fit.out_of_bag, fit.rule)
 
     def _unseen_scores(self, learner: Learner, task: Task) -> Floats:
         """(settings, training rows, classes)"""
@@ -86,16 +100,18 @@ class Trainer:
             self._inner_tasks[task] = [
                 Task(x, ~part, task.outcome.take(~part), task.context) for part in self.inner
             ]
-        scores = np.empty((len(learner.settings), len(task.outcome), task.outcome.classes))
+        scores = np.empty((len(learner.settings), len(task.outcome), task.outcome.classes or 1))
         for part, inner in zip(self.inner, self._inner_tasks[task], strict=True):
-            scores[:, part] = [fit.scores[part] for fit in learner.fits(inner, learner.settings)]
-        return scores.round(9)  # so that rounding error breaks no tie
+            fits = learner.fits(inner, learner.settings)
+            # Rounded, so that rounding error breaks no tie.
+            scores[:, part] = [inner.in_own_unit(fit.scores[part].round(9)) for fit in fits]
+        return scores
 
     def _linear_importance(self, task: Task, scores: Floats) -> Floats:
         """Standardised slopes of the linear model that best gives these scores. For a linear
-        classifier they are its own."""
+        model they are its own."""
         x, points = self.task.x[task.train], task.x[task.train]
-        scores = scores - scores.mean(1, keepdims=True)
+        scores = scores - scores.mean(1, keepdims=True) * bool(task.outcome.classes)
         scores -= scores.mean(0)
         if len(x) <= x.shape[1]:
             slopes = x.T @ np.linalg.solve(points @ points.T + 1e-6 * np.eye(len(x)), scores)

@@ -31,16 +31,17 @@ class ModelVerdict:
 
 
 def q2_verdict(
-    noun: str, q2: float, spread: float, p: float, auc: float = np.nan
+    noun: str, q2: float, spread: float, p: float, auc: float = np.nan, fit: str = ""
 ) -> tuple[str, Level]:
+    """`fit` says how well the model fits the samples that it learnt from."""
     figure = f"Q² {q2:z.2f}" + ("" if np.isnan(spread) else f" ± {spread:.{2 + (spread < 0.005)}f}")
     if q2 < _SPOILED_Q2 and p <= _ALPHA and auc >= _CLEAR_AUC:
-        evidence = f"AUC {auc:.2f}, {figure}, p = {p:.2g}"
+        evidence = f"AUC {auc:.2f}, {figure}, p = {p:.2g}{fit}"
         return (
             f"The groups separate, but some predictions are poor: look for outliers ({evidence}).",
             "warn",
         )
-    return _verdict(noun, figure, q2 > 0, q2 >= _USEFUL_Q2, p)
+    return _verdict(noun, figure, q2 > 0, q2 >= _USEFUL_Q2, p, fit)
 
 
 def auc_verdict(figures: dict[str, float], p: float) -> tuple[str, Level]:
@@ -55,8 +56,10 @@ def auc_verdict(figures: dict[str, float], p: float) -> tuple[str, Level]:
     return f"Predicts samples that it has not seen ({figure}).", "good"
 
 
-def _verdict(noun: str, figure: str, predicts: bool, useful: bool, p: float) -> tuple[str, Level]:
-    evidence = f"({figure})" if np.isnan(p) else f"({figure}, p = {p:.2g})"
+def _verdict(
+    noun: str, figure: str, predicts: bool, useful: bool, p: float, fit: str = ""
+) -> tuple[str, Level]:
+    evidence = f"({figure}{fit})" if np.isnan(p) else f"({figure}, p = {p:.2g}{fit})"
     if not predicts and p <= _ALPHA:
         return f"The {noun} beats shuffled labels, but is too weak to predict {evidence}.", "warn"
     if not predicts:

@@ -58,8 +58,9 @@ class Outcome:
 
     @cached_property
     def strata(self) -> Ints:
-        """Each subject's class; those seen in several form one more."""
-        return np.where(self.varies, self.classes, self.codes[self._first_rows])
+        """Each subject's class; those seen in several form one more. A quantity has one for all."""
+        own = self.codes[self._first_rows] if self.classes else 0
+        return np.where(self.varies, self.classes, own)
 
     def take(self, rows: Mask) -> Outcome:
         subjects = np.unique(self.subjects[rows], return_inverse=True)[1]

@@ -57,14 +57,15 @@ class Predictors:
         sums, _ = self._grown(y[:, None], draws, at, chance, LARGEST_LEAF)
         return sums[:, 0, 0] / len(draws)
 
-    def classify(
-        self, members: Floats, weights: Floats, at: Floats, chance: Floats
+    def vote(
+        self, members: Floats, weights: Floats, at: Floats, chance: Floats, leaf: int = 0
     ) -> tuple[Floats, Floats]:
         """For a single forest, each tree's votes (trees, queries, classes) and each predictor's
-        decrease in Gini impurity, which is the variance of the indicators `members`."""
+        decrease in Gini impurity, which is the variance of the indicators `members`. A single
+        column is a quantity."""
         is_pair = members.shape[1] == 2  # then one indicator says it all
         votes, gains = self._grown(
-            members.T[None, is_pair:], weights, at, chance, sets=len(weights)
+            members.T[None, is_pair:], weights, at, chance, leaf, sets=len(weights)
         )
         votes = np.hstack([1 - votes[0], votes[0]]) if is_pair else votes[0]
         return votes.mT, gains[0]

@@ -17,17 +17,13 @@ _FLOPS_BETWEEN_CHECKS = 4e9
 
 
 @dataclass(frozen=True, eq=False)
-class PcaModel:
-    """Fitted on some rows, with all projected in. A row without any value has NaN throughout."""
+class Projection:
+    """Rows on uncorrelated components that were fitted to some of them, and what is left over."""
 
     scores: Floats  # (rows, components)
-    loadings: Floats  # (features, components)
     variance: Floats  # of each component's scores among the fitted rows
-    explained: Floats  # as a share of the total
     rows: Mask  # those that were fitted
-    centre: Floats  # (features,)
     residual_sd: Floats  # (rows,), over the row's observed cells; 0 if nothing is left over
-    feature_explained: Floats  # (features,), the share of each one's variance
 
     @property
     def fitted(self) -> int:
@@ -38,10 +34,6 @@ class PcaModel:
         """Hotelling's T² over all components: how far out a row lies within the model."""
         t2: Floats = (self.scores**2 / self.variance).sum(1)
         return t2
-
-    @property
-    def names(self) -> list[str]:
-        return [f"PC{number + 1}" for number in range(len(self.variance))]
 
     def t2_limit(self, components: int | None = None) -> float:
         """The 95% limit for rows that took part in the fit (Tracy, Young and Mason 1992).
@@ -63,6 +55,30 @@ class PcaModel:
 
     def distance_limit(self, confidence: float = 0.95) -> float:
         return residual_limit(self.distance[self.rows], confidence)
+
+    @property
+    def distances(self) -> dict[str, Floats | float]:
+        """The columns of a table by row."""
+        return {
+            "t2": self.t2,
+            "t2_limit": self.t2_limit(),
+            "distance": self.distance,
+            "distance_limit": self.distance_limit(),
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class PcaModel(Projection):
+    """Fitted on some rows, with all projected in. A row without any value has NaN throughout."""
+
+    loadings: Floats  # (features, components)
+    explained: Floats  # as a share of the total
+    centre: Floats  # (features,)
+    feature_explained: Floats  # (features,), the share of each one's variance
+
+    @property
+    def names(self) -> list[str]:
+        return [f"PC{number + 1}" for number in range(len(self.variance))]
 
     def residuals(self, values: Floats, row: int) -> Floats:
         """What the model leaves unexplained of one row of the values that it was given."""

@@ -7,8 +7,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 import metabodesk as md
-from metabodesk.core.analyses.models.classify import BiomarkerPanel, Classify
+from metabodesk.core.analyses.models.classify import Classify
 from metabodesk.core.analyses.models.learners import Lasso, SupportVectors, Task
+from metabodesk.core.analyses.models.panel import BiomarkerPanel
 from metabodesk.core.analyses.models.pls import PlsDa
 from metabodesk.core.numerics.inference.resampling import Outcome
 from metabodesk.core.recipe.context import Context

@@ -8,7 +8,8 @@ import pytest
 
 import metabodesk as md
 from metabodesk.core.analyses.models.biomarkers import Roc
-from metabodesk.core.analyses.models.classify import BiomarkerPanel, Classify
+from metabodesk.core.analyses.models.classify import Classify
+from metabodesk.core.analyses.models.panel import BiomarkerPanel
 from metabodesk.core.analyses.models.permanova import Permanova
 from metabodesk.core.analyses.models.pls import OplsDa, PlsDa, PlsRegression, SparsePlsDa
 from metabodesk.core.engine.pipeline import Pipeline

@@ -6,7 +6,7 @@ import pytest
 from sklearn.cross_decomposition import PLSRegression
 
 import metabodesk as md
-from metabodesk.core.analyses.models.pls import OplsDa, PlsDa, PlsRegression, SparsePlsDa
+from metabodesk.core.analyses.models.pls import Opls, OplsDa, PlsDa, PlsRegression, SparsePlsDa
 from metabodesk.core.analyses.models.pls_fit import FeatureSpace, KernelSpace, components
 from metabodesk.core.steps.transform.scaling import Scaling
 from tests.core.tolerances import written_to
@@ -30,6 +30,7 @@ def sacurine():
         PlsDa(name="tuned", column="gender", permutations=19),
         OplsDa(column="gender", components=3, **QUICK),
         PlsRegression(column="age", components=2, **QUICK),
+        Opls(column="age", components=2, **QUICK),
         SparsePlsDa(column="gender", components=2, keep=10, **QUICK),
     ).tables
 
@@ -65,7 +66,12 @@ def test_agrees_with_ropls_and_mixomics(table, column, file, theirs):
 
 @pytest.mark.parametrize(
     ("kind", "r2x", "r2y"),
-    [("plsda", 0.275, 0.730), ("oplsda", 0.275, 0.730), ("plsr", 0.212, 0.476)],
+    [
+        ("plsda", 0.275, 0.730),
+        ("oplsda", 0.275, 0.730),
+        ("plsr", 0.212, 0.476),
+        ("opls", 0.212, 0.476),
+    ],
 )
 def test_explains_as_much_as_ropls(kind, r2x, r2y):
     found = sacurine()[f"{kind}_summary"].iloc[0]
