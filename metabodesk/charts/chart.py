@@ -7,7 +7,7 @@ A layer with a `name` appears in the legend. One with `ids` is linked to the sel
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from itertools import groupby
 from typing import Literal
@@ -174,6 +174,9 @@ class Facet:
     layers: tuple[Layer, ...]
     title: str = ""
     weight: float = 1.0  # its row's share of the height, and its column's of the width
+    # Of a picture in three dimensions: its azimuth and elevation in radians, and it at any others.
+    angles: tuple[float, float] | None = None
+    seen_from: Callable[[float, float], Facet] | None = None
 
     def back_to_front(self) -> list[Layer]:
         """The layers as they are drawn: a large group first, so that it buries no small one."""
@@ -219,6 +222,10 @@ class Chart:
     ) -> Chart:
         """A chart of one facet."""
         return cls((Facet(x, y, tuple(layers)),), caption, choices=choices)
+
+    def seen_from(self, azimuth: float, elevation: float) -> Chart:
+        facets = (f.seen_from(azimuth, elevation) if f.seen_from else f for f in self.facets)
+        return replace(self, facets=tuple(facets))
 
     def legend(self) -> list[Mark]:
         """The first layer of each name."""

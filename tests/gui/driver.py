@@ -49,13 +49,13 @@ def click(panel, point, modifiers=Qt.NoModifier):
     QTest.mouseClick(panel.plot.canvas.viewport(), Qt.LeftButton, modifiers, point)
 
 
-def drag(panel, points, modifiers=Qt.NoModifier):
+def drag(panel, points, modifiers=Qt.NoModifier, button=Qt.LeftButton):
     surface = panel.plot.canvas.viewport()
     QTest.mouseMove(surface, points[0])
-    QTest.mousePress(surface, Qt.LeftButton, modifiers, points[0])
+    QTest.mousePress(surface, button, modifiers, points[0])
     for point in points[1:]:
         QTest.mouseMove(surface, point)
-    QTest.mouseRelease(surface, Qt.LeftButton, modifiers, points[-1])
+    QTest.mouseRelease(surface, button, modifiers, points[-1])
 
 
 def open_dialog(window):

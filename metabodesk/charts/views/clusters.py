@@ -10,7 +10,6 @@ import pandas as pd
 
 from metabodesk.charts.chart import (
     Axis,
-    Bars,
     Chart,
     Choice,
     Facet,
@@ -26,10 +25,11 @@ from metabodesk.charts.chart import (
 from metabodesk.charts.marks import jitter
 from metabodesk.charts.models import feature_labels
 from metabodesk.charts.notes import Note, Notes
-from metabodesk.charts.palette import CATEGORIES, DIVERGING, SEQUENTIAL
+from metabodesk.charts.palette import CATEGORIES, DIVERGING
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.trees import dendrogram
 from metabodesk.charts.view import Workspace, view
+from metabodesk.charts.views.heat_maps import TREE, annotation_bars, colour_reach, sample_axis
 from metabodesk.core.analyses.clusters.base import Clusters, Partition
 from metabodesk.core.analyses.clusters.hierarchical import (
     CorrelationMap,
@@ -43,82 +43,19 @@ from metabodesk.core.analyses.clusters.partitions import (
     OrganisedMap,
     SelfOrganisingMap,
 )
+from metabodesk.core.analyses.clusters.tsne import Embedding, Tsne
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.wording import count
 
 CLUSTERINGS = (Hierarchical, KMeans, SelfOrganisingMap)
-_TREE, _STRIP = 0.16, 0.045  # as shares of the heat map's side
-_MOST_LISTED, _MOST_NAMED = 30, 20
+_MOST_LISTED = 30
 _NODE_COLOURS = ("#f1f5fa", "#aebccb")
 _hierarchical_view = partial(view, source=(Hierarchical,))
 
 
 def _partition(scene: Scene, clusters: Clusters) -> tuple[Partition, tuple[Choice, ...]]:
     return scene.choose("Clusters", {f"Of {each.of}": each for each in clusters.partitions})
-
-
-def _sample_axis(names: pd.Index[str], label: str = "") -> Axis:
-    return Axis(label, tuple(enumerate(names)) if len(names) <= _MOST_NAMED else ())
-
-
-def _reach(values: Floats) -> float:
-    """The end of a colour scale: round, and unmoved by the few most extreme values."""
-    return float(f"{np.quantile(np.abs(values), 0.98):.2g}")
-
-
-def _ramp(size: int) -> list[str]:
-    stops = np.array([list(bytes.fromhex(colour[1:])) for colour in SEQUENTIAL])
-    places = np.linspace(0, len(stops) - 1, size)
-    channels = [np.interp(places, np.arange(len(stops)), channel) for channel in stops.T]
-    return ["#" + bytes(rgb).hex() for rgb in np.transpose(channels).astype(np.uint8)]
-
-
-def _strip(scene: Scene, column: str, rows: Ints, top: float, height: float) -> list[Layer]:
-    """An annotation bar. Only the column that colours all panels gets its usual colours, which
-    would otherwise mean two things at once."""
-    study, x = scene.study, np.arange(float(len(rows)))
-    categories, ids = scene.categories(study, column), study.samples.index.to_numpy(object)[rows]
-    categories, most_named = [c for c in categories if c.members[rows].any()], len(CATEGORIES)
-    if column != scene.look.colour_by:
-        colours = _ramp(len(categories)) if len(categories) > 2 else ["ink", "faint"]
-        categories = [replace(c, colour=new) for c, new in zip(categories, colours, strict=False)]
-        most_named = len(SEQUENTIAL)
-    layers: list[Layer] = []
-    for c in categories:
-        at, name = c.members[rows], c.name if len(categories) <= most_named else ""
-        left, y = x[at] - 0.5, np.full(at.sum(), top)
-        layers.append(Bars(left, left + 1, y, y + height, ids[at], "sample", c.colour, 1, name))
-    return layers
-
-
-@_hierarchical_view("Clustered heat map", places={Workspace.CLUSTERS: 0}, rank=10, in_report=True)
-def heat_map(scene: Scene, found: HeatMap) -> Chart:
-    profiles, across, down = found.profiles, found.samples.order, found.features.order
-    values = np.where(profiles.gaps, np.nan, profiles.values)[np.ix_(across, down)].T
-    samples, features = profiles.samples[across], profiles.features[down]
-    sheet, colour_by = scene.study.samples.iloc[profiles.rows], scene.look.colour_by
-    others = {f"Also by {n}": str(n) for n in sheet if n != colour_by and sheet[n].nunique() > 1}
-    second, choices = scene.choose("Second bar", {"No second bar": None, **others}, "Also by batch")
-    columns = [name for name in (colour_by, second) if name and name in sheet]
-    reach = _reach(profiles.values.ravel()[:: values.size // 50_000 + 1])
-    ids = features.to_numpy(object), samples.to_numpy(object)
-    layers: list[Layer] = [
-        Image(values, -reach, reach, DIVERGING, ids[0], "feature", ids[1], name=profiles.unit)
-    ]
-    strip, top = _STRIP * len(features), -0.5
-    left = -0.5 - 0.005 * len(samples)
-    for column in columns:
-        top -= strip
-        layers += _strip(scene, column, profiles.rows[across], top, 0.85 * strip)
-    height = 1.3 * _TREE * len(features)
-    layers += dendrogram(found.samples, "sample", "top", top - 0.1 * strip, height)
-    layers += dendrogram(found.features, "feature", "left", left, _TREE / 1.5 * len(samples))
-    label = f"{count(len(samples), 'sample')} × {count(len(features), 'feature')}; {found.method}"
-    x = _sample_axis(samples, label)
-    y = Axis(ticks=tuple(enumerate(feature_labels(scene, features))), inverted=True)
-    caption = f"Upper bar: {columns[1]}" if len(columns) > 1 else ""
-    return Chart.single(x, y, layers, caption, choices)
 
 
 @_hierarchical_view("Sample tree", places={Workspace.CLUSTERS: 1}, rank=10)
@@ -131,7 +68,7 @@ def sample_tree(scene: Scene, found: HeatMap) -> Chart:
         cut = tree.merges[-partition.size :, 2][:2].mean()
         layers.append(Guide("y", cut, count(partition.size, "cluster")))
     layers += scene.sample_points(study, x, np.full(len(x), -0.04 * tallest), size=6)
-    across = _sample_axis(tree.ids[tree.order])
+    across = sample_axis(tree.ids[tree.order])
     return Chart.single(across, Axis("Distance"), layers, "Click a branch to select it")
 
 
@@ -175,13 +112,21 @@ def organised_map(scene: Scene, found: OrganisedMap) -> Chart:
     return Chart.single(Axis(ticks=()), Axis(ticks=(), inverted=True), layers)
 
 
+@view("t-SNE map", source=(Tsne,), places={Workspace.CLUSTERS: 1}, rank=22, in_report=True)
+def tsne_map(scene: Scene, found: Embedding) -> Chart:
+    x, y = found.table.reindex(scene.study.samples.index).to_numpy().T
+    caption = scene.warnings.get("labels_read") or "Only who lies beside whom has a meaning"
+    layers = scene.sample_points(scene.study, x, y)
+    return Chart.single(Axis("t-SNE 1", ()), Axis("t-SNE 2", ()), layers, caption)
+
+
 @view("Feature correlations", source=(FeatureMap,), places={Workspace.CLUSTERS: 2}, rank=10)
 def feature_correlations(scene: Scene, found: CorrelationMap) -> Chart:
     features = found.tree.ids[found.tree.order]
     ids, size = features.to_numpy(object), len(features)
     name = f"{found.method} r"
     image = Image(found.values, -1, 1, DIVERGING, ids, "feature", ids, "feature", name=name)
-    tree = dendrogram(found.tree, "feature", "left", -0.5 - 0.005 * size, _TREE * size)
+    tree = dendrogram(found.tree, "feature", "left", -0.5 - 0.005 * size, TREE * size)
     names = Axis(ticks=tuple(enumerate(feature_labels(scene, features))), inverted=True)
     facet = Facet(Axis("The same features, in the same order", ()), names, (image, *tree))
     return Chart((facet,), f"The {size:,} most variable")
@@ -251,9 +196,9 @@ def cluster_profiles(scene: Scene, clusters: Clusters) -> Chart:
         keys = [c.members[profiles.rows] for c in scene.categories(scene.study, by)]
         order = np.lexsort([np.arange(len(names)), *keys])
         across = Axis(f"Samples, by {by} and run order", ())
-        top, height = -0.5 - 0.1 * len(labels), 0.08 * len(labels)
-        layers += _strip(scene, by, profiles.rows[order], top, height)
-    reach, ids = _reach(means), names.to_numpy(object)[order]
+        rows_shown = list(profiles.rows[order, None])
+        layers += annotation_bars(scene, [by], rows_shown, 0.1 * len(labels))[0]
+    reach, ids = colour_reach(means), names.to_numpy(object)[order]
     image = Image(means[:, order], -reach, reach, DIVERGING, groups, partition.noun, ids, other)
     layers.append(replace(image, name=f"Mean {profiles.unit}"))
     rows = [f"C{label + 1} ({size})" for label, size in zip(labels, members.sum(1), strict=True)]

@@ -16,16 +16,21 @@ from metabodesk.gui.state.preferences import settings
 from metabodesk.gui.state.selection import Selection
 
 _EDGE_MARK = 0.03  # of a heat map's size
+_RADIANS_A_PIXEL = 0.01
 
 
 class FacetBox(pg.ViewBox):  # type: ignore[misc]
-    """Left drag selects, right or middle drag pans, the wheel zooms and a double click resets."""
+    """Left drag selects, right or middle drag pans, the wheel zooms and a double click resets.
+
+    In a facet that can be turned, right drag does that.
+    """
 
     picked = Signal(object, object, object)  # Hits, keyboard modifiers, minutes along a trace
     guide_dragged = Signal(str, float)
     offer_taken = Signal(object)  # a function that gives the Offer
     menu_wanted = Signal()
     reset_wanted = Signal()
+    turn_wanted = Signal(float, float)
 
     def __init__(self) -> None:
         super().__init__(enableMenu=False)
@@ -33,6 +38,7 @@ class FacetBox(pg.ViewBox):  # type: ignore[misc]
         self.linked: list[Linked] = []
         self._layers: tuple[Layer, ...] = ()
         self._guides: list[Any] = []
+        self._turns = False
         self._path: list[tuple[float, float]] = []
         self._base, self.highlights, self._lasso = LayersItem(-1), LayersItem(10), LayersItem(20)
         self._labels = LabelsItem(5)
@@ -41,7 +47,7 @@ class FacetBox(pg.ViewBox):  # type: ignore[misc]
 
     def present(self, facet: Facet) -> None:
         self._base.present(facet.back_to_front())
-        self._layers = facet.layers
+        self._layers, self._turns = facet.layers, facet.angles is not None
         self._labels.present(facet.layers)
         for item in self._guides:
             self.removeItem(item)
@@ -107,6 +113,10 @@ class FacetBox(pg.ViewBox):  # type: ignore[misc]
 
     def mouseDragEvent(self, event: Any, axis: int | None = None) -> None:
         event.accept()
+        if self._turns and event.button() == Qt.MouseButton.RightButton:
+            moved = (event.scenePos() - event.lastScenePos()) * _RADIANS_A_PIXEL
+            self.turn_wanted.emit(moved.x(), moved.y())
+            return
         start, last, now = (
             self.mapSceneToView(at)
             for at in (event.buttonDownScenePos(), event.lastScenePos(), event.scenePos())

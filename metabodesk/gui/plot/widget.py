@@ -65,6 +65,14 @@ class ChartWidget(QWidget):
         return [cell.box for cell in self._cells]
 
     def present(self, chart: Chart, *, keep_zoom: bool = False) -> None:
+        before = self.chart.facets[0].angles if self.chart and keep_zoom else None
+        self._show(chart.seen_from(*before) if before else chart, keep_zoom)
+
+    def _turn(self, sideways: float, upwards: float) -> None:
+        if self.chart and (angles := self.chart.facets[0].angles):
+            self._show(self.chart.seen_from(angles[0] + sideways, angles[1] + upwards), True)
+
+    def _show(self, chart: Chart, keep_zoom: bool) -> None:
         self.chart = chart
         self.canvas.setBackground(colour("paper"))
         self._legend.present(chart)
@@ -130,6 +138,7 @@ class ChartWidget(QWidget):
         box.guide_dragged.connect(self.guide_dragged, Qt.ConnectionType.QueuedConnection)
         box.offer_taken.connect(self.offer_taken, Qt.ConnectionType.QueuedConnection)
         box.menu_wanted.connect(self.menu_wanted)
+        box.turn_wanted.connect(self._turn)
         box.reset_wanted.connect(self._fit)
         box.sigRangeChangedManually.connect(lambda: self._follow(box))
         return box

@@ -26,7 +26,7 @@ from metabodesk.core.numerics.inference.ranks import ranks
 from metabodesk.core.numerics.multivariate.distances import Distance, correlations, pairwise
 from metabodesk.core.recipe.analysis import Analysis, AnalysisContext, AnalysisResult
 from metabodesk.core.recipe.context import Context
-from metabodesk.core.recipe.parameters import param
+from metabodesk.core.recipe.parameters import Picks, param
 from metabodesk.core.study.requirements import STUDY_SAMPLES
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count
@@ -70,6 +70,12 @@ class HeatMap:
     features: Tree
     partition: Partition  # of the samples
     method: str
+    bars: tuple[str, ...]
+
+
+def bars_param() -> tuple[str, ...]:
+    help = "The sample columns that get a coloured bar above the heat map."
+    return param((), "Annotation bars", help, picks=Picks.SAMPLE_COLUMN)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +92,7 @@ class Hierarchical(Clustering):
     linkage: Linkage = param("ward", "Linkage", "The distance between two clusters.")
     clusters: int | None = clusters_param("Sample clusters")
     feature_clusters: int | None = clusters_param("Feature clusters")
+    bars: tuple[str, ...] = bars_param()
 
     def memory_needed(self, study: Study) -> float:
         rows, columns = study.values.shape
@@ -93,6 +100,8 @@ class Hierarchical(Clustering):
         return super().memory_needed(study) + 16.0 * items**2
 
     def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
+        for name in self.bars:
+            study.column(name)
         profiles = self.profiles(study)
         samples, of_samples = self._tree(profiles, "samples", self.clusters, context.part(0, 2))
         features, of_features = self._tree(
@@ -107,7 +116,7 @@ class Hierarchical(Clustering):
             },
             warnings=self.warnings(profiles, context),
             diagnostics=(
-                HeatMap(profiles, samples, features, of_samples, self.method),
+                HeatMap(profiles, samples, features, of_samples, self.method, self.bars),
                 self.found(profiles, of_samples, of_features),
             ),
         )
