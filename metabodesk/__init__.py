@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from metabodesk.io.importing.questions import Question as Question
     from metabodesk.io.importing.reader import read as read
     from metabodesk.io.own_compounds import with_compounds as with_compounds
+    from metabodesk.io.project.predicting import predict as predict
     from metabodesk.io.project.project_file import Project as Project
     from metabodesk.io.project.project_file import load_project as load_project
     from metabodesk.io.project.project_file import save_project as save_project
@@ -55,6 +56,7 @@ _HOMES = {
     "combine": "io.combining",
     "load_project": "io.project.project_file",
     "param": "core.recipe.parameters",
+    "predict": "io.project.predicting",
     "read": "io.importing.reader",
     "read_raw": "io.raw.reader",
     "run": "core.engine.pipeline",

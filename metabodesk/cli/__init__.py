@@ -9,6 +9,7 @@ from metabodesk.core.errors import OUT_OF_MEMORY, MetaboDeskError
 
 COMMANDS = {
     "run": "take a study through a recipe and write the results",
+    "predict": "apply a project's recipe and models to a table measured later",
     "extract": "integrate a list of compounds in raw files",
     "watch": "judge each injection of a run as it arrives",
     "history": "keep an instrument's QCs and standards over many studies",

@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import cached_property, partial
 from unittest.mock import Mock, patch
 
+import pandas as pd
 import pytest
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
@@ -18,6 +19,7 @@ from metabodesk.core.progress import UNWATCHED
 from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
 from metabodesk.core.recipe.edits import marking_as_standards
 from metabodesk.core.study.design_check import Finding
+from metabodesk.gui.commands.predicting import review_predictions
 from metabodesk.gui.grid.grid import GridTab
 from metabodesk.gui.monitoring.watcher import Watcher, watcher
 from metabodesk.gui.shell.recovery import Home, Recovery, abandoned
@@ -25,6 +27,7 @@ from metabodesk.gui.shell.session import session
 from metabodesk.gui.state.preferences import settings
 from metabodesk.io.importing.choices import Choices
 from metabodesk.io.importing.saved_choices import save_template
+from metabodesk.io.project.predicting import Predicted
 from tests.gui.dialog_check import Explorer, dialogs_named_by_their_line
 from tests.gui.driver import settle
 from tests.gui.form_check import check_form
@@ -131,6 +134,9 @@ class Bench:
             self.window.selection.changed.disconnect(panel._follow)
         tried = try_recipes(self.study, self.recipe, Trial(repeats=2))
         stand_ins = {
+            "metabodesk.gui.commands.predicting.predict": lambda *_, progress, **asked: Predicted(
+                {"model": pd.DataFrame([asked | {"unlike_training": False}])}, (), {}
+            ),
             "metabodesk.gui.dialogs.planning.questions.try_recipes": lambda *asked, progress: (
                 replace(tried, findings=[Finding("asked", "info", repr(asked[-1]))])
             ),
@@ -204,6 +210,7 @@ class Bench:
         ways["extract"] = partial(self._after_an_extraction, ways["extract"])
         ways["raw_index"] = partial(self._after_an_extraction, ways["raw_index"])
         ways["assign_standard"] = partial(self._with_a_standard, ways["assign_standard"])
+        ways["predict"] = self._with_a_later_table
         ways["with a template"] = self._with_a_template
         ways["watch_folder"] = partial(self._after_an_extraction, ways["watch_folder"])
         ways["history"] = partial(self._with_a_history, ways["history"])
@@ -239,6 +246,9 @@ class Bench:
         self.window.selection.select(features=["f03"])
         settle(self.window)
         then()
+
+    def _with_a_later_table(self):
+        review_predictions(self.window, self.study)
 
     def _with_a_template(self):
         save_template("Old GC", Choices(samples_in="rows"))
