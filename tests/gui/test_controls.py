@@ -191,6 +191,7 @@ class Bench:
             "clipboard": (clipboard.text(), clipboard.image().size()),
             "watched": (watch := watcher(self.window).watch)
             and {name: value for name, value in vars(watch.feed).items() if name[0] != "_"},
+            "workspace": self.window.workbench.workspace,
             "unsaved": len(list(abandoned())),
         }
 

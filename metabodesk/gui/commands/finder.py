@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QApplication, QLineEdit, QTreeWidget, QTreeWidgetItem
+from PySide6.QtWidgets import QApplication, QLineEdit, QListWidget
 
 from metabodesk.charts.view import View, views
 from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
@@ -88,7 +88,7 @@ def matches(entries: list[Findable], text: str) -> list[Findable]:
 
 
 class _ArrowsToList(QObject):
-    def __init__(self, listed: QTreeWidget) -> None:
+    def __init__(self, listed: QListWidget) -> None:
         super().__init__(listed)
         self._listed = listed
 
@@ -99,24 +99,20 @@ class _ArrowsToList(QObject):
 
 def find(window: Window) -> None:
     entries, found = list(findables(window)), list[Findable]()
-    text, listed = QLineEdit(placeholderText="Such as: gallery, ComBat, workbook"), QTreeWidget()
-    listed.setColumnCount(2)
-    listed.setHeaderHidden(True)
-    listed.setRootIsDecorated(False)
+    text, listed = QLineEdit(placeholderText="Search"), QListWidget()
     listed.setMinimumSize(560, 320)
-    listed.setColumnWidth(0, 340)
     text.installEventFilter(_ArrowsToList(listed))
 
     def go() -> None:
-        found[listed.currentIndex().row()].act()
+        found[listed.currentRow()].act()
 
     opened = Dialog(window, "Find a plot, step or command", "Go", go, text, listed)
 
     def search() -> None:
         found[:] = matches(entries, text.text())
         listed.clear()
-        listed.addTopLevelItems([QTreeWidgetItem([entry.title, entry.where]) for entry in found])
-        listed.setCurrentIndex(listed.model().index(0, 0))
+        listed.addItems([f"{entry.title}  ·  {entry.where}" for entry in found])
+        listed.setCurrentRow(0)
         opened.accept_button.setEnabled(bool(found))
 
     text.textChanged.connect(search)

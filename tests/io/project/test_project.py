@@ -128,7 +128,7 @@ def test_a_large_project_whose_values_are_all_alike_still_opens(path):
 
 def test_a_newer_format_asks_for_a_newer_version(path):
     with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("project.json", '{"format": 2, "program": "MetaboDesk 9.0"}')
+        archive.writestr("project.json", '{"format": 99, "program": "MetaboDesk 9.0"}')
     with pytest.raises(md.MetaboDeskError, match=r"MetaboDesk 9\.0.*newer version"):
         load_project(path)
 
