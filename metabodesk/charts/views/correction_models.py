@@ -1,9 +1,9 @@
-"""The inner workings of ComBat, SVA and EigenMS."""
+"""The inner workings of ComBat, and of the corrections for hidden trends."""
 
 import numpy as np
 
-from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Layer, Line
-from metabodesk.charts.marks import diagonal
+from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Layer, Line, Numbering, Points
+from metabodesk.charts.marks import diagonal, histogram, named_axis
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.preprocessing.shared import step_input
@@ -12,6 +12,7 @@ from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.inference.association import adjusted_r2
 from metabodesk.core.steps.correct.combat import CombatFit
 from metabodesk.core.steps.correct.hidden_trends import Trends
+from metabodesk.core.steps.correct.rrmix import EffectProbabilities
 from metabodesk.core.wording import count
 
 _WORTH_NAMING = 0.1  # a share of a trend's variance
@@ -61,11 +62,27 @@ def trend_count(scene: Scene, trends: Trends) -> Chart:
         for at, colour, name in ((x <= found, "accent", "Removed"), (x > found, "faint", "Kept"))
         if at.any()
     ]
-    if len(trends.by_chance):
-        limit = 100 * trends.by_chance[:shown]
+    if trends.number.by_chance is not None:
+        limit = 100 * trends.number.by_chance[:shown]
         layers.append(Line(x, limit, "bad", dashed=True, name="Limit by chance"))
     ticks = tuple((float(place), f"{place:.0f}") for place in x)
     facet = Facet(Axis("Component", ticks), Axis("Variance within groups (%)"), tuple(layers))
     removed = np.nansum(share[:found])
     caption = f"{count(found, 'component')}: {removed:.0f}% of the variance within groups"
-    return Chart((facet,), caption)
+    if (inflation := trends.number.inflation) is None:
+        return Chart((facet,), caption)
+    x, y = np.arange(float(len(inflation))), np.log10(inflation)
+    layers = [Line(x, y), Points(x, y), Guide("x", found, "Chosen")]
+    up = Axis("Variance inflation", numbering=Numbering.LOG10)
+    criterion = Facet(named_axis(range(len(x)), "Factors removed"), up, tuple(layers))
+    return Chart((facet, criterion), caption, columns=2)
+
+
+@view("Probability of an effect", places={Workspace.STEP: 2}, rank=5, in_report=True)
+def effect_probabilities(scene: Scene, found: EffectProbabilities) -> Chart:
+    if (known := found.by_feature.dropna()).empty:
+        raise NotApplicable("There are too few subjects for the model to tell.")
+    bars = histogram(known.to_numpy(), np.linspace(0, 1, 21), known.index.to_numpy(object))
+    caption = f"Over 0.9 for {(known > 0.9).sum():,} of {count(len(known), 'feature')}"
+    across = Axis(f"Probability of an effect of {found.of}", limits=(0, 1))
+    return Chart.single(across, Axis("Features"), (bars,), caption)

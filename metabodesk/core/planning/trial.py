@@ -35,7 +35,7 @@ _SCORES = ("auc", "true_positive_rate", "false_discovery_rate", "hits", "unteste
 
 Correction = Literal[
     "auto_correct", "qc_median", "qc_rlsc", "qc_rsc", "qc_svr", "qc_rfsc", "serrf", "combat",
-    "remove_batch", "sva", "eigenms",
+    "remove_batch", "sva", "eigenms", "famt", "rrmix",
 ]  # fmt: skip
 
 

@@ -23,6 +23,8 @@ _USUAL_ORDER: tuple[str | Phase, ...] = (
     Phase.NORMALIZE,
     "sva",
     "eigenms",
+    "famt",
+    "rrmix",
     Phase.FILTER,
     "average_replicates",
     Phase.IMPUTE,
@@ -33,7 +35,7 @@ _USUAL_ORDER: tuple[str | Phase, ...] = (
     Phase.SCALE,
 )
 _WORK_ON_SCALED = (Phase.SCALE, Phase.FILTER, Phase.ANNOTATE)
-_CORRECTIONS_WITHOUT_QCS = ("combat", "remove_batch", "sva", "eigenms")
+_CORRECTIONS_WITHOUT_QCS = ("combat", "remove_batch", "sva", "eigenms", "famt", "rrmix")
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,6 @@ class EigenMs(HiddenTrends):
     citations: ClassVar = ("Karpievitch YV et al. (2009) Bioinformatics 25:2573",)
     noun: ClassVar = "bias trend"
     prefix: ClassVar = "Trend "
-    alpha: ClassVar = 0.05
 
     @property
     def needs_labels_to_apply(self) -> bool:

@@ -1,4 +1,4 @@
-"""What SVA and EigenMS share: count the trends, score each injection on them, and subtract."""
+"""What SVA and its kin share: count the trends, score each injection on them, and subtract."""
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
@@ -9,15 +9,16 @@ import pandas as pd
 
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
-from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.numerics.inference.linear_model import Basis, residuals
 from metabodesk.core.numerics.parallel.blocks import map_blocks
+from metabodesk.core.progress import UNWATCHED
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import Picks, param
 from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.correct.protected import PROTECT_HELP, FromSamples
 from metabodesk.core.steps.correct.removed_terms import RemovedTerms
-from metabodesk.core.steps.correct.surrogates import count_trends, variance_shares
+from metabodesk.core.steps.correct.surrogates import count_trends, projector, variance_shares
 from metabodesk.core.steps.intensities import as_logs
 from metabodesk.core.study.design_check import check_groups
 from metabodesk.core.study.levels import time_column
@@ -31,31 +32,45 @@ _DF_TO_SPARE = 2
 
 
 @dataclass(frozen=True, eq=False)
+class TrendCount:
+    """How many trends there are and, unless the user set that, the grounds for it."""
+
+    found: int
+    by_chance: Floats | None = None  # the share of the variance that each had to exceed
+    inflation: Floats | None = None  # FAMT's criterion, with 0, 1, 2 ... of them
+
+
+@dataclass(frozen=True, eq=False)
 class Trends:
     """Also a diagnostic."""
 
     scores: pd.DataFrame  # (injections, trends), with unit variance in the fitted samples
     effects: Floats  # (trends, features), in log2
     explained: Floats  # each component's share of the residual variance
-    by_chance: Floats  # the share that it had to exceed; empty where the user set the number
+    number: TrendCount
     warnings: dict[str, str]
+
+
+def trends_parameter(rule: str) -> int | None:
+    return param(None, "Trends", f"How many to remove; auto {rule}.", low=0, high=100, unset="auto")
 
 
 @dataclass(frozen=True, kw_only=True)
 class HiddenTrends(FromSamples[Trends]):
     noun: ClassVar[str]
     prefix: ClassVar[str]  # of each trend's name
-    alpha: ClassVar[float]
+    alpha: ClassVar[float] = 0.05
+    chosen_by: ClassVar[str] = "permutation"
 
     protect: tuple[str, ...] = param(("group",), "Protect", PROTECT_HELP, picks=Picks.SAMPLE_COLUMN)
-    trends: int | None = param(
-        None,
-        "Trends",
-        "How many to remove; auto keeps those that stand out from shuffled data.",
-        low=0,
-        high=100,
-        unset="auto",
-    )
+    trends: int | None = trends_parameter("keeps those that stand out from shuffled data")
+
+    def number(
+        self, left: Floats, explained: Floats, known: Floats, most: int, context: Context
+    ) -> TrendCount:
+        """`explained` is each component's share of `left`. The study has room for `most`."""
+        rng = context.rng()
+        return TrendCount(*count_trends(left, explained, known, self.alpha, rng, context.progress))
 
     @abstractmethod
     def scores(
@@ -95,8 +110,7 @@ class HiddenTrends(FromSamples[Trends]):
         design = np.column_stack([np.ones(len(protected.terms)), protected.terms])
         known, logs = Basis(design[rows]), measured_log2(study)
         fitted = logs[rows]
-        defining = nanstats.count(fitted) >= _SEEN_TO_DEFINE * len(rows)
-        defining &= nanstats.maximum(fitted) > nanstats.minimum(fitted)
+        defining = can_define(fitted)
         most = min(len(rows) - known.rank - _DF_TO_SPARE, int(defining.sum()) - 1)
         self._check_room(known.rank, int(defining.sum()), most)
         centred = logs[:, defining] - nanstats.mean(fitted)[defining]
@@ -105,16 +119,13 @@ class HiddenTrends(FromSamples[Trends]):
         standing = context.part(0, 100).progress
         left = np.nan_to_num(residuals(design[rows], centred[rows], standing))
         explained = variance_shares(left, standing)
-        wanted = self.trends
-        by_chance: Floats = np.empty(0)
-        if wanted is None:
-            progress = context.part(0, 3).progress
-            wanted, by_chance = count_trends(
-                left, explained, known.columns, self.alpha, context.rng(), progress
-            )
+        if self.trends is None:
+            number = self.number(left, explained, known.columns, most, context.part(0, 3))
+        else:
+            number = TrendCount(self.trends)
         np.nan_to_num(centred, copy=False)
         scores: Floats = np.empty((len(design), 0))
-        if wanted := min(wanted, most):
+        if wanted := min(number.found, most):
             scores = self.scores(centred, left, rows, known.columns, wanted, context.part(1, 3))
             scores *= np.sqrt(len(rows) - 1)
         # Blanks hold no sample, and so have no place on a trend.
@@ -124,7 +135,7 @@ class HiddenTrends(FromSamples[Trends]):
             warnings["too_sparse"] = f"Too many gaps, so not corrected: {count(sparse, 'feature')}."
         names = [f"{self.prefix}{number + 1}" for number in range(scores.shape[1])]
         table = pd.DataFrame(scores, study.samples.index, names)
-        return Trends(table, effects, explained, by_chance, warnings)
+        return Trends(table, effects, explained, number, warnings)
 
     def _check_room(self, terms: int, features: int, most: int) -> None:
         if terms < 2:
@@ -148,9 +159,11 @@ class HiddenTrends(FromSamples[Trends]):
         result = as_run.corrected(
             study, factor, outcome, fit.warnings, fit, RemovedTerms(fit.scores)
         )
+        if not self.needs_labels_to_apply:
+            result = replace(result, study=_with_columns(result.study, fit.scores))
         if self.trends is not None:
             return result
-        how = "intensities; the number was chosen by permutation."
+        how = f"intensities; the number was chosen by {self.chosen_by}."
         return replace(result, sentence=result.sentence.replace("intensities.", how))
 
     def amount(self) -> str:
@@ -158,6 +171,26 @@ class HiddenTrends(FromSamples[Trends]):
         if self.trends is None:
             return f"the significant {self.noun}s"
         return count(self.trends, self.noun)
+
+
+def can_define(logs: Floats) -> Mask:
+    """The features that have a say in the trends."""
+    varies = nanstats.maximum(logs) > nanstats.minimum(logs)
+    return varies & (nanstats.count(logs) >= _SEEN_TO_DEFINE * len(logs))
+
+
+def orthonormal_in(rows: Ints, scores: Floats) -> Floats:
+    """The same trends, turned so that in these rows they are unrelated and the largest is first."""
+    directions = projector(scores[rows], scores.shape[1], UNWATCHED)
+    return scores @ directions
+
+
+def _with_columns(study: Study, scores: pd.DataFrame) -> Study:
+    columns = scores.copy()
+    columns.loc[study.types == "blank"] = np.nan
+    while columns.columns.isin(study.samples.columns).any():
+        columns = columns.add_suffix("_new")
+    return replace(study, samples=study.samples.join(columns))
 
 
 def _effects(logs: Floats, design: Floats, scores: Floats, context: Context) -> tuple[Floats, int]:

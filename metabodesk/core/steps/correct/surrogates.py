@@ -4,6 +4,7 @@ import numpy as np
 
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.inference.estimates import f_test
 from metabodesk.core.numerics.inference.linear_model import Basis
 from metabodesk.core.numerics.multivariate.principal_components import gram, leading_loadings
 from metabodesk.core.progress import Progress
@@ -61,18 +62,11 @@ def reweighted_projector(centred: Floats, known: Floats, count: int, progress: P
     """
     residuals = centred - known @ (known.T @ centred)
     found = projector(residuals, count, progress.at(0.0))
-    trends, total = residuals @ found, (centred**2).sum(0)
-    ones, count = np.ones((len(centred), 1)), found.shape[1]
-
-    def unexplained(*columns: Floats) -> tuple[Floats, int]:
-        basis = Basis(np.hstack(columns))
-        squares = total - ((basis.columns.T @ centred) ** 2).sum(0)
-        return np.maximum(squares, 1e-14 * total), len(centred) - basis.rank
-
+    trends, count = residuals @ found, found.shape[1]
+    ones = np.ones((len(centred), 1))
     for done in range(_REWEIGHTINGS):
-        with_trends = unexplained(ones, trends)
-        follows_trends = 1 - local_fdr(_f_test((total, len(centred) - 1), with_trends))
-        ignores_known = local_fdr(_f_test(with_trends, unexplained(known, trends)))
+        follows_trends = 1 - local_fdr(_f_test(centred, ones, np.hstack([ones, trends])))
+        ignores_known = local_fdr(known_p(centred, known, trends))
         weight = follows_trends * ignores_known
         if (weight > 1e-6).sum() <= count:
             break
@@ -84,14 +78,22 @@ def reweighted_projector(centred: Floats, known: Floats, count: int, progress: P
     return found
 
 
-def _f_test(reduced: tuple[Floats, int], full: tuple[Floats, int]) -> Floats:
-    """Each model is its residual sums of squares and their degrees of freedom."""
-    from scipy.special import fdtrc
+def known_p(centred: Floats, known: Floats, trends: Floats) -> Floats:
+    """For each feature, that the `known` columns add nothing to the trends."""
+    ones = np.ones((len(centred), 1))
+    return _f_test(centred, np.hstack([ones, trends]), np.hstack([known, trends]))
 
-    terms = reduced[1] - full[1]
-    statistic = nanstats.ratio((reduced[0] - full[0]).clip(0) * full[1], full[0] * terms)
-    p: Floats = np.nan_to_num(fdtrc(terms, full[1], statistic), nan=1)
-    return p
+
+def _f_test(centred: Floats, reduced: Floats, full: Floats) -> Floats:
+    """The p of each feature, between two designs."""
+    total, bases = np.einsum("ij,ij->j", centred, centred), (Basis(reduced), Basis(full))
+    more, less = (
+        np.maximum(total - ((basis.columns.T @ centred) ** 2).sum(0), 1e-14 * total)
+        for basis in bases
+    )
+    terms, df = bases[1].rank - bases[0].rank, len(centred) - bases[1].rank
+    statistic = nanstats.ratio((more - less).clip(0) * df, less * terms)
+    return np.nan_to_num(f_test(statistic, np.array(terms), np.array(df)).p, nan=1)
 
 
 def local_fdr(p: Floats) -> Floats:

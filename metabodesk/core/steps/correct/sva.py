@@ -1,16 +1,12 @@
 """Surrogate variable analysis."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
-
-import numpy as np
 
 from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.recipe.context import Context
-from metabodesk.core.recipe.step import StepResult
-from metabodesk.core.steps.correct.hidden_trends import HiddenTrends, Trends
+from metabodesk.core.steps.correct.hidden_trends import HiddenTrends
 from metabodesk.core.steps.correct.surrogates import reweighted_projector
-from metabodesk.core.study.study import Study
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,14 +31,6 @@ class Sva(HiddenTrends):
     ) -> Floats:
         # The result is a weighting of features, so scoring an injection takes no label.
         return centred @ reweighted_projector(centred[rows], known, trends, context.progress)
-
-    def apply(self, study: Study, fit: Trends, context: Context) -> StepResult:
-        result = super().apply(study, fit, context)
-        columns = fit.scores.copy()
-        columns.loc[study.types == "blank"] = np.nan
-        while columns.columns.isin(study.samples.columns).any():
-            columns = columns.add_suffix("_new")
-        return replace(result, study=replace(result.study, samples=study.samples.join(columns)))
 
     def sentence(self) -> str:
         return (

@@ -43,10 +43,7 @@ class NormalizePqn(AgainstReference, Division):
     def fit(self, study: Study, context: Context) -> Floats:
         spectrum = self.spectrum(study, context.part(0, 2))
 
-        def quotient(block: slice) -> Floats:
-            return nanstats.median(positive(study, block) / spectrum, axis=1)
-
-        factors = by_injection(quotient, study, context.part(1, 2))
+        factors = quotients(study, spectrum, context.part(1, 2))
         refine = self.steady_majority and study.study_rows.any()
         return _refined(study, factors, spaced(spectrum, _MOST_FEATURES)) if refine else factors
 
@@ -61,6 +58,13 @@ class NormalizePqn(AgainstReference, Division):
                 "features were weighted by their inverse variance among the study samples."
             )
         return text
+
+
+def quotients(study: Study, spectrum: Floats, context: Context) -> Floats:
+    """Each injection's median ratio to the spectrum, over the features that both have."""
+    return by_injection(
+        lambda block: nanstats.median(positive(study, block) / spectrum, axis=1), study, context
+    )
 
 
 def _refined(study: Study, factors: Floats, columns: Ints) -> Floats:

@@ -29,7 +29,11 @@ def cases():
         after("combat", "log"),
         {"lopsided": True},
     )
-    for kinds in (["log"], ["sva", "log"], ["eigenms", "log"]):
+    for kinds in (
+        ["log"],
+        ["sva", "log"],
+        *([kind, "log"] for kind in ("eigenms", "famt", "rrmix")),
+    ):
         names = ", ".join(f"`{kind}`" for kind in kinds)
         yield names, "three hidden factors", after(*kinds), {"hidden": 3}
 

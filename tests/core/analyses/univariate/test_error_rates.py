@@ -30,7 +30,7 @@ def test_with_gaps_below_the_detection_limit():
     assert_holds(after("impute_auto", "log"), 0.45, gaps="low")
 
 
-@pytest.mark.parametrize("kind", ["sva", "eigenms"])
+@pytest.mark.parametrize("kind", ["sva", "eigenms", "famt", "rrmix"])
 def test_after_removing_hidden_factors_which_gains_power(kind):
     uncorrected = error_rates(
         replace(after("log"), analyses=(Compare(test="welch"),)), RUNS, hidden=3

@@ -11,7 +11,8 @@ from metabodesk.core.recipe.context import Context
 
 CURVES = ["qc_rlsc", "qc_rsc", "qc_svr", "qc_rfsc"]
 WITH_QCS = ["qc_median", *CURVES, "serrf"]
-WITHOUT_QCS = ["combat", "remove_batch", "sva", "eigenms"]
+HIDDEN = ["sva", "eigenms", "famt", "rrmix"]
+WITHOUT_QCS = ["combat", "remove_batch", *HIDDEN]
 NOISE = 0.1
 
 

@@ -10,7 +10,15 @@ import metabodesk as md
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.steps.correct.drift import Drift
 from metabodesk.report.methods_text import methods_text
-from tests.core.steps.correct.runs import CURVES, WITH_QCS, WITHOUT_QCS, correct, simulated, step
+from tests.core.steps.correct.runs import (
+    CURVES,
+    HIDDEN,
+    WITH_QCS,
+    WITHOUT_QCS,
+    correct,
+    simulated,
+    step,
+)
 from tests.support import run
 
 every_kind = pytest.mark.parametrize("kind", WITH_QCS + WITHOUT_QCS)
@@ -112,7 +120,7 @@ def test_odd_features_survive_and_spoil_no_other(kind):
     assert np.isfinite(corrected).equals(odd.notna())
     np.testing.assert_allclose(corrected["constant"], 10)
     # Methods that borrow from other features feel any feature that is added, a little.
-    borrows = kind in ("serrf", "combat", "sva", "eigenms")
+    borrows = kind in ("serrf", "combat", *HIDDEN)
     change = (corrected[logs.columns] - correct(kind, logs, sheet)[0]).abs()
     assert change.mean(axis=None) < (0.02 if borrows else 1e-9)
     if kind in WITH_QCS:
@@ -130,7 +138,7 @@ def test_a_batch_of_one_injection(kind, name):
     sheet.loc[name, "batch"] = 3
     corrected, result = correct(kind, logs, sheet)
     assert np.isfinite(corrected).all(axis=None)
-    if kind not in ("sva", "eigenms"):
+    if kind not in HIDDEN:
         assert any("batch 3" in warning for warning in result.warnings.values())
 
 

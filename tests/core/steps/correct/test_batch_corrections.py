@@ -6,7 +6,7 @@ import metabodesk as md
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.steps.correct.removed_terms import RemovedTerms
-from tests.core.steps.correct.runs import WITHOUT_QCS, correct, fixture, simulated, step
+from tests.core.steps.correct.runs import HIDDEN, WITHOUT_QCS, correct, fixture, simulated, step
 from tests.core.tolerances import written_to
 from tests.support import shared
 
@@ -86,20 +86,20 @@ def test_eigenms_subtracts_the_leading_singular_vectors_of_the_residuals():
     np.testing.assert_allclose(correct("eigenms", logs, sheet)[0], logs - u[:, :2] * d[:2] @ vt[:2])
 
 
-@pytest.mark.parametrize("kind", ["sva", "eigenms"])
+@pytest.mark.parametrize("kind", HIDDEN)
 def test_noise_has_no_trends(kind):
     runs = [correct(kind, *simulated(batches=1, drift=0, gaps=0.1, seed=s))[1] for s in range(20)]
     assert sum(not run.outcome.startswith("No ") for run in runs) <= 4
 
 
-@pytest.mark.parametrize("kind", ["sva", "eigenms"])
+@pytest.mark.parametrize("kind", HIDDEN)
 def test_trends_are_removed_from_qcs_and_despite_gaps(kind):
     logs, sheet = simulated(features=200, gaps=0.05)
     corrected = correct(kind, logs, sheet)[0]
     assert (corrected.groupby(sheet["type"]).std().median(axis=1) < 0.15).all()
 
 
-@pytest.mark.parametrize("kind", ["sva", "eigenms"])
+@pytest.mark.parametrize("kind", HIDDEN)
 def test_trends_need_something_to_protect_and_room(kind):
     logs, sheet = simulated(size=9)
     with pytest.raises(NotApplicable, match="Nothing is protected"):

@@ -15,6 +15,8 @@ LABEL_READERS = {
     "remove_batch": {"protect": "group"},
     "sva": {},
     "eigenms": {},
+    "famt": {},
+    "rrmix": {},
 }
 
 
@@ -48,7 +50,14 @@ def cross_validated(study, *corrections):
 
 @pytest.mark.parametrize(
     ("kind", "every", "limit"),
-    [("combat", 2, 0), ("remove_batch", 2, 0), ("sva", 2, 0), ("sva", 4, 0.25)],
+    [
+        ("combat", 2, 0),
+        ("remove_batch", 2, 0),
+        ("sva", 2, 0),
+        ("sva", 4, 0.25),
+        ("famt", 2, 0),
+        ("rrmix", 2, 0),
+    ],
 )
 def test_later_models_learn_nothing_from_the_labels(kind, every, limit):
     """With groups 3 : 1 in the batches, the batch alone explains a quarter of their variance."""
