@@ -147,6 +147,7 @@ class Numbering(Enum):
 
     LINEAR = auto()
     LOG10 = auto()  # 2 reads "100"
+    LOG2 = auto()  # -1 reads "0.5"
     LOG2_AS_PERCENT = auto()  # of a ratio: -1 reads "50"
 
 

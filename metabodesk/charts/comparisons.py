@@ -15,11 +15,13 @@ from metabodesk.core.analyses.univariate.compare import Compare
 from metabodesk.core.analyses.univariate.correlate import Correlate
 from metabodesk.core.analyses.univariate.findings import Comparison, Contrast, ContrastUnits
 from metabodesk.core.analyses.univariate.linear_model import LinearModel
+from metabodesk.core.analyses.univariate.survival.survival import Survival
 from metabodesk.core.analyses.univariate.time_course import TimeCourse
+from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.study.study import Study
 
-TESTS = (Compare, LinearModel, Correlate, TimeCourse)
+TESTS = (Compare, LinearModel, Correlate, TimeCourse, Survival)
 comparison_view = partial(view, source=TESTS)
 
 
@@ -28,6 +30,14 @@ def chosen_contrast(
 ) -> tuple[Contrast, tuple[Choice, ...]]:
     """Shared, since panels side by side must not show different pairs of groups."""
     return scene.choose("Contrast", {c.name: c for c in among or comparison.contrasts}, shared=True)
+
+
+def tested_feature(scene: Scene, comparison: Comparison) -> str:
+    """The current one, or else the strongest."""
+    feature = scene.feature or comparison.main.table.index[comparison.main.strongest()[0]]
+    if feature not in comparison.main.table.index:
+        raise NotApplicable("This feature was removed before the test. Select another.")
+    return str(feature)
 
 
 def minus_log10(p: pd.Series[float] | Floats | float) -> Floats:

@@ -48,6 +48,7 @@ class View:
     follows: Followed | None
     in_report: bool
     of_assays: bool = False
+    leads: bool = False
 
     @cached_property
     def takes(self) -> type:
@@ -86,6 +87,7 @@ def view(
     follows: Followed | None = None,
     in_report: bool = False,
     of_assays: bool = False,
+    leads: bool = False,
 ) -> Callable[[Callable[[Scene, Any], Content]], View]:
     """Make a function a view, whose id is the function's name.
 
@@ -93,9 +95,10 @@ def view(
     without one, of the selected step. `places` gives its slot in each workspace, where the lowest
     `rank` is shown first. It is redrawn when the feature or sample that it `follows` changes.
     A view `of_assays` compares them, and is offered only where there are several.
+    One that `leads` replaces the more general ones when its analysis is picked.
     """
     return lambda draw: View(
-        draw.__name__, title, draw, source, places, rank, follows, in_report, of_assays
+        draw.__name__, title, draw, source, places, rank, follows, in_report, of_assays, leads
     )
 
 

@@ -38,7 +38,8 @@ _SUMMARY = (
     *("auc", "balanced_accuracy", "positive_class", "sensitivity", "specificity"),
 )
 _RANKED_BY = {"p": True, "vip": False, "importance": False, "auc": False}  # column: ascending
-_LEADING = ("log2_fc", "difference", "slope", "r", "p", "q", "vip", "importance")
+_LEADING = ("log2_fc", "hazard_ratio", "difference", "slope", "r", "p", "q", "vip", "importance")
+_WITH_INTERVALS = ("log2_fc", "hazard_ratio", "r", "auc")
 
 
 def analysis_title(analysis: Analysis) -> str:
@@ -105,7 +106,7 @@ def _top_features(ranked: pd.DataFrame, study: Study) -> Iterator[Block]:
     leading = [name for name in wanted if name in top]
     table = top[leading].rename(columns=heading)
     bounds = top.filter([f"{leading[0]}_low", f"{leading[0]}_high"])
-    if leading[0] in ("log2_fc", "r", "auc") and bounds.shape[1] == 2 and bounds.count().all():
+    if leading[0] in _WITH_INTERVALS and bounds.shape[1] == 2 and bounds.count().all():
         limits = bounds.map(cell_text).to_numpy()
         table.insert(1, "95% interval", [f"{low} to {high}" * bool(low) for low, high in limits])
     if table.shape[1] == 1:

@@ -68,7 +68,8 @@ def _candidates(axis: Axis, length: float, apart: float) -> tuple[list[float], l
         decimals = -math.floor(math.log10(np.diff(numbers).max(initial=1e-99)) + 1e-6)
         ticks = [(number, _number(number, decimals)) for number in numbers]
     else:
-        base, unit = (10, 1) if axis.numbering is Numbering.LOG10 else (2, 100)
+        base = 10 if axis.numbering is Numbering.LOG10 else 2
+        unit = 100 if axis.numbering is Numbering.LOG2_AS_PERCENT else 1
         first, last = np.clip(np.log10(base) * np.array([low, high]) + np.log10(unit), -300, 300)
         numbers = _round_log_numbers(first, last, most)
         ticks = [(math.log(number / unit, base), _number(number)) for number in numbers]

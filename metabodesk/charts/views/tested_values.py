@@ -6,7 +6,12 @@ from itertools import combinations
 import numpy as np
 
 from metabodesk.charts.chart import Axis, Chart, Labels, Layer, Line, Points
-from metabodesk.charts.comparisons import chosen_contrast, comparison_view, group_colours
+from metabodesk.charts.comparisons import (
+    chosen_contrast,
+    comparison_view,
+    group_colours,
+    tested_feature,
+)
 from metabodesk.charts.feature_marks import box_parts, joined
 from metabodesk.charts.layout.text import elided
 from metabodesk.charts.letters import letters
@@ -15,7 +20,6 @@ from metabodesk.charts.models import feature_labels
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace
 from metabodesk.core.analyses.univariate.findings import Comparison, Contrast, ContrastUnits
-from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.study.study import Origin, Study
@@ -33,9 +37,7 @@ from metabodesk.core.wording import capitalised
 def tested_values(scene: Scene, comparison: Comparison) -> Chart:
     contrast, choices = chosen_contrast(scene, comparison)
     layout, study = contrast.layout, comparison.cohort.study
-    feature = scene.feature or comparison.main.table.index[comparison.main.strongest()[0]]
-    if feature not in study.features.index:
-        raise NotApplicable("This feature was removed before the test. Select another.")
+    feature = tested_feature(scene, comparison)
     study = study.take_features(study.features.index == feature)
     y = layout.units.values(study)[:, 0]
     layers: list[Layer] = []
@@ -110,6 +112,7 @@ def _letters(
 def _verdict(contrast: Contrast, feature: str) -> list[str]:
     row = contrast.table.loc[feature]
     forms = {"log2_fc": "log2 FC {:.2f}", "r": "r = {:.2f}", "p": "p = {:.2g}", "q": "q = {:.2g}"}
+    forms = {"hazard_ratio": "hazard ratio {:.2f}"} | forms
     if "largest" in row:
         del forms["log2_fc"]
     facts = [

@@ -61,6 +61,10 @@ def top_hits_heat_map(scene: Scene, comparison: Comparison) -> Chart:
 
 @comparison_view("Effects with intervals", places={Workspace.STATISTICS: 2}, rank=20)
 def effect_intervals(scene: Scene, comparison: Comparison) -> Chart:
+    return forest_plot(scene, comparison)
+
+
+def forest_plot(scene: Scene, comparison: Comparison) -> Chart:
     with_intervals = [c for c in comparison.contrasts if f"{c.effect}_low" in c.table]
     if not with_intervals:
         raise NotApplicable("Intervals need a fold change between two groups, or a slope.")

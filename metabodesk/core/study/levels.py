@@ -35,9 +35,10 @@ def reference_first(levels: Iterable[str]) -> list[str]:
     return sorted(ordered, key=lambda level: level != reference)
 
 
-def time_column(study: Study) -> str | None:
+def time_column(study: Study, besides: str = "") -> str | None:
     """`time`, else a column with a name such as `timepoint` or `Visit`."""
     names = [name for name in study.samples if _TIME_COLUMN.fullmatch(str(name).casefold())]
+    names = [name for name in names if name != besides]
     return str(min(names, key=lambda name: name != "time")) if names else None
 
 

@@ -206,6 +206,7 @@ class Workbench(QSplitter):
             self.show_workspace(home)
         for panel in self.workspaces[self.workspace].panels.values():
             fitting = [view for view in panel.views if view in own]
+            fitting = [view for view in fitting if view.leads] or fitting
             if fitting and panel.wanted not in [view.id for view in fitting]:
                 if self.workspace is Workspace.QUALITY:
                     self._lent.setdefault(panel, panel.wanted)

@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from metabodesk.core.analyses.univariate.assumption_tests import brown_forsythe, shapiro_wilk
+from metabodesk.core.analyses.univariate.base import Univariate
 from metabodesk.core.analyses.univariate.findings import Comparison
 from metabodesk.core.analyses.univariate.review import Review, keyed_tables
 from metabodesk.core.numerics.inference.linear_model import BLOCK_CELLS, in_blocks, residuals
-from metabodesk.core.recipe.analysis import AnalysisContext, AnalysisResult
+from metabodesk.core.recipe.analysis import Analysis, AnalysisContext, AnalysisResult
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.study.study import Study
 
@@ -43,6 +44,11 @@ class Assumptions(Review):
         "Shapiro SS, Wilk MB (1965) Biometrika 52:591",
         "Brown MB, Forsythe AB (1974) J Am Stat Assoc 69:364",
     )
+
+    def among(self, analyses: tuple[Analysis, ...]) -> Self:
+        return super().among(
+            tuple(a for a in analyses if isinstance(a, Univariate) and a.models_the_values)
+        )
 
     def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
         found = {

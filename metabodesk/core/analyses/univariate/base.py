@@ -60,6 +60,7 @@ DEFAULT_SOURCES = (MODERATION_SOURCE, "Gerard D and Stephens M (2020) Biostatist
 class Univariate(Analysis):
     citations: ClassVar[tuple[str, ...]] = _ADJUSTMENT_SOURCES["bh"]
     requires: ClassVar = (STUDY_SAMPLES,)
+    models_the_values: ClassVar[bool] = True  # and so assumes something of their distribution
 
     adjustment: Adjustment = param(
         "bh", "Multiple testing", "How p is adjusted for the number of features.", advanced=True

@@ -11,8 +11,11 @@ import pandas as pd
 
 from metabodesk.core.analyses.univariate.findings import ContrastUnits
 from metabodesk.core.analyses.univariate.observations import Observations, Units, codes
+from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.arrays import Floats, Mask, Texts
+from metabodesk.core.recipe.parameters import Picks, param
 from metabodesk.core.study.study import Study
+from metabodesk.core.wording import count, listing
 
 
 def holds_numbers(study: Study, column: str) -> bool:
@@ -82,6 +85,44 @@ class Factor:
             return ContrastUnits(units, subjects, self.column, numbers=numbers)
         groups = codes(self.labels[units.first], self.levels)
         return ContrastUnits(units, subjects, self.column, groups, self.levels)
+
+
+def as_groups_parameter() -> tuple[str, ...]:
+    return param(
+        (),
+        "Numbers as groups",
+        "Columns whose numbers are only labels, such as a plate's.",
+        picks=Picks.NUMERIC_COLUMN,
+        advanced=True,
+    )
+
+
+def require_distinct(columns: Sequence[str]) -> None:
+    if repeated := [name for name in columns if columns.count(name) > 1]:
+        raise NotApplicable(f"'{repeated[0]}' is in the model twice. Choose it only once.")
+
+
+def with_all_of(
+    cohort: Observations, factors: Sequence[Factor], warnings: dict[str, str]
+) -> Observations:
+    """The samples that have a value in every one of these columns."""
+    gaps = {factor.column: cohort.rows & ~factor.known for factor in factors}
+    used = cohort.only(~np.any(list(gaps.values()), axis=0))
+    lacking = listing(f"'{name}'" for name, rows in gaps.items() if rows.any())
+    if not used.rows.any():
+        raise NotApplicable(f"No study sample has a value in all of {lacking}. Fill them in.")
+    if left_out := cohort.rows.sum() - used.rows.sum():
+        warnings["incomplete"] = f"Left out, for gaps in {lacking}: {count(left_out, 'sample')}."
+    return used
+
+
+def varying(
+    cohort: Observations, factors: Sequence[Factor], warnings: dict[str, str]
+) -> list[Factor]:
+    if constant := [f for f in factors if len(set(f.labels[cohort.rows])) < 2]:
+        names = listing(f"'{f.column}'" for f in constant)
+        warnings["constant"] = f"Left out, with one value in these samples: {names}."
+    return [f for f in factors if f not in constant]
 
 
 @dataclass(frozen=True, eq=False)

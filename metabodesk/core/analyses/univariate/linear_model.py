@@ -12,7 +12,15 @@ from metabodesk.core.analyses.univariate.base import (
     Univariate,
     model_parameter,
 )
-from metabodesk.core.analyses.univariate.factors import Crossed, Factor, holds_numbers
+from metabodesk.core.analyses.univariate.factors import (
+    Crossed,
+    Factor,
+    as_groups_parameter,
+    holds_numbers,
+    require_distinct,
+    varying,
+    with_all_of,
+)
 from metabodesk.core.analyses.univariate.group_tests import MOST_FOR_ALL_PAIRS, pairs_of
 from metabodesk.core.analyses.univariate.observations import Observations, Units
 from metabodesk.core.analyses.univariate.regression import Hypothesis, ModelTest, Regression
@@ -63,13 +71,7 @@ class LinearModel(Univariate):
         "Moderated",
         "Use limma's test instead, which shares variances across features; not in a mixed model.",
     )
-    as_groups: tuple[str, ...] = param(
-        (),
-        "Numbers as groups",
-        "Columns whose numbers are only labels, such as a plate's.",
-        picks=Picks.NUMERIC_COLUMN,
-        advanced=True,
-    )
+    as_groups: tuple[str, ...] = as_groups_parameter()
 
     @property
     def adjusted_for(self) -> tuple[str, ...]:
@@ -128,8 +130,7 @@ class LinearModel(Univariate):
     ) -> tuple[Observations, Factor, Factor | None, list[Factor]]:
         """The samples for which every column is filled, and the columns among those samples."""
         columns = [self.column, *filter(None, [self.second]), *dict.fromkeys(self.covariates)]
-        if repeated := [name for name in columns if columns.count(name) > 1]:
-            raise NotApplicable(f"'{repeated[0]}' is in the model twice. Choose it only once.")
+        require_distinct(columns)
 
         def factor(among: Observations, column: str) -> Factor:
             chosen = self.groups if column == self.column else ()
@@ -140,23 +141,12 @@ class LinearModel(Univariate):
         outcome = factor(cohort, self.column)
         if self.groups:
             cohort = cohort.only(outcome.known)
-        gaps = {name: cohort.rows & ~factor(cohort, name).known for name in columns}
-        used = cohort.only(~np.any(list(gaps.values()), axis=0))
-        lacking = listing(f"'{name}'" for name, rows in gaps.items() if rows.any())
-        if not used.rows.any():
-            raise NotApplicable(f"No study sample has a value in all of {lacking}. Fill them in.")
-        if left_out := cohort.rows.sum() - used.rows.sum():
-            warnings["incomplete"] = (
-                f"Left out, for gaps in {lacking}: {count(left_out, 'sample')}."
-            )
+        used = with_all_of(cohort, [factor(cohort, name) for name in columns], warnings)
         outcome, *others = (factor(used, name) for name in columns)
         second = others.pop(0) if self.second else None
         for needed in filter(None, (outcome, second)):
             _check_varies(needed, used)
-        if constant := [f for f in others if len(set(f.labels[used.rows])) < 2]:
-            names = listing(f"'{f.column}'" for f in constant)
-            warnings["constant"] = f"Left out, with one value in these samples: {names}."
-        return used, outcome, second, [f for f in others if f not in constant]
+        return used, outcome, second, varying(used, others, warnings)
 
     def _test_sources(self) -> tuple[str, ...]:
         return (MODERATION_SOURCE,) if self.moderated else DEFAULT_SOURCES * (self.test == "auto")

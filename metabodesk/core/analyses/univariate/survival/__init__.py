@@ -1,0 +1,1 @@
+"""Time to an event: Cox regression, and the curves that show it."""
