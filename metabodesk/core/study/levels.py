@@ -53,6 +53,12 @@ def _unlike_a_control(level: str) -> tuple[int, int]:
 
 def _by_amount(levels: list[str]) -> list[str]:
     """Natural order misplaces 0.25 after 0.5, -1 after 0, and 30 min after 2 h."""
+    amounts = amounts_of(levels)
+    return [*sorted(amounts, key=amounts.__getitem__), *(x for x in levels if x not in amounts)]
+
+
+def amounts_of(levels: Iterable[str]) -> dict[str, float]:
+    """Of the levels that name an amount, such as a time; of none if their units do not convert."""
     amounts, units = {}, set()
     for level in levels:
         if found := _DURATION.fullmatch(level.casefold()):
@@ -62,6 +68,4 @@ def _by_amount(levels: list[str]) -> list[str]:
             amounts[level] = float(number) * _HOURS.get(before + after, 1)
             if float(number):
                 units.add("h" if before + after in _HOURS else f"{before} {after}")
-    if len(units) > 1:
-        return levels
-    return [*sorted(amounts, key=amounts.__getitem__), *(x for x in levels if x not in amounts)]
+    return {} if len(units) > 1 else amounts

@@ -17,7 +17,11 @@ from metabodesk.core.analyses.univariate.findings import (
     Design,
     Procedure,
 )
-from metabodesk.core.analyses.univariate.observations import Observations
+from metabodesk.core.analyses.univariate.observations import (
+    Observations,
+    subject_column,
+    subject_parameter,
+)
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.arrays import Floats, Mask, Texts
 from metabodesk.core.numerics.inference.estimates import Significance
@@ -71,13 +75,7 @@ class Univariate(Analysis):
     fold_limit: float = param(
         0.0, "Minimum effect", "A hit's smallest |log2 fold change|, or |r|.", low=0, advanced=True
     )
-    subject: str | None = param(
-        "subject",
-        "Subject",
-        "Marks repeats of one subject; with off, every injection counts as independent.",
-        picks=Picks.SAMPLE_COLUMN,
-        advanced=True,
-    )
+    subject: str | None = subject_parameter()
     time: str | None = param(
         "time",
         "Time",
@@ -125,11 +123,9 @@ class Univariate(Analysis):
     def observations(self, context: AnalysisContext) -> Observations:
         study = context.processed.study
         time = time_column(study) if self.time == "time" else self.time
-        subject = (
-            None if self.subject == "subject" and "subject" not in study.samples else self.subject
-        )
-        for name in filter(None, (subject, time)):
-            study.column(name)
+        subject = subject_column(study, self.subject)
+        if time:
+            study.column(time)
         removed = removed_by_corrections(context, self.adjusted_for)
         normalized = frozenset(
             name

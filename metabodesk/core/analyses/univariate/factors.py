@@ -102,6 +102,19 @@ def require_distinct(columns: Sequence[str]) -> None:
         raise NotApplicable(f"'{repeated[0]}' is in the model twice. Choose it only once.")
 
 
+def require_groups(factor: Factor, cohort: Observations) -> None:
+    if len(set(factor.labels[cohort.rows])) < 2:
+        raise NotApplicable(
+            f"'{factor.column}' has one value in these samples. Choose another column."
+        )
+    large = cohort.with_two_subjects(factor.labels, factor.levels)
+    if small := [level for level in factor.levels if level not in large]:
+        raise NotApplicable(
+            f"A model needs two independent subjects a group, and '{factor.column}' has only one "
+            f"in {listing(small, 3)}. Choose other groups, or a subset without these."
+        )
+
+
 def with_all_of(
     cohort: Observations, factors: Sequence[Factor], warnings: dict[str, str]
 ) -> Observations:

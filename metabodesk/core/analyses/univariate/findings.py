@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from metabodesk.core.analyses.univariate.observations import Observations, Units
+from metabodesk.core.analyses.univariate.series import Series
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 
 
@@ -28,6 +29,7 @@ class Design:
     matrix: Floats  # (units, terms); (pairs, terms) if paired
     hypothesis: Floats  # (contrasts, terms)
     paired: bool = False  # the model is of the second half of the units minus the first
+    series: Series | None = None  # where errors may be correlated over time
 
     def response(self, values: Floats) -> Floats:
         """What is modelled, from the units' values."""

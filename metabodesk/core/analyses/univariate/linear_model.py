@@ -18,6 +18,7 @@ from metabodesk.core.analyses.univariate.factors import (
     as_groups_parameter,
     holds_numbers,
     require_distinct,
+    require_groups,
     varying,
     with_all_of,
 )
@@ -145,7 +146,7 @@ class LinearModel(Univariate):
         outcome, *others = (factor(used, name) for name in columns)
         second = others.pop(0) if self.second else None
         for needed in filter(None, (outcome, second)):
-            _check_varies(needed, used)
+            require_groups(needed, used)
         return used, outcome, second, varying(used, others, warnings)
 
     def _test_sources(self) -> tuple[str, ...]:
@@ -153,19 +154,6 @@ class LinearModel(Univariate):
 
     def sentence(self) -> str:
         return f"Each feature was related to '{self.column}' by a linear model."
-
-
-def _check_varies(factor: Factor, cohort: Observations) -> None:
-    if len(set(factor.labels[cohort.rows])) < 2:
-        raise NotApplicable(
-            f"'{factor.column}' has one value in these samples. Choose another column."
-        )
-    large = cohort.with_two_subjects(factor.labels, factor.levels)
-    if small := [level for level in factor.levels if level not in large]:
-        raise NotApplicable(
-            f"A model needs two independent subjects a group, and '{factor.column}' has only one "
-            f"in {listing(small, 3)}. Choose other groups, or a subset without these."
-        )
 
 
 def _one_factor_questions(

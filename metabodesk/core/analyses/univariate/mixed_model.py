@@ -43,6 +43,19 @@ def fit_mixed(
     return fit
 
 
+def regressed(products: Floats, plain: Solution, null: Floats) -> Solution:
+    """From the weighted cross-products of the design and of `plain`'s residuals at unit length."""
+    inverse = np.linalg.inv(products[:, :-1, :-1]) - null
+    shift = np.einsum("fij,fj->fi", inverse, products[:, :-1, -1])
+    left = products[:, -1, -1] - (shift * products[:, :-1, -1]).sum(1)
+    return replace(
+        plain,
+        coefficients=plain.coefficients + shift * np.sqrt(plain.squares)[:, None],
+        inverse=inverse,
+        squares=left * plain.squares,
+    )
+
+
 class _Likelihood:
     """Works on the least-squares residuals, scaled to unit length, which loses no digits."""
 
@@ -98,16 +111,7 @@ class _Likelihood:
         return np.asarray(point)
 
     def solved(self, log_ratio: Floats) -> Solution:
-        products = self.products(log_ratio)
-        inverse = np.linalg.inv(products[:, :-1, :-1]) - self.plain.null
-        shift = np.einsum("fij,fj->fi", inverse, products[:, :-1, -1])
-        left = products[:, -1, -1] - (shift * products[:, :-1, -1]).sum(1)
-        return replace(
-            self.plain,
-            coefficients=self.plain.coefficients + shift * np.sqrt(self.plain.squares)[:, None],
-            inverse=inverse,
-            squares=left * self.plain.squares,
-        )
+        return regressed(self.products(log_ratio), self.plain, self.plain.null)
 
     def fit(self, wanted: int | None) -> LinearFit:
         at = self.best_log_ratio()
@@ -124,4 +128,4 @@ class _Likelihood:
         # Without variation both between and within subjects, the two cannot be told apart.
         separable = (self.subjects_vary & (at < _LOG_RATIOS[-1] - 0.1)) | (self.sizes.max() == 1)
         best = replace(best, df=np.where(separable, best.df, 0))
-        return self.basis.fit(best, wanted, (high - low) / steepness[:, None, None])
+        return self.basis.fit(best, wanted, ((high - low) / steepness[:, None, None])[:, None])

@@ -16,6 +16,7 @@ from metabodesk.core.numerics.arrays import Floats, Ints, Mask, Texts
 from metabodesk.core.numerics.inference.linear_model import BLOCK_CELLS
 from metabodesk.core.numerics.parallel.blocks import map_blocks
 from metabodesk.core.progress import UNWATCHED, Progress
+from metabodesk.core.recipe.parameters import Picks, param
 from metabodesk.core.study.censoring import Censored
 from metabodesk.core.study.levels import reference_first
 from metabodesk.core.study.scale import LOG2
@@ -29,6 +30,23 @@ def codes(labels: Texts, levels: Sequence[str] | None = None) -> Ints:
     """Each label's place among the levels; by default they are numbered as they sort."""
     place = {level: number for number, level in enumerate(levels or sorted(set(labels)))}
     return np.array([place[label] for label in labels], int)
+
+
+def subject_parameter() -> str | None:
+    return param(
+        "subject",
+        "Subject",
+        "Marks repeats of one subject; with off, every injection counts as independent.",
+        picks=Picks.SAMPLE_COLUMN,
+        advanced=True,
+    )
+
+
+def subject_column(study: Study, chosen: str | None) -> str | None:
+    """A study need not have the default one."""
+    if not chosen or (chosen == "subject" and chosen not in study.samples):
+        return None
+    return str(study.column(chosen).name)
 
 
 @dataclass(frozen=True, eq=False)

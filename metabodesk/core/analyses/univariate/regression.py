@@ -7,9 +7,11 @@ from typing import Literal
 
 import numpy as np
 
+from metabodesk.core.analyses.univariate.autocorrelation import fit_serial
 from metabodesk.core.analyses.univariate.base import Univariate
 from metabodesk.core.analyses.univariate.columns import (
     Change,
+    Columns,
     change_columns,
     mostly_undetected,
     too_few,
@@ -21,6 +23,7 @@ from metabodesk.core.analyses.univariate.findings import Contrast, ContrastUnits
 from metabodesk.core.analyses.univariate.grouping import MIXED_MODEL, moderated
 from metabodesk.core.analyses.univariate.mixed_model import fit_mixed
 from metabodesk.core.analyses.univariate.observations import Counts, Observations, OnBothScales
+from metabodesk.core.analyses.univariate.series import Series
 from metabodesk.core.analyses.univariate.studentized_range import tukey_test
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.numerics.inference.group_means import moments
@@ -28,6 +31,11 @@ from metabodesk.core.numerics.inference.linear_model import LinearFit, fit_linea
 from metabodesk.core.recipe.context import Context
 
 ModelTest = Literal["auto", "ordinary", "moderated"]
+_SERIAL_MODEL = Procedure(
+    "mixed model, AR(1)",
+    "a linear model with a random subject intercept and continuous-time AR(1) errors (REML, "
+    "Satterthwaite's degrees of freedom)",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +67,7 @@ class Regression:
         context: Context,
         test: ModelTest,
         random_intercept: bool = True,
+        series: Series | None = None,
     ) -> None:
         units, moderate = main.layout.units, test == "moderated"
         self.cohort, self.units, self.study = cohort, units, cohort.study
@@ -69,9 +78,11 @@ class Regression:
         others = {**others, cohort.removed.phrase: cohort.terms(units)}
         require_estimable(name, tested, main.hypothesis, others, subjects if self.mixed else None)
         matrix = np.column_stack([tested, *others.values()])
-        self.design = Design(matrix, padded(main.hypothesis, matrix.shape[1]))
+        self.design = Design(matrix, padded(main.hypothesis, matrix.shape[1]), series=series)
 
         def fit(values: Floats) -> LinearFit:
+            if series and series.is_long:
+                return fit_serial(matrix, values, series, self.width, context.progress)
             if self.mixed:
                 return fit_mixed(matrix, values, subjects, self.width, context.progress)
             plain = fit_linear(matrix, values, self.width, context.progress)
@@ -91,12 +102,15 @@ class Regression:
             self.fits = OnBothScales(plain, found, found.to_log2)
         else:
             self.fits = OnBothScales.of(cohort, units, fit(self.values), fit)
+        self._autocorrelation = (self.default or self.fits.tested).autocorrelation
         self._counted: dict[ContrastUnits, Counts] = {}
 
     @property
     def procedure(self) -> Procedure:
         if self.default:
             return self.default.procedure(self.design.hypothesis[:, : self.width])
+        if self._autocorrelation is not None:
+            return _SERIAL_MODEL
         if self.mixed:
             return MIXED_MODEL
         if self.moderated:
@@ -133,6 +147,9 @@ class Regression:
             if question.post_hoc:
                 post_hoc_p = tukey_test(changes[0].tested, (counts.used > 0).sum(1)).p
         axis = f"Largest {question.axis}" if changes[1:] else f"{question.axis}, {changes[0].name}"
+        details: Columns = {f"n_{names[g]}": counts.measured[:, g].astype(int) for g in among}
+        if self._autocorrelation is not None:
+            details["autocorrelation"] = self._autocorrelation
         return owner.contrast(
             question.name,
             self.cohort,
@@ -141,7 +158,7 @@ class Regression:
             evidence,
             change_columns(self.study, changes),
             axis,
-            details={f"n_{names[g]}": counts.measured[:, g].astype(int) for g in among},
+            details=details,
             reasons=undetected(counts, among) if self.default else too_few(counts, names, among),
             flags=mostly_undetected(counts, names, among),
             pair=(among[0], among[1]) if question.post_hoc else None,

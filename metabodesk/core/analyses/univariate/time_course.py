@@ -12,13 +12,15 @@ from metabodesk.core.analyses.univariate.factors import Crossed, Factor
 from metabodesk.core.analyses.univariate.findings import Contrast, Design, Procedure
 from metabodesk.core.analyses.univariate.group_tests import Approach, GroupTest
 from metabodesk.core.analyses.univariate.grouping import Grouping
-from metabodesk.core.analyses.univariate.observations import Observations
+from metabodesk.core.analyses.univariate.observations import Observations, Units, codes
 from metabodesk.core.analyses.univariate.regression import Hypothesis, Regression
+from metabodesk.core.analyses.univariate.series import Series
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.arrays import Floats, Texts
 from metabodesk.core.recipe.analysis import AnalysisResult
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import Picks, param
+from metabodesk.core.study.levels import amounts_of
 from metabodesk.core.wording import listing
 
 _MOST_GROUPS = 12
@@ -50,6 +52,17 @@ class TimeCourse(Univariate):
         (), "Time points", "In their order; by default all.", picks=Picks.LEVEL, of="time"
     )
     test: Literal["auto", "ordinary"] = model_parameter()
+    errors: Literal["auto", "ar1", "independent"] = param(
+        "auto",
+        "Errors over time",
+        "AR(1) lets a subject's values be more alike the closer they are in time. Auto has it in "
+        "the default test, and not in the textbook one.",
+        advanced=True,
+    )
+
+    @property
+    def _autocorrelated(self) -> bool:
+        return self.errors == "ar1" or (self.errors, self.test) == ("auto", "auto")
 
     def examine(self, cohort: Observations, context: Context) -> AnalysisResult:
         if not cohort.time_column:
@@ -104,7 +117,8 @@ class TimeCourse(Univariate):
         layout = crossed.layout(cohort, units)
         question = Hypothesis(name, crossed.interaction, layout, "log2 ratio of fold changes")
         what = f"The interaction of {group.column} and {time.column} ({listing(time.levels, 12)})"
-        return self._answered(cohort, name, crossed.coded(units), [question], what, context)
+        series = self._series(cohort, units, time, group.labels)
+        return self._answered(cohort, name, crossed.coded(units), [question], what, series, context)
 
     def _within(self, cohort: Observations, name: str, time: Factor, context: Context) -> _Part:
         cohort = cohort.only(time.known)
@@ -117,7 +131,23 @@ class TimeCourse(Univariate):
                 for place, (label, weights) in enumerate(time.changes.items(), 1)
             ]
         name, what = f"'{time.column}'", "Time, as a factor within each group,"
-        return self._answered(cohort, name, time.coded(units), questions, what, context)
+        series = self._series(cohort, units, time, cohort.subjects)
+        return self._answered(cohort, name, time.coded(units), questions, what, series, context)
+
+    def _series(
+        self, cohort: Observations, units: Units, time: Factor, groups: Texts
+    ) -> Series | None:
+        """A subject has a series in each of its groups. Time points that are not all amounts, such
+        as "baseline", count as evenly spaced."""
+        if not self._autocorrelated:
+            return None
+        places = np.array(list(amounts_of(time.levels).values()))
+        if len(set(places)) < len(time.levels):
+            places = np.arange(float(len(time.levels)))
+        places /= np.median(np.diff(np.sort(places)))
+        subjects = codes(cohort.subjects[units.first])
+        chains = np.unique(subjects * len(units) + codes(groups[units.first]), return_inverse=True)
+        return Series(subjects, chains[1], places[codes(time.labels[units.first], time.levels)])
 
     def _answered(
         self,
@@ -126,9 +156,10 @@ class TimeCourse(Univariate):
         terms: Floats,
         questions: list[Hypothesis],
         what: str,
+        series: Series | None,
         context: Context,
     ) -> _Part:
-        model = Regression(cohort, name, terms, {}, questions[0], context, self.test)
+        model = Regression(cohort, name, terms, {}, questions[0], context, self.test, series=series)
         contrasts = [model.answer(self, question) for question in questions]
         sentence = f"{what} was tested by {model.procedure.long}."
         return _Part(contrasts, model.design, model.procedure, sentence)
@@ -140,7 +171,8 @@ class TimeCourse(Univariate):
         return _Part([test.main(self, f" at {point}")], grouping.design, test.procedure, sentence)
 
     def _test_sources(self) -> tuple[str, ...]:
-        return DEFAULT_SOURCES * (self.test == "auto")
+        serial = ("Jones RH and Boadi-Boateng F (1991) Biometrics 47:161",)
+        return DEFAULT_SOURCES * (self.test == "auto") + serial * self._autocorrelated
 
     def sentence(self) -> str:
         return "Change over time was tested feature by feature."

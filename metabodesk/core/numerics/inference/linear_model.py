@@ -38,15 +38,16 @@ class LinearFit:
     undetermined: Floats  # likewise shaped: spans the directions that the data leave open
     variance: Floats  # of the residuals
     df: Floats
-    # A mixed model's: how far one standard error of its variance ratio moves `unscaled`.
-    wobble: Floats | None = None
+    # A mixed model's: how far a standard error of each variance parameter moves `unscaled`.
+    wobble: Floats | None = None  # (features, parameters, terms, terms)
+    autocorrelation: Floats | None = None  # of the errors, where that was estimated
 
     def contrast(self, weights: Floats) -> Estimate:
         """A weighted sum of the coefficients."""
         used = np.flatnonzero(weights)  # mostly a few of many terms
 
         def along(matrices: Floats) -> Floats:
-            found: Floats = matrices[:, used[:, None], used] @ weights[used] @ weights[used]
+            found: Floats = matrices[..., used[:, None], used] @ weights[used] @ weights[used]
             return found
 
         unscaled = along(self.unscaled)
@@ -54,7 +55,7 @@ class LinearFit:
         unscaled = np.where(known, unscaled, np.nan)
         df = self.df
         if self.wobble is not None:
-            df = _satterthwaite(df, along(self.wobble) / unscaled)
+            df = _satterthwaite(df, np.linalg.norm(along(self.wobble), axis=1) / unscaled)
         value = np.where(known, self.coefficients @ weights, np.nan)
         return Estimate(value, np.sqrt(unscaled * self.variance), df)
 
@@ -76,7 +77,8 @@ class LinearFit:
         if self.wobble is None:
             return f_test(statistic, rank, self.df)
         # Fai and Cornelius (1996): match the mean of a sum of independent squared t statistics.
-        moved = (hypothesis @ self.wobble @ hypothesis.T @ directions * directions).sum(1)
+        moved = hypothesis @ self.wobble @ hypothesis.T @ directions[:, None]
+        moved = np.linalg.norm((moved * directions[:, None]).sum(2), axis=1)
         each = _satterthwaite(self.df[:, None], moved / variances)
         mean = nanstats.ratio(each, each - 2).sum(1, where=real)
         df = nanstats.ratio(2 * mean, mean - rank)

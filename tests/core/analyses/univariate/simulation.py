@@ -96,3 +96,29 @@ def noise(rows, features=8, gaps=0.0, seed=0):
 
 def observed(column):
     return column[~np.isnan(column)]
+
+
+def time_series(seed, times=range(10), subjects=12, phi=(0.7, 0.7), features=300, **design):
+    """Two groups followed over time. Each feature's errors have a phi from this range.
+
+    `changed` features rise in the second group; `nugget` is the SD of errors that are independent;
+    `gaps` are "random" or "low".
+    """
+    rng, times = np.random.default_rng(seed), np.array(times, float)
+    phi, errors = rng.uniform(*phi, features), rng.normal(size=(len(times), subjects, features))
+    for step, lag in enumerate(np.diff(times), 1):
+        errors[step] = phi**lag * errors[step - 1] + np.sqrt(1 - phi ** (2 * lag)) * errors[step]
+    errors += rng.normal(size=(subjects, features)) * rng.uniform(0, 1.5, features)
+    errors += design.get("nugget", 0) * rng.normal(size=errors.shape)
+    subject, time = np.tile(np.arange(subjects), len(times)), times.repeat(subjects)
+    logs = errors.reshape(-1, features) * rng.uniform(0.2, 0.5, features)
+    logs[:, : design.get("changed", 0)] += (time / time.max() * (subject % 2))[:, None] * 1.5
+    if design.get("gaps") == "low":
+        logs[logs < np.quantile(logs, 0.2, axis=0)] = np.nan
+    elif design.get("gaps") == "random":
+        logs[rng.random(logs.shape) < 0.2] = np.nan
+    group = np.where(subject % 2, "treated", "control")
+    logs += rng.uniform(14, 20, features)
+    return log_study(
+        logs, group=group, subject=subject, time=time, order=rng.permutation(len(time))
+    )

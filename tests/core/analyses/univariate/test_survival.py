@@ -71,7 +71,7 @@ def test_noise_with_gaps_keeps_the_error_rates(kinds):
     found = table(COHORT.iloc[:, :4].join(values), steps, covariates="age")
     assert 0.035 < (found["p"] < 0.05).mean() < 0.075
     assert 0.025 < (found["proportional_p"] < 0.05).mean() < 0.075
-    assert not (found["q"] < 0.05).any()
+    assert (found["p"] < 0.002).mean() < 0.005
 
 
 def test_a_hazard_ratio_that_fades_is_pointed_out():

@@ -1,10 +1,16 @@
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from statsmodels.stats.anova import AnovaRM
 
+import metabodesk as md
+from metabodesk.core.analyses.univariate.findings import Comparison
 from metabodesk.core.analyses.univariate.time_course import TimeCourse
-from tests.core.analyses.univariate.simulation import log_study, noise
+from tests.core.analyses.univariate.simulation import log_study, noise, time_series
 from tests.support import run
 
 
@@ -35,3 +41,52 @@ def test_without_subjects_or_groups_time_is_a_one_way_anova():
         "time_course"
     ]
     assert found["p"].to_numpy() == pytest.approx(stats.f_oneway(*values.reshape(3, 4, -1)).pvalue)
+
+
+def test_ar1_errors_at_uneven_times_with_gaps_agree_with_nlme():
+    folder = Path(__file__).parent / "fixtures"
+    series, theirs = (pd.read_csv(folder / f"{name}.csv") for name in ("series", "nlme"))
+    columns = {name: series[name].to_numpy() for name in ("group", "subject", "time")}
+    study = log_study(series.filter(regex=r"f\d").to_numpy(), **columns)
+    result = run(study, TimeCourse(test="ordinary", errors="ar1"))
+    ours = {c.name: c.table for c in result.analyses[0].require(Comparison).contrasts}
+    whole, last = ours["group × time"], ours["12 / 0 in treated"]
+    np.testing.assert_allclose(whole["autocorrelation"], theirs["phi"] ** 2, atol=1e-3)  # two days
+    np.testing.assert_allclose(whole["statistic"], theirs["f"], rtol=1e-3)
+    np.testing.assert_allclose(last[["log2_fc", "statistic"]], theirs[["change", "t"]], rtol=1e-3)
+
+
+@pytest.mark.parametrize("gaps", [None, "low"])
+def test_a_long_series_is_flattered_only_without_autocorrelation(gaps):
+    study = time_series(0, features=600, gaps=gaps)
+    default, flat = (run(study, TimeCourse(errors=e)).tables for e in ("auto", "independent"))
+    assert (flat["time_course"]["p"] < 0.01).mean() > 0.03
+    assert (default["time_course"]["p"] < 0.01).mean() < 0.02
+    assert (default["time_course_contrasts"]["9 / 0 in treated: p"] < 0.05).mean() < 0.075
+    assert default["time_course"]["autocorrelation"].median() == pytest.approx(0.7, abs=0.1)
+
+
+def test_a_third_visit_of_a_few_subjects_makes_no_cliff():
+    study = time_series(0, times=(0, 1, 2), changed=60)
+    late = study.samples["time"] == 2
+    few = study.take_samples(~late.to_numpy() | (np.arange(36) % 12 < 4))
+    with_it, without = (
+        np.log10(run(few, TimeCourse(errors=e)).tables["time_course"]["p"])
+        for e in ("auto", "independent")
+    )
+    assert (with_it - without).abs().median() < 0.05
+
+
+def test_time_points_may_be_named_with_units():
+    study = time_series(0, times=(0, 0.5, 2, 24), features=30)
+    names = study.samples["time"].map({0: "0 h", 0.5: "30 min", 2: "2 h", 24: "1 d"})
+    named = replace(study, samples=study.samples.assign(time=names))
+    ours, theirs = (run(each, TimeCourse()).tables["time_course"]["p"] for each in (study, named))
+    np.testing.assert_allclose(ours, theirs, rtol=1e-4)
+
+
+def test_each_assay_has_its_own_series():
+    first, second = (time_series(s, range(5), phi=(phi, phi)) for s, phi in enumerate((0, 0.8)))
+    both = md.combine(pos=first, neg=second.take_samples(np.arange(60) % 12 != 0))
+    phi = run(both, TimeCourse()).tables["time_course"]["autocorrelation"]
+    assert phi.filter(like="pos").median() < 0.2 < 0.55 < phi.filter(like="neg").median()

@@ -48,7 +48,11 @@ class DefaultModel:
                     normalized=cohort.normalized & {name},
                 ),
                 own,
-                replace(design, matrix=design.matrix[stays]),
+                replace(
+                    design,
+                    matrix=design.matrix[stays],
+                    series=design.series and design.series.take(stays),
+                ),
                 wanted,
                 np.unique(groups[stays], return_inverse=True)[1],
                 np.unique(subjects[stays], return_inverse=True)[1],
@@ -77,6 +81,16 @@ class DefaultModel:
 
     def joint(self, hypothesis: Floats) -> Significance:
         return self._of_all(lambda model: model.joint(hypothesis))
+
+    @property
+    def autocorrelation(self) -> Floats | None:
+        if not self._columns:
+            return self._models[""].autocorrelation
+        whole = np.full(len(next(iter(self._columns.values()))), np.nan)
+        for name, model in self._models.items():
+            if model.autocorrelation is not None:
+                whole[self._columns[name]] = model.autocorrelation
+        return None if np.isnan(whole).all() else whole
 
     def _of_all(self, ask: Callable[[AssayModel], T]) -> T:
         answers = {name: ask(model) for name, model in self._models.items()}

@@ -7,14 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from metabodesk.core.analyses.univariate.autocorrelation import SerialLikelihood, shrunken_points
 from metabodesk.core.analyses.univariate.default_model.detection import Detection
 from metabodesk.core.analyses.univariate.default_model.random_effects import MixedBlock, Terms
 from metabodesk.core.analyses.univariate.default_model.shared_variation import HiddenFactors
 from metabodesk.core.analyses.univariate.default_model.variances import GroupSpreads, VarianceTrend
 from metabodesk.core.analyses.univariate.findings import Design
+from metabodesk.core.analyses.univariate.series import Whitening
 from metabodesk.core.numerics import nanstats
-from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.numerics.inference.linear_model import Basis, LinearFit, indicators
+from metabodesk.core.numerics.inference.mixtures import mixture_weights, relative
 from metabodesk.core.numerics.parallel.blocks import map_blocks
 from metabodesk.core.progress import Progress
 
@@ -61,15 +64,32 @@ def fit_default(
     spreads = GroupSpreads.of(basis.solve(values[:, by_level[::stride]]), groups)
     priors: dict[str, Any] = {}
     coefficients, left = np.empty((features, wanted)), np.empty(values.shape)
-    unscaled, plain_unscaled, undetermined, wobble = np.empty((4, features, wanted, wanted))
-    squares, df = np.empty((2, features))
+    unscaled, plain_unscaled, undetermined = np.empty((3, features, wanted, wanted))
+    series = design.series if design.series and design.series.is_long else None
+    wobble = np.empty((features, 2 if series else 1, wanted, wanted))
+    squares, df, phi = np.empty((3, features))
+
+    def autocorrelate(likelihood: SerialLikelihood, own: Ints, usable: Mask) -> Whitening:
+        """The shorter the series, the more a feature's phi is that of all features."""
+        deviances = likelihood.on_grid()
+        if "phi" not in priors:
+            priors["phi"] = mixture_weights(relative(-deviances[:, usable] / 2), 300)
+        point, covariance = shrunken_points(deviances, priors["phi"])
+        back = kept[:, terms.fixed_place]
+        phi[own] = point[:, 0]
+        wobble[own, 1] = back @ likelihood.wobble(point, covariance)[:, -1] @ back.T
+        return likelihood.whitening(phi[own])
 
     def fit_block(start: slice) -> None:
         own = np.sort(by_level[start.start :: stride])
         plain = basis.solve(values[:, own])
         precision = spreads.weights(plain)
         null = turn @ plain.null @ turn.T
-        block = MixedBlock(terms, plain.residuals, precision * plain.seen, plain.df, null)
+        weights, whitening = precision * plain.seen, None
+        if series:
+            likelihood = SerialLikelihood(series, fixed, plain, weights, null)
+            whitening = autocorrelate(likelihood, own, plain.squares > 0)
+        block = MixedBlock(terms, plain.residuals, weights, plain.df, null, whitening)
         for name in block.ratios:
             block.estimate(name, priors, plain.coefficients @ turn[-tested:].T)
         if "variance" not in priors:
@@ -94,9 +114,9 @@ def fit_default(
                 whole = censor((trend.at(level[own]), _WEAK_PRIOR))[1] * (plain.squares > 0)
                 trend = priors["variance"] = VarianceTrend.of(whole, block.df, level[own])
             fitted, found = censor((trend.at(level[own]), trend.df))
-        left[:, own] = (block.values - fitted) * np.sqrt(block.weights)
+        left[:, own] = block.errors_left(fitted)
         squares[own], df[own] = found * (plain.squares > 0), block.df
-        shift, unscaled[own], wobble[own] = block.covariance(kept, trend.df)
+        shift, unscaled[own], wobble[own, 0] = block.covariance(kept, trend.df)
         least_squares = basis.fit(plain, wanted)
         coefficients[own] = least_squares.coefficients + shift
         undetermined[own] = least_squares.undetermined
@@ -111,7 +131,15 @@ def fit_default(
     factors = HiddenFactors.of(left, np.sqrt(variance), round(free), groups)
     squares, df = squares * factors.left * factors.df_left, df * factors.df_left
     return DefaultFit(
-        LinearFit(coefficients, unscaled, undetermined, variance, total_df, wobble),
+        LinearFit(
+            coefficients,
+            unscaled,
+            undetermined,
+            variance,
+            total_df,
+            wobble,
+            phi if series else None,
+        ),
         plain_unscaled,
         factors,
         *VarianceTrend.of(squares, df, level).moderate(squares, df, level),

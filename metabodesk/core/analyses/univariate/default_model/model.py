@@ -63,6 +63,7 @@ class AssayModel:
             design, wanted, values, groups, subjects, terms, self._detection, progress
         )
         self._loadings, self._removable = self._fit.factors.rotated(self._fit.variance_left)
+        self.autocorrelation = self._fit.linear.autocorrelation
         self._estimates: dict[bytes, _Adjusted] = {}
 
     def procedure(self, hypothesis: Floats) -> Procedure:
@@ -72,6 +73,7 @@ class AssayModel:
         censored = self._detection is not None and self._detection.side is not None
         terms = {
             "repeats of a subject": "subject" in self._fit.random,
+            "autocorrelation over time": self.autocorrelation is not None,
             "batches": "batch" in self._fit.random,
             "drift along the run": "drift" in self._fit.random,
             "unequal variances": self._members.shape[1] > 1,

@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from metabodesk.core.analyses.univariate.series import Whitening
 from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.numerics.inference.linear_model import cross_products
 from metabodesk.core.numerics.inference.mixtures import mixture_weights, relative
@@ -57,12 +58,20 @@ class Terms:
 
 class MixedBlock:
     """`values` and `weights` are (units, features); a gap has the weight 0. `null` projects on the
-    fixed terms that a feature's gaps leave open, and fills them in."""
+    fixed terms that a feature's gaps leave open, and fills them in. `whitening` is for errors that
+    are correlated over time."""
 
     def __init__(
-        self, terms: Terms, values: Floats, weights: Floats, df: Floats, null: Floats
+        self,
+        terms: Terms,
+        values: Floats,
+        weights: Floats,
+        df: Floats,
+        null: Floats,
+        whitening: Whitening | None = None,
     ) -> None:
         self.terms, self.df, self._null = terms, np.maximum(df, 0), null
+        self._whitening = whitening
         # A random effect's variance is tried at these ratios to the residual one. Those below
         # `slight` hardly differ, so ratios are averaged as log(ratio + slight).
         self._slight = slight = min(0.05, 1 / len(values))
@@ -75,16 +84,25 @@ class MixedBlock:
     def _take(self, values: Floats, weights: Floats) -> None:
         self.values, self.weights = values, weights
         columns, weighted = self.terms.columns, weights * values
-        width = columns.shape[1]
-        self._plain = plain = np.empty((len(self.df), width + 1, width + 1))
-        plain[:, :-1, :-1] = cross_products(columns, weights)
+        if self._whitening:
+            plain, self._sums, self._sizes, _ = self._whitening.products(columns, values, weights)
+        else:
+            plain = np.empty((len(self.df), columns.shape[1] + 1, columns.shape[1] + 1))
+            plain[:, :-1, :-1] = cross_products(columns, weights)
+            plain[:, -1, :-1] = plain[:, :-1, -1] = weighted.T @ columns
+            plain[:, -1, -1] = np.einsum("ij,ij->j", weighted, values)
+            if self.terms.subjects is not None:
+                cells = np.dstack([weights[:, :, None] * columns[:, None], weighted])
+                self._sums = self.terms.by_subject(cells).swapaxes(0, 1).copy()
+                self._sizes = self.terms.by_subject(weights).T
         plain[:, self.terms.fixed_place, self.terms.fixed_place] += self._null
-        plain[:, -1, :-1] = plain[:, :-1, -1] = weighted.T @ columns
-        plain[:, -1, -1] = np.einsum("ij,ij->j", weighted, values) * (1 + _JITTER) + 1e-30
-        if self.terms.subjects is not None:
-            cells = np.dstack([weights[:, :, None] * columns[:, None], weighted])
-            self._sums = self.terms.by_subject(cells).swapaxes(0, 1).copy()
-            self._sizes = self.terms.by_subject(weights).T
+        plain[:, -1, -1] = plain[:, -1, -1] * (1 + _JITTER) + 1e-30
+        self._plain = plain
+
+    def errors_left(self, fitted: Floats) -> Floats:
+        """(units, features), independent and of equal variance."""
+        left: Floats = (self.values - fitted) * np.sqrt(self.weights)
+        return self._whitening.of(left.T).T if self._whitening else left
 
     def _shrinkage(self, ratio: Floats) -> Floats:
         shares: Floats = ratio[:, None] / (1 + ratio[:, None] * self._sizes)
@@ -142,7 +160,7 @@ class MixedBlock:
         coefficients = np.linalg.solve(products[:, :-1, :-1], products[:, :-1, -1:])[:, :, 0]
         fitted = self.terms.columns @ coefficients.T
         if self.terms.subjects is not None:
-            sums = self.terms.by_subject(self.weights * (self.values - fitted))
+            sums = (self._sums[..., -1] - np.vecdot(self._sums[..., :-1], coefficients[:, None])).T
             fitted += (sums * self._shrinkage(self.ratios["subject"]).T)[self.terms.subjects]
         squares = products[:, -1, -1] - np.vecdot(coefficients, products[:, :-1, -1])
         return coefficients, fitted, squares

@@ -81,7 +81,8 @@ class CoxBlock:
     def _sums(self, by_subject: Floats) -> Floats:
         """(features, terms, events), from (features, terms, subjects)."""
         tied = self.sets.tied(by_subject[..., self.sets.events])
-        return self.sets.at_risk(by_subject) - self.gone[:, None] * tied
+        found: Floats = self.sets.at_risk(by_subject) - self.gone[:, None] * tied
+        return found
 
     def _moments(self, coefficients: Floats) -> _Moments:
         linear = (coefficients[:, None] @ self.terms)[:, 0].clip(-200, 200)
@@ -135,7 +136,8 @@ class CoxBlock:
         sets = self.sets
         left = np.maximum(sets.at_risk(self.seen) - self.gone * sets.tied(self.happened), 1)
         surviving = (1 - self.happened / left)[:, ::-1].cumprod(1)[:, ::-1]
-        return 1 - np.pad(surviving, ((0, 0), (0, 1)), constant_values=1)[:, sets.last + 1]
+        before: Floats = np.pad(surviving, ((0, 0), (0, 1)), constant_values=1)[:, sets.last + 1]
+        return 1 - before
 
     def _proportional_p(self) -> Floats:
         """The score test of feature x time, on the Kaplan-Meier scale (Grambsch and Therneau
@@ -182,7 +184,7 @@ def martingale_residuals(sets: RiskSets, covariates: Floats) -> Floats:
     block.solve()
     left = -block.expected(block.at, block.happened)[0]
     left[sets.events] += 1
-    return left[sets.order.argsort()]
+    return np.take(left, sets.order.argsort())
 
 
 def hazard_by_event(sets: RiskSets, values: Floats, covariates: Floats) -> tuple[Ints, Floats]:
