@@ -10,12 +10,23 @@ from pathlib import Path
 
 import metabodesk
 from metabodesk.core.errors import MetaboDeskError
-from tests.benchmarks import biology, models, raw, scale, sweep, targets, window
+from tests.benchmarks import biology, designs, models, raw, scale, sweep, targets, window
 from tests.benchmarks.inputs import SIZES, simulated, write_files
 from tests.benchmarks.peers import in_r
 from tests.support import REAL_STUDIES, SHARED, real_study
 
-PARTS = ("targets", "window", "scale", "methods", "models", "views", "files", "raw", "biology")
+PARTS = (
+    "targets",
+    "designs",
+    "window",
+    "scale",
+    "methods",
+    "models",
+    "views",
+    "files",
+    "raw",
+    "biology",
+)
 ON_REQUEST = ("raw_scale",)
 
 
@@ -82,7 +93,7 @@ def main():
         os.environ["XDG_DATA_HOME"] = scratch  # where the window would leave autosaves
         for name in (
             options.on
-            if set(options.parts) - {"window", "scale", "raw", "biology", *ON_REQUEST}
+            if set(options.parts) - {"designs", "window", "scale", "raw", "biology", *ON_REQUEST}
             else ()
         ):
             study = simulated(name, options.seed) if name in SIZES else real_study(name)
@@ -103,6 +114,10 @@ def main():
                 table(f"Each method in the window: {name}", headers, rows)
             if "files" in options.parts:
                 table(f"Files: {name}", ["Job", "Seconds"], sweep.each_file(study, folder))
+        if "designs" in options.parts:
+            headers = ["Job", "Peer", "Ours", "Theirs", "Times faster"]
+            rows = designs.against_peers(options.seed, folder, wanted)
+            table("Hidden factors, normalization, time and survival: typical", headers, rows)
         if "window" in options.parts:
             files = write_files(simulated("window", options.seed), folder)
             table(

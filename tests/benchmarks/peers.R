@@ -75,6 +75,35 @@ jobs <- list(
     logs <- log2(x)
     seconds(suppressMessages(sva::ComBat(logs, sheet$batch)))
   },
+  cox = function() {
+    loadNamespace("survival")
+    seconds(for (j in slice) {
+      table <- cbind(sheet, y = log2(x[j, ]))[is_sample, ]
+      survival::cox.zph(survival::coxph(survival::Surv(followed, died) ~ y + age, table))
+    }) * nrow(x) / length(slice)
+  },
+  nlme = function() {
+    loadNamespace("nlme")
+    seconds(for (j in slice) {
+      table <- na.omit(cbind(sheet[c("group", "subject", "time")], y = log2(x[j, ]))[is_sample, ])
+      test <- function(model, rows) try(anova(nlme::lme(
+        model, table[rows, ], ~ 1 | subject, nlme::corCAR1(form = ~ time | subject)
+      )), silent = TRUE)
+      test(y ~ group * factor(time), TRUE)
+      for (name in unique(table$group)) test(y ~ factor(time), table$group == name)
+    }) * nrow(x) / length(slice)
+  },
+  adonis = function() {
+    loadNamespace("vegan")
+    seconds(vegan::adonis2(
+      dist(t(filled[, is_sample])) ~ group * factor(time), sheet[is_sample, ], by = "terms"
+    ))
+  },
+  sva = function() {
+    suppressMessages(loadNamespace("sva"))
+    seconds(sva::sva(filled[, is_sample], model.matrix(~ group, sheet[is_sample, ]), n.sv = 8))
+  },
+  quotients = function() seconds(sweep(x, 2, apply(x / x[, 1], 2, median, na.rm = TRUE), "/")),
   standard = function() {
     spline() + knn() + seconds(prcomp(t(filled[, is_sample]), rank. = 5)) + moderated()
   }

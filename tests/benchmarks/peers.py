@@ -13,6 +13,7 @@ import pandas as pd
 
 # How many features a per-feature peer is timed on; its time is scaled to all of them.
 SLICES = {"spline": 1000, "standard": 1000, "loess": 100, "svr": 40, "forest": 60, "serrf": 25}
+SLICES |= {"cox": 300, "nlme": 25}
 
 
 def seconds(work, repeats=3, enough=4.0):

@@ -9,6 +9,7 @@ from metabodesk.charts.view import Workspace, view
 from metabodesk.charts.views.preprocessing.shared import step_input
 from metabodesk.charts.views.quality.arrangement import by_order
 from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.numerics.inference.association import adjusted_r2
 from metabodesk.core.steps.correct.combat import CombatFit
 from metabodesk.core.steps.correct.hidden_trends import Trends
@@ -55,6 +56,8 @@ def trend_scores(scene: Scene, trends: Trends) -> Chart:
 @view("Number of trends", places={Workspace.STEP: 0}, rank=10)
 def trend_count(scene: Scene, trends: Trends) -> Chart:
     found = trends.scores.shape[1]
+    if trends.number.inflation is not None:
+        return _inflation_chart(trends.number.inflation, found)
     shown = min(max(found + 5, 10), len(trends.explained))
     x, share = np.arange(1.0, shown + 1), 100 * trends.explained[:shown]
     layers: list[Layer] = [
@@ -69,13 +72,15 @@ def trend_count(scene: Scene, trends: Trends) -> Chart:
     facet = Facet(Axis("Component", ticks), Axis("Variance within groups (%)"), tuple(layers))
     removed = np.nansum(share[:found])
     caption = f"{count(found, 'component')}: {removed:.0f}% of the variance within groups"
-    if (inflation := trends.number.inflation) is None:
-        return Chart((facet,), caption)
+    return Chart((facet,), caption)
+
+
+def _inflation_chart(inflation: Floats, found: int) -> Chart:
     x, y = np.arange(float(len(inflation))), np.log10(inflation)
-    layers = [Line(x, y), Points(x, y), Guide("x", found, "Chosen")]
     up = Axis("Variance inflation", numbering=Numbering.LOG10)
-    criterion = Facet(named_axis(range(len(x)), "Factors removed"), up, tuple(layers))
-    return Chart((facet, criterion), caption, columns=2)
+    caption = "How much more the number of false hits varies than among unrelated features"
+    layers = Line(x, y), Points(x, y), Guide("x", found, "Chosen")
+    return Chart.single(named_axis(range(len(x)), "Factors removed"), up, layers, caption)
 
 
 @view("Probability of an effect", places={Workspace.STEP: 2}, rank=5, in_report=True)

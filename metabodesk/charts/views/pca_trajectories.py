@@ -54,5 +54,7 @@ def pca_trajectories(scene: Scene, model: PcaModel) -> Chart:
         ]
         names.append(Labels(mean_x[::-1], mean_y[::-1], tuple(times[int(t)] for t in places[::-1])))
     axes = [Axis(f"{model.names[c]} ({model.explained[c]:.1%})") for c in (a, b)]
-    caption = scene.warnings.get("labels_read") or f"Mean scores by {column}, from the square on"
+    caption = (
+        scene.warnings.get("labels_read") or f"Mean scores by {column}; a square marks the first"
+    )
     return Chart.single(axes[0], axes[1], layers + names, caption, choices + paths)

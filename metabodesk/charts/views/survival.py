@@ -77,6 +77,7 @@ def kaplan_meier(scene: Scene, follow_up: FollowUp) -> Chart:
     steps = _TIME_STEPS * 10 ** np.floor(np.log10(longest / 6))
     times = np.arange(0, longest * (1 + 1e-9), steps[steps >= longest / 6][0])
     curves: list[Layer] = []
+    marks: list[Layer] = []
     numbers: list[Layer] = []
     halves = {"High": ("up", high), "Low": ("down", known & ~high)}
     for place, (name, (colour, members)) in enumerate(halves.items()):
@@ -84,22 +85,24 @@ def kaplan_meier(scene: Scene, follow_up: FollowUp) -> Chart:
         x = curve.times.repeat(2)[1:]
         y, low, top = (100 * s.repeat(2)[:-1] for s in (curve.share, curve.low, curve.high))
         band, censored = ~np.isnan(low), members & ~event
-        marks = duration[censored], 100 * curve.at(duration[censored]), shown.ids[censored]
+        ends = duration[censored], 100 * curve.at(duration[censored]), shown.ids[censored]
         curves += [
             Area(np.r_[x[band], x[band][::-1]], np.r_[low[band], top[band][::-1]], colour, 0.12),
             Line(x, y, colour, 2, name=f"{name}: {count(event[members].sum(), 'event')}"),
-            Points(*marks, colour="ink", shape="cross", size=4, opacity=0.6, name="Censored"),
         ]
+        marks.append(
+            Points(*ends, colour="ink", shape="cross", size=4, opacity=0.6, name="Censored")
+        )
         at_risk = (duration[members] >= times[:, None]).sum(1)
         numbers.append(Labels(times, 0 * times + place, tuple(map(str, at_risk)), colour, "centre"))
     across = Axis("", tuple((t, f"{t:g}") for t in times), (-0.05 * longest, 1.05 * longest))
     facets = (
-        Facet(replace(across, ticks=()), Axis("Event-free (%)", limits=(0, 104)), tuple(curves)),
+        Facet(replace(across, ticks=()), Axis("Survival %", limits=(0, 104)), (*curves, *marks)),
         Facet(
             replace(across, label=follow_up.column),
             named_axis(halves, "At risk", inverted=True),
             tuple(numbers),
-            weight=0.5,
+            weight=0.4,
         ),
     )
     p = log_rank_p(duration[known], event[known], high[known])

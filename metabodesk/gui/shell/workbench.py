@@ -9,7 +9,7 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QSplitter, QTabWidget
 
 from metabodesk.charts.comparisons import TESTS
-from metabodesk.charts.view import Workspace, home_of, views
+from metabodesk.charts.view import Workspace, home_of, leading, views
 from metabodesk.core.analyses.univariate.findings import Comparison
 from metabodesk.core.recipe.analysis import Analysis
 from metabodesk.gui.grid.grid import DataGrid, GridTab
@@ -202,11 +202,11 @@ class Workbench(QSplitter):
         own = [view for view in views().values() if isinstance(analysis, view.source)]
         if (home := home_of(type(analysis))) is None:
             return
-        if self.workspace is Workspace.STEP or not any(self.workspace in v.places for v in own):
+        places = [place for view in leading(own) for place in view.places]
+        if self.workspace is Workspace.STEP or self.workspace not in places:
             self.show_workspace(home)
         for panel in self.workspaces[self.workspace].panels.values():
-            fitting = [view for view in panel.views if view in own]
-            fitting = [view for view in fitting if view.leads] or fitting
+            fitting = leading([view for view in panel.views if view in own])
             if fitting and panel.wanted not in [view.id for view in fitting]:
                 if self.workspace is Workspace.QUALITY:
                     self._lent.setdefault(panel, panel.wanted)

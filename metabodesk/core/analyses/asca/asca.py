@@ -39,7 +39,7 @@ _MOST_FACTORS, _MOST_TERMS = 4, 150
 @dataclass(frozen=True, eq=False)
 class AscaModel:
     effects: dict[str, TermEffect]
-    factors: dict[str, tuple[Factor, ...]]  # of each term
+    factors: Mapping[str, tuple[Factor, ...]]  # of each term
     table: pd.DataFrame  # by term
     ids: pd.Index[str]  # a sample for each row of the scores
     rows: Ints  # those samples' places in the factors
@@ -157,7 +157,7 @@ def _coded(terms: Mapping[str, tuple[Factor, ...]], units: Units) -> dict[str, F
             f"These factors make {size} terms, and at most {_MOST_TERMS} can be fitted. Leave out "
             "the column with the most groups."
         )
-    coded = {}
+    coded: dict[str, Floats] = {}
     for name, term in terms.items():
         columns = np.ones((len(units), 1))
         for each in (factor.coded(units) for factor in term):

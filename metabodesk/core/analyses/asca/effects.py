@@ -71,7 +71,8 @@ class _Stratum:
             found: Floats = squares[:, :df].sum(1) / df / error * self.df
             return found
 
-        statistic, shuffled = float(ratios(design)[0]), [np.empty(0)]
+        statistic = float(ratios(design)[0])
+        shuffled: list[Floats] = [np.empty(0)]
         for start in range(0, rounds, step := _BATCH_CELLS // design.size + 1):
             progress(start / rounds)
             batch = [shuffle(design) for _ in range(min(step, rounds - start))]

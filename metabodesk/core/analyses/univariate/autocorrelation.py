@@ -14,7 +14,6 @@ from metabodesk.core.analyses.univariate.mixed_model import regressed
 from metabodesk.core.analyses.univariate.series import Series, SubjectProducts, Whitening
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.numerics.inference.linear_model import Basis, LinearFit, Solution, in_blocks
-from metabodesk.core.numerics.inference.mixtures import relative
 from metabodesk.core.progress import UNWATCHED, Progress
 
 _SLIGHT = 0.05  # ratios below this hardly differ
@@ -102,8 +101,24 @@ class SerialLikelihood:
             step = step * np.where(step[:, :1] < 0, -nudge, nudge)  # phi may be 0
             beside = self.solved(point + step)
             growth = beside.squares / np.where(at.squares > 0, at.squares, 1)
-            found.append((beside.inverse * growth[:, None, None] - at.inverse) / nudge)
-        return np.stack(found, 1) / np.sqrt(2)
+            found.append((beside.inverse * growth[:, None, None] - at.inverse) / nudge / np.sqrt(2))
+        return np.stack(found, 1)
+
+    def averaged(self, posterior: Floats) -> tuple[Floats, Floats]:
+        """Each feature's mean phi under a `posterior` on the grid, and the wobble that it has."""
+        posterior = posterior.reshape(len(_PHIS), len(_LEVELS), -1) + 1e-300
+        shares, levels = posterior.sum(1), _LEVELS @ posterior
+        levels /= shares
+        shares /= shares.sum(0)
+        apart = _PHIS[:, None] - (mean := _PHIS @ shares)
+        slopes = shares * apart / np.sqrt(2 * (shares * apart**2).sum(0) + 1e-12)
+        fits = [
+            self.solved(np.column_stack([np.full(len(mean), phi), level]))
+            for phi, level in zip(_PHIS, levels, strict=True)
+        ]
+        squares = np.array([fit.squares for fit in fits])
+        slopes *= squares / ((shares * squares).sum(0) + 1e-300)
+        return mean, np.einsum("pf,pfij->fij", slopes, np.array([fit.inverse for fit in fits]))
 
 
 def _outer(pairs: Floats) -> Floats:
@@ -113,17 +128,6 @@ def _outer(pairs: Floats) -> Floats:
 def _quadratic(points: Floats) -> Floats:
     x, y = points[..., 0], points[..., 1]
     return np.stack([np.ones_like(x), x, y, x * x / 2, y * y / 2, x * y], -1)
-
-
-def shrunken_points(deviances: Floats, prior: Floats) -> tuple[Floats, Floats]:
-    """Each feature's posterior mean of the point, and the part of its covariance that comes from
-    not knowing phi. `deviances` and `prior` are those of the grid."""
-    posterior = relative(-deviances / 2) * prior[:, None]
-    posterior /= posterior.sum(0)
-    point = posterior.T @ _GRID
-    apart = _GRID - point[:, None]
-    with_phi = ((posterior.T * apart[..., 0])[:, None] @ apart)[:, 0]
-    return point, _outer(with_phi) / np.maximum(with_phi[:, 0], 1e-12)[:, None, None]
 
 
 def fit_serial(

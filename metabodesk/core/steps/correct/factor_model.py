@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Mask
 from metabodesk.core.numerics.inference.mixtures import spaced
 from metabodesk.core.numerics.multivariate.principal_components import leading_loadings
@@ -53,6 +54,10 @@ class FactorModel:
         weighted = self.loadings * (counted / self.uniqueness)[:, None]
         doubt = np.linalg.inv(np.eye(weighted.shape[1]) + weighted.T @ self.loadings)
         return weighted @ doubt, doubt
+
+
+def inverse_lengths(left: Floats) -> Floats:
+    return np.nan_to_num(nanstats.ratio(1, np.linalg.norm(left, axis=0)))
 
 
 def principal_loadings(unit: Floats, count: int, progress: Progress) -> Floats:

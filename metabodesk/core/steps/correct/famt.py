@@ -7,11 +7,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.steps.correct.factor_model import (
     FactorModel,
+    inverse_lengths,
     principal_loadings,
     variance_inflation,
 )
@@ -48,7 +48,7 @@ class Famt(HiddenTrends):
     def number(
         self, left: Floats, explained: Floats, known: Floats, most: int, context: Context
     ) -> TrendCount:
-        unit = left * _inverse_lengths(left)
+        unit = left * inverse_lengths(left)
         if (varies := unit.any(0)).sum() < 2:
             return TrendCount(0)
         inflation = variance_inflation(unit[:, varies], min(most, _MOST_FACTORS), context.progress)
@@ -65,7 +65,7 @@ class Famt(HiddenTrends):
         trends: int,
         context: Context,
     ) -> Floats:
-        scale, progress, fitted = _inverse_lengths(left), context.progress, centred[rows]
+        scale, progress, fitted = inverse_lengths(left), context.progress, centred[rows]
         unit = left * scale
         model = FactorModel.of(unit, principal_loadings(unit, trends, progress.at(0)), progress)
         # Residuals lack what the factors share with the groups. Features without an effect have it.
@@ -85,7 +85,3 @@ class Famt(HiddenTrends):
             f"Factor analysis for multiple testing (FAMT){self.protect_phrase()}, was used to "
             f"remove {self.amount()} from the log intensities."
         )
-
-
-def _inverse_lengths(left: Floats) -> Floats:
-    return np.nan_to_num(nanstats.ratio(1, np.linalg.norm(left, axis=0)))

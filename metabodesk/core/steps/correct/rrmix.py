@@ -13,6 +13,7 @@ from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.step import StepResult
 from metabodesk.core.steps.correct.effect_mixture import fit_effect_mixture
+from metabodesk.core.steps.correct.factor_model import inverse_lengths
 from metabodesk.core.steps.correct.hidden_trends import (
     HiddenTrends,
     Trends,
@@ -60,7 +61,8 @@ class Rrmix(HiddenTrends):
         trends: int,
         context: Context,
     ) -> Floats:
-        start = left @ projector(left, trends, context.progress.at(0))
+        unit = left * inverse_lengths(left)  # or a feature that varies much would become a factor
+        start = unit @ projector(unit, trends, context.progress.at(0))
         mixture = fit_effect_mixture(centred[rows], known, start, context.progress)
         return orthonormal_in(rows, centred @ mixture.scoring)
 

@@ -23,7 +23,7 @@ class NormalizeReference(Division):
     """
 
     kind: ClassVar = "normalize_reference"
-    title: ClassVar = "Normalize to an injection"
+    title: ClassVar = "Reference injection"
     citations: ClassVar = NormalizePqn.citations
 
     sample: str = param(

@@ -68,13 +68,13 @@ def test_a_long_series_is_flattered_only_without_autocorrelation(gaps):
 
 def test_a_third_visit_of_a_few_subjects_makes_no_cliff():
     study = time_series(0, times=(0, 1, 2), changed=60)
-    late = study.samples["time"] == 2
-    few = study.take_samples(~late.to_numpy() | (np.arange(36) % 12 < 4))
-    with_it, without = (
-        np.log10(run(few, TimeCourse(errors=e)).tables["time_course"]["p"])
-        for e in ("auto", "independent")
+    two, three = (
+        run(study.take_samples(np.arange(36) < size), TimeCourse()).tables["time_course_contrasts"]
+        for size in (24, 28)
     )
-    assert (with_it - without).abs().median() < 0.05
+    before, after = np.log10(two["Time in treated: p"]), np.log10(three["1 / 0 in treated: p"])
+    assert (after - before).abs().median() < 0.1
+    assert after[:60].mean() == pytest.approx(before[:60].mean(), rel=0.1)
 
 
 def test_time_points_may_be_named_with_units():

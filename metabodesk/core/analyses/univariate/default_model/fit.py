@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from metabodesk.core.analyses.univariate.autocorrelation import SerialLikelihood, shrunken_points
+from metabodesk.core.analyses.univariate.autocorrelation import SerialLikelihood
 from metabodesk.core.analyses.univariate.default_model.detection import Detection
 from metabodesk.core.analyses.univariate.default_model.random_effects import MixedBlock, Terms
 from metabodesk.core.analyses.univariate.default_model.shared_variation import HiddenFactors
@@ -71,13 +71,11 @@ def fit_default(
 
     def autocorrelate(likelihood: SerialLikelihood, own: Ints, usable: Mask) -> Whitening:
         """The shorter the series, the more a feature's phi is that of all features."""
-        deviances = likelihood.on_grid()
+        evidence, back = relative(-likelihood.on_grid() / 2), kept[:, terms.fixed_place]
         if "phi" not in priors:
-            priors["phi"] = mixture_weights(relative(-deviances[:, usable] / 2), 300)
-        point, covariance = shrunken_points(deviances, priors["phi"])
-        back = kept[:, terms.fixed_place]
-        phi[own] = point[:, 0]
-        wobble[own, 1] = back @ likelihood.wobble(point, covariance)[:, -1] @ back.T
+            priors["phi"] = mixture_weights(evidence[:, usable], 300)
+        phi[own], moved = likelihood.averaged(evidence * priors["phi"][:, None])
+        wobble[own, 1] = back @ moved @ back.T
         return likelihood.whitening(phi[own])
 
     def fit_block(start: slice) -> None:

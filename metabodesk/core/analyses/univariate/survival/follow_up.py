@@ -25,6 +25,7 @@ class FollowUp:
     event: Mask
     covariates: Floats  # (subjects, terms)
     column: str  # of the durations
+    ending: str  # what marks an event, as in "status = dead"
     per: str  # what a hazard ratio is for
 
 

@@ -105,6 +105,7 @@ class Survival(Univariate):
             study.labels(self.event)[units.first] == level,
             np.hstack(list(others.values())),
             self.duration,
+            f"{self.event} = {level}",
             "unit" if cohort.unknown_base else "doubling",
         )
         events, terms = int(follow_up.event.sum()), 1 + follow_up.covariates.shape[1]
@@ -128,7 +129,7 @@ class Survival(Univariate):
         sentences = [
             f"Each feature{f' at {visit}' * bool(visit)} was related to {self.duration} by "
             f"{_COX.long}{adjusted} ({count(len(units), 'subject')}; {count(events, 'event')}, "
-            f"marked by {self.event} = {level}).",
+            f"marked by {follow_up.ending}).",
             f"Hazard ratios are per {follow_up.per}, with Wald tests. Proportional hazards were "
             "checked by the score test of Grambsch and Therneau.",
         ]
@@ -171,7 +172,7 @@ class Survival(Univariate):
         names, groups = np.unique(np.where(event, "event", "censored"), return_inverse=True)
         subjects = codes(cohort.subjects[units.first])
         return self.contrast(
-            f"Hazard of {self.event}",
+            f"Hazard ({follow_up.ending})",
             cohort,
             ContrastUnits(units, subjects, self.event, groups, tuple(names.tolist())),
             Design(matrix, np.eye(1, matrix.shape[1])),
