@@ -14,6 +14,8 @@ import numpy as np
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.numerics.inference.linear_model import indicators
 
+_CACHED_CELLS = 50_000  # so many stay in the processor's cache
+
 
 @dataclass(frozen=True, eq=False)
 class Series:
@@ -64,17 +66,20 @@ class Whitening:
         root = np.sqrt(weights.T)
         own = root * self._stretch
         earlier = np.take_along_axis(root, self._previous, 1) * self._correlation * self._stretch
-        table = np.empty((*root.shape, columns.shape[1] + 1))
-        np.multiply(own[:, :, None], columns, out=table[:, :, :-1])
-        table[:, :, :-1] -= earlier[:, :, None] * columns[self._previous]
-        table[:, :, -1] = self.of(root * values.T)
-        ones, members = own - earlier, indicators(self.series.subjects).T
-        return SubjectProducts(
-            table.mT @ table,
-            (members * ones[:, None]) @ table,
-            ones**2 @ members.T,
-            -2 * np.log(self._stretch).sum(1),
+        ones, response = own - earlier, self.of(root * values.T)
+        members, padded = indicators(self.series.subjects).T, np.pad(columns, ((0, 0), (0, 1)))
+        width = padded.shape[1]
+        plain, sums = (
+            np.empty((len(root), width, width)),
+            np.empty((len(root), len(members), width)),
         )
+        for start in range(0, len(root), step := _CACHED_CELLS // padded.size + 1):
+            some = slice(start, start + step)
+            table = np.einsum("fr,rc->frc", own[some], padded)
+            table -= np.einsum("fr,frc->frc", earlier[some], padded.take(self._previous[some], 0))
+            table[:, :, -1] = response[some]
+            plain[some], sums[some] = table.mT @ table, members * ones[some, None] @ table
+        return SubjectProducts(plain, sums, ones**2 @ members.T, -2 * np.log(self._stretch).sum(1))
 
 
 class SubjectProducts(NamedTuple):
