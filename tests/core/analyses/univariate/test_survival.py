@@ -89,6 +89,8 @@ def test_repeats_and_later_visits_add_no_evidence():
     later = first.assign(visit="V2", f0=15 + first["died"])
     found = table(pd.concat([first, later, first]))
     np.testing.assert_allclose(found["p"], FROM_R["p"][:4], rtol=1e-5)
+    late = analysed(pd.concat([first[2:], later]))
+    assert "at V1: 2 subjects" in late.warnings["survival.no_visit"]
     with pytest.raises(md.MetaboDeskError, match="'months' differs"):
         table(pd.concat([first, first.assign(months=1)]))
 

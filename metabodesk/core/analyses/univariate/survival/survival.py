@@ -93,7 +93,12 @@ class Survival(Univariate):
         level = event_level(study, self.event, self.event_value)
         if cohort.time_column == self.duration:
             cohort = replace(cohort, time_column=time_column(study, besides=self.duration))
+        everyone = cohort.subjects_in(cohort.rows)
         cohort, visit = one_visit(cohort, self.at)
+        if absent := everyone - cohort.subjects_in(cohort.rows):
+            warnings["no_visit"] = (
+                f"Left out, with no sample at {visit}: {count(absent, 'subject')}."
+            )
         used, factors = self._complete(cohort, warnings)
         units = used.units()
         for column in (self.duration, self.event, *(f.column for f in factors if f.levels)):
@@ -126,8 +131,9 @@ class Survival(Univariate):
                 f"{count(contrast.hits.sum(), 'hit')} (by chance, 5%). See Proportional hazards."
             )
         adjusted = f", adjusted for {listing((f.column for f in factors), 20)}" * bool(factors)
+        when = f" at {cohort.time_column} {visit}" * bool(visit)
         sentences = [
-            f"Each feature{f' at {visit}' * bool(visit)} was related to {self.duration} by "
+            f"Each feature{when} was related to the duration '{self.duration}' by "
             f"{_COX.long}{adjusted} ({count(len(units), 'subject')}; {count(events, 'event')}, "
             f"marked by {follow_up.ending}).",
             f"Hazard ratios are per {follow_up.per}, with Wald tests. Proportional hazards were "
