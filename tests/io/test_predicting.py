@@ -82,10 +82,20 @@ def test_odd_and_failed_injections_are_named():
     values, sheet = (frame.copy() for frame in two_batches()[1])
     values.loc["new01"] *= 2 ** np.random.default_rng(0).normal(0, 3, values.shape[1])
     values.loc["new02"] /= 1000
+    values.loc["new03"] *= 12
     found = md.predict(project(PLS), md.Study.from_frames(values, sheet))
     assert "new01" in found.warnings["plsda.outside_model"]
+    assert "new03" in found.warnings["normalize_pqn.extreme_factor"]
     assert "new02" in found.warnings["left_out"]
     assert "new02" not in found.tables["plsda"].index
+
+
+def test_a_sample_that_lacks_its_weight_is_not_given_a_typical_one():
+    values, sheet = two_batches()[1]
+    sheet.loc["new01", "age"] = np.nan
+    recipe = md.Recipe(steps=(step_kinds()["normalize_column"](column="age"), *steps("log")))
+    with pytest.raises(md.MetaboDeskError, match="not a positive number for new01"):
+        md.predict(project(PLS, recipe=recipe), md.Study.from_frames(values, sheet))
 
 
 def test_a_batch_without_qcs_is_flagged_where_the_recipe_needs_them():

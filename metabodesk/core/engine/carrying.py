@@ -21,6 +21,8 @@ from metabodesk.core.recipe.step import Phase, Step, StepResult
 from metabodesk.core.steps.correct.batch_model import BatchModel
 from metabodesk.core.steps.correct.qc_choice import UsesQcs
 from metabodesk.core.steps.intensities import INTENSITIES
+from metabodesk.core.steps.normalize.base import Factors
+from metabodesk.core.steps.normalize.simple import NormalizeColumn
 from metabodesk.core.study.joining import join_assays, split_assays
 from metabodesk.core.study.study import Study
 
@@ -57,9 +59,10 @@ def carry(fitted: Processed, raw: Mapping[str, Study], progress: Progress) -> Ca
 
 
 def _needs_the_new_batch(step: Step[Any]) -> bool:
-    """Drift, a batch's level and its calibration curve can only be learnt from that batch."""
+    """Drift, a batch's level and its calibration curve can only be learnt from that batch.
+    And an excluded sample is neither judged, nor asked for its weight."""
     by_batch = isinstance(step, UsesQcs | BatchModel) or step.phase is Phase.QUANTIFY
-    return by_batch or step.judges_injections
+    return by_batch or step.judges_injections or isinstance(step, NormalizeColumn)
 
 
 def _through(stage: Stage, study: Study, context: Context, carried: Carried) -> Study:
@@ -76,30 +79,33 @@ def _through(stage: Stage, study: Study, context: Context, carried: Carried) -> 
             f"{step.title} takes the new batch's level from its own samples. The predictions "
             "hold only if these are a mix like the project's."
         )
+    known = stage.study.samples.index
+    new = ~ids.isin(known) & ~ids.isin(list(carried.failed))
     if refitted := _needs_the_new_batch(step):
-        waiting = ~ids.isin(stage.study.samples.index) & ~ids.isin(list(carried.failed))
-        study = replace(study, excluded=study.excluded & ~waiting)
+        study = replace(study, excluded=study.excluded & ~new)
     try:
         result = step.run(study, context)
     except MetaboDeskError as error:
         raise MetaboDeskError(f"{step.title} cannot process the new table. {error}") from error
-    if not refitted:
-        return result.study
     if step.judges_injections:
-        known = stage.study.samples.index
         carried.failed.update(
             {n: why for n, why in result.removed_samples.items() if n not in known}
         )
         return result.study
-    for name, text in result.warnings.items():
+    warnings = result.warnings if refitted else {}
+    if factors := result.diagnostic(Factors):  # a step itself says nothing of excluded rows
+        warnings = factors.warnings(replace(study, excluded=~new))
+    for name, text in warnings.items():
         if text != stage.result.warnings.get(name):
             carried.warnings[f"{step.kind}.{name}"] = f"{step.title}: {text}"
-    return _on_the_level_of(stage.study, _with_features(stage.study, result.study))
+    if refitted:
+        return _on_the_level_of(stage.study, _with_features(stage.study, result.study))
+    return result.study
 
 
 def _on_the_level_of(fitted: Study, study: Study) -> Study:
     """A correction brings all batches to one level, which a further batch moves."""
-    own = fitted.active_rows
+    own = fitted.study_rows
     rows = study.samples.index.get_indexer(fitted.samples.index[own])
     if not INTENSITIES.is_met(study):
         shift = nanstats.median(study.values[rows] - fitted.values[own])

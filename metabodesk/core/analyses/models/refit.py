@@ -125,7 +125,8 @@ class Refitter:
 
         def scale(block: slice) -> None:
             centre[block], divisor[block] = scaling.factors(training := values[train, block])
-            own = np.divide(values[:, block] - centre[block], divisor[block], out=scaled[:, block])
+            own = np.subtract(values[:, block], centre[block], out=scaled[:, block])
+            own /= divisor[block]
             if (gaps := np.isnan(own)).any():
                 own[gaps | (nanstats.count(training) == 0)] = 0
 
