@@ -30,7 +30,7 @@ from metabodesk.io.raw.faults import Fault, RawFileError
 from metabodesk.io.raw.reader import identity, read_raw, refuse_vendor, unreachable
 
 DEFAULT_BUDGET = 40_000_000_000
-_VERSION = 2  # raise it when an entry's contents change
+_VERSION = 3  # raise it when an entry's contents change, or more files are refused
 _ARRAYS: dict[str, np.dtype[Any]] = {
     "scans": SCAN,
     "landmarks": LANDMARK,

@@ -80,10 +80,17 @@ def pieces(
                 f"has a spectrum of over {_MOST_ELEMENT_BYTES >> 20} MB, and is not read."
             )
         if cut:
-            yield text[:cut]
+            yield _whole(text[:cut])
     if last not in rest:
         raise EOFError
-    yield rest
+    yield _whole(rest[: rest.index(last)])
+
+
+def _whole(text: bytes) -> bytes:
+    """A failed copy or disk leaves zeros, which XML never holds and base64 would pass over."""
+    if b"\0" in text:
+        raise ValueError("a part of it is blank")
+    return text
 
 
 def attributes(tag: bytes) -> dict[bytes, bytes]:

@@ -52,6 +52,7 @@ class _Encoding(NamedTuple):
 
 def read_mzml(pieces: Iterable[bytes], unpacker: Unpacker, run: RunBuilder) -> None:
     groups: dict[bytes, bytes] = {}
+    tally = _Tally()
     for text in pieces:
         outline = Outline(text)
         starts, ends = map(outline.named, (b"referenceableParamGroup", b"/referenceableParamGroup"))
@@ -65,8 +66,10 @@ def read_mzml(pieces: Iterable[bytes], unpacker: Unpacker, run: RunBuilder) -> N
             and (outline.named(b"referenceableParamGroupRef") > max(header_end, default=-1)).any()
         ):
             outline = Outline(_with_groups(text, groups, unpacker))
-        _add_spectra(_Elements(outline, b"spectrum"), unpacker, run)
+        tally.add(spectra := _Elements(outline, b"spectrum"))
+        _add_spectra(spectra, unpacker, run)
         _add_chromatograms(_Elements(outline, b"chromatogram"), unpacker, run)
+    tally.check()
 
 
 def _with_groups(text: bytes, groups: dict[bytes, bytes], unpacker: Unpacker) -> bytes:
@@ -143,6 +146,28 @@ class _Elements:
                 for encoding, content in zip(encodings[first:end], contents[first:end], strict=True)
                 if encoding.kind
             }
+
+
+class _Tally:
+    """Tells whether mass spectra were lost from the middle of a file."""
+
+    def __init__(self) -> None:
+        self.stated = self.found = 0
+        self.skipped: list[int] = []  # index less place, of each piece's first and last
+
+    def add(self, spectra: _Elements) -> None:
+        for tag in _texts(spectra.outline, spectra.outline.named(b"spectrumList")):
+            self.stated = int(attributes(tag).get(b"count") or 0)
+        places = np.flatnonzero(spectra.have(_LEVEL)).tolist()
+        for place in places[:1] + places[-1:]:
+            if index := attributes(spectra.openings[place]).get(b"index"):
+                self.skipped.append(int(index) - self.found - place)
+        self.found += len(spectra.openings)
+
+    def check(self) -> None:
+        """Both must tell of a loss: a sound excerpt may keep the whole run's count or indices."""
+        if self.found < self.stated and self.skipped and self.skipped[-1] > self.skipped[0]:
+            raise ValueError(f"it has {self.found:,} of its {self.stated:,} spectra")
 
 
 def _add_spectra(spectra: _Elements, unpacker: Unpacker, run: RunBuilder) -> None:

@@ -176,6 +176,22 @@ def test_a_file_that_is_cut_anywhere_is_incomplete(path, kind):
     assert fault_of(path).fault is Fault.TRUNCATED
 
 
+def test_a_file_with_a_hole_is_damaged(path):
+    whole = path.read_bytes()
+    starts = [found.start() for found in re.finditer(b"<spectrum ", whole)]
+    for first, end in ((starts[5], starts[9]), (starts[-2], whole.index(b"</spectrumList"))):
+        path.write_bytes(whole[:first] + bytes(end - first) + whole[end:])
+        assert "damaged (a part of it is blank)" in str(fault_of(path))
+    path.write_bytes(excerpt := whole[: starts[5]] + whole[starts[9] :])
+    assert "damaged (it has 20 of its 24 spectra)" in str(fault_of(path))
+    path.write_bytes(excerpt.replace(b'List count="24"', b'List count="20"'))
+    assert len(md.read_raw(path).scans) == 20
+    path.write_bytes(whole[: starts[9]].ljust(len(whole), b"\0"))  # a copy that is under way
+    assert fault_of(path).fault is Fault.GROWING
+    path.write_bytes(whole + bytes(100))
+    check(md.read_raw(path))
+
+
 def test_a_file_that_grows_while_it_is_read_is_refused(path):
     def grow(*_):
         if path.stat().st_size == size:
