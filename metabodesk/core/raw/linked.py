@@ -77,7 +77,8 @@ class FeaturePeaks:
     def traces(self) -> list[Trace]:
         """With as much on either side as shows the peak's neighbours."""
         margin = max(1.2 * (self.end - self.start), float(np.abs(self.shifts).max()))
-        return self.runs.traces(self.ion, self.start - margin, self.end + margin)
+        ion = self.ion.moved(self.peaks.off_centre)
+        return self.runs.traces(ion, self.start - margin, self.end + margin)
 
     def missed(self, study: Study) -> Mask:
         """Where the table has a gap, and the raw signal a peak."""

@@ -6,10 +6,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from metabodesk.core.numerics import nanstats
-from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.raw.shape import half_height
 from metabodesk.core.raw.traces import Trace
 
 SIGNAL_TO_NOISE = 3
+VALLEY = 0.1  # of the lower of two tops: how deep a dip must be to part them
 _MOST_STEPS = 4000
 _FEWEST_IN_A_STRETCH = 5  # scans
 _SPECK = 0.2  # of the tallest peak: one this low counts half
@@ -64,6 +66,16 @@ class Overlay:
         weights = _weights(self.signal[:, span].max(axis=1, initial=0))
         return weights @ self.signal, float(np.sqrt(weights**2 @ self.noise**2))
 
+    def own_width(self, span: slice) -> float:
+        """The usual width of the runs' tallest peaks in `span`, if they are narrower than most."""
+        part = self.signal[:, span]
+        rows = np.flatnonzero(part.max(axis=1, initial=0) > SIGNAL_TO_NOISE * self.noise)
+        halves = [
+            half_height(self.grid, self.signal[row], span.start + int(part[row].argmax()))
+            for row in rows
+        ]
+        return min(float(np.median(np.diff(halves))), self.width) if halves else self.width
+
     def move(self, span: slice, likely: Floats, reach: Floats) -> None:
         """Shifts each run to where its peaks in `span` match the other runs'.
 
@@ -77,7 +89,7 @@ class Overlay:
         if moved.shape[2] < 3:
             return
         minutes = offsets * self.step
-        chance = (np.abs(minutes) <= reach[:, None] + self.step) / (
+        chance = (np.abs(minutes) <= reach[:, None] + self.step / 2) / (
             1 + (minutes / likely[:, None]) ** 2
         )
         shapes = moved[:, most]
@@ -113,6 +125,16 @@ class Overlay:
         self.shifts = self.shifts + lags
         for row in np.flatnonzero(lags):
             self.signal[row] = np.interp(self.grid + lags[row], self.grid, self.signal[row])
+
+
+def clear_tops(average: Floats, noise: float) -> tuple[Ints, Floats]:
+    """The places of the peaks that are more than ripples, and their prominences."""
+    from scipy.signal import find_peaks as local_maxima
+
+    tops, facts = local_maxima(average, height=0, prominence=0)
+    rises = facts["prominences"]
+    clear = (rises > VALLEY * average[tops]) & (np.minimum(rises, average[tops]) > 2 * noise)
+    return tops[clear], rises[clear]
 
 
 def vertex(before: Floats, top: Floats, after: Floats) -> Floats:

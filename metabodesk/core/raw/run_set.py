@@ -1,12 +1,13 @@
 """The runs of one study, from which an ion is extracted and integrated all at once."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.raw.alignment import Alignment, align, is_unit_resolution
 from metabodesk.core.raw.overlay import Overlay
@@ -16,6 +17,7 @@ from metabodesk.core.raw.traces import Ion, Trace
 
 _WINDOW_MINUTES, _WINDOW_WIDTHS = 0.5, 2
 _MARGIN_WIDTHS = 8  # around the window, for the peak's flanks and the baseline
+_OFF_CENTRE = 1 / 3  # of the mass tolerance: nearer the middle, moving the window gains nothing
 _USUAL_WIDTH = 0.1  # minutes, where no run has a peak to tell
 
 
@@ -71,8 +73,8 @@ class RunSet:
         if rt is None:
             whole = Overlay(self.traces(ion), np.zeros(len(self)), self.alignment.peak_width)
             rt = float(whole.grid[whole.average(slice(None))[0].argmax()])
-        overlay = self._overlay(ion, rt - window, rt + window)
-        return find_peaks(overlay, self._true_mz(ion), rt, window, self.alignment.doubt)
+        find = partial(find_peaks, rt=rt, window=window, doubt=self.alignment.doubt)
+        return self._centred(ion, rt - window, rt + window, find)
 
     def integrate(self, ion: Ion, start: float, end: float, drawn_on: str | None = None) -> Peaks:
         """The signal between these bounds, which move with each run's retention shift.
@@ -83,15 +85,34 @@ class RunSet:
             raise MetaboDeskError("A peak must start before it ends.")
         anchor = None if drawn_on is None else self.names.index(drawn_on)
         lag = 0 if anchor is None else self.alignment.at((start + end) / 2)[anchor]
-        overlay = self._overlay(ion, start - lag, end - lag)
         doubt = np.minimum(self.alignment.doubt, self.default_window)
-        return integrate(overlay, self._true_mz(ion), start, end, doubt, anchor)
+        between = partial(integrate, start=start, end=end, doubt=doubt, anchor=anchor)
+        return self._centred(ion, start - lag, end - lag, between)
 
     def measure(self, ion: Ion, starts: Floats, ends: Floats) -> Peaks:
         """The signal between each run's own bounds, exactly as given."""
         lags = self.alignment.at(float(np.median(starts + ends)) / 2)
-        overlay = self._overlay(ion, float(min(starts - lags)), float(max(ends - lags)))
-        return measure(overlay, self._true_mz(ion), starts, ends)
+        between = partial(measure, starts=starts, ends=ends)
+        return self._centred(ion, float(min(starts - lags)), float(max(ends - lags)), between)
+
+    def tolerance(self, ion: Ion) -> float:
+        """In daltons."""
+        return ion.tolerance(is_unit_resolution(self.runs.values()))
+
+    def mass_offset(self, ion: Ion, peaks: Peaks) -> float:
+        """The daltons by which the median run measures the ion too high; NaN if none does."""
+        shifts = 0 if ion.product else self.alignment.mass_shifts
+        return float(nanstats.median(peaks.mz / (1 + shifts / 1e6))) - (ion.product or ion.mz)
+
+    def _centred(
+        self, ion: Ion, start: float, end: float, peaks_in: Callable[[Overlay, float], Peaks]
+    ) -> Peaks:
+        """With the mass window around the measured m/z: at its edge, scans fall out by chance."""
+        peaks = peaks_in(self._overlay(ion, start, end), mz := self._true_mz(ion))
+        if abs(offset := self.mass_offset(ion, peaks)) > _OFF_CENTRE * self.tolerance(ion):
+            overlay = self._overlay(ion.moved(offset), start, end)
+            return replace(peaks_in(overlay, mz), off_centre=offset)
+        return peaks
 
     def _true_mz(self, ion: Ion) -> float:
         """What a mass error is measured against. At unit resolution, one in ppm means nothing."""

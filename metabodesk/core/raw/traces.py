@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -37,6 +37,12 @@ class Ion:
         ):
             if value is not None and not 0 < value <= most:
                 raise MetaboDeskError(f"{name} must be above 0 and at most {most:,.0f}: {value:g}.")
+
+    def moved(self, daltons: float) -> Ion:
+        """With its mass window so much higher; for a transition, the product's."""
+        if self.product:
+            return replace(self, product=self.product + daltons)
+        return replace(self, mz=self.mz + daltons)
 
     def tolerance(self, unit_resolution: bool) -> float:
         """In daltons."""

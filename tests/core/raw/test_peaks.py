@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter1d
-from scipy.stats import norm
+from scipy.stats import exponnorm, norm
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.raw.builder import RunBuilder
@@ -57,6 +57,40 @@ def test_a_neighbour_is_not_taken_for_an_absent_peak(apart, error, ratio):
     assert runs.find(ION, late).area == pytest.approx(second, rel=error)
 
 
+@pytest.mark.parametrize("lacking", [1, 3])
+@pytest.mark.parametrize(("apart", "scale"), [(1.8, 1), (2.1, 1), (-2, 1), (1.3, 0.65)])
+def test_an_isomer_that_stands_alone_in_a_run_is_not_moved_into_the_gap(lacking, apart, scale):
+    has = np.arange(7) >= lacking
+    times = 3 + SHIFTS + apart * WIDTH * ~has
+    runs = runs_of([gaussian(rt, 1e6, sigma=scale * SIGMA) for rt in times], SHIFTS)
+    peaks = runs.find(ION, 3)
+    assert peaks.found.tolist() == has.tolist()
+    assert peaks.area[has] == pytest.approx(1e6, rel=0.02)
+    assert runs.integrate(ION, 3 - 2 * scale * SIGMA, 3 + 2 * scale * SIGMA).area[0] < 5e4
+
+
+def test_a_compound_may_stray_as_far_as_the_landmarks_do():
+    rng, runs = np.random.default_rng(0), {}
+    for row, own in enumerate(np.array([0, 0, 2.2, 0, 0]) * WIDTH):
+        others = {mz: gaussian(t + rng.uniform(-1.5, 1.5) * WIDTH, 1e6) for mz, t in LANDMARKS}
+        runs[row] = run_of({ION.mz: gaussian(3 + own, 1e6)} | others)
+    assert RunSet(runs).find(ION, 3).area == pytest.approx(1e6, rel=0.01)
+
+
+@pytest.mark.parametrize("error", [-14.5, 13, 15])
+def test_a_peak_at_the_edge_of_the_mass_window_keeps_its_scans(error):
+    rng, runs = np.random.default_rng(0), {}
+    for row in range(4):
+        builder = RunBuilder("run")
+        for time, height in zip(TIMES, gaussian(3, 1e6), strict=True):
+            mz = ION.mz * (1 + rng.normal(error, 1.5) / 1e6)
+            builder.add(np.array([mz]), np.array([height]), time)
+        runs[row] = builder.finish()
+    for peaks in (RunSet(runs).find(ION, 3), RunSet(runs).integrate(ION, 2.88, 3.12)):
+        assert peaks.area == pytest.approx(1e6, rel=0.01)
+        assert peaks.mass_error == pytest.approx(error, abs=1.5)
+
+
 def test_one_compounds_own_shift_is_followed():
     own = np.array([0, 0, 1.2, 0, -1.5, 0.3, 0]) * WIDTH
     peaks = runs_of(map(gaussian, 3 + own, AREAS), np.zeros(7)).find(ION, 3)
@@ -79,6 +113,29 @@ def test_the_background_is_no_part_of_the_area(background):
     noise = np.random.default_rng(0).normal(0, 500, (7, len(TIMES)))
     signals = [gaussian(3, 1e6) + background + own for own in noise]
     assert runs_of(signals, np.zeros(7)).find(ION, 3).area == pytest.approx(1e6, rel=0.03)
+
+
+SLOPES = {
+    "rising": 1e5 * TIMES,
+    "falling": 1e5 * (6 - TIMES),
+    "tail": 2e5 * exponnorm.pdf(TIMES, 5, 2.5, SIGMA),
+}
+
+
+@pytest.mark.parametrize("kind", SLOPES)
+def test_a_sloping_background_is_no_part_of_the_area(kind):
+    noise = np.random.default_rng(0).normal(0, 500, (4, len(TIMES)))
+    shares = (0, 0.3, 1, 1)
+    signals = [gaussian(3, 1e6) + s * SLOPES[kind] + n for s, n in zip(shares, noise, strict=True)]
+    assert runs_of(signals, np.zeros(4)).find(ION, 3).area == pytest.approx(1e6, rel=0.1)
+    assert not runs_of(SLOPES[kind] + noise, np.zeros(4)).find(ION, 3, 0.2).found.any()
+
+
+def test_runs_that_begin_just_before_the_peak_get_the_same_baseline():
+    signal, runs = gaussian(3, 1e6) + gaussian(3 + 2 * WIDTH, 1e6), {}
+    for row, first in enumerate(TIMES.searchsorted([2.9, 2.91, 2.92])):
+        runs[row] = run_of({ION.mz: signal[first:]}, TIMES[first:])
+    assert RunSet(runs).find(ION, 3).area == pytest.approx(1e6, rel=0.03)
 
 
 NOISES = {

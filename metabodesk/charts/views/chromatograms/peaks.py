@@ -91,12 +91,13 @@ def _states(processed: Processed, found: FeaturePeaks) -> list[str]:
 def _peak_layers(found: FeaturePeaks, place: int, trace: Trace, pen: Pen) -> list[Layer]:
     """The trace, over the area that is integrated."""
     peaks = found.peaks
-    start, end, base = peaks.start[place], peaks.end[place], peaks.baseline[place]
+    start, end, baseline = peaks.start[place], peaks.end[place], peaks.baselines[place]
     layers: list[Layer] = [Span(start, end)]
     if peaks.area[place] > 0:
         x = np.r_[start, trace.between(start, end).times, end]
+        base = np.asarray(np.interp(x, baseline.times, baseline.intensity))
         y = np.interp(x, trace.times, trace.intensity).clip(base)
-        layers.append(Area(np.r_[x, end, start], np.r_[y, base, base], pen.colour, 0.3))
+        layers.append(Area(np.r_[x, x[::-1]], np.r_[y, base[::-1]], pen.colour, 0.3))
     return [*layers, Line(trace.times, trace.intensity, pen.colour, 1.2)]
 
 
@@ -104,10 +105,7 @@ def _peak_layers(found: FeaturePeaks, place: int, trace: Trace, pen: Pen) -> lis
 def peak_gallery(scene: Scene, processed: Processed) -> Gallery:
     found = current_peaks(scene)
     names, traces, colours = found.runs.names, found.traces, pens(scene)
-    states, heights = (
-        _states(processed, found),
-        np.nan_to_num(found.peaks.height + found.peaks.baseline),
-    )
+    states, heights = _states(processed, found), np.nan_to_num(found.peaks.tops)
     shared, scale = scene.choose("Heights", {"One scale": True, "Own scales": False})
     orders = {"By order": np.arange(len(names))}
     orders |= {"Gaps first": np.argsort([not state for state in states], kind="stable")}
