@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from PySide6.QtCore import QEvent, QObject, Qt
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QAction, QKeyEvent
 from PySide6.QtWidgets import QApplication, QLineEdit, QListWidget
 
 from metabodesk.charts.view import View, views
@@ -45,13 +45,16 @@ def findables(window: Window) -> Iterator[Findable]:
         yield Findable(kind.title, where, f"{kind.kind} {kind.description()}", act)
     for action in window.actions():
         command = action.data()
-        if (
-            isinstance(command, Command)
-            and command.menu
-            and command.id != "finder"
-            and command.enabled(window)
-        ):
-            yield Findable(command.title, command.menu.replace("/", " → "), "", action.trigger)
+        if isinstance(command, Command) and command.menu and command.id != "finder":
+            run = partial(_run, window, command, action)
+            yield Findable(command.title, command.menu.replace("/", " → "), "", run)
+
+
+def _run(window: Window, command: Command, action: QAction) -> None:
+    if command.enabled(window):
+        action.trigger()
+    else:
+        window.tell(f"{command.title.rstrip('…')} has nothing to work on now.")
 
 
 def _stage_for(window: Window, view: View) -> int | None:
