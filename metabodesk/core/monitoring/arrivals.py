@@ -17,6 +17,7 @@ from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.edits import apply_edits
 from metabodesk.core.recipe.processed import Processed
 from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.recipe.repairs import repaired
 from metabodesk.core.recipe.step import Phase
 from metabodesk.core.study.study import Study
 
@@ -50,7 +51,7 @@ def _panel_so_far(study: Study, raw: Study, recipe: Recipe) -> PanelChecks | Non
         return None
     places = (n for n, step in enumerate(recipe.steps, 1) if step.phase is Phase.QUANTIFY)
     steps = recipe.steps[: max(places, default=0)]
-    return panel_of(Pipeline().process(study, replace(recipe, steps=steps, repairs=())), recipe)
+    return panel_of(Pipeline().process(study, replace(recipe, steps=steps)), recipe)
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,6 @@ class Referee:
     def __init__(self) -> None:
         self.verdicts: dict[str, Verdict] = {}  # in the order of arrival
         self._alarmed: set[str] = set()
-        self._too_low: list[str] = []
         self._panel: PanelChecks | None = None
 
     def revise(self, study: Study, recipe: Recipe, again: Collection[str] = ()) -> list[Verdict]:
@@ -80,17 +80,14 @@ class Referee:
         for name in again:
             self.verdicts.pop(name, None)
             self._alarmed.discard(name)
-        raw = apply_edits(study, recipe.edits, recipe.exclusions).study
+        raw = apply_edits(repaired(study, recipe.repairs), recipe.edits, recipe.exclusions).study
         ids = raw.samples.index
-        # Once the spray has stopped, empty injections would soon be the usual ones, and pass.
-        dead = ids.isin(self._too_low) & ~ids.isin(list(again))
         if not _is_curve_open(raw):
             self._panel = _panel_so_far(study, raw, recipe)
-        acceptance = acceptance_of(raw.excluding(dead), recipe, self._panel)
-        is_low = acceptance.figures.table["signal_ratio"].to_numpy(float) < 1
-        is_judged = np.any([0 * dead, *(c.grade >= PASS for c in acceptance.checks)], axis=0)
-        self._too_low = ids[(acceptance.grade == FAIL) & is_low].tolist()
-        reasons, changed = _with_doubts(raw, acceptance.reasons()), []
+        acceptance = acceptance_of(raw, recipe, self._panel)
+        is_judged = np.any([np.zeros(len(ids)), *(c.grade >= PASS for c in acceptance.checks)], 0)
+        peers = raw.excluding(acceptance.figures.lost)
+        reasons, changed = _with_doubts(peers, acceptance.reasons()), []
         for row in np.argsort(raw.position, kind="stable"):
             name, before = ids[row], self.verdicts.get(ids[row])
             verdict = Verdict(

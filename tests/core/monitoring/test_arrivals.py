@@ -1,9 +1,10 @@
 import numpy as np
 import pandas as pd
+import pytest
 
 import metabodesk as md
 from metabodesk.core.analyses.quality.verdict import Quality
-from metabodesk.core.monitoring.arrivals import Referee
+from metabodesk.core.monitoring.arrivals import Referee, acceptance_of
 from tests.core.analyses.quality.runs import clean_run
 
 
@@ -68,3 +69,27 @@ def test_the_recipe_gives_the_limits():
     assert one_by_one(logs, sheet)[1] == []
     strict = md.Recipe(analyses=(Quality(max_signal_fold=2),))
     assert one_by_one(logs, sheet, strict)[1] == [(12, "s12")]
+
+
+@pytest.mark.parametrize("dead", [np.s_[9:], np.s_[3:], np.s_[:33]])
+@pytest.mark.parametrize("batches", [1, 2])
+def test_dead_injections_fail_as_a_majority_and_however_they_came(dead, batches):
+    logs, sheet = clean_run(stretches=8 // batches, batches=batches)
+    logs[dead] -= np.log2(50)
+    study, referee = md.Study.from_frames(2**logs, sheet), Referee()
+    referee.revise(study, md.Recipe())
+    failed = [name for name, v in referee.verdicts.items() if v.status == "fail"]
+    assert failed == list(logs.index[dead])
+    assert list(logs.index[acceptance_of(study, md.Recipe()).grade == 2]) == failed
+
+
+def test_a_wide_spread_a_strong_type_and_two_strong_samples_leave_the_usual_level():
+    logs, sheet = clean_run(stretches=40, batches=1)
+    samples = sheet["type"] == "sample"
+    logs[samples] += np.linspace(-2.5, 2.5, samples.sum())[:, None]
+    strong_qcs, strong_samples = logs.copy(), logs.copy()
+    strong_qcs[~samples] += 6
+    strong_samples.loc[["s99", "s100"]] += 8
+    for values, expected in ((strong_qcs, []), (strong_samples, ["s99", "s100"])):
+        grades = acceptance_of(md.Study.from_frames(2**values, sheet), md.Recipe()).grade
+        assert list(logs.index[grades == 2]) == expected

@@ -161,7 +161,7 @@ def _checks(study: Study, figures: InjectionMetrics, limits: AcceptanceLimits) -
 
     figure = {str(name): column.to_numpy(float) for name, column in figures.table.items()}
     # The first QCs of a run are compared with samples, and so get the limit for samples.
-    is_qc = (study.types == "qc") & (study.rows("qc").sum() >= FEWEST_PEERS)
+    is_qc = (study.types == "qc") & ((study.rows("qc") & ~figures.lost).sum() >= FEWEST_PEERS)
     ratio = figure["signal_ratio"]
     if limit := limits.max_signal_fold:
         used = np.where(is_qc, np.nan, np.abs(np.log(ratio.clip(1e-300))) / np.log(limit))

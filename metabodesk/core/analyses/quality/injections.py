@@ -8,6 +8,7 @@ import pandas as pd
 from metabodesk.core.analyses.quality.peers import (
     FEWEST_PEERS,
     common_features,
+    lost_signal,
     peer_groups,
     typical,
 )
@@ -46,6 +47,7 @@ class InjectionMetrics:
     standards: pd.DataFrame  # each internal standard, in percent over its usual level
     scatter: Floats  # the robust SD of each of those
     qc_correlation: pd.DataFrame  # the QCs against each other, in run order
+    lost: Mask  # so low that no other injection is compared with them
 
     @property
     def erratic(self) -> Mask:
@@ -94,6 +96,7 @@ def figures_of(raw: Study, context: Context) -> InjectionMetrics:
 def _injection_metrics(study: Study, progress: Progress) -> InjectionMetrics:
     table = sample_metrics(study)
     total = table["total_signal"].to_numpy(float)
+    study = study.excluding(lost := lost_signal(study, total) & bool(INTENSITIES.is_met(study)))
     missing = 100 * table["missing"].to_numpy(float) / len(study.features)
     table["signal_ratio"] = nanstats.ratio(total, typical(study, total))
     table["extra_missing"] = missing - typical(study, missing)
@@ -118,6 +121,7 @@ def _injection_metrics(study: Study, progress: Progress) -> InjectionMetrics:
         pd.DataFrame(deviations, study.samples.index, study.features.index[standard]),
         nanstats.robust_sd(deviations[study.active_rows]),
         pd.DataFrame(correlations(logs.T), ids, ids),
+        lost,
     )
 
 

@@ -78,7 +78,8 @@ def suggest_outliers(context: AnalysisContext) -> Suggestions:
     raw, study = context.processed.raw, context.processed.study
 
     def compute() -> Suggestions:
-        evidence = [*_from_model(study, context.part(0, 2)), *_from_raw(raw, context.part(1, 2))]
+        working = study.excluding(figures_of(raw, context.part(0, 3)).lost)
+        evidence = [*_from_model(working, context.part(1, 3)), *_from_raw(raw, context.part(2, 3))]
         excess = np.nan_to_num([each.excess for each in evidence])
         worst = np.where(study.active_rows, excess.max(0), 0)
         rows = study.run_order[np.argsort(-worst[study.run_order], kind="stable")]
@@ -124,7 +125,8 @@ def _from_model(study: Study, context: Context) -> Iterator[Evidence]:
 
 
 def _from_raw(raw: Study, context: Context) -> Iterator[Evidence]:
-    table = figures_of(raw, context).table
+    figures = figures_of(raw, context)
+    table, raw = figures.table, raw.excluding(figures.lost)
     ratio, extra = (table[name].to_numpy(float) for name in ("signal_ratio", "extra_missing"))
     signal, missing = np.full((2, len(ratio)), np.nan)
     logs = np.log2(ratio.clip(2**-30))
@@ -133,6 +135,7 @@ def _from_raw(raw: Study, context: Context) -> Iterator[Evidence]:
         signal[rows] = np.fmax(*(_excess(raw, side * logs, peers, 1) for side in (1, -1)))[rows]
         floor = max(10, 300 / len(raw.features))  # percent, and three features
         missing[rows] = _excess(raw, extra, peers, floor)[rows]
+    signal = np.where(figures.lost & np.isnan(signal), -logs, signal)  # it needs no SD to be seen
     yield Evidence("signal_ratio", "Total signal", ratio, signal, signal_in_words)
     yield Evidence("extra_missing", "Missing", extra, missing, missing_in_words)
 

@@ -5,11 +5,38 @@ from collections.abc import Iterator
 import numpy as np
 
 from metabodesk.core.numerics import nanstats
-from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask, Texts
 from metabodesk.core.recipe.processed import Processed
 from metabodesk.core.study.study import Study
 
 FEWEST_PEERS = 3
+# Batches differ more than the injections of one do. These are the default limits of the sample
+# signal and of the filter for failed injections.
+_LOST_IN_BATCH, _LOST_IN_RUN = 10, 30
+
+
+def lost_signal(study: Study, total: Floats) -> Mask:
+    """The injections that are too far below their type's working level to be anyone's peers."""
+    lost = _far_below(total, study.types, np.flatnonzero(study.active_rows), _LOST_IN_RUN)
+    for rows in study.batches.values():
+        lost |= _far_below(total, study.types, rows[study.active_rows[rows]], _LOST_IN_BATCH)
+    return lost
+
+
+def _far_below(total: Floats, types: Texts, rows: Ints, fold: float) -> Mask:
+    """Signal is lost far more easily than gained, so the low ones may be the majority.
+
+    The level is sought from above: from the highest that three injections reach, down to the median
+    of all that are within `fold` of it. A wide but unbroken spread thus ends near its plain median.
+    """
+    low, highest = np.zeros(len(total), bool), np.sort(total[rows])[::-1]
+    for kind in set(types[rows]) if len(rows) >= FEWEST_PEERS else ():
+        own = total[alike := rows[types[rows] == kind]]
+        level = min(highest[FEWEST_PEERS - 1], own.max())
+        while level > 0 and (lower := np.median(own[own >= level / fold])) < level:
+            level = lower
+        low[alike] = own < level / fold
+    return low
 
 
 def peer_groups(study: Study, kind: str) -> Iterator[tuple[Ints, Mask]]:

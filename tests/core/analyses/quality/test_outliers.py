@@ -87,3 +87,9 @@ def test_an_excluded_outlier_is_not_suggested_again():
 
 def test_finds_the_nearly_empty_urine_sample_in_sacurine():
     assert "HU_neg_096_b2" in suggested(run(real_study("sacurine"), Outliers()))
+
+
+def test_the_good_injections_are_not_the_outliers_of_a_run_that_is_mostly_dead():
+    logs, sheet = clean_run(batches=1)
+    logs[12:] -= 6
+    assert set(suggested(analyse(logs, sheet, Outliers()))) == set(logs.index[12:])
