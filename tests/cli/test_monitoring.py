@@ -123,9 +123,10 @@ def test_history_adds_notes_shows_and_removes(run, tmp_path, capsys):
     series = "lab.sqlite", "--instrument", "Q-TOF", "--method", "C18"
     adding = "history", "add", *series, run.table, run.sheet
     assert command(*adding) == 2 and "--date" in capsys.readouterr().err
-    assert command(*adding, "--date", "2025-05-05") == command(*adding, "--date", "2025-05-06") == 0
-    said = capsys.readouterr().out
-    assert "Added 5 injections of table.csv (2025-05-05)." in said and "Nothing changed" in said
+    for day, answer in (("04", "Added 5"), ("05", "Updated 5"), ("05", "Nothing changed")):
+        assert command(*adding, "--date", f"2025-05-{day}") == 0
+        said = capsys.readouterr().out
+        assert answer in said and f"table.csv (2025-05-{day})" in said
     assert command("history", "note", *series, "2025-05-07", "New column", "--new-baseline") == 0
     assert command("history", "show", "lab.sqlite") == 0
     said = capsys.readouterr().out

@@ -184,7 +184,8 @@ def test_the_assay_that_is_shown_goes_into_the_history(window, tmp_path):
     window.document.show_assay("neg")
     dialog = open_history(window, filled_history(tmp_path / "lab.sqlite").path)
     click_on(dialog.add)
-    click_on(dialogs()[-1].accept_button)
+    fill(form := dialogs()[-1], Date="2025-04-07")
+    click_on(form.accept_button)
     settle(window)
     assert "Added 8 injections" in dialog.status.text()
     assert dialog.series.currentText() == "Orbitrap, neg" and dialog.features.count() == 10

@@ -39,11 +39,12 @@ def ask_to_add(
         fields["Method"].setText(assay)
     fields["Study"] = QLineEdit(session(window).name)
     if acquisition_times(window.document.edited_assay()) is None:
-        fields["Date of the run"] = QLineEdit(now()[:10])
+        # Not filled in: today's date would move a study that is added again.
+        fields["Date of the run"] = QLineEdit(placeholderText=f"Such as {now()[:10]}")
 
     def planned() -> tuple[History, Callable[[], str]]:
         instrument, method, name, *day = (line.text() for line in fields.values())
-        history, date = History(path, instrument, method), moment(day[0]) if day else None
+        history, date = History(path, instrument, method), moment(day[0]) if any(day) else None
         return history, lambda: str(history.add(study, recipe, name=name, date=date, assay=assay))
 
     remark = "Adds the raw values of its QCs, controls, references and internal standards."

@@ -30,6 +30,7 @@ _TABLES = (
         name TEXT NOT NULL,
         material TEXT NOT NULL,
         time TEXT NOT NULL,
+        timed INTEGER NOT NULL,
         flag TEXT NOT NULL,
         checksum TEXT NOT NULL)""",
     """CREATE TABLE measurements (

@@ -56,6 +56,7 @@ class DateNeeded(MetaboDeskError):
 def injections_of(source: Study, recipe: Recipe, raw: Study, day: datetime | None) -> pd.DataFrame:
     """The name, material, time, flag and checksum of each injection to keep, in run order.
 
+    `timed` says that the time is the injection's own, and more than a date.
     `raw` is `source` with the recipe's edits. The index is the row of both.
     """
     failed = acceptance_of(raw, recipe).grade == FAIL
@@ -80,6 +81,7 @@ def injections_of(source: Study, recipe: Recipe, raw: Study, day: datetime | Non
         )
     return table.assign(
         time=day if times is None else times[table.index],
+        timed=times is not None and bool((times != times.astype("datetime64[D]")).any()),
         checksum=[_checksum(source.values[row]) for row in table.index],
     )
 

@@ -92,9 +92,8 @@ class History:
         INTENSITIES.check(raw)
         injections = injections_of(study, recipe, raw, moment(date) if date else None)
         name = name.strip() or (source_name(study.sources[0]) if study.sources else "Study")
-        title = f"{name} ({injections['time'].min():%Y-%m-%d})"
         with transaction(Path(self.path), writing=True) as database:
-            return store(database, self._series(database), raw, injections, title)
+            return store(database, self._series(database), raw, injections, name)
 
     def note(
         self, date: Day, text: str, *, new_baseline: bool = False, until: Day | None = None

@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import sqlite3
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.monitoring.control_chart import MEASURES
 from metabodesk.core.study.qc_metrics import measured_linear
 from metabodesk.core.study.standards import internal_standards
-from metabodesk.core.study.study import Study
+from metabodesk.core.study.study import Origin, Study
 from metabodesk.core.wording import count
 from metabodesk.io.history.entries import STANDARDS_IN_SAMPLES, features_of
+from metabodesk.io.history.recognising import Entry, recognised
 
 
 @dataclass(frozen=True)
 class Added:
-    """How many of a study's injections were new, had other values or flags, or were known."""
+    """How many of a study's injections were new, were updated, or were known already."""
 
     study: str
     new: int
@@ -36,68 +38,104 @@ class Added:
 
 
 def store(
-    database: sqlite3.Connection, series: int, raw: Study, injections: pd.DataFrame, title: str
+    database: sqlite3.Connection, series: int, raw: Study, injections: pd.DataFrame, name: str
 ) -> Added:
-    """An injection is known by its values or, once those are integrated again, by name and time."""
+    """Injections that the history has already stay in their study, and are brought up to date."""
     features = _feature_ids(database, series, raw, injections)
+    entries = list(_entries(raw, injections, features))
+    stored = recognised(database, series, entries)
+    study = next((old.study for old in stored if old), "") or _free_title(
+        database, series, name, min(entry.time for entry in entries)
+    )
+    first, changed, moved = study, 0, set()
+    masked = (
+        raw.origin[np.ix_(injections.index.to_numpy(int), features.index.to_numpy(int))]
+        == Origin.MASKED.value
+    )
+    for entry, old, is_masked in zip(entries, stored, masked, strict=True):
+        if old is None:
+            _write(database, series, replace(entry, study=study))
+            continue
+        study = old.study
+        # A typed date corrects a date, but not that of a study with another name.
+        takes_time = entry.timed or (not old.timed and _name_in(study) == name)
+        if updated := _updated(old, entry, takes_time, set(features[is_masked])):
+            _write(database, series, updated)
+            changed += 1
+            if updated.time != old.time:
+                moved.add(study)
+    titles = {study: _retitle(database, series, study) for study in sorted(moved)}
+    new = stored.count(None)
+    return Added(titles.get(first, first), new, changed, len(entries) - new - changed)
+
+
+def _entries(raw: Study, injections: pd.DataFrame, features: pd.Series[int]) -> Iterator[Entry]:
     is_standard = internal_standards(raw)[features.index]
     cells = np.ix_(injections.index.to_numpy(int), features.index.to_numpy(int))
     others = (raw.measure(name).to_numpy()[cells] for name in list(MEASURES)[1:])
     values = np.stack([measured_linear(raw, cells), *others], axis=-1)
-    known: dict[tuple[str, ...], tuple[int, str]] = {}
-    query = "SELECT id, study, name, time, checksum FROM injections WHERE series = ?"
-    for number, study, *identity in database.execute(query, (series,)).fetchall():
-        known |= dict.fromkeys(_keys(study, *identity), (number, study))
-    new = changed = 0
-    studies: list[str] = []
-    for entry, measured in zip(injections.to_dict("records"), values, strict=True):
-        name, time, checksum = entry["name"], str(entry["time"]), entry["checksum"]
-        found = (known[key] for key in _keys(title, name, time, checksum) if key in known)
-        number, study = next(found, (None, studies[-1] if studies else title))
-        studies.append(study)
-        details = entry["material"], entry["flag"], checksum
-        wanted = is_standard | (entry["material"] != STANDARDS_IN_SAMPLES)
+    for row, measured in zip(injections.to_dict("records"), values, strict=True):
+        wanted = is_standard | (row["material"] != STANDARDS_IN_SAMPLES)
         numbers = np.where(np.isfinite(measured), measured, np.array(None))[wanted].tolist()
-        rows = sorted((f, *row) for f, row in zip(features[wanted].tolist(), numbers, strict=True))
-        if number is None:
-            new += 1
-            number = database.execute(
-                "INSERT INTO injections (series, study, name, time, material, flag, checksum) "
-                "VALUES (?, ?, ?, ?, ?, ?, ?)",
-                (series, study, name, time, *details),
-            ).lastrowid
-        elif not _update(database, number, details, rows):
-            continue
-        else:
-            changed += 1
-        database.executemany(f"REPLACE INTO measurements VALUES ({number}, ?, ?, ?, ?, ?)", rows)
-    return Added(studies[0], new, changed, len(injections) - new - changed)
+        own = dict(zip(features[wanted].tolist(), map(tuple, numbers), strict=True))
+        when = str(row["time"]), row["timed"]
+        yield Entry(row["name"], row["material"], *when, row["flag"], row["checksum"], own)
 
 
-def _keys(study: str, name: str, time: str, checksum: str) -> list[tuple[str, ...]]:
-    """Two runs of one day may both have a QC_01, so a date without a time needs the study too."""
-    by_time = name, time, study if time.endswith("00:00:00") else ""
-    return [(name, checksum), by_time] if checksum else [by_time]
-
-
-def _update(
-    database: sqlite3.Connection, number: int, details: tuple[str, ...], rows: list[tuple[Any, ...]]
-) -> bool:
-    """Whether anything that is stored differs. If so, its values are removed."""
-    stored = database.execute(
-        "SELECT material, flag, checksum FROM injections WHERE id = ?", (number,)
-    ).fetchone()
-    query = "SELECT feature, intensity, rt, width, mass_error FROM measurements WHERE injection = ?"
-    before = {row[0]: row for row in database.execute(query, (number,))}
-    # A feature that a later study brought into the history is no change to this one.
-    if stored == details and all(before.get(row[0], row) == row for row in rows):
-        return False
-    database.execute(
-        "UPDATE injections SET material = ?, flag = ?, checksum = ? WHERE id = ?",
-        (*details, number),
+def _updated(old: Entry, new: Entry, takes_time: bool, excluded: set[int]) -> Entry | None:
+    """None if nothing differs. What `new` lacks is kept, unless the user has excluded it."""
+    values = dict(old.values)
+    for feature, row in new.values.items():
+        if feature in old.values and feature not in excluded:
+            pairs = zip(old.values[feature], row, strict=True)
+            values[feature] = tuple(before if now is None else now for before, now in pairs)
+        # A feature that a later study brought into the history is no change to this one.
+        elif feature in old.values or new.checksum != old.checksum:
+            values[feature] = row
+    clock = new if takes_time else old
+    updated = replace(
+        old, material=new.material, flag=new.flag, time=clock.time, timed=clock.timed, values=values
     )
-    database.execute("DELETE FROM measurements WHERE injection = ?", (number,))
-    return True
+    return None if vars(updated) == vars(old) else replace(updated, checksum=new.checksum)
+
+
+def _write(database: sqlite3.Connection, series: int, entry: Entry) -> None:
+    """`entry` has all the values that its injection is to have."""
+    details = entry.material, entry.time, entry.timed, entry.flag, entry.checksum
+    number = database.execute(
+        "REPLACE INTO injections VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (entry.number or None, series, entry.study, entry.name, *details),
+    ).lastrowid
+    database.executemany(
+        "INSERT INTO measurements VALUES (?, ?, ?, ?, ?, ?)",
+        [(number, feature, *row) for feature, row in entry.values.items()],
+    )
+
+
+def _name_in(title: str) -> str:
+    return title.rpartition(" (")[0]
+
+
+def _free_title(
+    database: sqlite3.Connection, series: int, name: str, start: str, own: str = ""
+) -> str:
+    title = f"{name} ({start.split()[0]})"
+    query = "SELECT 1 FROM injections WHERE series = ? AND study = ?"
+    if title != own and database.execute(query, (series, title)).fetchone():
+        raise MetaboDeskError(
+            f"The history has a study {title} with other values. Give this one another name or, "
+            "to replace that one, remove it first."
+        )
+    return title
+
+
+def _retitle(database: sqlite3.Connection, series: int, study: str) -> str:
+    """After its date has been corrected."""
+    where, own = "WHERE series = ? AND study = ?", (series, study)
+    (start,) = database.execute(f"SELECT min(time) FROM injections {where}", own).fetchone()
+    title = _free_title(database, series, _name_in(study), start, study)
+    database.execute(f"UPDATE injections SET study = ? {where}", (title, *own))
+    return title
 
 
 def _feature_ids(

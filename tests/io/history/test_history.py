@@ -89,6 +89,44 @@ def test_two_runs_of_one_day_keep_their_own_qcs(history):
         assert history.add(qc_study(seed), name=name, date="2025-01-06").new == 16
 
 
+def test_another_study_of_the_same_name_and_date_overwrites_nothing(history):
+    history.add(qc_study(0), date="2025-01-06 09:00")
+    before = history.path.read_bytes()
+    with pytest.raises(md.MetaboDeskError, match="another name"):
+        history.add(qc_study(1), date="2025-01-06 09:00")
+    assert history.path.read_bytes() == before
+
+
+def test_what_a_study_lacks_the_second_time_is_kept(history):
+    history.add(study := qc_study(0), date="2025-01-06")
+    before, fewer = history.table(), study.to_frame().iloc[:, 1:]
+    fewer.iloc[0, 0] = np.nan
+    assert history.add(md.Study.from_frames(fewer, study.samples), date="2025-01-06").new == 0
+    pd.testing.assert_frame_equal(history.table().loc[:, :"value"], before.loc[:, :"value"])
+
+
+@pytest.mark.parametrize(("name", "day"), [("Second try", None), ("Pilot", "2025-01-06")])
+@pytest.mark.parametrize("factors", [[1, 1.1, 1], [1, 1, 1.1]])
+def test_a_study_with_one_changed_feature_is_there_once(history, name, day, factors):
+    history.add(qc_study(0), name="Pilot", date="2025-01-06")
+    study = qc_study(0, day)
+    added = history.add(study.with_values(study.values * factors), name=name, date="2025-01-06")
+    assert added.new == 0 and history.studies() == ["Pilot (2025-01-06)"]
+    found = chart(history, "intensity")
+    np.testing.assert_allclose(found["value"], study.values[:12, 1] * factors[1])
+    assert found["time"].iloc[0].hour == (8 if day else 0)
+
+
+def test_a_corrected_date_is_stored_and_replaces_no_acquisition_time(history):
+    history.add(qc_study(0), name="Pilot", date="2025-01-06")
+    added = history.add(qc_study(0), name="Pilot", date="2025-06-01")
+    assert str(added) == "Updated 16 injections of Pilot (2025-06-01)."
+    assert set(history.table()["time"]) == {pd.Timestamp("2025-06-01")}
+    history.add(qc_study(0, "2025-06-02"), name="Pilot")
+    assert history.add(qc_study(0), name="Pilot", date="2025-06-01").unchanged == 16
+    assert history.studies() == ["Pilot (2025-06-02)"]
+
+
 def test_failed_and_excluded_injections_stay_out_of_the_baseline(history):
     study = qc_study(0, "2025-01-06", qcs=24)
     values = study.values.copy()
@@ -196,7 +234,7 @@ def test_an_assay_is_added_as_if_it_stood_alone(history):
     alone = md.History(history.path, "Orbitrap", "Alone")
     alone.add(neg, date="2025-01-06")
     pd.testing.assert_frame_equal(history.table(), alone.table())
-    assert history.add(neg, date="2025-01-07").unchanged == 8
+    assert history.add(neg, date="2025-01-06").unchanged == 8
 
 
 def test_two_computers_add_at_once_and_each_study_is_there_once(history):
