@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.progress import Progress
+from metabodesk.core.raw.run_set import RunSet
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.study.study import Study
 from metabodesk.io.output import input_paths
@@ -22,12 +23,14 @@ class Delivery:
     study: Study
     repeats: Mapping[str, str]  # ids that were numbered, with the first injection of their name
     again: Sequence[str]  # injected again, and written over the first values
+    runs: RunSet | None = None  # those whose raw files are at hand
 
 
 class Feed(ABC):
     name: str
     sheets: Sequence[Path]
     problem = ""  # why something that is there has not been delivered
+    holds_verdicts = False  # until it knows which of the study's injections have been run
 
     @abstractmethod
     def check(self) -> None:

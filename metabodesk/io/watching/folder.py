@@ -1,6 +1,6 @@
 """A folder into which a raw file comes for each injection, with the compounds to extract."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -12,10 +12,10 @@ import pandas as pd
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.progress import Progress
+from metabodesk.core.raw.run_set import RunSet
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.study.assay import RAW_FILE
 from metabodesk.core.study.study import Study
-from metabodesk.core.wording import numbered
 from metabodesk.io.importing.saved_choices import options_of
 from metabodesk.io.name_matching import without_extension
 from metabodesk.io.output import input_paths
@@ -26,9 +26,11 @@ from metabodesk.io.raw.folder import list_raw_files, open_runs
 from metabodesk.io.raw.reader import READABLE
 from metabodesk.io.watching.feed import Delivery, Feed, require, sheets_at_hand
 from metabodesk.io.watching.growth import lost_features
+from metabodesk.io.watching.identity import ids_of_files, relabelled
 from metabodesk.io.watching.settling import QUIET_SECONDS, Settling
 
 TOLERANCES = ("ppm", "da", "rt_window")
+_MOVED = "moved away"
 
 
 class FolderFeed(Feed):
@@ -45,6 +47,7 @@ class FolderFeed(Feed):
         self._faults: dict[Path, str] = {}
         self._acquired: dict[Path, datetime | None] = {}
         self._again: set[Path] = set()
+        self._vacated: set[Path] = set()  # a file has been moved away from there
         self._is_stale, self._trouble = False, ""
 
     @classmethod
@@ -105,6 +108,7 @@ class FolderFeed(Feed):
             if fault.fault is not Fault.GROWING:
                 self._faults[path] = str(fault)
         there = set(readable)
+        self._vacated |= self._acquired.keys() - there
         self._faults = {
             p: f for p, f in self._faults.items() if p in there and p not in opened.runs
         }
@@ -113,25 +117,32 @@ class FolderFeed(Feed):
     def _extract(
         self, whole: list[Path], known: Study | None, recipe: Recipe, progress: Progress
     ) -> Delivery | None:
+        ids = ids_of_files({path: self._acquired[path] for path in whole}, known, self._vacated)
         study, self._trouble = self._with_sheets(
             lambda sheets: extract(
-                whole, self.compounds, *sheets, progress=progress, **self.tolerances
+                list(ids), self.compounds, *sheets, progress=progress, **self.tolerances
             )
         )
-        stems = [without_extension(path.name) for path in whole]
-        ids = dict(zip(whole, numbered(stems), strict=True))
-        repeats = {own: stem for own, stem in zip(ids.values(), stems, strict=True) if own != stem}
-        again = [ids[path] for path in whole if path in self._again]
+        runs = open_runs(ids).runs
+        if not len(ids) == len(runs) == len(study.samples):
+            raise MetaboDeskError("A raw file has changed while it was read.")
+        earlier = set(known.samples.index if known else ())
+        stems = {own: without_extension(path.name) for path, own in ids.items()}
+        taken = earlier | set(stems)
+        repeats = {own: stem for own, stem in stems.items() if own != stem and stem in taken}
+        again = [own for path, own in ids.items() if path in self._again and own in earlier]
         source = noting_folder(study.sources[0], self.folder, **self.tolerances)
+        study = relabelled(study, np.arange(len(ids)), list(stems))
         study = _linked(study, {name: str(path) for path, name in ids.items()})
         study = replace(study, sources=(source, *study.sources[1:]))
         if known:
             lost_features(known, recipe, study, self.compounds.name)
-            study = _with_absent(study, known)
+            study = _with_absent(study, known, repeats)
         self._again -= set(whole)
+        self._vacated -= set(whole)
         if known and not again and _is_same(known, study):
             return None
-        return Delivery(study, repeats, again)
+        return Delivery(study, repeats, again, RunSet({ids[path]: runs[path] for path in ids}))
 
 
 def _linked(study: Study, paths: Mapping[str, str]) -> Study:
@@ -144,10 +155,14 @@ def _linked(study: Study, paths: Mapping[str, str]) -> Study:
 
 
 def _is_same(known: Study, new: Study) -> bool:
-    return set(new.sources) <= set(known.sources) and new.to_frame().equals(known.to_frame())
+    return (
+        set(new.sources) <= set(known.sources)
+        and new.to_frame().equals(known.to_frame())
+        and np.array_equal(new.labels(RAW_FILE), known.labels(RAW_FILE))
+    )
 
 
-def _with_absent(new: Study, known: Study) -> Study:
+def _with_absent(new: Study, known: Study, repeats: Collection[str]) -> Study:
     """An injection keeps its values while its file is moved away or is being written over."""
     if not len(absent := known.samples.index.difference(new.samples.index, sort=False)):
         return new
@@ -158,9 +173,12 @@ def _with_absent(new: Study, known: Study) -> Study:
     values = stacked(new.to_frame(), known.to_frame()).to_numpy(float)
     samples = pd.concat([known.samples.loc[absent].astype(object), new.samples.astype(object)])
     measures = {name: stacked(new.measure(name), known.measure(name)) for name in new.measures}
+    # An injection must not show the signal of the file that has taken its place.
+    samples[RAW_FILE] = samples[RAW_FILE].mask(samples.duplicated(RAW_FILE, keep="last"), _MOVED)
+    firsts = samples.drop(index=list(repeats))
     if (
-        "order" in samples
-        and samples.duplicated(samples.columns.intersection(["batch", "order"])).any()
+        "order" in firsts
+        and firsts.duplicated(firsts.columns.intersection(["batch", "order"])).any()
     ):
         # The order was counted among the files that are there.
         samples["order"] = samples.get("acquired", samples["order"]).rank(method="first")

@@ -4,13 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
+from metabodesk.core.engine.pipeline import Pipeline
 from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.raw.repairing import integrate_again
+from metabodesk.core.raw.run_set import RunSet
+from metabodesk.core.recipe.edits import Edit, Target
 from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.core.recipe.repairs import Repair
 from metabodesk.core.study.metadata import as_text, sample_table
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import listing
@@ -28,6 +35,7 @@ class Growth:
     sentence: str  # for the log
     follow: Callable[[Recipe], Recipe] = lambda recipe: recipe  # from the study as it was
     again: tuple[str, ...] = ()  # injected again, and written over the first values
+    arrived: tuple[str, ...] = ()  # those, and the new ones
 
 
 def grown(old: Study | None, delivery: Delivery) -> Growth:
@@ -52,21 +60,45 @@ def grown(old: Study | None, delivery: Delivery) -> Growth:
     ids = {name: name for name in samples.index}
     unchanged = {name: name for name in ids if name not in again}
 
+    study = replace(study, samples=samples)
+
+    @cache  # the window asks for each recipe that Undo can bring back
+    def extended(repair: Repair, edits: tuple[Edit, ...]) -> Repair:
+        if repair.action == "integrate" and delivery.runs:
+            with suppress(MetaboDeskError):  # the watch names the injections that are left out
+                return _extended(repair, study, edits, delivery.runs)
+        return repair
+
     def follow(recipe: Recipe) -> Recipe:
         # A repair holds values of the injection that was written over.
         repairs = retargeted(Recipe(repairs=recipe.repairs), unchanged, new_ids)[0].repairs
-        return replace(retargeted(recipe, ids, new_ids)[0], repairs=repairs)
+        moved = retargeted(recipe, ids, new_ids)[0]
+        return replace(moved, repairs=tuple(extended(repair, moved.edits) for repair in repairs))
 
     sentence = " ".join(["Watching the run.", *(said or ["The files were read again."])])
-    return Growth(replace(study, samples=samples), sentence, follow, again)
+    return Growth(study, sentence, follow, again, (*added, *again))
+
+
+def _extended(repair: Repair, study: Study, edits: tuple[Edit, ...], runs: RunSet) -> Repair:
+    """To all the runs. An injection whose file is gone keeps its value."""
+    # The bounds are the median injection's, and that is another one once the times have drifted.
+    lags = runs.alignment.at((repair.start + repair.end) / 2)[np.isin(runs.names, repair.samples)]
+    lag = float(np.median(lags)) if len(lags) else 0
+    processed = Pipeline().process(study, Recipe(edits=edits))
+    new = integrate_again(processed, runs, repair.feature, repair.start + lag, repair.end + lag)
+    cells = dict(zip(repair.samples + new.samples, repair.values + new.values, strict=True))
+    return replace(new, samples=tuple(cells), values=tuple(cells.values()))
+
+
+def work_in(recipe: Recipe) -> tuple[Target, ...]:
+    return *recipe.exclusions, *recipe.edits, *recipe.keeps, *recipe.repairs
 
 
 def lost_features(known: Study, recipe: Recipe, new: Study, file: str) -> list[str]:
     """Raises if some work would be lost with them."""
     found = match_features(known.features, new.features, Tolerances()).new_ids
     lost = [feature for feature in known.features.index if feature not in found]
-    work = *recipe.exclusions, *recipe.edits, *recipe.keeps, *recipe.repairs
-    if needed := sorted({each.feature for each in work}.intersection(lost)):
+    if needed := sorted({each.feature for each in work_in(recipe)}.intersection(lost)):
         raise MetaboDeskError(
             f"{file} lacks {listing(needed, 3)}, which you have excluded or edited. If that is "
             "meant, take back your change, or use File > Update Data > Replace the Table."

@@ -10,6 +10,7 @@ from metabodesk.core.monitoring.arrivals import Referee, Verdict
 from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.study.study import Study
+from metabodesk.core.wording import listing
 from metabodesk.io.watching.feed import Feed
 from metabodesk.io.watching.growth import Growth, grown
 
@@ -44,6 +45,7 @@ class Watch:
     def __init__(self, feed: Feed, study: Study | None = None) -> None:
         self.feed, self.study, self.referee = feed, study, Referee()
         self._judged_by: Recipe | None = None
+        self._arrived: dict[str, None] = {}
         self._stalls_at = math.inf
         self._problem = self._refusal = ""
 
@@ -52,23 +54,38 @@ class Watch:
         recipe, growth, verdicts = given or Recipe(), None, []
         if delivery := self.feed.deliver(self.study, recipe, progress):
             growth = grown(self.study, delivery)
+            self._arrived |= dict.fromkeys(growth.arrived)
             self.study, recipe = growth.study, growth.follow(recipe)
         if self.study and not given:
             known = None if growth else self._judged_by
             recipe = known or self.feed.default_recipe(self.study)
-        if self.study and (growth or recipe != self._judged_by):
+        if self.study and not self.feed.holds_verdicts and (growth or recipe != self._judged_by):
             self._judged_by, self._refusal = recipe, ""
             try:
                 verdicts = self.referee.revise(self.study, recipe, growth.again if growth else ())
             except MetaboDeskError as error:  # such as when all that has come is excluded
                 self._refusal = str(error)
-        problem, now = self._refusal or self.feed.problem, time.monotonic()
+        problem = self._refusal or self.feed.problem or self._left_out(recipe)
+        now = time.monotonic()
         if problem != self._problem:
             self._stalls_at = now + STALLED_SECONDS if problem else math.inf
         if is_stalled := now >= self._stalls_at:
             self._stalls_at = math.inf
         self._problem = problem
         return News(self.study, recipe, tuple(verdicts), growth, problem, is_stalled)
+
+    def _left_out(self, recipe: Recipe) -> str:
+        """A feature that was integrated again has no value where its bounds could not be used."""
+        for repair in recipe.repairs:
+            listed = set(repair.samples)
+            if repair.action == "integrate" and (
+                left := [n for n in self._arrived if n not in listed]
+            ):
+                return (
+                    f"You integrated {repair.feature} again, so it has no value in "
+                    f"{listing(left, 3)}. Link the raw files, and drag its bounds once more."
+                )
+        return ""
 
     def follow(self, recipe: Recipe | None) -> Iterator[News]:
         """Looks for ever, and gives each look that has found something."""

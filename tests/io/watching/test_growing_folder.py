@@ -5,6 +5,11 @@ import pandas as pd
 import pytest
 
 import metabodesk as md
+from metabodesk.core.engine.pipeline import Pipeline
+from metabodesk.core.raw.linked import find_feature, raw_paths
+from metabodesk.core.raw.repairing import integrate_again
+from metabodesk.core.recipe.repairs import repaired
+from metabodesk.io.raw.linking import open_files
 from metabodesk.io.watching.folder import FolderFeed
 from metabodesk.io.watching.start import feed_of
 from metabodesk.io.watching.watch import Watch
@@ -116,3 +121,35 @@ def test_an_extracted_study_is_watched_with_its_own_tolerances(run, wait):
     narrow, usual = (md.extract(run.folder, run.compounds, ppm=ppm).to_frame() for ppm in (1, None))
     pd.testing.assert_frame_equal(found, narrow, check_like=True)
     assert not narrow.equals(usual)
+
+
+@pytest.mark.parametrize("new_place", ["again/", ""])
+@pytest.mark.parametrize("moved_to", ["away", "raw/failed"])
+def test_a_reinjection_never_takes_the_id_of_a_file_that_was_moved(run, wait, new_place, moved_to):
+    watch, again = watching(run, wait, 10), f"{run.failed}_2"
+    order = watch.study.samples["order"]
+    if new_place:
+        run.acquire(run.failed, again_as=new_place + run.failed)
+        wait(watch)
+    (aside := run.folder.parent / moved_to).mkdir()
+    (run.folder / f"{run.failed}.mzML").rename(aside / f"{run.failed}.mzML")
+    wait(watch)
+    run.acquire(run.failed, again_as=new_place + run.failed)
+    for each in (watch, None):  # and once more after a new start
+        looks = wait(each := each or Watch(feed_of(watch.study), watch.study))
+        assert [each.referee.verdicts[n].status for n in (run.failed, again)] == ["fail", "pass"]
+        assert each.study.samples["order"].to_dict() == {**order, again: 11}
+        assert not looks[-1].problem and len(set(raw_paths(each.study).values())) >= 10
+
+
+def test_new_files_are_integrated_between_the_bounds_that_were_set(run, wait):
+    study = (watch := watching(run, wait, 6)).study
+    runs, feature = open_files(raw_paths(study).values()).of(study), study.to_frame().min().idxmax()
+    peak = find_feature(runs, study, feature)
+    processed = Pipeline().process(study, md.Recipe())
+    half = integrate_again(processed, runs, feature, peak.start, float(np.nanmedian(peak.peaks.rt)))
+    run.acquire(new := run.names[6])
+    news = wait(watch, recipe=md.Recipe(repairs=(half,)))[-1]
+    shares = (repaired(news.study, news.recipe.repairs).to_frame() / news.study.to_frame())[feature]
+    assert 0.2 < shares[new] < 0.7 and not news.problem
+    assert shares[new] == pytest.approx(shares.drop(new).median(), rel=0.25)

@@ -6,6 +6,8 @@ import pytest
 
 import metabodesk as md
 from metabodesk.core.recipe.edits import Edit, Exclusion
+from metabodesk.core.recipe.repairs import Repair
+from metabodesk.io.importing.choices import Choices
 from metabodesk.io.watching.table import TableFeed
 from metabodesk.io.watching.watch import Watch
 from tests.monitoring_support import FAILED, GrowingTable
@@ -171,3 +173,62 @@ def test_a_vendors_export_grows_line_by_line(tmp_path, wait):
     whole = md.read(export, sheet)
     pd.testing.assert_frame_equal(watch.study.measure("rt"), whole.measure("rt"))
     pd.testing.assert_frame_equal(watch.study.samples, whole.samples, check_like=True)
+
+
+@pytest.mark.parametrize("integrated_again", [1, 1.02])
+def test_ids_stay_with_their_injections_in_a_table_newest_first(tmp_path, wait, integrated_again):
+    run = GrowingTable(tmp_path)
+    watch, good = watching(run, wait, 14), run.good.loc[[FAILED]]
+    for n, factor in ((14, 1), (15, integrated_again)):
+        (pd.concat([run.values[:n], good])[::-1] * factor).to_csv(run.table)
+        assert not alarms(wait(watch))
+        found = watch.study.to_frame() / factor
+        np.testing.assert_allclose(found.loc[FAILED], run.values.loc[FAILED])
+        np.testing.assert_allclose(found.loc[f"{FAILED}_2"], run.good.loc[FAILED])
+        assert watch.study.samples.loc[[FAILED, f"{FAILED}_2"], "order"].tolist() == [13, 14.5]
+
+
+def test_a_table_that_is_cut_at_the_first_look_waits(tmp_path, wait):
+    run = GrowingTable(tmp_path)
+    run.table.write_text(run.text(run.values[:9])[:-4], newline="")
+    news = wait(watch := Watch(TableFeed(run.table, [run.sheet], Choices())), 20)[-1]
+    assert news.study is None and "half-written" in news.problem
+    run.table.write_text(run.text(run.values[:9]).rstrip(), newline="")  # as some programs end it
+    np.testing.assert_array_equal(wait(watch, 35)[-1].study.values, run.values[:9])
+
+
+@pytest.mark.parametrize("is_open", [False, True])
+def test_empty_columns_for_injections_to_come_are_awaited(tmp_path, wait, is_open):
+    run = GrowingTable(tmp_path, samples_in_columns=True)
+
+    def export(n):
+        run.table.write_text(run.text(run.values[:n].reindex(run.values.index)), newline="")
+
+    export(7)
+    study = md.read(run.table, run.sheet) if is_open else None
+    feed = TableFeed.of(study) if is_open else TableFeed(run.table, [run.sheet], Choices())
+    watch = Watch(feed, study)
+    for n, failed in ((7, []), (13, [FAILED]), (21, [])):
+        export(n)
+        assert alarms(looks := wait(watch)) == failed and looks[-1].is_complete == (n == 21)
+        assert watch.study.not_acquired == tuple(run.values.index[n:])
+    whole = md.read(run.table, run.sheet)
+    pd.testing.assert_frame_equal(watch.study.samples, whole.samples, check_like=True)
+
+
+def test_an_injection_of_zeros_or_one_that_is_added_empty_has_failed(tmp_path, wait):
+    run = GrowingTable(tmp_path)
+    run.values.iloc[7], run.values.iloc[8] = 0, np.nan
+    run.export(8)
+    assert alarms(wait(watch := Watch(TableFeed(run.table, [run.sheet], Choices())))) == ["s8"]
+    run.export(9)
+    assert alarms(wait(watch)) == ["s9"]
+
+
+def test_new_rows_that_a_repair_cannot_reach_are_named(tmp_path, wait):
+    watch = watching(run := GrowingTable(tmp_path), wait, 8)
+    ids = tuple(watch.study.samples.index)
+    repair = Repair(feature="f3", action="integrate", end=1, samples=ids, values=(9.0,) * 8)
+    run.export(9)
+    problem = wait(watch, recipe=md.Recipe(repairs=(repair,)))[-1].problem
+    assert "f3 again, so it has no value in s9" in problem
