@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from metabodesk.core.recipe.recipe import Recipe
-from metabodesk.core.recipe.step import Phase, Step
+from metabodesk.core.recipe.step import RESCALING, Phase, Step
 from metabodesk.core.recipe.unavailable import Unavailable
 
 # A kind stands at its own entry, else at that of its phase.
@@ -103,6 +103,8 @@ def _too_early(step: Step[Any], later: Step[Any]) -> str:
     fits_drift = later.phase is Phase.CORRECT and later.kind not in _CORRECTIONS_WITHOUT_QCS
     if step.phase is Phase.SCALE and later.phase not in _WORK_ON_SCALED:
         return f"{later.title} cannot work on scaled values."
+    if step.kind == "derive_feature" and later.phase in RESCALING:
+        return f"{later.title} would take the new feature for a measured one."
     if step.phase is Phase.IMPUTE and fits_drift:
         return "Gaps are filled from values that still drift."
     if step.kind == "filter_qc" and fits_drift:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.method import Findings, Method
+from metabodesk.core.study.derived import derived_features
 from metabodesk.core.study.study import Study
 
 Fit = TypeVar("Fit")
@@ -22,6 +23,9 @@ class Phase(Enum):
     ANNOTATE = "Annotate"
     TRANSFORM = "Transform"
     SCALE = "Scale"
+
+
+RESCALING = (Phase.CORRECT, Phase.NORMALIZE, Phase.QUANTIFY)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -73,6 +77,14 @@ class Step(Method, Generic[Fit]):
     @property
     def can_differ_by_assay(self) -> bool:
         return not self.across_assays and self.phase is not Phase.SCALE
+
+    def check(self, study: Study) -> None:
+        super().check(study)
+        # No NotApplicable: an optional normalization must not be skipped for this.
+        if self.phase in RESCALING and derived_features(study).any():
+            raise MetaboDeskError(
+                "This step would take a ratio or sum for a measured feature. Add those after it."
+            )
 
     def is_for(self, assay: str) -> bool:
         return assay in self.assays or not self.assays

@@ -5,6 +5,7 @@ import pytest
 
 import metabodesk as md
 from metabodesk.core.analyses.univariate.compare import Compare
+from metabodesk.core.recipe.advice import advise
 from metabodesk.core.recipe.catalogue import step_kinds
 from metabodesk.core.steps.annotate.derive import DeriveFeature
 from tests.support import run, small_frames, small_study
@@ -60,3 +61,20 @@ def test_what_a_normalization_got_wrong_is_not_taken_off_a_ratio():
 def test_a_taken_name_or_typed_code_is_refused(step, message):
     with pytest.raises(md.MetaboDeskError, match=message):
         run(small_study(), step)
+
+
+@pytest.mark.parametrize("added", [RATIO, replace(RATIO, denominator=())])
+def test_a_new_feature_leaves_the_others_results_as_they_were(added):
+    first, log = STEPS["normalize_pqn"](), STEPS["log"]()
+    before = run(small_study(), first, log, Compare()).tables["compare"][["p", "log2_fc"]]
+    after = run(small_study(), first, added, log, Compare()).tables["compare"]
+    np.testing.assert_allclose(after.loc[before.index, before.columns], before, rtol=1e-6)
+    assert after["p"].drop(before.index).notna().tolist() == [True]
+
+
+def test_a_ratio_is_not_normalized():
+    steps = RATIO, STEPS["normalize_pqn"](optional=True)
+    with pytest.raises(md.MetaboDeskError, match="ratio or sum for a measured feature"):
+        run(small_study(), *steps)
+    (advice,) = advise(recipe := md.Recipe(steps=steps))
+    assert advice.fix(recipe).steps == steps[::-1]
