@@ -2,7 +2,7 @@
 
 import re
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Any
 
@@ -27,11 +27,16 @@ _SPELLINGS = tuple(
         (r"^SM C(?=[0-9]+:)", "SM d18:1/"),
         (r"^SM ?\(OH\) C(?=[0-9]+:)", "SM t18:1/"),
         (r"^(?:AC|ACar|AcCa|[Aa]cylcarnitine)(?=[ (]+[0-9])", "CAR"),
+        (r"(?<![0-9])((?:1?[0-9]|2[0-4]):[0-9](?:;O[0-9]?)?),? (?=[12]?[0-9]:[0-9])", r"\1_"),
+        (r"(?<=[dt][0-9]{2}:[0-9])_", "/"),
         (r"^[0-9C]+:.*", ""),  # C18:1 is a fatty acid to some, and a carnitine to others
     )
 )
 _END_OF_NAME = re.compile(r"[ |\[+_;]|(?<=[0-9)])[(-]|$")
 _TWO_PART_TG = re.compile(r"^(TA?G)[ (]*([0-9]+):([0-9]+)_([3-9][0-9]):([0-9]+)\)?(?![_/0-9])")
+# Names one of the chains that the sum before it already holds.
+_FRAGMENT = re.compile(r"(?:NL[ :-]*|\[-|[-_/]FA ?)[0-9]+:[0-9]+")
+_LONGEST_ACYL = 26
 _CLASSES = {"SE 27:1": "CE"}
 _parsing = threading.Lock()  # the parser keeps its state in itself
 
@@ -71,7 +76,22 @@ def parse_lipid(name: str) -> Lipid | None:
     chains = re.match(r"[^ \[]*", name[first.start() :])
     shortest = first.start() + max(c.end() for c in _CHAIN.finditer(chains[0] if chains else ""))
     ends = [end.start() for end in _END_OF_NAME.finditer(name, shortest)]
-    return next(filter(None, (_parsed(name[:end], label) for end in reversed(ends))), None)
+    lipid = next(filter(None, (_parsed(name[:end], label) for end in reversed(ends))), None)
+    if lipid and lipid.category == "ST" and not lipid.carbons:  # the grammars count no rings
+        lipid = replace(lipid, carbons=int(first[1]), double_bonds=int(first[2]))
+    return lipid if lipid and _is_whole(lipid, name) else None
+
+
+def _is_whole(lipid: Lipid, name: str) -> bool:
+    """Whether its carbons are those of all chains. The grammars pass over some, and a remark may
+    hold one more, or spell out the sum."""
+    first, *others = [int(c) for c, _ in _CHAIN.findall(_FRAGMENT.sub("", name))] or [0]
+    if re.fullmatch(r"SM|(?!L).*Cer", lipid.lipid_class) and not others and ";O" not in name:
+        return lipid.carbons > _LONGEST_ACYL  # SM(16:0) leaves its base unsaid
+    is_ester = lipid.lipid_class == "CE" and name.startswith("SE")
+    return lipid.carbons >= first + sum(others) or (
+        lipid.carbons == sum(others) and (lipid.carbons == first or is_ester)
+    )
 
 
 def _summed(name: re.Match[str]) -> str:

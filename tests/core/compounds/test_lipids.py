@@ -32,6 +32,13 @@ from metabodesk.core.compounds.lipids import parse_lipid
         ("lysoPC a C16:0", ("LPC", 16, 0, "")),
         ("SM C16:0", ("SM", 34, 1, "")),
         ("SM (OH) C14:1", ("SM", 32, 2, "")),
+        ("PC 16:0 18:1", ("PC", 34, 1, "")),
+        ("TG 16:0 18:1 18:2", ("TG", 52, 3, "")),
+        ("Cer d18:1 24:0", ("Cer", 42, 1, "")),
+        ("PC 34:1 (16:0_18:1)", ("PC", 34, 1, "")),
+        ("TAG52:2-FA16:0", ("TG", 52, 2, "")),
+        ("DG 34:1 NL 16:0", ("DG", 34, 1, "")),
+        ("ST 27:1;O", ("ST 27:1;O", 27, 1, "")),
         ("AcCa(16:0)", ("CAR", 16, 0, "")),
         ("ChE(18:2)", ("CE", 18, 2, "")),
     ],
@@ -45,6 +52,11 @@ def test_names_as_vendors_write_them(name, expected):
     "name", ["glucose", "", "C18:1", "peak at 12:30", "pos:17", "3:1", "XY 34:1", "PC 1:1" * 500]
 )
 def test_other_names_are_no_lipids(name):
+    assert parse_lipid(name) is None
+
+
+@pytest.mark.parametrize("name", ["HexCer 27:6;3O(FA 22:6)", "SM(16:0)", "TG 52:2 16:0"])
+def test_a_name_whose_chains_are_not_all_read_is_no_match(name):
     assert parse_lipid(name) is None
 
 
