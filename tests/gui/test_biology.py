@@ -1,4 +1,7 @@
 import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QMessageBox
 
 import metabodesk as md
 from metabodesk.charts.chart import Points
@@ -87,6 +90,22 @@ def test_the_review_table_makes_one_edit_that_can_be_undone(window):
     assert window.document.recipe == md.Recipe()
 
 
+def test_no_key_closes_the_review_on_pending_choices(window, monkeypatch):
+    answers = [QMessageBox.Cancel, QMessageBox.Discard]
+    monkeypatch.setattr(QMessageBox, "exec", lambda box: answers.pop(0))
+    study = study_of(noise(shape=(8, 2)), {"name": ["Hipuric acid", "Glycine"]})
+    window.open_study(study, md.Recipe(), "Names")
+    settle(window)
+    command(window, "review_names")
+    dialog = open_dialog(window)
+    click_on(named(dialog, "Accept the first candidate of each selected row"))
+    type_into(dialog.search, "Citrate", end=Qt.Key_Return)
+    QTest.keyClick(dialog.search, Qt.Key_Escape)
+    assert dialog.isVisible() and len(answers) == 1
+    QTest.keyClick(dialog.search, Qt.Key_Escape)
+    assert not answers and not dialog.isVisible() and not window.document.recipe.edits
+
+
 def test_selected_features_become_a_network_and_a_ratio(sets):
     sets.selection.select(features=["f2", "f7"])
     command(sets, "draw_network")
@@ -98,7 +117,7 @@ def test_selected_features_become_a_network_and_a_ratio(sets):
 
 def test_a_gmt_file_and_an_own_list_are_taken_into_the_recipe(sets, tmp_path, monkeypatch):
     files = {
-        "gmt_sets": ("my.txt", "Mine\t\tf1\tf2\tf3"),
+        "gmt_sets": ("my.txt", "Mine\t\tf1\tf2\tf3\nRest\t\tf4\tf5\tf6\tf7"),
         "own_list": ("own.csv", "name,mz,rt\nA,100.5,2"),
     }
     for name, (file, text) in files.items():
@@ -106,5 +125,5 @@ def test_a_gmt_file_and_an_own_list_are_taken_into_the_recipe(sets, tmp_path, mo
         monkeypatch.setattr("metabodesk.gui.commands.compounds.ask_for_file", lambda *_, p=path: p)
         command(sets, name)
     recipe = md.Recipe.from_toml(sets.document.recipe.to_toml())
-    assert list(md.run(sets.document.study, recipe).tables["enrich_2"].index) == ["Mine"]
+    assert set(md.run(sets.document.study, recipe).tables["enrich_2"].index) == {"Mine", "Rest"}
     assert (recipe.steps[0].list_names, recipe.steps[0].list_rt) == (("A",), (2,))

@@ -5,6 +5,7 @@ from itertools import islice
 
 import pandas as pd
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QApplication,
@@ -21,7 +22,8 @@ from metabodesk.core.compounds.identities import (
     Match,
     as_given,
     by_name,
-    texts_of,
+    given_compounds,
+    is_named,
 )
 from metabodesk.core.compounds.library import library
 from metabodesk.core.compounds.names import read_name
@@ -30,6 +32,7 @@ from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count
 from metabodesk.gui.grid.pages import table_page
 from metabodesk.gui.grid.table import TableView
+from metabodesk.gui.shell.file_dialogs import Button, ask
 from metabodesk.gui.state.selection import Selection
 from metabodesk.gui.widgets.basic import Dialog, button, column, holder, label, row
 from metabodesk.io.exporting.table_writer import clipboard_text
@@ -57,7 +60,8 @@ class CompoundReview(Dialog):
     ) -> None:
         self._study, self._automatic = study, annotations.automatic
         self._found = dict(annotations.identities)
-        self._before = dict(zip(self._found, texts_of(study.features, "compound"), strict=True))
+        given = given_compounds(study.features, self._automatic.values())
+        self._before = dict(zip(self._found, given, strict=True))
         self._given = dict(self._before)
         self.selection = Selection(parent)  # its own, so that no plot is drawn meanwhile
         self.table, self.tabs = TableView(self.selection), QTabBar(expanding=False, drawBase=False)
@@ -86,7 +90,23 @@ class CompoundReview(Dialog):
         self.options.itemClicked.connect(self._choose)
         self.options.itemActivated.connect(self._choose)
         self.table.copy_wanted.connect(self._copy)
+        self.search.returnPressed.connect(self._go_to_options)
         self._show_tab()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Enter belongs to the search and the lists, and closes nothing."""
+        if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            super().keyPressEvent(event)
+
+    def reject(self) -> None:
+        changes = self._changes()
+        question = f"Discard {count(len(changes), 'change')}?"
+        if not changes or ask(self, question, Button.Cancel, Button.Discard) == Button.Discard:
+            super().reject()
+
+    def _go_to_options(self) -> None:
+        self.options.setFocus()
+        self.options.setCurrentRow(0)
 
     def _copy(self) -> None:
         QApplication.clipboard().setText(clipboard_text(self.table.frame()))
@@ -166,4 +186,5 @@ def _found_by(typed: str) -> dict[str, str]:
     holding = sorted((c.name for c in library().compounds if part in c.name.casefold()), key=len)
     names = filter(None, [by_name(typed).compound, *islice(holding, _MOST_LISTED)])
     options = {name: f"{name}  {by_name(name).formula}" for name in names}
-    return options if by_name(typed).compound else options | {typed: f"Name it '{typed}'"}
+    is_new = is_named(typed) and not by_name(typed).compound
+    return options | {typed: f"Name it '{typed}'"} if is_new else options
