@@ -34,7 +34,7 @@ from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.wording import capitalised
 
 # How much a source's word counts. A label in WikiPathways counts 1 for each pathway.
-CURATED, SYNONYM = 4, 2
+ADDED, CURATED, SYNONYM = 1000, 4, 2
 LEAD = 3  # a name that several compounds claim goes to one with this many times the next's votes
 NO_PATHWAYS = {
     *("Exchange/demand reactions", "Transport reactions", "Artificial reactions", "Isolated"),
@@ -48,6 +48,7 @@ CURRENCY = (
 )
 # Labels that WikiPathways gives another compound's id, in more than one diagram.
 WRONG_IDS = ("phosphatidylserine", "udpxylose", "1deoxydihydroceramide")
+AMBIGUOUS = ("dpa",)
 ODD_VALENCE = ("H", "B", "N", "P", "As", "F", "Cl", "Br", "I", "Na", "K")
 LIPID_MAPS = {
     **{"LMFA03": "Eicosanoids", "LMFA04": "Docosanoids", "LMST01": "Sterols"},
@@ -58,8 +59,9 @@ LIPID_MAPS = {
 }
 _LABELLED = re.compile(r"13C|15N|\[2H|[-( ][dD][0-9]{1,2}\b(?!:)|deuter")
 _CODE = re.compile(
-    r"[a-z]{0,2}(?:[0-9,]+[a-z]?[0-9]*)?|(?:metabolite|compound|unknown|dtxsid|cid[0-9]).*|.*[0-9]:[0-9].*"
+    r"[a-z]{0,2}(?:[0-9,]+[a-z]?[0-9]*)?|(?:metabolite|compound|unknown|dtxsid|cid[0-9]|cpd:).*|.*[0-9]:[0-9].*"
 )
+_ABBREVIATION = 4  # letters at most
 _key = cache(name_key)
 
 
@@ -182,9 +184,9 @@ def joined_by_ids(entries: list[Entry]) -> list[Entry]:
     holders = defaultdict[str, list[Entry]](list)
     for entry in entries:
         keys, usual = [*entry.ids, *entry.keys], entry.usual
-        namesakes = [
-            other for other in holders[usual] if other.usual == usual and entry.is_modelled
-        ]
+        # An abbreviation, such as PEP or DPA, stands on several things, so there the ids decide.
+        goes_by_name = entry.is_modelled and len(usual) > _ABBREVIATION
+        namesakes = [other for other in holders[usual] if other.usual == usual and goes_by_name]
         by_id = dict.fromkeys(other for key in entry.ids for other in holders[key])
         fitting = [
             other
@@ -249,7 +251,7 @@ def dipeptides(compounds: list[Entry]) -> list[Entry]:
 
 
 def with_additions(compounds: list[Entry]) -> list[Entry]:
-    """Usual names, synonyms and formulas that the tables lack, for compounds that they have."""
+    """Usual names, synonyms, formulas and ids that the tables lack or give to another compound."""
     holders = defaultdict[str, list[Entry]](list)
     for entry in compounds:
         for key in entry.keys:
@@ -257,11 +259,16 @@ def with_additions(compounds: list[Entry]) -> list[Entry]:
     merged = set()
     for row in rows_of(Path(__file__).with_name("compound_additions.tsv")):
         names = [row["name"], *filter(None, row["synonyms"].split("|"))]
-        added = Entry(Counter(dict.fromkeys(names, 100)), formulas=Counter({row["formula"]: 100}))
+        ids = Counter(dict.fromkeys(map(id_key, row["ids"].split()), ADDED))
+        added = Entry(Counter(dict.fromkeys(names, ADDED)), ids, Counter({row["formula"]: ADDED}))
         known = [max(holders[k], key=lambda e: e.keys[k]) for k in added.keys if holders[k]]
-        if not known or not all(entry.agrees_with(added) for entry in known):
-            sys.exit(f"The tables lack {row['name']}, or give it another formula.")
-        home, *others = dict.fromkeys(known)
+        if known and not known[0].agrees_with(added):
+            sys.exit(f"The tables give {row['name']} another formula.")
+        fitting = [entry for entry in known if entry.agrees_with(added)]
+        if not fitting:
+            compounds.append(new := Entry(Counter()))
+            fitting = [new]
+        home, *others = dict.fromkeys(fitting)
         for entry in (*others, added):
             home.take(entry)
         home.title = row["name"]
@@ -283,7 +290,8 @@ def owners_of(claims: list[tuple[Entry, Counter[str]]]) -> dict[str, Entry]:
 
 def is_a_name(key: str, votes: int) -> bool:
     """M1 or GAP in one diagram means nothing outside it."""
-    return not _CODE.fullmatch(key) and (len(key) > 4 or votes >= CURATED)
+    is_vouched = len(key) > _ABBREVIATION or votes >= CURATED
+    return is_vouched and key not in AMBIGUOUS and not _CODE.fullmatch(key)
 
 
 def title_of(entry: Entry, own: set[str]) -> str:
@@ -304,7 +312,11 @@ def title_of(entry: Entry, own: set[str]) -> str:
 
 def class_for(entry: Entry, title: str) -> str:
     by_id = (name for code, name in LIPID_MAPS.items() for i in entry.lipid_maps if code in i)
-    return class_of(title) or next(by_id, "")
+    found = next(by_id, "")
+    # Too small for any lipid but a fatty acid: the id is that of a node with the wrong label.
+    if found != "Fatty acids" and any(atoms_in(formula)["C"] < 5 for formula in entry.formulas):
+        found = ""
+    return class_of(title) or found
 
 
 def write(name: str, rows: list[tuple[str, ...]]) -> None:
@@ -336,7 +348,10 @@ def main(folder: Path) -> None:
         shape = re.sub("[0-9]+", "0", name_key(title))
         doubtful = {k for k in own if keys[k] == 1 or re.sub("[0-9]+", "0", k) == shape}
         doubtful -= {name_key(title)}
-        sure = (own - doubtful) | {key for key in entry.ids if owners.get(key) is entry}
+        # Without a formula it rests on diagrams alone, where a class often has a member's ids.
+        ids = {key for key in entry.ids if owners.get(key) is entry}
+        doubtful |= set() if entry.formulas else ids
+        sure = (own | ids) - doubtful
         formula = max(filter(is_molecule, entry.formulas), key=entry.formulas.get, default="")
         known_as = (" ".join(sorted(group)) for group in (sure, doubtful))
         rows.append((title, formula, class_for(entry, title), *known_as))

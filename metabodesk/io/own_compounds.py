@@ -1,6 +1,7 @@
 """Stores a lab's own list of compounds in a recipe."""
 
 import re
+from collections import defaultdict
 
 import pandas as pd
 
@@ -24,9 +25,11 @@ def with_compounds(recipe: Recipe, compounds: FilePath | pd.DataFrame) -> Recipe
 
 def own_list(compounds: FilePath | pd.DataFrame) -> dict[str, tuple[object, ...]]:
     """As the step's parameters. A formula without an adduct is listed in both polarities."""
-    entries = dict.fromkeys(
-        (re.sub(r"(?<!:[0-9])_[0-9]+$", "", target.name), target.ion.mz, target.rt or 0.0)
-        for polarity in (1, -1)
-        for target in read_compound_list(compounds, polarity).targets
-    )
-    return dict(zip(("list_names", "list_mz", "list_rt"), zip(*entries, strict=True), strict=True))
+    signs = defaultdict[tuple[str, float, float], set[int]](set)
+    for polarity in (1, -1):
+        for target in read_compound_list(compounds, polarity).targets:
+            name = re.sub(r"(?<!:[0-9])_[0-9]+$", "", target.name)
+            signs[name, target.ion.mz, target.rt or 0.0].add(target.ion.polarity)
+    entries = [(*entry, sum(own)) for entry, own in signs.items()]
+    parameters = "list_names", "list_mz", "list_rt", "list_polarity"
+    return dict(zip(parameters, zip(*entries, strict=True), strict=True))

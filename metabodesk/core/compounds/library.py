@@ -37,7 +37,7 @@ class Pathway(NamedTuple):
 class Library:
     compounds: tuple[Compound, ...]
     by_key: dict[str, Compound]  # by `name_key` and by `id_key`
-    doubtful: dict[str, Compound]  # by names that only one pathway's diagram vouches for
+    doubtful: dict[str, Compound]  # by names and ids that only pathways' diagrams vouch for
 
     def find(self, text: str) -> Compound | None:
         """The compound with this name or id."""

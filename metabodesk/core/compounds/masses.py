@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from typing import Any, Literal, NamedTuple
@@ -24,6 +23,11 @@ from metabodesk.core.study.study import Study
 Polarity = Literal["auto", "positive", "negative"]
 # From 50 on, to three decimals or more. An n after it marks a neutral mass.
 _ACCURATE_MASS = re.compile(r"(?<![0-9.])(?:[5-9][0-9]|[1-9][0-9]{2,3})\.[0-9]{3,}+(?![.n])")
+_TIME = re.compile(
+    r"(?:(?<![a-z])(?:rt|t|ri|time)[ _=:]*|@ *)[0-9.]+(?![0-9.]|\s*m/?z(?![ _=:]*[0-9]))"
+    r"|(?<![0-9.])[0-9.]+ ?(?:min|sec|s)(?![a-z])",
+    re.IGNORECASE,
+)
 _SIGNS = {"positive": 1, "negative": -1, "pos": 1, "neg": -1, "+": 1, "-": -1}
 
 
@@ -75,7 +79,7 @@ def feature_mz(features: pd.DataFrame) -> Floats:
     """The column `mz` or, without one, the accurate mass in labels such as `1.2_180.0634m/z`."""
     if "mz" in features:
         return feature_numbers(features, "mz")
-    found = map(_ACCURATE_MASS.findall, features["label"].tolist())
+    found = (_ACCURATE_MASS.findall(_TIME.sub(" ", label)) for label in features["label"].tolist())
     return np.array([float(own[0]) if len(own) == 1 else np.nan for own in found])
 
 
@@ -92,7 +96,7 @@ def search_masses(study: Study, ppm: float, polarity: Polarity) -> MassSearch:
     features = study.features
     mz, (masses, isomers) = feature_mz(features), _formulas()
     stated = _stated_adducts(features)
-    signs = _signs(features, mz, ppm, polarity, list(feature_texts(study, ASSAY)))
+    signs = _signs(study, mz, ppm, polarity)
     searches = [
         (rank, name, (signs == sign) & (stated == ""))
         for sign, names in COMMON.items()
@@ -126,14 +130,20 @@ def _stated_adducts(features: pd.DataFrame) -> Texts:
     return np.array([text if text in readable else "" for text in texts], object)
 
 
-def _signs(
-    features: pd.DataFrame, mz: Floats, ppm: float, polarity: Polarity, assays: Sequence[str]
-) -> Ints:
-    signs = np.full(len(mz), _SIGNS.get(polarity, 0))
+def stated_signs(study: Study, polarity: Polarity) -> Ints:
+    """Each feature's polarity as far as anyone has said it, else 0."""
+    features = study.features
+    signs = np.full(len(features), _SIGNS.get(polarity, 0))
     named = ("polarity", "mode", "ionmode", "ion mode", "ion_mode")
     told = [as_texts(features[column]) for column in features if str(column).casefold() in named]
-    for texts in (*told, assays):
+    for texts in (*told, feature_texts(study, ASSAY)):
         signs = np.where(signs, signs, [_SIGNS.get(text.casefold(), 0) for text in texts])
+    by_adduct = [parse_adduct(name).polarity if name else 0 for name in _stated_adducts(features)]
+    return np.where(signs, signs, by_adduct)
+
+
+def _signs(study: Study, mz: Floats, ppm: float, polarity: Polarity) -> Ints:
+    signs, assays = stated_signs(study, polarity), feature_texts(study, ASSAY)
     masses = _formulas()[0]
     for assay in set(assays):
         rows = (np.asarray(assays) == assay) & (signs == 0)

@@ -46,7 +46,9 @@ DIFFERENT = [
     ("glucose", "galactose", "mannose", "fructose"),
     ("leucine", "isoleucine", "alloisoleucine", "norleucine"),
     ("alanine", "β-alanine", "sarcosine"),
-    ("oleic acid", "elaidic acid"),
+    ("oleic acid", "elaidic acid", "cis-vaccenic acid", "HMDB0003231"),
+    ("mannitol", "iditol", "sorbitol", "myo-inositol", "C06153", "HMDB0001976", "HMDB0006528"),
+    ("1-methylhistidine", "3-methylhistidine", "butyrate", "isobutyrate", "maleate", "fumarate"),
     ("ribose 5-phosphate", "ribulose 5-phosphate", "xylulose 5-phosphate"),
     ("chenodeoxycholic acid", "ursodeoxycholic acid", "deoxycholic acid"),
     ("NAD+", "NADH", "NADP+", "NADPH"),
@@ -72,6 +74,7 @@ def test_isomers_and_relatives_stay_apart(names):
     [
         *("M1", "F12", "A9", "X-12345", "Unknown 3", "M123T45", "m/z 180.0634 @ 1.20", "1"),
         *("Alanine-d4", "13C6-glucose", "Ethyl malonate", "Leucine/Isoleucine", "Glucoes"),
+        *("DPA", "palmitate (18:1)", "Phosphatidylcholine (34:1)"),
         *("met_1", "pro_12", "lipid_3", "protein_7", "peptide_1", "sugar_2", "Fatty acid_4"),
         *("1,3-Dimethyluric acid", "Asp-Leu/Ile", "9-Methylxanthine", "Citric acid lactone"),
     ],
@@ -137,3 +140,37 @@ def test_finding_the_methods_reads_no_library():
         "assert not library.cache_info().currsize + pathways.cache_info().currsize"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("formula", "names"),
+    [
+        ("C4H4O5", ("oxaloacetate", "OAA", "C00036")),
+        ("C3H5O6P", ("phosphoenolpyruvate", "PEP", "HMDB0000263")),
+        ("C15H22N6O5S", ("S-adenosylmethionine", "SAM", "C00019")),
+        ("C20H32N6O12S2", ("GSSG", "glutathione disulfide")),
+        ("C20H30O", ("retinol", "all-trans-retinol")),
+        ("C19H26O2", ("androstenedione", "4-androstene-3,17-dione")),
+        ("C21H30O3", ("17-hydroxyprogesterone", "17alpha-hydroxyprogesterone")),
+        ("C4H8O3", ("3-hydroxybutyrate", "HMDB0000011", "C01089")),
+        ("C6H14O6", ("mannitol", "HMDB0000765")),
+        ("C6H12O6", ("scyllo-inositol", "C06153")),
+        ("C40H80NO8P", ("DPPC", "HMDB0000564")),
+        ("C18H34O2", ("trans-vaccenate", "HMDB0003231")),
+        ("C22H34O2", ("DPA n6", "HMDB0001976")),
+        ("C22H34O2", ("DPA n3", "HMDB0006528")),
+        ("C6H5NO2", ("niacin", "nicotinate")),
+        ("C21H36N7O16P3S", ("Coenzyme A", "CoA")),
+        ("C16H32O2", ("palmitate (16:0)", "palmitic acid")),
+    ],
+)
+def test_what_the_sources_split_or_confuse_is_one_compound(formula, names):
+    (found,) = {library().find(by_name(name).compound) for name in names}
+    assert found.formula == formula
+
+
+def test_the_models_abbreviated_metabolites_are_in_its_pathways():
+    modelled = {p.title: p.members for p in pathways() if p.source == "Human-GEM"}
+    assert "Phosphoenolpyruvate" in modelled["Glycolysis / Gluconeogenesis"]
+    assert "Oxaloacetate" in modelled["Pyruvate metabolism"]
+    assert "S-Adenosylmethionine" in modelled["Cysteine and methionine metabolism"]

@@ -192,7 +192,7 @@ class Enrich(OfContrasts):
                 f"No sets or feature column '{self.sets}'. {suggestion(self.sets, known)}"
             )
         if not by_mass:
-            return measured.with_sets(sets), []
+            return measured.with_sets(sets, among_all=not self._uses_library), []
         search = search_masses(study, self.ppm, self.polarity)
         return measured.by_masses(sets, search), search.adducts
 

@@ -15,6 +15,7 @@ from metabodesk.core.compounds.identities import (
     identities_of,
     is_named,
     own_names,
+    running_numbers,
 )
 from metabodesk.core.compounds.library import library, organisms, pathways
 from metabodesk.core.compounds.masses import MassSearch
@@ -56,15 +57,13 @@ class Measured:
         self.order: list[int] = order[usable[order]].tolist()
         self.keys = _keys(study, self.identities)
 
-    def with_sets(self, sets: dict[str, Listed]) -> Membership:
+    def with_sets(self, sets: dict[str, Listed], *, among_all: bool = False) -> Membership:
         """A feature that is no known compound could be in no set of compounds, so it is in the
-        background only if such features are members too."""
+        background only if it is a member itself."""
         listed = {name for each in sets.values() for name in each.compounds}
-        unknown = [row for row in self.order if not self.identities[row].compound]
-        left_out = set() if any(self.keys[row] in listed for row in unknown) else set(unknown)
         features = defaultdict[str, list[int]](list)
         for row in self.order:
-            if row not in left_out:
+            if among_all or self.identities[row].compound or self.keys[row] in listed:
                 features[self.keys[row]].append(row)
         return Membership(sets, dict(features))
 
@@ -77,16 +76,19 @@ class Measured:
         return {name: Listed(list(keys)) for name, keys in members.items()}
 
     def by_names(self, sets: Mapping[str, list[str]]) -> dict[str, Listed]:
-        """A member is a feature's id, its name or one of its database ids; or any name or id that
-        the library knows."""
+        """A name or id that the library knows means that compound, and so follows the review.
+        Any other is looked for among the features' ids, names and database ids."""
         own = defaultdict[str, list[str]](list)
-        for key, names in zip(self.keys, own_names(self.table), strict=True):
+        for key, names in zip(self.keys, own_names(self.table, self.identities), strict=True):
             for name in names:
                 own[name].append(key)
 
+        codes = running_numbers(self.table)
+
         def meant(member: str) -> list[str]:
-            found = own.get(id_key(member) or member.casefold())
-            return found or [by_name(member).compound or member]
+            if member not in codes and (compound := by_name(member).compound):
+                return [compound]
+            return own.get(id_key(member) or member.casefold()) or [member]
 
         keys = {member: meant(member) for member in set().union(*sets.values())}
         return {
@@ -111,15 +113,15 @@ class Measured:
 
 def _keys(study: Study, identities: list[Identity]) -> list[str]:
     """A name that the library lacks still joins features of different assays. One that repeats
-    within an assay may be no name at all, like `no match`."""
+    within an assay may be no name at all, like `no match`. One that was turned down, or is in
+    doubt, must not pass for the compound that it names."""
     named = list(zip(feature_texts(study, ASSAY), study.features["label"].tolist(), strict=True))
     times = Counter(named)
-    return [
-        found.compound or (own[1] if times[own] == 1 and is_named(own[1]) else feature)
-        for found, own, feature in zip(
-            identities, named, study.features.index.tolist(), strict=True
-        )
-    ]
+    keys = []
+    for found, own, feature in zip(identities, named, study.features.index.tolist(), strict=True):
+        key = own[1] if times[own] == 1 and is_named(own[1]) else feature
+        keys.append(found.compound or key + " (unconfirmed)" * bool(by_name(key).compound))
+    return keys
 
 
 def pathway_sets(organism: str) -> dict[str, Listed]:

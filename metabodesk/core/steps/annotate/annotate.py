@@ -15,6 +15,7 @@ from metabodesk.core.compounds.identities import (
     Identity,
     Match,
     as_given,
+    given_compounds,
     identify,
     is_named,
     texts_of,
@@ -27,6 +28,7 @@ from metabodesk.core.compounds.masses import (
     polarity_parameter,
     ppm_parameter,
     search_masses,
+    stated_signs,
     within,
 )
 from metabodesk.core.compounds.names import read_name
@@ -41,6 +43,7 @@ from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 
 _MOST_CANDIDATES = 8
+_CHOSEN = (Match.GIVEN, Match.ACCEPTED, Match.REJECTED)
 _LEVELS_SOURCE = "Sumner LW et al. (2007) Metabolomics 3:211"
 
 
@@ -69,7 +72,7 @@ class Annotate(Step[Annotations]):
         True, "Candidates by mass", "Lists the library's compounds that fit an unknown's m/z."
     )
     ppm: float = ppm_parameter()
-    polarity: Polarity = polarity_parameter(when={"by_mass": (True,)})
+    polarity: Polarity = polarity_parameter()
     rt_window: float = param(
         0.2,
         "RT tolerance",
@@ -89,11 +92,16 @@ class Annotate(Step[Annotations]):
     list_rt: tuple[float, ...] = param(
         (), "Own RT", "One for each name; 0 if unknown.", low=0, unit="min", stored=True
     )
+    list_polarity: tuple[int, ...] = param(
+        (), "Own polarity", "One for each name: 1, -1, or 0 if unknown.", stored=True
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not len(self.list_names) == len(self.list_mz) == len(self.list_rt):
             raise MetaboDeskError("'list_names', 'list_mz' and 'list_rt' must be of one length.")
+        if len(self.list_polarity) not in (0, len(self.list_names)):
+            raise MetaboDeskError("'list_polarity' and 'list_names' must be of one length.")
 
     def fit(self, study: Study, context: Context) -> Annotations:
         context.progress()
@@ -109,7 +117,7 @@ class Annotate(Step[Annotations]):
         for ion in (ion for ion in search.ions if unknown[ion.feature]) if search else ():
             evidence = f"{ion.adduct}, {ion.error:+z.1f} ppm"
             by_mass[ion.feature] += [Candidate(each.name, evidence) for each in ion.isomers]
-        listed = self._listed(features)
+        listed = self._listed(study)
         for row, label in enumerate(labels):
             if row % 500 == 0:
                 context.progress(0.5 + row / len(found) / 2)
@@ -120,7 +128,7 @@ class Annotate(Step[Annotations]):
             elif near := tuple(Candidate(c.name) for c in suggestions(read_name(label))):
                 found[row] = replace(found[row], match=Match.SUGGESTED, candidates=near)
         automatic = dict(zip(features.index.tolist(), found, strict=True))
-        given = zip(automatic.items(), texts_of(features, "compound"), strict=True)
+        given = zip(automatic.items(), given_compounds(features, found), strict=True)
         chosen = {name: as_given(own, text or self._accepted(own)) for (name, own), text in given}
         return Annotations(chosen, automatic, tuple(search.adducts if search else ()))
 
@@ -128,15 +136,17 @@ class Annotate(Step[Annotations]):
         is_sure = self.accept_listed and found.level == 2 and len(found.candidates) == 1
         return found.candidates[0].name if is_sure else ""
 
-    def _listed(self, features: pd.DataFrame) -> dict[int, Identity]:
+    def _listed(self, study: Study) -> dict[int, Identity]:
         """An entry that also fits in retention time goes before those that have none."""
-        mz, rt = feature_mz(features), feature_numbers(features, "rt")
+        mz, rt = feature_mz(study.features), feature_numbers(study.features, "rt")
+        signs = stated_signs(study, self.polarity)
         order = np.argsort(self.list_mz)
         rows, places = within(np.array(self.list_mz)[order], mz, self.ppm)
         found = defaultdict[tuple[int, int], list[Candidate]](list)
         for row, entry in zip(rows.tolist(), order[places].tolist(), strict=True):
             late = rt[row] - (self.list_rt[entry] or np.nan)
-            if not abs(late) > self.rt_window + 1e-9:
+            is_opposite = self.list_polarity and signs[row] * self.list_polarity[entry] < 0
+            if not is_opposite and not abs(late) > self.rt_window + 1e-9:
                 evidence = f"{1e6 * (mz[row] / self.list_mz[entry] - 1):+z.1f} ppm"
                 evidence += "" if np.isnan(late) else f", {late:+z.2f} min"
                 level = 3 if np.isnan(late) else 2
@@ -214,7 +224,11 @@ def _described(features: pd.DataFrame, found: list[Identity]) -> pd.DataFrame:
         "double_bonds": [each.lipid and each.lipid.double_bonds for each in found],
     }
     added = added.join(pd.DataFrame(numbers, features.index, dtype=float).dropna(axis=1, how="all"))
-    own = features.drop(columns=["compound", "formula", "compound_class"], errors="ignore")
+    replaced = ["formula", "compound_class"]
+    given = zip(texts_of(features.filter(["compound"]), "compound"), found, strict=True)
+    if all(each.match in _CHOSEN for text, each in given if text):
+        replaced.append("compound")
+    own = features.drop(columns=replaced, errors="ignore")
     table = own.rename(columns={name: f"{name} (as given)" for name in added}).join(added)
     return table[["label", *added.columns, *table.columns.drop(["label", *added.columns])]]
 

@@ -13,6 +13,7 @@ from metabodesk.core.analyses.univariate.linear_model import LinearModel
 from metabodesk.core.compounds.adducts import ion_mz
 from metabodesk.core.compounds.library import library, pathways
 from metabodesk.core.recipe.catalogue import step_kinds
+from metabodesk.core.recipe.edits import Edit
 from tests.benchmarks.score_enrichment import enriched, normalized, planted, shuffled
 from tests.support import run
 
@@ -128,6 +129,26 @@ def test_a_compound_counts_once_by_its_fullest_feature():
 def test_features_without_a_real_name_are_not_taken_for_one_compound(names):
     study = study_of(noise(), {"name": names, "kind": [f"s{j // 10}" for j in range(100)]})
     assert list(sets_of(study, WELCH, BY_KIND)["size"]) == [10] * 10
+
+
+NAMED = ["Glycine", "Alanine", "Serine", "Valine", "Citrate", "Uracil", "Choline", "Glucose"]
+UNKNOWN = [f"Unknown {j}" for j in range(50)]
+
+
+def test_a_feature_with_only_a_class_adds_only_itself_to_the_background():
+    study = study_of(noise(shape=(12, 59)), {"name": [*NAMED, "Fooylcarnitine", *UNKNOWN]})
+    assert "background of 9 " in run(study, LOG, WELCH, Enrich(sets="classes")).summary()
+
+
+@pytest.mark.parametrize("annotated", [False, True])
+@pytest.mark.parametrize(("chosen", "background"), [("none", 7), ("Hippuric acid", 8)])
+def test_sets_follow_the_review(chosen, background, annotated):
+    study = study_of(noise(shape=(12, 58)), {"name": [*NAMED, *UNKNOWN]})
+    sets = Enrich(sets="a.gmt", gmt_name="a.gmt", gmt=("A\t\tGlycine\tC00041\tserine\tL-valine",))
+    edits = (Edit(feature="f0", column="compound", value=chosen),)
+    result = run(study, LOG, *[step_kinds()["annotate"]()] * annotated, WELCH, sets, edits=edits)
+    assert result.tables["enrich"].at["A", "compounds"] == "Alanine; Serine; Valine"
+    assert f"background of {background} " in result.summary()
 
 
 def test_sets_of_the_same_measured_compounds_are_one_test():

@@ -42,9 +42,34 @@ def test_ids_are_matched_and_one_that_contradicts_the_name_is_left_to_the_user()
             **{"PubChem CID": [None, 5950, None, None, 750]},
         )
     )
-    assert list(found["compound"]) == ["Citrate", "Alanine", "Citrate", "", "Glycine"]
-    assert list(found["match"]) == ["id", "id", "name", "suggested", "id"]
+    assert list(found["compound"]) == ["Citrate", "Alanine", "Citrate", "", ""]
+    assert list(found["match"]) == ["id", "id", "name", "suggested", "suggested"]
     assert found.at["f3", "candidates"] == "Glycine (by name); Alanine (by id)"
+
+
+def test_an_id_does_not_decide_against_a_name_that_is_not_recognised():
+    names = ["Butyric acid, 4-amino- (3TMS)", "[C13] VALINE", "ISOLEUCINE/LEUCINE", "x1"]
+    found = annotated(table(name=names, KEGG=["C00246", "C00719", "C00407", "C00407"]))
+    assert list(found["compound"]) == ["", "", "", "Isoleucine"]
+    assert found.loc["f0", ["match", "candidates"]].tolist() == ["suggested", "Butyrate (by id)"]
+
+
+@pytest.mark.parametrize("header", ["Compound", "compound"])
+def test_a_column_of_codes_hides_neither_names_nor_edits(header):
+    codes = [f"{row}.12_123.4567m/z" for row in range(3)]
+    study = table(name=["Glycine", "Alanine", "Foo"], **{header: codes})
+    found = annotated(study, edits=(Edit(feature="f1", column="compound", value="none"),))
+    assert list(found["compound"]) == ["Glycine", "", ""]
+    assert list(found["match"]) == ["name", "rejected", ""]
+    assert found.loc["f0"].eq(codes[0]).any()
+
+
+def test_an_own_list_keeps_to_the_polarity():
+    own = pd.DataFrame({"name": ["Hippuric acid"], "formula": ["C9H9NO3"], "rt": [4.2]})
+    recipe = md.with_compounds(md.Recipe(steps=(Annotate(accept_listed=True),)), own)
+    study = table(mz=[178.0510, 180.0655] * 2, rt=[4.2] * 4, polarity=["neg", "neg", "pos", "pos"])
+    found = annotated(study, md.Recipe.from_toml(recipe.to_toml()).steps[0])
+    assert list(found["compound"]) == ["Hippuric acid", "", "", "Hippuric acid"]
 
 
 def test_running_numbers_are_not_taken_for_kegg_ids():
@@ -113,9 +138,11 @@ def test_without_a_column_the_mass_is_taken_from_the_label():
         "4.25_178.0510n",
         "178.051_255.125",
         "178.05",
+        "rt178.051_mz255.12",
+        "M255T178.051",
     ]
     found = annotated(table(name=names), Annotate(polarity="negative"))
-    assert list(found["candidates"].fillna("").str.contains("Hippuric")) == [True] * 3 + [False] * 3
+    assert list(found["candidates"].fillna("").str.contains("Hippuric")) == [True] * 3 + [False] * 5
 
 
 def test_an_own_list_needs_the_retention_time_too_and_is_kept_in_the_recipe(tmp_path):
