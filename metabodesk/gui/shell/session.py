@@ -53,6 +53,7 @@ class Session(QObject):
         self._window, self._document = window, window.document
         self.home = Home()
         self.log: tuple[LogEntry, ...] = ()
+        self.report: dict[str, Any] = {}  # its title, client and so on
         self._logged: tuple[Study | None, Recipe] = None, Recipe()  # how far the log has come
         # States of the document: on the disk, in the recovery folder, and discarded by the user.
         self._saved: object = self._state
@@ -85,8 +86,12 @@ class Session(QObject):
     def project(self) -> Project:
         document = self._document
         assert document.study
-        look = asdict(document.look)
-        return Project(document.study, document.recipe, self.log, look, _layout(self._window))
+        look, layout = asdict(document.look), _layout(self._window)
+        return Project(document.study, document.recipe, self.log, look, layout, report=self.report)
+
+    def describe_report(self, details: dict[str, Any]) -> None:
+        self.report = details
+        self._notice_change()
 
     def open(
         self, project: Project, title: str, home: Home, unsaved: Recovery | None = None
@@ -95,7 +100,8 @@ class Session(QObject):
         files = [home.path] if home.path else []
         if not self._window.open_study(project.study, project.recipe, title, look, files):
             return False
-        self.home, self.log = home, project.log
+        self.home, self.log, self.report = home, project.log, project.report
+        self._saved = self._state
         _restore_layout(self._window, project.layout)
         if unsaved:
             self._recovery, self._saved = unsaved, None
@@ -164,11 +170,12 @@ class Session(QObject):
 
     @property
     def _state(self) -> object:
-        return self._document.study, self._document.recipe, self._document.look
+        return self._document.study, self._document.recipe, self._document.look, self.report
 
     def _begin(self) -> None:
         document = self._document
         if not (document.history or document.undone):  # else only the project's data has changed
+            self.report = {}
             self.home, self._saved, self._given_up = Home(), self._state, None
             self.log = changes(Recipe(), document.recipe)
             self._logged = document.study, document.recipe

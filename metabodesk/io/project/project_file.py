@@ -54,6 +54,7 @@ class Project:
     log: The dated exclusions, edits and data updates.
     look, layout: The colours (the fields of a `Look`) and the window's panels, as JSON values.
     revision: Of the file that it was read from. Every save makes a new one.
+    report: The report's title, client and so on, as keywords of `write_report`.
 
     >>> project = md.Project(md.read("table.csv", "samples.csv"), md.Recipe.preset("standard"))
     >>> result = md.run(project.study, project.recipe)
@@ -65,6 +66,7 @@ class Project:
     look: dict[str, Any] = field(default_factory=dict)
     layout: dict[str, Any] = field(default_factory=dict)
     revision: str = ""  # of the file that it was read from; every save makes a new one
+    report: dict[str, Any] = field(default_factory=dict, kw_only=True)
 
 
 def is_project(path: FilePath) -> bool:
@@ -103,6 +105,7 @@ def save_project(
             }
             for name, assay in study.assays.items()
         ],
+        "report": project.report,
         "log": [vars(entry) for entry in project.log],
         "look": project.look,
         "layout": project.layout,
@@ -181,7 +184,8 @@ def load_project(path: FilePath, progress: Progress = UNWATCHED) -> Project:
             ) from error
         log = tuple(LogEntry(**entry) for entry in manifest["log"])
         look, layout = dict(manifest["look"]), dict(manifest["layout"])
-        return Project(study, recipe, log, look, layout, manifest["revision"])
+        report = dict(manifest.get("report", {}))
+        return Project(study, recipe, log, look, layout, manifest["revision"], report=report)
 
 
 def read_manifest(path: FilePath) -> dict[str, Any]:
