@@ -21,6 +21,7 @@ from metabodesk.io.project.project_file import Project, load_project, save_proje
 
 _WORK = "work.json"
 _PARTS = ("data", "title", "path", "revision", "recipe", "log", "look", "layout")
+_ADDED_SINCE: dict[str, Any] = {"figures": (), "report": {}}  # 0.1.0 did not keep these
 
 
 @dataclass(eq=False)
@@ -72,6 +73,8 @@ class Recovery:
             "log": list(map(asdict, project.log)),
             "look": project.look,
             "layout": project.layout,
+            "figures": project.figures,
+            "report": project.report,
         }
         write_text(json.dumps(work), self._folder / _WORK)
 
@@ -92,6 +95,8 @@ class Recovery:
             log=tuple(LogEntry(**entry) for entry in work["log"]),
             look=work["look"],
             layout=work["layout"],
+            figures=tuple(work["figures"]),
+            report=work["report"],
         )
         return project, work["title"], Home(work["path"] and Path(work["path"]), work["revision"])
 
@@ -102,8 +107,9 @@ class Recovery:
 
     def _work(self) -> Any:
         try:
-            work = json.loads((self._folder / _WORK).read_bytes())
-            return {name: work[name] for name in _PARTS} | {"time": to_the_minute(work["time"])}
+            work = _ADDED_SINCE | json.loads((self._folder / _WORK).read_bytes())
+            parts = {name: work[name] for name in (*_PARTS, *_ADDED_SINCE)}
+            return parts | {"time": to_the_minute(work["time"])}
         except (OSError, ValueError, LookupError, TypeError) as error:
             raise MetaboDeskError(f"The kept work in {self._folder} is damaged.") from error
 

@@ -53,6 +53,7 @@ class Session(QObject):
         self._window, self._document = window, window.document
         self.home = Home()
         self.log: tuple[LogEntry, ...] = ()
+        self.figures: tuple[dict[str, Any], ...] = ()
         self.report: dict[str, Any] = {}  # its title, client and so on
         self._logged: tuple[Study | None, Recipe] = None, Recipe()  # how far the log has come
         # States of the document: on the disk, in the recovery folder, and discarded by the user.
@@ -87,7 +88,12 @@ class Session(QObject):
         document = self._document
         assert document.study
         look, layout = asdict(document.look), _layout(self._window)
-        return Project(document.study, document.recipe, self.log, look, layout, report=self.report)
+        parts = document.study, document.recipe, self.log, look, layout
+        return Project(*parts, report=self.report, figures=self.figures)
+
+    def keep_figures(self, figures: tuple[dict[str, Any], ...]) -> None:
+        self.figures = figures
+        self._notice_change()
 
     def describe_report(self, details: dict[str, Any]) -> None:
         self.report = details
@@ -101,6 +107,7 @@ class Session(QObject):
         if not self._window.open_study(project.study, project.recipe, title, look, files):
             return False
         self.home, self.log, self.report = home, project.log, project.report
+        self.figures = project.figures
         self._saved = self._state
         _restore_layout(self._window, project.layout)
         if unsaved:
@@ -170,12 +177,13 @@ class Session(QObject):
 
     @property
     def _state(self) -> object:
-        return self._document.study, self._document.recipe, self._document.look, self.report
+        document = self._document
+        return document.study, document.recipe, document.look, self.report, self.figures
 
     def _begin(self) -> None:
         document = self._document
         if not (document.history or document.undone):  # else only the project's data has changed
-            self.report = {}
+            self.report, self.figures = {}, ()
             self.home, self._saved, self._given_up = Home(), self._state, None
             self.log = changes(Recipe(), document.recipe)
             self._logged = document.study, document.recipe

@@ -55,6 +55,7 @@ class Project:
     look, layout: The colours (the fields of a `Look`) and the window's panels, as JSON values.
     revision: Of the file that it was read from. Every save makes a new one.
     report: The report's title, client and so on, as keywords of `write_report`.
+    figures: The settings of each kept figure, as JSON values.
 
     >>> project = md.Project(md.read("table.csv", "samples.csv"), md.Recipe.preset("standard"))
     >>> result = md.run(project.study, project.recipe)
@@ -67,6 +68,7 @@ class Project:
     layout: dict[str, Any] = field(default_factory=dict)
     revision: str = ""  # of the file that it was read from; every save makes a new one
     report: dict[str, Any] = field(default_factory=dict, kw_only=True)
+    figures: tuple[dict[str, Any], ...] = field(default=(), kw_only=True)
 
 
 def is_project(path: FilePath) -> bool:
@@ -109,6 +111,7 @@ def save_project(
         "log": [vars(entry) for entry in project.log],
         "look": project.look,
         "layout": project.layout,
+        "figures": project.figures,
     }
     check = partial(_check_unchanged, path, over)
     check()
@@ -185,7 +188,8 @@ def load_project(path: FilePath, progress: Progress = UNWATCHED) -> Project:
         log = tuple(LogEntry(**entry) for entry in manifest["log"])
         look, layout = dict(manifest["look"]), dict(manifest["layout"])
         report = dict(manifest.get("report", {}))
-        return Project(study, recipe, log, look, layout, manifest["revision"], report=report)
+        revision, figures = manifest["revision"], tuple(map(dict, manifest.get("figures", ())))
+        return Project(study, recipe, log, look, layout, revision, report=report, figures=figures)
 
 
 def read_manifest(path: FilePath) -> dict[str, Any]:
