@@ -1,9 +1,13 @@
 """The command line. Each command is a module here with `main(arguments)`."""
 
+import atexit
+import gc
 import io
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 
 from metabodesk.core.errors import OUT_OF_MEMORY, MetaboDeskError
 
@@ -28,7 +32,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     command = words.pop(0) if words and words[0] in COMMANDS else "window"
     try:
-        return int(import_module(f"metabodesk.cli.{command}").main(words))
+        load = _start_process if arguments is None else import_module
+        return int(load(f"metabodesk.cli.{command}").main(words))
     except MetaboDeskError as error:
         print(f"metabodesk: {error}", file=sys.stderr)
         return 2
@@ -42,3 +47,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+
+
+def _start_process(command: str) -> ModuleType:
+    """Imports a command, in a process that is ours alone."""
+    # Methods hold BLAS to one thread anyway, and its others would spin while the libraries load.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Modules never become garbage, and searching them for it slows the start and the exit.
+    atexit.register(gc.freeze)
+    gc.disable()
+    module = import_module(command)
+    gc.freeze()
+    gc.enable()
+    return module

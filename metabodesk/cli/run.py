@@ -1,4 +1,4 @@
-"""`metabodesk run`."""
+"""`metabodesk run`. What only an option needs is imported when that option is given."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
@@ -6,25 +6,20 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from metabodesk.charts.look import Look
 from metabodesk.cli import COMMANDS, LIMIT_FAILED
 from metabodesk.cli.import_options import add_import_arguments
 from metabodesk.cli.settings import project_from
-from metabodesk.core.analyses.quality.acceptance import FAIL
 from metabodesk.core.engine.pipeline import Pipeline
 from metabodesk.core.engine.result import Result
 from metabodesk.core.errors import MetaboDeskError
-from metabodesk.core.monitoring.arrivals import acceptance_of, panel_of
 from metabodesk.core.recipe.processed import Processed
 from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.wording import count, listing
 from metabodesk.io.exporting.other_tools import EXPORT_LAYOUTS, write_layout
 from metabodesk.io.exporting.results import result_files, write_results
 from metabodesk.io.output import input_paths, refuse_inputs, together, write_text
-from metabodesk.io.own_compounds import with_compounds
 from metabodesk.io.project.log import LogEntry
 from metabodesk.io.project.project_file import Project, read_manifest, save_project
-from metabodesk.report.workbook import write_workbook
 
 _PROJECT, _REPORT, _WORKBOOK = "project.mdesk", "report.html", "workbook.xlsx"
 _EXPORTS = ("workbook", "metaboanalyst", "w4m")
@@ -40,6 +35,8 @@ def main(arguments: list[str]) -> int:
         project = _linked(project, options.raw)
     inputs = [*options.files, *input_paths(project.study), *filter(None, [options.recipe])]
     if options.compounds:
+        from metabodesk.io.own_compounds import with_compounds
+
         project = replace(project, recipe=with_compounds(project.recipe, options.compounds))
         inputs.append(options.compounds)
     refuse_inputs([folder / _PROJECT], inputs)
@@ -62,6 +59,9 @@ def main(arguments: list[str]) -> int:
 
 def _check_limits(processed: Processed, recipe: Recipe, assay: str) -> int:
     """An excluded injection has been dealt with. One that a step set aside has not."""
+    from metabodesk.core.analyses.quality.acceptance import FAIL
+    from metabodesk.core.monitoring.arrivals import acceptance_of, panel_of
+
     raw, panel = processed.raw, panel_of(processed, recipe)
     acceptance = acceptance_of(raw, recipe, panel)
     print(f"Acceptance limits{' of ' * bool(assay)}{assay}: {acceptance.tally(raw)}")
@@ -155,6 +155,8 @@ def _writers(
             write = partial(write_layout, result.study, name, folder / name)
             writers.append((EXPORT_LAYOUTS[name].paths(folder / name), write))
         else:
+            from metabodesk.report.workbook import write_workbook
+
             path = folder / _WORKBOOK
             writers.append(([path], partial(write_workbook, result, path)))
     if not options.no_report:
@@ -164,6 +166,7 @@ def _writers(
 
 
 def _report(project: Project, result: Result, pipeline: Pipeline, title: str, path: Path) -> None:
+    from metabodesk.charts.look import Look
     from metabodesk.report.build import build_report
     from metabodesk.report.html import report_html
 

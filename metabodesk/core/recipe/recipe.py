@@ -9,13 +9,13 @@ from dataclasses import asdict, dataclass, replace
 from itertools import count
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, TypeVar
 
 import tomli_w
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.recipe.analysis import Analysis
-from metabodesk.core.recipe.catalogue import analysis_kinds, plugin_of, plugins, step_kinds
+from metabodesk.core.recipe.catalogue import find_kind, kinds_of, plugin_of, plugins
 from metabodesk.core.recipe.edits import Edit, Exclusion, Keep, Target
 from metabodesk.core.recipe.method import Method
 from metabodesk.core.recipe.named_files import files_beside
@@ -133,10 +133,8 @@ class Recipe(Processing):
             exclusions=_section(document, "exclude", lambda entry: _settings(Exclusion, entry)),
             keeps=_section(document, "keep", lambda entry: _settings(Keep, entry)),
             repairs=_section(document, "repair", lambda entry: _settings(Repair, entry)),
-            steps=_section(document, "step", lambda entry: _method(Step, step_kinds(), entry)),
-            analyses=_section(
-                document, "analysis", lambda entry: _method(Analysis, analysis_kinds(), entry)
-            ),
+            steps=_section(document, "step", lambda entry: _method(Step, entry)),
+            analyses=_section(document, "analysis", lambda entry: _method(Analysis, entry)),
         )
 
     def to_toml(self) -> str:
@@ -226,24 +224,24 @@ def _settings(owner: type[S], entry: Mapping[str, Any]) -> S:
     return owner(**entry)
 
 
-def _method(base: type, kinds: Mapping[str, type[S]], entry: Mapping[str, Any]) -> S:
+def _method(base: type, entry: Mapping[str, Any]) -> Any:
     kind, plugin = str(entry.get("kind", "")), entry.get("plugin")
     if wrong := [name for name in _SWITCHES if not isinstance(entry.get(name, True), bool)]:
         raise MetaboDeskError(f"'{wrong[0]}' must be true or false.")
     given = {key: value for key, value in entry.items() if key not in ("kind", "plugin")}
     undeclared = [*_SWITCHES, *["assays"] * (base is Step)]
     try:
-        if kind not in kinds:
-            raise MetaboDeskError(f"There is no kind '{kind}'. {suggestion(kind, kinds)}")
-        given = {key: value for key, value in given.items() if key not in kinds[kind].retired}
-        _check_keys(given, [*undeclared, *parameters(kinds[kind])])
-        return kinds[kind](**given)
+        if (method := find_kind(base, kind)) is None:
+            raise MetaboDeskError(f"There is no kind '{kind}'. {suggestion(kind, kinds_of(base))}")
+        given = {key: value for key, value in given.items() if key not in method.retired}
+        _check_keys(given, [*undeclared, *parameters(method)])
+        return method(**given)
     except MetaboDeskError as error:
         if not plugin:
             raise
         common = {key: given[key] for key in (*undeclared, *parameters(base)) if key in given}
         kept = tomli_w.dumps({key: value for key, value in entry.items() if key not in common})
-        return cast(S, stand_in(base, kind)(entry=kept, reason=_fault(plugin, error), **common))
+        return stand_in(base, kind)(entry=kept, reason=_fault(plugin, error), **common)
 
 
 def _fault(name: str, error: MetaboDeskError) -> str:
