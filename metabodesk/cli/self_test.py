@@ -12,10 +12,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import polars as pl
 
 from metabodesk.charts.chart import Chart
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import views
+from metabodesk.cli.precompile import run_compiled_methods
+from metabodesk.core.compounds.library import library, pathways
+from metabodesk.core.compounds.lipids import parse_lipid
 from metabodesk.core.engine.pipeline import Pipeline
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.planning.example import example_study
@@ -24,12 +28,14 @@ from metabodesk.core.progress import UNWATCHED
 from metabodesk.core.recipe.catalogue import analysis_kinds, plugins, step_kinds
 from metabodesk.core.recipe.processed import Status
 from metabodesk.core.recipe.recipe import Recipe
-from metabodesk.core.wording import count
+from metabodesk.core.wording import count, listing
 from metabodesk.io.exporting.mzml import write_mzml
 from metabodesk.io.exporting.results import write_results
 from metabodesk.io.exporting.table_writer import write_table
+from metabodesk.io.history.history import History
 from metabodesk.io.importing.reader import read
 from metabodesk.io.project.project_file import Project, load_project, save_project
+from metabodesk.io.raw.index import RawIndex
 from metabodesk.io.raw.reader import read_raw
 from metabodesk.report.provenance import software
 from metabodesk.report.workbook import write_workbook
@@ -68,7 +74,10 @@ class SelfTest:
             "import": self.importing,
             "raw files": self.raw_files,
             "processing": self.processing,
+            "compiled code": self.compiled_code,
             "methods": self.methods,
+            "compounds": self.compounds,
+            "history": self.history,
             "figures": self.figures,
             "exports": self.exports,
             "window": self.window,
@@ -84,13 +93,18 @@ class SelfTest:
             _expect(
                 same and (again.types == self.study.types).all(), f"{table.name} came back changed"
             )
-        return "CSV and xlsx read back as written"
+        columns = self.study.to_frame().reset_index().to_dict("list")
+        pl.DataFrame(columns).write_parquet(table := self.folder / "table.parquet")
+        same = np.allclose(read(table, sheet).values, self.study.values, rtol=1e-14, equal_nan=True)
+        _expect(same, f"{table.name} came back changed")
+        return "CSV, xlsx and Parquet read back as written"
 
     def raw_files(self) -> str:
         path = self.folder / "run.mzML.gz"
         write_mzml(path, [Scan(60, np.array([205.0972]), np.array([1e6]))], datetime.now())
-        _expect(read_raw(path).eic(205.0972).to_dict() == {1: 1e6}, "the ion came back changed")
-        return "mzML reads back as written"
+        for run in (read_raw(path), RawIndex(self.folder / "index").open(path)):
+            _expect(run.eic(205.0972).to_dict() == {1: 1e6}, "the ion came back changed")
+        return "compressed mzML reads back as written, also from the index"
 
     def processing(self) -> str:
         result = self.pipeline.run(self.study, self.recipe)
@@ -100,6 +114,25 @@ class SelfTest:
         _expect(np.isfinite(result.study.values).all(), "the standard recipe left gaps")
         _expect(np.array_equal(result.study.values, again.study.values), "the project differs")
         return "a saved project gives the same numbers"
+
+    def compiled_code(self) -> str:
+        from numba.core.event import install_recorder
+
+        with install_recorder("numba:compile") as compilations:
+            names = run_compiled_methods()
+        return f"{listing(names)}, {'compiled now' if compilations.buffer else 'ready-made'}"
+
+    def compounds(self) -> str:
+        alanine, lipid = library().find("L-alanine"), parse_lipid("PC(16:0/18:1(9Z))")
+        _expect(alanine and alanine.formula == "C3H7NO2", "alanine is not in the library")
+        _expect(lipid and lipid.species == "PC 34:1", "a lipid's name is misread")
+        return f"{len(library().compounds)} compounds, {len(pathways())} pathways, and lipid names"
+
+    def history(self) -> str:
+        history = History(self.folder / "history.sqlite", "Instrument", "Method")
+        history.add(self.study, date="2025-03-01")
+        _expect(len(history.table()), "the history came back empty")
+        return "QCs are stored and read back"
 
     def methods(self) -> str:
         """Runs each with its defaults. A method may refuse this study, but must not crash."""
@@ -163,9 +196,11 @@ class SelfTest:
         try:
             window.show()
             window.open_study(self.study, self.recipe, "Self-test")
-            panels = [panel for panel in window.workbench.panels if panel.isVisible()]
             deadline = time.monotonic() + _WINDOW_SECONDS
-            while not (errors or all(panel.content for panel in panels)):
+            while True:  # a panel that has nothing for this study hides itself meanwhile
+                panels = [panel for panel in window.workbench.panels if panel.isVisible()]
+                if errors or all(panel.content for panel in panels):
+                    break
                 _expect(time.monotonic() < deadline, "the panels stayed empty")
                 app.processEvents()
                 time.sleep(0.005)

@@ -13,6 +13,7 @@ from metabodesk.cli.settings import recipe_named
 from metabodesk.core.analyses.quality.acceptance import FAIL, STATUSES
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.recipe.recipe import Recipe
+from metabodesk.io.output import same_file
 from metabodesk.io.project.log import LogEntry
 from metabodesk.io.project.project_file import (
     SUFFIX,
@@ -90,7 +91,7 @@ def _parser() -> ArgumentParser:
 def _saver(path: Path, watched: Path, project: Project | None) -> Callable[[News], None]:
     if not is_project(path):
         raise MetaboDeskError(f"{path}: give --save a name that ends in {SUFFIX}.")
-    if path.exists() and not (project and path.samefile(watched)):
+    if path.exists() and not (project and same_file(path, watched)):
         raise MetaboDeskError(
             f"{path}: exists already. Watch that project itself, or choose another name."
         )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from metabodesk import __version__
 from metabodesk.cli import COMMANDS
+from metabodesk.cli.precompile import precompiling
 
 
 def main(arguments: list[str]) -> int:
@@ -25,4 +26,5 @@ def main(arguments: list[str]) -> int:
         return int(import_module("metabodesk.cli.self_test").main([]))
     from metabodesk.gui.app import launch
 
-    return launch(options.files, example=options.example)
+    with precompiling():
+        return launch(options.files, example=options.example)

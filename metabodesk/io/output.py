@@ -48,13 +48,23 @@ def source_name(source: Source) -> str:
     return PureWindowsPath(source.path).name
 
 
+def same_file(one: FilePath, other: FilePath) -> bool:
+    """Under any spelling or link. Raises OSError if either is missing.
+
+    Some network drives give every file the same inode, so the size and the time must agree too.
+    """
+    first, second = paths = long_path(one), long_path(other)
+    marks = {(s.st_dev, s.st_ino, s.st_size, s.st_mtime_ns) for s in map(Path.stat, paths)}
+    return first == second or len(marks) == 1  # a file may grow between the two looks
+
+
 def refuse_inputs(outputs: Iterable[FilePath], inputs: Iterable[FilePath]) -> None:
     """Raise if an output is one of the inputs, under any spelling or link."""
     existing = [Path(path) for path in outputs]
     for source in inputs:
         for output in existing:
             with suppress(OSError):
-                if output.samefile(source):
+                if same_file(output, source):
                     raise MetaboDeskError(
                         f"{output}: is one of the input files, and would be overwritten. "
                         "Choose another name or folder."

@@ -11,8 +11,8 @@ from metabodesk.core.analyses.models.learners import Task
 from metabodesk.core.analyses.models.tree_learners import Boosting
 from metabodesk.core.numerics.inference.resampling import Outcome
 from metabodesk.core.numerics.multivariate.forests import Predictors, bootstrap
+from metabodesk.core.numerics.smoothing.order_forests import forests_on_order
 from metabodesk.core.recipe.context import Context
-from metabodesk.core.steps.correct.order_forests import forests_on_order
 
 
 @pytest.mark.parametrize("points", [24, 64, 150])

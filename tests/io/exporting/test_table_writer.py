@@ -3,6 +3,7 @@ import errno
 import os
 import re
 import zipfile
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -89,6 +90,25 @@ def test_an_input_is_not_overwritten_under_another_name(tmp_path):
     with pytest.raises(md.MetaboDeskError, match="one of the input files"):
         write_table(pd.DataFrame({"a": [1]}), tmp_path / "alias.csv", inputs=[source])
     assert source.read_text() == "precious"
+
+
+def test_a_drive_whose_files_all_have_inode_0_saves_twice_and_keeps_its_inputs(
+    tmp_path, monkeypatch
+):
+    def without_inode(*arguments, stat=os.stat, **options):
+        real = stat(*arguments, **options)
+        named = {name: getattr(real, name) for name in dir(real) if name.startswith("st_")}
+        return SimpleNamespace(**named | {"st_ino": 0})
+
+    (source := tmp_path / "in.csv").write_text("precious")
+    os.link(source, alias := tmp_path / "alias.csv")
+    monkeypatch.setattr("os.stat", without_inode)
+    for value in (1, 2):
+        write_table(pd.DataFrame({"a": [value]}), tmp_path / "out.csv", inputs=[source])
+    assert (tmp_path / "out.csv").read_text() == "a\n2\n"
+    for name in (source, alias):
+        with pytest.raises(md.MetaboDeskError, match="one of the input files"):
+            write_table(pd.DataFrame({"a": [1]}), name, inputs=[source])
 
 
 def test_a_long_path_with_any_letters_can_be_written(tmp_path):

@@ -26,7 +26,7 @@ class QcRfsc(QcCurve):
 
     def smooth(self, x: Floats, qcs: Floats, at: Floats, seed: int) -> tuple[Floats, Floats]:
         from metabodesk.core.numerics.multivariate.forests import bootstrap
-        from metabodesk.core.steps.correct.order_forests import forests_on_order
+        from metabodesk.core.numerics.smoothing.order_forests import forests_on_order
 
         curve, left_out = np.empty((len(at), qcs.shape[1])), np.full(qcs.shape, np.nan)
         usable = nanstats.count(qcs)

@@ -62,7 +62,7 @@ class QcSvr(QcCurve):
     def _solve(
         self, grams: Floats, setting: Ints, qcs: Floats, cost: Floats
     ) -> tuple[Floats, Floats]:
-        from metabodesk.core.steps.correct import svr
+        from metabodesk.core.numerics.smoothing import svr
 
         epsilon = float(np.log2(1 + self.precision / 100))
         beta, intercept = svr.fit(grams, setting, np.ascontiguousarray(qcs.T), cost, epsilon)

@@ -8,10 +8,10 @@ import pytest
 from scipy.interpolate import make_smoothing_spline
 from sklearn.svm import SVR
 
+from metabodesk.core.numerics.smoothing import svr
 from metabodesk.core.numerics.smoothing.leave_one_out import median_of_others
 from metabodesk.core.numerics.smoothing.loess import loess
 from metabodesk.core.numerics.smoothing.spline import smoothing_spline
-from metabodesk.core.steps.correct import svr
 
 
 def wavy(points=16, features=5, gaps=0.15):
