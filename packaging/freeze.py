@@ -1,6 +1,6 @@
 """Builds dist/MetaboDesk, tests it from another folder, and packs it: `python packaging/freeze.py`.
 
-On Windows it also builds the installer, if Inno Setup is there.
+For Windows, windows/release.py runs this and then builds the installer.
 """
 
 import os
@@ -22,6 +22,7 @@ BUILT = ROOT / "dist" / "MetaboDesk"
 ICON = ROOT / "resources" / "icons" / "metabodesk.svg"
 VERSION = runpy.run_path(str(ROOT / "metabodesk" / "__init__.py"))["__version__"]
 WINDOWS = sys.platform == "win32"
+WINDOW, COMMAND_LINE = ("MetaboDesk.exe", "metabodesk-cli.exe") if WINDOWS else ["metabodesk"] * 2
 
 
 def build() -> None:
@@ -42,28 +43,29 @@ def pack() -> Path:
     return Path(shutil.make_archive(str(BUILT.with_name(name)), kind, BUILT.parent, BUILT.name))
 
 
-def test(archive: Path) -> None:
-    """What a user would unpack, in a folder of its own and without this Python."""
+def self_test(program: Path) -> None:
+    """Without this Python, whose folders could supply a library that the build lacks."""
     clean = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+    if WINDOWS:
+        clean["PATH"] = str(Path(os.environ["SYSTEMROOT"], "System32"))
+    subprocess.run([program, "--self-test"], cwd=program.parent.parent, env=clean, check=True)
+
+
+def kernels(built: Path) -> dict[str, bytes]:
+    return {path.name: path.read_bytes() for path in (built / "_internal" / "kernels").iterdir()}
+
+
+def test(archive: Path) -> None:
+    """What a user would unpack, in a folder of its own."""
     with TemporaryDirectory(suffix=" Lab-PC ü", ignore_cleanup_errors=True) as folder:
         shutil.unpack_archive(archive, folder)
-        for name in ("metabodesk-cli.exe", "MetaboDesk.exe") if WINDOWS else ("metabodesk",):
-            program = Path(folder, BUILT.name, name)
-            subprocess.run([program, "--self-test"], cwd=folder, env=clean, check=True)
-
-
-def build_installer() -> None:
-    usual = Path(os.environ["PROGRAMFILES(X86)"], "Inno Setup 6")
-    if compiler := shutil.which("iscc") or shutil.which("iscc", path=usual):
-        script = HERE / "windows" / "installer.iss"
-        subprocess.run([compiler, f"/DVersion={VERSION}", script], check=True)
-    else:
-        print("Inno Setup 6 was not found, so there is no installer.")
+        self_test(Path(folder, BUILT.name, WINDOW))
+        if kernels(Path(folder, BUILT.name)) != kernels(BUILT):
+            sys.exit("The program compiled again what it should have found ready-made.")
 
 
 if __name__ == "__main__":
     build()
+    self_test(BUILT / COMMAND_LINE)  # this also compiles the loops, which the build then carries
     test(archive := pack())
-    if WINDOWS:
-        build_installer()
-    print(f"Built and tested {archive}")
+    print(f"Built and tested {archive}, {archive.stat().st_size / 1e6:.0f} MB")

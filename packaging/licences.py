@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import sys
 import sysconfig
 import tomllib
 from importlib.metadata import Distribution, distribution
@@ -25,13 +26,14 @@ _internal/shiboken6, which you may replace. Their source code is at https://down
 def dependencies() -> list[Distribution]:
     """Those in pyproject.toml, and theirs in turn."""
     project = tomllib.loads((HERE.parent / "pyproject.toml").read_text("utf-8"))["project"]
-    waiting, found = [*project["dependencies"]], {}
+    waiting, found = [(line, {""}) for line in project["dependencies"]], {}
     while waiting:
-        wanted = Requirement(waiting.pop())
-        if wanted.marker is None or wanted.marker.evaluate({"extra": ""}):
+        line, extras = waiting.pop()
+        wanted = Requirement(line)
+        if not wanted.marker or any(wanted.marker.evaluate({"extra": name}) for name in extras):
             installed = distribution(wanted.name)
             if found.setdefault(installed.name.lower(), installed) is installed:
-                waiting += installed.requires or []
+                waiting += [(line, {"", *wanted.extras}) for line in installed.requires or []]
     return [found[name] for name in sorted(found)]
 
 
@@ -48,10 +50,10 @@ def system_packages(built: Path) -> list[str]:
 def write_licences(built: Path) -> None:
     folder = built / "licences"
     shutil.copytree(HERE / "licences", folder, dirs_exist_ok=True)
-    python = (Path(sysconfig.get_path(place), "LICENSE.txt") for place in ("stdlib", "data"))
-    python = [*python, Path(sysconfig.get_config_var("installed_base"), "LICENSE.txt")]
+    places = (*map(sysconfig.get_path, ("stdlib", "data")), sys.base_prefix)
+    python = (path for place in places for path in Path(place).glob("LICENSE*.txt"))
     (folder / "Python").mkdir(exist_ok=True)
-    shutil.copy(next(path for path in python if path.exists()), folder / "Python")
+    shutil.copy(next(python), folder / "Python")
     lines = [f"Python {sysconfig.get_python_version()}: PSF-2.0"]
     for package in [*dependencies(), distribution("pyinstaller")]:
         for file in package.files or ():

@@ -1,4 +1,5 @@
 # PyInstaller's description of the one-folder build. freeze.py runs it.
+import re
 import sys
 from pathlib import Path
 
@@ -18,21 +19,32 @@ modules = [
 versioned = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "polars", "matplotlib")
 analysis = Analysis(
     [str(ROOT / "packaging" / "launcher.py")],
-    pathex=[str(ROOT)],
-    hiddenimports=modules,
+    pathex=[str(ROOT), SPECPATH],
+    hiddenimports=[*modules, "shipped_kernels"],
     datas=[
         (str(ROOT / "resources"), "metabodesk/resources"),
         (str(ROOT / "docs"), "metabodesk/docs"),
         *(entry for name in versioned for entry in copy_metadata(name)),
         *collect_data_files("pygoslin", includes=["data/goslin/*"]),
     ],
-    # As source files, which Numba needs in order to cache its kernels.
-    module_collection_mode={"metabodesk": "py"},
     hooksconfig={"matplotlib": {"backends": ["Agg", "svg", "pdf"]}},
     excludes=[
         *("tkinter", "IPython", "pytest", "_pytest", "hypothesis", "mypy", "statsmodels", "rich"),
         *("setuptools", "readline", "pygments", "PySide6.QtNetwork", "PySide6.QtQml", "PySide6.QtQuick"),
+        "_polars_runtime_32",  # Polars prefers its other build, which needs no AVX2
+        *("PIL._avif", "PIL._webp", "PIL._imagingcms", "PIL._imagingtk", "PySide6.QtTest", "_ssl"),
     ],
+)
+# What PyInstaller's hooks take along in case it is needed.
+UNUSED = re.compile(
+    r"opengl32sw|qdirect2d|qtuiotouch|Qt6?Network|PySide6/(Qt/)?translations/"
+    r"|imageformats/(lib)?q(icns|pdf|tga|wbmp|webp)|tbbpool"
+    r"|mpl-data/(images|sample_data)/|sklearn/datasets/(data|descr|images)/"
+    r"|^(ucrtbase|api-ms-win-.*)\.dll"  # Windows 10 uses its own
+)
+binaries, datas = (
+    [entry for entry in entries if not UNUSED.search(Path(entry[0]).as_posix())]
+    for entries in (analysis.binaries, analysis.datas)
 )
 archive = PYZ(analysis.pure)
 
@@ -54,4 +66,4 @@ if sys.platform == "win32":
     programs = [program("MetaboDesk", console=False), program("metabodesk-cli", console=True)]
 else:
     programs = [program("metabodesk", console=True)]
-COLLECT(*programs, analysis.binaries, analysis.datas, name="MetaboDesk", upx=False)
+COLLECT(*programs, binaries, datas, name="MetaboDesk", upx=False)

@@ -73,7 +73,10 @@ def refuse_inputs(outputs: Iterable[FilePath], inputs: Iterable[FilePath]) -> No
 
 def long_path(path: FilePath) -> Path:
     """Absolute, with links followed, and on Windows in the form that may pass 260 characters."""
-    real = os.path.realpath(path)
+    try:
+        real = os.path.realpath(path)
+    except OSError:  # not every drive can tell a file's final name
+        real = os.path.abspath(path)  # noqa: PTH100
     if sys.platform == "win32" and not real.startswith("\\\\?\\"):
         real = "\\\\?\\UNC" + real[1:] if real.startswith("\\\\") else "\\\\?\\" + real
     return Path(real)

@@ -14,12 +14,12 @@ from numba.core.event import install_recorder
 
 study, steps = example_study(90, 25, 2), step_kinds()
 classify = analysis_kinds()["classify"]
-models = tuple(classify(model=name).preview() for name in ("forest", "boosting"))
+models = tuple(classify(model=name, name=name).preview() for name in ("forest", "boosting"))
 with install_recorder("numba:compile") as compilations:
     for kind in ("serrf", "qc_rfsc", "qc_svr"):
         chain = steps[kind](), steps["impute_forest"](), steps["log"]()
         result = md.run(study, md.Recipe(steps=chain, analyses=models * (kind == "serrf")))
-        assert kind != "serrf" or len(result.tables) >= 2
+        assert kind != "serrf" or {"forest", "boosting"} <= set(result.tables)
 print(len(compilations.buffer))
 """
 

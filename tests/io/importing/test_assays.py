@@ -72,8 +72,8 @@ def test_sheets_without_a_mode_in_their_name_go_by_their_rows_or_their_place(tmp
     for suffix, places in ((True, (0, 2, 3, 1)), (False, (0, 1, 2, 3))):
         files = mode_files(tmp_path, suffix=suffix)
         files[1], files[3] = (
-            files[1].rename(tmp_path / "x.csv"),
-            files[3].rename(tmp_path / "y.csv"),
+            files[1].replace(tmp_path / "x.csv"),
+            files[3].replace(tmp_path / "y.csv"),
         )
         assert orders(md.read(*(files[place] for place in places))) == true_orders()
 
