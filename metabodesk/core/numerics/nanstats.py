@@ -5,7 +5,7 @@ NumPy's own versions warn, and its quantiles loop over columns in Python.
 
 import numpy as np
 
-from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 
 MAD_TO_SD = 1.4826
 
@@ -16,15 +16,20 @@ def ratio(top: Floats | Ints | float, bottom: Floats | Ints | float) -> Floats:
     return quotient
 
 
+def how_many(marked: Mask, axis: int = 0) -> Ints:
+    """NumPy's sum would widen every cell to 64 bits, which takes four times as long."""
+    found: Ints = marked.sum(axis, np.min_scalar_type(marked.shape[axis])).astype(int)
+    return found
+
+
 def count(values: Floats, axis: int = 0) -> Ints:
-    seen: Ints = values.shape[axis] - np.isnan(values).sum(axis)
-    return seen
+    return values.shape[axis] - how_many(np.isnan(values), axis)
 
 
 def _sum_and_count(values: Floats, axis: int) -> tuple[Floats, Ints]:
     gaps = np.isnan(values)
     if gaps.any():
-        return np.where(gaps, 0, values).sum(axis), values.shape[axis] - gaps.sum(axis)
+        return np.where(gaps, 0, values).sum(axis), values.shape[axis] - how_many(gaps, axis)
     total = values.sum(axis)
     return total, np.full(total.shape, values.shape[axis])
 
@@ -62,8 +67,9 @@ def quantile(values: Floats, share: float | Floats, axis: int = 0) -> Floats:
     ordered.sort()  # NaN sorts last
     place = share * np.maximum(count(ordered, -1) - 1, 0)
     starts = np.arange(0, ordered.size, ordered.shape[-1]).reshape(ordered.shape[:-1])
-    below, above = (ordered.take(starts + side(place).astype(int)) for side in (np.floor, np.ceil))
-    found: Floats = below + (above - below) * (place % 1)
+    sides = np.floor(place), np.ceil(place)
+    below, above = (ordered.take(starts + side.astype(int)) for side in sides)
+    found: Floats = below + (above - below) * (place - sides[0])
     return found
 
 

@@ -242,13 +242,3 @@ def welch_contrast(
 
     found: Estimate = in_blocks(estimate, values, basis.block_size, progress)
     return found
-
-
-def cross_products(columns: Floats, weights: Floats) -> Floats:
-    """(features, terms, terms), for row weights of shape (rows, features)."""
-    width = columns.shape[1]
-    products = np.empty((weights.shape[1], width, width))
-    for term in range(width):
-        later = weights.T @ (columns[:, term:] * columns[:, term, None])
-        products[:, term, term:] = products[:, term:, term] = later
-    return products

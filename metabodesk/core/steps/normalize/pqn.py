@@ -72,20 +72,24 @@ def _refined(study: Study, factors: Floats, columns: Ints) -> Floats:
     rows = some = study.in_run_order(study.study_rows)
     if len(rows) > _MOST_SAMPLES:  # not at even steps, which could fall in with alternating groups
         some = np.random.default_rng(0).choice(rows, _MOST_SAMPLES, replace=False)
-    logs = np.log2(positive(study, slice(None), columns) / factors[:, None])
-    seen, shift = ~np.isnan(logs), np.zeros((len(logs), 1))
+    logs = np.log2(positive(study, slice(None), columns) / factors[:, None], order="C")
+    seen, shift = (~np.isnan(logs)).astype(float), np.zeros(len(logs))
+    logs, learnt = np.where(seen, logs, 0), study.study_rows.astype(float)
+    count, total = learnt @ seen, learnt @ logs
     for _ in range(_ROUNDS):
-        left = logs - shift
-        left -= nanstats.mean(left[rows])
-        variance = nanstats.variance(left[rows])
+        left = logs - shift[:, None]
+        left -= (total - (learnt * shift) @ seen) / np.maximum(count, 1)
+        left *= seen
+        variance = nanstats.ratio(learnt @ left**2, count - 1)
         # With few samples, a feature can be steady by chance.
         variance += nanstats.median(variance) * _PRIOR / (len(rows) + 1) + 1e-12
+        sd = np.sqrt(np.nan_to_num(variance, nan=1))
+        left /= sd
         # Noise averages out over features, but a change that many of them share does not.
-        scaled = np.nan_to_num(left[some] / np.sqrt(variance))
-        shared = np.einsum("ij,ij->j", gram(scaled) @ scaled, scaled)
+        scaled = left.astype(np.float32)[some] * (count > 1)  # precise enough for a weight
+        shared = np.einsum("ij,ij->j", gram(scaled) @ scaled, scaled).astype(float)
         shared = shared / np.maximum(np.einsum("ij,ij->j", scaled, scaled), 1e-9) + 1e-9
-        weights = np.nan_to_num(seen[rows].mean(0) ** 4 / variance / shared**2)
-        reach = _HUBER * np.sqrt(variance)
-        shift[:, 0] += np.nan_to_num(left.clip(-reach, reach)) @ weights / (seen @ weights + 1e-12)
-    found: Floats = factors * np.exp2(shift[:, 0])
+        weights = np.nan_to_num((count / len(rows)) ** 4 / variance / shared**2)
+        shift += left.clip(-_HUBER, _HUBER, out=left) @ (sd * weights) / (seen @ weights + 1e-12)
+    found: Floats = factors * np.exp2(shift)
     return found

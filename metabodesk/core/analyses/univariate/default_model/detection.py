@@ -34,7 +34,7 @@ class Detection:
     undetected: Mask  # the gaps that may say something of a value
     limited: Floats  # (features,): the chance that its limit cut off any value
     rate: float  # of random gaps, in the typical feature
-    by_chance: Floats  # (features, groups): that all are missed at the level of the others
+    by_chance: Floats  # (features, groups): that an absent one is missed at the others' level
     if_absent: Floats  # likewise: half of the limit, which stands in for such a group's mean
     side: Floats | None = None  # like `limits`: -1 or 1 where a value is known to be beyond it
 
@@ -56,7 +56,7 @@ def fit_detection(
     for rows in study.batches.values():
         # A peak that a whole batch lacks, its QCs too, was most likely not picked there.
         sought[rows] &= study.measured(rows[study.active_rows[rows]]).any(0)
-    unmasked = units.mean(1.0 * sought[units.rows]) > 0
+    unmasked = units.mean(sought[units.rows].astype(np.float32)) > 0
     if not (undetected := np.isnan(values) & unmasked).any() or np.isnan(values).all():
         return None
     divisor = units.mean(study.log2_divisor(units.rows) - restored)
@@ -72,45 +72,44 @@ def fit_detection(
     spread = np.sqrt(sd[:, None] ** 2 + shift.squares / shift.count)
     limits = np.linspace((level - 4 * spread).min(1), (level + spread).max(1), _LIMITS)
 
-    def evidence(block: slice | Ints) -> tuple[Floats, ...]:
-        """Priors (kinds, limits, features); the likelihood (rates, limits, features); and
-        likewise for each group, the chance that it is missed altogether; and how many values
-        each limit would cut off."""
-        below = ndtr((limits[:, block] - level[block].T[:, None]) / spread[block].T[:, None])
-        missed = below[:, None] + _RATES[:, None, None] * (1 - below[:, None])
-        missed = np.minimum(missed, 1 - 1e-9)
-        found, tried = seen[block].T[:, None, None], size[block].T[:, None, None]
-        logs = np.log(missed)
-        whole = np.exp(logs * tried)
-        logs = logs * (tried - found) + found * np.log1p(-missed)
-        logs = np.where(found == 0, np.log(whole + _TRULY_ABSENT), logs).sum(0)
-        likelihood = np.exp(logs - logs.max((0, 1)))
-        cut_off = (below * tried[:, 0]).sum(0)
-        return _limit_priors(limits[:, block], floor), likelihood, whole, cut_off
+    def evidence(block: Ints) -> tuple[Floats, ...]:
+        """Priors (kinds, limits, features); the likelihood (rates, limits, features); likewise
+        for each absent group, the chance that it is missed altogether; and how many values each
+        limit would cut off."""
+        own, found, tried = limits.take(block, 1), seen[block].T.copy(), size[block].T.copy()
+        below = ndtr((own - level[block].T[:, None]) / spread[block].T[:, None])
+        hit = np.multiply((1 - _RATES)[:, None, None], 1 - below[:, None], order="C").clip(1e-9, 1)
+        missed = np.log(1 - hit)
+        group, feature = np.nonzero(found == 0)
+        whole = np.exp(missed[group, :, :, feature] * tried[group, feature, None, None])
+        logs = np.einsum("grlf,gf->rlf", missed, (tried - found) * (found > 0))
+        logs += np.einsum("grlf,gf->rlf", np.log(hit, out=hit), found)
+        np.add.at(logs.transpose(2, 0, 1), feature, np.log(whole + _TRULY_ABSENT))
+        logs -= logs.max((0, 1))
+        cut_off = np.einsum("glf,gf->lf", below, tried)
+        return _limit_priors(own, floor), np.exp(logs, out=logs), whole, cut_off
 
     priors, likelihood, *_ = evidence(spaced(level.mean(1), _PRIOR_FEATURES))
-    marginal = np.einsum("klf,rlf->krf", priors, likelihood, optimize=True) + 1e-100
+    marginal = np.einsum("klf,rlf->krf", priors, likelihood) + 1e-100
     weights = mixture_weights(marginal.reshape(-1, marginal.shape[2]), 200)
+    by_chance = np.full(seen.shape, np.nan)
 
     def posterior(block: slice) -> Floats:
-        priors, likelihood, whole, cut_off = evidence(block)
-        joint = np.tensordot(weights.reshape(len(priors), -1), priors, (0, 0)) * likelihood
+        priors, joint, whole, cut_off = evidence(np.arange(block.start, block.stop))
+        joint *= np.tensordot(weights.reshape(len(priors), -1), priors, (0, 0))
         joint /= joint.sum((0, 1))
         # For an absent group, given the others alone.
-        without = joint / (whole + _TRULY_ABSENT)
-        by_chance = (without * whole).sum((1, 2)) / without.sum((1, 2))
-        return np.vstack(
-            [(joint.sum(0) * -np.expm1(-cut_off)).sum(0), _RATES @ joint.sum(1), by_chance]
-        )
+        group, feature = np.nonzero(seen[block].T == 0)
+        without = joint.transpose(2, 0, 1)[feature] / (whole + _TRULY_ABSENT)
+        by_chance[block][feature, group] = (without * whole).sum((1, 2)) / without.sum((1, 2))
+        return np.vstack([(joint.sum(0) * -np.expm1(-cut_off)).sum(0), _RATES @ joint.sum(1)])
 
     step = BLOCK_CELLS // (len(each) * _LIMITS * len(_RATES))
-    limited, rates, *by_chance = np.hstack(map_blocks(posterior, len(sd), step, progress))
+    limited, rates = np.hstack(map_blocks(posterior, len(sd), step, progress))
     if_absent = np.minimum(lowest[:, None] - shift.mean, least) - 1
     # Means of cut-off values can mislead on one feature, so the table as a whole has a say.
     limited, rate = np.maximum(limited, limited.mean()), float(np.median(rates))
-    return Detection(
-        lowest - divisor, undetected, limited, rate, np.transpose(by_chance), if_absent
-    )
+    return Detection(lowest - divisor, undetected, limited, rate, by_chance, if_absent)
 
 
 def fit_censoring(

@@ -61,7 +61,7 @@ def fit_default(
 
     level = np.nan_to_num(nanstats.mean(values))
     by_level = np.argsort(level, kind="stable")  # so that the table's order has no say
-    spreads = GroupSpreads.of(basis.solve(values[:, by_level[::stride]]), groups)
+    spreads = GroupSpreads.of(basis.solve(values.take(by_level[::stride], 1)), groups)
     priors: dict[str, Any] = {}
     coefficients, left = np.empty((features, wanted)), np.empty(values.shape)
     unscaled, plain_unscaled, undetermined = np.empty((3, features, wanted, wanted))
@@ -80,7 +80,7 @@ def fit_default(
 
     def fit_block(start: slice) -> None:
         own = np.sort(by_level[start.start :: stride])
-        plain = basis.solve(values[:, own])
+        plain = basis.solve(values.take(own, 1))
         precision = spreads.weights(plain)
         null = turn @ plain.null @ turn.T
         weights, whitening = precision * plain.seen, None
@@ -91,18 +91,18 @@ def fit_default(
         for name in block.ratios:
             block.estimate(name, priors, plain.coefficients @ turn[-tested:].T)
         if "variance" not in priors:
-            observed = block.solve()[2] * (plain.squares > 0)
+            observed = block.solve()[1] * (plain.squares > 0)
             priors["variance"] = VarianceTrend.of(observed, block.df, level[own])
         trend = priors["variance"]
-        fitted, found = block.solve()[1:]
         if detection:
             # A group without any value would sink without end, and has a test of its own.
             anchored = (indicators(groups).T @ plain.seen > 0)[groups]
-            gaps = np.nonzero(detection.undetected[:, own] & anchored)
+            gaps = np.divmod(np.flatnonzero(detection.undetected.take(own, 1) & anchored), len(own))
+            in_table = gaps[0], own[gaps[1]]
             # The block holds what least squares leaves, which loses no digits.
             taken = np.vecdot(basis.columns[gaps[0]], plain.coefficients[gaps[1]])
-            bounds = detection.limits[:, own][gaps] - taken, level[own][gaps[1]] - taken
-            known = 0 * taken if detection.side is None else detection.side[:, own][gaps]
+            bounds = detection.limits[in_table] - taken, level[in_table[1]] - taken
+            known = 0 * taken if detection.side is None else detection.side[in_table]
             censor = partial(
                 block.censor,
                 *(gaps, *bounds, known, detection.limited[own], detection.rate, precision[gaps]),
@@ -112,6 +112,8 @@ def fit_default(
                 whole = censor((trend.at(level[own]), _WEAK_PRIOR))[1] * (plain.squares > 0)
                 trend = priors["variance"] = VarianceTrend.of(whole, block.df, level[own])
             fitted, found = censor((trend.at(level[own]), trend.df))
+        else:
+            fitted, found = block.solve()
         left[:, own] = block.errors_left(fitted)
         squares[own], df[own] = found * (plain.squares > 0), block.df
         shift, unscaled[own], wobble[own, 0] = block.covariance(kept, trend.df)

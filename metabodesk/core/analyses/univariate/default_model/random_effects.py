@@ -4,15 +4,21 @@ The mixed-model equations (Henderson 1975) are kept as one matrix of cross-produ
 [random columns, fixed columns, values]. Subjects are absorbed into it, however many they are.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from metabodesk.core.analyses.univariate.default_model.equations import (
+    cholesky,
+    cross_products,
+    diagonal,
+    eliminated,
+    regression,
+)
 from metabodesk.core.analyses.univariate.series import Whitening
 from metabodesk.core.numerics.arrays import Floats, Ints
-from metabodesk.core.numerics.inference.linear_model import cross_products
 from metabodesk.core.numerics.inference.mixtures import mixture_weights, relative
 
 _CENSORING_ROUNDS, _SETTLED = 4, 0.02  # in standard errors of a mean, about
@@ -70,7 +76,7 @@ class MixedBlock:
         null: Floats,
         whitening: Whitening | None = None,
     ) -> None:
-        self.terms, self.df, self._null = terms, np.maximum(df, 0), null
+        self.terms, self.df, self._null = terms, np.maximum(df, 0), null.transpose(1, 2, 0)
         self._whitening = whitening
         # A random effect's variance is tried at these ratios to the residual one. Those below
         # `slight` hardly differ, so ratios are averaged as log(ratio + slight).
@@ -86,17 +92,18 @@ class MixedBlock:
         columns, weighted = self.terms.columns, weights * values
         if self._whitening:
             plain, self._sums, self._sizes, _ = self._whitening.products(columns, values, weights)
+            plain = plain.transpose(1, 2, 0).copy()
         else:
-            plain = np.empty((len(self.df), columns.shape[1] + 1, columns.shape[1] + 1))
-            plain[:, :-1, :-1] = cross_products(columns, weights)
-            plain[:, -1, :-1] = plain[:, :-1, -1] = weighted.T @ columns
-            plain[:, -1, -1] = np.einsum("ij,ij->j", weighted, values)
+            plain = np.empty((columns.shape[1] + 1, columns.shape[1] + 1, len(self.df)))
+            plain[:-1, :-1] = cross_products(columns, weights)
+            plain[-1, :-1] = plain[:-1, -1] = columns.T @ weighted
+            plain[-1, -1] = np.einsum("ij,ij->j", weighted, values)
             if self.terms.subjects is not None:
                 cells = np.dstack([weights[:, :, None] * columns[:, None], weighted])
                 self._sums = self.terms.by_subject(cells).swapaxes(0, 1).copy()
                 self._sizes = self.terms.by_subject(weights).T
-        plain[:, self.terms.fixed_place, self.terms.fixed_place] += self._null
-        plain[:, -1, -1] = plain[:, -1, -1] * (1 + _JITTER) + 1e-30
+        plain[self.terms.fixed_place, self.terms.fixed_place] += self._null
+        plain[-1, -1] = plain[-1, -1] * (1 + _JITTER) + 1e-30
         self._plain = plain
 
     def errors_left(self, fitted: Floats) -> Floats:
@@ -111,31 +118,45 @@ class MixedBlock:
     def _products(self, ratios: Mapping[str, Floats]) -> Floats:
         products = self._plain.copy()
         if "subject" in ratios:
-            products -= (
-                self._sums * self._shrinkage(ratios["subject"])[:, :, None]
-            ).mT @ self._sums
-        diagonal = np.einsum("fii->fi", products)
+            shrunk = self._sums * self._shrinkage(ratios["subject"])[:, :, None]
+            products -= (shrunk.mT @ self._sums).transpose(1, 2, 0)
         for name, place in self.terms.places.items():
-            diagonal[:, place] += 1 / ratios[name][:, None]
+            diagonal(products)[place] += 1 / ratios[name]
         return products
+
+    def _on_grid(self, name: str) -> Iterator[tuple[Floats, Floats]]:
+        """At each of one effect's ratios: the products, and the log determinant of its covariance.
+
+        Other random columns are the same at every ratio, and so are eliminated once.
+        """
+        if name == "subject":
+            for ratio in self._grid:
+                ratios = self.ratios | {name: np.full(len(self.df), ratio)}
+                yield self._products(ratios), np.log1p(ratio * self._sizes).sum(1)
+            return
+        terms, size = np.arange(len(self._plain)), self.terms.random[name].shape[1]
+        others = np.delete(terms[: self.terms.fixed_place.start], self.terms.places[name])
+        order = np.append(others, np.delete(terms, others))
+        products = self._products(self.ratios | {name: np.full(len(self.df), np.inf)})
+        left = eliminated(products[np.ix_(order, order)], len(others))
+        for ratio in self._grid:
+            products = left.copy()
+            diagonal(products)[:size] += 1 / ratio
+            yield products, size * np.log(ratio)
 
     def _log_likelihoods(self, name: str, taken: Floats) -> tuple[Floats, Floats]:
         """(ratios, features): the restricted likelihood, and the density of no effect under it."""
         restricted, no_effect = np.empty((2, len(self._grid), len(self.df)))
-        tested = slice(-1 - self.terms.tested, -1)
-        for row, ratio in enumerate(self._grid):
-            ratios = np.full(len(self.df), ratio)
-            factor = np.linalg.cholesky(self._products(self.ratios | {name: ratios}))
-            logs = np.log(np.einsum("fii->fi", factor))
-            if name == "subject":
-                spread = np.log1p(ratio * self._sizes).sum(1)
-            else:
-                spread = self.terms.random[name].shape[1] * np.log(ratio)
-            restricted[row] = -logs[:, :-1].sum(1) - spread / 2 - self.df * logs[:, -1]
-            effect = factor[:, -1, tested] + (taken[:, None] @ factor[:, tested, tested])[:, 0]
-            explained = np.vecdot(effect, effect) / factor[:, -1, -1] ** 2
-            no_effect[row] = logs[:, tested].sum(1) - self.terms.tested * logs[:, -1]
-            no_effect[row] -= (self.df + self.terms.tested) / 2 * np.log1p(explained)
+        count = self.terms.tested
+        tested, upper = slice(-1 - count, -1), np.tri(count).T[:, :, None] * taken.T
+        for row, (products, spread) in enumerate(self._on_grid(name)):
+            factor = cholesky(products)
+            logs = np.log(diagonal(factor))
+            restricted[row] = -logs[:-1].sum(0) - spread / 2 - self.df * logs[-1]
+            effect = factor[tested, -1] + (factor[tested, tested] * upper).sum(1)
+            explained = (effect**2).sum(0) / factor[-1, -1] ** 2
+            no_effect[row] = logs[tested].sum(0) - count * logs[-1]
+            no_effect[row] -= (self.df + count) / 2 * np.log1p(explained)
         return restricted, no_effect
 
     def estimate(self, name: str, priors: dict[str, Floats], taken: Floats) -> None:
@@ -154,16 +175,14 @@ class MixedBlock:
         self.ratios[name] = np.maximum(np.exp(mean) - self._slight, self._grid[0])
         self.errors[name] = np.sqrt(np.maximum(scale**2 @ posterior - mean**2, 0))
 
-    def solve(self) -> tuple[Floats, Floats, Floats]:
-        """The coefficients (features, columns), fitted values, and the residual sum of squares."""
-        products = self._products(self.ratios)
-        coefficients = np.linalg.solve(products[:, :-1, :-1], products[:, :-1, -1:])[:, :, 0]
-        fitted = self.terms.columns @ coefficients.T
+    def solve(self) -> tuple[Floats, Floats]:
+        """The fitted values, and the residual sum of squares."""
+        coefficients, squares = regression(self._products(self.ratios))
+        fitted = self.terms.columns @ coefficients
         if self.terms.subjects is not None:
-            sums = (self._sums[..., -1] - np.vecdot(self._sums[..., :-1], coefficients[:, None])).T
-            fitted += (sums * self._shrinkage(self.ratios["subject"]).T)[self.terms.subjects]
-        squares = products[:, -1, -1] - np.vecdot(coefficients, products[:, :-1, -1])
-        return coefficients, fitted, squares
+            sums = self._sums[..., -1] - np.vecdot(self._sums[..., :-1], coefficients.T[:, None])
+            fitted += (sums * self._shrinkage(self.ratios["subject"])).T[self.terms.subjects]
+        return fitted, squares
 
     def censor(
         self,
@@ -188,49 +207,53 @@ class MixedBlock:
         (prior_variance, prior_df), hidden, spread = prior, 0 * self.df, 0 * self.df
         missing, rates = total(np.ones(len(limit))), np.full(len(self.df), rate)
         beyond, moved, sure, down = 0 * self.df, np.inf, known != 0, np.where(known > 0, -1, 1)
-        was = np.zeros(len(limit))
+        flat = np.ravel_multi_index(cells, self.values.shape)  # quicker than rows and columns
+        stand_in, share = self.values.take(flat), self.weights.take(flat)
+        was, pull = np.zeros((2, len(limit)))
         for done in range(_CENSORING_ROUNDS + 1):
-            _, fitted, squares = self.solve()
-            squares -= total(self.weights[cells] * (self.values[cells] - fitted[cells]) ** 2)
+            fitted, squares = self.solve()
+            expected = fitted.take(flat)
+            squares -= total(share * (stand_in - expected) ** 2)
             variance = (squares + spread + prior_df * prior_variance) / (
                 self.df + hidden + prior_df
             )
             if done == _CENSORING_ROUNDS or moved < _SETTLED * np.sqrt(len(fitted)):
                 break
             sd = np.sqrt(variance[cells[1]] / weight)
-            z = (down * (limit - fitted[cells]) / sd - beyond[cells[1]] * ~sure).clip(-8, 8)
+            z = (down * (limit - expected) / sd - beyond[cells[1]] * ~sure).clip(-8, 8)
             mills = np.sqrt(2 / np.pi) / erfcx(-z / np.sqrt(2))
             # One high value must not make the other gaps of its group pass for random ones.
             below = limited[cells[1]] * ndtr(np.maximum(z, (limit - level) / sd))
             censored = np.where(sure, 1, below / (below + (rates / (1 - rates))[cells[1]]))
             # A gap whose cause is in doubt tells less; a floor keeps the steps short.
             curvature = np.maximum(z + censored * mills, (mills + z) / 4)
-            self.values[cells] = fitted[cells] - down * sd / curvature
-            self.weights[cells] = weight * censored * mills * curvature
+            stand_in = expected - down * sd / curvature
+            share = weight * censored * mills * curvature
             # A sure gap's share never changes, so its place tells whether the fit has settled.
             moved = max(np.abs(total(censored) - hidden).max(), total(sure * np.abs(z - was)).max())
-            was = z
-            self._pull[cells] = down * self.weights[cells] * (z + 1 / curvature) / np.sqrt(weight)
+            was, pull = z, down * share * (z + 1 / curvature) / np.sqrt(weight)
             hidden, spread = total(censored), variance * total(censored * (1 - z * mills))
             rates = (missing - hidden + _RATE_PRIOR * rate) / (len(fitted) - hidden + _RATE_PRIOR)
             # The limit lies a little below the lowest value: by the usual step between values.
             beyond = 1 / (total(censored * mills) + 2)
+            self.values.put(flat, stand_in)
+            self.weights.put(flat, share)
             self._take(self.values, self.weights)
+        self._pull.put(flat, pull)
         found: Floats = np.maximum(squares + spread - hidden * variance, squares / 2)
         return fitted, found
 
     def plain_covariance(self, kept: Floats) -> Floats:
         """As below, if there were no random effects."""
         fixed = self.terms.fixed_place
-        found: Floats = (
-            kept[:, fixed] @ np.linalg.inv(self._plain[:, fixed, fixed]) @ kept[:, fixed].T
-        )
+        inverse = np.linalg.inv(self._plain[fixed, fixed].transpose(2, 0, 1))
+        found: Floats = kept[:, fixed] @ inverse @ kept[:, fixed].T
         return found
 
     def covariance(self, kept: Floats, prior_df: float) -> tuple[Floats, Floats, Floats]:
         """Of the sums of coefficients in the rows of `kept`: their values, their covariance over
         the residual variance, and how far the ratios' errors move that (Satterthwaite 1946)."""
-        products = self._products(self.ratios)
+        products = self._products(self.ratios).transpose(2, 0, 1)
         sides = np.dstack(
             [np.broadcast_to(kept.T, (len(products), *kept.T.shape)), products[:, :-1, -1]]
         )

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
@@ -53,8 +53,7 @@ class LowRankCovariance:
         """By subspace iteration, which takes time in proportion to the matrix."""
         rank = min(_RANK, *centred.shape)
         width = min(rank + 8, *centred.shape)
-        # The start is drawn by feature, so that excluding an injection does not change it.
-        reduced = np.random.default_rng(0).standard_normal((centred.shape[1], width), np.float32).T
+        reduced = _random_start(centred.shape[1], width)
         for _ in range(1 if width == len(centred) else 4):
             progress()
             reduced = np.linalg.qr(centred @ reduced.T)[0].T @ centred
@@ -93,6 +92,12 @@ class LowRankCovariance:
         sd = np.sqrt(self.own_noise(_dots(leading, leading)))
         axes, sizes, _ = np.linalg.svd((leading / sd).T, full_matrices=False)
         return sd, np.ascontiguousarray(axes.T), sizes
+
+
+@lru_cache(2)
+def _random_start(features: int, width: int) -> Floats:
+    """Drawn by feature, so that excluding an injection does not change it."""
+    return np.random.default_rng(0).standard_normal((features, width), np.float32).T
 
 
 class _Injections:
@@ -269,13 +274,16 @@ def technical_start(qcs: LowRankCovariance) -> Floats:
 
 def _l1_residuals(x: Floats, y: Floats) -> Floats:
     """What least absolute deviations on the rows of x leave of each row of y, from no slopes."""
-    fits, terms, _ = x.shape
-    pairs, miss = (x[:, :, None] * x[:, None]).reshape(fits, terms**2, -1), y
+    terms = x.shape[1]
+    pairs = np.hstack([x[:, term, None] * x[:, term:] for term in range(terms)])
+    place, miss = np.zeros((terms, terms), int), y
+    place[np.triu_indices(terms)] = np.arange(pairs.shape[1])
+    place = np.maximum(place, place.T)  # the system is symmetric, so half of it is enough
     for _ in range(_L1_ROUNDS):
         size = np.abs(miss)
         size += 0.1 * size.mean(2, keepdims=True) + _TINY
         weight = np.reciprocal(size, out=size)
-        system = (weight @ pairs.mT).reshape(fits, -1, terms, terms) + np.eye(terms)
+        system = (weight @ pairs.mT)[:, :, place] + np.eye(terms)
         slopes = np.linalg.solve(system, ((weight * y) @ x.mT)[..., None])[..., 0]
         miss = y - slopes.astype(np.float32) @ x
     return miss
