@@ -23,7 +23,8 @@ def how_many(marked: Mask, axis: int = 0) -> Ints:
 
 
 def count(values: Floats, axis: int = 0) -> Ints:
-    return values.shape[axis] - how_many(np.isnan(values), axis)
+    seen: Ints = values.shape[axis] - how_many(np.isnan(values), axis)
+    return seen
 
 
 def _sum_and_count(values: Floats, axis: int) -> tuple[Floats, Ints]:

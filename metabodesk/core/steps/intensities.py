@@ -8,7 +8,7 @@ import numpy as np
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats
-from metabodesk.core.numerics.parallel.blocks import BLOCK_CELLS, map_blocks
+from metabodesk.core.numerics.parallel.blocks import block_size, map_blocks
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.method import Method
 from metabodesk.core.study.requirements import Requirement
@@ -22,14 +22,14 @@ _HIGHEST_LOG = 45
 def by_feature(work: Callable[[slice], Floats], study: Study, context: Context) -> Floats:
     """`work` on blocks of columns, joined along its last axis. No copy of the matrix is made."""
     rows, columns = study.values.shape
-    size = max(BLOCK_CELLS // rows, 16)
+    size = max(block_size(columns, rows), 16)
     return np.concatenate(map_blocks(work, columns, size, context.progress), axis=-1)
 
 
 def by_injection(work: Callable[[slice], Floats], study: Study, context: Context) -> Floats:
     """Likewise on blocks of rows."""
     rows, columns = study.values.shape
-    size = BLOCK_CELLS // columns
+    size = block_size(rows, columns)
     return np.concatenate(map_blocks(work, rows, size, context.progress), axis=-1)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints
-from metabodesk.core.numerics.parallel.blocks import BLOCK_CELLS, map_blocks
+from metabodesk.core.numerics.parallel.blocks import block_size, map_blocks
 from metabodesk.core.progress import UNWATCHED
 from metabodesk.core.study.qc_metrics import measured_log2
 from metabodesk.core.study.study import Study
@@ -38,7 +38,7 @@ def added_batch_effect(study: Study) -> AddedBatchEffect | None:
     if len(batches) < 2 or not np.ptp(study.log2_divisor(firsts), axis=1).any():
         return None
     if study not in _KNOWN:
-        size = BLOCK_CELLS // max(map(len, batches))
+        size = block_size(len(study.features), max(map(len, batches)))
         blocks = map_blocks(
             lambda block: _levels(study, batches, block), len(study.features), size, UNWATCHED
         )

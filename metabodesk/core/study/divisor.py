@@ -35,7 +35,11 @@ class Divisor:
         return replace(self, rows=rows, columns=columns)
 
     def at(self, rows: Ints, columns: Ints | slice) -> Floats:
-        found: Floats = self.log2[self.rows[rows]].take(self.columns[columns], 1)
-        found[self.rows[rows] < 0] = 0
-        found[:, self.columns[columns] < 0] = 0
+        rows, columns = self.rows[rows], self.columns[columns]
+        # Only the span of the columns is copied, or work in blocks would copy all for each block.
+        last = columns.max(initial=0)
+        first = columns.min(initial=last, where=columns >= 0)
+        found: Floats = self.log2[rows, first : last + 1].take(columns - first, 1, mode="clip")
+        found[rows < 0] = 0
+        found[:, columns < 0] = 0
         return found

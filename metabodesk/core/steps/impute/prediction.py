@@ -6,7 +6,7 @@ import numpy as np
 
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.numerics.multivariate.principal_components import gram
-from metabodesk.core.numerics.parallel.blocks import BLOCK_CELLS, map_blocks
+from metabodesk.core.numerics.parallel.blocks import block_size, map_blocks
 from metabodesk.core.progress import UNWATCHED, Progress
 
 # The cost of a cell grows with the shorter side of the table, so long runs are cut into stretches.
@@ -66,7 +66,7 @@ def _leave_out(training: Floats, others: Floats, predicted: Floats) -> Floats:
         errors: Floats = (others[:, block] - likeness @ residuals) / column_room
         return errors
 
-    return np.hstack(map_blocks(of_columns, p, BLOCK_CELLS // n, UNWATCHED))
+    return np.hstack(map_blocks(of_columns, p, block_size(p, n), UNWATCHED))
 
 
 def _shrinker(product: Floats, penalty: float) -> Floats:

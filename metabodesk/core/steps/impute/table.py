@@ -83,8 +83,13 @@ class GappyTable:
         study, fitted, columns = self.study, self.rows[: self.fitted], self.gap_columns
         if not study.divisors:
             return self.to_scaled(self.lowest)[columns]
-        divisor = np.exp2(study.log2_divisor(self.rows))
-        lowest = nanstats.minimum(study.linear(fitted) * divisor[: self.fitted])
+        divisor = np.empty(self.scaled.shape, np.float32)
+
+        def lowest_raw(block: slice) -> Floats:
+            np.exp2(study.log2_divisor(self.rows, block), out=divisor[:, block])
+            return nanstats.minimum(study.linear((fitted, block)) * divisor[: self.fitted, block])
+
+        lowest = by_feature(lowest_raw, study, Context())
         logs = self.scale.from_linear(lowest[columns] / divisor[self.gap_rows, columns])
         found: Floats = (logs - self.centre[columns]) / self.spread[columns]
         return found

@@ -5,18 +5,20 @@ normalization lay below the feature's limit. Neither the rate nor the limit is k
 averaged over, under a prior that is learnt from the gaps of all features.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from metabodesk.core.analyses.univariate.observations import Units
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
-from metabodesk.core.numerics.inference.group_means import Pooled, moments
+from metabodesk.core.numerics.inference.group_means import Moments, Pooled, moments
 from metabodesk.core.numerics.inference.linear_model import indicators
 from metabodesk.core.numerics.inference.mixtures import mixture_weights, spaced
 from metabodesk.core.numerics.inference.moderation import moderate
-from metabodesk.core.numerics.parallel.blocks import BLOCK_CELLS, map_blocks
+from metabodesk.core.numerics.parallel.blocks import block_size, map_blocks
 from metabodesk.core.progress import Progress
 from metabodesk.core.study.censoring import Censored
 from metabodesk.core.study.study import Origin, Study
@@ -36,6 +38,7 @@ class Detection:
     rate: float  # of random gaps, in the typical feature
     by_chance: Floats  # (features, groups): that an absent one is missed at the others' level
     if_absent: Floats  # likewise: half of the limit, which stands in for such a group's mean
+    measured: Moments  # of each group's values
     side: Floats | None = None  # like `limits`: -1 or 1 where a value is known to be beyond it
 
 
@@ -104,12 +107,12 @@ def fit_detection(
         by_chance[block][feature, group] = (without * whole).sum((1, 2)) / without.sum((1, 2))
         return np.vstack([(joint.sum(0) * -np.expm1(-cut_off)).sum(0), _RATES @ joint.sum(1)])
 
-    step = BLOCK_CELLS // (len(each) * _LIMITS * len(_RATES))
+    step = block_size(len(sd), len(each) * _LIMITS * len(_RATES))
     limited, rates = np.hstack(map_blocks(posterior, len(sd), step, progress))
     if_absent = np.minimum(lowest[:, None] - shift.mean, least) - 1
     # Means of cut-off values can mislead on one feature, so the table as a whole has a say.
     limited, rate = np.maximum(limited, limited.mean()), float(np.median(rates))
-    return Detection(lowest - divisor, undetected, limited, rate, by_chance, if_absent)
+    return Detection(lowest - divisor, undetected, limited, rate, by_chance, if_absent, own)
 
 
 def fit_censoring(
@@ -120,27 +123,41 @@ def fit_censoring(
     groups: Ints,
     subjects: Ints,
     progress: Progress,
-) -> tuple[Floats, Detection | None]:
-    """As `fit_detection`, but values outside the limits of quantification become gaps too, whose
-    limit and side are known. Also returns the values that are left."""
+) -> tuple[Floats, Callable[[], Detection | None]]:
+    """The values within the limits of quantification, and a function that gives `fit_detection`
+    of them. The others become gaps too, whose limit and side are known."""
+    detect = partial(
+        fit_detection,
+        study,
+        units,
+        restored=restored,
+        groups=groups,
+        subjects=subjects,
+        progress=progress,
+    )
     if (censored := Censored.of(study, units.rows)) is None:
-        return values, fit_detection(study, units, values, restored, groups, subjects, progress)
+        return values, partial(detect, values)
     told = study.measured(units.rows) | (censored.side != 0)
     side = np.nan_to_num(np.trunc(units.mean(np.where(told, censored.side, np.nan))))
     limits = units.mean(np.log2(censored.limit) + restored)
     values = np.where(side < 0, np.nan, np.where(side > 0, limits, values))
-    if (found := fit_detection(study, units, values, restored, groups, subjects, progress)) is None:
-        none = np.full((values.shape[1], groups.max() + 1), np.nan)
-        found = Detection(limits, side < 0, np.zeros(len(none)), _RATES[0], none, none)
+    found = detect(values)
     # A group that lies wholly above the range stays at the limit, which bounds its effect.
     members = indicators(groups)
     side[(side > 0) & (members.T @ (~np.isnan(values) & (side == 0)) == 0)[groups]] = 0
     half = moments(np.where(side < 0, limits - 1, np.nan), groups, progress).mean
-    return np.where(side == 0, values, np.nan), replace(
+    values = np.where(side == 0, values, np.nan)
+    measured = moments(values, groups, progress)
+    if found is None:
+        none = np.full(half.shape, np.nan)
+        found = Detection(limits, side < 0, np.zeros(len(none)), _RATES[0], none, none, measured)
+    return values, partial(
+        replace,
         found,
         limits=np.where(side == 0, found.limits, limits),
         undetected=found.undetected | (side != 0),
         if_absent=np.where(np.isnan(half), found.if_absent, half),
+        measured=measured,
         side=side,
     )
 

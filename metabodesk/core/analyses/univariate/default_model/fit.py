@@ -44,10 +44,11 @@ def fit_default(
     groups: Ints,
     subjects: Ints,
     random: Callable[[Floats], dict[str, Floats]],
-    detection: Detection | None,
+    detect: Callable[[], Detection | None],
     progress: Progress,
 ) -> DefaultFit:
-    """`random` gives the run's terms for the tested columns."""
+    """`random` gives the run's terms for the tested columns. `detect` is asked late, since
+    another core may still be at it."""
     basis, (count, features) = Basis(design.matrix), values.shape
     _, sizes, directions = np.linalg.svd(design.hypothesis @ basis.to_terms)
     turn, tested = directions[::-1], int((sizes > 1e-9 * sizes[0]).sum())
@@ -94,7 +95,7 @@ def fit_default(
             observed = block.solve()[1] * (plain.squares > 0)
             priors["variance"] = VarianceTrend.of(observed, block.df, level[own])
         trend = priors["variance"]
-        if detection:
+        if detection := detect():
             # A group without any value would sink without end, and has a test of its own.
             anchored = (indicators(groups).T @ plain.seen > 0)[groups]
             gaps = np.divmod(np.flatnonzero(detection.undetected.take(own, 1) & anchored), len(own))

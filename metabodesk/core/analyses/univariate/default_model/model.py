@@ -18,8 +18,8 @@ from metabodesk.core.analyses.univariate.observations import Observations, Units
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.numerics.inference.estimates import Estimate, Significance
-from metabodesk.core.numerics.inference.group_means import moments
 from metabodesk.core.numerics.inference.linear_model import LinearFit, indicators
+from metabodesk.core.numerics.parallel.blocks import aside
 from metabodesk.core.progress import Progress
 from metabodesk.core.steps.intensities import INTENSITIES, logarithmic_scale
 from metabodesk.core.study.derived import derived_features
@@ -53,15 +53,15 @@ class AssayModel:
         self._scaled = ~derived_features(study, ("ratio",))  # a normalization cancels in a ratio
         restored, start = _injection_error(cohort, units), progress.at(0)
         values, self.to_log2 = _measured_logs(cohort, units, restored)
-        values, self._detection = fit_censoring(
-            study, units, values, restored, groups, subjects, start
-        )
-        self._groups, self._members = moments(values, groups, start), indicators(groups)
+        values, detect = fit_censoring(study, units, values, restored, groups, subjects, start)
+        self._members = indicators(groups)
         self._by_unit = np.linalg.pinv(design.matrix)[:wanted]
         terms = partial(run_terms, study, units)
-        self._fit = fit_default(
-            design, wanted, values, groups, subjects, terms, self._detection, progress
-        )
+        with aside(detect) as detection:
+            self._fit = fit_default(
+                design, wanted, values, groups, subjects, terms, detection, progress
+            )
+            self._detection = detection()
         self._loadings, self._removable = self._fit.factors.rotated(self._fit.variance_left)
         self.autocorrelation = self._fit.linear.autocorrelation
         self._estimates: dict[bytes, _Adjusted] = {}
@@ -186,14 +186,14 @@ class AssayModel:
 
     def _absence(self, weights: Floats) -> tuple[Floats, Floats]:
         """Where a contrast sets groups without any value against others: its p, and its size."""
-        absent, detection = self._groups.count == 0, self._detection
-        if detection is None:
-            return np.full(len(absent), np.nan), np.full(len(absent), np.nan)
+        if (detection := self._detection) is None:
+            return np.full(len(self._scaled), np.nan), np.full(len(self._scaled), np.nan)
+        absent = detection.measured.count == 0
         by_group = (weights @ self._by_unit @ self._members).round(9)
         side = np.sign((absent @ by_group).round(9))[:, None]
         chances = np.where(absent & (side * by_group > 0), detection.by_chance, np.nan)
         p = np.minimum(2 * nanstats.maximum(chances, 1), 1)
-        size = np.where(absent, detection.if_absent, self._groups.mean) @ by_group
+        size = np.where(absent, detection.if_absent, detection.measured.mean) @ by_group
         return p, np.where(np.isnan(p), np.nan, size)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
-from metabodesk.core.numerics.parallel.blocks import BLOCK_CELLS, map_blocks
+from metabodesk.core.numerics.parallel.blocks import block_size, map_blocks
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import param
 from metabodesk.core.recipe.step import StepResult
@@ -95,7 +95,7 @@ class AutoCorrect(ForIntensities, UsesQcs[AutoFit]):
         def read(block: slice) -> None:
             left[block] = measured_log2(study, rows[block]) - level - curve[block]
 
-        map_blocks(read, len(rows), BLOCK_CELLS // len(level), context.progress.at(0.5))
+        map_blocks(read, len(rows), block_size(len(rows), len(level)), context.progress.at(0.5))
         seen = ~np.isnan(left) & study.active_rows[rows, None]
         measured = np.array([seen[span].any(0) for span in run.stretches().values()])
         error, factors = None, 0

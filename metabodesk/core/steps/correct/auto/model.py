@@ -9,7 +9,7 @@ import numpy as np
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.numerics.parallel.blocks import map_blocks
-from metabodesk.core.progress import Progress
+from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.steps.correct.auto.run_smoother import Run, Smoother
 from metabodesk.core.steps.correct.auto.shared_error import (
@@ -64,21 +64,23 @@ def fit_qcs(run: Run, logs: Floats, batches: int, context: Context) -> QcModel:
     usable[list(stretches)] = [nanstats.count(values) for values in cleaned]
     usable *= usable.sum(0) >= FEWEST_QCS
     qcs = np.vstack(cleaned, dtype=np.float32)
-    everyone, fits = np.arange(len(run)), []
-    folds = [everyone[start::FOLDS] for start in range(min(FOLDS, len(run)))]
-    for number, held_out in enumerate([everyone[:0], *folds]):
-        used = np.delete(everyone, held_out)
-        progress = context.progress.at(number / (len(folds) + 1))
+    everyone = np.arange(len(run))
+    folds = [everyone[:0], *(everyone[start::FOLDS] for start in range(min(FOLDS, len(run))))]
+
+    def fit_without(fold: slice) -> tuple[Floats, QcFit]:
+        used = np.delete(everyone, held_out := folds[fold.start])
+        progress = context.progress.at(fold.start / len(folds))
         fitted, noise, spread = _fit_curve(run.take(used), qcs[used], progress)
-        fits.append(QcFit(noise, spread, held_out))
-        if len(held_out):
-            # The overall level is arbitrary: folds that differed in it would only add noise.
-            unseen = run.take(used).read(fitted, run)
-            unseen_curve[held_out] = unseen[held_out] - (unseen - curve).mean(0)
-        else:
-            curve[:] = fitted
+        return fitted, QcFit(noise, spread, held_out)
+
+    curves, fits = zip(*map_blocks(fit_without, len(folds), 1, UNWATCHED), strict=True)
+    curve[:] = curves[0]
+    for fitted, held_out in zip(curves[1:], folds[1:], strict=True):
+        # The overall level is arbitrary: folds that differed in it would only add noise.
+        unseen = run.take(np.delete(everyone, held_out)).read(fitted, run)
+        unseen_curve[held_out] = unseen[held_out] - (unseen - curve).mean(0)
     outlying = nanstats.count(qcs, 1) < nanstats.count(logs, 1) / 2
-    return QcModel(level, usable, outlying, curve, unseen_curve, tuple(fits))
+    return QcModel(level, usable, outlying, curve, unseen_curve, fits)
 
 
 def _fit_curve(
