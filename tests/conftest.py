@@ -20,6 +20,7 @@ def log_folder(tmp_path_factory):
         patch.setenv("XDG_STATE_HOME", str(home))
         patch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(home))
         patch.setenv("METABODESK_RAW_INDEX", str(tmp_path_factory.mktemp("raw index")))
+        patch.setenv("METABODESK_PRESETS", str(tmp_path_factory.mktemp("presets")))
         patch.setattr("metabodesk.gui.state.errors.user_log_path", lambda *_, **__: home)
         yield home
 

@@ -17,12 +17,14 @@ from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.wording import count, listing
 from metabodesk.io.exporting.other_tools import EXPORT_LAYOUTS, write_layout
 from metabodesk.io.exporting.results import result_files, write_results
-from metabodesk.io.output import input_paths, refuse_inputs, together, write_text
+from metabodesk.io.output import input_paths, refuse_inputs, together
 from metabodesk.io.project.log import LogEntry
 from metabodesk.io.project.project_file import Project, read_manifest, save_project
+from metabodesk.report.details import SECTIONS, TEMPLATES, TEXTS, ReportDetails
 
 _PROJECT, _REPORT, _WORKBOOK = "project.mdesk", "report.html", "workbook.xlsx"
-_EXPORTS = ("workbook", "metaboanalyst", "w4m")
+_PDF = "report.pdf"
+_EXPORTS = ("workbook", "pdf", "metaboanalyst", "w4m")
 
 
 def main(arguments: list[str]) -> int:
@@ -31,6 +33,8 @@ def main(arguments: list[str]) -> int:
     if folder.exists() and not folder.is_dir():
         raise MetaboDeskError(f"{folder}: is a file. Give --out the name of a folder.")
     project = project_from(options.files, options)
+    details = ReportDetails.of(project.report).given(**_given_details(options))
+    project = replace(project, report=details.stored())
     if options.raw:
         project = _linked(project, options.raw)
     inputs = [*options.files, *input_paths(project.study), *filter(None, [options.recipe])]
@@ -50,6 +54,8 @@ def main(arguments: list[str]) -> int:
     with together():
         for _, write in writers:
             write()
+    if options.remember:
+        details.remember_lab()
     print(result.summary())
     print(f"Wrote {count(len(paths), 'file')} to {folder}")
     _mention_leftovers(folder, [*paths, *map(Path, inputs)])
@@ -99,21 +105,40 @@ def _parser() -> ArgumentParser:
     )
     add("--out", required=True, type=Path, metavar="DIR", help="the folder for the results")
     add("--no-report", action="store_true", help=f"do not write {_REPORT}")
-    add("--title", default="", help="the report's title (default: the first file's name)")
     add(
         "--export",
         action="append",
         choices=_EXPORTS,
         default=[],
-        help="also write the client's workbook, or another program's layout; may be repeated",
+        help="also write the workbook, the report's PDF, or another program's layout; repeatable",
     )
     add(
         "--check-limits",
         action="store_true",
         help=f"end with exit status {LIMIT_FAILED} if an injection, a curve or a control fails",
     )
+    _add_report_arguments(parser)
     add_import_arguments(parser)
     return parser
+
+
+def _add_report_arguments(parser: ArgumentParser) -> None:
+    about = "What is not given here is taken from the project, or from what was remembered."
+    add = parser.add_argument_group("the report", about).add_argument
+    add("--report", choices=TEMPLATES, help="the short one for the client, or (default) the full")
+    add("--sections", metavar="NAME,...", help=f"choose from {', '.join(SECTIONS)}")
+    for name in TEXTS:
+        add("--" + name.replace("_", "-"), metavar="TEXT")
+    add("--logo", metavar="FILE", help="a PNG or JPEG picture")
+    add("--remember", action="store_true", help="use --lab, --analyst and --logo from now on")
+
+
+def _given_details(options: Namespace) -> dict[str, object]:
+    given = {name: getattr(options, name) for name in (*TEXTS, "logo")}
+    given["template"] = options.report
+    if options.sections is not None:
+        given["sections"] = options.sections.replace(",", " ").split()
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def _linked(project: Project, folders: list[Path]) -> Project:
@@ -154,30 +179,32 @@ def _writers(
         if name in EXPORT_LAYOUTS:
             write = partial(write_layout, result.study, name, folder / name)
             writers.append((EXPORT_LAYOUTS[name].paths(folder / name), write))
-        else:
+        elif name == "workbook":
             from metabodesk.report.workbook import write_workbook
 
             path = folder / _WORKBOOK
             writers.append(([path], partial(write_workbook, result, path)))
-    if not options.no_report:
-        path = folder / _REPORT
-        writers.append(([path], partial(_report, project, result, pipeline, options.title, path)))
+    wanted = {_REPORT: not options.no_report, _PDF: "pdf" in options.export}
+    if paths := [folder / name for name, is_wanted in wanted.items() if is_wanted]:
+        writers.append((paths, partial(_report, project, result, pipeline, paths)))
     return writers
 
 
-def _report(project: Project, result: Result, pipeline: Pipeline, title: str, path: Path) -> None:
+def _report(project: Project, result: Result, pipeline: Pipeline, paths: list[Path]) -> None:
     from metabodesk.charts.look import Look
-    from metabodesk.report.build import build_report
-    from metabodesk.report.html import report_html
+    from metabodesk.report.build import build_report, save_report
 
-    look = Look.stored(project.look)
-    report = build_report(result, title=title, look=look, log=project.log, pipeline=pipeline)
-    write_text(report_html(report), path)
+    details, look = ReportDetails.of(project.report), Look.stored(project.look)
+    report = build_report(result, details, look=look, log=project.log, pipeline=pipeline)
+    for path in paths:
+        save_report(report, path)
 
 
 def _mention_leftovers(folder: Path, known: list[Path]) -> None:
     """Tables left by an earlier run could be mistaken for this run's."""
     ours = {path.resolve() for path in known}
-    found = (path for pattern in ("*.csv", _REPORT, _WORKBOOK) for path in folder.glob(pattern))
+    found = (
+        path for pattern in ("*.csv", _REPORT, _PDF, _WORKBOOK) for path in folder.glob(pattern)
+    )
     if others := sorted(path.name for path in found if path.resolve() not in ours):
         print(f"Also there, but not from this run: {listing(others, 10)}")

@@ -37,6 +37,7 @@ from metabodesk.io.importing.reader import read
 from metabodesk.io.project.project_file import Project, load_project, save_project
 from metabodesk.io.raw.index import RawIndex
 from metabodesk.io.raw.reader import read_raw
+from metabodesk.report.details import ReportDetails
 from metabodesk.report.provenance import software
 from metabodesk.report.workbook import write_workbook
 
@@ -172,7 +173,7 @@ class SelfTest:
         write_results(result, self.folder / "results")
         write_workbook(result, self.folder / "results" / "workbook.xlsx")
         write_report(result, report := self.folder / "results" / "report.html")
-        _expect(b"data:image/png" in report.read_bytes(), "the report has no figures")
+        _expect(b"<svg" in report.read_bytes(), "the report has no figures")
         return count(len(list(report.parent.iterdir())), "file")
 
     def window(self) -> str:
@@ -209,7 +210,7 @@ class SelfTest:
             _expect(panels and not window.grab().isNull(), "nothing was painted")
             _expect(not icon("metabodesk").pixmap(32).isNull(), "SVG icons cannot be drawn")
             _expect(pages := Manual(window).contents.count(), "the manual is empty")
-            report_job(window, "", pdf := self.folder / "report.pdf")(UNWATCHED)
+            report_job(window, ReportDetails(), pdf := self.folder / "report.pdf")(UNWATCHED)
             _expect(pdf.read_bytes().startswith(b"%PDF"), "the report is no PDF")
         finally:
             window.close()

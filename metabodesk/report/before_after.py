@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from metabodesk.charts.chart import Axis, Chart, Facet
 from metabodesk.charts.scene import Scene
@@ -26,14 +27,18 @@ def before_and_after(scene: Scene, quality: FeatureQuality | None) -> Iterator[D
         yield ReportFigure("Overview before and after", _scores(scene))
     if quality is None or "qc_rsd" not in quality.latest or "qc_rsd" not in quality.raw:
         return
-    gain = (quality.raw["qc_rsd"] - quality.latest["qc_rsd"]).dropna().sort_values()
-    for typical in gain.index[len(gain) // 2 :][:1]:
+    rsds = pd.concat([quality.raw["qc_rsd"], quality.latest["qc_rsd"]], axis=1).dropna()
+    from_the_middle = ((rsds.rank(pct=True) - 0.5) ** 2).sum(axis=1)
+    for typical in from_the_middle.nsmallest(1).index:
         for plate in shown([views()["drift"]], replace(scene, feature=typical)):
             assert isinstance(plate, ReportFigure)
-            caption = f"{plate.chart.caption}, the feature with the median change in QC RSD"
-            yield ReportFigure(
-                "A typical feature over the run", replace(plate.chart, caption=caption)
+            # Its own QC RSDs would be taken for the study's.
+            facets = tuple(
+                replace(f, title=f.title.partition(" · ")[0]) for f in plate.chart.facets
             )
+            caption = f"{plate.chart.caption}, whose QC RSD is nearest to the median"
+            chart = replace(plate.chart, facets=facets, caption=caption)
+            yield ReportFigure("A typical feature over the run", chart)
 
 
 def _scores(scene: Scene) -> Chart:

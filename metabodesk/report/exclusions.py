@@ -22,6 +22,7 @@ _MOST_LISTED = 30
 def exclusions_section(
     result: Result, asked: list[Analysed], pipeline: Pipeline, progress: Progress
 ) -> Iterator[Block]:
+    """The effect of the exclusions is given for the `asked` analyses."""
     recipe, processed = result.recipe, result.processed
     yield Heading("Exclusions and edits")
     parts = processed.each.items()

@@ -3,17 +3,27 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from metabodesk.charts.chart import Chart, Image
+from metabodesk.charts.chart import Chart, Image, Noun
 from metabodesk.charts.notes import Notes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import View
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.progress import Progress
+from metabodesk.core.study.study import Study
 from metabodesk.report.document import Block, Figures, Picture, Remarks, sentence
-from metabodesk.report.figure import Size, quick_png
+from metabodesk.report.svg.plot import Namer, draw
 
 PAGE_WIDTH = 180.0  # millimetres
-_DPI = 180
+Size = tuple[float, float]  # width and height in millimetres
+# Views that help the analyst to judge a method, and that a client's report leaves out.
+FOR_THE_ANALYST = frozenset(
+    {
+        *("p_histogram", "proportional_hazards", "result_pairs", "exclusion_changes"),
+        *("pca_loadings", "pca_scree", "pca_distances", "pca_associations"),
+        *("pls_fit", "pls_permutations", "permutations", "s_plot", "models_compared"),
+        *("curve_summary", "imputation_errors", "outlier_evidence", "corrections_compared"),
+    }
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +73,20 @@ def natural_size(chart: Chart) -> Size:
     return PAGE_WIDTH / 2, 72
 
 
-def laid_out(drafts: list[Draft], progress: Progress) -> Iterator[Block]:
+def namer(studies: Iterable[Study]) -> Namer:
+    """What the pointer shows of a sample or a feature. A later study's word counts."""
+    names: dict[tuple[Noun, str], str] = {}
+    for study in studies:
+        for feature, label in zip(
+            study.features.index.tolist(), study.features["label"].tolist(), strict=True
+        ):
+            names["feature", feature] = feature if label == feature else f"{label}\n{feature}"
+        for sample, group in zip(study.samples.index, study.labels("group"), strict=True):
+            names["sample", sample] = f"{sample}\nGroup: {group}" if group else sample
+    return lambda noun, name: names.get((noun, name), name)
+
+
+def laid_out(drafts: list[Draft], name: Namer, progress: Progress) -> Iterator[Block]:
     """Draws and numbers the figures. Among consecutive ones, narrow ones are paired."""
     number, waiting = 0, list[tuple[ReportFigure, Size]]()
     total = sum(isinstance(draft, ReportFigure) for draft in drafts)
@@ -74,9 +97,8 @@ def laid_out(drafts: list[Draft], progress: Progress) -> Iterator[Block]:
         for drafted, size in charts:
             progress(number / total)
             number += 1
-            png = quick_png(drafted.chart, size, _DPI)
             texts = sentence(drafted.title), sentence(drafted.chart.caption)
-            pictures.append(Picture(png, size, number, *texts))
+            pictures.append(Picture(*draw(drafted.chart, size, name), number, *texts))
         charts.clear()
         return Figures(tuple(pictures))
 

@@ -1,4 +1,4 @@
-"""The methods paragraph: what really ran, with its parameters and its references."""
+"""The methods text: what really ran, with its parameters and its references."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -7,16 +7,19 @@ from metabodesk import __version__
 from metabodesk.core.engine.result import Result
 from metabodesk.core.recipe.method import Findings, Method
 from metabodesk.core.recipe.processed import Processed, Status
+from metabodesk.core.recipe.step import Phase
 from metabodesk.core.wording import count, listing
+
+_TOPICS = {Phase.CORRECT: 1, Phase.NORMALIZE: 2, Phase.QUANTIFY: 2, Phase.IMPUTE: 3}
 
 
 @dataclass(frozen=True)
 class MethodsText:
-    paragraph: str
+    paragraphs: tuple[str, ...]  # the processing, phase by phase, and then each analysis
     references: tuple[str, ...]  # numbered
 
     def __str__(self) -> str:
-        return "\n".join([self.paragraph, "", *self.references]).strip()
+        return "\n\n".join([*self.paragraphs, "\n".join(self.references)]).strip()
 
 
 def methods_text(result: Result) -> MethodsText:
@@ -29,24 +32,31 @@ def methods_text(result: Result) -> MethodsText:
         return f"{text.removesuffix('.')} [{numbers}]." if numbers else text
 
     injections, features = processed.source.values.shape
-    sentences = [
+    opening = [
         f"The table of {count(features, 'feature')} in {count(injections, 'injection')} was "
         f"processed with MetaboDesk {__version__}."
         if not processed.assays
         else _of_assays(processed),
         *_by_hand(processed),
-        *(told(stage.step, stage.result) for stage in processed.done if stage.step),
     ]
+    # Steps keep their order. A new paragraph starts where the work moves on to a later stage.
+    paragraphs, reached = [opening], 0
+    for stage in processed.done:
+        if stage.step:
+            if (topic := _TOPICS.get(stage.step.phase, 0)) > reached:
+                paragraphs.append([])
+                reached = topic
+            paragraphs[-1].append(told(stage.step, stage.result))
     if processed.done or processed.recipe.exclusions:
         study = processed.study
-        sentences.append(
+        paragraphs[-1].append(
             f"This left {count(len(study.features), 'feature')} in "
             f"{count(study.study_rows.sum(), 'study sample')}."
         )
     analyses = (told(a.analysis, a.result) for a in result.analyses if a.status is Status.DONE)
-    sentences += dict.fromkeys(analyses)
+    texts = (*map(" ".join, paragraphs), *dict.fromkeys(analyses))
     numbered = (f"[{n}] {text.removesuffix('.')}." for n, text in enumerate(references, 1))
-    return MethodsText(" ".join(sentences), tuple(numbered))
+    return MethodsText(texts, tuple(numbered))
 
 
 def _of_assays(processed: Processed) -> str:

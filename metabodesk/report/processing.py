@@ -7,6 +7,7 @@ import numpy as np
 from metabodesk.charts.notes import Note
 from metabodesk.core.numerics.arrays import Floats, Mask
 from metabodesk.core.recipe.processed import Processed, Stage, Status
+from metabodesk.core.steps.correct.drift import Corrected
 from metabodesk.core.study.metadata import TYPE_NOUNS
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import capitalised, count, listing
@@ -30,6 +31,9 @@ def design_blocks(processed: Processed) -> Iterator[Block]:
     ]
     yield Paragraph("Injections as they were run, before any exclusion:", "lead")
     yield text_table(("Batch", "Order", *columns), rows, range(2, 2 + len(columns)))
+
+
+def import_notes(processed: Processed) -> Iterator[Block]:
     notes = [Note(f"Import: {notice}") for notice in processed.source.notices]
     if waiting := processed.source.not_acquired:
         notes.append(Note(f"Listed in the sheet, but without data: {listing(waiting, 12)}."))
@@ -79,6 +83,9 @@ def _account(stage: Stage) -> str:
         return sentence(listing(count(len(names), noun) for names, noun in parts if names))
     if stage.status is Status.SKIPPED:
         return stage.status.headline(why_not(result.outcome))
+    # Its card gives the QC RSD of all features around this one step. A report has one QC RSD.
+    if (change := result.diagnostic(Corrected)) and result.outcome == change.outcome():
+        return f"{count(len(stage.study.features), 'feature')} corrected."
     text = sentence(result.outcome)
     if removed := result.removed_features:
         name, reason = next(iter(removed.items()))

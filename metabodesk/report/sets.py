@@ -1,6 +1,8 @@
 """The tables whose rows are sets of features, for the report and the workbook."""
 
+import textwrap
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pandas as pd
 
@@ -19,19 +21,24 @@ _TITLES = {"size": "Measured", "hits": "Hits", "direction": "Direction", "p": "p
 def top_sets(done: Analysed) -> Iterator[Block]:
     if found := done.result.diagnostic(Enrichment):
         table = found.main.table
-        top = table.head(_TOP_ROWS).filter(list(_TITLES)).rename(columns=_TITLES)
-        yield Paragraph(f"The leading {len(top)} of {len(table):,} sets:", "lead")
-        yield frame_table(top.reset_index(names="Set"))
+        shown = table.filter(list(_TITLES)).rename(columns=_TITLES).reset_index(names="Set")
+        yield Paragraph("The sets, with the strongest evidence first.", "lead")
+        yield replace(frame_table(shown), first=_TOP_ROWS)
 
 
 def set_sheets(result: Result) -> dict[str, tuple[Analysed, pd.DataFrame]]:
     """By the name of their worksheet."""
     found = [
-        (name, done, table)
+        (f"{done.analysis.shown_name}{', ' * bool(part)}{part}", done, table)
         for done in result.analyses
         if done.result.diagnostic(FeatureSets)
-        for name, table in done.tables.items()
+        for part, table in done.result.tables.items()
         if table.index.name != "feature"
     ]
-    names = numbered([f"Sets of {name.lower()}"[: _LONGEST_SHEET_NAME - 3] for name, *_ in found])
+    names = numbered([_sheet_name(name) for name, *_ in found])
     return {name: (done, table) for name, (_, done, table) in zip(names, found, strict=True)}
+
+
+def _sheet_name(title: str) -> str:
+    """Cut at a word, with room for a number."""
+    return textwrap.wrap(title, _LONGEST_SHEET_NAME - 3)[0].rstrip(",")

@@ -38,18 +38,18 @@ class RunChecks(NamedTuple):
 
 
 def summary_section(
-    processed: Processed, asked: list[Analysed], checks: Mapping[str, RunChecks]
+    processed: Processed, asked: list[Analysed], checks: Mapping[str, RunChecks], for_client: bool
 ) -> Iterator[Block]:
     rsds = {name: _qc_rsd(found.features) for name, found in checks.items()}
     lead = {name: f"{name}: " * bool(name) for name in checks}
     yield Heading("Summary")
     yield Headlines(tuple(_headlines(processed, rsds, asked)))
-    if processed.assays:
-        yield Paragraph(_assays(processed))
+    results = [Paragraph(_finding(done, processed.study)) for done in asked]
+    data = [Paragraph(_assays(processed))] if processed.assays else []
     for name, part in processed.each.items():
-        yield Paragraph(lead[name] + _design(part, "assay" if name else "study"))
-        yield Paragraph(lead[name] + " ".join(_processing(part, rsds[name])))
-    yield from (Paragraph(_finding(done, processed.study)) for done in asked)
+        data.append(Paragraph(lead[name] + _design(part, "assay" if name else "study")))
+        data.append(Paragraph(lead[name] + " ".join(_processing(part, rsds[name]))))
+    yield from results + data if for_client else data + results
 
     doubts, sentences = [], []
     for name, (_, judged) in checks.items():
@@ -62,9 +62,18 @@ def summary_section(
     if cautions := sum(len(found.warnings) for found in findings):
         sentences.append(f"Processing and analysis raised {count(cautions, 'caution')}.")
     if doubts or cautions:
-        sentences.append("Read what is marked below before you rely on the results.")
+        sentences.append("Read what is marked in this record before you rely on the results.")
+    problems = tuple(Note(f.sentence, "bad") for f in doubts if f.level == "bad")
+    if for_client:
+        found = count(len(problems), "problem") if problems else "no serious problem"
+        is_judged = all(judged for _, judged in checks.values())
+        sentences = [f"The quality checks found {found}."] * is_judged
+        if len(doubts) > len(problems) or any(s.result.warnings for s in processed.done):
+            sentences.append(
+                "Further notes on the run and its processing are in the full QC record."
+            )
     yield Paragraph(" ".join(sentences))
-    if problems := tuple(Note(f.sentence, "bad") for f in doubts if f.level == "bad"):
+    if problems:
         yield Remarks(problems)
 
 
@@ -132,11 +141,14 @@ def _processing(processed: Processed, rsd: tuple[float, ...]) -> Iterator[str]:
     if rsd:
         change = " to ".join(f"{figure:.1f}%" for figure in rsd)
         verb = "went from" if len(rsd) > 1 else "is"
-        yield f"Their variation between repeated injections of the QC (median RSD) {verb} {change}."
-    if imputed := study.imputed(study.study_rows).sum():
-        share = imputed / (study.study_rows.sum() * len(study.features))
+        yield (
+            f"Their median QC RSD, the variation between repeated injections of the QC, "
+            f"{verb} {change}."
+        )
+    if imputed := study.imputed(study.active_rows).sum():
+        share = imputed / (study.active_rows.sum() * len(study.features))
         amount = f"{share:.1%}" if share >= 0.001 else "under 0.1%"
-        yield f"Of the study samples' values, {amount} were missing and were imputed."
+        yield f"Of the values, {amount} were missing and were imputed."
     stages = [stage for stage in processed.stages if stage.result.removed_samples]
     for stage in stages:
         names = stage.result.removed_samples
@@ -160,7 +172,7 @@ def _finding(done: Analysed, study: Study) -> str:
         return f"{title}: {sentence(done.result.outcome)}"
     main = found.main
     effects, tested = main.table[main.effect][main.hits], main.table["p"].count()
-    limits = f"adjusted p at most {found.q_limit:g}"
+    limits = f"q, the adjusted p, at most {found.q_limit:g}"
     limits += f", effect at least {found.fold_limit:g}" if found.fold_limit else ""
     text = f"{title}, {main.name}: "
     if effects.empty:

@@ -82,3 +82,9 @@ def pandas_read(path):
 
 def pandas_write(frame, path):
     return seconds(lambda: frame.to_csv(path))
+
+
+def pandas_excel(ours, path):
+    """The same cells as in the largest sheet of our workbook."""
+    cells = pd.read_excel(ours, "Features", header=2, engine="calamine")
+    return seconds(lambda: cells.to_excel(path, index=False, engine="xlsxwriter"), 1)

@@ -1,6 +1,7 @@
 """The jobs that have a peer and a target, through the API."""
 
 from dataclasses import replace
+from functools import partial
 
 import metabodesk as md
 from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
@@ -18,7 +19,7 @@ def rows(study, folder):
     standard = md.Recipe.preset("standard")
     scaled = md.run(study, replace(standard, analyses=())).processed.study
     logged, files = run(study, KINDS["log"]()).processed.study, write_files(study, folder)
-    frame = scaled.to_frame()
+    frame, book = scaled.to_frame(), folder / "ours.xlsx"
 
     def ours(kind, on=study, **settings):
         return lambda: seconds(lambda: run(on, KINDS[kind](**settings)), 5)
@@ -56,6 +57,12 @@ def rows(study, folder):
             10,
             lambda: seconds(lambda: write_table(frame, folder / "ours.csv")),
             lambda: peers.pandas_write(frame, folder / "theirs.csv"),
+        ),
+        (
+            "workbook",
+            3,
+            lambda: seconds(partial(md.write_workbook, md.run(study, standard), book)),
+            lambda: peers.pandas_excel(book, folder / "theirs.xlsx"),
         ),
         ("standard", 5, lambda: seconds(lambda: md.run(study, standard)), theirs("standard")),
     ]

@@ -34,7 +34,6 @@ def table(path):
 
 
 def test_the_standard_run_writes_everything_with_the_apis_numbers(folder, monkeypatch):
-    monkeypatch.setattr("metabodesk.report.figure_choice.quick_png", lambda *_: b"")
     monkeypatch.setattr("metabodesk.io.exporting.results._PART_CELLS", 300)  # as for a large study
     assert main(["run", "table.csv", "samples.csv", "--out", "a/b"]) == 0
     names = [

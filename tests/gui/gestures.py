@@ -211,6 +211,8 @@ def gestures(control):
             return found | (gestures(control.lineEdit()) if control.isEditable() else {})
         case QLineEdit():
             return {"type": [partial(type_into, control, text) for text in ("77", "1", "qc")]}
+        case QPlainTextEdit():
+            return {"type": [partial(_write, control, "77")]}
         case QTabBar():
             tabs = [tab for tab in range(control.count()) if control.isTabVisible(tab)]
             return {f"tab {tab}": [partial(click_tab, control, tab)] for tab in tabs}
@@ -233,6 +235,11 @@ def gestures(control):
                 "copy": [partial(_copy, control)],
             }
     return None
+
+
+def _write(passage, text):
+    click_on(passage.viewport())
+    QTest.keyClicks(passage, text)
 
 
 def _rename(view, index):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 from PySide6.QtGui import QColor, QDesktopServices
 from PySide6.QtWidgets import QColorDialog, QDialog, QFileDialog, QMessageBox
 
@@ -68,6 +69,7 @@ class Outside:
         sheet.to_csv(self.inputs / "sheet.csv")
         sheet[study.study_rows][["site", "group"]].to_csv(self.inputs / "sites.csv")
         (self.inputs / "recipe.toml").write_text(md.Recipe.preset("standard").to_toml())
+        Image.new("RGB", (40, 20), "navy").save(self.inputs / "logo.png")
         self._write_raw_files(study)
 
     def _write_raw_files(self, study):
@@ -85,6 +87,8 @@ class Outside:
     def _to_open(self, parent, title, folder, kinds=""):
         if title == "Compound list":
             names = ["raw.csv"]
+        elif title == "Logo":
+            names = ["logo.png"]
         elif isinstance(parent, QDialog) or "sequence" in title:
             names = ["sites.csv"]
         else:

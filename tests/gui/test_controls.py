@@ -140,8 +140,8 @@ class Bench:
             "metabodesk.gui.dialogs.planning.questions.try_recipes": lambda *asked, progress: (
                 replace(tried, findings=[Finding("asked", "info", repr(asked[-1]))])
             ),
-            "metabodesk.gui.commands.exporting.report_job": lambda window, title, path: (
-                lambda _: path.write_text(title)
+            "metabodesk.gui.commands.exporting.report_job": lambda window, details, path: (
+                lambda _: path.write_text(repr(details))
             ),
         }
         for name, stand_in in stand_ins.items():
@@ -158,6 +158,7 @@ class Bench:
             window.open_study(self.study, self.recipe, "Study")
             settle(window)
         watcher(window).stop()
+        session(window).describe_report({})
         self.outside.clear()
         for recovery in abandoned():
             recovery.discard()

@@ -83,5 +83,5 @@ def test_the_command_line_writes_sets_into_the_tables_the_report_and_the_workboo
     )
     assert [text for text in wanted if text not in report] == []
     book = pd.read_excel(out / "workbook.xlsx", None, engine="calamine")
-    assert book["Sets of enrich"].at[0, "set"] == "PC" and "compound" in book["Features"]
-    assert {"Sets of network", "Sets of overlap_intersection"} <= book.keys()
+    assert book["Enrichment"].at[0, "Set"] == "PC" and "Compound" in book["Features"].iloc[1].values
+    assert {"Correlation network", "Overlap of results"} <= book.keys()

@@ -20,7 +20,7 @@ from metabodesk.core.study.requirements import BATCHES
 _NOTABLE = 1.1  # a change in RSD by less than this factor counts as none
 
 
-@view("RSD before and after", places={Workspace.STEP: 0}, rank=20, in_report=True)
+@view("RSD before and after", places={Workspace.STEP: 0}, rank=20)
 def correction_rsd(scene: Scene, change: Corrected) -> Chart:
     study = scene.study
     references, samples = study.rows("reference"), study.rows("sample")

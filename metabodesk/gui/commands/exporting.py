@@ -1,17 +1,19 @@
 """Everything that leaves the window as a file."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QApplication, QCheckBox, QLineEdit
+from PySide6.QtWidgets import QApplication, QCheckBox
 
 from metabodesk.core.engine.result import Result
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.progress import Progress
 from metabodesk.gui.dialogs.figure_export import copy_figure, export_figure
+from metabodesk.gui.dialogs.report import REPORT_KINDS, ReportDialog
 from metabodesk.gui.shell.command import Command, has_results
 from metabodesk.gui.shell.file_dialogs import ask_for_folder, ask_where, may_replace
 from metabodesk.gui.shell.session import session
@@ -22,11 +24,10 @@ from metabodesk.io.exporting.other_tools import EXPORT_LAYOUTS, write_layout
 from metabodesk.io.exporting.results import result_files, write_results
 from metabodesk.io.exporting.script import replay_script
 from metabodesk.io.exporting.table_writer import write_table
-from metabodesk.io.output import refuse_inputs, replacing, write_text
+from metabodesk.io.output import refuse_inputs, write_text
+from metabodesk.report.details import ReportDetails
 from metabodesk.report.methods_text import methods_text
 from metabodesk.report.workbook import write_workbook
-
-_REPORT_KINDS = {".html": "Web page", ".pdf": "PDF document"}
 
 
 def _whole_result(window: Window) -> Callable[[Progress], Result]:
@@ -51,37 +52,34 @@ def _write(
 
 
 def export_report(window: Window) -> None:
-    title, kind, opens = QLineEdit(session(window).name), Picker(), QCheckBox("Open it when done")
-    kind.offer(_REPORT_KINDS)
-    opens.setChecked(True)
+    own = session(window)
+    before = ReportDetails.of(own.report)
 
-    def start() -> None:
-        kinds = {kind.value: _REPORT_KINDS[kind.value]} | _REPORT_KINDS
-        if path := ask_where(window, "Report", f"{session(window).name} report", kinds):
+    def start(details: ReportDetails, ending: str, opens: bool) -> None:
+        own.describe_report(details.stored())
+        kinds = {ending: REPORT_KINDS[ending]} | REPORT_KINDS
+        name = f"{own.name} {'report' if details.for_client else 'QC record'}"
+        if path := ask_where(window, "Report", name, kinds):
             url = QUrl.fromLocalFile(path)
-            then = partial(QDesktopServices.openUrl, url) if opens.isChecked() else lambda: None
-            _write(window, path, report_job(window, title.text(), path), then)
+            then = partial(QDesktopServices.openUrl, url) if opens else lambda: None
+            titled = replace(details, title=details.title or own.name)
+            _write(window, path, report_job(window, titled, path), then)
+        details.remember_lab(since=before)
 
-    Dialog(window, "Report", "Save…", start, label("Title"), title, kind, opens)
+    ReportDialog(window, before, own.name, start)
 
 
-def report_job(window: Window, title: str, path: Path) -> Callable[[Progress], None]:
+def report_job(window: Window, details: ReportDetails, path: Path) -> Callable[[Progress], None]:
     result, document, log = _whole_result(window), window.document, session(window).log
     look, pipeline = document.look, document.pipeline
 
     def write(progress: Progress) -> None:
-        from metabodesk.gui.commands.pdf import report_pdf
-        from metabodesk.report.build import build_report
-        from metabodesk.report.html import report_html
+        from metabodesk.report.build import build_report, save_report
 
         report = build_report(
-            result(progress), title=title, look=look, log=log, pipeline=pipeline, progress=progress
+            result(progress), details, look=look, log=log, pipeline=pipeline, progress=progress
         )
-        with replacing(path) as file:
-            if path.suffix.lower() == ".pdf":
-                file.write(report_pdf(report, progress.doing("Setting the pages")))
-            else:
-                file.write(report_html(report).encode())
+        save_report(report, path, progress=progress)
 
     return write
 
@@ -169,7 +167,7 @@ def export_script(window: Window) -> None:
 def copy_methods(window: Window) -> None:
     def computed(result: Result) -> None:
         QApplication.clipboard().setText(str(methods_text(result)))
-        window.tell("The methods paragraph and its references are on the clipboard.", "good")
+        window.tell("The methods and their references are on the clipboard.", "good")
 
     window.worker.submit("methods", _whole_result(window), computed, lane=Lane.BACKGROUND)
 
@@ -195,5 +193,5 @@ COMMANDS = (
     ),
     Command("export_recipe", "Recipe…", _EXPORT, export_recipe, 47),
     Command("export_script", "Python Script…", _EXPORT, export_script, 48),
-    Command("copy_methods", "Copy the Methods Paragraph", _EXPORT, copy_methods, 49),
+    Command("copy_methods", "Copy the Methods", _EXPORT, copy_methods, 49),
 )

@@ -1,11 +1,16 @@
-"""Tables as the sheets of an Excel workbook. Text is always written as text."""
+"""Tables as the sheets of an Excel workbook.
 
-import math
+XlsxWriter makes the workbook with empty sheets. It takes one cell at a time, which is ten times
+too slow for a study, so the rows come from `xlsx_rows` and are put in as the file is packed.
+"""
+
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from tempfile import TemporaryDirectory
-from typing import Any
+from io import BytesIO
+from itertools import chain
+from typing import Any, BinaryIO, NamedTuple
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 import pandas as pd
@@ -15,13 +20,24 @@ from metabodesk.core.numerics.arrays import Mask
 from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.study.metadata import as_text
 from metabodesk.io.exporting.csv_writer import id_columns
+from metabodesk.io.exporting.xlsx_rows import table_rows, text_row
 from metabodesk.io.output import FilePath, replacing
 
 _MOST_ROWS, _MOST_COLUMNS = 1_048_576, 16_384
+_ZIP64_CELLS = 15_000_000  # a sheet of more may pass 2 GB; some programs refuse ZIP64 below that
 # A value outside the limits says so in words too, and is still a number.
 _WORDS = {"undetected": "< LOD", "low": "< LLOQ", "high": "> ULOQ"}
 _STYLES: dict[str, dict[str, object]] = {
-    "header": {"bold": True, "bg_color": "#e8edf3", "bottom": 1},
+    "header": {
+        "bold": True,
+        "bg_color": "#e8edf3",
+        "bottom": 1,
+        "text_wrap": True,
+        "valign": "top",
+    },
+    "above": {"bg_color": "#e8edf3"},
+    "band": {"bold": True, "font_color": "#ffffff", "bg_color": "#1669b5"},
+    "next band": {"bold": True, "font_color": "#ffffff", "bg_color": "#4a5868"},
     "marked": {"italic": True, "font_color": "#7a4a00", "bg_color": "#fdf0d5"},
     **{
         name: {"bg_color": colour, "num_format": f'General" ({words})";@'}
@@ -34,104 +50,137 @@ _STYLES: dict[str, dict[str, object]] = {
 }
 
 
+class _Content(NamedTuple):
+    rows: Iterable[bytes]
+    shape: tuple[int, int]
+
+
 class WorkbookWriter:
-    def __init__(self, book: Any) -> None:
-        self._book = book
-        self._styles = {name: book.add_format(style) for name, style in _STYLES.items()}
+    def __init__(self) -> None:
+        import xlsxwriter
+
+        self._skeleton = BytesIO()
+        self._book = xlsxwriter.Workbook(self._skeleton, {"in_memory": True})
+        self._contents: dict[str, _Content] = {}  # by the sheet's file in the archive
+        self._styles: dict[str, int] = {"": 0}
 
     def add_table(
         self,
         name: str,
         table: pd.DataFrame,
         progress: Progress = UNWATCHED,
+        *,
         marks: Mapping[str, Mask] | None = None,
         frozen_columns: int = 1,
+        formats: Sequence[str] = (),
+        bands: Sequence[str] = (),
+        above: Sequence[str] = (),
     ) -> None:
-        """A named index comes first. `marks` gives the cells of each style, in the last columns."""
-        names = [level.name for level in id_columns(table)]
-        header = [as_text(title) for title in [*names, *table.columns]]
-        if len(table) >= _MOST_ROWS or len(header) > _MOST_COLUMNS:
+        """A named index comes first, and counts among the columns below.
+
+        marks: The cells of each style, in the last columns.
+        formats: Excel's number format for each of the first columns.
+        bands, above: Two rows over the header. A band's title is written where it begins.
+        """
+        ids = id_columns(table)
+        header = [as_text(title) for title in [*(level.name for level in ids), *table.columns]]
+        top = [self._bands(bands)] * bool(bands)
+        top += [[(text, self._style("above")) for text in above]] if above else []
+        top.append([(title, self._style("header")) for title in header])
+        if len(table) + len(top) > _MOST_ROWS or len(header) > _MOST_COLUMNS:
             raise MetaboDeskError(
                 f"The table has {len(table):,} rows and {len(header):,} columns, and Excel holds "
-                f"{_MOST_ROWS - 1:,} and {_MOST_COLUMNS:,}. Export it as CSV."
+                f"{_MOST_ROWS - len(top):,} and {_MOST_COLUMNS:,}. Export it as CSV."
             )
-        sheet = self._sheet(name)
-        sheet.freeze_panes(1, frozen_columns)
-        sheet.autofilter(0, 0, len(table), max(len(header) - 1, 0))
-        for column, title in enumerate(header):
-            sheet.write_string(0, column, title, self._styles["header"])
-        widths = [len(title) + 4 for title in header]
-        for style, marked in (marks or {}).items():
-            for column in np.flatnonzero(marked.any(0) & ("num_format" in _STYLES[style])).tolist():
-                widths[column - marked.shape[1]] = 22
-        step = max(20_000 // max(len(header), 1), 1)
-        for first in range(0, len(table), step):
-            progress(first / len(table))
-            block = table.iloc[first : first + step]
-            ids = [level.to_numpy(object) for level in id_columns(block)]
-            styles = np.full((len(block), len(header)), None)
-            cells = np.column_stack([*ids, block.to_numpy(object)])
-            for style, marked in (marks or {}).items():
-                last, own = np.s_[:, -marked.shape[1] :], marked[first : first + step]
-                styles[last][own] = self._styles[style]
-                if style in _WORDS and own.any():
-                    cells[last][own & pd.isna(cells[last])] = _WORDS[style]
-            for row, line in enumerate(
-                zip(cells.tolist(), styles.tolist(), strict=True), first + 1
-            ):
-                _write_row(sheet, row, zip(*line, strict=True), widths)
-        for column, width in enumerate(widths):
-            sheet.set_column(column, column, min(max(width, 12), 44))
+        parts = [*(level.to_frame(index=False) for level in ids), table.reset_index(drop=True)]
+        cells = pd.concat(parts, axis=1, ignore_index=True)
+        used = {style: marked for style, marked in (marks or {}).items() if marked.any()}
+        marked = [(mask, self._style(style), _WORDS.get(style, "")) for style, mask in used.items()]
+        styles = np.zeros(len(header), int)
+        styles[: len(formats)] = [self._style(form) for form in formats]
+        body = table_rows(len(top) + 1, cells, styles, marked, progress) if header else ()
+        rows = chain((text_row(number, row) for number, row in enumerate(top, 1)), body)
+        sheet = self._sheet(name, _Content(rows, (len(top) + len(table), len(header))))
+        sheet.freeze_panes(len(top), frozen_columns)
+        sheet.autofilter(len(top) - 1, 0, len(top) - 1 + len(table), max(len(header) - 1, 0))
+        for column, width in enumerate(_widths(header, above, cells, used)):
+            sheet.set_column(column, column, width)
 
     def add_notes(self, name: str, notes: Iterable[tuple[str, str]]) -> None:
         """Terms in the first column, and what is said of each in the second."""
-        sheet = self._sheet(name)
+        rows = [
+            text_row(number, [(term, self._style("term")), (text, self._style("prose"))])
+            for number, (term, text) in enumerate(notes, 1)
+        ]
+        sheet = self._sheet(name, _Content(rows, (len(rows), 2)))
         sheet.hide_gridlines(2)
         sheet.set_column(0, 0, 26)
         sheet.set_column(1, 1, 110)
-        for row, (term, text) in enumerate(notes):
-            sheet.write_string(row, 0, term, self._styles["term"])
-            sheet.write_string(row, 1, text, self._styles["prose"])
+        sheet.fit_to_pages(1, 0)
 
-    def _sheet(self, wanted: str) -> Any:
+    def pack(self, file: BinaryIO) -> None:
+        from xlsxwriter.utility import xl_range
+
+        self._book.close()
+        with (
+            ZipFile(self._skeleton) as empty,
+            ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive,
+        ):
+            for name in empty.namelist():
+                if name not in self._contents:
+                    archive.writestr(name, empty.read(name))
+                    continue
+                rows, (height, width) = self._contents[name]
+                head, tail = empty.read(name).split(b"<sheetData/>")
+                extent = f'<dimension ref="{xl_range(0, 0, height - 1, max(width - 1, 0))}"/>'
+                head = head.replace(b'<dimension ref="A1"/>', extent.encode())
+                with archive.open(name, "w", force_zip64=height * width > _ZIP64_CELLS) as member:
+                    member.writelines(chain([head, b"<sheetData>"], rows, [b"</sheetData>", tail]))
+
+    def _style(self, name: str) -> int:
+        """The number of a named style, or of a number format."""
+        if name not in self._styles:
+            made = self._book.add_format(_STYLES.get(name, {"num_format": name}))
+            self._styles[name] = made._get_xf_index()
+        return self._styles[name]
+
+    def _bands(self, titles: Sequence[str]) -> list[tuple[str, int]]:
+        begins = [title != before for before, title in zip([None, *titles], titles, strict=False)]
+        return [
+            (title * is_first, self._style("band" if number % 2 else "next band"))
+            for title, is_first, number in zip(titles, begins, np.cumsum(begins), strict=True)
+        ]
+
+    def _sheet(self, wanted: str, content: _Content) -> Any:
         """Excel's names are unique, have up to 31 characters, and lack some marks."""
-        name = stem = re.sub(r"[\[\]:*?/\\']", "_", wanted)[:31] or "Table"
+        name = stem = re.sub(r"[\[\]:*?/\\'\x00-\x1f]", "_", wanted)[:31] or "Table"
         taken = {sheet.name.lower() for sheet in self._book.worksheets()} | {"history"}
         number = 1
         while name.lower() in taken:
             number += 1
             name = f"{stem[:27]} {number}"
+        self._contents[f"xl/worksheets/sheet{len(self._contents) + 1}.xml"] = content
         return self._book.add_worksheet(name)
 
 
-def _write_row(sheet: Any, row: int, cells: Iterable[tuple[Any, Any]], widths: list[int]) -> None:
-    for column, (value, style) in enumerate(cells):
-        if isinstance(value, bool | np.bool_):
-            sheet.write_boolean(row, column, value, style)
-        elif isinstance(value, float | int | np.number) and math.isfinite(value):
-            sheet.write_number(row, column, value, style)
-        elif text := as_text(value):
-            if text.startswith("<r>") and text.endswith("</r>"):  # else taken for ready-made XML
-                sheet.write_rich_string(row, column, text[0], text[1], text[2:])
-            else:
-                sheet.write_string(row, column, text, style)
-            widths[column] = max(widths[column], len(text) + 1)
-        elif style:
-            sheet.write_blank(row, column, None, style)
+def _widths(
+    header: Sequence[str], above: Sequence[str], cells: pd.DataFrame, marks: Mapping[str, Mask]
+) -> list[int]:
+    """In letters. A long header is wrapped between its words."""
+    widths = np.array([max([len(title) // 2, *map(len, title.split())]) + 4 for title in header])
+    widths[: len(above)] = np.maximum(widths[: len(above)], [len(text) + 1 for text in above])
+    for place, dtype in enumerate(cells.dtypes):
+        if dtype.kind not in "iufb":
+            longest = max(map(len, map(as_text, cells[place].unique())), default=0)
+            widths[place] = max(widths[place], longest + 1)
+    for style in marks.keys() & _WORDS:
+        last = widths[len(widths) - marks[style].shape[1] :]
+        np.maximum(last, 22 * marks[style].any(0), out=last)
+    return [int(width) for width in widths.clip(12, 44)]
 
 
 @contextmanager
 def workbook(path: FilePath, inputs: Iterable[FilePath] = ()) -> Iterator[WorkbookWriter]:
-    import xlsxwriter
-
-    with replacing(path, inputs) as file, TemporaryDirectory(ignore_cleanup_errors=True) as rows:
-        options = {"constant_memory": True, "tmpdir": rows, "use_zip64": True}
-        book = xlsxwriter.Workbook(file, options)
-        try:
-            yield WorkbookWriter(book)
-            book.close()
-        except xlsxwriter.exceptions.FileCreateError as error:
-            raise error.args[0] from None  # the OSError, which `replacing` turns into a message
-        finally:
-            for sheet in book.worksheets():
-                sheet.row_data_fh.close()
+    with replacing(path, inputs) as file:
+        yield (book := WorkbookWriter())
+        book.pack(file)

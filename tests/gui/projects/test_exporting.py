@@ -14,10 +14,13 @@ import metabodesk as md
 from metabodesk.core.progress import UNWATCHED
 from metabodesk.core.recipe.edits import Exclusion
 from metabodesk.core.study.assay import Source
-from metabodesk.gui.commands.pdf import report_pdf
 from metabodesk.gui.grid.grid import GridTab
-from metabodesk.report.document import Heading, Report, text_table
+from metabodesk.gui.shell.session import open_project, session
+from metabodesk.report.details import ReportDetails
+from metabodesk.report.document import Heading, Masthead, Report, text_table
+from metabodesk.report.pdf import report_pdf
 from tests.gui.driver import open_dialog, settle, show
+from tests.gui.gestures import click_on, named, pick, type_into
 from tests.support import small_study
 
 RECIPE = md.Recipe.from_toml('[[step]]\nkind = "log"\n[[analysis]]\nkind = "compare"')
@@ -102,9 +105,51 @@ def test_the_report_is_written_as_pdf_and_opened(desk, typing, tmp_path, monkeyp
     assert [url.fileName() for url in opened] == ["report.pdf"]
 
 
+def test_the_details_stay_with_the_project_and_the_labs_go_on_to_the_next(
+    desk, outside, typing, tmp_path
+):
+    desk.run("report")
+    dialog = open_dialog(desk)
+    pick(dialog.template, 0)
+    click_on(dialog.sections["methods"])
+    for name, text in {"client": "Ward 4", "lab": "MS core", "approved_by": "Head"}.items():
+        type_into(dialog.lines[name], text)
+    click_on(named(dialog, "Choose…"))
+    path = typing(tmp_path / "sent.html")
+    click_on(dialog.accept_button)
+    settle(desk)
+    page = path.read_text("utf-8")
+    assert all(words in page for words in ("Ward 4", "MS core", "Signature", 'alt="Logo"'))
+    assert ">Methods<" not in page and ">Provenance<" not in page
+    assert session(desk).is_modified
+    project = typing(tmp_path / "study.mdesk")
+    assert session(desk).save_and_wait()
+
+    desk.open_study(small_study(), RECIPE, "Next")
+    desk.run("report")
+    details = (dialog := open_dialog(desk)).details
+    assert (details.lab, details.client, details.approved_by) == ("MS core", "", "")
+    assert details.logo
+    type_into(dialog.lines["lab"], "Another lab")
+    dialog.accept()
+    settle(desk)
+
+    desk.guards.clear()
+    open_project(desk, project)
+    settle(desk)
+    assert not session(desk).is_modified
+    desk.run("report")
+    details = (dialog := open_dialog(desk)).details
+    assert (details.template, details.lab, details.client) == ("client", "MS core", "Ward 4")
+    assert not dialog.sections["methods"].isChecked()
+    dialog.accept()
+    settle(desk)
+    assert ReportDetails.of({}).lab == "Another lab"
+
+
 def test_a_long_table_runs_over_pages(qapp):
     table = text_table(["Number"], [[number] for number in range(200)])
-    pdf = report_pdf(Report("Long", "", (Heading("Rows"), table)), UNWATCHED)
+    pdf = report_pdf(Report(Masthead("Long"), (Heading("Rows"), table)), UNWATCHED)
     assert 4 <= len(re.findall(rb"/Type /Page\b", pdf)) <= 6
 
 

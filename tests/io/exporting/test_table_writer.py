@@ -62,11 +62,26 @@ def test_reading_undoes_the_apostrophe(text):
 
 def test_names_stay_text_in_a_workbook(tmp_path):
     names = [*NAMES, "{=SUM(1)}", "007", "https://example.org", "<r>a & b</r>"]
+    names += [" spaced ", "_x0041_", "bell\a"]
     table = pd.DataFrame({"=x": -1.5, "gap": np.nan}, pd.Index(names, name="id"))
     write_table(table, path := tmp_path / "t.xlsx")
     rows = CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
     assert rows == [["id", "=x", "gap"], *([name, -1.5, ""] for name in names)]
     assert not re.search(b"<f[ >]", zipfile.ZipFile(path).read("xl/worksheets/sheet1.xml"))
+
+
+def test_a_workbook_holds_each_kind_of_cell_and_every_digit(tmp_path):
+    values = np.random.default_rng(0).lognormal(0, 30, (700, 300))
+    values[::7, ::3] = np.nan
+    table = pd.DataFrame(values).add_prefix("s")
+    table.insert(5, "mixed", np.resize(np.array(["a", 2.5, None, np.inf], object), 700))
+    table = table.assign(count=np.arange(700), flag=np.arange(700) % 2 == 0, far=-np.inf)
+    write_table(table, path := tmp_path / "t.xlsx")
+    rows = CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
+    found = [[np.nan if cell == "" else cell for cell in row[:5] + row[6:-3]] for row in rows[1:]]
+    np.testing.assert_array_equal(found, values)
+    assert [row[5] for row in rows[:5]] == ["mixed", "a", 2.5, "", "inf"]
+    assert rows[-1][-3:] == [699, False, "-inf"]
 
 
 def test_sheets_get_names_that_excel_accepts(tmp_path):

@@ -91,7 +91,11 @@ def test_the_clients_workbook_comes_back_without_its_statistics_as_samples(tmp_p
     recipe = md.Recipe.from_toml('[[step]]\nkind = "log"\n[[analysis]]\nkind = "compare"')
     result = md.run(small_study(), recipe)
     md.write_workbook(result, tmp_path / "client.xlsx")
-    assert set(md.read(tmp_path / "client.xlsx").samples.index) == set(result.study.samples.index)
+    found, columns = md.read(tmp_path / "client.xlsx"), ["type", "group", "order"]
+    assert found.samples[columns].sort_index().equals(result.study.samples[columns].sort_index())
+    np.testing.assert_allclose(
+        found.to_frame(), 2 ** result.study.to_frame().loc[found.samples.index]
+    )
 
 
 def test_a_name_unlike_all_other_features_is_asked_about(write):

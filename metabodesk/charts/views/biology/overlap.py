@@ -103,7 +103,8 @@ def venn(scene: Scene, overlaps: Overlaps) -> Chart:
 
 @overlap_view("Result against result", places={Workspace.BIOLOGY: 3}, rank=30, in_report=True)
 def result_pairs(scene: Scene, overlaps: Overlaps) -> Chart:
-    table, sides = overlaps.columns, zip(("Across", "Up"), overlaps.axes, strict=True)
+    table = overlaps.columns.rename(columns=overlaps.titles)
+    sides = zip(("Across", "Up"), (overlaps.titles[name] for name in overlaps.axes), strict=True)
     choices = tuple(scene.choice(title, table.columns, default) for title, default in sides)
     (x, across), (y, up) = (_plotted(table[choice.current]) for choice in choices)
     hits = Category("Hit of any contrast", "accent", overlaps.hits.any(axis=1).to_numpy())

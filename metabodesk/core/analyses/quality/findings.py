@@ -123,12 +123,16 @@ def on_outliers(suggestions: Suggestions) -> Iterator[Finding]:
 
 def on_features(raw: Study, quality: FeatureQuality) -> Iterator[Finding]:
     latest = quality.latest
-    repeats = {"qc": "QCs", "reference": "references", "replicate": "repeats of one subject"}
-    for name, rows in repeats.items():
+    repeats = {
+        "qc": "QC RSD",
+        "reference": "RSD in references",
+        "replicate": "RSD in repeats of one subject",
+    }
+    for name, rsd_name in repeats.items():
         before, after = quality.medians(f"{name}_rsd")
         if np.isnan(after):
             continue
-        sentence = f"Median RSD in {rows} is {after:.1f}%"
+        sentence = f"Median {rsd_name} is {after:.1f}%"
         if quality.processed is not None:
             same = " for the same features" if len(latest) < len(quality.raw) else ""
             sentence += f" (raw {before:.1f}%{same * (name == 'qc')})"

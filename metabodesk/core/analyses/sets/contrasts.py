@@ -12,7 +12,7 @@ from metabodesk.core.analyses.univariate.review import Review
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.recipe.analysis import AnalysisContext
 from metabodesk.core.recipe.parameters import param
-from metabodesk.core.wording import suggestion
+from metabodesk.core.wording import numbered, suggestion
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,18 +37,20 @@ class OfContrasts(Review):
 
     def chosen_contrasts(self, context: AnalysisContext) -> dict[str, tuple[Comparison, Contrast]]:
         """By name, which starts with the test's where two tests have a contrast of one name."""
+        tests = self.comparisons(context)
+        titles = numbered([analysis.shown_name for analysis in tests])
         every = [
-            (analysis.table_name(), comparison, contrast)
-            for analysis, comparison in self.comparisons(context).items()
+            (analysis.table_name(), title, comparison, contrast)
+            for (analysis, comparison), title in zip(tests.items(), titles, strict=True)
             for contrast in comparison.contrasts
         ]
         times = Counter(contrast.name for *_, contrast in every)
         found: dict[str, tuple[Comparison, Contrast]] = {}
         for wanted in self.contrasts or [""]:
             fitting = {
-                f"{test}: {c.name}" if times[c.name] > 1 else c.name: (comparison, c)
-                for test, comparison, c in every
-                if wanted in ("", test, c.name, f"{test}: {c.name}")
+                f"{title}: {c.name}" if times[c.name] > 1 else c.name: (comparison, c)
+                for test, title, comparison, c in every
+                if wanted in ("", test, c.name, f"{test}: {c.name}", f"{title}: {c.name}")
             }
             if not fitting:
                 raise NotApplicable(f"No contrast '{wanted}'. {suggestion(wanted, times)}")

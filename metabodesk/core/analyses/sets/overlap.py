@@ -12,10 +12,11 @@ from metabodesk.core.analyses.models.base import Model
 from metabodesk.core.analyses.sets.contrasts import FeatureSets, OfContrasts
 from metabodesk.core.analyses.univariate.review import Review
 from metabodesk.core.errors import NotApplicable
+from metabodesk.core.headings import heading
 from metabodesk.core.recipe.analysis import Analysis, AnalysisContext, AnalysisResult
 from metabodesk.core.recipe.parameters import param
 from metabodesk.core.study.study import Study
-from metabodesk.core.wording import count, suggestion
+from metabodesk.core.wording import count, numbered, suggestion
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,7 @@ class Overlaps:
     hits: pd.DataFrame  # features x contrasts, true or false
     columns: pd.DataFrame  # features x every numeric result, as `compare: p`
     axes: tuple[str, str]  # the two of those to show first
+    titles: dict[str, str]  # for each of the columns, as `Compare groups: p`
 
 
 def intersections(hits: pd.DataFrame) -> dict[tuple[bool, ...], tuple[str, ...]]:
@@ -79,19 +81,22 @@ class Overlap(OfContrasts):
             },
             pd.Index(names, name="hit only in"),
         )
-        columns = self._columns(study, context)
+        columns, titles = self._columns(study, context)
         times = hits.sum(axis=1)
         outcome = f"{count((times > 0).sum(), 'hit')} of {count(len(contrasts), 'contrast')}"
         return AnalysisResult(
             outcome=outcome + f", {(times > 1).sum():,} in several" * (len(contrasts) > 1),
             tables={"": hits.assign(contrasts=times), "intersections": shared},
             diagnostics=(
-                Overlaps(hits, columns, self._axes(list(columns.columns))),
+                Overlaps(hits, columns, self._axes(list(columns.columns)), titles),
                 FeatureSets(dict(zip(names, groups.values(), strict=True))),
             ),
         )
 
-    def _columns(self, study: Study, context: AnalysisContext) -> pd.DataFrame:
+    def _columns(
+        self, study: Study, context: AnalysisContext
+    ) -> tuple[pd.DataFrame, dict[str, str]]:
+        titles = {}
         parts, analyses = [], dict.fromkeys([*self.comparisons(context), *self.others])
         for place, analysis in enumerate(analyses):
             progress = context.part(place, len(analyses)).progress
@@ -100,7 +105,14 @@ class Overlap(OfContrasts):
                 if table.index.name == "feature" and table.index.is_unique:
                     numbers = table.select_dtypes("number").dropna(axis=1, how="all")
                     parts.append(numbers.reindex(study.features.index).add_prefix(f"{name}: "))
-        return pd.concat(parts, axis=1)
+                    source = name.replace(analysis.table_name(), "", 1).replace("_", " ")
+                    for column in numbers.columns:
+                        titles[f"{name}: {column}"] = (
+                            f"{analysis.shown_name}{source}: {heading(column)}"
+                        )
+        return pd.concat(parts, axis=1), dict(
+            zip(titles, numbered([*titles.values()]), strict=True)
+        )
 
     def _axes(self, names: list[str]) -> tuple[str, str]:
         for wanted in filter(None, (self.x, self.y)):

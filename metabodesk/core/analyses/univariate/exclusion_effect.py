@@ -15,7 +15,7 @@ from metabodesk.core.recipe.analysis import AnalysisContext, AnalysisResult
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.processed import Processed
 from metabodesk.core.study.study import Study
-from metabodesk.core.wording import count, listing
+from metabodesk.core.wording import count, listing, numbered
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,11 +92,13 @@ class ExclusionEffect(Review):
             )
         first = next(iter(found.values()))
         changed = f"{first.number('gained')} gained, {first.number('lost')} lost"
-        said = [f"{name}: {changes.summary}" for name, changes in found.items()]
+        titles = numbered([analysis.shown_name for analysis in comparisons])
+        titled = dict(zip(titles, found.values(), strict=True))
+        said = [f"{title}: {changes.summary}" for title, changes in titled.items()]
         return AnalysisResult(
             outcome=f"{changed}; {count(first.fragile, 'hit')} on one sample",
             tables=keyed_tables({name: changes.table for name, changes in found.items()}),
-            diagnostics=(ExclusionEffects(found),),
+            diagnostics=(ExclusionEffects(titled),),
             sentence=" ".join(
                 [self.sentence(), *(said if said[1:] and first.excluded else [first.summary])]
             ),

@@ -56,7 +56,7 @@ class Corrected:
 
     def outcome(self, without_qcs: str = "Corrected") -> str:
         old, new = nanstats.median(self.rsd_before), nanstats.median(self.rsd_after)
-        return without_qcs if np.isnan(old) else f"QC RSD {old:.1f}% → {new:.1f}%"
+        return without_qcs if np.isnan(old) else f"QC RSD, this step: {old:.1f}% → {new:.1f}%"
 
 
 def _batch_warnings(study: Study) -> dict[str, str]:

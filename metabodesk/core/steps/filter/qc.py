@@ -190,4 +190,4 @@ def _plain_rsd_flags(
     )
     for name, _ in Counter(causes).most_common(1):
         warning += f" In {len(causes):,}, one QC is the cause (most often {name})."
-    return flags, {"high_plain_rsd": f"{warning} See the column qc_flag."} if flags else {}
+    return flags, {"high_plain_rsd": f"{warning} See the column 'QC flag'."} if flags else {}

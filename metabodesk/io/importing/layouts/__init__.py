@@ -13,6 +13,7 @@ from metabodesk.io.importing.layouts import (
     mzmine,
     mztab,
     openms,
+    own_workbook,
     plain,
     progenesis,
     proteomics,
@@ -34,6 +35,7 @@ from metabodesk.io.importing.layouts.targeted import (
 )
 
 LAYOUTS: tuple[Layout, ...] = (
+    Layout("metabodesk", "MetaboDesk workbook", own_workbook.read),
     Layout("mwtab", "mwTab", mwtab.read),
     Layout("mztab", "mzTab-M", mztab.read),
     Layout("msdial", "MS-DIAL", msdial.read),

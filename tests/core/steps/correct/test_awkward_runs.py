@@ -219,7 +219,7 @@ def test_the_methods_text_says_which_batch_got_something_simpler(kind, number):
         2: f"under 3 usable QCs, so {of_two} for 5 features in batch 2.",
         4: of_four.get(kind, "under 5 usable QCs, so a line for 5 features in batch 2."),
     }
-    text = methods_text(run(md.Study.from_frames(2**logs, sheet), step(kind))).paragraph
+    text = str(methods_text(run(md.Study.from_frames(2**logs, sheet), step(kind))))
     text = re.sub(r" \[\d\]", "", text)
     assert f"{step(kind).sentence()} Exceptions: " in text
     assert told[number] in text

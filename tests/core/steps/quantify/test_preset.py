@@ -71,7 +71,7 @@ def test_rare_compounds_are_reported_and_no_concentration_is_invented(tmp_path):
     outside = pd.read_csv(tmp_path / "outside_limits.csv").query("feature == 'Rare'")
     assert outside["where"].tolist() == ["below the LOD"] * 15
     md.write_workbook(result, tmp_path / "w.xlsx")
-    sheet = pd.read_excel(tmp_path / "w.xlsx", "Features", index_col=0, engine="calamine")
+    sheet = pd.read_excel(tmp_path / "w.xlsx", "Features", header=2, index_col=0, engine="calamine")
     assert sheet.loc["Rare", ["s8", "s22"]].tolist() == ["< LOD", pytest.approx(7)]
     assert pd.isna(sheet.loc["Common", "s7"])
 

@@ -1,8 +1,12 @@
 """Sets a report on A4 pages. Qt would cut rows and figures in two, so this breaks the pages."""
 
+import os
+import sys
+import textwrap
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from PySide6.QtCore import QBuffer, QMarginsF, QRectF, Qt
 from PySide6.QtGui import (
@@ -16,27 +20,34 @@ from PySide6.QtGui import (
     QPdfWriter,
     QTextDocument,
 )
+from PySide6.QtSvg import QSvgRenderer
+from PySide6.QtWidgets import QApplication
 
 from metabodesk.charts.palette import resolve
 from metabodesk.core.progress import Progress
 from metabodesk.report.document import (
     Block,
+    Figures,
     Heading,
     Listing,
     Paragraph,
+    Picture,
     Remarks,
     Report,
     ReportTable,
 )
 from metabodesk.report.figure_choice import PAGE_WIDTH
 from metabodesk.report.html import block_html
+from metabodesk.report.svg.text import FAMILY
 
 _DPI = 96  # that of CSS pixels
 _MARGIN, _FOOTER = 14.0, 24  # millimetres; pixels
 _MOST_ROWS = 70  # more than a page holds
+_LONGEST_PARAGRAPH = 3000  # letters; less than a page holds
 
 
 def report_pdf(report: Report, progress: Progress) -> bytes:
+    _start_qt()
     file = QBuffer()
     file.open(QBuffer.OpenModeFlag.WriteOnly)
     writer = QPdfWriter(file)
@@ -45,7 +56,7 @@ def report_pdf(report: Report, progress: Progress) -> bytes:
     writer.setPageMargins(QMarginsF(*[_MARGIN] * 4), QPageLayout.Unit.Millimeter)
     writer.setTitle(report.title)
     writer.setCreator("MetaboDesk")
-    blocks = [Heading(report.title, 1), Paragraph(report.byline, "byline"), *report.blocks]
+    blocks = [report.masthead, *(part for block in report.blocks for part in _on_paper(block))]
     with QPainter(writer) as painter:
         painter.setRenderHint(QPainter.RenderHint.LosslessImageRendering)
         pages = list(_Paginator(writer).pages(blocks, progress))
@@ -53,22 +64,61 @@ def report_pdf(report: Report, progress: Progress) -> bytes:
             progress(1.0)
             if number > 1:
                 writer.newPage()
-            for top, document in page:
+            for top, piece in page:
                 painter.translate(0, top)
-                _paint(document, painter)
+                piece.paint(painter)
                 painter.resetTransform()
             _footer(painter, writer, report.title, f"{number} of {len(pages)}")
     return bytes(file.data().data())
 
 
-def _paint(document: QTextDocument, painter: QPainter) -> None:
-    context = QAbstractTextDocumentLayout.PaintContext()
-    context.palette = QPalette(QColor("white"))  # whatever the window's theme
-    document.documentLayout().draw(painter, context)
+def _start_qt() -> None:
+    """Qt sets no text without an application, which a script or a command does not have."""
+    if QApplication.instance() is None:
+        is_headless = sys.platform == "linux" and not os.environ.get("QT_QPA_PLATFORM")
+        QApplication(["MetaboDesk", *["-platform", "offscreen"] * is_headless])
+
+
+def _on_paper(block: Block) -> Iterator[Block]:
+    if isinstance(block, ReportTable) and block.first:
+        yield replace(block, rows=block.rows[: block.first], first=0)
+        if len(block.rows) > block.first:
+            yield Paragraph(f"{block.extent}. The web page and the workbook have all.", "small")
+    elif isinstance(block, Paragraph):
+        yield from (replace(block, text=t) for t in textwrap.wrap(block.text, _LONGEST_PARAGRAPH))
+    elif not isinstance(block, Listing):
+        yield block
+
+
+class _Piece(NamedTuple):
+    """A block as it is set: any pictures side by side, and its text below them."""
+
+    text: QTextDocument
+    pictures: tuple[Picture, ...]
+    scale: float  # pixels in a millimetre
+
+    @property
+    def text_top(self) -> float:
+        return self.scale * max((picture.size[1] for picture in self.pictures), default=0)
+
+    @property
+    def height(self) -> float:
+        return self.text_top + self.text.size().height()
+
+    def paint(self, painter: QPainter) -> None:
+        for place, picture in enumerate(self.pictures):
+            width, height = (self.scale * side for side in picture.size)
+            QSvgRenderer(picture.svg.encode()).render(
+                painter, QRectF(place * width, 0, width, height)
+            )
+        painter.translate(0, self.text_top)
+        context = QAbstractTextDocumentLayout.PaintContext()
+        context.palette = QPalette(QColor("white"))  # whatever the window's theme
+        self.text.documentLayout().draw(painter, context)
 
 
 def _footer(painter: QPainter, writer: QPdfWriter, left: str, right: str) -> None:
-    font = QFont()
+    font = QFont(FAMILY)
     font.setPixelSize(9)
     painter.setFont(font)
     painter.setPen(QColor(resolve("muted")))
@@ -77,7 +127,7 @@ def _footer(painter: QPainter, writer: QPdfWriter, left: str, right: str) -> Non
     painter.drawText(page, Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignRight, right)
 
 
-Page = list[tuple[float, QTextDocument]]
+Page = list[tuple[float, _Piece]]
 
 
 class _Paginator:
@@ -86,7 +136,7 @@ class _Paginator:
 
     def pages(self, blocks: list[Block], progress: Progress) -> Iterator[Page]:
         """A heading or a lead-in moves to the next page with what it introduces."""
-        queue: list[Block] = [block for block in reversed(blocks) if not isinstance(block, Listing)]
+        queue = blocks[::-1]
         page: Page = []
         leading: list[Block] = []  # the introductions at the foot of the page so far
         top = 0.0
@@ -95,10 +145,10 @@ class _Paginator:
             block = queue.pop()
             gap = _gap(block) if page else 0
             must_place = len(page) == len(leading)
-            document, rest = self._fitted(block, self._height - top - gap, must_place)
-            if document:
-                page.append((top + gap, document))
-                top += gap + document.size().height()
+            piece, rest = self._fitted(block, self._height - top - gap, must_place)
+            if piece:
+                page.append((top + gap, piece))
+                top += gap + piece.height
                 leading = [*leading, block] if _introduces(block) else []
             if rest:
                 queue += [rest, *reversed(leading)]
@@ -108,14 +158,14 @@ class _Paginator:
 
     def _fitted(
         self, block: Block, room: float, must_place: bool
-    ) -> tuple[QTextDocument | None, Block | None]:
+    ) -> tuple[_Piece | None, Block | None]:
         """As much of a block as fits, and what is left of it."""
         rows = _rows(block)
-        if rows <= _MOST_ROWS and (whole := self._set(block)).size().height() <= room:
+        if rows <= _MOST_ROWS and (whole := self._set(block)).height <= room:
             return whole, None
 
         def height(count: int) -> float:
-            return self._set(_sliced(block, slice(count))).size().height()
+            return self._set(_sliced(block, slice(count))).height
 
         fitting = bisect_right(range(1, min(rows, _MOST_ROWS)), room, key=height)
         if not must_place and (fitting < 3 or rows - fitting < 2 or rows < 8):
@@ -124,12 +174,13 @@ class _Paginator:
             return self._set(_sliced(block, slice(fitting))), _sliced(block, slice(fitting, None))
         return (self._set(block), None) if must_place else (None, block)
 
-    def _set(self, block: Block) -> QTextDocument:
+    def _set(self, block: Block) -> _Piece:
+        scale = (self._writer.width() - 8) / PAGE_WIDTH
         document = QTextDocument(documentMargin=0)
         document.setUseDesignMetrics(True)
-        document.setHtml(block_html(block, (self._writer.width() - 8) / PAGE_WIDTH))
+        document.setHtml(block_html(block, scale))
         document.setTextWidth(self._writer.width())
-        return document
+        return _Piece(document, block.pictures if isinstance(block, Figures) else (), scale)
 
 
 def _introduces(block: Block) -> bool:
@@ -139,7 +190,7 @@ def _introduces(block: Block) -> bool:
 def _gap(block: Block) -> int:
     if isinstance(block, Heading):
         return 22 if block.level == 2 else 16
-    return 3 if isinstance(block, Paragraph) and block.style in ("reference", "byline") else 8
+    return 3 if isinstance(block, Paragraph) and block.style in ("reference", "small") else 8
 
 
 def _rows(block: Block) -> int:
