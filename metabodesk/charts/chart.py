@@ -99,6 +99,7 @@ class Labels:
     texts: tuple[str, ...]
     colour: str = "ink"
     side: Literal["any", "beside", "centre"] = "any"  # beside: right of the point, or else left
+    chosen: bool = False  # by the user, so they come first and have leader lines
 
 
 @dataclass(frozen=True)
@@ -211,6 +212,8 @@ class Chart:
     share_x: bool = False  # all facets have the same limits, and are zoomed together
     share_y: bool = False
     choices: tuple[Choice, ...] = ()
+    hint: str = ""  # what the mouse can do; it follows the caption in the window only
+    of_all_features: bool = False  # although its view follows the current one
 
     @classmethod
     def single(
@@ -220,9 +223,10 @@ class Chart:
         layers: Iterable[Layer],
         caption: str = "",
         choices: tuple[Choice, ...] = (),
+        hint: str = "",
     ) -> Chart:
         """A chart of one facet."""
-        return cls((Facet(x, y, tuple(layers)),), caption, choices=choices)
+        return cls((Facet(x, y, tuple(layers)),), caption, choices=choices, hint=hint)
 
     def seen_from(self, azimuth: float, elevation: float) -> Chart:
         facets = (f.seen_from(azimuth, elevation) if f.seen_from else f for f in self.facets)

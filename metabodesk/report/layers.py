@@ -1,23 +1,27 @@
-"""Draws each kind of layer on Matplotlib axes. A chart's sizes are screen pixels."""
+"""Draws a page, and each kind of layer, with Matplotlib. A chart's sizes are screen pixels."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.collections import PolyCollection
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
+from matplotlib.patches import Rectangle
+from matplotlib.transforms import Affine2D, Transform
 
-from metabodesk.charts.chart import Area, Bars, Facet, Guide, Image, Layer, Line, Points, Span
-from metabodesk.charts.layout.area import Box, PlotArea
-from metabodesk.charts.layout.labels import BACKING_OPACITY, place_labels
-from metabodesk.charts.layout.text import Font
+from metabodesk.charts.chart import Area, Bars, Guide, Image, Layer, Line, Points, Span
+from metabodesk.charts.layout.area import Box, Stroke
+from metabodesk.charts.layout.labels import BACKING_OPACITY
+from metabodesk.charts.layout.page import Page
+from metabodesk.charts.layout.text import Text
 from metabodesk.charts.palette import resolve
 
-SMALL = 7  # points, for text within a plot
+_TO_BASELINE = 0.3  # from the middle of a line, in font sizes
 _POINTS_PER_PIXEL = 0.62  # under a screen's 0.75, since a figure is smaller than a panel
 _MOST_VECTOR_MARKS = 20_000  # more than this makes an SVG or PDF that editors choke on
 _MARKERS = {"circle": "o", "diamond": "D", "square": "s", "triangle": "^", "cross": "X"} | {
@@ -35,11 +39,41 @@ _MARKER_SIZES = {
     "plus": 1.2,
 }
 _DASHES = (0, (4, 3))
-_BACKING = {"facecolor": resolve("paper"), "alpha": BACKING_OPACITY, "linewidth": 0, "pad": 0.3}
+_BACKING: dict[str, Any] = {"facecolor": resolve("paper"), "alpha": BACKING_OPACITY, "linewidth": 0}
 
 
-def draw_layer(axes: Axes, layer: Layer, depth: float) -> None:
-    """Text is left to `draw_labels`."""
+def draw_page(figure: Figure, page: Page) -> None:
+    """The figure must have the page's size."""
+    place = Affine2D().scale(1 / page.width, -1 / page.height).translate(0, 1) + figure.transFigure
+    above: list[Artist] = []
+    for part in page.parts:
+        for plot in part.plots:
+            axes, layers = _add_axes(figure, page, plot.area.box), plot.facet.back_to_front()
+            for depth, layer in enumerate(layers):
+                _draw_layer(axes, layer, 1 + depth / len(layers))
+            axes.set(xlim=plot.area.x, ylim=plot.area.y)
+            above.append(_strokes(list(plot.frame()), 0.6))
+        for mark, box in part.keys.swatches:
+            if isinstance(mark, Image):
+                ramp = replace(mark, values=np.linspace(mark.low, mark.high, 256)[:, None])
+                _draw_image(_add_axes(figure, page, box), ramp, 1)
+            else:
+                above.append(_swatch(mark, box))
+        for text in part.texts:
+            _write(figure, place, text)
+        above.append(_strokes([label.leader for label in part.labels if label.leader], 0.5))
+        for label in part.labels:
+            left, top, width, height = label.box
+            if label.backed:
+                above.append(Rectangle((left, top), width, height, **_BACKING))
+            text = Text(label.text, left + width / 2, top + height / 2, part.keys.font, "center")
+            _write(figure, place, text, label.colour)
+    for artist in above:
+        artist.set(transform=place, zorder=2)
+        figure.add_artist(artist)
+
+
+def _draw_layer(axes: Axes, layer: Layer, depth: float) -> None:
     match layer:
         case Points():
             crowded = len(layer.x) > _MOST_VECTOR_MARKS
@@ -59,29 +93,40 @@ def draw_layer(axes: Axes, layer: Layer, depth: float) -> None:
             rule(layer.value, color=resolve(layer.colour), lw=0.7, ls=_DASHES, zorder=depth)
 
 
-def draw_labels(axes: Axes, facet: Facet, font: Font) -> None:
-    """Only once the axes have their final size."""
-    width, height = size_in_points(axes)
-    area = PlotArea(Box(0, 0, width, height), facet.x.ends, facet.y.ends)
-    for text, box, colour, backed in place_labels(facet.layers, area, font):
-        x, y = (box.left + box.width / 2) / width, 1 - (box.top + box.height / 2) / height
-        drawn = axes.text(x, y, text, transform=axes.transAxes, ha="center", va="center_baseline")
-        drawn.set(size=SMALL, color=resolve(colour), zorder=100, bbox=_BACKING if backed else None)
+def _write(figure: Figure, place: Transform, text: Text, colour: str = "ink") -> None:
+    font, turn = text.font, np.radians(text.angle)
+    drop = _TO_BASELINE * font.size
+    drawn = figure.text(text.x + drop * np.sin(turn), text.y + drop * np.cos(turn), text.text)
+    drawn.set(transform=place, ha=text.align, rotation=text.angle, rotation_mode="anchor")
+    drawn.set(family=font.families, size=font.size, weight="bold" if font.bold else "normal")
+    drawn.set(color=resolve(colour))
 
 
-def size_in_points(axes: Axes) -> tuple[float, float]:
-    return 72 * axes.bbox.width / axes.figure.dpi, 72 * axes.bbox.height / axes.figure.dpi
+def _add_axes(figure: Figure, page: Page, box: Box) -> Axes:
+    """Only to scale and clip the marks: its frame and texts come from the layout."""
+    left, width = box.left / page.width, box.width / page.width
+    bottom, height = 1 - (box.top + box.height) / page.height, box.height / page.height
+    axes = figure.add_axes((left, bottom, max(width, 1e-6), max(height, 1e-6)))
+    axes.set_axis_off()
+    return axes
 
 
-def legend_key(layer: Points | Line | Area | Bars) -> Artist:
-    if isinstance(layer, Points):
-        return Line2D([], [], **_point_style(layer, size=7))
-    if isinstance(layer, Line):
-        return Line2D([], [], **_line_style(layer))
-    return Patch(**_fill_style(layer))
+def _swatch(mark: Points | Line | Area | Bars, box: Box) -> Artist:
+    middle = box.top + box.height / 2
+    if isinstance(mark, Points):
+        size = box.height * 0.8 / _POINTS_PER_PIXEL
+        return Line2D([box.left + box.width / 2], [middle], **_point_style(mark, size))
+    if isinstance(mark, Line):
+        return Line2D([box.left, box.left + box.width], [middle, middle], **_line_style(mark))
+    return Rectangle(box[:2], box.width, box.height, **_fill_style(mark))
 
 
-def colour_scale(image: Image) -> ScalarMappable:
+def _strokes(strokes: list[Stroke], width: float) -> Artist:
+    ends = [[stroke[:2], stroke[2:]] for stroke in strokes]
+    return LineCollection(ends, colors=resolve("muted"), linewidths=width, capstyle="projecting")
+
+
+def _colour_scale(image: Image) -> ScalarMappable:
     stops = [resolve(colour) for colour in image.colours]
     colours = LinearSegmentedColormap.from_list("", stops * 2 if len(stops) == 1 else stops)
     return ScalarMappable(Normalize(image.low, image.high), colours)
@@ -131,7 +176,7 @@ def _draw_image(axes: Axes, image: Image, depth: float) -> None:
     rows, columns = image.values.shape
     if not image.values.size:
         return
-    scale = colour_scale(image)
+    scale = _colour_scale(image)
     axes.imshow(
         _pooled(_pooled(image.values).T).T,
         cmap=scale.get_cmap(),

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+Stroke = tuple[float, float, float, float]  # from x and y, to x and y
 _FAR = 1e6  # pixels; Qt's rasteriser gives up on coordinates much beyond this
 
 

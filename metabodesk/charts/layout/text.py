@@ -3,12 +3,17 @@
 from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 
 @dataclass(frozen=True)
 class Font:
     width: Callable[[str], float]
     height: float  # of a line; spacings are multiples of it
+    # For a page, whose renderer is told which font each text has.
+    size: float = 0
+    bold: bool = False
+    families: tuple[str, ...] = ()
 
 
 def elided(text: str, room: float, width: Callable[[str], float] = len) -> str:
@@ -22,3 +27,25 @@ def elided(text: str, room: float, width: Callable[[str], float] = len) -> str:
 
     fitting = bisect_right(range(1, len(text)), room, key=lambda letters: width(cut(letters)))
     return cut(fitting) if fitting else ""
+
+
+def wrapped(text: str, room: float, width: Callable[[str], float], most: int) -> list[str]:
+    """At most so many lines that fit the room. What is left over shortens the last."""
+    lines: list[str] = []
+    for word in text.split():
+        if lines and (len(lines) == most or width(f"{lines[-1]} {word}") <= room):
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    return [elided(line, room, width) for line in lines]
+
+
+class Text(NamedTuple):
+    """One line on a page. `y` is its middle, and `x` its start, middle or end."""
+
+    text: str
+    x: float
+    y: float
+    font: Font
+    align: Literal["left", "center", "right"] = "left"
+    angle: float = 0  # in degrees, anticlockwise

@@ -57,6 +57,15 @@ def y_ticks(axis: Axis, length: float, font: Font, longest: float) -> Ticks:
     return Ticks([values[i] for i in kept], [elided(texts[i], room, font.width) for i in kept])
 
 
+def length_for_all(axis: Axis, font: Font) -> float:
+    """The length at which a vertical axis names every row."""
+    low, high = sorted(axis.ends)
+    places = sorted({at for at, _ in axis.ticks or () if low <= at <= high})
+    if len(places) < 2:
+        return 0
+    return _ROWS_APART * font.height * (high - low) / float(np.median(np.diff(places)))
+
+
 def _candidates(axis: Axis, length: float, apart: float) -> tuple[list[float], list[str], Floats]:
     """The values and texts within the limits, and how far along the axis they lie."""
     low, high = sorted(axis.ends)

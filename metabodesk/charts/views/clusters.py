@@ -69,7 +69,7 @@ def sample_tree(scene: Scene, found: HeatMap) -> Chart:
         layers.append(Guide("y", cut, count(partition.size, "cluster")))
     layers += scene.sample_points(study, x, np.full(len(x), -0.04 * tallest), size=6)
     across = sample_axis(tree.ids[tree.order])
-    return Chart.single(across, Axis("Distance"), layers, "Click a branch to select it")
+    return Chart.single(across, Axis("Distance"), layers, hint="Click a branch to select it")
 
 
 @view("K-means clusters", source=(KMeans,), places={Workspace.CLUSTERS: 1}, rank=20, in_report=True)
@@ -148,8 +148,8 @@ def cluster_count(scene: Scene, clusters: Clusters) -> Chart:
     facets = [facet(tried["silhouette"].to_numpy(), "Mean silhouette")]
     if "within" in tried:
         facets.insert(0, facet(100 * tried["within"].to_numpy(), "Variance within (%)"))
-    caption = f"{partition.summary}. Drag the line to change"
-    return Chart(tuple(facets), caption, len(facets), choices=choices)
+    hint = "drag the line to change"
+    return Chart(tuple(facets), partition.summary, len(facets), choices=choices, hint=hint)
 
 
 @view("Clusters found", source=CLUSTERINGS, places={Workspace.CLUSTERS: 3}, rank=10)

@@ -38,9 +38,10 @@ def pca_solid(scene: Scene, model: PcaModel) -> Chart:
     marks = scene.sample_points(study, np.arange(float(len(xyz))), xyz[:, 0], study.sample_like)
     groups = [(points, xyz[points.x.astype(int)]) for points in marks]
     names = tuple(f"{model.names[at]} ({model.explained[at]:.1%})" for at in chosen)
-    caption = scene.warnings.get("labels_read") or moved or "Drag with the right button to turn it"
+    caption = scene.warnings.get("labels_read") or moved
+    hint = "" if caption else "Drag with the right button to turn it"
     choices = tuple(choice for _, own in picks for choice in own)
-    return Chart((_seen(groups, names, _AZIMUTH, _ELEVATION),), caption, choices=choices)
+    return Chart((_seen(groups, names, _AZIMUTH, _ELEVATION),), caption, choices=choices, hint=hint)
 
 
 def _seen(

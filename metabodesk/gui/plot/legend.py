@@ -25,8 +25,9 @@ class Legend(QWidget):
         self._placed: list[tuple[Mark | None, str, QRectF]] = []
 
     def present(self, chart: Chart) -> None:
-        self._caption, self._entries = chart.caption, chart.legend()
-        lines = [chart.caption, *map(_text, self._entries[:40])]
+        self._caption = " · ".join(filter(None, [chart.caption, chart.hint]))
+        self._entries = chart.legend()
+        lines = [self._caption, *map(_text, self._entries[:40])]
         self.setToolTip(tooltip("\n".join(lines).strip()))
         self._arrange()
 

@@ -170,6 +170,9 @@ def _image(painter: QPainter, image: Image, area: PlotArea) -> None:
 
 def paint_label(painter: QPainter, label: PlacedLabel) -> None:
     box = QRectF(*label.box)
+    if label.leader:
+        painter.setPen(pen("muted"))
+        painter.drawLine(QLineF(*label.leader))
     if label.backed:
         painter.fillRect(box, colour("paper", BACKING_OPACITY))
     painter.setPen(colour(label.colour))

@@ -96,7 +96,7 @@ def pca_residuals(scene: Scene, model: PcaModel) -> Chart:
         left, ids = 100 * (1 - model.feature_explained), study.features.index.to_numpy(object)
         bars = histogram(left, np.linspace(0, 100, 41), ids)
         facet = Facet(Axis("Unexplained variance (%)"), Axis("Features"), (bars,))
-        return Chart((facet,), "Click a bar to select its features", choices=choices)
+        return Chart((facet,), choices=choices, hint="Click a bar to select its features")
     ordered = not np.isnan(study.position[study.active_rows]).any()
     x = study.position if ordered else np.argsort(study.run_order) + 1.0
     distance, limit = _distance(model), model.distance_limit()

@@ -138,8 +138,8 @@ def filter_scatter(scene: Scene, limits: FilterLimits) -> Chart:
         if (at := members & placed).any()
     ]
     layers: tuple[Layer, ...] = (*points, *(replace(guide, label="") for guide in guides))
-    caption = "To keep a removed feature, select it and choose Restore or Keep"
-    return Chart.single(shown.axis, mean_log2_axis(scene), layers, caption, choices)
+    hint = "To keep a removed feature, select it and choose Restore or Keep"
+    return Chart.single(shown.axis, mean_log2_axis(scene), layers, "", choices, hint)
 
 
 @view("Removed features", places={Workspace.STEP: 1}, rank=20)

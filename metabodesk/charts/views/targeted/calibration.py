@@ -159,8 +159,8 @@ def calibrant_accuracy(scene: Scene, fit: Calibration) -> Chart:
     band = Area(np.r_[edges, edges[::-1]], 100 + np.r_[allowed, -allowed[::-1]], "good", 0.12)
     layers: list[Layer] = [band, Guide("y", 100), *curve.calibrants(x, y, 10)]
     across = Axis(curve.amounts("Nominal"), numbering=Numbering.LOG10)
-    caption = f"{elided(curve.label, 30)} · to drop a calibrant, click it and press Delete"
-    return Chart.single(across, Axis("Accuracy (%)"), layers, caption, batches)
+    caption, hint = elided(curve.label, 30), "to drop a calibrant, click it and press Delete"
+    return Chart.single(across, Axis("Accuracy (%)"), layers, caption, batches, hint)
 
 
 @view("All curves", places={Workspace.STEP: 2}, rank=10, in_report=True)
