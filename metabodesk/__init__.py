@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from metabodesk.charts.figures.settings import Figure as Figure
+    from metabodesk.charts.figures.settings import Panel as Panel
     from metabodesk.core.engine.pipeline import run as run
     from metabodesk.core.engine.result import Result as Result
     from metabodesk.core.errors import MetaboDeskError as MetaboDeskError
@@ -34,15 +36,18 @@ if TYPE_CHECKING:
     from metabodesk.io.raw.reader import read_raw as read_raw
     from metabodesk.io.watching.start import watch as watch
     from metabodesk.report.build import write_report as write_report
+    from metabodesk.report.publishing import write_figure as write_figure
     from metabodesk.report.workbook import write_workbook as write_workbook
 
 _HOMES = {
     "Analysis": "core.recipe.analysis",
     "AnalysisResult": "core.recipe.analysis",
     "Context": "core.recipe.context",
+    "Figure": "charts.figures.settings",
     "History": "io.history.history",
     "MetaboDeskError": "core.errors",
     "NotApplicable": "core.errors",
+    "Panel": "charts.figures.settings",
     "Phase": "core.recipe.step",
     "Project": "io.project.project_file",
     "Question": "io.importing.questions",
@@ -63,6 +68,7 @@ _HOMES = {
     "save_project": "io.project.project_file",
     "with_compounds": "io.own_compounds",
     "watch": "io.watching.start",
+    "write_figure": "report.publishing",
     "write_report": "report.build",
     "write_results": "io.exporting.results",
     "write_workbook": "report.workbook",

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from metabodesk.charts.chart import Layer, Line
+from metabodesk.charts.chart import Area, Layer, Line
 from metabodesk.charts.marks import boxes
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints
@@ -27,6 +27,18 @@ def violin(values: Floats) -> tuple[Floats, Floats]:
     y = np.linspace(values.min(), values.max(), 80)
     density = np.exp(-0.5 * ((y[:, None] - values) / bandwidth) ** 2).sum(1)
     return y, 0.42 * density / density.max()
+
+
+def violin_parts(
+    place: float, values: Floats, colour: str, heights: Floats
+) -> tuple[list[Layer], list[Layer], Floats]:
+    """As `box_parts`, and how widely points at these heights may be spread within the violin.
+    Too few values for a density get a box."""
+    if len(set(values := values[~np.isnan(values)])) < 4:
+        return *box_parts(place, values, colour), np.ones(len(heights))
+    y, half = violin(values)
+    outline = Area(place + np.r_[half, -half[::-1]], np.r_[y, y[::-1]], colour, 0.25)
+    return [outline], box_parts(place, values, colour, 0.2)[1], 4 * np.interp(heights, y, half)
 
 
 def joined(x: Floats, y: Floats, subjects: Ints) -> tuple[Floats, Floats]:

@@ -8,7 +8,7 @@ from metabodesk.charts.chart import Chart, Choice, Facet, Noun
 
 @dataclass(frozen=True, eq=False)
 class Gallery:
-    """One tile for each feature or sample. A tile has no Labels or Guides; its axes have limits."""
+    """One tile for each feature or sample. A tile has no Guides, and its axes have limits."""
 
     ids: tuple[str, ...]
     tile: Callable[[int], Facet]

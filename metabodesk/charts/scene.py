@@ -17,6 +17,7 @@ from metabodesk.core.raw.linked import RawFiles
 from metabodesk.core.recipe.analysis import Analysed
 from metabodesk.core.recipe.processed import Processed
 from metabodesk.core.study.study import Study
+from metabodesk.core.wording import listing
 
 T = TypeVar("T")
 TYPE_MARKS: dict[str, tuple[str, Shape, str]] = {
@@ -41,6 +42,8 @@ class Scene:
     analysed: Analysed | None = None  # the analysis behind the view, if it has one
     raw_files: RawFiles = field(default_factory=RawFiles)
     time: float | None = None  # minutes, where the current sample's trace was clicked
+    strict: bool = False  # a choice that is no longer offered is refused, as a figure needs
+    qc_boxes: bool = True  # whether QCs get a place of their own beside the groups
 
     @property
     def cell(self) -> tuple[str | None, str | None]:
@@ -63,6 +66,10 @@ class Scene:
         """What the user picked from these options; at first `default`, or the first of them."""
         known = tuple(options)
         wanted = (self.choices.get(name), default)
+        if self.strict and name in self.choices and wanted[0] not in known:
+            raise NotApplicable(
+                f"{name}: '{wanted[0]}' is not offered for this data. Choose from {listing(known)}."
+            )
         return Choice(name, known, next((o for o in wanted if o and o in known), known[0]))
 
     def choose(

@@ -13,6 +13,7 @@ from metabodesk.core.errors import OUT_OF_MEMORY, MetaboDeskError
 
 COMMANDS = {
     "run": "take a study through a recipe and write the results",
+    "figures": "write a project's figures, or any view, as PDF, SVG, PNG or TIFF",
     "predict": "apply a project's recipe and models to a table measured later",
     "extract": "integrate a list of compounds in raw files",
     "watch": "judge each injection of a run as it arrives",

@@ -19,7 +19,7 @@ from metabodesk.io.exporting.other_tools import EXPORT_LAYOUTS, write_layout
 from metabodesk.io.exporting.results import result_files, write_results
 from metabodesk.io.output import input_paths, refuse_inputs, together
 from metabodesk.io.project.log import LogEntry
-from metabodesk.io.project.project_file import Project, read_manifest, save_project
+from metabodesk.io.project.project_file import Project, is_project, read_manifest, save_project
 from metabodesk.report.details import SECTIONS, TEMPLATES, TEXTS, ReportDetails
 
 _PROJECT, _REPORT, _WORKBOOK = "project.mdesk", "report.html", "workbook.xlsx"
@@ -45,6 +45,10 @@ def main(arguments: list[str]) -> int:
         inputs.append(options.compounds)
     refuse_inputs([folder / _PROJECT], inputs)
     _refuse_saved_project(folder / _PROJECT)
+    if (folder / _PROJECT).exists() and not is_project(options.files[0]):  # a table brings none
+        project = replace(
+            project, figures=tuple(read_manifest(folder / _PROJECT).get("figures", ()))
+        )
     pipeline = Pipeline()
     result = pipeline.run(project.study, project.recipe)
 

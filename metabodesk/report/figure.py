@@ -59,10 +59,10 @@ def page_file(pages: Iterable[Page], format: str, dpi: int) -> bytes:
     check_format(format)
     file = BytesIO()
     if format == "pdf":
-        document = PdfPages(file, metadata={"CreationDate": None})  # type: ignore[arg-type]
+        document: Any = PdfPages(file, metadata={"CreationDate": None})
         for page in pages:
             with _style():  # a page at a time, so that a preview need not wait for all
-                document.savefig(_figure(page, dpi))  # type: ignore[no-untyped-call]
+                document.savefig(_figure(page, dpi))
         with _style():
             document.close()
     elif format == "svg":
@@ -104,7 +104,7 @@ def fonts(family: str = "arial", size: float = 7) -> Fonts:
 def _width(names: tuple[str, ...], size: float, bold: bool, text: str) -> float:
     with _drawing, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
-        face = FontProperties(list(names), "normal", "normal", 700 if bold else 400, "normal", size)
+        face = FontProperties(family=list(names), weight="bold" if bold else "normal", size=size)
         return float(text_to_path.get_text_width_height_descent(text, face, False)[0])
 
 

@@ -32,7 +32,7 @@ class Composed:
         tiles = self.figure.panels[0].tiles
         if not (isinstance(found.content, Gallery) and tiles.every_page):
             return 1
-        return max(-(-len(found.content.ids) // (tiles.across * tiles.down)), 1)
+        return max(-(-(len(found.content.ids) - tiles.first + 1) // (tiles.across * tiles.down)), 1)
 
     def check(self) -> None:
         if not self.figure.panels:
@@ -59,15 +59,9 @@ class Composed:
     def shortcomings(self, page: Page) -> Iterator[str]:
         for index, (part, found) in enumerate(zip(page.parts, self.found, strict=False)):
             yield from (self.about(index, text) for text in part.shortcomings())
-            if found and isinstance(found.content, Chart) and not self.problems[index]:
-                drawn = {
-                    name
-                    for plot in part.plots
-                    for layer in plot.facet.layers
-                    if (ids := getattr(layer, "ids", None)) is not None
-                    for name in ids
-                }
-                if absent := [n for n in self.figure.panels[index].labelled if n not in drawn]:
+            if found and not self.problems[index]:
+                drawn = found.points() if (wanted := self.figure.panels[index].labelled) else {}
+                if absent := [name for name in wanted if name not in drawn]:
                     yield self.about(index, f"Not in the plot, so not labelled: {listing(absent)}.")
 
 
@@ -97,10 +91,12 @@ def first_chart(panel: Panel, found: Shown, page: int = 0) -> Chart:
     if isinstance(content := found.content, Chart):
         return content
     across, each = panel.tiles.across, panel.tiles.across * panel.tiles.down
-    chart, total = content.page(page * each, each, across), len(content.ids)
-    if total <= each:
+    first, total = panel.tiles.first + page * each, len(content.ids)
+    if first > total:
+        raise MetaboDeskError(f"It starts at plot {first:,}, but there are only {total:,}.")
+    if len((chart := content.page(first - 1, each, across)).facets) == total:
         return chart
-    first, caption = page * each + 1, chart.caption.rstrip(".")
+    caption = chart.caption.rstrip(".")
     extent = f"Plots {first:,} to {first + len(chart.facets) - 1:,} of {total:,}"
     # Empty places keep the last page's plots at the size of the others.
     empty = (Facet(Axis(ticks=()), Axis(ticks=()), ()) for _ in range(each - len(chart.facets)))

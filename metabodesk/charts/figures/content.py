@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from metabodesk.charts.chart import Chart
+from metabodesk.charts.chart import Chart, Noun, Points
 from metabodesk.charts.figures.settings import Panel
 from metabodesk.charts.gallery import Gallery
 from metabodesk.charts.look import Look
@@ -48,6 +48,18 @@ class Shown:
     title: str  # says what it is of
     subject: str = ""  # the name of its one feature
 
+    def points(self) -> dict[str, Noun]:
+        """The ids of the points that could be labelled."""
+        facets = self.content.facets if isinstance(self.content, Chart) else ()
+        return {
+            name: layer.of
+            for facet in facets
+            for layer in facet.layers
+            if isinstance(layer, Points) and layer.ids is not None
+            for name in layer.ids.tolist()
+            if isinstance(name, str)
+        }
+
 
 def step_keys(steps: Sequence[Step[Any]]) -> list[str]:
     """A name for each stage, which other kinds of step coming or going do not change."""
@@ -85,7 +97,7 @@ def shown(
         analysed = sources.pipeline.analyse(own if run.per_assay else processed, run, progress)
     look = _look(panel, sources.look, processed)
     scene = Scene(own, look, panel.feature or None, panel.sample or None, panel.choices, analysed)
-    scene = replace(scene, time=panel.time, strict=strict)
+    scene = replace(scene, time=panel.time, strict=strict, qc_boxes=panel.qcs)
     if Workspace.CHROMATOGRAMS in view.places or view.follows == "cell":
         scene = replace(scene, raw_files=sources.raw_files(whole))
     content, subject = _built(panel, view, scene)
@@ -97,7 +109,8 @@ def shown(
 
 def pinned(panel: Panel, found: Shown) -> Panel:
     """With all that the view chose by itself written down, so that it stays the same picture."""
-    look = {name: getattr(found.scene.look, name) for name in _LOOK}
+    look: dict[str, Any] = {name: getattr(found.scene.look, name) for name in _LOOK}
+    look = {n: column for n, column in look.items() if _has(found.scene.processed, n, column)}
     choices = {choice.name: choice.current for choice in found.content.choices}
     return replace(panel, choices=choices, **look)
 
@@ -150,12 +163,18 @@ def _assay(panel: Panel, processed: Processed) -> str:
 
 def _look(panel: Panel, look: Look, processed: Processed) -> Look:
     own = {name: column for name in _LOOK if (column := getattr(panel, name)) is not None}
-    studies = processed.raw, processed.study, *(part.raw for part in processed.assays.values())
     for name, column in own.items():
-        tables = (s.features if name == "colour_features_by" else s.samples for s in studies)
-        if column and not any(column in table for table in tables):
-            raise NotApplicable(f"The column '{column}', which gave its colours or shapes, is gone.")
+        if not _has(processed, name, column):
+            raise NotApplicable(
+                f"The column '{column}', which gave its colours or shapes, is gone."
+            )
     return replace(look, **own)
+
+
+def _has(processed: Processed, setting: str, column: str) -> bool:
+    studies = processed.raw, processed.study, *(part.raw for part in processed.assays.values())
+    tables = (s.features if setting == "colour_features_by" else s.samples for s in studies)
+    return not column or any(column in table for table in tables)
 
 
 def _built(panel: Panel, view: View, scene: Scene) -> tuple[Chart | Gallery, str]:
@@ -171,6 +190,8 @@ def _built(panel: Panel, view: View, scene: Scene) -> tuple[Chart | Gallery, str
         raise
     if isinstance(content, Notes):
         raise NotApplicable(f"'{view.title}' is text, not a plot.")
+    if isinstance(content, Chart) and panel.angles:
+        content = content.seen_from(*panel.angles)
     if not needs_one or (isinstance(content, Chart) and content.of_all_features):
         return content, ""
     return content, _feature_name(panel, scene)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from functools import partial
@@ -26,6 +28,7 @@ class Tiles(Settings):
 
     across: _Count = param(3, "Plots across", "How many small plots stand side by side.")
     down: _Count = param(4, "Plots down", "How many rows of small plots a page has.")
+    first: int = param(1, "Start at plot", "The number of the first one to show.", low=1)
     every_page: bool = param(
         True, "All pages in a PDF", "A figure of this panel alone continues on further pages."
     )
@@ -40,6 +43,7 @@ class Panel(Settings):
     implicit: The recipe need not have that analysis, which is then run with its defaults.
     assay, step: The assay, and the step after which the data is shown; by default the last.
     feature, sample, time: The ids, and the minutes, for a view that shows a single one.
+    angles: The azimuth and the elevation of a plot in three dimensions, in radians.
     removed: The feature may be one that a step removed.
     choices: The view's drop-down lists, each with its option.
     colour_by, shape_by, colour_features_by: Columns; by default, those of the project.
@@ -58,15 +62,18 @@ class Panel(Settings):
     implicit: bool = _kept(False)
     assay: str = _kept("")
     step: str = _kept("")
-    feature: str = _kept("")
+    feature: str = param("", "Feature", "The one to show.", stored=True)
     removed: bool = _kept(False)
-    sample: str = _kept("")
+    sample: str = param("", "Sample", "The one to show.", stored=True)
     time: float | None = _kept(None)
     choices: Mapping[str, str] = field(default_factory=dict)
     colour_by: str | None = _kept(None, unset="\0")
     shape_by: str | None = _kept(None, unset="\0")
     colour_features_by: str | None = _kept(None, unset="\0")
-    labelled: tuple[str, ...] = _kept(())
+    labelled: tuple[str, ...] = param(
+        (), "Labelled points", "The first have the best places.", stored=True
+    )
+    angles: tuple[float, ...] = _kept(())
     tiles: Tiles = field(default_factory=Tiles)
 
     heading: Literal["title_and_caption", "title", "caption", "none"] = param(
@@ -97,6 +104,13 @@ class Panel(Settings):
         super().__post_init__()
         object.__setattr__(self, "choices", _texts(self.choices, "choices"))
         object.__setattr__(self, "tiles", _made(Tiles, self.tiles))
+        if len(self.angles) not in (0, 2):
+            raise MetaboDeskError("'angles' must be an azimuth and an elevation.")
+
+    @property
+    def subject(self) -> tuple[object, ...]:
+        """What it shows, whatever its style."""
+        return self.view, self.analysis, self.assay, self.step, self.feature, self.choices
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -149,8 +163,7 @@ class Figure(Settings):
         object.__setattr__(self, "panels", tuple(_made(Panel, panel) for panel in self.panels))
         object.__setattr__(self, "colours", _texts(self.colours, "colours"))
         for colour in (*self.colours, *self.colours.values()):
-            is_hex = colour[:1] == "#" and len(colour) == 7 and not colour[1:].strip(_HEX)
-            if not is_hex and colour not in ROLES:
+            if not re.fullmatch("#[0-9a-fA-F]{6}", colour) and colour not in ROLES:
                 raise MetaboDeskError(f"'{colour}' is no colour. Write it like #1669b5.")
 
     def stored(self) -> dict[str, Any]:
@@ -159,11 +172,7 @@ class Figure(Settings):
         >>> md.Figure(name="Hits", panels=[md.Panel(view="volcano")]).stored()["name"]
         'Hits'
         """
-        panels = [asdict(panel) | {"labelled": list(panel.labelled)} for panel in self.panels]
-        return asdict(self) | {"panels": panels}
-
-
-_HEX = "0123456789abcdefABCDEF"
+        return dict(json.loads(json.dumps(asdict(self))))
 
 
 def restored(stored: Mapping[str, Any]) -> Figure:

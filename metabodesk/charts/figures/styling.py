@@ -1,5 +1,6 @@
 """Applies a panel's settings to its Chart, which any renderer then draws like another."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Literal
@@ -69,13 +70,25 @@ def colours_in(chart: Chart) -> dict[str, str]:
     return found
 
 
-def has_range(chart: Chart, facet: Facet, side: Side) -> bool:
+def range_settings(chart: Chart, index: int, x: list[float], y: list[float]) -> dict[str, float]:
+    """The settings that show this part of a facet, rounded to about a hundredth of it."""
+    settings, facet = {}, chart.facets[index]
+    for side, ends in zip(_SIDES, (x, y), strict=True):
+        if _has_range(chart, facet, side):
+            low, high = (_as_shown(getattr(facet, side), end) for end in ends)
+            is_log = getattr(facet, side).numbering in _LOGS
+            digits = 2 - math.floor(math.log10(min(low, high - low) if is_log else high - low))
+            settings |= {f"{side}_low": round(low, digits), f"{side}_high": round(high, digits)}
+    return settings
+
+
+def _has_range(chart: Chart, facet: Facet, side: Side) -> bool:
     """Whether a panel's range applies to this facet: a numbered axis like the main one."""
     axis: Axis = getattr(facet, side)
     return axis.ticks is None and _is_like_the_main(chart, axis, side)
 
 
-def as_shown(axis: Axis, plotted: float) -> float:
+def _as_shown(axis: Axis, plotted: float) -> float:
     if axis.numbering not in _LOGS:
         return plotted
     base, unit = _LOGS[axis.numbering]
@@ -107,14 +120,14 @@ def _with_axis(chart: Chart, side: Side, panel: Panel) -> Chart:
         axis = getattr(facet, side)
         if label and _is_like_the_main(chart, axis, side):
             axis = replace(axis, label=label)
-        if has_range(chart, facet, side):
+        if _has_range(chart, facet, side):
             usual = getattr(fitted, side).limits
             start = usual[0] if low is None else _as_plotted(axis, low)
             end = usual[1] if high is None else _as_plotted(axis, high)
             if start >= end:
                 raise MetaboDeskError(
-                    f"The {side.upper()} axis would run from {as_shown(axis, start):.4g} to "
-                    f"{as_shown(axis, end):.4g}. It must end above its start."
+                    f"The {side.upper()} axis would run from {_as_shown(axis, start):.4g} to "
+                    f"{_as_shown(axis, end):.4g}. It must end above its start."
                 )
             axis = replace(axis, limits=(start, end))
         facets.append(replace(facet, x=axis) if side == "x" else replace(facet, y=axis))
@@ -137,7 +150,8 @@ def _without(layers: tuple[Layer, ...], hidden: set[str], *, qcs: bool) -> Itera
         elif isinstance(layer, Labels) and layer.side == "any":
             yield _only(layer, [text not in hidden for text in layer.texts])
         elif not isinstance(layer, Line | Area) or not (
-            getattr(layer, "sample", "") in hidden or (layer.name == TYPE_MARKS["qc"][0] and not qcs)
+            getattr(layer, "sample", "") in hidden
+            or (layer.name == TYPE_MARKS["qc"][0] and not qcs)
         ):
             yield layer
 
@@ -156,7 +170,9 @@ def _labelled(layers: list[Layer], panel: Panel, scene: Scene) -> Iterator[Layer
         if points.ids is not None and (at := [n for n, i in enumerate(points.ids) if i in wanted]):
             ids = pd.Index(points.ids[at].tolist())
             texts = feature_labels(scene, ids) if points.of == "feature" else ids
-            chosen |= dict(zip(ids, zip(points.x[at], points.y[at], texts, strict=True), strict=True))
+            chosen |= dict(
+                zip(ids, zip(points.x[at], points.y[at], texts, strict=True), strict=True)
+            )
     places = {(x, y) for x, y, _ in chosen.values()}
     for layer in layers:
         if not (isinstance(layer, Labels) and layer.side == "any"):

@@ -43,3 +43,8 @@ class PlotArea(NamedTuple):
         across = left + width * (x - self.x[0]) / (self.x[1] - self.x[0])
         down = top + height * (y - self.y[1]) / (self.y[0] - self.y[1])
         return np.clip(across, -_FAR, _FAR), np.clip(down, -_FAR, _FAR)
+
+    def value_at(self, across: float, down: float) -> tuple[float, float]:
+        left, top, width, height = self.box
+        x = self.x[0] + (across - left) / width * (self.x[1] - self.x[0])
+        return x, self.y[1] + (down - top) / height * (self.y[0] - self.y[1])

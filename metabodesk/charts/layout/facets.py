@@ -1,4 +1,4 @@
-"""Lays a chart's facets out in a rectangle of a page, each with its title, ticks and axis labels."""
+"""Lays a chart's facets out on a page, each with its title, ticks and axis labels."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -17,6 +17,7 @@ SMALLEST_FONT = 5.0  # points: the least that journals accept
 TICK, BESIDE_TICK = 0.28, 0.5  # in line heights: a tick's length, and the distance to its text
 _EDGE = 0.5  # in line heights, around a plot
 _NAME_SHARE = 0.45  # of a facet's width or height, for the names along an axis
+_LONGEST_NAME = 17  # in line heights
 _MOST_LAYOUTS = 6
 _SLANT = 0.71
 
@@ -150,7 +151,8 @@ def _shared_out(
 
 def _plot(facet: Facet, box: Box, room: tuple[float, float], fonts: Fonts) -> Plot:
     y_font = _font_for_all(facet.y, box.height, fonts.small)
-    longest = min(facet.y.name_room * _NAME_SHARE, 0.6) * room[0]
+    usual = min(_NAME_SHARE * room[0], _LONGEST_NAME * fonts.small.height)
+    longest = min(facet.y.name_room * usual, 0.6 * room[0])
     spare = 2 * _EDGE * fonts.small.height
     return Plot(
         facet,

@@ -1,11 +1,12 @@
 """The legend and the colour scales of a chart on a page."""
 
+import math
 from dataclasses import dataclass, field
 
 from metabodesk.charts.chart import Axis, Chart, Image, Mark
 from metabodesk.charts.layout.area import Box, PlotArea
 from metabodesk.charts.layout.facets import BESIDE_TICK
-from metabodesk.charts.layout.text import Font, Text, elided
+from metabodesk.charts.layout.text import Font, Text, elided, wrapped
 from metabodesk.charts.layout.ticks import y_ticks
 
 _MOST_KEYS, _LAST_KEYS = 24, 4
@@ -41,7 +42,11 @@ class Keys:
     def beside(self, chart: Chart, box: Box) -> Box:
         line = self.font.height
         most = min(max(int(box.height / line), 1), _MOST_KEYS)
-        entries = self._entries(chart, most, _SIDE_SHARE * box.width)
+        room, entries = _SIDE_SHARE * box.width - self._width(""), list[tuple[Mark | None, str]]()
+        listed = self._entries(chart, most, math.inf)
+        for mark, name in listed:
+            lines = wrapped(name, room, self.font.width, most // len(listed))
+            entries += [(None if number else mark, text) for number, text in enumerate(lines)]
         width = max((self._width(name) for _, name in entries), default=0)
         top = box.top + (box.height - len(entries) * line) / 2
         for number, (mark, name) in enumerate(entries):

@@ -133,7 +133,9 @@ class _Placer:
             # The plot's edge may push a box back over its own point.
             margin = 1.5 * clear if length else clear / 2
             free = [box for box in self._free(boxes) if not box.holds(x, y, margin)]
-            for hidden, box in zip(self._hidden(free), free, strict=True):
+            # Without a line, a label could be taken for that of any mark as near as its own.
+            near = 1.5 * clear if labels.side == "any" and not length else 0
+            for hidden, box in zip(self._hidden(free, near, (x, y)), free, strict=True):
                 if best is None or hidden < best[0]:
                     leader = _leader(x, y, box, clear / 2) if length else None
                     if leader is None or not _meets(_along(leader), self._taken).any():
@@ -167,15 +169,18 @@ class _Placer:
             own, bars = edges[:, :, None], self._bars[:, None]
             blocked &= ~((own[:2] >= bars[:2]) & (own[2:] <= bars[2:])).all(0)
         others = _meets(edges, self._taken).any(1) | _meets(edges, self._leaders).any(1)
-        return [box for box, bad in zip(inside, blocked.any(1) | others, strict=True) if not bad]
+        return [inside[place] for place in np.flatnonzero(~(blocked.any(1) | others))]
 
-    def _hidden(self, boxes: list[Box]) -> Ints:
-        """How many marks and guides a label would cover in each place."""
+    def _hidden(
+        self, boxes: list[Box], margin: float = 0, own: tuple[float, float] = (np.nan, np.nan)
+    ) -> Ints:
+        """How many guides, and marks other than its own, a label would cover in each place."""
         if not boxes:
             return np.zeros(0, int)
-        edges = _edges(boxes) + self._padding * np.array([[-1], [-1], [1], [1]])
+        edges = _edges(boxes) + max(margin, self._padding) * np.array([[-1], [-1], [1], [1]])
         (left, top), (right, bottom) = edges[:2].min(1), edges[2:].max(1)
         near = Box(left, top, right - left, bottom - top).holds(self._x, self._y)
+        near &= (self._x != own[0]) | (self._y != own[1])
         x, y = self._x[near], self._y[near]
         marks = _meets(edges, np.array([x, y, x, y])).sum(1)
         hidden: Ints = marks + _meets(_edges(boxes), _edges(self._guides)).sum(1)

@@ -46,7 +46,7 @@ class PlacedPart:
         """What the reader would miss for lack of room."""
         least = _SMALLEST_PLOT * self.keys.font.height
         if any(min(plot.area.box[2:]) < least for plot in self.plots):
-            yield "There is too little room for the plot. Enlarge the figure, or use a smaller font."
+            yield "Too little room for the plot. Enlarge the figure, or use a smaller font."
             return
         if rows := sum(plot.unnamed_rows for plot in self.plots):
             yield f"No room to name {count(rows, 'row')}. Make the figure taller, or show fewer."
@@ -124,7 +124,7 @@ def _place_row(
     margin, above = _MARGIN * fonts.small.height, _heading_height(row, fonts)
     for part, left, width in row:
         box, keys = Box(left, top, width, height), Keys(fonts.small)
-        body = Box(left + margin, top + above, width - 2 * margin, height - above - margin)
+        body = Box(left + margin, top + above, width - 2 * margin, height - above - 2 * margin)
         if part.legend != "none":
             body = (keys.below if part.legend == "below" else keys.beside)(part.chart, body)
             body = keys.scales(part.chart, body)

@@ -32,7 +32,7 @@ def elided(text: str, room: float, width: Callable[[str], float] = len) -> str:
 def wrapped(text: str, room: float, width: Callable[[str], float], most: int) -> list[str]:
     """At most so many lines that fit the room. What is left over shortens the last."""
     lines: list[str] = []
-    for word in text.split():
+    for word in filter(None, text.replace("\n", " ").split(" ")):  # not at a no-break space
         if lines and (len(lines) == most or width(f"{lines[-1]} {word}") <= room):
             lines[-1] += f" {word}"
         else:

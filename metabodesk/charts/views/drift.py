@@ -100,13 +100,15 @@ def drift(scene: Scene, processed: Processed) -> Chart:
     plot, shown = scene.choose("Show", plots)
     facets, caption = plot(scene)
     shown += units if shown[0].current in of_intensities else ()
+    of_all = shown[0].current in ("Total signal", "Missing count")
+    made = partial(Chart, caption=caption, of_all_features=of_all)
     if len(facets) == 1:
-        return Chart(facets, caption, choices=shown)
+        return made(facets, choices=shown)
     # Stacked, the injections line up; side by side, a low panel leaves more height for the drift.
     columns, layout = scene.choose("Layout", {"Stacked": 1, "Side by side": 2})
     if not (alike := facets[0].y.label == facets[1].y.label):  # an axis is too short for its unit
         facets = tuple(replace(f, y=Axis(), title=f"{f.title} · {f.y.label}") for f in facets)
-    return Chart(facets, caption, columns, share_x=True, share_y=alike, choices=shown + layout)
+    return made(facets, columns=columns, share_x=True, share_y=alike, choices=shown + layout)
 
 
 def _fitted_curve(study: Study, curve: Floats) -> Line:

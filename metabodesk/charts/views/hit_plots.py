@@ -36,9 +36,9 @@ def hit_plots(scene: Scene, comparison: Comparison) -> Gallery:
     def tile(index: int) -> Facet:
         feature, (label,) = ids[index], feature_labels(scene, ids[[index]])
         facet = values_facet(scene, comparison, contrast, feature, violins=violins, size=4)
-        q = {pair: float(own.table.at[feature, "q"]) for pair, own in pairs.items()}
+        q = {pair: float(own.table["q"][feature]) for pair, own in pairs.items()}
         passing = {pair: value for pair, value in q.items() if value <= comparison.q_limit}
-        title = f"{label} · q\u00a0=\u00a0{contrast.table.at[feature, 'q']:.2g}"
+        title = f"{label}, q\u00a0=\u00a0{contrast.table['q'][feature]:.2g}"
         return _bracketed(replace(facet, title=title), passing)
 
     caption = f"{contrast.name}: {count(len(ids), 'hit')} ({comparison.test.short})"

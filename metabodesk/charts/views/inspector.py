@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from metabodesk.charts.chart import Area, Axis, Chart, Layer, Line, Points
-from metabodesk.charts.feature_marks import box_parts, joined, subject_means, violin
+from metabodesk.charts.feature_marks import box_parts, joined, subject_means, violin_parts
 from metabodesk.charts.look import Category
 from metabodesk.charts.marks import jitter, named_axis
 from metabodesk.charts.scene import Scene, split_samples
@@ -158,7 +158,7 @@ def _by_group(scene: Scene, *, violins: bool) -> Chart:
     groups = _sample_groups(scene, study, scene.look.colour_by)
     # A blank that lacks the internal standard has a meaningless concentration.
     blanks = [] if units_of(study).any() else [("blank", "Blank")]
-    for kind, name in (("qc", "QC"), ("reference", "Ref."), *blanks):
+    for kind, name in (*[("qc", "QC")] * scene.qc_boxes, ("reference", "Ref."), *blanks):
         if (members := (study.types == kind) & study.measured()[:, 0]).any():
             groups.append(Category(name, "muted", members))
     if far_blanks := bool(blanks) and _blanks_lie_far_below(feature):
@@ -168,16 +168,13 @@ def _by_group(scene: Scene, *, violins: bool) -> Chart:
     above: list[Layer] = []
     for place, group in enumerate(groups):
         values = counted[group.members & ~np.isnan(counted)]
-        if violins and len(set(values)) >= 4:
-            y, half = violin(values)
-            outline = place + np.r_[half, -half[::-1]], np.r_[y, y[::-1]]
-            beneath.append(Area(*outline, group.colour, 0.25))
-            offsets[group.members] *= 4 * np.interp(feature.y[group.members], y, half)
-            above += box_parts(place, values, group.colour, 0.2)[1]
+        if violins:
+            box, lines, widths = violin_parts(place, values, group.colour, feature.y[group.members])
+            offsets[group.members] *= widths
         else:
             box, lines = box_parts(place, values, group.colour)
-            beneath += box
-            above += lines
+        beneath += box
+        above += lines
     chart = feature.chart(scene, x + offsets, named_axis(g.name for g in groups), beneath, above)
     return replace(chart, caption=chart.caption + " · blanks far below" * far_blanks)
 

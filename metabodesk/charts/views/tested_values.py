@@ -5,14 +5,14 @@ from itertools import combinations
 
 import numpy as np
 
-from metabodesk.charts.chart import Axis, Chart, Labels, Layer, Line, Points
+from metabodesk.charts.chart import Axis, Chart, Facet, Labels, Layer, Line, Points
 from metabodesk.charts.comparisons import (
     chosen_contrast,
     comparison_view,
     group_colours,
     tested_feature,
 )
-from metabodesk.charts.feature_marks import box_parts, joined
+from metabodesk.charts.feature_marks import box_parts, joined, violin_parts
 from metabodesk.charts.layout.text import elided
 from metabodesk.charts.letters import letters
 from metabodesk.charts.marks import jitter, trend
@@ -36,49 +36,75 @@ from metabodesk.core.wording import capitalised
 )
 def tested_values(scene: Scene, comparison: Comparison) -> Chart:
     contrast, choices = chosen_contrast(scene, comparison)
-    layout, study = contrast.layout, comparison.cohort.study
     feature = tested_feature(scene, comparison)
-    study = study.take_features(study.features.index == feature)
-    y = layout.units.values(study)[:, 0]
+    facet, layout = values_facet(scene, comparison, contrast, feature), contrast.layout
+    study, y = _tested(comparison, layout, feature)
+    if lettered := [] if layout.groups is None else _letters(comparison, layout, feature, y):
+        # Texts do not widen an axis by themselves.
+        low, high = float(nanstats.minimum(y)), float(nanstats.maximum(y))
+        shown = np.concatenate([layer.y for layer in facet.layers if isinstance(layer, Points)])
+        bottom, top = shown.min() - 0.05 * (high - low), high + 0.25 * (high - low)
+        up = replace(facet.y, limits=(bottom, max(shown.max(), top)))
+        facet = replace(facet, y=up, layers=(*facet.layers, *lettered))
+    (label,) = feature_labels(scene, study.features.index)
+    caption = " · ".join([elided(label, 30), *_verdict(contrast, feature)])
+    caption += " · a shared letter: p ≥ 0.05" * bool(lettered)
+    return Chart((facet,), caption, choices=choices)
+
+
+def values_facet(
+    scene: Scene,
+    comparison: Comparison,
+    contrast: Contrast,
+    feature: str,
+    *,
+    violins: bool = False,
+    size: float = 6,
+) -> Facet:
+    layout = contrast.layout
+    study, y = _tested(comparison, layout, feature)
     layers: list[Layer] = []
     above: list[Layer] = []
     if layout.groups is None:
         x, across = np.asarray(layout.numbers), Axis(layout.column)
         above += trend(x, y)
     else:
-        x = layout.groups + jitter(comparison.cohort.subjects[layout.units.first])
+        offsets = jitter(comparison.cohort.subjects[layout.units.first])
         across = Axis(ticks=tuple(enumerate(layout.names)), limits=(-0.6, len(layout.names) - 0.4))
         for group, colour in enumerate(group_colours(scene, study, layout)):
-            box, lines = box_parts(group, y[layout.groups == group], colour)
+            own = layout.groups == group
+            if violins:
+                box, lines, widths = violin_parts(group, y[own], colour, y[own])
+                offsets[own] *= np.nan_to_num(widths, nan=1)
+            else:
+                box, lines = box_parts(group, y[own], colour)
             layers += box
             above += lines
-        above += _letters(comparison, layout, feature, y)
+        x = layout.groups + offsets
     if layout.subjects.max() + 1 < len(y):
         layers.append(Line(*joined(x, y, layout.subjects), "faint", 1, opacity=0.7))
-    layers += [*_points(scene, study, layout, x, y), *above]
+    layers += [*_points(scene, study, layout, x, y, size), *above]
     what = quantity(study)
     up = Axis(capitalised(what) if study.scale.kind == "linear" else f"{study.scale.name} {what}")
-    lettered = any(isinstance(layer, Labels) for layer in layers)
-    if lettered:  # texts do not widen an axis by themselves
-        low, high = float(nanstats.minimum(y)), float(nanstats.maximum(y))
-        shown = np.concatenate([layer.y for layer in layers if isinstance(layer, Points)])
-        bottom, top = shown.min() - 0.05 * (high - low), high + 0.25 * (high - low)
-        up = replace(up, limits=(bottom, max(shown.max(), top)))
-    (label,) = feature_labels(scene, study.features.index)
-    caption = " · ".join([elided(label, 30), *_verdict(contrast, feature)])
-    caption += " · a shared letter: p ≥ 0.05" * lettered
-    return Chart.single(across, up, layers, caption, choices)
+    return Facet(across, up, tuple(layers))
+
+
+def _tested(comparison: Comparison, layout: ContrastUnits, feature: str) -> tuple[Study, Floats]:
+    """The study of this feature alone, and the value of each unit."""
+    study = comparison.cohort.study
+    study = study.take_features(study.features.index == feature)
+    return study, layout.units.values(study)[:, 0]
 
 
 def _points(
-    scene: Scene, study: Study, layout: ContrastUnits, x: Floats, y: Floats
+    scene: Scene, study: Study, layout: ContrastUnits, x: Floats, y: Floats, usual: float
 ) -> list[Points]:
     """Every injection, and the subjects' means where it was those that were tested."""
     units, origin = layout.units, study.origin[:, 0]
     across = np.full(len(origin), np.nan)
     across[units.rows] = x.repeat(units.sizes)
     colour_by = None if layout.groups is None else layout.column
-    values, size = study.unscaled[:, 0], 4 if units.averaged else 6
+    values, size = study.unscaled[:, 0], usual * (2 / 3 if units.averaged else 1)
     outside = study.outside_limits()[:, 0]
     measured, imputed, censored = (
         scene.sample_points(study, across, values, rows, colour_by=colour_by, size=size)
@@ -89,7 +115,9 @@ def _points(
     layers += [replace(points, colour="faint", name="Outside limits") for points in censored]
     if units.averaged:
         known = ~np.isnan(y)
-        layers.append(Points(x[known], y[known], None, colour="ink", size=6, name="Subject's mean"))
+        layers.append(
+            Points(x[known], y[known], None, colour="ink", size=usual, name="Subject's mean")
+        )
     return layers
 
 

@@ -12,7 +12,6 @@ from PySide6.QtWidgets import QApplication, QCheckBox
 from metabodesk.core.engine.result import Result
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.progress import Progress
-from metabodesk.gui.dialogs.figure_export import copy_figure, export_figure
 from metabodesk.gui.dialogs.report import REPORT_KINDS, ReportDialog
 from metabodesk.gui.shell.command import Command, has_results
 from metabodesk.gui.shell.file_dialogs import ask_for_folder, ask_where, may_replace
@@ -178,10 +177,6 @@ COMMANDS = (
     Command("export_workbook", "Workbook for the Client…", _EXPORT, export_workbook, 41),
     Command("export_results", "All Tables as CSV…", _EXPORT, export_results, 42),
     Command("export_data", "Data at Any Step…", _EXPORT, export_data, 43, enabled=has_results),
-    Command(
-        "export_figure", "Export Figure…", _EXPORT, export_figure, 44, "Ctrl+E", popups=("panel",)
-    ),
-    Command("copy_figure", "Copy Figure", "", copy_figure, 45, popups=("panel",)),
     Command(
         "export_table",
         "Export Table…",

@@ -13,7 +13,7 @@ from metabodesk.charts.history import describe_point, levey_jennings
 from metabodesk.core.monitoring.control_chart import Record
 from metabodesk.core.monitoring.events import Event
 from metabodesk.core.progress import Progress
-from metabodesk.gui.dialogs.figure_export import copy_figure
+from metabodesk.gui.dialogs.figures.taking import copy_figure
 from metabodesk.gui.monitoring.graded_list import Graded, GradedList
 from metabodesk.gui.monitoring.history_forms import ask_for_note, ask_to_add, ask_to_remove
 from metabodesk.gui.plot.widget import ChartWidget

@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 from metabodesk.charts.chart import Chart, Facet, Noun
 from metabodesk.charts.gallery import Gallery
 from metabodesk.charts.layout.area import PlotArea
-from metabodesk.gui.plot.painting import as_box, paint_layer, pen
+from metabodesk.charts.layout.labels import place_labels
+from metabodesk.gui.plot.painting import as_box, measured, paint_label, paint_layer, pen
 from metabodesk.gui.state.selection import Selection
 from metabodesk.gui.widgets.basic import cut_to_fit, tooltip
 from metabodesk.gui.widgets.theme import colour
@@ -48,6 +49,10 @@ class GalleryWidget(QAbstractScrollArea):
     def page(self) -> Chart | None:
         """The tiles from the first visible one, to export."""
         return self._gallery.page(self._visible().start) if self._gallery else None
+
+    @property
+    def first_visible(self) -> int:
+        return self._visible().start
 
     def step(self, by: int) -> None:
         """Select a neighbour of the current tile, or else the first visible one."""
@@ -151,5 +156,8 @@ def _paint_tile(painter: QPainter, tile: Facet, box: QRectF) -> None:
     painter.setPen(colour("ink"))
     title = cut_to_fit(tile.title, metrics, heading.width())
     painter.drawText(heading, Qt.AlignmentFlag.AlignLeft, title)
+    area = PlotArea(as_box(plot), tile.x.ends, tile.y.ends)
     for layer in tile.layers:
-        paint_layer(painter, layer, PlotArea(as_box(plot), tile.x.ends, tile.y.ends))
+        paint_layer(painter, layer, area)
+    for label in place_labels(tile.layers, area, measured(painter.font())):
+        paint_label(painter, label)

@@ -40,7 +40,8 @@ def importance(scene: Scene, model: Classifier) -> Chart:
 @_marker_view("ROC of a feature", places={Workspace.MODELS: 2}, rank=40, follows="feature")
 def feature_roc(scene: Scene, markers: Markers) -> Chart:
     table = markers.table
-    name = scene.feature if scene.feature in table.index else table["auc"].idxmax()
+    if (name := scene.feature or table["auc"].idxmax()) not in table.index:
+        raise NotApplicable("This feature was removed before the analysis. Select another.")
     place = int(table.index.get_indexer(pd.Index([name]))[0])
     metrics, (label,) = table.iloc[place], feature_labels(scene, table.index[[place]])
     if np.isnan(metrics["auc"]):

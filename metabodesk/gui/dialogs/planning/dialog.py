@@ -17,7 +17,7 @@ from metabodesk.core.recipe.assays import one_assay
 from metabodesk.core.recipe.parameters import Settings
 from metabodesk.core.study.design_check import Finding
 from metabodesk.core.study.metadata import as_text
-from metabodesk.gui.dialogs.figure_export import copy_figure
+from metabodesk.gui.dialogs.figures.taking import copy_figure
 from metabodesk.gui.grid.pages import GridPage
 from metabodesk.gui.grid.table import TableView
 from metabodesk.gui.panels.notes import NotesWidget
