@@ -32,6 +32,9 @@ from PySide6.QtWidgets import (
 )
 from shiboken6 import isValid
 
+from metabodesk.gui.dialogs.figures.page import PageSettings
+from metabodesk.gui.dialogs.figures.preview import FigurePreview
+from metabodesk.gui.dialogs.figures.subject import Subject
 from metabodesk.gui.dialogs.importing.options import Options
 from metabodesk.gui.dialogs.importing.preview import Preview
 from metabodesk.gui.dialogs.importing.readings import Readings
@@ -177,6 +180,7 @@ def named(parent, name):
 _PASSIVE = (
     *(QWidget, QFrame, QLabel, ElidedLabel, QProgressBar, QScrollArea, QStackedWidget),
     *(QTabWidget, QDialogButtonBox, Veil, NotesWidget, Options, Readings),
+    *(PageSettings, Subject, FigurePreview),  # the last one's clicks are in test_figures.py
 )
 
 

@@ -72,7 +72,7 @@ def colours_in(chart: Chart) -> dict[str, str]:
 
 def range_settings(chart: Chart, index: int, x: list[float], y: list[float]) -> dict[str, float]:
     """The settings that show this part of a facet, rounded to about a hundredth of it."""
-    settings, facet = {}, chart.facets[index]
+    settings, facet = dict[str, float](), chart.facets[index]
     for side, ends in zip(_SIDES, (x, y), strict=True):
         if _has_range(chart, facet, side):
             low, high = (_as_shown(getattr(facet, side), end) for end in ends)
@@ -145,8 +145,12 @@ def _without(layers: tuple[Layer, ...], hidden: set[str], *, qcs: bool) -> Itera
     for layer in layers:
         if isinstance(layer, Points) and layer.of == "sample" and layer.ids is not None:
             kept = np.array([name not in hidden for name in layer.ids], bool)
+            # The window's tooltip tells what a cross is, but on paper only the legend can.
+            name = layer.name or "Excluded" * ((layer.shape, layer.colour) == ("cross", "muted"))
             if kept.any():
-                yield replace(layer, x=layer.x[kept], y=layer.y[kept], ids=layer.ids[kept])
+                yield replace(
+                    layer, x=layer.x[kept], y=layer.y[kept], ids=layer.ids[kept], name=name
+                )
         elif isinstance(layer, Labels) and layer.side == "any":
             yield _only(layer, [text not in hidden for text in layer.texts])
         elif not isinstance(layer, Line | Area) or not (

@@ -1,5 +1,6 @@
 """Lays a chart's facets out on a page, each with its title, ticks and axis labels."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from metabodesk.charts.chart import Axis, Chart, Facet
 from metabodesk.charts.layout.area import Box, PlotArea, Stroke
 from metabodesk.charts.layout.axes import fitted_facets
 from metabodesk.charts.layout.text import Font, Text, wrapped
-from metabodesk.charts.layout.ticks import Ticks, length_for_all, x_ticks, y_ticks
+from metabodesk.charts.layout.ticks import ROWS_APART, Ticks, length_for_all, x_ticks, y_ticks
 from metabodesk.core.numerics.arrays import Floats
 
 SMALLEST_FONT = 5.0  # points: the least that journals accept
@@ -75,7 +76,10 @@ class Plot:
             else:
                 yield Text(text, x, bottom + gap + 0.4 * fonts.small.height, fonts.small, "center")
         for at, text in zip(self.y.values, self.y.texts, strict=True):
-            yield Text(text, left - gap, self.area.place(0, at)[1], self.y_font, "right")
+            lines, y = text.split("\n"), self.area.place(0, at)[1]
+            for row, words in enumerate(lines):
+                down = (row - (len(lines) - 1) / 2) * ROWS_APART * self.y_font.height
+                yield Text(words, left - gap, y + down, self.y_font, "right")
         for row, text in enumerate(self.x_label):
             y = bottom + self._below + (row + 0.5) * line
             yield Text(text, left + width / 2, y, fonts.axis, "center")
@@ -99,7 +103,8 @@ class Plot:
     @property
     def _beside(self) -> float:
         gap = BESIDE_TICK * self.fonts.small.height
-        return max((self.y_font.width(text) + 1.4 * gap for text in self.y.texts), default=gap / 2)
+        lines = (line for text in self.y.texts for line in text.split("\n"))
+        return max((self.y_font.width(line) + 1.4 * gap for line in lines), default=gap / 2)
 
     @property
     def _below(self) -> float:
@@ -158,13 +163,23 @@ def _plot(facet: Facet, box: Box, room: tuple[float, float], fonts: Fonts) -> Pl
         facet,
         PlotArea(box, facet.x.ends, facet.y.ends),
         x_ticks(facet.x, box.width, fonts.small, _NAME_SHARE * room[1]),
-        y_ticks(facet.y, box.height, y_font, longest),
+        _rows(facet.y, box.height, y_font, longest),
         y_font,
         fonts,
         wrapped(facet.title, box.width + spare / 2, fonts.title.width, 3),
         wrapped(facet.x.label, box.width + spare, fonts.axis.width, 3),
         wrapped(facet.y.label, box.height + spare, fonts.axis.width, 3),
     )
+
+
+def _rows(axis: Axis, length: float, font: Font, longest: float) -> Ticks:
+    """A long name takes two lines where the rows are far enough apart."""
+    ticks = y_ticks(axis, length, font, math.inf)
+    if axis.ticks is None:
+        return ticks
+    most = 2 if length >= 2.2 * length_for_all(axis, font) else 1
+    names = ["\n".join(wrapped(text, longest, font.width, most)) for text in ticks.texts]
+    return ticks._replace(texts=names)
 
 
 def _font_for_all(axis: Axis, length: float, font: Font) -> Font:

@@ -136,7 +136,8 @@ class _Placer:
             # Without a line, a label could be taken for that of any mark as near as its own.
             near = 1.5 * clear if labels.side == "any" and not length else 0
             for hidden, box in zip(self._hidden(free, near, (x, y)), free, strict=True):
-                if best is None or hidden < best[0]:
+                is_doubtful = best is not None and best[2] is None and length > 0
+                if best is None or hidden < best[0] + is_doubtful:
                     leader = _leader(x, y, box, clear / 2) if length else None
                     if leader is None or not _meets(_along(leader), self._taken).any():
                         best = int(hidden), box, leader

@@ -11,7 +11,7 @@ from metabodesk.core.numerics.arrays import Floats
 
 # In line heights:
 _NUMBERS_APART_X, _NUMBERS_APART_Y = 4.3, 2.0
-_ROWS_APART, _SLANTED_APART = 0.8, 1.2
+ROWS_APART, _SLANTED_APART = 0.8, 1.2
 _NARROWEST_NAME = 2.3  # rather than shorten names further, some are left out
 _GAP = 0.3  # between neighbouring texts
 _OVERHANG = 1.0  # beyond the ends of a horizontal axis
@@ -52,7 +52,7 @@ def x_ticks(axis: Axis, length: float, font: Font, longest_slanted: float = 0) -
 
 def y_ticks(axis: Axis, length: float, font: Font, longest: float) -> Ticks:
     values, texts, places = _candidates(axis, length, _NUMBERS_APART_Y * font.height)
-    kept = _thinned(places, _ROWS_APART * font.height)
+    kept = _thinned(places, ROWS_APART * font.height)
     room = math.inf if axis.ticks is None else longest
     return Ticks([values[i] for i in kept], [elided(texts[i], room, font.width) for i in kept])
 
@@ -63,7 +63,7 @@ def length_for_all(axis: Axis, font: Font) -> float:
     places = sorted({at for at, _ in axis.ticks or () if low <= at <= high})
     if len(places) < 2:
         return 0
-    return _ROWS_APART * font.height * (high - low) / float(np.median(np.diff(places)))
+    return ROWS_APART * font.height * (high - low) / float(np.median(np.diff(places)))
 
 
 def _candidates(axis: Axis, length: float, apart: float) -> tuple[list[float], list[str], Floats]:

@@ -27,11 +27,11 @@ from metabodesk.gui.dialogs.figures.preview import FigurePreview
 from metabodesk.gui.dialogs.figures.subject import Subject
 from metabodesk.gui.shell.file_dialogs import Button, ask, ask_where
 from metabodesk.gui.shell.session import session
+from metabodesk.gui.shell.toast import Level
 from metabodesk.gui.shell.window import Window
 from metabodesk.gui.state.errors import explain
 from metabodesk.gui.state.worker import Lane
 from metabodesk.gui.widgets.basic import (
-    ElidedLabel,
     Picker,
     button,
     column,
@@ -41,6 +41,7 @@ from metabodesk.gui.widgets.basic import (
     scrolling,
     styled,
     tool,
+    tooltip,
 )
 from metabodesk.gui.widgets.form import Form
 from metabodesk.report.publishing import write_to
@@ -68,14 +69,15 @@ class FigureEditor(QDialog):
         self.preview.range_picked.connect(self._set_range)
         self._large, self._facts = QCheckBox("Enlarge the preview"), label("", "muted")
         self._large.clicked.connect(lambda: self._redraw())
-        self.status = ElidedLabel()
+        self.status = label(wrap=True)
+        self.status.setFixedHeight(2 * self.fontMetrics().height())
         above = row(self._facts, None, self._large)
         picture = column(above, self._scroll, self.status, grow=self._scroll)
         self._controls = holder(column(*self._figure_bar(), *self._panel_bar(), self._tabs()))
         self._controls.setFixedWidth(_SIDE)
         self._undo = button("Undo", lambda: self._attempt(draft.undo))
         self._keep = button("Keep in the project", lambda: self._change(self.draft.figure))
-        self._copy = button("Copy", lambda: taking.copy_figure(window, self.draft.figure))
+        self._copy = button("Copy", lambda: taking.copy_figure(window, draft.figure, self._tell))
         self._export = button("Export…", self._write, "primary")
         foot = row(
             self._undo, self._keep, None, self._copy, self._export, button("Close", self.reject)
@@ -84,9 +86,10 @@ class FigureEditor(QDialog):
         self.setLayout(column(self._body, foot, margin=12, spacing=8, grow=self._body))
         self.resize(window.width() - _AROUND, window.height() - _AROUND // 2)
         window.document.changed.connect(self._redraw)
-        self.finished.connect(self._stop)
         self.open()
         self._present()
+        if self.panel and draft.place is None:
+            self._settle(self.panel, self._begin_with)
 
     def _figure_bar(self) -> list[Any]:
         self.figures = Picker()
@@ -99,21 +102,15 @@ class FigureEditor(QDialog):
         window, self.panels, self.adder = self._window, Picker(), Picker()
         self.panels.setAccessibleName("Panel")
         self.panels.picked.connect(self._select)
-        self._addable = {
-            f"On screen: {panel.view.title}": taking.as_on_screen(window, panel)
-            for panel in taking.on_screen(window)
-        } | {
-            text: taking.panel_of(window, view) for view, text in taking.other_views(window).items()
-        }
+        addable = taking.addable(window)
         self.adder.setAccessibleName("Add a panel")
-        self.adder.offer(["Add a panel…", *self._addable])
-        self.adder.picked.connect(
-            lambda text: text in self._addable and self.add(self._addable[text])
-        )
+        self.adder.offer(["Add a panel…", *addable])
+        self.adder.picked.connect(lambda text: self.add(addable[text]) if text in addable else None)
         self._earlier = tool("up", "Move the panel forward", partial(self._move, -1))
         self._later = tool("down", "Move the panel back", partial(self._move, 1))
         self._remove = tool("close", "Remove the panel", self._drop)
-        tools = self._earlier, self._later, self._remove
+        for made in (tools := (self._earlier, self._later, self._remove)):
+            made.setFocusPolicy(Qt.FocusPolicy.StrongFocus)  # so that typing ends first
         return [self.adder, row(self.panels, *tools, spacing=2, grow=self.panels)]
 
     def _tabs(self) -> QTabWidget:
@@ -152,6 +149,9 @@ class FigureEditor(QDialog):
 
         self.adder.setCurrentIndex(0)
         self._settle(panel, append)
+
+    def _begin_with(self, panel: Panel) -> None:
+        self._attempt(lambda: self.draft.start(replace(self.draft.figure, panels=[panel])))
 
     def _settle(self, panel: Panel, then: Callable[[Panel], None]) -> None:
         """Nothing else can be edited meanwhile, so the panel still has its place afterwards."""
@@ -301,6 +301,8 @@ class FigureEditor(QDialog):
         self._redraw()
 
     def _redraw(self) -> None:
+        if not self.isVisible():
+            return
         size, sources = self._scroll.size(), taking.sources_in(self._window)
         room = (
             size.width() - _SCROLL_BAR,
@@ -320,19 +322,25 @@ class FigureEditor(QDialog):
         self.preview.present(drawing.page, drawing.image)
         self.page_settings.list_colours(drawing.colours)
         self._facts.setText(drawing.facts)
-        remarks = "\n".join(drawing.remarks)
+        remarks = " ".join(drawing.remarks)
         self._say(remarks or _HINT, "warn" if remarks else "muted")
         self._present_panel()
 
     def _say(self, text: str, level: str = "muted") -> None:
         styled(self.status, level).setText(text)
+        self.status.setToolTip(tooltip(text))
+
+    def _tell(self, text: str, level: Level) -> None:
+        """Of work that may outlast the dialog."""
+        (self._say if isValid(self) and self.isVisible() else self._window.tell)(text, level)
 
     def _fail(self, error: Exception) -> None:
         self._say(explain(error), "bad")
 
-    def _stop(self) -> None:
-        self._window.document.changed.disconnect(self._redraw)
+    def done(self, result: int) -> None:
+        self.preview.setFocus()  # which takes in what is still being typed
         self._window.worker.cancel(lambda job: job.key is self or job.key is self.preview)
+        super().done(result)
 
     def _write(self) -> None:
         window, figure, own = self._window, self.draft.figure, session(self._window)
@@ -343,14 +351,11 @@ class FigureEditor(QDialog):
         if (path := ask_where(self, "Export the figure", f"{own.name} {name}", kinds)) is None:
             return
 
-        def tell(text: str, level: Any) -> None:
-            (self._say if isValid(self) and self.isVisible() else window.tell)(text, level)
-
         def written(remarks: list[str]) -> None:
-            tell(" ".join([f"Wrote {path}.", *remarks]), "warn" if remarks else "good")
+            self._tell(" ".join([f"Wrote {path}.", *remarks]), "warn" if remarks else "good")
 
         self._say(f"Writing {path.name}…")
         work = partial(write_to, path, figure, taking.sources_in(window), own.inputs)
         window.worker.submit(
-            path, work, written, lambda e: tell(explain(e), "bad"), Lane.BACKGROUND
+            path, work, written, lambda e: self._tell(explain(e), "bad"), Lane.BACKGROUND
         )

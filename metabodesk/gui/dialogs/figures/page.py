@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QColor, QIcon, QPixmap
@@ -24,6 +25,7 @@ _WIDTHS = {
 }
 _HEIGHTS = {None: "As high as needed"} | {mm: f"{mm} mm high" for mm in range(50, 240, 10)}
 _HEIGHTS |= {247: "Journal page, 247 mm", 297: "A4 page, 297 mm"}
+_SIZES: dict[str, dict[Any, str]] = {"width": _WIDTHS, "height": _HEIGHTS}
 _MOST_COLOURS = 24
 
 
@@ -34,7 +36,7 @@ class PageSettings(QWidget):
         super().__init__()
         self._figure, self._listed = figure, object()
         self.form, self._swatches = Form(figure), QGridLayout()
-        self._sizes = {"width": Picker(), "height": Picker()}
+        self._sizes = {name: Picker() for name in _SIZES}
         for name, picker in self._sizes.items():
             picker.setAccessibleName(f"Usual {name}s")
             picker.picked.connect(partial(self._set, name))
@@ -47,7 +49,7 @@ class PageSettings(QWidget):
     def present(self, figure: Figure) -> None:
         self._figure = figure
         self.form.present(figure, None)
-        for name, usual in (("width", _WIDTHS), ("height", _HEIGHTS)):
+        for name, usual in _SIZES.items():
             now = getattr(figure, name)
             self._sizes[name].offer(usual if now in usual else {now: f"Other {name}", **usual}, now)
         self._reset.setVisible(bool(figure.colours))
@@ -71,5 +73,5 @@ class PageSettings(QWidget):
         if (picked := QColorDialog.getColor(self._now(colour), self)).isValid():
             self._set("colours", {**self._figure.colours, colour: picked.name()})
 
-    def _set(self, name: str, value: object) -> None:
-        self.edited.emit(replace(self._figure, **{name: value}))  # type: ignore[arg-type]
+    def _set(self, name: str, value: Any) -> None:
+        self.edited.emit(replace(self._figure, **{name: value}))

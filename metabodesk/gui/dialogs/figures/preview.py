@@ -24,6 +24,7 @@ class FigurePreview(QLabel):
         self._current = -1
         self._start: QPointF | None = None
         self._band = QRectF()
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # so that typing ends before a panel changes
         self.setCursor(Qt.CursorShape.CrossCursor)
 
     def present(self, page: Page, image: QImage) -> None:

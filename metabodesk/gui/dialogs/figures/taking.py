@@ -1,6 +1,7 @@
 """Takes what the window shows into a figure, or onto the clipboard."""
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from typing import get_type_hints
 
@@ -19,7 +20,9 @@ from metabodesk.core.raw.linked import RawFiles
 from metabodesk.core.recipe.processed import Processed
 from metabodesk.gui.panels.panel import Panel as WindowPanel
 from metabodesk.gui.shell.session import session
+from metabodesk.gui.shell.toast import Level
 from metabodesk.gui.shell.window import Window
+from metabodesk.gui.state.errors import explain
 from metabodesk.gui.state.preferences import settings
 from metabodesk.gui.state.worker import Lane
 from metabodesk.report.publishing import drawn, linked_files
@@ -95,9 +98,10 @@ def panel_of(window: Window, view: View) -> Panel:
     return made
 
 
-def other_views(window: Window) -> dict[View, str]:
-    """The plots of the final data that this project could show, by workspace."""
-    document, found = window.document, {}
+def addable(window: Window) -> dict[str, Panel]:
+    """What is on screen, and then by workspace the plots that the final data could give."""
+    document = window.document
+    found = {f"On screen: {p.view.title}": as_on_screen(window, p) for p in on_screen(window)}
     for workspace in Workspace:
         for view in views().values():
             is_plot = get_type_hints(view.draw).get("return") is not Notes
@@ -107,14 +111,16 @@ def other_views(window: Window) -> dict[View, str]:
             if (view.source and not analysis) or (view.of_assays and not document.assay):
                 continue
             if processed and (workspace is not Workspace.CHROMATOGRAMS or document.raw_files.runs):
-                found[view] = f"{workspace.value}: {view.title}"
+                found[f"{workspace.value}: {view.title}"] = panel_of(window, view)
     return found
 
 
-def copy_figure(window: Window, what: Figure | Chart | None) -> None:
+def copy_figure(
+    window: Window, what: Figure | Chart | None, tell: Callable[[str, Level], object] | None = None
+) -> None:
     if what is None:
         raise MetaboDeskError("This panel shows no up-to-date plot.")
-    sources = sources_in(window) if isinstance(what, Figure) else None
+    sources, say = sources_in(window) if isinstance(what, Figure) else None, tell or window.tell
 
     def draw(progress: Progress) -> QImage:
         from metabodesk.report.figure import render
@@ -126,6 +132,8 @@ def copy_figure(window: Window, what: Figure | Chart | None) -> None:
 
     def copied(image: QImage) -> None:
         QApplication.clipboard().setImage(image)
-        window.tell("The figure is on the clipboard.", "good")
+        say("The figure is on the clipboard.", "good")
 
-    window.worker.submit("copy figure", draw, copied, lane=Lane.BACKGROUND)
+    window.worker.submit(
+        "copy figure", draw, copied, lambda error: say(explain(error), "bad"), Lane.BACKGROUND
+    )
