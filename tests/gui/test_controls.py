@@ -153,6 +153,7 @@ class Bench:
         if (
             document.study is not self.study
             or document.history
+            or session(window).figures
             or document.look != Look.of(self.study)
         ):
             window.open_study(self.study, self.recipe, "Study")
@@ -186,6 +187,7 @@ class Bench:
                 study.notices,
             ),
             "work": (document.title, document.recipe, document.look),
+            "figures": session(self.window).figures,
             "log": [entry.text for entry in session(self.window).log],
             "files": {path.name: path.read_bytes() for path in files},
             "opened": list(self.outside.opened),

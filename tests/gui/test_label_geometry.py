@@ -21,6 +21,7 @@ from metabodesk.charts.gallery import Gallery
 from metabodesk.charts.layout.page import POINTS_PER_MM, Part, lay_out
 from metabodesk.charts.notes import Notes
 from metabodesk.charts.view import views
+from metabodesk.gui.plot.painting import text_box
 from metabodesk.gui.plot.widget import ChartWidget
 from metabodesk.gui.state.selection import Selection
 from metabodesk.gui.widgets.basic import cut_to_fit
@@ -41,7 +42,7 @@ class Drawn(NamedTuple):
 @pytest.fixture(scope="module")
 def charts(tmp_path_factory):
     found = every_view(tmp_path_factory.mktemp("raw"))
-    print("MISSING", views().keys() - found.keys())
+    assert not views().keys() - found.keys(), "no scene suits these views"
     return {
         name: content.page(tiles=4, columns=2) if isinstance(content, Gallery) else content
         for name, (content, _) in found.items()
@@ -130,7 +131,7 @@ def on_screen(widget, chart):
                     ends = (cell.box.mapViewToScene(QPointF(*at)) for at in ((x0, y0), (x1, y1)))
                     bars.append(Bbox.intersection(box_of(QRectF(*ends)), frame))
         if facet.layers:
-            within += [ink(a.text, QRectF(*a.box)) for a in cell.box._labels._placed if a.text]
+            within += [ink(a.text, text_box(a.box)) for a in cell.box._labels._placed if a.text]
         for axis in (cell.left, cell.bottom):
             with QPainter(picture := QPicture()) as painter:
                 specs = axis.generateDrawSpecs(painter)[2]
@@ -138,7 +139,7 @@ def on_screen(widget, chart):
             around += [ink(text, axis.mapRectToScene(r), flags) for r, flags, text in specs if text]
         for title in (cell.heading, cell.x_title):
             if text := cut_to_fit(title._text, widget.canvas.fontMetrics(), title.rect().width()):
-                side = Qt.AlignLeft if title is cell.heading else Qt.AlignCenter
+                side = Qt.AlignLeft | Qt.AlignTop if title is cell.heading else Qt.AlignCenter
                 around.append(ink(text, title.mapRectToScene(title.rect()), side))
     page = box_of(QRectF(widget.canvas.viewport().rect()))
     return Drawn(page, frames, list(filter(None, bars)), around, within)

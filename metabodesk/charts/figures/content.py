@@ -101,7 +101,8 @@ def shown(
     if Workspace.CHROMATOGRAMS in view.places or view.follows == "cell":
         scene = replace(scene, raw_files=sources.raw_files(whole))
     content, subject = _built(panel, view, scene)
-    title = in_assay(subject or view.title, assay) if assay else subject or view.title
+    title = subject or view.title
+    title = in_assay(title, assay) if assay else title
     if analysis and sum(isinstance(other, view.source) for other in recipe.analyses) > 1:
         title += f": {analysis.shown_name}"
     return Shown(content, scene, title + after, subject)

@@ -70,7 +70,7 @@ class Title(QGraphicsWidget):
 
     def present(self, text: str) -> None:
         self._text = text
-        thickness = QFontMetrics(self.font()).height() if text else 0
+        thickness = QFontMetrics(self.font()).height() + 2 * self._heading if text else 0
         if self._upright:
             self.setMinimumWidth(thickness)
             self.setMaximumWidth(thickness)

@@ -168,6 +168,11 @@ def _image(painter: QPainter, image: Image, area: PlotArea) -> None:
     painter.drawImage(corner, picture)
 
 
+def text_box(box: Box) -> QRectF:
+    """A line has more empty room above its letters than below, so they would hang out of it."""
+    return QRectF(*box).translated(0, -0.1 * box.height)
+
+
 def paint_label(painter: QPainter, label: PlacedLabel) -> None:
     box = QRectF(*label.box)
     if label.leader:
@@ -176,4 +181,5 @@ def paint_label(painter: QPainter, label: PlacedLabel) -> None:
     if label.backed:
         painter.fillRect(box, colour("paper", BACKING_OPACITY))
     painter.setPen(colour(label.colour))
-    painter.drawText(box, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip, label.text)
+    flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip
+    painter.drawText(text_box(label.box), flags, label.text)

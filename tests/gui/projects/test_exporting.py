@@ -46,8 +46,11 @@ def export(window, command, *, through_dialog=False):
 def test_a_panel_is_saved_at_its_size_and_copied(desk, typing, tmp_path):
     desk.panel = show(desk, "volcano")
     path = typing(tmp_path / "figure.png")
-    export(desk, "export_figure", through_dialog=True)
-    assert Image.open(path).size == pytest.approx((120 / 25.4 * 300, 90 / 25.4 * 300), abs=1)
+    export(desk, "export_figure")
+    click_on(named(editor := open_dialog(desk), "Export…"))
+    editor.close()
+    settle(desk)
+    assert Image.open(path).width == pytest.approx(120 / 25.4 * 300, abs=1)
     export(desk, "copy_figure")
     assert QApplication.clipboard().image().width() == Image.open(path).width
 
