@@ -13,7 +13,7 @@ _EXTENSION = re.compile(
 
 
 def base_name(path: str) -> str:
-    return re.split(r"[\\/]", path.rstrip("\\/"))[-1]
+    return path.replace("\\", "/").rstrip("/").rpartition("/")[2]
 
 
 def without_extension(name: str) -> str:

@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
+from functools import cache, partial
+from io import BytesIO
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from metabodesk.core.numerics.arrays import Floats
+from metabodesk.core.numerics.parallel.blocks import map_blocks
 from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.study.metadata import as_text
 from metabodesk.io.formulas import guarded
 
-_BLOCK_CELLS = 200_000
+_BLOCK_CELLS = 150_000
+_BLOCKS_HELD = 8  # formatted on all cores before the first is written
 
 
 def csv_blocks(
@@ -33,33 +39,42 @@ def csv_blocks(
 
     ids = id_columns(table)
     if header:
-        yield csv_line([*(level.name for level in ids), *table.columns], separator, for_r)
+        yield csv_line([*(level.name for level in ids), *table.columns.tolist()], separator, for_r)
 
     def texts(column: Any) -> pl.Series:
         codes, distinct = pd.factorize(column)
-        cells = [_cell(value, separator, for_r) or missing for value in distinct.tolist()]
-        return pl.Series([*cells, missing]).gather(codes)
+        cells = _cells(distinct.tolist(), separator, for_r)
+        return pl.Series([*(cell or missing for cell in cells), missing]).gather(codes)
 
-    def numbers(block: pd.DataFrame) -> pl.Series:
+    def numbers(block: Floats) -> pl.Series:
         """Formatted as one long column, since Polars is slow with many columns."""
-        cells = pl.Series(block.to_numpy().ravel(), nan_to_null=True).cast(pl.String)
-        cells = cells.str.strip_suffix(".0").fill_null(missing)
+        values = block.ravel()
+        cells = pl.Series(values, nan_to_null=True).cast(pl.String)
+        if (values == np.rint(values)).any():
+            cells = cells.str.strip_suffix(".0")
+        if cells.has_nulls():
+            cells = cells.fill_null(missing)
         return cells.reshape(block.shape).arr.join(separator)
 
-    is_float = (table.dtypes == np.float64).to_numpy()
+    def lines(columns: list[pl.Series | Floats], rows: slice) -> bytes:
+        parts = (c[rows] if isinstance(c, pl.Series) else numbers(c[rows]) for c in columns)
+        frame = pl.DataFrame({str(place): part for place, part in enumerate(parts)})
+        text = BytesIO()
+        frame.write_csv(text, include_header=False, separator=separator, quote_style="never")
+        return text.getvalue()
+
+    is_float = (table.dtypes == np.float64).tolist()
     runs = [list(run) for _, run in groupby(range(len(is_float)), is_float.__getitem__)]
     step = max(_BLOCK_CELLS // max(table.shape[1], 1), 1)
-    for first in range(0, len(table), step):
-        progress(first / len(table))
-        rows = slice(first, first + step)
-        parts = [texts(level[rows]) for level in ids]
+    for first in range(0, len(table), step * _BLOCKS_HELD):
+        held = slice(first, last := min(first + step * _BLOCKS_HELD, len(table)))
+        columns: list[pl.Series | Floats] = [texts(level[held]) for level in ids]
         for run in runs:
-            block = table.iloc[rows, run[0] : run[-1] + 1]
-            parts += [numbers(block)] if is_float[run[0]] else [texts(c) for _, c in block.items()]
-        lines = pl.DataFrame({str(place): part for place, part in enumerate(parts)})
-        yield lines.write_csv(
-            include_header=False, separator=separator, quote_style="never"
-        ).encode()
+            block = table.iloc[held, run[0] : run[-1] + 1]
+            is_numbers = is_float[run[0]]
+            columns += [block.to_numpy()] if is_numbers else [texts(c) for _, c in block.items()]
+        share = progress.between(first / len(table), last / len(table))
+        yield from map_blocks(partial(lines, columns), last - first, step, share)
 
 
 def id_columns(table: pd.DataFrame) -> list[pd.Index[Any]]:
@@ -69,7 +84,14 @@ def id_columns(table: pd.DataFrame) -> list[pd.Index[Any]]:
 
 
 def csv_line(cells: Iterable[Any], separator: str = ",", for_r: bool = False) -> bytes:
-    return separator.join([_cell(cell, separator, for_r) for cell in cells]).encode() + b"\n"
+    return separator.join(_cells(list(cells), separator, for_r)).encode() + b"\n"
+
+
+def _cells(values: list[Any], separator: str, for_r: bool) -> list[str]:
+    """Most names need no care, which shows for thousands at once."""
+    if set(map(type, values)) == {str} and not _special(separator, for_r).search("".join(values)):
+        return values if for_r else list(map(guarded, values))
+    return [_cell(value, separator, for_r) for value in values]
 
 
 def _cell(value: Any, separator: str, for_r: bool) -> str:
@@ -78,8 +100,13 @@ def _cell(value: Any, separator: str, for_r: bool) -> str:
     text = as_text(value)
     if not for_r and not isinstance(value, int | np.number):
         text = guarded(text)
-    # Semicolons and tabs too: a spreadsheet in another locale splits cells there.
-    # R's read.table starts a quotation at an apostrophe, and a comment at a #.
-    if any(mark in text for mark in separator + '"\n\r;\t' + "'#" * for_r):
+    if _special(separator, for_r).search(text):
         return '"' + text.replace('"', '""') + '"'
     return text
+
+
+@cache
+def _special(separator: str, for_r: bool) -> re.Pattern[str]:
+    # Semicolons and tabs too: a spreadsheet in another locale splits cells there.
+    # R's read.table starts a quotation at an apostrophe, and a comment at a #.
+    return re.compile("[" + re.escape(separator + '"\n\r;\t' + "'#" * for_r) + "]")

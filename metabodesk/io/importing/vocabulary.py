@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 
 _NOT_LETTERS = re.compile(r"[^\w\n]+|_")
+_ASCII_SIGNS = dict.fromkeys(code for code in range(128) if _NOT_LETTERS.match(chr(code)))
 _NUMBERS = re.compile("[0-9]+")
 _WRAPPER = re.compile(
     r"attribute_(.+)|(?:factor value|characteristics|parameter value) ?\[(.+)\]", re.IGNORECASE
@@ -17,7 +18,9 @@ def key(header: str) -> str:
 
 def keys_of(headers: Sequence[str]) -> list[str]:
     """`key` of many cells at once. None holds a line break."""
-    return _NOT_LETTERS.sub("", "\n".join(headers).casefold()).split("\n")[: len(headers)]
+    text = "\n".join(headers).casefold()
+    text = text.translate(_ASCII_SIGNS) if text.isascii() else _NOT_LETTERS.sub("", text)
+    return text.split("\n")[: len(headers)]
 
 
 def bare(header: str) -> str:
@@ -38,7 +41,7 @@ def unnumbered(headers: Collection[str]) -> list[str]:
 
 def is_count(names: Sequence[str]) -> bool:
     """Whether these are row numbers, from 0 or from 1."""
-    return any(list(names) == list(map(str, range(n, n + len(names)))) for n in (0, 1))
+    return any(all(name == str(n) for n, name in enumerate(names, first)) for first in (0, 1))
 
 
 def _keys(text: str) -> tuple[str, ...]:
@@ -183,9 +186,10 @@ _DECLARED_TYPES = {
 
 def clear_type(word: str) -> str | None:
     """`qc` or `blank` for a word that can mean nothing else, in whatever column it stands."""
+    if not _HINT.search(word):
+        return None
     # R and pandas number what repeats, as in BLANK.2.
-    first = re.sub(r"\.[0-9]+$", "", word)
-    return _first_match(key(first), _CLEAR_TYPES) if _HINT.search(word) else None
+    return _first_match(key(re.sub(r"\.[0-9]+$", "", word)), _CLEAR_TYPES)
 
 
 def declared_type(word: str) -> str | None:

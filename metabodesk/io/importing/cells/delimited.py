@@ -4,8 +4,8 @@ import codecs
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, chain, islice, pairwise
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from metabodesk.io.importing.cells.decoding import not_text
 
 _BREAKS = str.maketrans("\t\r\n", "   ")
 _QUOTED = re.compile(rb'"[^"]*"')
-_SHORT_LINES = 200  # that are separated at once
+_BLOCK_BYTES = 100_000
 _LONGEST_CELL = 1 << 26
 
 
@@ -50,11 +50,13 @@ def _split_lines(text: bytes) -> list[bytes]:
     """At any line end. `find` is several times faster on long lines than `split` is."""
     if text.count(b"\n", 0, 20_000) > 20:
         return (text + b"\n").splitlines() + [b""] * text.endswith(b"\r")
-    lines, start = [], 0
+    lines, start, has_returns = [], 0, b"\r" in text
     while (end := text.find(b"\n", start)) >= 0:
-        lines.append(text[start : end - text.endswith(b"\r", start, end)])
+        lines.append(text[start : end - (has_returns and text.endswith(b"\r", start, end))])
         start = end + 1
     lines.append(text[start:])
+    if not has_returns:
+        return lines
     return [part for line in lines for part in (line.split(b"\r") if b"\r" in line else [line])]
 
 
@@ -67,7 +69,7 @@ def find_separator(lines: list[bytes]) -> str:
 
     scores, usual = {}, {}
     for mark in "\t;,| ":
-        counts = Counter(filter(None, (line.count(mark.encode()) for line in head)))
+        counts = Counter(line.count(ord(mark)) for line in head if ord(mark) in line)
         usual[mark], times = (counts.most_common(1) or [(0, 0)])[0]
         scores[mark] = counts.total() + times
     spaces, best = scores.pop(" "), max(scores.values())
@@ -93,9 +95,9 @@ def separate(name: str, lines: list[bytes], separator: str, progress: Progress) 
     def tabbed(text: bytes) -> bytes:
         if mark == b"\t":
             return text
-        if len(text) < 8000 or b"\t" in text:
+        if b"\t" in text:
             return text.translate(to_tabs)
-        codes = np.frombuffer(text, np.uint8)  # several times faster on a long line
+        codes = np.frombuffer(text, np.uint8)  # several times faster
         return bytes((codes - (codes == mark[0]) * np.uint8(mark[0] - ord("\t"))).data)
 
     def unquoted(texts: Iterable[bytes], strict: bool) -> bytes:
@@ -103,33 +105,46 @@ def separate(name: str, lines: list[bytes], separator: str, progress: Progress) 
         reader = csv.reader(decoded, delimiter=separator, skipinitialspace=True, strict=strict)
         return tab_line(next(reader))
 
-    rows: list[bytes] = []
-    while lines:
-        progress(len(rows) / total)
-        if len(lines[-1]) < 1000 and len(rows) % _SHORT_LINES == 0:
-            block = b"\n".join(lines[: -_SHORT_LINES - 1 : -1])
-            if b'"' not in block:
-                rows += tabbed(block).split(b"\n")
-                del lines[-_SHORT_LINES:]
-                continue
-        line = lines.pop()
+    def row_of(line: bytes, plain: bytes) -> bytes:
+        """`plain` is the line with a tab for every separator, quoted or not."""
         if (last_quote := line.rfind(b'"')) < 0:
-            rows.append(tabbed(line))
-            continue
+            return plain
         taken: list[bytes] = []
         try:
             if line.count(b'"', 0, last_quote + 1) % 2:  # a cell may go on in the next line
-                rows.append(unquoted(chain([line], following(taken)), strict=True))
-            else:  # mostly only the names are quoted, and the numbers need no such care
-                end = line.find(mark, last_quote) % (len(line) + 1)
-                rows.append(unquoted([line[:end]], strict=False) + tabbed(line[end:]))
+                return unquoted(chain([line], following(taken)), strict=True)
+            # Mostly only the names are quoted, and the numbers need no such care.
+            end = line.find(mark, last_quote) % (len(line) + 1)
+            return unquoted([line[:end]], strict=False) + plain[end:]
         except csv.Error:
             if mark == b"\t":  # tab-separated formats mostly have no quoting, and free text
-                lines += reversed(taken)
-                rows.append(line)
-                continue
+                lines.extend(reversed(taken))
+                return line
             raise MetaboDeskError(
                 f'{name}, row {len(rows) + 1}: a quotation mark (") is opened and not closed. '
                 "Close it or remove it."
             ) from None
+
+    rows: list[bytes] = []
+    size = lines_at_once(lines)
+    while lines:
+        progress(len(rows) / total)
+        block = lines[: -size - 1 : -1]
+        text, rest = tabbed(b"".join(block)), len(lines) - len(block)
+        plain = [text[start:end] for start, end in spans(block)]
+        if b'"' not in text:
+            rows += plain
+            del lines[rest:]
+        while (left := len(lines) - rest) > 0:
+            rows.append(row_of(lines.pop(), plain[-left]))
     return rows
+
+
+def lines_at_once(lines: Sequence[bytes]) -> int:
+    """As many as fit the processor's cache together."""
+    return _BLOCK_BYTES // (sum(map(len, lines)) // max(len(lines), 1) + 50) + 1
+
+
+def spans(lines: Iterable[bytes]) -> Iterator[tuple[int, int]]:
+    """Where each line starts and ends once they are joined."""
+    return pairwise(accumulate(map(len, lines), initial=0))

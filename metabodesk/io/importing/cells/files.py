@@ -77,7 +77,8 @@ class Contents:
         if not encoding:
             self.notices.append(decoding.assumed_notice(self.name, lines))
         longest = max(lines, key=len)
-        check_line(self.name, cells=max(longest.count(mark) for mark in b'\t;,"'))
+        marks = (mark for mark in b'\t;,"' if mark in longest)
+        check_line(self.name, cells=max(map(longest.count, marks), default=0))
         self._separator = delimited.find_separator(lines)
         self.xml = b"\n".join(lines) if lines[0].startswith(b"<") else b""
         if not self.is_xml:

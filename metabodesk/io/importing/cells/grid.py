@@ -6,14 +6,16 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
 
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
-from metabodesk.core.numerics.parallel.blocks import BLOCK_CELLS, map_blocks
+from metabodesk.core.numerics.parallel.blocks import map_blocks
 from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.io.formulas import unguarded
+from metabodesk.io.importing.cells.delimited import lines_at_once, spans
 from metabodesk.io.importing.cells.limits import check_cells
 from metabodesk.io.importing.cells.numbers import (
     ABSENT,
@@ -29,6 +31,7 @@ from metabodesk.io.importing.vocabulary import key, keys_of
 
 HEAD = 60  # rows in which a header is looked for
 _BLOCK_LINES = 5000
+_BLOCK_CELLS = 500_000
 _KEPT_AS_TEXT = re.compile(r'="(.*)"')  # how exporters stop Excel from turning 007 into 7
 Merge = tuple[tuple[int, int], tuple[int, int]]  # the row and column of its first and last cell
 
@@ -70,7 +73,7 @@ class CellGrid:
     ) -> CellGrid:
         while lines and not lines[-1].strip():
             lines.pop()
-        widths = np.array([_width(line) for line in lines], int)
+        widths = _widths(lines)
         width = int(widths.max(initial=0))
         check_cells(name, len(lines), width)
         if _lacks_corner(lines, widths):
@@ -81,17 +84,16 @@ class CellGrid:
         def fill(rows: slice) -> None:
             ends = [b"\t" * (width + 1 - filled) for filled in widths[rows].tolist()]
             parts = [part for pair in zip(lines[rows], ends, strict=True) for part in pair]
-            numbers[rows], kinds[rows] = (
-                x.reshape(-1, width) for x in parse_cells(parts, notation)
-            )
+            kinds[rows] = parse_cells(parts, notation, numbers[rows].ravel()).reshape(-1, width)
             if notation.comma and stored is not None:  # those were written with a point
-                pointed = parse_cells(parts, Notation())
-                np.copyto(numbers[rows], pointed[0].reshape(-1, width), where=stored[rows])
-                np.copyto(kinds[rows], pointed[1].reshape(-1, width), where=stored[rows])
+                pointed = np.empty_like(numbers[rows])
+                as_pointed = parse_cells(parts, Notation(), pointed.ravel()).reshape(-1, width)
+                np.copyto(numbers[rows], pointed, where=stored[rows])
+                np.copyto(kinds[rows], as_pointed, where=stored[rows])
             if widths[rows].min() < width:
                 kinds[rows][np.arange(width) >= widths[rows, None]] = ABSENT
 
-        blocks = 2 * -(-numbers.size // (2 * BLOCK_CELLS)) if numbers.size > 50_000 else 1
+        blocks = 2 * -(-numbers.size // (2 * _BLOCK_CELLS)) if numbers.size > 50_000 else 1
         map_blocks(fill, len(lines), -(-len(lines) // blocks), progress)
         return cls(name, lines, numbers, kinds, notation, stored=stored, merged=merged)
 
@@ -221,10 +223,18 @@ def column_letters(column: int) -> str:
     return (column_letters(column // 26 - 1) if column > 25 else "") + chr(65 + column % 26)
 
 
-def _width(line: bytes) -> int:
-    if len(line) < 2000:
-        return line.count(b"\t") + 1
-    return int(np.count_nonzero(np.frombuffer(line, np.uint8) == ord("\t"))) + 1
+def _widths(lines: Sequence[bytes]) -> Ints:
+    """NumPy counts several times faster than `bytes` does, but takes longer to begin."""
+    tabs: list[Any] = []
+    for first in range(0, len(lines), size := lines_at_once(lines)):
+        block = lines[first : first + size]
+        if size > 150:
+            tabs += [line.count(b"\t") for line in block]
+        else:
+            is_tab = np.frombuffer(b"".join(block), np.uint8) == ord("\t")
+            tabs += [np.count_nonzero(is_tab[start:end]) for start, end in spans(block)]
+    widths: Ints = np.array(tabs, int) + 1
+    return widths
 
 
 def _lacks_corner(lines: Sequence[bytes], widths: Ints) -> bool:
@@ -240,7 +250,8 @@ def _lacks_corner(lines: Sequence[bytes], widths: Ints) -> bool:
 def _tidy(texts: list[str]) -> list[str]:
     """Without padding, and with accents composed: macOS writes the ü of a file name as two."""
     joined = "\t" + "\t".join(texts) + "\t"
-    if joined.isascii() and not any(sign in joined for sign in ("\t ", " \t", "\t'", "\t=")):
+    signs = ("\t ", " \t", "\t'", "\t=")  # one character is found much faster than two
+    if joined.isascii() and not any(s.strip("\t") in joined and s in joined for s in signs):
         return texts
     tidy = [text.strip() if text.isascii() else normalize("NFC", text.strip()) for text in texts]
     for place, text in enumerate(tidy):
@@ -263,8 +274,10 @@ def _read_columns(lines: Sequence[bytes], columns: Sequence[int]) -> list[list[s
 
 def _from_short_lines(lines: Sequence[bytes], columns: Sequence[int]) -> list[list[str]] | None:
     """Short lines of equal width are split all at once."""
+    if sum(map(len, lines)) > 500 * len(lines):
+        return None
     step = lines[0].count(b"\t") + 2
-    if step > 30 or max(columns) >= step - 1 or sum(map(len, lines)) > 500 * len(lines):
+    if step > 30 or max(columns) >= step - 1:
         return None
     cells = b"\t\n\t".join([*lines, b""]).decode().split("\t")
     if cells[step - 1 :: step] != ["\n"] * len(lines):
@@ -276,10 +289,11 @@ def _from_long_lines(lines: Sequence[bytes], columns: Sequence[int]) -> list[lis
     """Long lines are split only up to the last column that is wanted."""
     reach = max(columns) + 1
     found: list[list[str]] = [[] for _ in columns]
+    wanted = list(zip(found, columns, strict=True))
     for line in lines:
         cells = line[: 200 * reach].split(b"\t", reach)
         if len(cells) <= reach:
             cells = line.split(b"\t", reach) + [b""] * reach
-        for texts, column in zip(found, columns, strict=True):
+        for texts, column in wanted:
             texts.append(cells[column].decode())
     return found

@@ -26,12 +26,12 @@ def gather(
         grid, rows, columns = grid.T, columns, rows
     if not ragged:
         check_shifts(grid, rows)
-    is_run = columns[-1] - columns[0] + 1 == len(columns)
-    across = slice(columns[0], columns[-1] + 1) if is_run else columns
+    across = _as_slice(columns)
 
     def copy(part: slice) -> Ints:
-        in_file_order[part] = grid.numbers[rows[part]][:, across]
-        kinds = grid.kinds[rows[part]][:, across]
+        down = _as_slice(rows[part])
+        in_file_order[part] = grid.numbers[down][:, across]
+        kinds = grid.kinds[down][:, across]
         return np.column_stack([kinds.max(axis=1), kinds.min(axis=1)])
 
     size = _BLOCK_CELLS // grid.kinds.shape[1]
@@ -42,6 +42,11 @@ def gather(
     if not ragged and ABSENT in lowest:
         notices += _check_short_rows(grid, rows, columns, lowest)
     return values, notices
+
+
+def _as_slice(places: Ints) -> Ints | slice:
+    """Neighbours are taken without a copy."""
+    return slice(places[0], places[-1] + 1) if (np.diff(places) == 1).all() else places
 
 
 def _text_error(grid: CellGrid, rows: Ints, columns: Ints) -> MetaboDeskError:

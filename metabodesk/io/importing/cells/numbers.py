@@ -102,12 +102,14 @@ def _count(shapes: Counter[str], pattern: str) -> int:
     return sum(times for shape, times in shapes.items() if matches(shape))
 
 
-def parse_cells(parts: Sequence[bytes], notation: Notation) -> tuple[Floats, Kinds]:
-    """The number (else NaN) and the kind of each cell in `parts`, where a tab ends each cell."""
+def parse_cells(parts: Sequence[bytes], notation: Notation, numbers: Floats) -> Kinds:
+    """The kind of each cell in `parts`, where a tab ends each cell. The flat array `numbers` is
+    filled with each cell's number, or NaN."""
     swap = _SWAP_MARKS if notation.comma else None
     text = b"".join([_HEADER, *parts])
     text = text.translate(swap) if swap else text
-    numbers = _as_column(text, float).to_numpy(writable=True)
+    chunks = _as_column(text, float).fill_null(np.nan).collect().to_series().get_chunks()
+    np.concatenate([chunk.to_numpy() for chunk in chunks], out=numbers)
     kinds = np.full(len(numbers), NUMBER, np.uint8)
     others = np.flatnonzero(~np.isfinite(numbers))
     kinds[others] = EMPTY
@@ -117,33 +119,41 @@ def parse_cells(parts: Sequence[bytes], notation: Notation) -> tuple[Floats, Kin
     if len(others):
         starts, lengths = tabs[others] + 1, tabs[others + 1] - tabs[others]
         places = np.arange(lengths.sum()) + np.repeat(starts + lengths - lengths.cumsum(), lengths)
-        words = _as_column(_HEADER + characters[places].tobytes(), str).str.strip_chars()
+        words = _HEADER + characters[places].tobytes()
         numbers[others], kinds[others] = _parse_words(words, notation, swap)
-    return numbers, kinds
+    return kinds
 
 
-def _as_column(text: bytes, kind: type) -> pl.Series:
+def _as_column(text: bytes, kind: type) -> pl.LazyFrame:
     """All cells as one long column, since parsers are slow with many columns."""
     import polars as pl
 
-    return pl.read_csv(
+    return pl.scan_csv(
         text,
         schema={"cell": pl.Float64 if kind is float else pl.String},
         separator="\0",
         eol_char="\t",
         quote_char=None,
         ignore_errors=True,
-    ).to_series()
+    )
 
 
-def _parse_words(words: pl.Series, notation: Notation, swap: bytes | None) -> tuple[Floats, Kinds]:
+def _parse_words(text: bytes, notation: Notation, swap: bytes | None) -> tuple[Floats, Kinds]:
     """The cells that are not plain numbers: padded or grouped ones, gaps, and text."""
+    import polars as pl
+
     spellings = [word.lower().encode() for word in (*MISSING_WORDS, *notation.missing)]
-    is_missing = words.str.to_lowercase().is_in([w.translate(swap).decode() for w in spellings])
-    is_missing |= words.str.starts_with("<")
-    kinds = np.select([is_missing.to_numpy(), (words == "").to_numpy()], [MISSING, EMPTY], TEXT)
+    word = pl.col("cell").str.strip_chars()
+    is_listed = word.str.to_lowercase().is_in([w.translate(swap).decode() for w in spellings])
+    query = _as_column(text, str).select(  # in one, since each query waits for Polars's threads
+        word=word,
+        missing=is_listed | word.str.starts_with("<"),
+        empty=word == "",
+        numeric=word.str.contains(r"^[-+−.,]*[0-9]"),
+    )
+    words, is_missing, is_empty, is_numeric = query.collect()
+    kinds = np.select([is_missing.to_numpy(), is_empty.to_numpy()], [MISSING, EMPTY], TEXT)
     numbers = np.full(len(words), np.nan)
-    is_numeric = words.str.contains(r"^[-+−.,]*[0-9]")
     if not is_numeric.any():
         return numbers, kinds.astype(np.uint8)
 

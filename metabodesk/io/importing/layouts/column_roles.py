@@ -209,9 +209,9 @@ def columns_and_rows(grid: CellGrid, frame: Headers) -> tuple[ColumnRoles, Colum
     body = frame.rows[frame.rows > frame.header]
     right = frame.columns[frame.columns > frame.corner] if frame.has_margins else frame.columns
     across = ColumnRoles(grid, frame.header, frame.corner, frame.columns, body, frame.has_margins)
-    numeric = np.setdiff1d(right, across.wordy)
+    numeric = np.setdiff1d(right, across.wordy, assume_unique=True)
     numeric = numeric if len(numeric) else right
     down = ColumnRoles(grid.T, frame.corner, frame.header, frame.rows, numeric, frame.has_margins)
-    if len(values := np.setdiff1d(body, down.wordy)) not in (0, len(body)):
+    if len(values := np.setdiff1d(body, down.wordy, assume_unique=True)) not in (0, len(body)):
         across = replace(across, rows=values)
     return across, down

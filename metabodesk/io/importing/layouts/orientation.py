@@ -43,15 +43,15 @@ def find_orientation(request: Request, across: ColumnRoles, down: ColumnRoles) -
     stated = [*_by_sheets(request, across), *_by_table(across, down)]
     rows, columns = (lines[:: len(lines) // 300 + 1] for lines in (across.rows, down.rows))
     votes = Counter([*stated, _by_values(grid.numbers[np.ix_(rows, columns)])])
-    answers = {
-        side: Answer(f"The samples are {listing(_numeric_names(lines), 2)}", {"samples_in": side})
-        for side, lines in (("rows", down), ("columns", across))
-    }
     for side, vote in (("rows", ROWS), ("columns", COLUMNS)):
         if vote in stated and votes[vote] >= 2 * votes[-vote]:
             return side
     doubt = f"{grid.name} could be read two ways: are its samples in rows or in columns?"
-    raise Question(doubt, list(answers.values()))
+    answers = [
+        Answer(f"The samples are {listing(_numeric_names(lines), 2)}", {"samples_in": side})
+        for side, lines in (("rows", down), ("columns", across))
+    ]
+    raise Question(doubt, answers)
 
 
 def _numeric_names(side: ColumnRoles) -> list[str]:
