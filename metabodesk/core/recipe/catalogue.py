@@ -74,8 +74,10 @@ def plugins() -> list[Plugin]:
     """A plug-in that is broken must not keep the program from starting."""
     from importlib.metadata import entry_points
 
+    if not (entries := entry_points(group=PLUGIN_GROUP)):
+        return []  # without loading every method
     found, taken = [], {method.kind: method for method in built_in_methods()}
-    for entry in sorted(entry_points(group=PLUGIN_GROUP), key=lambda entry: entry.value):
+    for entry in sorted(entries, key=lambda entry: entry.value):
         assert entry.dist
         plugin = Plugin(entry.dist.name, entry.dist.version)
         try:

@@ -78,7 +78,7 @@ def total_signal(scene: Scene, acceptance: Acceptance) -> Chart:
     )
     caption = "Raw values"
     if not np.isnan(rsd := nanstats.rsd(total[raw.rows("qc")])):
-        caption += f"; RSD in QCs {rsd:.1f}%"
+        caption += f"; the QCs' totals vary by {rsd:.1f}%"
     up = Axis("% of run median", numbering=Numbering.LOG2_AS_PERCENT)
     return layout.chart(up, layers, caption)
 
