@@ -42,6 +42,22 @@ def in_r(job, study, folder):
     return float(done.stdout.split()[-1])
 
 
+def process(*command, repeats=1):
+    """From the start of a program to its exit."""
+    words = list(map(str, command))
+    return seconds(lambda: subprocess.run(words, check=True, capture_output=True), repeats, 12)
+
+
+def r_chain(files, folder):
+    if not shutil.which("Rscript"):
+        return np.nan
+    try:
+        return process("Rscript", Path(__file__).with_name("chain.R"), *files, folder, repeats=3)
+    except subprocess.CalledProcessError as error:
+        print(f"The peer 'chain' did not run: {error.stderr.decode().strip()[-300:]}")
+        return np.nan
+
+
 @cache
 def fastest_knn(study, folder):
     from sklearn.impute import KNNImputer
@@ -77,7 +93,7 @@ def ikpls_permutations(scaled):
 
 
 def pandas_read(path):
-    return seconds(lambda: pd.read_csv(path, index_col=0))
+    return seconds(lambda: pd.read_csv(path, index_col=0), 7)
 
 
 def pandas_write(frame, path):

@@ -1,7 +1,5 @@
 """Every step, analysis, view, reader and writer, to find what is slowest."""
 
-import subprocess
-import sys
 import time
 from dataclasses import replace
 from functools import partial
@@ -27,6 +25,7 @@ from metabodesk.report.workbook import write_workbook
 from tests.benchmarks import window as gui
 from tests.benchmarks.inputs import write_files
 from tests.benchmarks.peers import seconds
+from tests.benchmarks.targets import command_line
 
 STANDARD = md.Recipe.preset("standard")
 # For methods that have to be told what to work on.
@@ -83,13 +82,6 @@ def recipe_for(method):
     is_rival = bool(earlier) and earlier[-1].phase is method.phase
     steps = (*earlier[: len(earlier) - is_rival], method)
     return md.Recipe(steps=steps), ("steps", len(steps) - 1)
-
-
-def command_line(files, folder, *options):
-    command = [sys.executable, "-m", "metabodesk", "run", *files, "--out", folder / "out", *options]
-    return seconds(
-        lambda: subprocess.run(list(map(str, command)), check=True, capture_output=True), 1
-    )
 
 
 def each_method(whole, folder, wanted, patience):
@@ -164,7 +156,6 @@ def each_file(study, folder):
     frame, project = study.to_frame(), folder / "study.mdesk"
     jobs = {
         "write CSV, features in rows": lambda: write_table(frame.T, folder / "turned.csv"),
-        "read CSV, features in rows": lambda: md.read(folder / "turned.csv", files[1]),
         "write xlsx": lambda: write_table(frame.T, folder / "table.xlsx"),
         "read xlsx": lambda: md.read(folder / "table.xlsx", files[1]),
         "save project": lambda: save_project(Project(study, STANDARD), project),
@@ -177,5 +168,3 @@ def each_file(study, folder):
         jobs[f"read {name}"] = partial(md.read, *layout.paths(folder / name))
     for name, job in jobs.items():
         yield name, seconds(job, 1)
-    yield "metabodesk run --no-report", command_line(files, folder, "--no-report")
-    yield "metabodesk run", command_line(files, folder)

@@ -1,7 +1,8 @@
-"""The jobs that have a peer and a target, through the API."""
+"""The jobs that have a peer and a target, through the API or as a whole process."""
 
+import sys
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import metabodesk as md
 from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
@@ -12,6 +13,11 @@ from tests.benchmarks.peers import in_r, seconds
 from tests.support import run
 
 KINDS = step_kinds() | analysis_kinds()
+
+
+def command_line(files, folder, *options, repeats=1):
+    words = ("run", *files, "--out", folder / "out", *options)
+    return peers.process(sys.executable, "-m", "metabodesk", *words, repeats=repeats)
 
 
 def rows(study, folder):
@@ -27,6 +33,19 @@ def rows(study, folder):
     def theirs(job):
         return lambda: in_r(job, study, folder)
 
+    def reading(name, table):
+        return (
+            f"read CSV/{name}",
+            1.5,
+            lambda: seconds(lambda: md.read(table, files[1]), 7),
+            lambda: peers.pandas_read(table),
+        )
+
+    @cache
+    def without_report():
+        return command_line(files, folder, "--no-report", repeats=5)
+
+    write_table(study.to_frame().T, turned := folder / "turned.csv")
     one_validation = {"components": 3, "folds": 7, "repeats": 1, "permutations": 1000}
     return [
         ("qc_rsc", 25, ours("qc_rsc"), theirs("spline")),
@@ -46,12 +65,8 @@ def rows(study, folder):
             ours("plsda", scaled, **one_validation),
             lambda: peers.ikpls_permutations(scaled),
         ),
-        (
-            "read CSV",
-            1,
-            lambda: seconds(lambda: md.read(*files)),
-            lambda: peers.pandas_read(files[0]),
-        ),
+        reading("samples in rows", files[0]),
+        reading("samples in columns", turned),
         (
             "write CSV",
             10,
@@ -65,4 +80,7 @@ def rows(study, folder):
             lambda: peers.pandas_excel(book, folder / "theirs.xlsx"),
         ),
         ("standard", 5, lambda: seconds(lambda: md.run(study, standard)), theirs("standard")),
+        ("run/no report", 4, without_report, lambda: peers.r_chain(files, folder / "r")),
+        # Its peer is the row above: the report may take as long again.
+        ("run/with report", 0.5, lambda: command_line(files, folder, repeats=5), without_report),
     ]

@@ -24,7 +24,7 @@ import os
 from metabodesk.cli import main
 from metabodesk.gui.main_window import MainWindow
 MainWindow.assemble = lambda self: os._exit(0)  # reached once the window has been painted
-main([])
+main()
 """
 IMPORT_QT = "import os, PySide6.QtWidgets, pyqtgraph; os._exit(0)"
 
