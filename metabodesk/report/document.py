@@ -79,8 +79,8 @@ class Spots(NamedTuple):
 @dataclass(frozen=True)
 class Picture:
     svg: str
-    size: tuple[float, float]  # millimetres
     spots: tuple[Spots, ...]
+    size: tuple[float, float]  # millimetres
     number: int
     title: str
     caption: str

@@ -1,4 +1,4 @@
-"""Draws a page of charts with Matplotlib, for the report and for publication."""
+"""Draws a page of charts with Matplotlib, for publication."""
 
 import warnings
 from collections.abc import Iterable, Iterator
@@ -45,13 +45,6 @@ _drawing = Lock()  # Matplotlib's settings and fonts are shared by all threads
 def render(chart: Chart, size: Size, format: str, dpi: int = 300, caption: bool = False) -> bytes:
     """The content of a file of exactly this size, with one chart."""
     return page_file([_alone(chart, size, caption)], format, dpi)
-
-
-def quick_png(chart: Chart, size: Size, dpi: int) -> bytes:
-    """For the report's many figures: compressed less hard."""
-    file = BytesIO()
-    picture(_alone(chart, size, caption=False), dpi).save(file, "png", compress_level=4)
-    return file.getvalue()
 
 
 def page_file(pages: Iterable[Page], format: str, dpi: int) -> bytes:

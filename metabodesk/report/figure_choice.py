@@ -98,7 +98,7 @@ def laid_out(drafts: list[Draft], name: Namer, progress: Progress) -> Iterator[B
             progress(number / total)
             number += 1
             texts = sentence(drafted.title), sentence(drafted.chart.caption)
-            pictures.append(Picture(*draw(drafted.chart, size, name), number, *texts))
+            pictures.append(Picture(*draw(drafted.chart, size, name), size, number, *texts))
         charts.clear()
         return Figures(tuple(pictures))
 

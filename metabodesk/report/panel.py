@@ -75,6 +75,8 @@ def concentrations(study: Study) -> Iterator[Block]:
         Median=values.median(),
         Highest=values.max(),
     )
+    if "curve" in study.features:
+        table["Curve"] = study.features["curve"].to_numpy()
     yield Heading("Amounts", 3)
     yield Paragraph(
         f"Of the {count(rows.sum(), 'study sample')}, each row counts only those with a measured "

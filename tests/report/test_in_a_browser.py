@@ -8,10 +8,12 @@ from PIL import Image
 import metabodesk as md
 from metabodesk.charts.chart import Axis, Chart, Line, Points
 from metabodesk.charts.chart import Image as Cells
+from metabodesk.charts.view import views
 from metabodesk.core.progress import UNWATCHED
 from metabodesk.report.document import Masthead, Report
-from metabodesk.report.figure_choice import ReportFigure, laid_out
+from metabodesk.report.figure_choice import ReportFigure, laid_out, shown
 from metabodesk.report.html import report_html
+from tests.charts.every_view import every_view
 from tests.report.browser import CHROMIUM, browser
 from tests.support import small_frames
 
@@ -57,6 +59,12 @@ def page(chromium, written):
     assert not chromium.heard("Runtime.exceptionThrown", "Log.entryAdded")
 
 
+def page_of(drafts, folder):
+    blocks = tuple(laid_out(drafts, lambda _, name: name, UNWATCHED))
+    (path := folder / "plots.html").write_text(report_html(Report(Masthead(""), blocks)), "utf-8")
+    return path
+
+
 def column(page, title):
     place = page.texts(".browse th").index(title) + 1
     return page.texts(f".browse td:nth-child({place})")
@@ -95,6 +103,19 @@ def test_no_text_of_a_plot_is_cut_off_or_covered(page):
     assert page.value(CLASHES) == []
 
 
+def test_nor_is_that_of_any_view_that_a_report_may_show(chromium, tmp_path):
+    drafts = [
+        draft
+        for name, (_, scene) in every_view(tmp_path).items()
+        for draft in shown([views()[name]], scene)
+        if views()[name].in_report
+    ]
+    chromium.open(page_of(drafts, tmp_path))
+    assert len(chromium.texts("svg")) > 60
+    assert chromium.value(CLASHES) == []
+    assert not chromium.heard("Log.entryAdded")  # such as a faulty path
+
+
 def test_marks_are_drawn_at_their_values_and_named_under_the_pointer(chromium, tmp_path):
     cells = np.full((4, 4), np.nan)
     cells[3, 0] = 1
@@ -111,11 +132,7 @@ def test_marks_are_drawn_at_their_values_and_named_under_the_pointer(chromium, t
     ]
     axis = Axis("Value", tuple((n, str(n)) for n in range(4)), limits=(-0.5, 3.5))
     chart = Chart.single(axis, axis, layers)
-    blocks = laid_out([ReportFigure("Marks", chart)], lambda _, name: name, UNWATCHED)
-    (path := tmp_path / "marks.html").write_text(
-        report_html(Report(Masthead(""), tuple(blocks))), "utf-8"
-    )
-    chromium.open(path)
+    chromium.open(page_of([ReportFigure("Marks", chart)], tmp_path))
     ticks = chromium.value(
         "[...document.querySelectorAll('text')].map(t => [t.textContent, "
         "t.getAttribute('text-anchor'), t.getBoundingClientRect().toJSON()])"

@@ -1,13 +1,15 @@
 """Each kind of layer as SVG. Qt cannot clip SVG, so marks are cut to the plot's box here."""
 
+import re
 from base64 import b64encode
+from collections.abc import Iterable
 from io import BytesIO
 from typing import Any
 
 import numpy as np
 
-from metabodesk.charts.chart import Area, Bars, Guide, Image, Layer, Line, Points, Span
-from metabodesk.charts.layout.area import Box, PlotArea
+from metabodesk.charts.chart import Area, Bars, Guide, Image, Layer, Line, Mark, Points, Span
+from metabodesk.charts.layout.area import Box, PlotArea, Stroke
 from metabodesk.charts.palette import resolve
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints
@@ -18,6 +20,8 @@ _FINE = 10  # paths are in whole tenths of a point, which keeps them short
 _COATS = 6  # marks in one path do not darken each other, so a layer is painted as several
 _MANY = 5000
 _PIXELS_PER_POINT = 2.5
+_PART_OF_A_PATH = re.compile(r".{1,40000}[^M]*")
+_LONGEST_STROKE = 2000  # segments
 
 
 def _star(radii: tuple[float, ...], corners: int, turn: float = 0) -> Floats:
@@ -46,10 +50,10 @@ def layer_svg(layer: Layer, area: PlotArea) -> str:
         case Points():
             x, y = area.place(layer.x, layer.y)
             shown = visible_points(x, y, area.box)
-            return points_svg(layer, x[shown], y[shown], layer.size)
+            return _points(layer, x[shown], y[shown], layer.size)
         case Line():
             x, y = area.place(np.asarray(layer.x, float), np.asarray(layer.y, float))
-            return line_svg(layer, *_cut(x, y, area.box))
+            return _line(layer, *_cut(x, y, area.box))
         case Area():
             corners = held(area, layer.x, layer.y)
             outline = _path("L%d %d", *corners[:, np.isfinite(corners).all(0)])
@@ -57,7 +61,7 @@ def layer_svg(layer: Layer, area: PlotArea) -> str:
         case Bars():
             x0, x1, y0, y1 = np.broadcast_arrays(layer.x0, layer.x1, layer.y0, layer.y1)
             corners = np.vstack([held(area, x0, y0), held(area, x1, y1)])
-            return boxes_svg(layer, *corners[:, (np.abs(corners[:2] - corners[2:]) > 0).all(0)])
+            return _boxes(layer, *corners[:, (np.abs(corners[:2] - corners[2:]) > 0).all(0)])
         case Image() if layer.values.size:
             return _image(layer, area)
         case Span(shaded=True):
@@ -67,8 +71,28 @@ def layer_svg(layer: Layer, area: PlotArea) -> str:
             at = np.full(2, area.place(layer.value, layer.value)[layer.axis == "y"])
             across, down = left + np.array([0, width]), top + np.array([0, height])
             x, y = (at, down) if layer.axis == "x" else (across, at)
-            return line_svg(Line(x, y, layer.colour, 1.1, dashed=True), *_cut(x, y, area.box))
+            return _line(Line(x, y, layer.colour, 1.1, dashed=True), *_cut(x, y, area.box))
     return ""
+
+
+def swatch(mark: Mark, box: Box) -> str:
+    """Its key in the legend."""
+    left, top, right, bottom = np.array([*box[:2], *np.add(box[:2], box[2:])])[:, None]
+    middle = (top + bottom) / 2
+    match mark:
+        case Image():
+            return _shares(np.linspace(1, 0, 64)[:, None], mark.colours, box)
+        case Points():
+            return _points(mark, (left + right) / 2, middle, 7)
+        case Line():
+            return _line(mark, left, middle, right, middle)
+    return _boxes(mark, left, top, right, bottom)
+
+
+def rules(strokes: Iterable[Stroke]) -> str:
+    """Axes, ticks and leader lines."""
+    ends = np.reshape(list(strokes), (-1, 4)).T
+    return _element(_path("M%d %dL%d %d", *ends), _stroke("muted", 0.6, 1))
 
 
 def visible_points(x: Floats, y: Floats, box: Box) -> Ints:
@@ -85,7 +109,7 @@ def held(area: PlotArea, x: Any, y: Any) -> Floats:
     return np.array([across.clip(left, left + width), down.clip(top, top + height)])
 
 
-def points_svg(points: Points, x: Floats, y: Floats, size: float) -> str:
+def _points(points: Points, x: Floats, y: Floats, size: float) -> str:
     size *= _POINTS_PER_PIXEL
     if points.shape == "circle":  # a stroke of almost no length, with round ends
         stamp = "M%d %dh1"
@@ -98,19 +122,20 @@ def points_svg(points: Points, x: Floats, y: Floats, size: float) -> str:
     return "".join(_element(_path(stamp, x[n::_COATS], y[n::_COATS]), style) for n in coats)
 
 
-def line_svg(line: Line, x0: Floats, y0: Floats, x1: Floats, y1: Floats) -> str:
+def _line(line: Line, x0: Floats, y0: Floats, x1: Floats, y1: Floats) -> str:
     """From its segments. Those that meet are joined, so that dashes run on."""
     start, end = (np.rint(_FINE * np.array(place)).astype(int).T for place in ((x0, y0), (x1, y1)))
     has_length = (start != end).any(1)  # of others, Qt makes a faulty PDF
     start, end = start[has_length], end[has_length]
     joined = np.append(False, (start[1:] == end[:-1]).all(1))[: len(start)]
+    joined[::_LONGEST_STROKE] = False
     parts = zip(joined.tolist(), start.tolist(), end.tolist(), strict=True)
     path = "".join(f"L{x} {y}" if on else f"M{a} {b}L{x} {y}" for on, (a, b), (x, y) in parts)
     style = _stroke(line.colour, line.width * _POINTS_PER_PIXEL, line.opacity)
     return _element(path, style + ' stroke-dasharray="30 22"' * line.dashed)
 
 
-def boxes_svg(layer: Bars | Area, x0: Floats, y0: Floats, x1: Floats, y1: Floats) -> str:
+def _boxes(layer: Bars | Area, x0: Floats, y0: Floats, x1: Floats, y1: Floats) -> str:
     """Each is wide and high enough to be seen."""
     left, top = np.minimum(x0, x1), np.minimum(y0, y1)
     width, height = np.abs(x1 - x0).clip(0.3), np.abs(y1 - y0).clip(0.3)
@@ -125,7 +150,7 @@ def rectangle(box: Box, colour: str, opacity: float = 1) -> str:
     return f'<rect {_placed(box)} fill="{paint(colour)}" fill-opacity="{opacity:g}"/>'
 
 
-def shares_svg(shares: Floats, colours: tuple[str, ...], box: Box) -> str:
+def _shares(shares: Floats, colours: tuple[str, ...], box: Box) -> str:
     """A picture whose pixels, top row first, lie so far along these colours. NaN is clear."""
     from PIL import Image as Picture
     from PIL.ImageColor import getrgb
@@ -149,7 +174,7 @@ def _image(image: Image, area: PlotArea) -> str:
     x = np.interp(_pixel_edges(box.left, box.width), (left, left + width), area.x)
     y = np.interp(_pixel_edges(box.top, box.height), (top, top + height), area.y[::-1])
     cells = _under_pixels(_under_pixels(image.values, y).T, x).T
-    return shares_svg((cells - image.low) / (image.high - image.low or 1), image.colours, box)
+    return _shares((cells - image.low) / (image.high - image.low or 1), image.colours, box)
 
 
 def _pixel_edges(start: float, length: float) -> Floats:
@@ -187,7 +212,9 @@ def _path(pattern: str, *columns: Floats) -> str:
 
 
 def _element(path: str, style: str) -> str:
-    return f'<path transform="scale({1 / _FINE})" {style} d="{path}"/>' if path else ""
+    """In parts, since Qt drops what follows a path's first 32,767 corners."""
+    parts = _PART_OF_A_PATH.findall(path)
+    return "".join(f'<path transform="scale({1 / _FINE})" {style} d="{part}"/>' for part in parts)
 
 
 def _placed(box: Box) -> str:

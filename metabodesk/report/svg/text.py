@@ -5,7 +5,8 @@ from functools import lru_cache
 from html import escape
 from unicodedata import east_asian_width
 
-from metabodesk.charts.layout.text import Font, elided
+from metabodesk.charts.layout.facets import Fonts
+from metabodesk.charts.layout.text import Font, Text
 from metabodesk.charts.palette import resolve
 
 FAMILY = "Arial"  # or what stands in for it with the same widths; Qt takes no list of fonts
@@ -35,7 +36,7 @@ _LETTERS_BY_WIDTH = {
 }
 _WIDTHS = {letter: width for width, letters in _LETTERS_BY_WIDTH.items() for letter in letters}
 _NOT_IN_XML = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
-SMALL, NORMAL = 7, 8
+_ANCHORS = {"left": "start", "center": "middle", "right": "end"}
 _BOLDER = 1.08
 
 
@@ -44,39 +45,23 @@ def _ems(text: str) -> float:
     return sum(_WIDTHS.get(c) or (1.0 if east_asian_width(c) in "WF" else 0.65) for c in text)
 
 
-def font(size: float, bold: bool = False) -> Font:
-    return Font(lambda text: size * _ems(text) * (_BOLDER if bold else 1), 1.25 * size)
+def _font(size: float, bold: bool = False) -> Font:
+    return Font(lambda text: size * _ems(text) * (_BOLDER if bold else 1), 1.3 * size, size, bold)
 
 
-def wrapped(text: str, room: float, font: Font, most_lines: int) -> list[str]:
-    lines: list[str] = []
-    for word in text.split():
-        if lines and (len(lines) == most_lines or font.width(f"{lines[-1]} {word}") <= room):
-            lines[-1] += f" {word}"
-        else:
-            lines.append(word)
-    return [elided(line, room, font.width) for line in lines]
+FONTS = Fonts(_font(7), _font(8), _font(8, bold=True), _font(10, bold=True))
 
 
 def paint(colour: str) -> str:
     return escape(resolve(colour))
 
 
-def written(
-    text: str,
-    x: float,
-    y: float,
-    anchor: str = "middle",
-    *,
-    size: float = SMALL,
-    colour: str = "ink",
-    turn: int = 0,
-    bold: bool = False,
-) -> str:
-    """`y` is the middle of the line, which is turned about (x, y) by so many degrees."""
-    place = f"translate({x:.1f} {y:.1f})" + f" rotate({turn})" * bool(turn)
-    weight = ' font-weight="bold"' * bold
+def written(text: Text, colour: str = "ink") -> str:
+    size, weight = text.font.size, ' font-weight="bold"' * text.font.bold
+    turn = f" rotate({-text.angle:g})" * bool(text.angle)
     return (
-        f'<text transform="{place}" y="{0.35 * size:.1f}" text-anchor="{anchor}" font-size="{size}"'
-        f' fill="{paint(colour)}"{weight}>{escape(_NOT_IN_XML.sub(" ", text))}</text>'
+        f'<text transform="translate({text.x:.1f} {text.y:.1f}){turn}" '
+        f'y="{0.35 * size:.1f}" font-size="{size:.3g}" text-anchor="{_ANCHORS[text.align]}" '
+        f'fill="{paint(colour)}"'
+        f"{weight}>{escape(_NOT_IN_XML.sub(' ', text.text))}</text>"
     )

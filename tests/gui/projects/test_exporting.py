@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from PySide6.QtGui import QDesktopServices
+from PySide6.QtGui import QDesktopServices, QImage, QPainter
+from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 import metabodesk as md
+from metabodesk.charts.chart import Axis, Bars, Chart
 from metabodesk.core.progress import UNWATCHED
 from metabodesk.core.recipe.edits import Exclusion
 from metabodesk.core.study.assay import Source
@@ -19,6 +21,7 @@ from metabodesk.gui.shell.session import open_project, session
 from metabodesk.report.details import ReportDetails
 from metabodesk.report.document import Heading, Masthead, Report, text_table
 from metabodesk.report.pdf import report_pdf
+from metabodesk.report.svg.plot import draw
 from tests.gui.driver import open_dialog, settle, show
 from tests.gui.gestures import click_on, named, pick, type_into
 from tests.support import small_study
@@ -166,3 +169,13 @@ def test_closing_during_an_export_asks_first(desk, typing, tmp_path, monkeypatch
     assert not desk.close() and "Still writing client.xlsx" in asked[0]
     settle(desk)
     assert path.exists() and desk.close() and len(asked) == 1
+
+
+def test_the_last_of_very_many_bars_is_drawn_too(qapp):
+    edges = np.arange(12_000.0)
+    bars = Bars(edges, edges + 1, 0 * edges, 1 + 0 * edges, colour="#ff0000", opacity=1)
+    svg = draw(Chart.single(Axis(), Axis(), [bars]), (100, 100), lambda _, name: name).svg
+    (picture := QImage(200, 200, QImage.Format.Format_RGB32)).fill(0xFFFFFF)
+    with QPainter(picture) as painter:
+        QSvgRenderer(svg.encode()).render(painter)
+    assert picture.pixelColor(180, 100).green() < 50
