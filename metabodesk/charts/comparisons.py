@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from metabodesk.charts.chart import Choice
+from metabodesk.charts.chart import Axis, Choice
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import view
 from metabodesk.core.analyses.univariate.compare import Compare
@@ -23,6 +23,7 @@ from metabodesk.core.study.study import Study
 
 TESTS = (Compare, LinearModel, Correlate, TimeCourse, Survival)
 comparison_view = partial(view, source=TESTS)
+_FOLLOW_UP_COLOURS = {"censored": "muted", "event": "ink"}  # any hue would read as a group
 
 
 def chosen_contrast(
@@ -45,8 +46,22 @@ def minus_log10(p: pd.Series[float] | Floats | float) -> Floats:
     return heights
 
 
+def group_axis(layout: ContrastUnits, places: Floats) -> Axis:
+    """For groups at these places. Of two crossed factors it names only the second, since both
+    would not fit. The first is told by colour, under the `legend_names`."""
+    names = np.array([second for _, second in layout.cells] or layout.names, object)
+    ticks = ((float(places[names == name].mean()), name) for name in dict.fromkeys(names))
+    return Axis(layout.second_column, tuple(ticks))
+
+
+def legend_names(layout: ContrastUnits) -> list[str]:
+    return [first for first, _ in layout.cells] or [""] * len(layout.names)
+
+
 def group_colours(scene: Scene, study: Study, layout: ContrastUnits) -> list[str]:
     """The colour that each of the layout's groups has in every other plot."""
+    if scene.analysed and isinstance(scene.analysed.analysis, Survival):
+        return [_FOLLOW_UP_COLOURS[name] for name in layout.names]
     categories = scene.categories(study, layout.column)
     rows = [layout.units.first[layout.groups == group][0] for group in range(len(layout.names))]
     return [next((c.colour for c in categories if c.members[row]), "accent") for row in rows]

@@ -1,12 +1,17 @@
-"""Error rates of time courses, ASCA and survival on noise."""
+"""Error rates of time courses, ASCA, predictions and survival on noise."""
+
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from metabodesk.core.analyses.asca.asca import Asca
+from metabodesk.core.analyses.models.pls import PlsDa
 from metabodesk.core.analyses.univariate.survival.survival import Survival
 from metabodesk.core.analyses.univariate.time_course import TimeCourse
+from tests.core.analyses.asca.test_asca import share_found
 from tests.core.analyses.univariate.simulation import log_study, noise, time_series
+from tests.model_support import frames, logged
 from tests.support import run
 
 SERIES = {
@@ -30,6 +35,17 @@ def cohort(seed, size):
     )
 
 
+def flagged(size, features):
+    shares = []
+    for seed in range(100):
+        values, sheet = frames((2 * size, 2 * size), features, effect=1.5, seed=seed)
+        sheet.iloc[::2] = None
+        result = run(logged(values, sheet), PlsDa(repeats=1, permutations=0))
+        new = result.tables["plsda_predictions"].query("set == 'unlabelled'")
+        shares.append((new["distance"] > 1).mean())
+    return np.mean(shares)
+
+
 if __name__ == "__main__":
     print("Time course: features with p < 0.05 for group x time; independent errors, the default")
     for name, design in SERIES.items():
@@ -40,6 +56,13 @@ if __name__ == "__main__":
     studies = (time_series(seed, range(6), features=50) for seed in range(500))
     p = pd.DataFrame([run(study, Asca(permutations=99)).tables["asca"]["p"] for study in studies])
     print((p <= 0.05).mean().to_string())
+    print("ASCA: two groups' sizes; studies with p <= 0.05 for 1.5 times the SD, and for an effect")
+    for sizes in ((20, 10), (14, 4)):
+        shares = share_found(sizes, spread=1.5, studies=500), share_found(sizes, 1, 1, studies=500)
+        print(sizes, *(f"{share['group']:.1%}" for share in shares), sep=" | ")
+    print("Predictions: samples a group, features; new samples that are wrongly flagged")
+    for size, features in product((10, 30), (2, 3, 200)):
+        print(size, features, f"{flagged(size, features):.1%}", sep=" | ")
     print("Survival: subjects; features with p < 0.05, and failing the check; studies with a hit")
     method = Survival(duration="followed", event="died", covariates="age")
     for size in (30, 60, 200):

@@ -8,11 +8,11 @@ from sklearn.cross_decomposition import PLSRegression
 
 import metabodesk as md
 from metabodesk.cli import main
-from metabodesk.core.analyses.models.classify import Classify
+from metabodesk.core.analyses.models.classify import Classify, Regress
 from metabodesk.core.analyses.models.panel import BiomarkerPanel
 from metabodesk.core.analyses.models.pls import PlsDa, PlsRegression
 from metabodesk.core.recipe.catalogue import step_kinds
-from tests.model_support import two_batches
+from tests.model_support import frames, two_batches
 
 PLS = PlsDa(repeats=1, permutations=0)
 
@@ -152,3 +152,76 @@ def test_the_command_writes_what_python_gives(tmp_path, monkeypatch, capsys):
     assert main(["predict", "model.mdesk", "new.csv", "--out", "new.csv"]) == 2
     assert main(["predict", "empty.mdesk", "new.csv", "--out", "said.csv"]) == 2
     assert "no model" in capsys.readouterr().err
+
+
+def panel_of(*features, seed=0, size=30):
+    """A project whose recipe does not normalize, and a later table from the same population."""
+    model = BiomarkerPanel(features=features, repeats=1)
+    recipe = md.Recipe(steps=steps("impute_auto", "log"), analyses=(model,))
+    old, new = (frames((size, size), 10, effect=1.5, seed=s) for s in (seed, seed + 1000))
+    return md.Project(md.Study.from_frames(*old), recipe), *(f.rename("n{}".format) for f in new)
+
+
+@pytest.mark.parametrize("cell", [np.nan, 0])
+@pytest.mark.parametrize("keep_zeros", [False, True])
+def test_markers_that_are_listed_without_values_are_absent(cell, keep_zeros):
+    own, values, sheet = panel_of("f00", "f01")
+    new = md.Study.from_frames(values.assign(f00=cell, f01=cell), sheet, keep_zeros=keep_zeros)
+    with pytest.raises(md.MetaboDeskError, match="no values for 2 features"):
+        md.predict(own, new)
+
+
+def test_a_sample_that_lacks_its_markers_gets_no_prediction():
+    own, values, sheet = panel_of("f00", "f01")
+    values.loc["ns040", ["f00", "f01"]] = values.loc["ns041", "f05":] = np.nan
+    found = md.predict(own, md.Study.from_frames(values, sheet))
+    blank = found.tables["panel"][["predicted", "probability_g1"]].isna().all(axis=1)
+    assert list(blank.index[blank]) == ["ns040"]
+    assert "ns040" in found.warnings["panel.not_predicted"]
+    assert "for 59 samples" in found.summary() and "On the 59" in found.summary()
+
+
+@pytest.mark.parametrize("features", [("f00",), ("f00", "f01"), ("f00", "f01", "f02")])
+@pytest.mark.parametrize("change", [lambda v: v * 30, lambda v: v / 1000, np.log2])
+def test_a_table_in_other_units_is_flagged(features, change):
+    own, values, sheet = panel_of(*features, size=60)
+    found = md.predict(own, md.Study.from_frames(change(values), sheet))
+    assert "units" in found.warnings["panel.outside_model"]
+
+
+def test_few_samples_from_the_same_population_are_flagged():
+    flagged = []
+    for seed in range(15):
+        own, *new = panel_of("f00", "f01", seed=seed)
+        flagged += list(md.predict(own, md.Study.from_frames(*new)).table()["unlike_training"])
+    assert np.mean(flagged) < 0.03
+
+
+def test_subjects_that_were_learnt_from_are_not_scored():
+    values, sheet = frames((20, 20), 200, repeats=2)
+    sheet["subject"] = "p" + sheet["subject"].astype(str)
+    own = md.Project(md.Study.from_frames(values[::2], sheet), md.Recipe(analyses=(PLS,)))
+    again = md.predict(own, md.Study.from_frames(values[1::2], sheet))
+    assert "AUC" not in again.summary() and len(again.table()) == 40
+    assert "40 samples" in again.warnings["plsda.seen_subjects"]
+    sheet.loc[["s001", "s003", "s079"], "subject"] = ["P0", "other", "another"]
+    assert "On the 2 with" in md.predict(own, md.Study.from_frames(values[1::2], sheet)).summary()
+
+
+def test_labels_are_scored_in_any_case_and_unknown_ones_are_named():
+    own, values, sheet = panel_of("f00", "f01")
+    sheet["group"] = ["G0", "unsure", *sheet["group"][2:-1], "G1"]
+    found = md.predict(own, md.Study.from_frames(values, sheet))
+    assert found.table()["observed"].iloc[[0, -1]].tolist() == ["g0", "g1"]
+    assert "On the 59" in found.summary()
+    assert "ns001 ('unsure')" in found.warnings["panel.unknown_label"]
+
+
+@pytest.mark.parametrize("text", [">89", "n/a"])
+def test_text_among_the_new_outcomes_costs_only_its_own_score(text):
+    values, sheet = two_batches()[1]
+    own, odd = project(Regress(column="age", repeats=1)), sheet.astype({"age": object})
+    odd.loc["new01", "age"] = text
+    plain, found = (md.predict(own, md.Study.from_frames(values, s)) for s in (sheet, odd))
+    pd.testing.assert_series_equal(found.table()["predicted"], plain.table()["predicted"])
+    assert "On the 23" in found.summary() and f"new01 ('{text}')" in found.summary()

@@ -13,7 +13,6 @@ from metabodesk.charts.chart import (
     Area,
     Axis,
     Chart,
-    Facet,
     Guide,
     Labels,
     Layer,
@@ -23,7 +22,7 @@ from metabodesk.charts.chart import (
 )
 from metabodesk.charts.comparisons import tested_feature
 from metabodesk.charts.layout.text import elided
-from metabodesk.charts.marks import named_axis, strokes
+from metabodesk.charts.marks import strokes
 from metabodesk.charts.models import feature_labels
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
@@ -40,6 +39,7 @@ from metabodesk.core.wording import count
 
 survival_view = partial(view, source=(Survival,), in_report=True, leads=True)
 _TIME_STEPS = np.array([1, 2, 5, 10])
+_AT_RISK_ROW = 17  # in percent of survival
 _PERIODS, _EVENTS_A_PERIOD = 4, 5
 
 
@@ -94,20 +94,28 @@ def kaplan_meier(scene: Scene, follow_up: FollowUp) -> Chart:
             Points(*ends, colour="ink", shape="cross", size=4, opacity=0.6, name="Censored")
         )
         at_risk = (duration[members] >= times[:, None]).sum(1)
-        numbers.append(Labels(times, 0 * times + place, tuple(map(str, at_risk)), colour, "centre"))
-    across = Axis("", tuple((t, f"{t:g}") for t in times), (-0.05 * longest, 1.05 * longest))
-    facets = (
-        Facet(replace(across, ticks=()), Axis("Survival %", limits=(0, 104)), (*curves, *marks)),
-        Facet(
-            replace(across, label=follow_up.column),
-            named_axis(halves, "At risk", inverted=True),
-            tuple(numbers),
-            weight=0.4,
-        ),
+        numbers.append(
+            Labels(
+                times,
+                0 * times - _AT_RISK_ROW * (place + 1),
+                tuple(map(str, at_risk)),
+                colour,
+                "centre",
+            )
+        )
+    ticks = tuple((t, f"{t:g}") for t in times)
+    across = Axis(
+        f"{follow_up.column}, with the numbers at risk", ticks, (-0.05 * longest, 1.05 * longest)
     )
+    # The numbers share the curves' panel: one of their own would take half of a small window's.
+    rows = ((-_AT_RISK_ROW * place, name) for place, name in enumerate(halves, 1))
+    shares = ((share, str(share)) for share in (0, 50, 100))
+    up = Axis("Survival %", (*rows, *shares), (-2.5 * _AT_RISK_ROW, 104))
     p = log_rank_p(duration[known], event[known], high[known])
     test = f" · log-rank p = {p:.2g}, unadjusted" * (not np.isnan(p))
-    return Chart(facets, f"{shown.label}, split at its median{test}", share_x=True)
+    return Chart.single(
+        across, up, (*curves, *marks, *numbers), f"{shown.label}, split at its median{test}"
+    )
 
 
 @survival_view("Forest plot", places={Workspace.STATISTICS: 2}, rank=11)

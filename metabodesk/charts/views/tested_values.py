@@ -9,7 +9,9 @@ from metabodesk.charts.chart import Axis, Chart, Facet, Labels, Layer, Line, Poi
 from metabodesk.charts.comparisons import (
     chosen_contrast,
     comparison_view,
+    group_axis,
     group_colours,
+    legend_names,
     tested_feature,
 )
 from metabodesk.charts.feature_marks import box_parts, joined, violin_parts
@@ -70,7 +72,8 @@ def values_facet(
         above += trend(x, y)
     else:
         offsets = jitter(comparison.cohort.subjects[layout.units.first])
-        across = Axis(ticks=tuple(enumerate(layout.names)), limits=(-0.6, len(layout.names) - 0.4))
+        places = np.arange(float(len(layout.names)))
+        across = replace(group_axis(layout, places), limits=(-0.6, len(places) - 0.4))
         for group, colour in enumerate(group_colours(scene, study, layout)):
             own = layout.groups == group
             if violins:
@@ -103,14 +106,29 @@ def _points(
     units, origin = layout.units, study.origin[:, 0]
     across = np.full(len(origin), np.nan)
     across[units.rows] = x.repeat(units.sizes)
-    colour_by = None if layout.groups is None else layout.column
     values, size = study.unscaled[:, 0], usual * (2 / 3 if units.averaged else 1)
     outside = study.outside_limits()[:, 0]
-    measured, imputed, censored = (
-        scene.sample_points(study, across, values, rows, colour_by=colour_by, size=size)
-        for rows in (study.measured()[:, 0] & ~outside, origin == Origin.BELOW_LIMIT, outside)
+    inside = study.measured()[:, 0] & ~outside
+    layers, imputed, censored = (
+        list(scene.sample_points(study, across, values, rows, size=size))
+        for rows in (inside, origin == Origin.BELOW_LIMIT, outside)
     )
-    layers = [replace(points, name="") if colour_by else points for points in measured]
+    if layout.groups is not None:
+        groups = np.full(len(origin), -1)
+        groups[units.rows] = layout.groups.repeat(units.sizes)
+        looks = zip(group_colours(scene, study, layout), legend_names(layout), strict=True)
+        layers = [
+            replace(points, colour=colour, name=name)
+            for group, (colour, name) in enumerate(looks)
+            for points in scene.sample_points(
+                study,
+                across,
+                values,
+                inside & (groups == group),
+                colour_by=layout.column,
+                size=size,
+            )
+        ]
     layers += [replace(points, colour="faint", name="Below the limit") for points in imputed]
     layers += [replace(points, colour="faint", name="Outside limits") for points in censored]
     if units.averaged:

@@ -3,7 +3,13 @@
 import numpy as np
 
 from metabodesk.charts.chart import Axis, Bars, Chart, Choice, Facet, Guide, Image, Layer, Line
-from metabodesk.charts.comparisons import chosen_contrast, comparison_view, group_colours
+from metabodesk.charts.comparisons import (
+    chosen_contrast,
+    comparison_view,
+    group_axis,
+    group_colours,
+    legend_names,
+)
 from metabodesk.charts.look import Category
 from metabodesk.charts.marks import strokes
 from metabodesk.charts.models import feature_labels
@@ -54,8 +60,12 @@ def top_hits_heat_map(scene: Scene, comparison: Comparison) -> Chart:
         strip = len(top) - 0.5 + len(top) * np.array([[0.01], [0.05]])
         for group, colour in enumerate(group_colours(scene, study, layout)):
             start, end = edges[[group]], edges[[group + 1]]
-            layers.append(Bars(start, end, strip[0], strip[1], colour=colour))
-        across = Axis(ticks=tuple(zip((edges[1:] + edges[:-1]) / 2, layout.names, strict=True)))
+            layers.append(
+                Bars(
+                    start, end, strip[0], strip[1], colour=colour, name=legend_names(layout)[group]
+                )
+            )
+        across = group_axis(layout, (edges[1:] + edges[:-1]) / 2)
     return Chart.single(across, names, layers, caption, choices + how_many)
 
 

@@ -3,6 +3,10 @@
 import re
 from collections.abc import Iterable
 
+import numpy as np
+import pandas as pd
+
+from metabodesk.core.study.metadata import TEXT_COLUMNS
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import natural_key
 
@@ -18,6 +22,9 @@ _CONTROL_NAMES = (
 _TIME_COLUMN = re.compile(
     r"(time[ _.-]?(point)?|visit|hour|day|week|month)s?([ _.(]+(min|h|hr|d|hours|days|weeks)\)?)?"
 )
+_AMOUNT_OF_TIME = re.compile("(hour|day|week|month)s")
+_MOST_TIME_POINTS = 12
+MOST_CODES = 6  # a column of more distinct numbers is a quantity, not a set of codes
 _DURATION = re.compile(r"([a-z]*)[ _]?(-?[0-9]+(?:\.[0-9]+)?) ?([a-z]*)")
 _HOURS = {
     **dict.fromkeys(("min", "mins", "minute", "minutes"), 1 / 60),
@@ -35,11 +42,38 @@ def reference_first(levels: Iterable[str]) -> list[str]:
     return sorted(ordered, key=lambda level: level != reference)
 
 
+def is_amount(study: Study, column: str, most_codes: int) -> bool:
+    """Whether a model takes the column as numbers: it has more than `most_codes` different ones.
+
+    That holds despite a few cells such as ">89", which `Study.numbers` then refuses. As groups,
+    each age would get a term of its own.
+    """
+    if pd.api.types.is_numeric_dtype(cells := study.column(column)):
+        return len(study.levels(column)) > most_codes
+    numbers = pd.to_numeric(cells := cells.dropna(), errors="coerce")
+    if column in (*TEXT_COLUMNS, time_column(study)) or numbers.notna().all():  # or codes, as 007
+        return False
+    return bool(numbers.notna().mean() > 0.5 and numbers.nunique() > MOST_CODES)
+
+
 def time_column(study: Study, besides: str = "") -> str | None:
     """`time`, else a column with a name such as `timepoint` or `Visit`."""
-    names = [name for name in study.samples if _TIME_COLUMN.fullmatch(str(name).casefold())]
-    names = [name for name in names if name != besides]
-    return str(min(names, key=lambda name: name != "time")) if names else None
+    names = [name for name in map(str, study.samples) if _TIME_COLUMN.fullmatch(name.casefold())]
+    names = [name for name in names if name != besides and not _is_follow_up(study, name)]
+    return min(names, key=lambda name: name != "time") if names else None
+
+
+def _is_follow_up(study: Study, column: str) -> bool:
+    """A column such as `months` may say how long each subject was followed. Time points change
+    within a subject, or else are few and shared."""
+    if not _AMOUNT_OF_TIME.search(column.casefold()):
+        return False
+    subjects, times = study.labels("subject"), study.labels(column)
+    subjects = np.where(subjects == "", study.samples.index.to_numpy(object), subjects)
+    rows = study.study_rows & (times != "")
+    visits = set(zip(subjects[rows], times[rows], strict=True))
+    most = min(_MOST_TIME_POINTS, len(visits) / 2)
+    return len(visits) == len(set(subjects[rows])) and len(set(times[rows])) > most
 
 
 def _unlike_a_control(level: str) -> tuple[int, int]:

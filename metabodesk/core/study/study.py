@@ -358,7 +358,13 @@ class Study:
     def numbers(self, name: str) -> Floats:
         column = self.column(name)
         if not pd.api.types.is_numeric_dtype(column):
-            raise NotApplicable(f"The sample column '{name}' holds text, where numbers are needed.")
+            texts = column[pd.to_numeric(column, errors="coerce").isna()].dropna()
+            cells = listing((f"'{text}' for {sample}" for sample, text in texts.items()), 3)
+            raise NotApplicable(
+                f"The sample column '{name}' holds text, where numbers are needed"
+                + f": {cells}. Enter a number there, or leave the cell empty" * bool(len(texts))
+                + "."
+            )
         return column.to_numpy(float)
 
     @cached_property

@@ -8,7 +8,12 @@ import numpy as np
 import pandas as pd
 
 from metabodesk.core.analyses.models.base import Model
-from metabodesk.core.analyses.models.predictions import Performance, Predictions, distrust
+from metabodesk.core.analyses.models.predictions import (
+    MOST_IMPUTED,
+    Predictions,
+    distrust,
+    not_predicted,
+)
 from metabodesk.core.analyses.models.verdict import ModelVerdict
 from metabodesk.core.engine.carrying import carry
 from metabodesk.core.engine.pipeline import Pipeline
@@ -18,14 +23,13 @@ from metabodesk.core.recipe.analysis import Analysed
 from metabodesk.core.recipe.assays import with_shared_ids
 from metabodesk.core.recipe.processed import Status
 from metabodesk.core.study.joining import split_assays
-from metabodesk.core.study.study import Origin, Study
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
+from metabodesk.io.project.external_validation import external_score, with_known_outcomes
 from metabodesk.io.project.project_file import Project
 from metabodesk.io.project.update.append import append_batch
 from metabodesk.io.project.update.assays import in_one_assay, unprefixed
 from metabodesk.io.project.update.feature_matching import Tolerances, match_features
-
-_MOST_ABSENT = 0.5  # of a model's importance
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,11 +76,16 @@ def predict(
         raise MetaboDeskError(
             "The project has no model to predict with. Add one, such as PLS-DA or Classifier."
         )
-    joined, absent, remarks = _appended(project, new, Tolerances(ppm=ppm, minutes=minutes))
+    joined, remarks = _appended(project, new, Tolerances(ppm=ppm, minutes=minutes))
     fitted = pipeline.process(project.study, recipe, progress.part(0, 3))
     fitted.check()
     (edited := pipeline.process(joined, replace(recipe, steps=()))).check()
-    raw = {name: _masking(own.raw, project.study, absent) for name, own in edited.each.items()}
+    columns = {model.column for model in models}
+    columns.update(name for step in recipe.steps for name in step.outcome_columns)
+    raw = {
+        name: with_known_outcomes(_masking(own.raw, project.study), fitted.each[name].raw, columns)
+        for name, own in edited.each.items()
+    }
     carried = carry(fitted, raw, progress.part(1, 3))
 
     study, warnings = carried.processed.study, dict(carried.warnings)
@@ -101,17 +110,15 @@ def predict(
         quick = replace(model.preview() or model, new_samples=samples)
         part = progress.part(2, 3).part(number, len(models))
         done = pipeline.analyse(carried.processed, quick, part)
-        found = _with_model(found, done, study, absent, {} if study.assays else own_ids)
+        found = _with_model(found, done, study, edited.study, {} if study.assays else own_ids)
     if not found.tables:
         raise MetaboDeskError(" ".join(warnings[model.table_name()] for model in models))
     return found
 
 
-def _appended(
-    project: Project, new: Study, tolerances: Tolerances
-) -> tuple[Study, list[str], list[str]]:
-    """The project's study with the new rows, its features that these lack, and remarks."""
-    study, absent, remarks = project.study, list[str](), list[str]()
+def _appended(project: Project, new: Study, tolerances: Tolerances) -> tuple[Study, list[str]]:
+    """The project's study with the new rows, and remarks."""
+    study, remarks = project.study, list[str]()
     if set(new.assays) != set(study.assays):
         told = (listing(each.assays) or "only one" for each in (study, new))
         raise MetaboDeskError(
@@ -120,66 +127,59 @@ def _appended(
         )
     for name, part in (split_assays(new) if new.assays else {"": new}).items():
         old, alike = in_one_assay(study, name, part := unprefixed(name, part))
-        matching = match_features(old.features, alike.features, tolerances)
-        absent += old.features.index.difference(list(matching.new_ids), sort=False).tolist()
-        remarks += matching.remarks
+        remarks += match_features(old.features, alike.features, tolerances).remarks
         study = append_batch(study, project.recipe, part, tolerances, name).study
-    return study, absent, remarks
+    return study, remarks
 
 
-def _masking(raw: Study, known: Study, absent: list[str]) -> Study:
-    """A feature that the new table lacks was not measured, and so is not imputed as low."""
-    origin = raw.origin.copy()
-    cells = np.ix_(~raw.samples.index.isin(known.samples.index), raw.features.index.isin(absent))
-    origin[cells] = Origin.MASKED
-    return replace(raw, origin=origin)
+def _masking(raw: Study, known: Study) -> Study:
+    """A feature without a value in any new injection was not measured, whether or not the table
+    lists it, and so is not imputed as low."""
+    new = np.flatnonzero(~raw.samples.index.isin(known.samples.index))
+    rows, columns = np.meshgrid(new, np.flatnonzero(~np.nan_to_num(raw.values[new]).any(0)))
+    return raw.masking(rows, columns)
 
 
 def _with_model(
-    found: Predicted, done: Analysed, study: Study, absent: list[str], ids: dict[str, str]
+    found: Predicted, done: Analysed, study: Study, as_given: Study, ids: dict[str, str]
 ) -> Predicted:
     name, warnings = done.analysis.table_name(), found.warnings
     if done.status is not Status.DONE:
         warnings[name] = f"{name} cannot run. {done.result.outcome}"
         return found
-    features = done.result.tables[""]
-    weights = features["vip"] ** 2 if "vip" in features else features["importance"]
-    lost = weights[weights.index.isin(absent) & (weights > 0)].sort_values(ascending=False)
-    if (share := lost.sum() / weights.sum()) > 0:
+    predictions = done.require(Predictions)
+    weights = predictions.importance
+    absent = ~study.measured(predictions.cohort.unlabelled_rows).any(0)
+    lost = weights[weights.index.isin(study.features.index.to_numpy()[absent]) & (weights > 0)]
+    lost = lost.sort_values(ascending=False)
+    if len(lost):
+        share = lost.sum() / weights.sum()
         text = (
-            f"The new table lacks {count(len(lost), 'feature')} of {name}, with {share:.0%} of "
-            f"its importance: {listing(study.feature_names(lost.index), 3)}."
+            f"The new table has no values for {count(len(lost), 'feature')} of {name}, with "
+            f"{share:.0%} of its importance: {listing(study.feature_names(lost.index), 3)}."
         )
-        if share > _MOST_ABSENT:
+        if share > MOST_IMPUTED:
             warnings[name] = f"{text} That is too much to predict without."
             return found
         warnings[f"{name}.absent"] = f"{text} They were filled in."
-    predictions = done.require(Predictions)
     table = predictions.table.query("set == 'unlabelled'").drop(columns="set")
     table = table.assign(unlike_training=table["distance"] > 1).rename(index=ids)
+    if len(unmeasured := table.index[table["predicted"].isna()]):
+        warnings[f"{name}.not_predicted"] = f"{name}: {not_predicted(unmeasured)}"
     if len(far := table.index[table["unlike_training"]]):
         warnings[f"{name}.outside_model"] = f"{name}: {distrust(far)}"
+        if len(far) > len(table) / 2:
+            warnings[f"{name}.outside_model"] += (
+                " That is most of them, so doubt the others too. Check that the new table has "
+                "the project's units and scale."
+            )
     if done.require(ModelVerdict).level == "bad":
         warnings[f"{name}.unproven"] = f"{name} fails its own validation, so do not trust it."
     found.tables[name] = table
-    return replace(found, remarks=(*found.remarks, f"{name}: {_outcome(predictions, table)}."))
-
-
-def _outcome(predictions: Predictions, table: pd.DataFrame) -> str:
-    """What was predicted, and how well if the new table has the answers."""
-    cohort = predictions.cohort
-    said = f"predicted {cohort.column} for {count(len(table), 'sample')}"
-    if cohort.classes:
-        sizes = table["predicted"].value_counts()
-        said += f" ({listing(f'{size:,} {name}' for name, size in sizes.items())})"
-    if not (known := (table["observed"].notna() & table["predicted"].notna()).to_numpy()).any():
-        return said
-    columns = [f"probability_{name}" for name in cohort.classes] or ["predicted"]
-    outcome = cohort.outcome(cohort.unlabelled_rows[known])
-    figures = Performance("", outcome, table[columns].to_numpy()[None, known], False).figures
-    if not cohort.classes:
-        how = "RMSE {rmse:.3g}".format(**figures)
-    else:
-        how = "AUC {auc:.2f}, ".format(**figures) * (figures["auc"] >= 0)
-        how += "balanced accuracy {balanced_accuracy:.0%}".format(**figures)
-    return f"{said}. On the {known.sum():,} with a known {cohort.column}: {how}"
+    score, doubts = external_score(predictions.cohort, table, as_given)
+    warnings |= {f"{name}.{key}": f"{name}: {text}" for key, text in doubts.items()}
+    sizes = table["predicted"].value_counts()
+    said = f"{name}: predicted {predictions.cohort.column} for {count(sizes.sum(), 'sample')}"
+    if predictions.cohort.classes and len(sizes):
+        said += f" ({listing(f'{size:,} {group}' for group, size in sizes.items())})"
+    return replace(found, remarks=(*found.remarks, f"{said}. {score}".strip()))

@@ -60,6 +60,7 @@ class Asca(Analysis):
     citations: ClassVar = (
         "Smilde AK et al. (2005) Bioinformatics 21:3043",
         "Thiel M, Féraud B and Govaerts B (2017) J Chemom 31:e2895",
+        "Chen SX and Qin YL (2010) Annals of Statistics 38:808",
     )
 
     factors: tuple[str, ...] = param(
@@ -77,7 +78,7 @@ class Asca(Analysis):
     subject: str | None = subject_parameter()
 
     def memory_needed(self, study: Study) -> float:
-        return 7.0 * study.values.nbytes + 32.0 * len(study.samples) ** 2
+        return 7.0 * study.values.nbytes + 80.0 * len(study.samples) ** 2
 
     def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
         warnings = {
@@ -208,11 +209,8 @@ def _sentence(effects: Mapping[str, TermEffect], rounds: int, units: Units) -> s
     if units.averaged:
         said.append("Repeated measurements of a subject were averaged first.")
     if rounds:
-        within = [name for name, effect in effects.items() if effect.within_subjects]
-        ways = ["permuting whole subjects"] * (len(within) < len(effects))
-        ways += [f"flipping each subject's signs for {listing(within, 10)}"] * bool(within)
         said.append(
-            f"Each term was tested by {rounds:,} resamplings of the residuals of the other terms: "
-            f"by {', or by '.join(ways)}."
+            f"Each term was tested by {rounds:,} random flips of each subject's signs (a wild "
+            "bootstrap), on the products between subjects, which allows for unequal spread."
         )
     return " ".join(said)

@@ -7,20 +7,18 @@ them, and else against that between their means.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
+from metabodesk.core.analyses.asca.sign_flips import SubjectPairs
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.numerics.inference.linear_model import Basis, indicators
-from metabodesk.core.numerics.inference.resampling import permutation_p
-from metabodesk.core.numerics.multivariate.principal_components import compact, leading_loadings
+from metabodesk.core.numerics.multivariate.principal_components import leading_loadings
 from metabodesk.core.progress import Progress
 from metabodesk.core.recipe.context import Context
-
-_BATCH_CELLS = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,22 +35,24 @@ class TermEffect:
 
 
 class _Stratum:
-    """The least-squares fit of some terms. `spent` degrees of freedom are gone already."""
+    """The least-squares fit of some terms. With `means_gone`, each subject was centred."""
 
-    def __init__(self, terms: Mapping[str, Floats], values: Floats, spent: int) -> None:
-        self.terms, self.values = terms, values
+    def __init__(
+        self, terms: Mapping[str, Floats], values: Floats, subjects: Ints, means_gone: bool
+    ) -> None:
+        self.terms, self.values, self.subjects = terms, values, subjects
+        self.means_gone = means_gone
         self.basis = Basis(np.hstack([np.empty((len(values), 0)), *terms.values()]))
-        self.df = len(values) - spent - self.basis.rank
+        self.df = len(values) - means_gone * (subjects.max() + 1) - self.basis.rank
         along = self.basis.columns.T @ values
         self.left = values - self.basis.columns @ along
         ends = np.cumsum([columns.shape[1] for columns in terms.values()], dtype=int)
         self.slopes = dict(zip(terms, np.split(self.basis.to_terms @ along, ends), strict=False))
 
     def test(
-        self, name: str, shuffle: Callable[[Floats], Floats], rounds: int, progress: Progress
+        self, name: str, rounds: int, rng: np.random.Generator, progress: Progress
     ) -> tuple[float, int, float, float]:
-        """The term's sum of squares, degrees of freedom, F and p. What the other terms leave is
-        resampled (Freedman and Lane 1983); moving the design's rows instead comes to the same."""
+        """The term's sum of squares, degrees of freedom, F and p."""
         rest = [columns for other, columns in self.terms.items() if other != name]
         others = Basis(np.hstack([np.empty((len(self.values), 0)), *rest])).columns
         own = Basis((self.terms[name] - others @ (others.T @ self.terms[name])).round(9)).columns
@@ -61,24 +61,13 @@ class _Stratum:
                 f"There are too few independent samples to test {name}. Use fewer factors, or "
                 "switch Interactions off."
             )
-        points = compact(self.values - others @ (others.T @ self.values), progress.at(0))
-        design, total = np.hstack([own, others]), np.vdot(points, points)
-
-        def ratios(designs: Floats) -> Floats:
-            along = designs.reshape(len(points), -1).T @ points
-            squares = np.vecdot(along, along).reshape(-1, design.shape[1])
-            error = np.maximum(total - squares.sum(1), 1e-12 * total + 1e-300)
-            found: Floats = squares[:, :df].sum(1) / df / error * self.df
-            return found
-
-        statistic = float(ratios(design)[0])
-        shuffled: list[Floats] = [np.empty(0)]
-        for start in range(0, rounds, step := _BATCH_CELLS // design.size + 1):
-            progress(start / rounds)
-            batch = [shuffle(design) for _ in range(min(step, rounds - start))]
-            shuffled.append(ratios(np.hstack(batch)))
-        squares = float(((own.T @ points) ** 2).sum())
-        return squares, df, statistic, permutation_p(statistic, np.concatenate(shuffled))
+        squares = float(((own.T @ self.values) ** 2).sum())
+        error = max(float(np.vdot(self.left, self.left)), 1e-12 * squares + 1e-300)
+        p = np.nan
+        if rounds:
+            pairs = SubjectPairs(self.subjects, others, self.means_gone)
+            p = pairs.p(own, self.values, rounds, rng, progress)
+        return squares, df, squares / df / error * self.df, p
 
 
 def split_by_terms(
@@ -97,25 +86,21 @@ def split_by_terms(
         found: Floats = table - (averaging @ table)[subjects]
         return found
 
-    def flipped(design: Floats) -> Floats:
-        # For two visits this swaps them. Shuffling more would break their autocorrelation.
-        found: Floats = design * (2 * rng.integers(2, size=count) - 1)[subjects, None]
-        return found
-
     changing = {name: c for name, term in terms.items() if (c := within(term).round(9)).any()}
-    inner = _Stratum(changing, within(values), count)
+    inner = _Stratum(changing, within(values), subjects, means_gone=True)
     # Or a subject that missed a visit would seem to differ from the others.
     level = values - sum(terms[name] @ inner.slopes[name] for name in changing)
     steady = {name: averaging @ term for name, term in terms.items() if name not in changing}
-    outer = _Stratum({"": np.ones((count, 1))} | steady, averaging @ level, 0)
+    steady = {"": np.ones((count, 1))} | steady
+    outer = _Stratum(steady, averaging @ level, np.arange(count), means_gone=False)
     found = {}
     for place, (name, term) in enumerate(terms.items()):
         progress = context.part(place, len(terms)).progress
         if name in changing:
-            squares, df, statistic, p = inner.test(name, flipped, rounds, progress)
+            squares, df, statistic, p = inner.test(name, rounds, rng, progress)
             slopes, left = inner.slopes[name], inner.left
         else:
-            squares, df, statistic, p = outer.test(name, rng.permutation, rounds, progress)
+            squares, df, statistic, p = outer.test(name, rounds, rng, progress)
             squares *= len(subjects) / count
             slopes, left = outer.slopes[name], outer.left[subjects]
         term = term - term.mean(0)

@@ -69,12 +69,13 @@ def validated_classifier(
     if final.out_of_bag is not None and outcome.classes and not refitter.readers:
         error = float(np.mean(final.out_of_bag.argmax(1) != outcome.codes))
     distance = distance_to_model(x, train, outcome, last)
+    importance = pd.Series(final.importance, whole.features)
     return Classifier(
         _over_folds(np.array(importances), whole.features),
-        pd.Series(final.importance, whole.features),
+        importance,
         final.setting,
         error,
-        predictions(study, cohort, validated, final.predicted, distance),
+        predictions(study, cohort, validated, final.predicted, distance, importance),
         final.rule(replace(whole, values=x[train])) if final.rule else None,
     )
 

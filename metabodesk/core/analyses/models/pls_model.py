@@ -120,7 +120,7 @@ def validated_pls(
         r2x=fit.r2x,
         r2y=float(fit.r2y.sum()),
         residuals=_projection(x[back], fit.scores[back], fit.loadings, train[back]),
-        predictions=predictions(study, cohort, validated, final, distance),
+        predictions=predictions(study, cohort, validated, final, distance, features["vip"] ** 2),
     )
 
 

@@ -26,7 +26,8 @@ from metabodesk.core.wording import count, listing
 # In cross-validation each pair of samples meets twice, each once as the other's teacher, which
 # on noise doubles the variance that independent predictions would have.
 _FOLD_DEPENDENCE = 2
-_DOMAIN_COMPONENTS, _DOMAIN_CONFIDENCE = 3, 0.99
+_DOMAIN_COMPONENTS, _DOMAIN_CONFIDENCE = 3, 0.995  # for each of two limits
+MOST_IMPUTED = 0.5  # of a model's importance
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +90,7 @@ class Predictions:
     fitted: Performance  # of the final model, on the rows that it learnt from
     tested: Performance | None
     table: pd.DataFrame  # by sample
+    importance: pd.Series[float]  # the final model's, by feature
     warnings: dict[str, str]
 
     @property
@@ -128,12 +130,15 @@ def predictions(
     validated: tuple[Performance, ...],
     final: Floats,
     distance: Floats,
+    importance: pd.Series[float],
 ) -> Predictions:
     """`final` and `distance` are the final model's, for the cohort's `predicted_rows`."""
     rows, learnt, tests = cohort.predicted_rows, len(cohort.rows), len(cohort.test_rows)
     predicted, y = final.copy(), cohort.y[rows]
     predicted[:learnt] = validated[0].predicted.mean(0)
-    empty = np.isnan(study.values[rows]).all(1) & (np.arange(len(rows)) >= learnt)
+    weights = importance.reindex(study.features.index, fill_value=0.0).to_numpy()
+    imputed = ~study.measured(rows) @ weights / (weights.sum() or 1)
+    empty = (imputed > MOST_IMPUTED) & (np.arange(len(rows)) >= learnt + tests)
     predicted[empty] = np.nan
     sets = np.repeat(
         ["training", "test", "unlabelled"], [learnt, tests, len(cohort.unlabelled_rows)]
@@ -147,7 +152,9 @@ def predictions(
     else:
         table["observed"], table["predicted"] = y, predicted[:, 0]
     table["distance"] = np.where(empty, np.nan, distance)
-    warnings = {}
+    table["imputed"], warnings = imputed, {}
+    if len(unmeasured := table.index[empty]):
+        warnings["not_predicted"] = not_predicted(unmeasured)
     if len(far := table.index[(table["distance"] > 1) & (sets != "training")]):
         warnings["outside_model"] = distrust(far)
     tested = None
@@ -155,7 +162,14 @@ def predictions(
         on_test = final[None, learnt : learnt + tests]
         tested = Performance("Test set", cohort.outcome(cohort.test_rows), on_test, False)
     fitted = Performance("Fitted", cohort.outcome(), final[None, :learnt], False)
-    return Predictions(cohort, validated, fitted, tested, table, warnings)
+    return Predictions(cohort, validated, fitted, tested, table, importance, warnings)
+
+
+def not_predicted(samples: Collection[str]) -> str:
+    return (
+        f"No prediction for {count(len(samples), 'sample')}, where it would rest mostly on values "
+        f"that were not measured: {listing(samples)}."
+    )
 
 
 def distrust(samples: Collection[str]) -> str:
@@ -166,24 +180,37 @@ def distrust(samples: Collection[str]) -> str:
 
 
 def distance_to_model(x: Floats, train: Mask, outcome: Outcome, context: Context) -> Floats:
-    """How far each row lies from the training rows' main components; 1 is the 99% limit.
+    """How far each row lies from the training rows; 1 is the 99% limit. It is the larger of the
+    distance from their main components, and that along them (from Hotelling's T²).
 
     A training row is measured against the others, or every new sample would seem far off.
     """
     if train.all():
         return np.full(len(x), np.nan)  # nothing new to judge
-    rows, total = np.flatnonzero(train), np.zeros(len(x))
+    rows, (across, along) = np.flatnonzero(train), np.zeros((2, len(x)))
     folds = outcome.folds(INNER_FOLDS, context.rng(), stratified=False)
     for number, held_out in enumerate(folds):
         context.progress(number / len(folds))
         inside = np.isin(np.arange(len(x)), rows[~held_out])
         centred = x - (inside / inside.sum()) @ x
-        left = np.einsum("ij,ij->i", centred, centred)
-        if rank := min(_DOMAIN_COMPONENTS, int(inside.sum()) // 4, x.shape[1] // 2):
-            left -= ((centred @ leading_loadings(centred, rank, inside)[0]) ** 2).sum(1)
-        total += left.clip(0) * np.where(train, ~inside, 1 / len(folds))
-    distance = np.sqrt(total)
-    return nanstats.ratio(distance, residual_limit(distance[train], _DOMAIN_CONFIDENCE))
+        left, size = np.einsum("ij,ij->i", centred, centred), int(inside.sum())
+        share = np.where(train, ~inside, 1 / len(folds))
+        if rank := min(_DOMAIN_COMPONENTS, size // 4, x.shape[1] // 2):
+            loadings, squares = leading_loadings(centred, rank, inside)
+            squared = (centred @ loadings) ** 2
+            left -= squared.sum(1)
+            along += share * (squared @ ((size - 1) / squares)) / _t2_limit(size, len(squares) or 1)
+        across += share * left.clip(0)
+    limit = residual_limit(np.sqrt(across[train]), _DOMAIN_CONFIDENCE)
+    return np.fmax(nanstats.ratio(np.sqrt(across), limit), np.sqrt(along))
+
+
+def _t2_limit(fitted: int, components: int) -> float:
+    """For a row that took no part in the fit (Tracy, Young and Mason 1992)."""
+    from scipy.special import fdtri
+
+    quantile = fdtri(components, fitted - components, _DOMAIN_CONFIDENCE)
+    return float(components * (fitted**2 - 1) / (fitted * (fitted - components)) * quantile)
 
 
 def _with_spread(name: str, repeats: Floats) -> dict[str, float]:

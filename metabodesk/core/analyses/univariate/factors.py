@@ -7,20 +7,20 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
-import pandas as pd
 
 from metabodesk.core.analyses.univariate.findings import ContrastUnits
 from metabodesk.core.analyses.univariate.observations import Observations, Units, codes
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.arrays import Floats, Mask, Texts
 from metabodesk.core.recipe.parameters import Picks, param
+from metabodesk.core.study.levels import is_amount
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 
 
 def holds_numbers(study: Study, column: str) -> bool:
     """A column with two values marks groups, whether or not they are written as numbers."""
-    return pd.api.types.is_numeric_dtype(study.column(column)) and len(study.levels(column)) > 2
+    return is_amount(study, column, 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,8 +174,14 @@ class Crossed:
         cells, groups = np.unique(
             second.groups * len(first.names) + first.groups, return_inverse=True
         )
-        names = [self.cell(*reversed(divmod(cell, len(first.names)))) for cell in cells]
-        return ContrastUnits(units, first.subjects, first.column, groups, tuple(names))
+        places = [divmod(cell, len(first.names))[::-1] for cell in cells]
+        return replace(
+            first,
+            groups=groups,
+            names=tuple(self.cell(*place) for place in places),
+            cells=tuple((first.names[a], second.names[b]) for a, b in places),
+            second_column=second.column,
+        )
 
     def cell(self, first: int, second: int) -> str:
         return f"{self.first.levels[first]}, {self.second.levels[second]}"

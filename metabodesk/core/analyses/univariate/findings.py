@@ -20,6 +20,8 @@ class ContrastUnits:
     groups: Ints | None = None
     names: tuple[str, ...] = ()
     numbers: Floats | None = None
+    cells: tuple[tuple[str, str], ...] = ()  # each group's levels, if two factors are crossed
+    second_column: str = ""
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-import pandas as pd
 
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.arrays import Floats, Ints
@@ -12,12 +11,12 @@ from metabodesk.core.numerics.inference.linear_model import Basis, indicators
 from metabodesk.core.recipe.step import Fit, Phase, Step, StepResult
 from metabodesk.core.steps.correct.drift import Corrected
 from metabodesk.core.steps.intensities import INTENSITIES
+from metabodesk.core.study.levels import MOST_CODES, is_amount
 from metabodesk.core.study.requirements import STUDY_SAMPLES, UNSCALED, Requirement
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 
 PROTECT_HELP = "Sample columns whose differences must stay, such as the group."
-_MOST_NUMBERED_LEVELS = 6  # a column of more distinct numbers is a quantity, not a set of codes
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +104,6 @@ def rank(*parts: Floats) -> int:
 
 
 def _coded(study: Study, name: str, rows: Ints) -> Floats:
-    column = study.column(name).iloc[rows]
-    if pd.api.types.is_numeric_dtype(column) and column.nunique() > _MOST_NUMBERED_LEVELS:
-        return column.to_numpy(float)[:, None]
+    if is_amount(study, name, MOST_CODES):
+        return study.numbers(name)[rows, None]
     return indicators(study.labels(name)[rows])[:, 1:]

@@ -66,6 +66,29 @@ def test_autocorrelated_noise_with_missed_visits_stays_at_chance():
     assert pd.DataFrame(found).mean().between(0.4, 0.6).all()
 
 
+def share_found(sizes, spread=1.0, effect=0.0, visits=1, studies=100):
+    """By term. The second group has this SD, and this effect in 20 features."""
+    second = np.repeat([False, True], sizes).repeat(visits)
+    subject, time = np.divmod(np.arange(len(second)), visits)
+    found = []
+    for seed in range(studies):
+        values = noise(len(second), 200, seed=seed)
+        values[second] = 15 + spread * (values[second] - 15) + effect * (np.arange(200) < 20)
+        study = log_study(values, group=second, subject=subject, time=time)
+        found.append(run(study, Asca(permutations=99)).tables["asca"]["p"])
+    return (pd.DataFrame(found) <= 0.05).mean()
+
+
+@pytest.mark.parametrize(("sizes", "visits"), [((20, 10), 1), ((14, 4), 1), ((10, 4), 3)])
+def test_a_wider_spread_is_no_effect(sizes, visits):
+    assert (share_found(sizes, spread=1.5, visits=visits) < 0.1).all()
+
+
+@pytest.mark.parametrize(("sizes", "effect"), [((20, 10), 1), ((14, 4), 1.5), ((30, 3), 3)])
+def test_an_effect_is_found_in_uneven_groups(sizes, effect):
+    assert share_found(sizes, effect=effect)["group"] > 0.9
+
+
 def test_repeated_injections_add_no_evidence():
     study = time_series(0, range(3), features=20)
     thrice = log_study(

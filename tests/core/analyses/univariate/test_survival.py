@@ -9,9 +9,11 @@ import metabodesk as md
 from metabodesk.charts.chart import Labels, Points
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import views
+from metabodesk.core.analyses.univariate.linear_model import LinearModel
 from metabodesk.core.analyses.univariate.survival.kaplan_meier import SurvivalCurve, log_rank_p
 from metabodesk.core.analyses.univariate.survival.survival import Survival
 from metabodesk.core.recipe.catalogue import step_kinds
+from metabodesk.core.study.levels import time_column
 from tests.assay_support import two_modes
 from tests.core.analyses.univariate.simulation import log_study, noise
 from tests.support import run
@@ -56,9 +58,10 @@ def test_the_curves_and_the_log_rank_test_agree_with_r(place):
 def test_the_numbers_at_risk_are_those_still_followed():
     result = analysed()
     scene = Scene(result.processed, analysed=result.analyses[0], feature="f0")
-    high = views()["kaplan_meier"].build(scene).facets[1].layers[0]
+    layers = views()["kaplan_meier"].build(scene).facets[0].layers
+    high = next(layer for layer in layers if isinstance(layer, Labels))
     months = COHORT.loc[COHORT["f0"] > COHORT["f0"].median(), "months"]
-    assert isinstance(high, Labels) and len(high.x) > 2
+    assert len(high.x) > 2
     assert list(high.texts) == [str((months >= time).sum()) for time in high.x]
 
 
@@ -104,6 +107,68 @@ def test_the_duration_may_be_called_time():
 def test_events_are_known_by_their_usual_names(names):
     found = table(COHORT.assign(died=np.take(names, COHORT["died"])))
     np.testing.assert_allclose(found["p"], FROM_R["p"][:4], rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "name", ["CNSR", "alive", "survived", "event_free", "no_event", "nonEvent", "status", "未death"]
+)
+def test_one_is_not_taken_for_the_event_unless_the_name_says_so(name):
+    cohort = COHORT.assign(**{name: 1 - COHORT["died"]})
+    with pytest.raises(md.MetaboDeskError, match="Event value"):
+        table(cohort, event=name)
+    found = table(cohort, event=name, event_value="0")
+    np.testing.assert_allclose(found["hazard_ratio"], FROM_R["hazard_ratio"][:4], rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("OS_event", (0, 1)), ("isDead", ("no", "yes")), ("status", ("alive", "dead"))],
+)
+def test_the_name_or_the_value_may_say_what_an_event_is(name, values):
+    found = table(COHORT.assign(**{name: np.take(values, COHORT["died"])}), event=name)
+    np.testing.assert_allclose(found["hazard_ratio"], FROM_R["hazard_ratio"][:4], rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        Survival(duration="months", event="died", covariates="age"),
+        LinearModel(column="died", covariates="age"),
+        step_kinds()["sva"](protect=("died", "age")),
+    ],
+)
+def test_one_text_cell_does_not_turn_a_covariate_into_groups(method):
+    age = [">89", *COHORT["age"][1:]]
+    with pytest.raises(md.MetaboDeskError, match="'>89' for s000"):
+        run(
+            log_study(noise(60), months=COHORT["months"].array, died=COHORT["died"].array, age=age),
+            method,
+        )
+
+
+def test_a_few_numbered_groups_may_have_a_named_one_among_them():
+    stage = COHORT["stage"].factorize()[0]
+    named = table(COHORT.assign(stage=np.where(stage, stage, "none")), covariates=("age", "stage"))
+    np.testing.assert_allclose(named["p"], FROM_R["p"][4:], rtol=1e-5)
+
+
+def test_follow_up_is_not_taken_for_time_points():
+    def found(**columns):
+        return time_column(log_study(noise(60), **columns))
+
+    assert found(months=COHORT["months"].array) is None
+    assert found(days=np.arange(60) // 2, subject=np.arange(60) // 2) is None
+    assert found(days=np.arange(60) // 2, subject=np.arange(60) % 2) == "days"
+    assert found(months=np.arange(60) % 4) == "months"
+
+
+def test_events_do_not_have_the_colours_of_the_groups():
+    result = analysed(COHORT.assign(group=np.resize(["case", "control"], 60)))
+    scene = Scene(result.processed, analysed=result.analyses[0], feature="f0")
+    taken = {category.colour for category in scene.categories(scene.study, "group")}
+    for name in ("top_hits_heat_map", "tested_values"):
+        layers = views()[name].build(scene).facets[0].layers
+        assert not taken & {getattr(layer, "colour", "") for layer in layers}
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,8 @@ from scipy import stats
 from statsmodels.stats.anova import AnovaRM
 
 import metabodesk as md
+from metabodesk.charts.scene import Scene
+from metabodesk.charts.view import views
 from metabodesk.core.analyses.univariate.findings import Comparison
 from metabodesk.core.analyses.univariate.time_course import TimeCourse
 from tests.core.analyses.univariate.simulation import log_study, noise, time_series
@@ -90,3 +92,11 @@ def test_each_assay_has_its_own_series():
     both = md.combine(pos=first, neg=second.take_samples(np.arange(60) % 12 != 0))
     phi = run(both, TimeCourse()).tables["time_course"]["autocorrelation"]
     assert phi.filter(like="pos").median() < 0.2 < 0.55 < phi.filter(like="neg").median()
+
+
+@pytest.mark.parametrize("name", ["tested_values", "top_hits_heat_map"])
+def test_plots_of_the_interaction_name_times_on_the_axis_and_groups_in_the_legend(name):
+    result = run(time_series(0, (0, 2, 10), features=20), TimeCourse())
+    chart = views()[name].build(Scene(result.processed, analysed=result.analyses[0]))
+    assert [text for _, text in chart.facets[0].x.ticks] == ["0", "2", "10"]
+    assert {"control", "treated"} <= {layer.name for layer in chart.legend()}

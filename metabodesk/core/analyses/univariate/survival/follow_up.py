@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 
 from metabodesk.core.analyses.univariate.observations import Observations, Units
@@ -10,10 +11,12 @@ from metabodesk.core.numerics.arrays import Floats, Mask
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import listing, suggestion
 
-_HAPPENED = {
-    *("1", "yes", "y", "true", "event", "dead", "died", "death", "deceased"),
+_EVENTS = {
+    *("event", "dead", "died", "death", "deceased"),
     *("relapse", "relapsed", "recurrence", "progression", "progressed"),
 }
+_FILLERS = {"is", "has", "had", "status", "flag", "indicator", "observed", "os", "pfs", "dfs"}
+_YES = {"1", "yes", "y", "true"}
 _DID_NOT = {"0", "no", "n", "false", "none", "no event", "alive", "living", "censored"}
 
 
@@ -30,8 +33,8 @@ class FollowUp:
 
 
 def event_level(study: Study, column: str, chosen: str | None) -> str:
-    """The value that marks an event. A guess would turn every hazard ratio upside down, so 1 and
-    2, or a column about censoring, need a choice."""
+    """The value that marks an event. A wrong guess would turn every hazard ratio upside down, so
+    the value or the column's name must say so."""
     study.column(column)
     levels = study.levels(column)
     if chosen:
@@ -44,7 +47,7 @@ def event_level(study: Study, column: str, chosen: str | None) -> str:
         marks = [level for level in levels if level.casefold() not in _DID_NOT]
         if not marks:
             raise NotApplicable(f"No study sample has an event in '{column}'.")
-        if marks[1:] or marks[0].casefold() not in _HAPPENED or "cens" in column.casefold():
+        if marks[1:] or not _names_an_event(column, marks[0].casefold()):
             raise NotApplicable(
                 f"'{column}' holds {listing(levels)}. Choose the one that means an event under "
                 "Event value; the others count as censored."
@@ -53,6 +56,13 @@ def event_level(study: Study, column: str, chosen: str | None) -> str:
     if alike := [x for x in levels if x != marks[0] and x.casefold() == marks[0].casefold()]:
         raise NotApplicable(f"'{column}' has both '{marks[0]}' and '{alike[0]}'. Spell them alike.")
     return marks[0]
+
+
+def _names_an_event(column: str, value: str) -> bool:
+    """Any unknown word in the name may turn it round, as in `event_free`."""
+    words = {word.casefold() for word in re.findall("[A-Z]+(?![a-z])|[^\\W_][a-z]*", column)}
+    words -= _FILLERS
+    return value in _EVENTS or (value in _YES and bool(words) and words <= _EVENTS)
 
 
 def one_visit(cohort: Observations, at: str) -> tuple[Observations, str]:

@@ -64,7 +64,8 @@ class Survival(Univariate):
     event_value: str | None = param(
         None,
         "Event value",
-        "What that column says for an event; 1, yes, dead and the like are found by themselves.",
+        "What that column says for an event. Auto knows words such as dead, and 1 or yes in a "
+        "column with a name such as died.",
         picks=Picks.LEVEL,
         of="event",
         unset="auto",
