@@ -135,15 +135,15 @@ def on_features(raw: Study, quality: FeatureQuality) -> Iterator[Finding]:
         sentence = f"Median {rsd_name} is {after:.1f}%"
         if quality.processed is not None:
             same = " for the same features" if len(latest) < len(quality.raw) else ""
-            sentence += f" (raw {before:.1f}%{same * (name == 'qc')})"
+            sentence += f" after processing (raw {before:.1f}%{same * (name == 'qc')})"
         rsd = latest[f"{name}_rsd"].dropna()
         level: Level = "good" if after <= GOOD_RSD else "warn" if after <= USABLE_RSD else "bad"
         if name == "replicate":  # these may differ for biological reasons
             if level == "bad":
-                sentence += ". If they are time points, choose the time column"
+                sentence += ". If a subject's samples are time points, choose the time column"
             level = "good" if level == "good" else "info"
         elif after > _WORSE * before:
-            sentence, level = f"{sentence}, worse than before processing", "warn"
+            sentence, level = f"{sentence}, worse than before", "warn"
         if name == "qc":
             good = (rsd <= USABLE_RSD).sum()
             sentence += (

@@ -11,7 +11,7 @@ from metabodesk.core.study.study import Study
 
 FEWEST_PEERS = 3
 # Batches differ more than the injections of one do. These are the default limits of the sample
-# signal and of the filter for failed injections.
+# signal and of the signal filter.
 _LOST_IN_BATCH, _LOST_IN_RUN = 10, 30
 
 

@@ -240,17 +240,17 @@ class Univariate(Analysis):
         if is_copy.any():
             warnings["copies"] = (
                 f"Copies of other features, not counted again: {count(is_copy.sum(), 'feature')}. "
-                "See the column 'note'."
+                "See the column Note."
             )
         if doubtful := (main.hits & main.sparse).sum():
             warnings["mostly_imputed"] = (
                 f"Mostly missing in one group, so of uncertain size: {count(doubtful, 'hit')}. "
-                "See the column 'note'."
+                "See the column Note."
             )
         if "log2_fc" in main.table and cohort.unknown_base:
             warnings["no_fold_change"] = (
                 "The values seem to be logarithms already, and were tested as they are. For fold "
-                "changes, give their base when you open the table. See the column 'difference'."
+                "changes, give their base when you open the table. See the column Difference."
             )
         elif (
             "log2_fc" in main.table
@@ -259,7 +259,7 @@ class Univariate(Analysis):
         ):
             warnings["no_fold_change"] = (
                 f"Zero or negative values leave {count(undefined, 'feature')} without a fold "
-                "change. See the column 'difference'."
+                "change. See the column Difference."
             )
         comparison = Comparison(
             tuple(contrasts), design, cohort, test, self.q_limit, self.fold_limit

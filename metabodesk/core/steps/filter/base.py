@@ -79,10 +79,11 @@ class FeatureFilter(Step[Judgement]):
             reasons |= criterion.reasons()
         context.progress(0.5)
         fails = study.features.index.isin(list(reasons))
-        leaves = fails & ~study.features.index.isin(list(context.kept_features))
+        by_hand = fails & study.features.index.isin(list(context.kept_features))
+        leaves = fails & ~by_hand
         if self.spares_standards and leaves.any():
             leaves &= ~internal_standards(study, among=leaves)
-        exempt, warnings = int((fails & ~leaves).sum()), dict(fit.warnings)
+        standards, warnings = (fails & ~by_hand & ~leaves).sum(), dict(fit.warnings)
         sentence = fit.sentence
         if leaves.any() and (spared := leaves & self.spared(study)).any():
             leaves &= ~spared
@@ -99,8 +100,8 @@ class FeatureFilter(Step[Judgement]):
                 "Loosen the limit or switch this step off."
             )
         outcome = f"{count(len(removed), 'feature')} removed" if removed else "None removed"
-        if exempt:
-            outcome += f", {exempt:,} kept by hand or as standards"
+        outcome += f", {by_hand.sum():,} kept by hand" * bool(by_hand.any())
+        outcome += f", {count(standards, 'standard')} kept" * bool(standards)
         if fit.notes:
             columns = {name: pd.Series(texts, dtype="str") for name, texts in fit.notes.items()}
             study = replace(study, features=study.features.assign(**columns))

@@ -1,4 +1,4 @@
-"""Sets failed injections aside."""
+"""Sets injections aside that have almost no signal."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -45,7 +45,7 @@ class FilterSamples(ForIntensities, Step[InjectionCheck]):
     """
 
     kind: ClassVar = "filter_samples"
-    title: ClassVar = "Failed injections"
+    title: ClassVar = "Signal filter"
     phase: ClassVar = Phase.FILTER
     judges_injections: ClassVar = True
     requires: ClassVar = (INTENSITIES,)
@@ -80,7 +80,9 @@ class FilterSamples(ForIntensities, Step[InjectionCheck]):
         ids, gaps = study.samples.index, 100 * (1 - found / known)
         most = 100.0 if self.max_missing is None else self.max_missing
         return InjectionCheck(
-            Criterion("drop below the run", "×", ids, drop, self.max_drop, "below", "max_drop"),
+            Criterion(
+                "drop of the median feature", "×", ids, drop, self.max_drop, "below", "max_drop"
+            ),
             Criterion("missing share", "%", ids, gaps, most, "below", "max_missing"),
             by_standards,
         )
@@ -88,7 +90,7 @@ class FilterSamples(ForIntensities, Step[InjectionCheck]):
     def apply(self, study: Study, fit: InjectionCheck, context: Context) -> StepResult:
         ids, weak = study.samples.index, fit.drop.fails()
         reasons = fit.gaps.reasons() | {
-            name: f"signal {drop:,.0f} times lower than the run's (limit {self.max_drop:g})"
+            name: f"its median feature is {drop:,.0f} times too low (limit {self.max_drop:g})"
             for name, drop in zip(ids[weak], fit.drop.figures[weak], strict=True)
         }
         reasons |= dict.fromkeys(ids[np.isinf(fit.drop.figures)], "no signal")
@@ -100,7 +102,7 @@ class FilterSamples(ForIntensities, Step[InjectionCheck]):
             study=study.excluding(failed) if removed else study,
             outcome=f"{count(len(removed), 'injection')} set aside"
             if removed
-            else "None set aside",
+            else "No injection set aside",
             removed_samples=removed,
             warnings={"failed_injections": f"Set aside: {listing(removed)}."} if removed else {},
             diagnostics=(fit,),

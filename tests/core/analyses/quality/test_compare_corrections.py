@@ -100,7 +100,7 @@ def test_a_method_that_removes_the_groups_difference_is_ruled_out():
     sheet.loc[samples, "group"] = [*"aaaab" * 6, *"bbbba" * 6]
     table, result = compared(logs, sheet, methods=("remove_batch", "sva"))
     assert table.loc["remove_batch", "effect_kept"] == pytest.approx(100 * (1 - 0.6**2))
-    assert table.loc["sva", "objection"] == "reading the groups"
+    assert table.loc["sva", "objection"] == "using the group labels"
     assert winner(table) == ["none"]
     assert any("removing real differences" in note.text for note in advice(result))
 

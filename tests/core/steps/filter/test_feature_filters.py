@@ -36,7 +36,7 @@ def with_blanks():
 def test_background_goes_but_standards_and_the_marker_of_a_small_group_stay():
     result = after(with_blanks(), FilterBlank())
     assert result.removed_features == {"background": "ratio to blanks is 2, under 3"}
-    assert result.outcome == "1 feature removed, 1 kept by hand or as standards"
+    assert result.outcome == "1 feature removed, 1 standard kept"
 
 
 def test_a_removed_feature_can_be_kept_by_hand():
