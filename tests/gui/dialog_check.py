@@ -14,6 +14,7 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import (
     QAbstractButton,
     QComboBox,
@@ -116,14 +117,17 @@ def _shown(part):
             return part.toPlainText(), part.textCursor().position()
         case QListWidget():
             items = map(part.item, range(part.count()))
-            return [
-                (i.text(), i.isHidden(), i.isSelected(), i.data(Qt.DecorationRole)) for i in items
-            ]
+            return [(i.text(), i.isHidden(), i.isSelected(), _swatch(i)) for i in items]
         case TableView():
             return part.isVisible(), part.frame().to_csv()
         case Form():
             return part.settings
     return None
+
+
+def _swatch(item):
+    """Not its icon, since no two of those are equal."""
+    return None if isinstance(found := item.data(Qt.DecorationRole), QIcon) else found
 
 
 def _accept_button(dialog):

@@ -11,14 +11,14 @@ from metabodesk.charts.chart import Points
 from metabodesk.gui.shell.session import session
 
 
-def settle(window, seconds=120):
+def settle(window, seconds=120, waits_for=lambda job: True):
     """Wait until nothing is being computed or drawn."""
     deadline, quiet = time.monotonic() + seconds, 0
     while quiet < 3:
         assert time.monotonic() < deadline, f"still busy with {window.worker.jobs}"
         QApplication.processEvents()
         time.sleep(0.002)
-        quiet = 0 if window.worker.jobs else quiet + 1
+        quiet = 0 if any(map(waits_for, window.worker.jobs)) else quiet + 1
 
 
 def show(window, view):

@@ -17,7 +17,7 @@ from metabodesk.charts.view import Workspace
 from metabodesk.core.planning.trial import Trial, try_recipes
 from metabodesk.core.progress import UNWATCHED
 from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
-from metabodesk.core.recipe.edits import marking_as_standards
+from metabodesk.core.recipe.edits import Edit, marking_as_standards
 from metabodesk.core.study.design_check import Finding
 from metabodesk.gui.commands.predicting import review_predictions
 from metabodesk.gui.grid.grid import GridTab
@@ -237,6 +237,12 @@ class Bench:
     def _with_a_history(self, then):
         shutil.copy(self._history, path := self.outside.outputs / "lab.sqlite")
         settings().setValue("history/file", str(path))
+        times = pd.date_range("2025-06-01", periods=len(self.study.samples), freq="h")
+        cells = zip(self.study.samples.index, times.astype(str), strict=True)
+        self.document.edit_cells(
+            "Date", [Edit(sample=name, column="Acquired Time", value=at) for name, at in cells]
+        )
+        settle(self.window)
         then()
 
     @cached_property

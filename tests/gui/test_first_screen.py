@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtWidgets import QLineEdit, QListWidget
 
 import metabodesk as md
 from metabodesk.charts.view import Workspace
@@ -133,3 +133,35 @@ def test_compare_corrections_gives_the_quality_panels_back(desk, monkeypatch, wa
     desk.workbench.show_workspace(Workspace.QUALITY)
     settle(desk)
     assert panel.view.id == "verdict"
+
+
+def click_item(listed, text):
+    (item,) = listed.findItems(text, Qt.MatchExactly)
+    listed.scrollToItem(item)
+    QTest.mouseClick(listed.viewport(), Qt.LeftButton, pos=listed.visualItemRect(item).center())
+
+
+def pick_plot(window, question, title):
+    click_on(toolbar_button(window, "plots"))
+    questions, tiles = open_dialog(window).findChildren(QListWidget)
+    click_item(questions, question)
+    click_item(tiles, title)
+    settle(window)
+    return [panel for panel in window.workbench.panels if panel.isVisible()]
+
+
+def test_three_clicks_show_the_feature_that_drifts_most(window):
+    values, sheet = small_frames(drift=0)
+    worst = values.columns[7]
+    values[worst] *= 2 ** (3 * sheet["order"] / len(sheet))
+    window.open_study(md.Study.from_frames(values, sheet), md.Recipe.preset("standard"), "Study")
+    settle(window)
+    panels = pick_plot(window, "Is there drift, or a batch effect?", "Drift gallery")
+    assert [p.content.ids[0] for p in panels if p.view.id == "drift_gallery"] == [worst]
+
+
+def test_a_picked_plot_that_the_study_cannot_give_says_so(desk):
+    pick_plot(desk, "What is in the raw files?", "Peak")
+    assert "needs the study's raw files" in desk.message.text()
+    pick_plot(desk, "Which injections are bad?", "Assays")
+    assert "give no plot 'Assays'" in desk.message.text()

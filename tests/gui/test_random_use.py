@@ -40,7 +40,8 @@ from metabodesk.io.project.project_file import load_project
 from metabodesk.io.project.update.append import append_batch
 from metabodesk.io.project.update.assays import add_assay
 from metabodesk.io.project.update.replace import replace_table
-from tests.gui.driver import click, drag, marks, save_as, settle, show
+from tests.gui import driver
+from tests.gui.driver import click, drag, marks, save_as
 from tests.gui.gestures import (
     catch_up,
     click_on,
@@ -58,6 +59,15 @@ from tests.random_recipes import random_method, with_random_change
 ACTIONS = int(os.environ.get("METABODESK_ACTIONS", 150))
 SEED = int(os.environ.get("METABODESK_SEED", 0))
 CONTROLS = QAbstractButton | QComboBox | QLineEdit | QTabBar
+
+
+def settle(window):
+    """Like a person, it does not wait for permutations, which may refit a recipe for minutes."""
+
+    def is_quick(job):
+        return not (isinstance(job.key, tuple) and getattr(job.key[-1], "permutations", 0))
+
+    driver.settle(window, waits_for=is_quick)
 
 
 class User:
@@ -239,7 +249,7 @@ class User:
 
 def memory_at_rest(user):
     user.open()
-    settle(user.window)
+    driver.settle(user.window)
     gc.collect()
     return psutil.Process().memory_info().rss
 
@@ -272,7 +282,8 @@ def test_what_is_shown_in_the_end_equals_a_fresh_run(window, outside, tmp_path, 
         document.in_assay(fresh).study.to_frame(),
         check_like=True,
     )
-    scores = show(window, "pca_scores")
+    scores = window.workbench.show_view("pca_scores")
+    settle(window)
     if isinstance(scores.content, Chart):
         table = pipeline.analyse(fresh, document.analysis_for(scores.view.source)).result.tables[""]
         across = table[scores.content.choices[0].current]

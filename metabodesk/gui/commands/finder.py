@@ -8,6 +8,7 @@ from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QAction, QKeyEvent
 from PySide6.QtWidgets import QApplication, QLineEdit, QListWidget
 
+from metabodesk.charts.questions import question_of
 from metabodesk.charts.view import View, views
 from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
 from metabodesk.core.recipe.processed import Processed
@@ -25,14 +26,24 @@ class Findable(NamedTuple):
     act: Callable[[], object]
 
 
+def plots(window: Window) -> dict[View, Findable]:
+    """All but the views of steps that the recipe lacks, which show when a step's card is open."""
+    found, processed = {}, window.document.processed
+    for view in views().values():
+        stage = _stage_for(window, view)
+        if not (view.source or view.takes is Processed or stage is not None):
+            continue
+        where = f"Plot in {next(iter(view.places)).value}"
+        if processed and stage is not None:
+            where = f"Plot of the step {window.document.in_assay(processed).stages[stage].title}"
+        about = " ".join([*(kind.title for kind in view.source), question_of(view)])
+        found[view] = Findable(view.title, where, about, partial(_show, window, view))
+    return found
+
+
 def findables(window: Window) -> Iterator[Findable]:
     document, workbench = window.document, window.workbench
-    for view in views().values():
-        home = next(iter(view.places))
-        # A view of a step shows when that step's card is open.
-        if view.source or view.takes is Processed or _stage_for(window, view) is not None:
-            about = " ".join(kind.title for kind in view.source)
-            yield Findable(view.title, f"Plot in {home.value}", about, partial(_show, window, view))
+    yield from plots(window).values()
     for step in step_kinds().values():
         add = partial(workbench.sidebar.add_step, step())
         yield Findable(step.title, "Add a step", f"{step.kind} {step.description()}", add)
@@ -70,7 +81,12 @@ def _show(window: Window, view: View) -> None:
         workbench.sidebar.open_card("steps", stage - 1)
     elif view.source and workbench.workspace not in view.places:
         workbench.visit(next(iter(view.places)))
-    workbench.show_view(view.id)
+    panel = workbench.show_view(view.id)
+    panel.list_views()
+    if view is workbench.peak.view and not panel.isVisible():
+        window.tell(f"{view.title} needs the study's raw files. Link them in the Data menu.")
+    elif window.document.shown and view not in panel.offered:
+        window.tell(f"This study and its settings give no plot '{view.title}'.")
 
 
 def matches(entries: list[Findable], text: str) -> list[Findable]:
