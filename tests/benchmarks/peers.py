@@ -66,6 +66,18 @@ def fastest_knn(study, folder):
     return np.fmin(in_r("knn", study, folder), seconds(lambda: KNNImputer().fit_transform(logs), 1))
 
 
+def forest_imputation(study, features=40):
+    """One round, with the same trees and as many predictors, scaled to all features."""
+    from sklearn.ensemble import RandomForestRegressor
+    from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+    from sklearn.impute import IterativeImputer
+
+    forest = RandomForestRegressor(100, max_features="sqrt", min_samples_split=6)
+    imputer = IterativeImputer(forest, max_iter=1, n_nearest_features=30, tol=np.inf)
+    logs = study.log2()
+    return seconds(lambda: imputer.fit_transform(logs[:, :features]), 1) * logs.shape[1] / features
+
+
 def randomized_pca(scaled):
     from sklearn.decomposition import PCA
 

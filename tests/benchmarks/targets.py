@@ -56,6 +56,12 @@ def rows(study, folder):
         ("serrf", 5, ours("serrf"), theirs("serrf")),
         ("impute_knn", 4, ours("impute_knn"), lambda: peers.fastest_knn(study, folder)),
         ("impute_auto", 4, ours("impute_auto"), lambda: peers.fastest_knn(study, folder)),
+        (
+            "impute_forest",
+            20,
+            ours("impute_forest", rounds=1),
+            lambda: peers.forest_imputation(study),
+        ),
         ("combat", 8, ours("combat", logged), theirs("combat")),
         ("compare", 2, ours("compare", logged, test="moderated"), theirs("limma")),
         ("pca", 1, ours("pca", scaled), lambda: peers.randomized_pca(scaled)),
