@@ -13,8 +13,9 @@ from PIL import Image, ImageQt  # noqa: E402
 from PySide6.QtCore import QSettings  # noqa: E402
 from PySide6.QtWidgets import QComboBox  # noqa: E402
 
-from metabodesk.charts.view import Workspace  # noqa: E402
+from metabodesk.charts.view import Workspace, views  # noqa: E402
 from metabodesk.gui.app import start  # noqa: E402
+from metabodesk.gui.dialogs.figures.taking import panel_of  # noqa: E402
 from metabodesk.gui.widgets.theme import apply_theme  # noqa: E402
 from tests.gui.driver import open_dialog, settle  # noqa: E402
 from tests.io.importing.files import save  # noqa: E402
@@ -54,6 +55,14 @@ def walk(window):
     best = window.document.analysed(compare).tables["compare"]["p"].idxmin()
     window.selection.select(features=[best])
     shoot(window, "statistics")
+    window.run("figures")
+    editor = open_dialog(window)
+    for view in ("pca_scores", "volcano", "box_plot", "top_hits_heat_map"):
+        editor.add(panel_of(window, views()[view]))
+        settle(window)
+    editor.tabs.setCurrentIndex(1)
+    shoot(window, "figures", editor)
+    editor.close()
     window.workbench.show_workspace(Workspace.CHROMATOGRAMS)
     window.selection.select(["S002"])
     shoot(window, "chromatograms")

@@ -70,7 +70,7 @@ def test_every_docstring_has_an_example_that_runs(name, study_folder):
     assert not doctest.DocTestRunner(verbose=False).run(test).failed
 
 
-@pytest.mark.parametrize("page", ["command-line.md", "monitoring.md"])
+@pytest.mark.parametrize("page", ["command-line.md", "monitoring.md", "figures.md"])
 def test_the_python_in_the_manual_runs(study_folder, page):
     variables = {}
     for block in code_blocks("python", page):

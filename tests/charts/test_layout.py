@@ -3,7 +3,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from metabodesk.charts.chart import Axis, Chart, Facet, Guide, Labels, Numbering, Points, Span
+from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Labels, Numbering, Points, Span
 from metabodesk.charts.layout.area import Box, PlotArea
 from metabodesk.charts.layout.axes import fitted_facets
 from metabodesk.charts.layout.labels import place_labels
@@ -82,6 +82,21 @@ def test_a_label_goes_to_the_right_unless_a_mark_or_the_edge_is_there():
     assert boxes(label_at(100, 50), Points(np.array([130]), np.array([50])))[0].left == 45
     assert boxes(label_at(390, 50))[0].left == 335
     assert boxes(label_at(401, 50), label_at(np.nan, 50)) == []
+
+
+def test_a_label_keeps_off_bars_and_a_guides_goes_above_them():
+    bars = Bars(*np.array([[0], [400], [60], [200]]))
+    assert boxes(bars, label_at(100, 65))[0].top + 17 <= 60
+    (label,) = place_labels([bars, Guide("y", 150, "name")], AREA, FONT)
+    assert label.box.top + 17 <= 60 and label.leader[1::2] == (150, label.box.top + 17)
+
+
+def test_a_label_in_a_cloud_moves_out_of_it_on_a_leader():
+    x, y = np.mgrid[170:231:10, 70:131:10].reshape(2, -1)
+    (label,) = place_labels([Points(x, y), label_at(200, 100)], AREA, FONT)
+    assert not label.box.holds(x, y).any()
+    assert np.hypot(*np.subtract(label.leader[:2], (200, 100))) < 5
+    assert label.box.holds(*label.leader[2:])
 
 
 def test_guides_and_spans_are_labelled_within_the_plot():

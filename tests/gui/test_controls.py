@@ -214,6 +214,7 @@ class Bench:
         ways["extract"] = partial(self._after_an_extraction, ways["extract"])
         ways["raw_index"] = partial(self._after_an_extraction, ways["raw_index"])
         ways["assign_standard"] = partial(self._with_a_standard, ways["assign_standard"])
+        ways["figures"] = partial(self._with_figures, ways["figures"])
         ways["predict"] = self._with_a_later_table
         ways["with a template"] = self._with_a_template
         ways["watch_folder"] = partial(self._after_an_extraction, ways["watch_folder"])
@@ -250,6 +251,16 @@ class Bench:
         path = filled_history(self.outside.inputs / "lab.sqlite").path
         md.History(path, "Q-TOF", "C18").add(qc_study(5, "2025-05-05"))
         return path
+
+    def _with_figures(self, then):
+        drift = md.Panel(view="drift", feature="f03", x_low=2)
+        panels = [drift, md.Panel(view="drift_gallery", tiles={"across": 1, "down": 1})]
+        figures = (
+            md.Figure(name="First", panels=[drift]),
+            md.Figure(panels=panels, width=89, columns=1, dpi=150, colours={"ink": "#000000"}),
+        )
+        session(self.window).keep_figures(tuple(figure.stored() for figure in figures))
+        then()
 
     def _with_a_standard(self, then):
         self.document.edit_cells("Mark", marking_as_standards(["f10"]))

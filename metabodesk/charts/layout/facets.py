@@ -177,7 +177,7 @@ def _rows(axis: Axis, length: float, font: Font, longest: float) -> Ticks:
     ticks = y_ticks(axis, length, font, math.inf)
     if axis.ticks is None:
         return ticks
-    most = 2 if length >= 2.2 * length_for_all(axis, font) else 1
+    most = 2 if length >= 2.05 * length_for_all(axis, font) else 1
     names = ["\n".join(wrapped(text, longest, font.width, most)) for text in ticks.texts]
     return ticks._replace(texts=names)
 

@@ -114,12 +114,12 @@ class _Placer:
                     self._put(PlacedLabel(text, free, labels.colour, False))
             elif found := self._best_place(x, y, width, labels):
                 hidden, box, leader = found
-                if labels.chosen or len(self.placed) == first or hidden <= _MOST_HIDDEN:
+                if labels.chosen or len(self.placed) == first or int(hidden) <= _MOST_HIDDEN:
                     self._put(PlacedLabel(text, box, labels.colour, True, leader, labels.chosen))
 
     def _best_place(
         self, x: float, y: float, width: float, labels: Labels
-    ) -> tuple[int, Box, Stroke | None] | None:
+    ) -> tuple[float, Box, Stroke | None] | None:
         """In a cloud of points only a line tells which is meant, so chosen labels all have one."""
         leaders = sum(label.leader is not None for label in self.placed)
         may_lead = labels.chosen or (labels.side == "any" and leaders < _MOST_LEADERS)
@@ -134,13 +134,14 @@ class _Placer:
             margin = 1.5 * clear if length else clear / 2
             free = [box for box in self._free(boxes) if not box.holds(x, y, margin)]
             # Without a line, a label could be taken for that of any mark as near as its own.
-            near = 1.5 * clear if labels.side == "any" and not length else 0
-            for hidden, box in zip(self._hidden(free, near, (x, y)), free, strict=True):
-                is_doubtful = best is not None and best[2] is None and length > 0
-                if best is None or hidden < best[0] + is_doubtful:
+            doubts = np.zeros(len(free))
+            if may_lead and not length:
+                doubts = self._marks_within(free, 1.5 * clear, (x, y)).clip(0, 1) / 2
+            for cost, box in zip(self._hidden(free) + doubts, free, strict=True):
+                if best is None or cost < best[0]:
                     leader = _leader(x, y, box, clear / 2) if length else None
                     if leader is None or not _meets(_along(leader), self._taken).any():
-                        best = int(hidden), box, leader
+                        best = float(cost), box, leader
             if best and not best[0]:
                 break
         return best
@@ -172,20 +173,23 @@ class _Placer:
         others = _meets(edges, self._taken).any(1) | _meets(edges, self._leaders).any(1)
         return [inside[place] for place in np.flatnonzero(~(blocked.any(1) | others))]
 
-    def _hidden(
-        self, boxes: list[Box], margin: float = 0, own: tuple[float, float] = (np.nan, np.nan)
+    def _hidden(self, boxes: list[Box]) -> Ints:
+        """How many marks and guides a label would cover in each place."""
+        guides: Ints = _meets(_edges(boxes), _edges(self._guides)).sum(1)
+        return self._marks_within(boxes, self._padding) + guides
+
+    def _marks_within(
+        self, boxes: list[Box], margin: float, but: tuple[float, float] = (np.nan, np.nan)
     ) -> Ints:
-        """How many guides, and marks other than its own, a label would cover in each place."""
         if not boxes:
             return np.zeros(0, int)
-        edges = _edges(boxes) + max(margin, self._padding) * np.array([[-1], [-1], [1], [1]])
+        edges = _edges(boxes) + margin * np.array([[-1], [-1], [1], [1]])
         (left, top), (right, bottom) = edges[:2].min(1), edges[2:].max(1)
         near = Box(left, top, right - left, bottom - top).holds(self._x, self._y)
-        near &= (self._x != own[0]) | (self._y != own[1])
         x, y = self._x[near], self._y[near]
-        marks = _meets(edges, np.array([x, y, x, y])).sum(1)
-        hidden: Ints = marks + _meets(_edges(boxes), _edges(self._guides)).sum(1)
-        return hidden
+        others = (x != but[0]) | (y != but[1])
+        marks: Ints = _meets(edges, np.array([x, y, x, y])[:, others]).sum(1)
+        return marks
 
 
 def _edges(boxes: Sequence[Box]) -> Floats:

@@ -116,6 +116,8 @@ class FigureEditor(QDialog):
     def _tabs(self) -> QTabWidget:
         self.tabs, self.subject = QTabWidget(), Subject(self._window.document)
         self.tiles, self.style_form = Form(Tiles()), Form(Panel())
+        self.tiles.setAccessibleName("Small plots")
+        self.style_form.setAccessibleName("Style")
         self.page_settings = PageSettings(self.draft.figure)
         self.subject.changed.connect(lambda panel: self._settle(panel, self._put))
         self.subject.labelled.connect(lambda ids: self._set(labelled=tuple(ids)))

@@ -4,14 +4,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Signal
-from PySide6.QtGui import QColor, QIcon, QPixmap
-from PySide6.QtWidgets import QColorDialog, QGridLayout, QWidget
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QColorDialog, QListWidget, QListWidgetItem, QWidget
 
 from metabodesk.charts.figures.settings import Figure
-from metabodesk.charts.layout.text import elided
 from metabodesk.charts.palette import resolve
-from metabodesk.gui.widgets.basic import Picker, button, clear, column, label, row
+from metabodesk.gui.widgets.basic import Picker, button, column, label, row
 from metabodesk.gui.widgets.form import Form
 
 _WIDTHS = {
@@ -26,7 +25,8 @@ _WIDTHS = {
 _HEIGHTS = {None: "As high as needed"} | {mm: f"{mm} mm high" for mm in range(50, 240, 10)}
 _HEIGHTS |= {247: "Journal page, 247 mm", 297: "A4 page, 297 mm"}
 _SIZES: dict[str, dict[Any, str]] = {"width": _WIDTHS, "height": _HEIGHTS}
-_MOST_COLOURS = 24
+_COLOUR = Qt.ItemDataRole.UserRole
+_LIST_HEIGHT = 140
 
 
 class PageSettings(QWidget):
@@ -35,15 +35,20 @@ class PageSettings(QWidget):
     def __init__(self, figure: Figure) -> None:
         super().__init__()
         self._figure, self._listed = figure, object()
-        self.form, self._swatches = Form(figure), QGridLayout()
+        self.form, self._swatches = Form(figure), QListWidget()
         self._sizes = {name: Picker() for name in _SIZES}
         for name, picker in self._sizes.items():
             picker.setAccessibleName(f"Usual {name}s")
             picker.picked.connect(partial(self._set, name))
         self.form.edited.connect(lambda changed, _: self.edited.emit(changed))
         self._reset = button("Usual colours", lambda: self._set("colours", {}), "link")
-        heading = row(label("Colours", "heading"), None, self._reset)
-        self._swatches.setSpacing(2)
+        heading = row(label("Click a colour to change it", "muted"), None, self._reset)
+        self.form.setAccessibleName("Whole figure")
+        self._swatches.setAccessibleName("Colours")
+        self._swatches.setSelectionMode(QListWidget.SelectionMode.NoSelection)
+        self._swatches.setIconSize(QSize(12, 12))
+        self._swatches.setFixedHeight(_LIST_HEIGHT)
+        self._swatches.itemClicked.connect(lambda item: self._recolour(item.data(_COLOUR)))
         self.setLayout(column(*self._sizes.values(), self.form, heading, self._swatches))
 
     def present(self, figure: Figure) -> None:
@@ -59,12 +64,11 @@ class PageSettings(QWidget):
         if (names, self._figure.colours) == self._listed:
             return
         self._listed = names, self._figure.colours
-        clear(self._swatches)
-        for place, (colour, name) in enumerate(list(names.items())[:_MOST_COLOURS]):
-            made = button(elided(name, 17), partial(self._recolour, colour), "link")
-            (swatch := QPixmap(12, 12)).fill(self._now(colour))
-            made.setIcon(QIcon(swatch))
-            self._swatches.addWidget(made, *divmod(place, 2))
+        self._swatches.clear()
+        for colour, name in names.items():
+            item = QListWidgetItem(name, self._swatches)
+            item.setData(_COLOUR, colour)
+            item.setData(Qt.ItemDataRole.DecorationRole, self._now(colour))
 
     def _now(self, colour: str) -> QColor:
         return QColor(resolve(self._figure.colours.get(colour, colour)))
