@@ -19,19 +19,31 @@ _SPARSE_ROUNDS = 100
 
 
 class FeatureSpace:
-    """Works on X itself. With `keep`, weights are soft-thresholded (Lê Cao et al. 2008)."""
+    """Works on X itself, whose columns each member of the batch may multiply by its own
+    `factors`. With `keep`, weights are soft-thresholded (Lê Cao et al. 2008)."""
 
-    def __init__(self, x: Floats, keep: int | None = None) -> None:
-        self.x, self.squares = x, np.vdot(x, x)
+    def __init__(self, x: Floats, keep: int | None = None, factors: Floats | None = None) -> None:
+        self.x, self.factors = x, np.ones((1, x.shape[1])) if factors is None else factors
+        self.squares = self.factors**2 @ np.einsum("ij,ij->j", x, x)
         self.keep = keep if keep and keep < x.shape[1] else None
 
     def __call__(self, residual: Floats) -> Floats:
-        return self.weights(residual) @ self.x.T
+        return self.scores(self.weights(residual)[:, None])[:, 0]
+
+    def scores(self, weights: Floats) -> Floats:
+        """(batch, components, features) to (batch, components, rows), not yet centred."""
+        scaled = (weights * self.factors[:, None]).reshape(-1, self.x.shape[1])
+        return (scaled @ self.x.T).reshape(len(weights), -1, len(self.x))
+
+    def products(self, vectors: Floats) -> Floats:
+        """The other way round, for vectors that add up to zero."""
+        found = (vectors.reshape(-1, len(self.x)) @ self.x).reshape(*vectors.shape[:2], -1)
+        found *= self.factors[:, None]
+        return found
 
     def weights(self, residual: Floats) -> Floats:
         """Unit weights, (batch, features); zero where X has nothing left to say of Y."""
-        batch, responses, rows = residual.shape
-        covariance = (residual.reshape(-1, rows) @ self.x).reshape(batch, responses, -1)
+        (batch, responses, _), covariance = residual.shape, self.products(residual)
         weights = _dominant(covariance, covariance)[0]
         alive = _dot(weights, weights) > _EXHAUSTED * self.squares * (residual**2).sum((1, 2))
         weights = _unit(self._sparse(weights))
@@ -60,13 +72,18 @@ class FeatureSpace:
 
 
 class KernelSpace:
-    """Works on X Xᵀ, whose size does not depend on the features (Rännar et al. 1994)."""
+    """Works on X Xᵀ, whose size does not depend on the features (Rännar et al. 1994).
+
+    It needs only the rows of that which are learnt from, if those come first.
+    """
 
     def __init__(self, kernel: Floats) -> None:
         self.kernel, self.squares = kernel, np.trace(kernel)
 
     def __call__(self, residual: Floats) -> Floats:
-        product = (residual.reshape(-1, len(self.kernel)) @ self.kernel).reshape(residual.shape)
+        learning = residual.reshape(-1, residual.shape[-1])[:, : len(self.kernel)]
+        product = learning.astype(self.kernel.dtype, copy=False) @ self.kernel
+        product = product.astype(float, copy=False).reshape(residual.shape)
         scores, strength = _dominant(residual, product)
         own = np.einsum("bmn,bmn->b", residual, residual)
         scores[strength <= _EXHAUSTED * self.squares * own] = 0
@@ -112,61 +129,63 @@ class PlsFit:
         return np.sqrt(len(self.weights) * self.weights**2 @ self.r2y / total)
 
 
-def fit_pls(x: Floats, y: Floats, train: Mask, count: int, keep: int | None = None) -> PlsFit:
-    """One model. `x` is centred on its training rows, and `y` is (responses, rows).
+def fit_pls(
+    space: FeatureSpace, y: Floats, train: Mask, count: int, orthogonal: bool = False
+) -> list[PlsFit]:
+    """A model of `y`, (responses, rows), for each set of training rows, (batch, rows).
 
     A component for which nothing is left is all zeros.
     """
-    space, found = FeatureSpace(x, keep), []
+    found = []
 
     def direction(residual: Floats) -> Floats:
-        found.append(space.weights(residual))
-        return found[-1] @ x.T
+        found.append(space.weights(residual)[:, None])
+        return space.scores(found[-1])[:, 0]
 
-    scores = np.vstack([t for t, _ in components(direction, y[None], train[None], count)]).T
-    weights = np.vstack(found).T
+    each = components(direction, np.tile(y, (len(train), 1, 1)), train, count)
+    scores, weights = np.stack([t for t, _ in each], 1), np.concatenate(found, 1)
     # Signs are arbitrary; this way the last class, or a high outcome, lies to the right.
-    sign = np.where(y[-1, train] @ scores[train] < 0, -1, 1)
-    return _described(x, y, train, scores * sign, weights * sign)
+    sign = np.where(scores * train[:, None] @ y[-1] < 0, -1, 1)[..., None]
+    scores *= sign
+    weights *= sign
+    squares, loadings, y_loadings = _regressed(space, y, train, scores)
+    coefficients = (np.linalg.pinv(loadings @ weights.mT) @ y_loadings).mT @ weights
+    if orthogonal:
+        weights[:, 1:] *= -1
+        scores = _orthogonalised(space.scores(weights), train)
+        squares, loadings, y_loadings = _regressed(space, y, train, scores)
+    size = train.sum(1, keepdims=True)
+    x_squares, y_squares = (train @ v**2 - (train @ v) ** 2 / size for v in (space.x, y.T))
+    x_squares = _dot(x_squares, space.factors**2)[:, None]
+    r2x = squares * _dot(loadings, loadings) / x_squares.clip(1e-300)
+    r2y = squares * _dot(y_loadings, y_loadings) / y_squares.sum(1, keepdims=True).clip(1e-300)
+    return list(map(PlsFit, scores.mT, weights.mT, loadings.mT, coefficients.mT, r2x, r2y))
 
 
-def orthogonalised(fit: PlsFit, x: Floats, y: Floats, train: Mask) -> PlsFit:
+def _orthogonalised(scores: Floats, train: Mask) -> Floats:
     """The OPLS form of a one-response model: a predictive component, then orthogonal ones.
 
     It predicts the same, and the later PLS weights are the orthogonal ones (Trygg and Wold
     2002; Indahl 2014).
     """
-    weights = fit.weights * np.where(np.arange(len(fit.r2y)) > 0, -1, 1)
-    scores = x @ weights
-    order = [*range(1, weights.shape[1]), 0]
+    scores -= scores @ (train / train.sum(1, keepdims=True))[..., None]
+    order = [*range(1, scores.shape[1]), 0]
     for place, component in enumerate(order):
-        for previous in scores[:, order[:place]].T:
-            overlap = previous[train] @ scores[train, component]
-            scores[:, component] -= (
-                previous * overlap / max(previous[train] @ previous[train], 1e-300)
-            )
-    return _described(x, y, train, scores, weights, fit.coefficients)
+        for previous in (scores[:, earlier] for earlier in order[:place]):
+            inside = previous * train
+            slope = _dot(inside, scores[:, component]) / _dot(inside, previous).clip(1e-300)
+            scores[:, component] -= previous * slope[:, None]
+    return scores
 
 
-def _described(
-    x: Floats,
-    y: Floats,
-    train: Mask,
-    scores: Floats,
-    weights: Floats,
-    coefficients: Floats | None = None,
-) -> PlsFit:
+def _regressed(
+    space: FeatureSpace, y: Floats, train: Mask, scores: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """The scores' sums of squares, and the slopes of X and of Y on them."""
     inside = scores * train[:, None]
-    squares = (inside**2).sum(0)
-    regressors = inside / squares.clip(1e-300)
-    loadings, y_loadings = (regressors.T @ x).T, y @ regressors
-    if coefficients is None:
-        coefficients = weights @ np.linalg.pinv(loadings.T @ weights) @ y_loadings.T
-    x_squares = max(_dot(x, x)[train].sum(), 1e-300)
-    y_squares = max(train.sum() * y[:, train].var(1).sum(), 1e-300)
-    r2x = squares * (loadings**2).sum(0) / x_squares
-    r2y = squares * (y_loadings**2).sum(0) / y_squares
-    return PlsFit(scores, weights, loadings, coefficients, r2x, r2y)
+    squares = _dot(inside, inside)
+    regressors = inside / squares.clip(1e-300)[..., None]
+    return squares, space.products(regressors), regressors @ y.T
 
 
 def _dominant(left: Floats, right: Floats) -> tuple[Floats, Floats]:

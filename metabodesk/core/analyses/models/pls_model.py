@@ -1,20 +1,27 @@
 """The final PLS model, and how much it moves when a fold is left out."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from metabodesk.core.analyses.models.pls_fit import PlsFit, fit_pls, orthogonalised
-from metabodesk.core.analyses.models.pls_validation import Coding, PlsCandidates, cross_validate
+from metabodesk.core.analyses.models.pls_fit import FeatureSpace, PlsFit, fit_pls
+from metabodesk.core.analyses.models.pls_validation import (
+    Coding,
+    PlsCandidates,
+    cross_validate,
+    folds_at_a_time,
+)
 from metabodesk.core.analyses.models.predictions import (
     Performance,
     Predictions,
     distance_to_model,
     predictions,
 )
-from metabodesk.core.analyses.models.refit import Matrix, Refitter
+from metabodesk.core.analyses.models.refit import Refitter
 from metabodesk.core.analyses.models.sample_split import SampleSplit
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
@@ -64,26 +71,26 @@ def validated_pls(
     setting = int(grid.choose(validation.q2.mean(1)))
     count, keep = grid.setting(setting)
     x, y = whole.values, coding.responses(np.where(train, cohort.y[refitter.all_rows], 0))
-    longest = fit_pls(x, y, train, grid.most, keep)
+    space = FeatureSpace(x, keep)
+    (longest,) = fit_pls(space, y, train[None], grid.most)
     if not (count := min(count, int((longest.r2x > 0).sum()))):
         raise NotApplicable(f"No feature varies with '{cohort.column}' at all.")
 
-    def fitted(matrix: Matrix, responses: Floats, rows: Mask) -> PlsFit:
-        fit = fit_pls(matrix.values, responses, rows, count, keep)
-        return orthogonalised(fit, matrix.values, responses, rows) if orthogonal else fit
-
-    fit, back = fitted(whole, y, train), np.argsort(refitter.all_rows)
+    (fit,) = fit_pls(space, y, train[None], count, orthogonal)
+    back = np.argsort(refitter.all_rows)
     unseen_scores, replicas = np.full(fit.scores.shape, np.nan), []
-    for number, held_out in enumerate(repeats[0]):
-        context.progress(number / len(repeats[0]) / 2)
-        matrix = refitter.fold(held_out, context.part(number, 2 * len(repeats[0])))
-        replica = fitted(matrix, y[:, train], ~held_out)
-        agreement = (replica.scores * fit.scores[train])[~held_out].sum(0)
-        unseen_scores[np.flatnonzero(held_out)] = replica.scores[held_out] * np.sign(agreement)
-        estimates = _estimates(replica, coding, cohort, matrix)
-        replicas.append(estimates.reindex(whole.features, fill_value=0.0).to_numpy())
+    most = folds_at_a_time(max(count, len(y)), x.shape[1])
+    for folds, part in refitter.together(repeats[0], most, context.part(0, 2)):
+        part.progress(0.0)
+        space = FeatureSpace(folds.values, keep, folds.factors)
+        fits = fit_pls(space, y[:, train], ~folds.held_out, count, orthogonal)
+        for held_out, replica in zip(folds.held_out, fits, strict=True):
+            sign = np.sign((replica.scores * fit.scores[train])[~held_out].sum(0))
+            unseen_scores[np.flatnonzero(held_out)] = replica.scores[held_out] * sign
+            estimates = _estimates(replica, coding, cohort, folds.features)
+            replicas.append(estimates.reindex(whole.features, fill_value=0.0).to_numpy())
 
-    estimates = _estimates(fit, coding, cohort, whole)
+    estimates = _estimates(fit, coding, cohort, whole.features)
     features = _with_intervals(estimates, np.array(replicas), float(np.mean(repeats[0])))
     if keep:
         features["stability"] = (np.array(replicas)[..., 0] > 0).mean(0)
@@ -144,12 +151,14 @@ def _spread(q2: Floats) -> dict[str, Floats]:
     return {"q2": q2.mean(1), "q2_sd": nanstats.sd(q2, 1)}
 
 
-def _estimates(fit: PlsFit, coding: Coding, cohort: SampleSplit, matrix: Matrix) -> pd.DataFrame:
+def _estimates(
+    fit: PlsFit, coding: Coding, cohort: SampleSplit, features: pd.Index[str]
+) -> pd.DataFrame:
     """Coefficients are in the outcome's unit (0 to 1 for a class) per scaled unit."""
     several = len(cohort.classes) > 2
     names = [f"coefficient_{name}" for name in cohort.classes] if several else ["coefficient"]
     values = np.column_stack([fit.vip, fit.coefficients * coding.sd.T])
-    return pd.DataFrame(values, matrix.features, ["vip", *names])
+    return pd.DataFrame(values, features, ["vip", *names])
 
 
 def _with_intervals(estimates: pd.DataFrame, replicas: Floats, left_out: float) -> pd.DataFrame:

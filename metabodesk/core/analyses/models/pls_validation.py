@@ -7,7 +7,7 @@ import numpy as np
 
 from metabodesk.core.analyses.models.pls_fit import Direction, FeatureSpace, KernelSpace, components
 from metabodesk.core.analyses.models.probabilities import calibration
-from metabodesk.core.analyses.models.refit import Refitter
+from metabodesk.core.analyses.models.refit import Folds, Refitter
 from metabodesk.core.analyses.models.schemes import Scheme
 from metabodesk.core.analyses.models.tuning import WORTHWHILE_Q2
 from metabodesk.core.analyses.models.verdict import PermutationTest
@@ -20,6 +20,9 @@ from metabodesk.core.progress import UNWATCHED
 from metabodesk.core.recipe.context import Context
 
 _BATCH_CELLS = 2**16  # so that a batch stays in the processor's cache
+_CELLS_OF_FOLDS = 400_000
+_COST_OF_SCALING = 50  # of a fold's matrix, counted in components of one fit
+_ROWS_FOR_SINGLE_PRECISION = 1000  # it halves the work, and so many rows give no ties to break
 
 
 @dataclass(frozen=True)
@@ -95,33 +98,60 @@ class Coding:
         return calibration(unseen.T, outcome.members)(fitted.T)
 
 
-class _Fold:
-    """One outer fold, on which many outcomes and inner folds are fitted."""
+def folds_at_a_time(vectors: int, features: int) -> int:
+    """For folds that each have so many vectors of weights."""
+    return max(_CELLS_OF_FOLDS // (vectors * features), 8)
 
-    def __init__(self, x: Floats, grid: PlsCandidates, fits: int, context: Context) -> None:
+
+class _Fold:
+    """One outer fold, on which many outcomes and inner folds are fitted. With `factors` for each
+    fit, it is several."""
+
+    def __init__(
+        self,
+        x: Floats,
+        grid: PlsCandidates,
+        fits: int,
+        context: Context,
+        factors: Floats | None = None,
+    ) -> None:
         rows, features = x.shape
         self.grid, self.context, self.width = grid, context, rows
         self.directions: list[Direction]
         # The kernel costs rows² × features once, and saves 4 × rows × features a fit.
-        if grid.keeps == (None,) and rows < min(features, 16 * fits * grid.most):
+        if (
+            factors is None
+            and grid.keeps == (None,)
+            and rows < min(features, 16 * fits * grid.most)
+        ):
             self.directions = [KernelSpace(gram(x, context.part(0, 100).progress))]
         else:
-            self.directions = [FeatureSpace(x, keep) for keep in grid.keeps]
+            self.directions = [FeatureSpace(x, keep, factors) for keep in grid.keeps]
             self.width = max(rows, features)
 
-    def residuals(self, y: Floats, train: Mask) -> Iterator[tuple[int, Floats]]:
+    def residuals(
+        self, directions: list[Direction], y: Floats, train: Mask
+    ) -> Iterator[tuple[int, Floats]]:
         """Each setting's number, and what it leaves of `y`."""
-        for place, direction in enumerate(self.directions):
+        for place, direction in enumerate(directions):
             for component, (_, left) in enumerate(components(direction, y, train, self.grid.most)):
-                yield component * len(self.directions) + place, left
+                yield component * len(directions) + place, left
 
     def errors(self, y: Floats, train: Mask, judged: Mask, context: Context) -> Floats:
         """Squared errors on the `judged` rows: (settings, outcomes)."""
         errors = np.empty((self.grid.most * len(self.directions), len(y)))
+        directions = self.directions
+        if isinstance(space := directions[0], KernelSpace):
+            rows = np.r_[np.flatnonzero(train), np.flatnonzero(judged & ~train)]
+            kernel: Floats = space.kernel[np.ix_(train, rows)]
+            if len(kernel) > _ROWS_FOR_SINGLE_PRECISION:
+                kernel = (kernel / (space.squares or 1)).astype(np.float32)
+            directions = [KernelSpace(kernel)]
+            y, train, judged = np.ascontiguousarray(y[..., rows]), train[rows], judged[rows]
         counted = judged.astype(float)
 
         def of_batch(batch: slice) -> None:
-            for setting, left in self.residuals(y[batch], train[None]):
+            for setting, left in self.residuals(directions, y[batch], train[None]):
                 context.progress(batch.start / len(y))
                 errors[setting, batch] = np.vecdot(left * counted, left).sum(1)
 
@@ -129,16 +159,28 @@ class _Fold:
         map_blocks(of_batch, len(y), -(-len(y) // batches), UNWATCHED)
         return errors
 
-    def unseen(self, y: Floats, train: Mask, parts: list[Mask]) -> Floats:
-        """Predictions of one outcome, (settings, responses, rows): for each of the `parts` of
-        the training rows by the others, and for the remaining rows by all of them."""
-        trains = np.array([train, *(train & ~part for part in parts)])
-        source = np.array([np.zeros(len(train), bool), *parts]).argmax(0)
-        fitted = np.empty((self.grid.most * len(self.directions), *y.shape))
-        for setting, left in self.residuals(np.tile(y, (len(trains), 1, 1)), trains):
-            self.context.progress(setting / len(fitted))
-            fitted[setting] = y - left[source, :, np.arange(len(train))].T
-        return fitted
+
+def _unseen(
+    folds: Folds, inner: list[list[Mask]], y: Floats, grid: PlsCandidates, context: Context
+) -> Floats:
+    """Predictions of one outcome, (folds, settings, responses, rows): for each `inner` part of a
+    fold's training rows by the others, and for the remaining rows by all of them."""
+    trains, owners, sources = list[Mask](), list[int](), []
+    for number, (held_out, parts) in enumerate(zip(folds.held_out, inner, strict=True)):
+        lacking = np.array([np.zeros(len(held_out), bool), *parts])
+        sources.append(len(trains) + lacking.argmax(0))
+        trains += list(~held_out & ~lacking)
+        owners += [number] * len(lacking)
+    factors = None if folds.factors is None else folds.factors[owners]
+    fold = _Fold(folds.values, grid, len(trains) * len(y), context, factors)
+    fitted, each = (
+        np.empty((len(inner), grid.most * len(grid.keeps), *y.shape)),
+        np.tile(y, (len(trains), 1, 1)),
+    )
+    for done, (setting, left) in enumerate(fold.residuals(fold.directions, each, np.array(trains))):
+        context.progress(done / fitted.shape[1])
+        fitted[:, setting] = y - left[np.array(sources), :, np.arange(y.shape[1])].mT
+    return fitted
 
 
 def cross_validate(
@@ -151,21 +193,29 @@ def cross_validate(
 ) -> Validation:
     coding, rng = Coding(outcome), context.rng()
     y = coding.responses(outcome.y)
-    nested_q2, q2 = [], []
+    tuned = grid.has_choice or bool(outcome.classes)
+    vectors = (1 + INNER_FOLDS * tuned) * len(y)
+    most = folds_at_a_time(vectors, refitter.feature_count)
+    if grid.keeps == (None,) and vectors * grid.most > len(outcome) / 2 + _COST_OF_SCALING:
+        most = 1  # as with many classes: a kernel for each fold is then quicker
+
+    def in_turn() -> Iterator[tuple[Floats, bool]]:
+        every = [held_out for folds in repeats for held_out in folds]
+        for lot, part in refitter.together(every, most, context, donors):
+            inner = [_inner_folds(outcome.take(t), t, rng) if tuned else [] for t in ~lot.held_out]
+            yield from zip(_unseen(lot, inner, y, grid, part), map(bool, inner), strict=True)
+
+    nested_q2, q2, fits = [], [], in_turn()
     predicted = np.empty((len(repeats), len(outcome), outcome.classes or 1))
     for repeat, folds in enumerate(repeats):
         fixed, nested = np.empty((grid.most * len(grid.keeps), *y.shape)), np.empty(y.shape)
-        for number, held_out in enumerate(folds):
-            part, train = context.part(repeat, len(repeats)).part(number, len(folds)), ~held_out
-            learning = outcome.take(train)
-            inner = _inner_folds(learning, train, rng) if grid.has_choice or outcome.classes else []
-            x = refitter.fold(held_out, part, donors).values
-            fitted = _Fold(x, grid, (1 + len(inner)) * len(y), part).unseen(y, train, inner)
+        for held_out in folds:
+            (fitted, has_inner), train = next(fits), ~held_out
             inner_q2 = _q2(((fitted - y)[..., train] ** 2).sum((1, 2)), y[:, train])
-            chosen = fitted[grid.choose(inner_q2 * bool(inner))]
+            chosen = fitted[grid.choose(inner_q2 * has_inner)]
             fixed[..., held_out], nested[:, held_out] = fitted[..., held_out], chosen[:, held_out]
             predicted[repeat, held_out] = coding.predictions(
-                chosen[:, held_out], chosen[:, train], learning
+                chosen[:, held_out], chosen[:, train], outcome.take(train)
             )
         nested_q2.append(_q2(((nested - y) ** 2).sum(), y))
         q2.append(_q2(((fixed - y) ** 2).sum((1, 2)), y))

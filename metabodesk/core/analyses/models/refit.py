@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,17 @@ class Matrix:
     features: pd.Index[str]  # a fold's own, where a filter read the labels
     centre: Floats  # by feature: values × divisor + centre are on the study's scale
     divisor: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """Folds that share a matrix. A fold's own is `values` times its `factors`, but for a shift
+    of each column."""
+
+    held_out: Mask  # (folds, rows)
+    values: Floats
+    features: pd.Index[str]
+    factors: Floats | None  # (folds, features); none for a single fold that is scaled already
 
 
 class Refitter:
@@ -88,6 +100,41 @@ class Refitter:
         """The cohort's rows. With `donors`, steps see the labels of that permutation."""
         return self._matrix(self.cohort.rows, ~held_out, context, donors)
 
+    def together(
+        self, folds: list[Mask], most: int, context: Context, donors: Ints | None = None
+    ) -> Iterator[tuple[Folds, Context]]:
+        """The folds in their order, up to `most` at a time where they differ only in their
+        scaling. Each lot comes with its part of the progress."""
+        scaling = self._scaling or Scaling(method="center")
+        if self._steps or self._filters or self._only or self.has_gaps or scaling.equal_assays:
+            most = 1
+        for start in range(0, len(folds), most):
+            held_out = np.array(folds[start : start + most])
+            ends = start / len(folds), (start + len(held_out)) / len(folds)
+            part = replace(context, progress=context.progress.between(*ends))
+            if most > 1:
+                factors = self._factors(scaling, ~held_out)
+                yield Folds(held_out, self._centred, self._start.features.index, factors), part
+            else:
+                matrix = self.fold(held_out[0], part, donors)
+                yield Folds(held_out, matrix.values, matrix.features, None), part
+
+    @cached_property
+    def _centred(self) -> Floats:
+        centred: Floats = self._learning - self._learning.mean(0)
+        return centred
+
+    def _factors(self, scaling: Scaling, train: Mask) -> Floats:
+        """One over each fold's divisors, and 0 for what is constant in its training rows."""
+        x, size = self._centred, train.sum(1, keepdims=True)
+        shift, squares = train / size @ x, train / size @ x**2
+        variance = np.where((left := squares - shift**2) > 1e-12 * squares, left, 0)
+        sd = np.sqrt(variance * size / (size - 1).clip(1))
+        mean = shift + self._learning[0] - x[0]
+        divisor = scaling.divisor(mean, sd, lambda: np.array([np.ptp(x[t], axis=0) for t in train]))
+        factors: Floats = (sd > 0) / divisor
+        return factors
+
     def whole(self, context: Context) -> tuple[Matrix, Mask]:
         """The cohort's rows followed by the study's other rows, and which are the cohort's."""
         train = np.arange(len(self._ids)) < len(self.cohort.rows)
@@ -100,6 +147,10 @@ class Refitter:
     def all_rows(self) -> Ints:
         others = np.setdiff1d(np.arange(len(self._ids)), self.cohort.predicted_rows)
         return np.concatenate([self.cohort.predicted_rows, others])
+
+    @property
+    def feature_count(self) -> int:
+        return len(self._start.features)
 
     @property
     def has_gaps(self) -> bool:

@@ -5,7 +5,9 @@ A point in the search is phi and the level, log(ratio + _SLIGHT), of the subject
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -32,8 +34,15 @@ class SerialLikelihood:
     least-squares residuals. `null` fills in the terms that a feature's gaps leave open."""
 
     def __init__(
-        self, series: Series, fixed: Floats, plain: Solution, weights: Floats, null: Floats
+        self,
+        series: Series,
+        fixed: Floats,
+        plain: Solution,
+        weights: Floats,
+        null: Floats,
+        progress: Progress = UNWATCHED,
     ) -> None:
+        self._progress = progress
         self._series, self._fixed, self._plain = series, fixed, plain
         self._weights, self._null = weights * plain.seen, null
         self._previous = series.previous(plain.seen.T)
@@ -43,17 +52,22 @@ class SerialLikelihood:
         return Whitening(self._series, self._previous, phi)
 
     def _products(self, phi: Floats) -> SubjectProducts:
+        self._progress()
         response = self._plain.residuals / self._length
         found = self.whitening(phi).products(self._fixed, response, self._weights)
         found.plain[:, :-1, :-1] += self._null
         np.einsum("fii->fi", found.plain)[:] += 1e-9
         return found
 
-    def _deviances(self, phis: Floats, levels: Floats) -> Floats:
-        """-2 log likelihood, (points, features), at each pair of the rows of the two."""
+    @cached_property
+    def _grid_products(self) -> list[SubjectProducts]:
+        return [self._products(np.full(len(self._length), phi)) for phi in _PHIS]
+
+    def _deviances(self, by_phi: Iterable[SubjectProducts], levels: Floats) -> Floats:
+        """-2 log likelihood, (points, features), for each phi with each row of `levels`."""
         found = []
-        for phi in phis:
-            products = self._products(phi)
+        for products in by_phi:
+            self._progress()
             for ratio in np.exp(levels) - _SLIGHT:
                 factor = np.linalg.cholesky(products.absorbed(ratio))
                 logs = 2 * np.log(np.einsum("fii->fi", factor))
@@ -62,8 +76,7 @@ class SerialLikelihood:
         return np.array(found)
 
     def on_grid(self) -> Floats:
-        each = np.ones(len(self._length))
-        return self._deviances(np.outer(_PHIS, each), np.outer(_LEVELS, each))
+        return self._deviances(self._grid_products, np.outer(_LEVELS, np.ones(len(self._length))))
 
     def maximum(self) -> tuple[Floats, Floats]:
         """Each feature's best point and its covariance. From the best of the grid, it goes to the
@@ -73,7 +86,7 @@ class SerialLikelihood:
         for _ in range(_ROUNDS):
             centre = point.clip(_LOWEST + steps, _HIGHEST - steps)
             near = centre + np.multiply.outer([-1, 0, 1], steps)
-            deviances = self._deviances(near[..., 0].clip(0), near[..., 1])
+            deviances = self._deviances(map(self._products, near[..., 0].clip(0)), near[..., 1])
             shape = (np.linalg.pinv(_quadratic(_AROUND)) @ deviances).T
             curvature = shape[:, [3, 5, 5, 4]].reshape(-1, 2, 2) / _outer(steps)
             trials = (centre[:, None] + _TRIALS * steps[:, None]).clip(_LOWEST, _HIGHEST)
@@ -90,8 +103,10 @@ class SerialLikelihood:
 
     def solved(self, point: Floats) -> Solution:
         """In the coordinates of `fixed`."""
-        products = self._products(point[:, 0]).absorbed(np.exp(point[:, 1]) - _SLIGHT)
-        return regressed(products, self._plain, self._null)
+        return self._solved(self._products(point[:, 0]), point[:, 1])
+
+    def _solved(self, products: SubjectProducts, level: Floats) -> Solution:
+        return regressed(products.absorbed(np.exp(level) - _SLIGHT), self._plain, self._null)
 
     def wobble(self, point: Floats, covariance: Floats) -> Floats:
         """As LinearFit has it, along each axis of the point's covariance."""
@@ -112,10 +127,7 @@ class SerialLikelihood:
         shares /= shares.sum(0)
         apart = _PHIS[:, None] - (mean := _PHIS @ shares)
         slopes = shares * apart / np.sqrt(2 * (shares * apart**2).sum(0) + 1e-12)
-        fits = [
-            self.solved(np.column_stack([np.full(len(mean), phi), level]))
-            for phi, level in zip(_PHIS, levels, strict=True)
-        ]
+        fits = list(map(self._solved, self._grid_products, levels))
         squares = np.array([fit.squares for fit in fits])
         slopes *= squares / ((shares * squares).sum(0) + 1e-300)
         return mean, np.einsum("pf,pfij->fij", slopes, np.array([fit.inverse for fit in fits]))

@@ -53,17 +53,23 @@ class Scaling(Step[tuple[Floats, Floats]]):
     def factors(self, values: Floats) -> tuple[Floats, Floats]:
         """Each column's centre and divisor. A constant column is only centred."""
         mean, sd = nanstats.mean(values), nanstats.sd(values)
+        divisor = self.divisor(
+            mean, sd, lambda: nanstats.maximum(values) - nanstats.minimum(values)
+        )
+        return np.nan_to_num(mean), divisor
+
+    def divisor(self, mean: Floats, sd: Floats, extent: Callable[[], Floats]) -> Floats:
         divisors: dict[str, Callable[[], Floats]] = {
             "center": lambda: np.ones_like(sd),
             "auto": lambda: sd,
             "pareto": lambda: np.sqrt(sd),
-            "range": lambda: nanstats.maximum(values) - nanstats.minimum(values),
+            "range": extent,
             "vast": lambda: nanstats.ratio(sd**2, np.abs(mean)),
             "level": lambda: np.abs(mean),
         }
         divisor = divisors[self.method]()
         varies = (sd > 1e-12 * np.abs(mean)) & (divisor > 0)
-        return np.nan_to_num(mean), np.where(varies, divisor, 1)
+        return np.where(varies, divisor, 1)
 
     def fit(self, study: Study, context: Context) -> tuple[Floats, Floats]:
         rows = study.study_rows

@@ -6,8 +6,10 @@ import pytest
 from sklearn.cross_decomposition import PLSRegression
 
 import metabodesk as md
+from metabodesk.core.analyses.models import pls_validation
 from metabodesk.core.analyses.models.pls import Opls, OplsDa, PlsDa, PlsRegression, SparsePlsDa
 from metabodesk.core.analyses.models.pls_fit import FeatureSpace, KernelSpace, components
+from metabodesk.core.analyses.models.refit import Refitter
 from metabodesk.core.steps.transform.scaling import Scaling
 from tests.core.tolerances import written_to
 from tests.model_support import fixture, frames, logged, simulated, summary
@@ -243,3 +245,25 @@ def test_one_wild_sample_among_separate_groups_is_named_as_the_likely_cause():
     values.iloc[-1] *= (values[20:].median() / values[:20].median()) ** 2.72
     result = run(logged(values, sheet), PlsDa(components=1, permutations=99, repeats=2))
     assert "look for outliers" in result.tables["plsda_summary"]["verdict"].iloc[0]
+
+
+@pytest.mark.parametrize("method", ["center", "auto", "pareto", "range", "vast", "level"])
+@pytest.mark.parametrize("kind", [PlsDa, OplsDa, SparsePlsDa])
+def test_folds_that_share_a_matrix_give_what_they_give_one_by_one(kind, method, monkeypatch):
+    values, sheet = frames((10, 10), effect=1.5)
+    values["f39"] = np.where(np.arange(20) == 3, 2.0**19, 2.0**18)  # constant in one fold
+    methods = Scaling(method=method), kind(repeats=2, permutations=0)
+    together = run(logged(values, sheet), *methods).tables
+    monkeypatch.setattr(Refitter, "has_gaps", True)
+    for name, table in run(logged(values, sheet), *methods).tables.items():
+        pd.testing.assert_frame_equal(together[name], table, atol=1e-8, rtol=1e-6)
+
+
+def test_the_shuffles_of_a_large_study_lose_nothing_that_matters_to_rounding(monkeypatch):
+    def shuffled():
+        result = run(simulated(), AUTO, PlsDa(repeats=1, permutations=30))
+        return result.analyses[0].require(pls_validation.PlsPermutations).shuffled
+
+    exact = shuffled()
+    monkeypatch.setattr(pls_validation, "_ROWS_FOR_SINGLE_PRECISION", 0)
+    np.testing.assert_allclose(shuffled(), exact, atol=1e-4)

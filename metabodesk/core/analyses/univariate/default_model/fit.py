@@ -80,21 +80,24 @@ def fit_default(
         return likelihood.whitening(phi[own])
 
     def fit_block(start: slice) -> None:
+        watched = progress.at(start.start / stride)
         own = np.sort(by_level[start.start :: stride])
         plain = basis.solve(values.take(own, 1))
         precision = spreads.weights(plain)
         null = turn @ plain.null @ turn.T
         weights, whitening = precision * plain.seen, None
         if series:
-            likelihood = SerialLikelihood(series, fixed, plain, weights, null)
+            likelihood = SerialLikelihood(series, fixed, plain, weights, null, watched)
             whitening = autocorrelate(likelihood, own, plain.squares > 0)
         block = MixedBlock(terms, plain.residuals, weights, plain.df, null, whitening)
         for name in block.ratios:
+            watched()
             block.estimate(name, priors, plain.coefficients @ turn[-tested:].T)
         if "variance" not in priors:
             observed = block.solve()[1] * (plain.squares > 0)
             priors["variance"] = VarianceTrend.of(observed, block.df, level[own])
         trend = priors["variance"]
+        watched()
         if detection := detect():
             # A group without any value would sink without end, and has a test of its own.
             anchored = (indicators(groups).T @ plain.seen > 0)[groups]
@@ -115,6 +118,7 @@ def fit_default(
             fitted, found = censor((trend.at(level[own]), trend.df))
         else:
             fitted, found = block.solve()
+        watched()
         left[:, own] = block.errors_left(fitted)
         squares[own], df[own] = found * (plain.squares > 0), block.df
         shift, unscaled[own], wobble[own, 0] = block.covariance(kept, trend.df)
