@@ -22,6 +22,7 @@ PARTS = (
     "scale",
     "methods",
     "models",
+    "growth",
     "views",
     "files",
     "raw",
@@ -93,7 +94,8 @@ def main():
         os.environ["XDG_DATA_HOME"] = scratch  # where the window would leave autosaves
         for name in (
             options.on
-            if set(options.parts) - {"designs", "window", "scale", "raw", "biology", *ON_REQUEST}
+            if set(options.parts)
+            - {"designs", "growth", "window", "scale", "raw", "biology", *ON_REQUEST}
             else ()
         ):
             study = simulated(name, options.seed) if name in SIZES else real_study(name)
@@ -114,6 +116,9 @@ def main():
                 table(f"Each method in the window: {name}", headers, rows)
             if "files" in options.parts:
                 table(f"Files: {name}", ["Job", "Seconds"], sweep.each_file(study, folder))
+        if "growth" in options.parts:
+            headers = ["Job", "300 injections", "3,000", "Times longer", "Limit"]
+            table("PLS-DA, in CPU seconds", headers, models.growth_of_plsda(options.seed))
         if "designs" in options.parts:
             headers = ["Job", "Peer", "Ours", "Theirs", "Times faster"]
             rows = designs.against_peers(options.seed, folder, wanted)

@@ -59,6 +59,6 @@ def against_peers(seed, folder, wanted):
     }
     for name, (options, peer, in_python) in jobs.items():
         if wanted(name):
-            ours = seconds(partial(run, study, kinds[name.partition("/")[0]](**options)))
+            ours = seconds(partial(run, study, kinds[name.partition("/")[0]](**options)), 5)
             theirs = in_python(study) if in_python else in_r(peer, study, folder)
             yield name, peer, ours, theirs, theirs / ours

@@ -15,8 +15,9 @@ from threadpoolctl import threadpool_limits
 import metabodesk as md
 from metabodesk.core.analyses.models.classify import Regress
 from metabodesk.core.analyses.models.logistic import firth
-from metabodesk.core.analyses.models.pls import Opls
+from metabodesk.core.analyses.models.pls import Opls, PlsDa
 from metabodesk.core.engine.pipeline import Pipeline
+from tests.benchmarks.inputs import simulated
 
 _TIMED_SHUFFLES = 5  # the peer's time is scaled to all of them
 
@@ -26,6 +27,20 @@ def cpu(work):
     with threadpool_limits(1, "blas"):
         work()
     return time.process_time() - start
+
+
+def growth_of_plsda(seed):
+    """From 300 to 3,000 injections of 3,000 features, with and without the permutation test."""
+    studies = (simulated(size, seed) for size in ("typical", "long"))
+    processed = [Pipeline().process(study, md.Recipe.preset("standard")) for study in studies]
+
+    def timed(each, analysis):
+        return cpu(lambda: Pipeline().analyse(each, analysis).tables.popitem())
+
+    timed(processed[0], PlsDa(permutations=1, repeats=1))  # imports
+    for name, permutations in (("The model", 0), ("With 999 permutations", 999)):
+        few, many = (timed(each, PlsDa(permutations=permutations)) for each in processed)
+        yield name, few, many, many / few, 12
 
 
 def against_scikit_learn(study):
