@@ -73,7 +73,7 @@ def forest_imputation(study, features=40):
     from sklearn.impute import IterativeImputer
 
     forest = RandomForestRegressor(100, max_features="sqrt", min_samples_split=6)
-    imputer = IterativeImputer(forest, max_iter=1, n_nearest_features=30, tol=np.inf)
+    imputer = IterativeImputer(forest, max_iter=1, n_nearest_features=30)
     logs = study.log2()
     return seconds(lambda: imputer.fit_transform(logs[:, :features]), 1) * logs.shape[1] / features
 
