@@ -27,7 +27,6 @@ def collect_garbage_from(window: MainWindow) -> None:
 
     A full one visits every library that was loaded late, so it waits for a quiet second.
     """
-    gc.disable()
     gc.freeze()  # the modules never become garbage, and are most of what a collection visits
     timer = QTimer(window, interval=1000)
 
@@ -43,6 +42,7 @@ def collect_garbage_from(window: MainWindow) -> None:
 
 
 def start(files: Sequence[Path] = (), *, example: bool = False) -> MainWindow:
+    gc.disable()  # from here on, only `collect_garbage_from` collects
     app = application()
     window = MainWindow()
     window.show()

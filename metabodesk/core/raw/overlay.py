@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.raw.prominence import prominences
 from metabodesk.core.raw.shape import half_height
 from metabodesk.core.raw.traces import Trace
 
@@ -129,10 +130,7 @@ class Overlay:
 
 def clear_tops(average: Floats, noise: float) -> tuple[Ints, Floats]:
     """The places of the peaks that are more than ripples, and their prominences."""
-    from scipy.signal import find_peaks as local_maxima
-
-    tops, facts = local_maxima(average, height=0, prominence=0)
-    rises = facts["prominences"]
+    tops, rises = prominences(average)
     clear = (rises > VALLEY * average[tops]) & (np.minimum(rises, average[tops]) > 2 * noise)
     return tops[clear], rises[clear]
 
