@@ -32,7 +32,7 @@ def raw_paths(study: Study) -> dict[str, str]:
     return {
         name: path
         for name, path in zip(ids, paths, strict=True)
-        if path.startswith("/") or PureWindowsPath(path).is_absolute()
+        if path and (path.startswith("/") or PureWindowsPath(path).is_absolute())
     }
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 from metabodesk.core.errors import MetaboDeskError
@@ -24,7 +25,7 @@ class Processing:
         if type(self.seed) is not int or not 0 <= self.seed < 2**32:
             raise MetaboDeskError(f"'seed' must be a whole number from 0 to {2**32 - 1}.")
 
-    @property
+    @cached_property
     def processing(self) -> Processing:
         """Without the analyses, if this is a whole recipe."""
         return Processing(**{part.name: getattr(self, part.name) for part in fields(Processing)})

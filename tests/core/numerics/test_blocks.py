@@ -1,11 +1,12 @@
 import threading
 import time
 import weakref
+from contextlib import ExitStack
 
 import pytest
 
 from metabodesk.core.errors import Cancelled
-from metabodesk.core.numerics.parallel.blocks import by_rows, map_blocks
+from metabodesk.core.numerics.parallel.blocks import aside, by_rows, map_blocks
 
 
 def UNWATCHED(fraction):
@@ -64,3 +65,33 @@ def test_a_busy_pool_keeps_no_finished_matrix_alive():
     release.set()
     hog.join()
     assert is_freed
+
+
+@pytest.mark.parametrize("is_busy", [False, True])
+def test_work_set_aside_is_done_once_whether_or_not_a_core_is_free(is_busy):
+    release, calls = threading.Event(), []
+    with ExitStack() as stack:
+        for _ in range(16 * is_busy):
+            stack.enter_context(aside(lambda: release.wait(20)))
+        stack.callback(release.set)
+        with aside(lambda: calls.append("called") or 42) as result:
+            assert [result(), result()] == [42, 42]
+    assert calls == ["called"]
+
+
+def test_work_set_aside_has_ended_when_its_caller_fails():
+    begun, ended = threading.Event(), []
+
+    def work():
+        begun.set()
+        time.sleep(0.02)
+        ended.append(True)
+
+    def fail():
+        with aside(work):
+            begun.wait(20)
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        fail()
+    assert ended

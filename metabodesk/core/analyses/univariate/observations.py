@@ -240,7 +240,7 @@ class Observations:
     def plain_logs(self, units: Units) -> Floats:
         """The units' log2 values, as the exported files give them."""
         logs = units.values(self.exported, logs=True, as_exported=True)
-        return logs * (np.nan if self.unknown_base else 1)
+        return logs * np.nan if self.unknown_base else logs
 
     def time_points(self, labels: Texts) -> dict[str, Observations]:
         """A cohort for each time point, or nothing if no subject was followed within a group.

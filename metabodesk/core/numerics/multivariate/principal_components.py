@@ -12,7 +12,7 @@ from metabodesk.core.progress import UNWATCHED, Progress
 
 _FILL_RANK = 5  # fixed, so that asking for more components does not move the first ones
 _FILL_ROUNDS = 40
-_FLOPS_FOR_THREADS = 1e8
+_FLOPS_FOR_THREADS = 4e7
 _FLOPS_BETWEEN_CHECKS = 4e9
 
 

@@ -73,8 +73,8 @@ def _refined(study: Study, factors: Floats, columns: Ints) -> Floats:
     if len(rows) > _MOST_SAMPLES:  # not at even steps, which could fall in with alternating groups
         some = np.random.default_rng(0).choice(rows, _MOST_SAMPLES, replace=False)
     logs = np.log2(positive(study, slice(None), columns) / factors[:, None], order="C")
-    seen, shift = (~np.isnan(logs)).astype(float), np.zeros(len(logs))
-    logs, learnt = np.where(seen, logs, 0), study.study_rows.astype(float)
+    np.putmask(logs, gaps := np.isnan(logs), 0)
+    seen, learnt, shift = (~gaps).astype(float), study.study_rows.astype(float), np.zeros(len(logs))
     count, total = learnt @ seen, learnt @ logs
     for _ in range(_ROUNDS):
         left = logs - shift[:, None]
@@ -84,7 +84,7 @@ def _refined(study: Study, factors: Floats, columns: Ints) -> Floats:
         # With few samples, a feature can be steady by chance.
         variance += nanstats.median(variance) * _PRIOR / (len(rows) + 1) + 1e-12
         sd = np.sqrt(np.nan_to_num(variance, nan=1))
-        left /= sd
+        left *= 1 / sd
         # Noise averages out over features, but a change that many of them share does not.
         scaled = left.astype(np.float32)[some] * (count > 1)  # precise enough for a weight
         shared = np.einsum("ij,ij->j", gram(scaled) @ scaled, scaled).astype(float)

@@ -228,4 +228,6 @@ def _measured_logs(
     if len(without := np.flatnonzero((np.isnan(logs) & measured).any(0))):
         linear = study.linear(np.ix_(units.rows, without))
         logs[:, without] = logarithmic_scale(study).from_linear(linear)
-    return units.mean(np.where(measured, logs + restored, np.nan)), 1.0
+    logs += restored
+    np.putmask(logs, ~measured, np.nan)
+    return units.mean(logs), 1.0
