@@ -57,6 +57,7 @@ _COLUMNS = {
     "hazard_ratio": ("Hazard ratio", "For each doubling of the feature."),
     "under_20": ("QC RSD under 20% (%)", "The share of the features."),
     "under_30": ("QC RSD under 30% (%)", "The share of the features."),
+    "p_without_it": ("p without that sample", "Without the sample that the hit depends on most."),
     "hangs_on": ("Depends on", "The sample without which this would be no hit."),
     "id_level": ("Identification level", "2 is by mass and retention time, and 3 by mass alone."),
     "lod": ("LOD", "The limit of detection."),

@@ -7,9 +7,12 @@ import pandas as pd
 
 from metabodesk.core.analyses.univariate.findings import Comparison
 from metabodesk.core.headings import heading
+from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.recipe.analysis import Analysed
+from metabodesk.core.wording import capitalised
 
 _P_FORMAT = "[<0.001]0.0E+00;0.000"
+_AMOUNTS = ("lod", "loq", "lloq", "uloq", "nominal", "found", "mean")
 _FORMATS = {
     "mz": "0.0000",
     "rt": "0.00",
@@ -19,7 +22,6 @@ _FORMATS = {
     "r2": "0.0000",
     "total_signal": "0.00E+00",
 }
-_ROLES = ("type", "group", "subject", "time", "batch", "order")
 
 
 def with_fold_changes(table: pd.DataFrame) -> pd.DataFrame:
@@ -44,12 +46,15 @@ def with_fold_changes(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def headed(table: pd.DataFrame, users: Collection[str] = ()) -> pd.DataFrame:
-    """With headings for a reader. The `users` own columns, such as pH, keep their names."""
-    own = set(users).difference(_ROLES)
+    """With headings for a reader. Nothing is read into the names of the `users` own columns."""
+
+    def titled(name: str) -> str:
+        if name not in users:
+            return heading(name)
+        return capitalised(name.replace("_", " ")) if name.islower() else name
+
     names = [None if name is None else heading(str(name)) for name in table.index.names]
-    return table.rename(columns=lambda name: name if name in own else heading(name)).rename_axis(
-        names
-    )
+    return table.rename(columns=titled).rename_axis(names)
 
 
 def scaled_heading(name: str, done: Analysed) -> str:
@@ -65,7 +70,16 @@ def number_formats(table: pd.DataFrame, users: Collection[str] = ()) -> Iterator
     for name, column in table.items():
         if column.dtype.kind != "f":
             yield ""
+        elif name in _AMOUNTS:
+            yield amount_format(column.to_numpy())
         elif known := _FORMATS.get(str(name).rpartition(": ")[2]):
             yield known
         else:
             yield "0.000" * bool(name not in users and 0.05 <= column.abs().median() < 1e5)
+
+
+def amount_format(values: Floats) -> str:
+    """One that shows the small ones too. A format with conditions could hide a minus sign."""
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+    small = np.quantile(sizes, 0.001, method="lower") if len(sizes) else 0
+    return "#,##0" if small >= 10 else "#,##0.000" if small >= 0.01 else "0.00E+00"

@@ -31,6 +31,7 @@ from metabodesk.io.output import FilePath, input_paths, source_name
 from metabodesk.io.project.log import now
 from metabodesk.report.analysis_section import analysis_title
 from metabodesk.report.columns import (
+    amount_format,
     headed,
     number_formats,
     scaled_heading,
@@ -107,7 +108,11 @@ def write_workbook(
             progress.doing("Writing the workbook"),
             marks=marks,
             frozen_columns=1 + ("label" in parts[0].table),
-            formats=["", *(form for part in parts for form in part.formats)],
+            formats=[
+                "",
+                *(form for part in parts for form in part.formats),
+                *[amount_format(values.to_numpy())] * len(rows),
+            ],
             bands=[parts[0].title, *bands, *[_scale_of_values(result)] * len(rows)],
             above=["Group", *[""] * len(bands), *groups[rows]],
         )

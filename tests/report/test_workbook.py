@@ -37,9 +37,12 @@ def test_the_clients_workbook_has_linear_values_with_the_imputed_one_marked(tmp_
     np.testing.assert_allclose(table[measured.index].T, measured)
 
     cells = zipfile.ZipFile(path).read("xl/worksheets/sheet2.xml").decode()
-    styled = re.findall(r'<c r="[A-Z]+(\d+)" s="\d+"><v>(.*?)</v>', cells)
-    intensities = [(int(row), float(value)) for row, value in styled if float(value) > 500]
-    assert intensities == [(9, table.at["f05", "sample04"])]
+    styles = zipfile.ZipFile(path).read("xl/styles.xml").decode().partition("<cellXfs")[2]
+    fonts = re.findall(r"<font>.*?</font>", zipfile.ZipFile(path).read("xl/styles.xml").decode())
+    is_italic = ["<i/>" in fonts[int(font)] for font in re.findall(r'fontId="(\d+)"', styles)]
+    styled = re.findall(r'<c r="[A-Z]+(\d+)" s="(\d+)"><v>(.*?)</v>', cells)
+    italic = [(int(row), float(value)) for row, style, value in styled if is_italic[int(style)]]
+    assert italic == [(9, table.at["f05", "sample04"])]
 
 
 def test_groups_stand_above_the_samples_and_every_scale_is_named(tmp_path):

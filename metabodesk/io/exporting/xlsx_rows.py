@@ -22,13 +22,14 @@ _NUMBER, _EMPTY = 0, 1  # places in a list of the cells' endings
 Marked = tuple[Mask, int, str]
 
 
-def text_row(number: int, cells: Sequence[tuple[str, int]]) -> bytes:
-    """Each cell is a text and a style. Rows count from 1."""
+def text_row(number: int, cells: Sequence[tuple[str, int]], lines: int = 0) -> bytes:
+    """Each cell is a text and a style. Rows count from 1. `lines` fixes the row's height."""
     written = (
         f'<c r="{letters}{number}" s="{style}"{_ending(text)}'
         for letters, (text, style) in zip(_letters(len(cells)), cells, strict=True)
     )
-    return f'<row r="{number}">{"".join(written)}</row>'.encode()
+    height = f' ht="{15 * lines}" customHeight="1"' * bool(lines)
+    return f'<row r="{number}"{height}>{"".join(written)}</row>'.encode()
 
 
 def table_rows(

@@ -5,6 +5,7 @@ too slow for a study, so the rows come from `xlsx_rows` and are put in as the fi
 """
 
 import re
+import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from io import BytesIO
@@ -25,6 +26,7 @@ from metabodesk.io.output import FilePath, replacing
 
 _MOST_ROWS, _MOST_COLUMNS = 1_048_576, 16_384
 _ZIP64_CELLS = 15_000_000  # a sheet of more may pass 2 GB; some programs refuse ZIP64 below that
+_BUTTON = 4  # the width of a header's filter button, in letters
 # A value outside the limits says so in words too, and is still a number.
 _WORDS = {"undetected": "< LOD", "low": "< LLOQ", "high": "> ULOQ"}
 _STYLES: dict[str, dict[str, object]] = {
@@ -33,18 +35,20 @@ _STYLES: dict[str, dict[str, object]] = {
         "bg_color": "#e8edf3",
         "bottom": 1,
         "text_wrap": True,
+        "align": "center",
         "valign": "top",
     },
-    "above": {"bg_color": "#e8edf3"},
+    "above": {"align": "center", "bg_color": "#e8edf3"},
     "band": {"bold": True, "font_color": "#ffffff", "bg_color": "#1669b5"},
     "next band": {"bold": True, "font_color": "#ffffff", "bg_color": "#4a5868"},
-    "marked": {"italic": True, "font_color": "#7a4a00", "bg_color": "#fdf0d5"},
-    **{
-        name: {"bg_color": colour, "num_format": f'General" ({words})";@'}
-        for (name, words), colour in zip(
-            _WORDS.items(), ("#e4e7eb", "#dcebfa", "#fbe0dc"), strict=True
-        )
+    "marked": {
+        "italic": True,
+        "font_color": "#7a4a00",
+        "bg_color": "#fdf0d5",
     },
+    "undetected": {"bg_color": "#e4e7eb"},
+    "low": {"bg_color": "#dcebfa"},
+    "high": {"bg_color": "#fbe0dc"},
     "term": {"bold": True, "valign": "top", "text_wrap": True},
     "prose": {"valign": "top", "text_wrap": True},
 }
@@ -62,7 +66,7 @@ class WorkbookWriter:
         self._skeleton = BytesIO()
         self._book = xlsxwriter.Workbook(self._skeleton, {"in_memory": True})
         self._contents: dict[str, _Content] = {}  # by the sheet's file in the archive
-        self._styles: dict[str, int] = {"": 0}
+        self._styles: dict[tuple[str, str], int] = {("", ""): 0}
 
     def add_table(
         self,
@@ -79,31 +83,37 @@ class WorkbookWriter:
         """A named index comes first, and counts among the columns below.
 
         marks: The cells of each style, in the last columns.
-        formats: Excel's number format for each of the first columns.
+        formats: Excel's number format for each of the first columns. Marked cells get the last.
         bands, above: Two rows over the header. A band's title is written where it begins.
         """
         ids = id_columns(table)
         header = [as_text(title) for title in [*(level.name for level in ids), *table.columns]]
         top = [self._bands(bands)] * bool(bands)
         top += [[(text, self._style("above")) for text in above]] if above else []
-        top.append([(title, self._style("header")) for title in header])
-        if len(table) + len(top) > _MOST_ROWS or len(header) > _MOST_COLUMNS:
+        depth = len(top) + 1
+        if len(table) + depth > _MOST_ROWS or len(header) > _MOST_COLUMNS:
             raise MetaboDeskError(
                 f"The table has {len(table):,} rows and {len(header):,} columns, and Excel holds "
-                f"{_MOST_ROWS - len(top):,} and {_MOST_COLUMNS:,}. Export it as CSV."
+                f"{_MOST_ROWS - depth:,} and {_MOST_COLUMNS:,}. Export it as CSV."
             )
         parts = [*(level.to_frame(index=False) for level in ids), table.reset_index(drop=True)]
         cells = pd.concat(parts, axis=1, ignore_index=True)
         used = {style: marked for style, marked in (marks or {}).items() if marked.any()}
-        marked = [(mask, self._style(style), _WORDS.get(style, "")) for style, mask in used.items()]
+        last = formats[-1] if formats else ""
+        marked = [
+            (mask, self._style(style, last), _WORDS.get(style, "")) for style, mask in used.items()
+        ]
         styles = np.zeros(len(header), int)
-        styles[: len(formats)] = [self._style(form) for form in formats]
-        body = table_rows(len(top) + 1, cells, styles, marked, progress) if header else ()
-        rows = chain((text_row(number, row) for number, row in enumerate(top, 1)), body)
-        sheet = self._sheet(name, _Content(rows, (len(top) + len(table), len(header))))
-        sheet.freeze_panes(len(top), frozen_columns)
-        sheet.autofilter(len(top) - 1, 0, len(top) - 1 + len(table), max(len(header) - 1, 0))
-        for column, width in enumerate(_widths(header, above, cells, used)):
+        styles[: len(formats)] = [self._style("", form) for form in formats]
+        body = table_rows(depth + 1, cells, styles, marked, progress) if header else ()
+        widths = _widths(header, above, cells, used)
+        lines = max(map(len, map(textwrap.wrap, header, (w - _BUTTON for w in widths))), default=1)
+        head = [text_row(number, row) for number, row in enumerate(top, 1)]
+        head.append(text_row(depth, [(title, self._style("header")) for title in header], lines))
+        sheet = self._sheet(name, _Content(chain(head, body), (depth + len(table), len(header))))
+        sheet.freeze_panes(depth, frozen_columns)
+        sheet.autofilter(depth - 1, 0, depth - 1 + len(table), max(len(header) - 1, 0))
+        for column, width in enumerate(widths):
             sheet.set_column(column, column, width)
 
     def add_notes(self, name: str, notes: Iterable[tuple[str, str]]) -> None:
@@ -137,12 +147,14 @@ class WorkbookWriter:
                 with archive.open(name, "w", force_zip64=height * width > _ZIP64_CELLS) as member:
                     member.writelines(chain([head, b"<sheetData>"], rows, [b"</sheetData>", tail]))
 
-    def _style(self, name: str) -> int:
-        """The number of a named style, or of a number format."""
-        if name not in self._styles:
-            made = self._book.add_format(_STYLES.get(name, {"num_format": name}))
-            self._styles[name] = made._get_xf_index()
-        return self._styles[name]
+    def _style(self, name: str = "", number_format: str = "") -> int:
+        """Its number in the workbook."""
+        if name in _WORDS:
+            number_format = f'{number_format or "General"}" ({_WORDS[name]})";@'
+        if (key := (name, number_format)) not in self._styles:
+            style = _STYLES.get(name, {}) | {"num_format": number_format or "General"}
+            self._styles[key] = self._book.add_format(style)._get_xf_index()
+        return self._styles[key]
 
     def _bands(self, titles: Sequence[str]) -> list[tuple[str, int]]:
         begins = [title != before for before, title in zip([None, *titles], titles, strict=False)]
@@ -167,7 +179,9 @@ def _widths(
     header: Sequence[str], above: Sequence[str], cells: pd.DataFrame, marks: Mapping[str, Mask]
 ) -> list[int]:
     """In letters. A long header is wrapped between its words."""
-    widths = np.array([max([len(title) // 2, *map(len, title.split())]) + 4 for title in header])
+    widths = np.array(
+        [max([len(title) // 2, *map(len, title.split())]) + _BUTTON for title in header]
+    )
     widths[: len(above)] = np.maximum(widths[: len(above)], [len(text) + 1 for text in above])
     for place, dtype in enumerate(cells.dtypes):
         if dtype.kind not in "iufb":
@@ -175,8 +189,8 @@ def _widths(
             widths[place] = max(widths[place], longest + 1)
     for style in marks.keys() & _WORDS:
         last = widths[len(widths) - marks[style].shape[1] :]
-        np.maximum(last, 22 * marks[style].any(0), out=last)
-    return [int(width) for width in widths.clip(12, 44)]
+        np.maximum(last, 19 * marks[style].any(0), out=last)
+    return [int(width) for width in widths.clip(13, 44)]
 
 
 @contextmanager

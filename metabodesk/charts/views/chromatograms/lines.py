@@ -72,4 +72,4 @@ def ion_name(scene: Scene, found: FeaturePeaks) -> str:
     label, ion = str(scene.processed.raw.features.at[found.feature, "label"]), found.ion
     if label.startswith("m/z"):
         return label
-    return f"{label}, m/z {ion.mz:.7g}" + (f" → {ion.product:.7g}" if ion.product else "")
+    return f"{label}, m/z {ion.mz:.4f}" + (f" → {ion.product:.4f}" if ion.product else "")
