@@ -127,7 +127,8 @@ class ReportDetails:
         if changed := {
             n: text for n, text in own.items() if not since or text != getattr(since, n)
         }:
-            write_text(json.dumps(_lab_details() | changed, indent=1), _lab_file())
+            stored = _read_lab_file() | {_lab_key(name): text for name, text in changed.items()}
+            write_text(json.dumps(stored, indent=1), _lab_file())
 
 
 def logo_png(logo: str) -> bytes:
@@ -171,8 +172,17 @@ def _lab_file() -> Path:
     return preset_folder() / "report.json"
 
 
-def _lab_details() -> dict[str, Any]:
+def _lab_key(name: str) -> str:
+    """A facility may share the file, so each user has an analyst of their own."""
+    return f"analyst of {Path.home().name}" if name == "analyst" else name
+
+
+def _read_lab_file() -> dict[str, Any]:
     with suppress(OSError, ValueError, TypeError):
-        stored = dict(json.loads(_lab_file().read_text("utf-8")))
-        return {name: stored[name] for name in _LAB_WIDE if name in stored}
+        return dict(json.loads(_lab_file().read_text("utf-8")))
     return {}
+
+
+def _lab_details() -> dict[str, Any]:
+    stored = _read_lab_file()
+    return {name: stored[_lab_key(name)] for name in _LAB_WIDE if _lab_key(name) in stored}

@@ -137,6 +137,15 @@ def test_a_projects_faulty_details_are_passed_over_and_name_no_file(run, tmp_pat
     assert ReportDetails.of(stored) == ReportDetails(client="Ward 4")
 
 
+def test_colleagues_share_the_lab_but_not_the_analyst(tmp_path, monkeypatch):
+    ReportDetails(lab="MS core", analyst="First").remember_lab()
+    with monkeypatch.context() as patch:
+        patch.setattr("pathlib.Path.home", lambda: tmp_path / "second")
+        assert ReportDetails.of({}) == ReportDetails(lab="MS core")
+        ReportDetails(lab="MS core", analyst="Second").remember_lab()
+    assert ReportDetails.of({}).analyst == "First"
+
+
 def test_the_command_line_remembers_details_in_the_project_and_for_the_lab(run, tmp_path):
     first, again, other = (tmp_path / name for name in ("first", "again", "other"))
     options = ["--report", "client", "--sections", "summary,methods", "--client", "Ward 4"]
