@@ -14,10 +14,13 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        # The oldest Ubuntu on offer, since a frozen build runs only on a C library as new as its own.
-        os: [windows-latest, macos-latest, ubuntu-22.04]
+        include:
+          - { os: windows-latest, python: "3.12" }
+          - { os: macos-latest, python: "3.12" }
+          # The oldest Ubuntu that stays on offer: a frozen build needs a C library as new as its own.
+          - { os: ubuntu-24.04, python: "3.11" }
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 60
+    timeout-minutes: 120
     defaults:
       run:
         shell: bash
@@ -27,7 +30,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version: ${{ matrix.python }}
           cache: pip
           cache-dependency-path: constraints.txt
       - name: Lint
@@ -42,13 +45,16 @@ jobs:
         run: |
           python packaging/bootstrap.py wheel
           python packaging/bootstrap.py lowest
-      - name: Install Inno Setup
-        if: runner.os == 'Windows'
-        run: choco install innosetup --no-progress --yes
+      - name: Install what the build needs
+        run: python -m pip install --constraint constraints.txt ".[package]"
       - name: Freeze, and run the self-test of the frozen build
+        if: runner.os != 'Windows'
+        run: python packaging/freeze.py
+      - name: Freeze, build the installer, and install, upgrade and uninstall with it
+        if: runner.os == 'Windows'
         run: |
-          python -m pip install --constraint constraints.txt ".[package]"
-          python packaging/freeze.py
+          choco install nsis --no-progress --yes
+          python packaging/windows/release.py
       - uses: actions/upload-artifact@v4
         with:
           name: metabodesk-${{ runner.os }}

@@ -1,5 +1,6 @@
 """Starts the program's window."""
 
+import ctypes
 import gc
 import sys
 from collections.abc import Sequence
@@ -17,9 +18,19 @@ def application() -> QApplication:
     app = existing if isinstance(existing, QApplication) else QApplication(sys.argv[:1])
     app.setApplicationName("MetaboDesk")
     apply_theme()
-    # Each call into Qt gives up the interpreter; by default a busy worker would then keep it 5 ms.
-    sys.setswitchinterval(0.0002)
+    _switch_threads_often()
     return app
+
+
+def _switch_threads_often() -> None:
+    """Each call into Qt gives up the interpreter; by default a busy worker then keeps it 5 ms."""
+    if sys.platform == "win32":
+        # Windows waits in whole milliseconds, and for none at all a thread would spin. Its clock
+        # ticks only every 16 ms, unless a program asks for more.
+        ctypes.windll.winmm.timeBeginPeriod(1)
+        sys.setswitchinterval(0.001)
+    else:
+        sys.setswitchinterval(0.0002)
 
 
 def collect_garbage_from(window: MainWindow) -> None:
