@@ -12,7 +12,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import polars as pl
 
 from metabodesk.charts.chart import Chart
 from metabodesk.charts.scene import Scene
@@ -34,6 +33,7 @@ from metabodesk.io.exporting.results import write_results
 from metabodesk.io.exporting.table_writer import write_table
 from metabodesk.io.history.history import History
 from metabodesk.io.importing.reader import read
+from metabodesk.io.polars_loader import pl
 from metabodesk.io.project.project_file import Project, load_project, save_project
 from metabodesk.io.raw.index import RawIndex
 from metabodesk.io.raw.reader import read_raw

@@ -35,7 +35,7 @@ def csv_blocks(
 
     for_r: R will read the file, not a spreadsheet, so names get no guard against formulas.
     """
-    import polars as pl
+    from metabodesk.io.polars_loader import pl
 
     ids = id_columns(table)
     if header:

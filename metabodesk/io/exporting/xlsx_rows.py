@@ -36,7 +36,7 @@ def table_rows(
     first: int, table: pd.DataFrame, styles: Ints, marks: Sequence[Marked], progress: Progress
 ) -> Iterator[bytes]:
     """From row `first` on, with a style for each column. The index is left out."""
-    import polars as pl
+    from metabodesk.io.polars_loader import pl
 
     width = table.shape[1]
     is_number = np.array([dtype.kind in "iuf" for dtype in table.dtypes], bool)

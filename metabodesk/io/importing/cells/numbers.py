@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from metabodesk.core.numerics.arrays import Floats
 
 if TYPE_CHECKING:
-    import polars as pl
+    from metabodesk.io.polars_loader import pl
 
 # The kinds of cell. One is ABSENT where its row ends before it, and FOREIGN where it would be a
 # number under the other decimal mark.
@@ -126,7 +126,7 @@ def parse_cells(parts: Sequence[bytes], notation: Notation, numbers: Floats) -> 
 
 def _as_column(text: bytes, kind: type) -> pl.LazyFrame:
     """All cells as one long column, since parsers are slow with many columns."""
-    import polars as pl
+    from metabodesk.io.polars_loader import pl
 
     return pl.scan_csv(
         text,
@@ -140,7 +140,7 @@ def _as_column(text: bytes, kind: type) -> pl.LazyFrame:
 
 def _parse_words(text: bytes, notation: Notation, swap: bytes | None) -> tuple[Floats, Kinds]:
     """The cells that are not plain numbers: padded or grouped ones, gaps, and text."""
-    import polars as pl
+    from metabodesk.io.polars_loader import pl
 
     spellings = [word.lower().encode() for word in (*MISSING_WORDS, *notation.missing)]
     word = pl.col("cell").str.strip_chars()

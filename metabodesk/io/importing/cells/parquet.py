@@ -18,7 +18,7 @@ from metabodesk.io.importing.cells.grid import Page
 from metabodesk.io.importing.cells.limits import check_cells, check_memory
 
 if TYPE_CHECKING:
-    import polars as pl
+    from metabodesk.io.polars_loader import pl
 
 SIGNATURE = b"PAR1"
 _BYTES_PER_CELL = 50  # in Polars, as text, and in the grid
@@ -33,7 +33,7 @@ _OF_PROTEINS = (
 
 def read_parquet(name: str, content: bytes, progress: Progress) -> tuple[Page, list[str]]:
     """The table with its header, and notices of what was left out."""
-    import polars as pl
+    from metabodesk.io.polars_loader import pl
 
     with _refusing_damage(name):
         table = pl.scan_parquet(io.BytesIO(content))
@@ -62,7 +62,7 @@ def read_parquet(name: str, content: bytes, progress: Progress) -> tuple[Page, l
 
 
 def _page(name: str, frame: pl.DataFrame, progress: Progress) -> Page:
-    import polars as pl
+    from metabodesk.io.polars_loader import pl
 
     if frame.is_empty():
         return Page([])
@@ -82,7 +82,7 @@ def _page(name: str, frame: pl.DataFrame, progress: Progress) -> Page:
 
 
 def _lines(frame: pl.DataFrame) -> list[bytes]:
-    import polars as pl
+    from metabodesk.io.polars_loader import pl
 
     text = io.BytesIO()
     frame.with_columns(pl.col(pl.String).str.replace_all(r"\r\n|[\t\r\n]", " ")).write_csv(
@@ -105,11 +105,11 @@ def _pandas_index(metadata: dict[str, str]) -> list[object]:
 
 @contextmanager
 def _refusing_damage(name: str) -> Iterator[None]:
-    from polars.exceptions import PanicException, PolarsError
+    from metabodesk.io.polars_loader import pl
 
     try:
         yield
-    except (PolarsError, PanicException, OSError) as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise MetaboDeskError(
             f"{name} is damaged or cut short, and cannot be read as Parquet. Copy it again."
         ) from error
