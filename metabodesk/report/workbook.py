@@ -45,8 +45,6 @@ from metabodesk.report.sets import set_sheets
 _FIRST = ("label", "assay", UNIT, "mz", "rt", "class")
 _OF_CURVES = ("curve", "lod", "lloq", "uloq")
 _MARKS = {
-    Origin.IMPUTED: "marked",
-    Origin.BELOW_LIMIT: "marked",
     Origin.BELOW_LOD: "undetected",
     Origin.BELOW_LLOQ: "low",
     Origin.ABOVE_ULOQ: "high",
@@ -94,9 +92,8 @@ def write_workbook(
     groups = _groups(study)
     rows = np.lexsort((groups.astype(str), ~study.study_rows))
     values = pd.DataFrame(study.linear()[rows].T, study.features.index, study.samples.index[rows])
-    marks = {style: np.zeros(values.shape, bool) for style in _MARKS.values()}
-    for origin, style in _MARKS.items():
-        marks[style] |= np.equal(study.origin[rows].T, origin.value)
+    origins, marks = study.origin.take(rows, 0).T, {"marked": study.imputed(rows).T}
+    marks |= {style: origins == origin.value for origin, style in _MARKS.items()}
     panel, parts = panel_tables(result), list(_descriptions(result))
     described = pd.concat([part.table.set_axis(part.headings, axis=1) for part in parts], axis=1)
     bands = [part.title for part in parts for _ in part.headings]

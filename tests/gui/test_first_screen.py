@@ -11,6 +11,7 @@ from metabodesk.charts.view import Workspace
 from metabodesk.core.analyses.quality.corrections import candidates
 from metabodesk.core.recipe.catalogue import step_kinds
 from metabodesk.core.recipe.edits import Exclusion
+from metabodesk.core.study.qc_metrics import feature_metrics
 from metabodesk.gui.grid.grid import GridTab
 from tests.gui.driver import marks, open_dialog, settle, show
 from tests.gui.gestures import click_on, toolbar_button
@@ -165,3 +166,25 @@ def test_a_picked_plot_that_the_study_cannot_give_says_so(desk):
     assert "needs the study's raw files" in desk.message.text()
     pick_plot(desk, "Which injections are bad?", "Assays")
     assert "give no plot 'Assays'" in desk.message.text()
+
+
+def test_a_masked_value_is_still_not_undetected_once_it_is_imputed(window):
+    study = small_study(gaps=0)
+    masks = [Exclusion(sample=name, feature="f03", reason="spike") for name in ("sample03", "qc02")]
+    window.open_study(study, md.Recipe.preset("standard").excluding(masks), "Study")
+    settle(window)
+    final = window.document.processed.study
+    assert final.imputed().sum() == 2 and not np.isnan(final.values).any()
+    assert feature_metrics(final).loc["f03", ["detected", "qc_detected"]].tolist() == [100, 100]
+
+
+def test_the_next_study_gets_neither_the_search_nor_the_column_widths(desk):
+    grid = desk.workbench.grid
+    grid.show_tab(GridTab.SAMPLES)
+    settle(desk)
+    usual = grid.table.columnWidth(0)
+    grid.table.setColumnWidth(0, usual + 200)
+    grid.search.setText("qc")
+    desk.open_study(small_study(seed=1), md.Recipe.preset("standard"), "Next")
+    settle(desk)
+    assert (grid.search.text(), grid.table.columnWidth(0)) == ("", usual)

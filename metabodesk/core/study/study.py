@@ -34,7 +34,7 @@ class Origin(IntEnum):
 
     MEASURED = 0
     GAP_FILLED = 1  # by the peak picker, from the raw signal
-    MASKED = 2  # emptied by the user
+    MASKED = 2  # emptied by the user; it stays so when imputed, and never counts as undetected
     IMPUTED = 3
     BELOW_LIMIT = 4  # imputed as below the detection limit
     REPAIRED = 5  # by the user, from the raw signal
@@ -201,8 +201,15 @@ class Study:
         return found
 
     def imputed(self, where: Any = ...) -> Mask:
+        found: Mask = self.estimated(where) | (self.origin[where] == Origin.BELOW_LIMIT.value)
+        return found
+
+    def estimated(self, where: Any = ...) -> Mask:
+        """The imputed cells that say nothing of the true value, not even that it is low."""
         origin = self.origin[where]
-        found: Mask = (origin == Origin.IMPUTED.value) | (origin == Origin.BELOW_LIMIT.value)
+        found: Mask = origin == Origin.IMPUTED.value
+        if (masked := origin == Origin.MASKED.value).any():
+            found |= masked & ~np.isnan(self.unscaled[where])
         return found
 
     def outside_limits(self, where: Any = ...) -> Mask:

@@ -66,6 +66,7 @@ class DataGrid(QWidget):
             signal.connect(self._refresh)
         document.activated.connect(self._list_results)
         document.opened.connect(self.search.clear)
+        document.opened.connect(lambda: self.table.present(GridPage()))  # forgets sizes and sorting
         self.table.edited.connect(self._edit)
         self.table.copy_wanted.connect(self.copy)
         for part in (self.table, self.table.horizontalHeader()):

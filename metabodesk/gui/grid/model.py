@@ -28,7 +28,7 @@ _READ_ONLY = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
 _EDITABLE = _READ_ONLY | Qt.ItemFlag.ItemIsEditable
 _ORIGINS = {
     Origin.GAP_FILLED: "Gap-filled by the peak picker",
-    Origin.MASKED: "Masked by hand, or for lack of its internal standard",
+    Origin.MASKED: "Masked by hand, or for lack of its internal standard. Any value is imputed",
     Origin.REPAIRED: "Integrated again or filled in, from the raw file",
     Origin.IMPUTED: "Imputed",
     Origin.BELOW_LIMIT: "Imputed as below the detection limit",

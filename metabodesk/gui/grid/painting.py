@@ -31,6 +31,7 @@ _GROUNDS = {
 _MARKS: dict[int, tuple[str, str, str]] = {
     Origin.GAP_FILLED: ("accent", "", ""),
     Origin.REPAIRED: ("good", "repaired", "✎ "),
+    Origin.MASKED: ("warn", "imputed", ""),
     Origin.IMPUTED: ("warn", "imputed", ""),
     Origin.BELOW_LIMIT: ("warn", "imputed", ""),
     Origin.BELOW_LOD: ("muted", "undetected", "↓↓ "),

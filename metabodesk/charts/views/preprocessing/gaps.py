@@ -54,8 +54,9 @@ def gaps_by_intensity(scene: Scene, processed: Processed) -> Chart:
 
 @view("Gaps by intensity", places={Workspace.STEP: 1}, rank=10)
 def imputed_by_intensity(scene: Scene, imputation: Imputation) -> Chart:
-    origin = scene.study.origin[scene.study.active_rows]
-    low, other = ((origin == kind).sum(0) for kind in (Origin.BELOW_LIMIT, Origin.IMPUTED))
+    rows = scene.study.active_rows
+    low = (scene.study.origin[rows] == Origin.BELOW_LIMIT).sum(0)
+    other = scene.study.estimated(rows).sum(0)
     causes = [
         Category("Below the limit", _LOW, low > other),
         Category("Random or unsure", _RANDOM, (other >= low) & (other > 0)),
@@ -133,7 +134,12 @@ def imputed_values(scene: Scene, imputation: Imputation) -> Chart:
     layers: list[Layer] = []
     for members, total, colour, name in (
         (measured, (measured & ~np.isnan(scaled)).sum(), "faint", "Measured"),
-        (origin == Origin.IMPUTED, filled, _RANDOM, "Random or unsure"),
+        (
+            ~measured & ~np.isnan(scaled) & (origin != Origin.BELOW_LIMIT),
+            filled,
+            _RANDOM,
+            "Random or unsure",
+        ),
         (origin == Origin.BELOW_LIMIT, filled, _LOW, "Below the limit"),
     ):
         if members.any():

@@ -19,7 +19,7 @@ from metabodesk.core.numerics.inference.resampling import Outcome
 from metabodesk.core.numerics.parallel.blocks import map_blocks
 from metabodesk.core.recipe.analysis import Analysis, AnalysisContext, AnalysisResult
 from metabodesk.core.recipe.parameters import Picks, param
-from metabodesk.core.study.study import Origin, Study
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 
 _BLOCK_CELLS = 2**16
@@ -37,7 +37,7 @@ class Markers:
 
 def marker_values(study: Study, rows: Ints, columns: slice) -> Floats:
     """(features, rows). An imputed cell counts only if it was judged below the detection limit."""
-    imputed = study.origin[rows, columns] == Origin.IMPUTED
+    imputed = study.estimated((rows, columns))
     return np.ascontiguousarray(np.where(imputed, np.nan, study.unscaled[rows, columns]).T)
 
 

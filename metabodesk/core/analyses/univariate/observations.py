@@ -20,7 +20,7 @@ from metabodesk.core.recipe.parameters import Picks, param
 from metabodesk.core.study.censoring import Censored
 from metabodesk.core.study.levels import reference_first
 from metabodesk.core.study.scale import LOG2
-from metabodesk.core.study.study import Origin, Study
+from metabodesk.core.study.study import Study
 from metabodesk.core.wording import suggestion
 
 M = TypeVar("M")
@@ -103,7 +103,7 @@ class Units:
 
         def fill(block: slice) -> None:
             cells = study.unscaled[self.rows, block]
-            np.putmask(cells, study.origin[self.rows, block] == np.uint8(Origin.IMPUTED), np.nan)
+            np.putmask(cells, study.estimated((self.rows, block)), np.nan)
             if stand_ins is not None:
                 np.copyto(cells, stand_ins[:, block], where=~np.isnan(stand_ins[:, block]))
             if logs and study.scale != LOG2:

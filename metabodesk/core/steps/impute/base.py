@@ -104,7 +104,8 @@ def _filled(study: Study, filling: Filling) -> Study:
     cells = filling.cells[0][empty], filling.cells[1][empty]
     values, origin = by_rows(study.values.__getitem__, study.values.shape), study.origin.copy()
     values[cells] = study.scale.from_linear(filling.intensities[empty])
-    origin[cells] = np.where(filling.below_limit[empty], Origin.BELOW_LIMIT, Origin.IMPUTED)
+    causes = origin[cells] == Origin.MASKED.value, filling.below_limit[empty]
+    origin[cells] = np.select(causes, (Origin.MASKED, Origin.BELOW_LIMIT), Origin.IMPUTED)
     if censored := Censored.of(study, np.arange(len(values))):
         # A concentration that was too low or too high to have a number is still known to be so.
         known = tuple(at[censored.side[cells] != 0] for at in cells)

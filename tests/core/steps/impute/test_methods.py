@@ -44,7 +44,7 @@ def test_a_masked_value_is_never_below_the_limit(step):
     row = int(np.nanargmin(censored[:, 0]))
     masking = (Exclusion(sample=f"s{row}", feature="0"),)
     filled = after(study_of(censored), step, exclusions=masking).study
-    assert filled.origin[row, 0] == Origin.IMPUTED
+    assert filled.estimated()[row, 0]
     assert filled.values[row, 0] > np.nanmin(censored[:, 0]) / 1.5
 
 
