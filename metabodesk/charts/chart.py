@@ -101,6 +101,11 @@ class Labels:
     side: Literal["any", "beside", "centre"] = "any"  # beside: right of the point, or else left
     chosen: bool = False  # by the user, so they come first and have leader lines
 
+    @property
+    def needed(self) -> bool:
+        """Values and the user's own choice are, unlike the names that a view volunteers."""
+        return self.chosen or self.side != "any"
+
 
 @dataclass(frozen=True)
 class Span:

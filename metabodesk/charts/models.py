@@ -17,6 +17,7 @@ from metabodesk.core.numerics.arrays import Floats, Mask
 from metabodesk.core.study.study import Study
 
 _MOST_ELLIPSES, _FEWEST_FOR_AN_ELLIPSE = 8, 4
+AT_THE_EDGE = "Distant crosses are drawn at the edge"
 _NAMED = 6
 _EDGE = 0.2  # how far beyond the range an excluded outlier is drawn, as a share of it
 CELL_COLOURS = ("#f1f5fa", "#5fa6dc")
@@ -89,7 +90,7 @@ def outliers_at_edge(
         edge = np.fmin(np.fmax(values, low), high) + 0 * values
         moved |= bool((np.abs(edge - values) > 0)[study.excluded & study.sample_like].any())
         placed.append(np.where(study.excluded, edge, values))
-    return placed, "Distant crosses are drawn at the edge" * moved
+    return placed, AT_THE_EDGE * moved
 
 
 def leading_labels(scene: Scene, ids: pd.Index[str], x: Floats, y: Floats, size: Floats) -> Labels:

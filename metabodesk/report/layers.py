@@ -82,7 +82,7 @@ def _draw_layer(axes: Axes, layer: Layer, depth: float) -> None:
             axes.plot(layer.x, layer.y, zorder=depth, **_line_style(layer))
         case Area():
             axes.fill(layer.x, layer.y, zorder=depth, **_fill_style(layer))
-        case Bars():
+        case Bars() if layer.opacity:  # a clear one is only there to be clicked
             _draw_bars(axes, layer, depth)
         case Image():
             _draw_image(axes, layer, depth)

@@ -7,7 +7,7 @@ from metabodesk.charts.chart import Axis, Bars, Chart, Facet, Guide, Labels, Num
 from metabodesk.charts.layout.area import Box, PlotArea
 from metabodesk.charts.layout.axes import fitted_facets
 from metabodesk.charts.layout.labels import place_labels
-from metabodesk.charts.layout.text import Font
+from metabodesk.charts.layout.text import Font, wrapped
 from metabodesk.charts.layout.ticks import x_ticks, y_ticks
 from metabodesk.charts.marks import named_axis
 
@@ -97,6 +97,10 @@ def test_a_label_in_a_cloud_moves_out_of_it_on_a_leader():
     assert not label.box.holds(x, y).any()
     assert np.hypot(*np.subtract(label.leader[:2], (200, 100))) < 5
     assert label.box.holds(*label.leader[2:])
+
+
+def test_a_shortened_title_keeps_its_last_number_whole():
+    assert wrapped("A very long name of a compound, 0.0026", 14, len, 2)[1].endswith(" 0.0026")
 
 
 def test_guides_and_spans_are_labelled_within_the_plot():

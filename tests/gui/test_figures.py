@@ -90,7 +90,7 @@ def test_a_click_labels_a_point_and_a_drag_sets_the_ranges(desk):
     top = points.y.argmax()
     click_on(editor.preview, pixel(editor, 0, points.x[top], points.y[top]))
     settle(desk)
-    (label,) = (label for label in editor.drawing.page.parts[0].labels if label.chosen)
+    (label,) = (label for label in editor.drawing.page.parts[0].labels if label.needed)
     assert label.text == points.ids[top] and label.leader
     QTest.mousePress(editor.preview, Qt.LeftButton, pos=pixel(editor, 0, 0, 1))
     QTest.mouseRelease(editor.preview, Qt.LeftButton, pos=pixel(editor, 0, 1, 5))

@@ -125,7 +125,7 @@ def on_screen(widget, chart):
     metrics, bars, around, within = QFontMetricsF(widget.canvas.font()), [], [], []
     frames = [box_of(box.mapRectToScene(box.rect())) for box in widget.boxes]
     for cell, facet, frame in zip(widget._cells, chart.facets, frames, strict=True):
-        for layer in (layer for layer in facet.layers if isinstance(layer, Bars)):
+        for layer in (a for a in facet.layers if isinstance(a, Bars) and a.opacity):
             for x0, x1, y0, y1 in np.broadcast(layer.x0, layer.x1, layer.y0, layer.y1):
                 if np.isfinite(x0 + x1 + y0 + y1) and x0 != x1 and y0 != y1:
                     ends = (cell.box.mapViewToScene(QPointF(*at)) for at in ((x0, y0), (x1, y1)))

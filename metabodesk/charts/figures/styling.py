@@ -23,7 +23,7 @@ from metabodesk.charts.chart import (
 )
 from metabodesk.charts.figures.settings import Panel
 from metabodesk.charts.layout.axes import fitted_facets
-from metabodesk.charts.models import feature_labels
+from metabodesk.charts.models import AT_THE_EDGE, feature_labels
 from metabodesk.charts.palette import DIVERGING, SEQUENTIAL
 from metabodesk.charts.scene import TYPE_MARKS, Scene
 from metabodesk.core.errors import MetaboDeskError
@@ -51,7 +51,8 @@ def styled(chart: Chart, panel: Panel, scene: Scene, colours: Mapping[str, str])
         layers = [*_without(facet.layers, hidden, qcs=panel.qcs)]
         layers = [_restyled(layer, panel, colours) for layer in _labelled(layers, panel, scene)]
         facets.append(replace(facet, layers=tuple(layers)))
-    chart = replace(chart, facets=tuple(facets))
+    caption = chart.caption if panel.excluded else chart.caption.replace(AT_THE_EDGE, "").strip()
+    chart = replace(chart, facets=tuple(facets), caption=caption)
     for side in _SIDES:
         chart = _with_axis(chart, side, panel)
     return chart
@@ -61,7 +62,11 @@ def colours_in(chart: Chart) -> dict[str, str]:
     """The colours that can be replaced, each with its name in the legend if it has one."""
     found: dict[str, str] = {}
     for layer in (layer for facet in chart.facets for layer in facet.layers):
-        if isinstance(layer, Points | Line | Area | Bars) and _takes_colour(layer):
+        if (
+            isinstance(layer, Points | Line | Area | Bars)
+            and layer.opacity
+            and _takes_colour(layer)
+        ):
             ticks = chart.facets[0].x.ticks or ()
             is_box = isinstance(layer, Bars) and len(layer.x0) == 1
             under = (t for at, t in ticks if isinstance(layer, Bars) and layer.x0 < at < layer.x1)

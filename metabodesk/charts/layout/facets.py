@@ -55,7 +55,7 @@ class Plot:
         box, small = self.area.box, self.fonts.small
         edge, line = _EDGE * small.height, self.fonts.axis.height
         places = self.area.place(np.array(self.x.values), 0)[0] - box.left
-        widths = np.array([small.width(text) for text in self.x.texts])
+        widths = np.array([max(map(small.width, text.split("\n"))) for text in self.x.texts])
         before, after = (_SLANT * widths + edge, 0) if self.x.slanted else (widths / 2, widths / 2)
         return (
             max(self._beside + len(self.y_label) * line, (before - places).max(initial=0)) + edge,
@@ -73,8 +73,10 @@ class Plot:
             x = self.area.place(at, 0)[0]
             if self.x.slanted:
                 yield Text(text, x, bottom + 1.5 * gap, fonts.small, "right", 45)
-            else:
-                yield Text(text, x, bottom + gap + 0.4 * fonts.small.height, fonts.small, "center")
+                continue
+            for row, words in enumerate(text.split("\n")):
+                y = bottom + gap + (0.4 + row) * fonts.small.height
+                yield Text(words, x, y, fonts.small, "center")
         for at, text in zip(self.y.values, self.y.texts, strict=True):
             lines, y = text.split("\n"), self.area.place(0, at)[1]
             for row, words in enumerate(lines):
@@ -112,7 +114,8 @@ class Plot:
         gap = BESIDE_TICK * small.height
         if self.x.slanted:
             return _SLANT * max(map(small.width, self.x.texts)) + gap + small.height
-        return gap + small.height if self.x.values else gap / 2
+        lines = (1 + text.count("\n") for text in self.x.texts)
+        return max((gap + number * small.height for number in lines), default=gap / 2)
 
 
 def place_facets(chart: Chart, box: Box, fonts: Fonts) -> list[Plot]:
@@ -162,14 +165,28 @@ def _plot(facet: Facet, box: Box, room: tuple[float, float], fonts: Fonts) -> Pl
     return Plot(
         facet,
         PlotArea(box, facet.x.ends, facet.y.ends),
-        x_ticks(facet.x, box.width, fonts.small, _NAME_SHARE * room[1]),
+        _columns(facet.x, box.width, fonts.small, _NAME_SHARE * room[1]),
         _rows(facet.y, box.height, y_font, longest),
         y_font,
         fonts,
-        wrapped(facet.title, box.width + spare / 2, fonts.title.width, 3),
+        wrapped(facet.title, box.width + spare / 2, fonts.title.width, 4),
         wrapped(facet.x.label, box.width + spare, fonts.axis.width, 3),
         wrapped(facet.y.label, box.height + spare, fonts.axis.width, 3),
     )
+
+
+def _columns(axis: Axis, length: float, font: Font, longest: float) -> Ticks:
+    """Names are slanted only if a few lines each do not hold them."""
+    ticks = x_ticks(axis, length, font, longest)
+    if not ticks.slanted:
+        return ticks
+    low, high = sorted(axis.ends)
+    named = sorted(tick for tick in axis.ticks or () if low <= tick[0] <= high)
+    values = [at for at, _ in named]
+    room = length * np.diff(values).min(initial=high - low) / (high - low) - _EDGE * font.height
+    names = ["\n".join(wrapped(text, room, font.width, 3)) for _, text in named]
+    is_whole = all(a.split() == b.split() for a, (_, b) in zip(names, named, strict=True))
+    return Ticks(values, names) if is_whole else ticks
 
 
 def _rows(axis: Axis, length: float, font: Font, longest: float) -> Ticks:

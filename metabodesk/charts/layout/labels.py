@@ -30,7 +30,7 @@ class PlacedLabel(NamedTuple):
     colour: str
     backed: bool  # by the paper's colour, which fades what lies beneath
     leader: Stroke | None = None  # a line from what it names
-    chosen: bool = False  # by the user
+    needed: bool = False  # its layer is
 
 
 def place_labels(layers: Sequence[Layer], area: PlotArea, font: Font) -> list[PlacedLabel]:
@@ -60,7 +60,7 @@ class _Placer:
         marks = [area.place(layer.x, layer.y) for layer in layers if isinstance(layer, Points)]
         self._x, self._y = np.hstack([np.empty((2, 0)), *marks])
         self._guides = [self._line(layer) for layer in layers if isinstance(layer, Guide)]
-        bars = (_edges_of_bars(layer, area) for layer in layers if isinstance(layer, Bars))
+        bars = (_edges_of_bars(a, area) for a in layers if isinstance(a, Bars) and a.opacity)
         self._bars = np.hstack([np.empty((4, 0)), *bars])
         self._taken = np.empty((4, 0))  # by labels
         self._leaders = np.empty((4, 0))  # as points along them
@@ -111,11 +111,11 @@ class _Placer:
             if labels.side == "centre":
                 box = Box(x - width / 2, y - self._height / 2, width, self._height)
                 for free in self._free([box], may_be_on_a_bar=True):
-                    self._put(PlacedLabel(text, free, labels.colour, False))
+                    self._put(PlacedLabel(text, free, labels.colour, False, needed=True))
             elif found := self._best_place(x, y, width, labels):
                 hidden, box, leader = found
                 if labels.chosen or len(self.placed) == first or int(hidden) <= _MOST_HIDDEN:
-                    self._put(PlacedLabel(text, box, labels.colour, True, leader, labels.chosen))
+                    self._put(PlacedLabel(text, box, labels.colour, True, leader, labels.needed))
 
     def _best_place(
         self, x: float, y: float, width: float, labels: Labels

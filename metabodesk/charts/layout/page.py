@@ -54,10 +54,10 @@ class PlacedPart:
             int(plot.area.box.holds(*plot.area.place(layer.x, layer.y)).sum())
             for plot in self.plots
             for layer in plot.facet.layers
-            if isinstance(layer, Labels) and layer.chosen
+            if isinstance(layer, Labels) and layer.needed
         )
-        if left_out := wanted - sum(label.chosen for label in self.labels):
-            yield f"No room for {count(left_out, 'chosen label')}. Enlarge the figure."
+        if left_out := wanted - sum(label.needed for label in self.labels):
+            yield f"No room for {count(left_out, 'label')}. Enlarge the figure."
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """What the annotation found."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
@@ -37,7 +38,8 @@ def compound_matches(scene: Scene, annotations: Annotations) -> Chart:
     firsts = (annotations.identities[ids[0]] for ids in by_match.values())
     colours = ["accent" if f.compound else "warn" if f.candidates else "faint" for f in firsts]
     groups = {capitalised(match or "no match"): ids for match, ids in by_match.items()}
-    return _counted(groups, colours, "To accept or correct them: Data > Compounds > Review Names")
+    hint = "To accept or correct them: Data > Compounds > Review Names"
+    return replace(_counted(groups, colours, ""), hint=hint)
 
 
 @view("Compound classes", places={Workspace.STEP: 1}, rank=10)
