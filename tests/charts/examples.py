@@ -103,16 +103,25 @@ def _scenes(result, raw_files):
         yield replace(scene, processed=processed.up_to(stage))
 
 
+def shown_in(runs):
+    """What each view shows of the first scene that suits it, with that scene."""
+    found = {}
+    for run in runs:
+        for scene in _scenes(*run):
+            analysis = scene.analysed and scene.analysed.analysis
+            for view in views().values():
+                fits = isinstance(analysis, view.source) if analysis else not view.source
+                if fits and view.id not in found:
+                    with suppress(NotApplicable):
+                        found[view.id] = view.build(scene), scene
+    return found
+
+
+def every_view(folder):
+    return shown_in(_runs(folder))
+
+
 def examples():
     """What each view shows, by its id."""
-    found = {}
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        for run in _runs(Path(folder)):
-            for scene in _scenes(*run):
-                analysis = scene.analysed and scene.analysed.analysis
-                for view in views().values():
-                    fits = isinstance(analysis, view.source) if analysis else not view.source
-                    if fits and view.id not in found:
-                        with suppress(NotApplicable):
-                            found[view.id] = view.build(scene)
-    return found
+        return {name: content for name, (content, _) in every_view(Path(folder)).items()}

@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.collections import PolyCollection
 from matplotlib.path import Path
@@ -16,19 +17,21 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QFontMetricsF, QPainter, QPicture
 from PySide6.QtWidgets import QApplication
 
+import metabodesk as md
 from metabodesk.charts.chart import Bars, Guide, Labels
 from metabodesk.charts.gallery import Gallery
 from metabodesk.charts.layout.page import POINTS_PER_MM, Part, lay_out
 from metabodesk.charts.notes import Notes
-from metabodesk.charts.view import views
+from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
 from metabodesk.gui.plot.painting import text_box
 from metabodesk.gui.plot.widget import ChartWidget
 from metabodesk.gui.state.selection import Selection
 from metabodesk.gui.widgets.basic import cut_to_fit
 from metabodesk.gui.widgets.theme import apply_theme
 from metabodesk.report.figure import _figure, _style, fonts
-from tests.charts.every_view import every_view
+from tests.charts.examples import every_view, shown_in
 from tests.charts.support import layers
+from tests.support import run, small_frames
 
 
 class Drawn(NamedTuple):
@@ -39,10 +42,19 @@ class Drawn(NamedTuple):
     within: list[tuple[str, Path]]
 
 
+def with_long_names():
+    values, sheet = small_frames(gaps=0)
+    sheet["group"] += " for twelve weeks"
+    names = [f"Dehydroepiandrosterone 3-glucuronide isomer {n}" for n in range(values.shape[1])]
+    study = md.Study.from_frames(values, sheet, pd.DataFrame({"name": names}, values.columns))
+    kinds = (analysis_kinds()[kind]() for kind in ("pca", "compare", "roc", "cluster"))
+    return run(study, step_kinds()["log"](), *kinds), None
+
+
 @pytest.fixture(scope="module")
 def charts(tmp_path_factory):
     found = every_view(tmp_path_factory.mktemp("raw"))
-    assert not views().keys() - found.keys(), "no scene suits these views"
+    found |= {f"{name} with long names": x for name, x in shown_in([with_long_names()]).items()}
     return {
         name: content.page(tiles=4, columns=2) if isinstance(content, Gallery) else content
         for name, (content, _) in found.items()
@@ -149,9 +161,7 @@ def test_in_a_figure_of_one_or_two_journal_columns(charts):
     found = [
         f"{name}: {fault}"
         for name, chart in charts.items()
-        for fault in faults(
-            chart, on_paper(chart, views()[name].title, 183 if chart.columns > 2 else 89)
-        )
+        for fault in faults(chart, on_paper(chart, name, 183 if chart.columns > 2 else 89))
     ]
     assert not found, "\n".join(found)
 

@@ -93,11 +93,16 @@ def test_a_colour_scale_is_not_counted_among_the_keys_that_a_legend_leaves_out()
     assert "and 7 more" in written
 
 
-def test_long_names_are_slanted_and_stay_within_the_figure():
+def test_long_names_are_wrapped_or_slanted_and_stay_within_the_figure():
     names = named_axis(f"A rather long name of group {number}" for number in range(5))
     picture = pixels(Facet(names, UNIT, ()))
     assert picture[:, [0, -1]].min() == picture[[0, -1]].min() == 255
-    assert [text[-1] for text in texts(Chart.single(names, Axis(ticks=()), ()))] == list("01234")
+    lines = texts(Chart.single(names, Axis(ticks=()), ()))  # where there is room for a few lines
+    assert " ".join(lines) == " ".join(name for _, name in names.ticks)
+    names = named_axis(f"A rather long name of group {number}" for number in range(10))
+    assert [text[-1] for text in texts(Chart.single(names, Axis(ticks=()), ()))] == list(
+        "0123456789"
+    )
 
 
 @pytest.mark.parametrize(("per_injection", "width"), [(True, 180), (False, 90)])

@@ -13,7 +13,7 @@ from metabodesk.core.progress import UNWATCHED
 from metabodesk.report.document import Masthead, Report
 from metabodesk.report.figure_choice import ReportFigure, laid_out, shown
 from metabodesk.report.html import report_html
-from tests.charts.every_view import every_view
+from tests.charts.examples import every_view
 from tests.report.browser import CHROMIUM, browser
 from tests.support import small_frames
 

@@ -30,8 +30,8 @@ def elided(text: str, room: float, width: Callable[[str], float] = len) -> str:
 
 
 def wrapped(text: str, room: float, width: Callable[[str], float], most: int) -> list[str]:
-    """At most so many lines that fit the room. What is left over shortens the last, but not its last
-    word, which may be a number."""
+    """At most so many lines that fit the room. What is left over shortens the last, but not
+    its last word, which may be a number."""
     lines: list[str] = []
     for word in filter(None, text.replace("\n", " ").split(" ")):  # not at a no-break space
         if lines and (len(lines) == most or width(f"{lines[-1]} {word}") <= room):
