@@ -57,20 +57,22 @@ class Equation:
 def firth(design: Floats, y: Floats) -> Floats:
     """Logistic regression under Jeffreys' prior (Firth 1993). Unlike maximum likelihood, it has a
     solution where the groups separate completely, as small ones often do."""
+    from scipy.linalg.lapack import dposv
     from scipy.special import expit
 
     slopes, step, best = np.zeros(design.shape[1]), np.zeros(design.shape[1]), -np.inf
-    ridge = _RIDGE * np.eye(len(slopes))
+    ridge = _RIDGE * (identity := np.eye(len(slopes)))
     for _ in range(_ROUNDS):
         odds = design @ (slopes + step)
         chance = expit(odds)
         weighted = design * (chance * (1 - chance))[:, None]
-        information = weighted.T @ design + ridge
-        penalised = y @ odds - np.logaddexp(0, odds).sum() + np.linalg.slogdet(information)[1] / 2
+        # One call gives the information's Cholesky root, and so its determinant, and its inverse.
+        root, inverse, _ = dposv(weighted.T @ design + ridge, identity)
+        penalised = y @ odds - np.logaddexp(0, odds).sum() + np.log(root.diagonal()).sum()
         if penalised < best:
             step /= 2
         else:
-            slopes, best, inverse = slopes + step, penalised, np.linalg.inv(information)
+            slopes, best = slopes + step, penalised
             leverage = np.vecdot(weighted @ inverse, design)
             step = inverse @ ((y - chance + leverage * (0.5 - chance)) @ design)
         if np.abs(step).max() <= _TOLERANCE:
