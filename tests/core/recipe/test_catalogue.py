@@ -22,4 +22,4 @@ def test_the_standard_recipe_loads_no_other_method_and_nothing_that_draws():
     kinds = step_kinds() | analysis_kinds()
     assert kinds["compare"].__module__ in loaded
     others = [kinds[kind].__module__ for kind in ("combat", "annotate", "calibrate", "plsda")]
-    assert not {*others, "metabodesk.charts", "metabodesk.report", "scipy", "numba"} & set(loaded)
+    assert not {*others, "metabodesk.charts", "matplotlib", "scipy", "numba"} & set(loaded)

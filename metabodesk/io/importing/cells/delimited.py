@@ -5,7 +5,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, chain, islice, pairwise
+from itertools import chain, islice
 
 import numpy as np
 
@@ -130,8 +130,8 @@ def separate(name: str, lines: list[bytes], separator: str, progress: Progress) 
     while lines:
         progress(len(rows) / total)
         block = lines[: -size - 1 : -1]
-        text, rest = tabbed(b"".join(block)), len(lines) - len(block)
-        plain = [text[start:end] for start, end in spans(block)]
+        text, rest = tabbed(b"\n".join(block)), len(lines) - len(block)
+        plain = _split_lines(text)
         if b'"' not in text:
             rows += plain
             del lines[rest:]
@@ -142,9 +142,5 @@ def separate(name: str, lines: list[bytes], separator: str, progress: Progress) 
 
 def lines_at_once(lines: Sequence[bytes]) -> int:
     """As many as fit the processor's cache together."""
-    return _BLOCK_BYTES // (sum(map(len, lines)) // max(len(lines), 1) + 50) + 1
-
-
-def spans(lines: Iterable[bytes]) -> Iterator[tuple[int, int]]:
-    """Where each line starts and ends once they are joined."""
-    return pairwise(accumulate(map(len, lines), initial=0))
+    some = lines[:: len(lines) // 1000 + 1]
+    return _BLOCK_BYTES // (sum(map(len, some)) // max(len(some), 1) + 50) + 1

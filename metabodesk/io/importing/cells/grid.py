@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any
 from unicodedata import normalize
 
@@ -15,7 +16,7 @@ from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.numerics.parallel.blocks import map_blocks
 from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.io.formulas import unguarded
-from metabodesk.io.importing.cells.delimited import lines_at_once, spans
+from metabodesk.io.importing.cells.delimited import lines_at_once
 from metabodesk.io.importing.cells.limits import check_cells
 from metabodesk.io.importing.cells.numbers import (
     ABSENT,
@@ -232,7 +233,8 @@ def _widths(lines: Sequence[bytes]) -> Ints:
             tabs += [line.count(b"\t") for line in block]
         else:
             is_tab = np.frombuffer(b"".join(block), np.uint8) == ord("\t")
-            tabs += [np.count_nonzero(is_tab[start:end]) for start, end in spans(block)]
+            spans = pairwise(accumulate(map(len, block), initial=0))
+            tabs += [np.count_nonzero(is_tab[start:end]) for start, end in spans]
     widths: Ints = np.array(tabs, int) + 1
     return widths
 
