@@ -63,16 +63,19 @@ def figure_of(window: Window, panel: WindowPanel) -> Figure:
 
 def on_screen(window: Window) -> list[WindowPanel]:
     """The panels with an up-to-date plot, and first the one whose menu was opened last."""
+    if window.document.shown is None:
+        return []
     panels = (p for p in window.workbench.panels if p.isVisible() and p.veil.isHidden() and p.chart)
     return sorted(panels, key=lambda panel: panel is not window.panel)
 
 
 def as_on_screen(window: Window, panel: WindowPanel) -> Panel:
-    document, content = window.document, panel.content
-    assert content
+    document, content, shown = window.document, panel.content, window.document.shown
+    assert content and shown
     made = panel_of(window, panel.view)
     if not document.shows_final or is_of_a_step(panel.view):
-        stage = -1 if document.shown_stage is None else document.shown_stage
+        # A step that did not run passes on the data of the last one that did.
+        stage = shown.stages.index(shown.done[-1]) if shown.done else 0
         made = replace(made, step=step_keys(document.recipe.steps)[stage])
     if isinstance(content, Gallery):
         made = replace(made, tiles=Tiles(first=panel.gallery.first_visible + 1))
