@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from unicodedata import normalize
 
 _NOT_LETTERS = re.compile(r"[^\w\n]+|_")
 _ASCII_SIGNS = dict.fromkeys(code for code in range(128) if _NOT_LETTERS.match(chr(code)))
@@ -13,12 +14,12 @@ _WRAPPER = re.compile(
 
 def key(header: str) -> str:
     """A header without case, spaces and punctuation: `Injection Order` is `injectionorder`."""
-    return _NOT_LETTERS.sub("", header.casefold())
+    return _NOT_LETTERS.sub("", normalize("NFKC", header).casefold())
 
 
 def keys_of(headers: Sequence[str]) -> list[str]:
     """`key` of many cells at once. None holds a line break."""
-    text = "\n".join(headers).casefold()
+    text = normalize("NFKC", "\n".join(headers)).casefold()
     text = text.translate(_ASCII_SIGNS) if text.isascii() else _NOT_LETTERS.sub("", text)
     return text.split("\n")[: len(headers)]
 

@@ -236,3 +236,8 @@ def test_a_flag_column_marks_the_qcs_unless_it_says_who_passed(files):
 def test_only_one_material_is_the_qc(files, words, types):
     sheet = turned([["id", *"abcde"], ["Sample_Type", *words.split()]])
     assert list(md.read(*files("abcde", sheet)).types) == types.split()
+
+
+def test_a_type_in_full_width_letters_is_that_type(files):
+    sheet = [["sample", "type"], ["a", "ＱＣ"], ["b", "Sample"]]
+    assert column(md.read(*files(["a", "b"], sheet)), "type") == ["qc", "sample"]
