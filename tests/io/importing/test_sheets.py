@@ -239,5 +239,5 @@ def test_only_one_material_is_the_qc(files, words, types):
 
 
 def test_a_type_in_full_width_letters_is_that_type(files):
-    sheet = [["sample", "type"], ["a", "ＱＣ"], ["b", "Sample"]]
+    sheet = [["sample", "type"], ["a", "\uff31\uff23"], ["b", "Sample"]]
     assert column(md.read(*files(["a", "b"], sheet)), "type") == ["qc", "sample"]
