@@ -79,6 +79,7 @@ class Study:
     not_acquired: tuple[str, ...] = ()  # listed in a sheet or sequence, but without data yet
     awaited: pd.DataFrame | None = None
     assays: Mapping[str, Assay] = field(default_factory=dict)
+    raw_levels: pd.Series[float] | None = None  # by feature id; see `levels_as_read`
 
     def __post_init__(self) -> None:
         for array in (self.values, self.origin, self.excluded, self.before_scaling):
@@ -228,6 +229,19 @@ class Study:
         # Held by id, so that steps which drop or merge rows and columns need not know of them.
         known = self.measures.get(name, pd.DataFrame(dtype=float))
         return known.reindex(index=self.samples.index, columns=self.features.index).astype(float)
+
+    def levels_as_read(self) -> Floats:
+        """Each feature's mean before any step, by which to pick a fair sample of the features.
+
+        Picking by a computed value would let a processor's rounding change the whole sample.
+        """
+        if self.raw_levels is not None:
+            return self.raw_levels.reindex(self.features.index, fill_value=0.0).to_numpy()
+        return self.with_levels_noted().levels_as_read()
+
+    def with_levels_noted(self) -> Study:
+        means = np.nan_to_num(nanstats.mean(self.unscaled[self.active_rows]))
+        return self._changed(raw_levels=pd.Series(means, self.features.index))
 
     def with_values(self, values: Floats, **changes: Any) -> Study:
         return self._changed(values=values, **changes)

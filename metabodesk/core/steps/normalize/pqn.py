@@ -44,8 +44,10 @@ class NormalizePqn(AgainstReference, Division):
         spectrum = self.spectrum(study, context.part(0, 2))
 
         factors = quotients(study, spectrum, context.part(1, 2))
-        refine = self.steady_majority and study.study_rows.any()
-        return _refined(study, factors, spaced(spectrum, _MOST_FEATURES)) if refine else factors
+        if not (self.steady_majority and study.study_rows.any()):
+            return factors
+        levels = np.where(np.isnan(spectrum), np.nan, study.levels_as_read())
+        return _refined(study, factors, spaced(levels, _MOST_FEATURES))
 
     def apply(self, study: Study, fit: Floats, context: Context) -> StepResult:
         return replace(super().apply(study, fit, context), sentence=self.as_run(study).sentence())

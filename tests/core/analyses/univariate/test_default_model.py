@@ -13,7 +13,7 @@ from metabodesk.core.analyses.univariate.linear_model import LinearModel
 from metabodesk.core.analyses.univariate.time_course import TimeCourse
 from metabodesk.core.recipe.edits import Exclusion
 from tests.core.analyses.univariate.simulation import log_study, noise
-from tests.support import run
+from tests.support import run, small_frames
 
 STEPS = md.Recipe.preset("standard").steps
 
@@ -199,6 +199,16 @@ def test_nor_in_which_order_the_features_stand():
     logs = features(rng, 12, 2500) + rng.normal(size=(12, 2)) @ rng.normal(0, 0.2, (2, 2500))
     first, second = (standard(x, group=treated).tables["compare"] for x in (logs, logs[:, ::-1]))
     np.testing.assert_allclose(first["p"], second["p"][::-1], rtol=1e-6)
+
+
+def test_nor_how_the_processor_rounds_in_a_table_too_wide_to_learn_from_whole():
+    values, sheet = small_frames(features=4500)
+    nudged = values * (1 + 1e-6 * np.random.default_rng(0).normal(size=values.shape))
+    first, second = (
+        run(md.Study.from_frames(table, sheet), *STEPS, Compare()).tables["compare"]["p"]
+        for table in (values, nudged)
+    )
+    assert np.log(first / second).abs().max() < 0.01
 
 
 def test_doses_that_were_injected_in_order_get_a_warning_and_keep_the_error_rate():

@@ -92,7 +92,8 @@ def fit_detection(
         cut_off = np.einsum("glf,gf->lf", below, tried)
         return _limit_priors(own, floor), np.exp(logs, out=logs), whole, cut_off
 
-    priors, likelihood, *_ = evidence(spaced(level.mean(1), _PRIOR_FEATURES))
+    as_read = np.where(np.isnan(level.mean(1)), np.nan, study.levels_as_read())
+    priors, likelihood, *_ = evidence(spaced(as_read, _PRIOR_FEATURES))
     marginal = np.einsum("klf,rlf->krf", priors, likelihood) + 1e-100
     weights = mixture_weights(marginal.reshape(-1, marginal.shape[2]), 200)
     by_chance = np.full(seen.shape, np.nan)

@@ -41,14 +41,15 @@ def fit_default(
     design: Design,
     wanted: int,
     values: Floats,
+    as_read: Floats,
     groups: Ints,
     subjects: Ints,
     random: Callable[[Floats], dict[str, Floats]],
     detect: Callable[[], Detection | None],
     progress: Progress,
 ) -> DefaultFit:
-    """`random` gives the run's terms for the tested columns. `detect` is asked late, since
-    another core may still be at it."""
+    """`as_read` has the features' levels. `random` gives the run's terms for the tested columns.
+    `detect` is asked late, since another core may still be at it."""
     basis, (count, features) = Basis(design.matrix), values.shape
     _, sizes, directions = np.linalg.svd(design.hypothesis @ basis.to_terms)
     turn, tested = directions[::-1], int((sizes > 1e-9 * sizes[0]).sum())
@@ -61,7 +62,7 @@ def fit_default(
     stride = -(-features // np.clip(_BLOCK_CELLS // cells, 100, _BLOCK_FEATURES))
 
     level = np.nan_to_num(nanstats.mean(values))
-    by_level = np.argsort(level, kind="stable")  # so that the table's order has no say
+    by_level = np.argsort(as_read, kind="stable")  # so that the table's order has no say
     spreads = GroupSpreads.of(basis.solve(values.take(by_level[::stride], 1)), groups)
     priors: dict[str, Any] = {}
     coefficients, left = np.empty((features, wanted)), np.empty(values.shape)
@@ -133,7 +134,7 @@ def fit_default(
     # Random effects take their share of the residuals' dimensions.
     share = nanstats.median(nanstats.ratio(np.einsum("ij,ij->j", left, left), squares))
     free = (count - basis.rank) * min(np.nan_to_num(share, nan=1), 1)
-    factors = HiddenFactors.of(left, np.sqrt(variance), round(free), groups)
+    factors = HiddenFactors.of(left, np.sqrt(variance), round(free), groups, as_read)
     squares, df = squares * factors.left * factors.df_left, df * factors.df_left
     return DefaultFit(
         LinearFit(

@@ -35,13 +35,15 @@ class HiddenFactors:
     by_group: Floats  # how much of that variance each group has, relative to all
 
     @classmethod
-    def of(cls, left: Floats, sd: Floats, df: float, groups: Ints) -> HiddenFactors:
-        """`left` is (units, features), and 0 in the gaps.
+    def of(
+        cls, left: Floats, sd: Floats, df: float, groups: Ints, as_read: Floats
+    ) -> HiddenFactors:
+        """`left` is (units, features), and 0 in the gaps. `as_read` has the features' levels.
 
         Components fit the residuals better than they would fit a new sample, such as a contrast.
         So `left` is what leaving out one direction at a time gives, averaged over all rotations.
         """
-        usable = spaced(np.where(sd > 0, sd, np.nan), _FIT_FEATURES)
+        usable = spaced(np.where(sd > 0, as_read, np.nan), _FIT_FEATURES)
         scaled = left[:, usable] / sd[usable]
         if (count := int(min(_MOST_FACTORS, df - 1, len(usable) / 10))) < 1 or not scaled.any():
             return cls(np.zeros((len(sd), 0)), np.ones(len(sd)), 1.0, df, np.ones(groups.max() + 1))
@@ -85,11 +87,13 @@ class SharedShift:
     unchanged: float  # the share of features without an effect
 
 
-def fit_shared_shift(effect: Estimate, columns: Floats, prior_sd: Floats) -> SharedShift:
+def fit_shared_shift(
+    effect: Estimate, columns: Floats, prior_sd: Floats, as_read: Floats
+) -> SharedShift:
     """Regresses the estimates on `columns` (features, terms), by expectation-maximisation. Each
     feature has no effect, or one from a grid with learnt weights (Gerard and Stephens 2020)."""
     known = (effect.error > 0) & np.isfinite(effect.value)
-    usable = spaced(np.where(known, effect.error, np.nan), _FIT_FEATURES)
+    usable = spaced(np.where(known, as_read, np.nan), _FIT_FEATURES)
     slopes, prior = np.zeros(len(prior_sd)), np.diag(prior_sd**-2.0)
     if len(usable) < 3:
         return SharedShift(slopes, 0 * prior, 1.0)
