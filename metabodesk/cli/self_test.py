@@ -37,7 +37,7 @@ from metabodesk.io.polars_loader import pl
 from metabodesk.io.project.project_file import Project, load_project, save_project
 from metabodesk.io.raw.index import RawIndex
 from metabodesk.io.raw.reader import read_raw
-from metabodesk.report.details import ReportDetails
+from metabodesk.report.details import TEMPLATES, ReportDetails
 from metabodesk.report.provenance import software
 from metabodesk.report.workbook import write_workbook
 
@@ -162,28 +162,38 @@ class SelfTest:
             Scene(result.processed, feature=result.study.features.index[0])
         )
         assert isinstance(chart, Chart)
-        for ending, start in (("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")):
+        starts = {"png": b"\x89PNG", "svg": b"<?xml", "pdf": b"%PDF", "tiff": b"II*"}
+        for ending, start in starts.items():
             _expect(render(chart, (120, 90), ending, 100).startswith(start), f"no {ending}")
-        return "PNG, SVG and PDF"
+        return "PNG, SVG, PDF and TIFF"
 
     def exports(self) -> str:
+        from PIL import Image
+
         from metabodesk.report.build import write_report
 
         result = self.pipeline.run(self.study, self.recipe)
         write_results(result, self.folder / "results")
         write_workbook(result, self.folder / "results" / "workbook.xlsx")
-        write_report(result, report := self.folder / "results" / "report.html")
-        _expect(b"<svg" in report.read_bytes(), "the report has no figures")
-        return count(len(list(report.parent.iterdir())), "file")
+        Image.new("RGB", (30, 10)).save(logo := self.folder / "logo.jpg")
+        for template in TEMPLATES:
+            report = self.folder / "results" / f"{template}.html"
+            write_report(result, report, template=template, logo=logo)
+            _expect(b"<svg" in report.read_bytes(), f"the {template} report has no figures")
+        files = count(len(list(report.parent.iterdir())), "file")
+        return f"{files}, with {count(len(TEMPLATES), 'report template')}"
 
     def window(self) -> str:
         """Opens a hidden window, with temporary settings."""
         if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):
             os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
         from PySide6.QtCore import QSettings, Qt
+        from PySide6.QtGui import QImage
 
         from metabodesk.gui.app import application
         from metabodesk.gui.commands.exporting import report_job
+        from metabodesk.gui.commands.plot_picker import THUMBNAILS
+        from metabodesk.gui.dialogs.figures import drawing, taking
         from metabodesk.gui.dialogs.manual import Manual
         from metabodesk.gui.main_window import MainWindow
         from metabodesk.gui.widgets.theme import icon
@@ -210,6 +220,12 @@ class SelfTest:
             _expect(panels and not window.grab().isNull(), "nothing was painted")
             _expect(not icon("metabodesk").pixmap(32).isNull(), "SVG icons cannot be drawn")
             _expect(pages := Manual(window).contents.count(), "the manual is empty")
+            pictures = sum(not QImage(path).isNull() for path in THUMBNAILS.iterdir())
+            own = [v for v in views().values() if v.draw.__module__.startswith("metabodesk.")]
+            _expect(pictures == len(own), f"{len(own)} plots have {pictures} pictures")
+            figure = taking.figure_of(window, taking.on_screen(window)[0])
+            preview = drawing.draw(figure, taking.sources_in(window), (400, 300), 1, UNWATCHED)
+            preview.whole.check()
             report_job(window, ReportDetails(), pdf := self.folder / "report.pdf")(UNWATCHED)
             _expect(pdf.read_bytes().startswith(b"%PDF"), "the report is no PDF")
         finally:
@@ -217,5 +233,6 @@ class SelfTest:
             gc.enable()
         commands = len(window.menus.commands)
         return (
-            f"{len(panels)} panels drawn, {commands} commands, {pages} manual pages, a PDF report"
+            f"{len(panels)} panels drawn, {commands} commands, {pictures} pictures of plots, "
+            f"{pages} manual pages, a figure's preview, a PDF report"
         )
