@@ -27,8 +27,8 @@ jobs:
     env:
       QT_QPA_PLATFORM: offscreen
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
           cache: pip
@@ -55,7 +55,7 @@ jobs:
         run: |
           choco install nsis --no-progress --yes
           python packaging/windows/release.py
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: metabodesk-${{ runner.os }}
           path: dist/metabodesk-*
