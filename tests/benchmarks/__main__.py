@@ -43,12 +43,12 @@ def cell(value):
     return "" if math.isnan(value) else f"{value:.3g}" if value < 1000 else f"{value:,.0f}"
 
 
-def against_peers(study, folder, wanted):
+def against_peers(study, folder, wanted, real):
     jobs = targets.rows(study, folder)
     jobs.append(
         (
             "exclusion",
-            10,
+            10 if real else 20,
             lambda: window.after_an_exclusion(study, folder),
             lambda: in_r("standard", study, folder),
         )
@@ -101,7 +101,8 @@ def main():
             study = simulated(name, options.seed) if name in SIZES else real_study(name)
             if "targets" in options.parts:
                 headers = ["Job", "Ours", "Peer", "Times faster", "Target", ""]
-                table(f"Beside the peers: {name}", headers, against_peers(study, folder, wanted))
+                rows = against_peers(study, folder, wanted, name in real)
+                table(f"Beside the peers: {name}", headers, rows)
             if "methods" in options.parts:
                 rows = sweep.each_method(study, folder, wanted, options.patience)
                 table(f"Each method: {name}", ["Method", "API", "Command line"], rows)

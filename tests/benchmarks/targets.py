@@ -85,7 +85,7 @@ def rows(study, folder):
             lambda: seconds(partial(md.write_workbook, md.run(study, standard), book)),
             lambda: peers.pandas_excel(book, folder / "theirs.xlsx"),
         ),
-        ("standard", 5, lambda: seconds(lambda: md.run(study, standard)), theirs("standard")),
+        ("standard", 15, lambda: seconds(lambda: md.run(study, standard)), theirs("standard")),
         ("run/no report", 4, without_report, lambda: peers.r_chain(files, folder / "r")),
         # Its peer is the row above: the report may take as long again.
         ("run/with report", 0.5, lambda: command_line(files, folder, repeats=5), without_report),
