@@ -9,6 +9,7 @@ from metabodesk.core.recipe.edits import Edit, Exclusion
 from metabodesk.gui.commands.exporting import report_job
 from metabodesk.gui.grid.grid import GridTab
 from metabodesk.gui.widgets.basic import Picker
+from metabodesk.report.details import ReportDetails
 from tests.assay_support import mode_files, two_modes
 from tests.gui.driver import marks, open_dialog, settle, show
 from tests.gui.gestures import click_on, named, pick
@@ -144,7 +145,7 @@ def test_block_scaling_is_offered_and_the_report_covers_both(modes, tmp_path):
     settle(modes)
     assert modes.document.recipe.steps[-1].equal_assays
     assert not any(note.offer for note in panel.content.notes)
-    report_job(modes, "Two modes", tmp_path / "r.html")(UNWATCHED)
+    report_job(modes, ReportDetails(title="Two modes"), tmp_path / "r.html")(UNWATCHED)
     text = (tmp_path / "r.html").read_text("utf-8")
     assert all(f"Design and quality ({name})" in text for name in ("pos", "neg"))
     assert "neg lacks S03" in text and "total variance of 1" in text
