@@ -44,6 +44,7 @@ class Scene:
     time: float | None = None  # minutes, where the current sample's trace was clicked
     strict: bool = False  # a choice that is no longer offered is refused, as a figure needs
     qc_boxes: bool = True  # whether QCs get a place of their own beside the groups
+    low: bool = False  # whether its panel is too low to stack plots
 
     @property
     def cell(self) -> tuple[str | None, str | None]:

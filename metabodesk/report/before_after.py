@@ -58,10 +58,11 @@ def _scores(scene: Scene) -> Chart:
         if len(model.explained) < 2:
             raise NotApplicable("Only one component.")
         x, y = model.scores.T
-        across, up = (Axis(f"PC{i + 1} ({model.explained[i]:.0%})") for i in (0, 1))
+        # Its shares of variance would be taken for those of the recipe's PCA, which is scaled.
+        across, up = Axis("PC1"), Axis("PC2")
         points = scene.sample_points(study, x, y, rows, colour_by=column, size=6)
         facets.append(Facet(across, up, points, title))
-    caption = f"PCA of the measured log2 values of {count(len(shared), 'feature')}"
+    caption = f"A separate PCA of the unscaled log2 values of {count(len(shared), 'feature')}"
     if column in final.samples:
         caption += f", coloured by {column}"
     if final.rows("qc").any():

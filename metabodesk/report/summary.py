@@ -14,6 +14,7 @@ from metabodesk.core.analyses.univariate.findings import Comparison
 from metabodesk.core.numerics.multivariate.principal_components import PcaModel
 from metabodesk.core.recipe.analysis import Analysed
 from metabodesk.core.recipe.processed import Processed, Status
+from metabodesk.core.study.design_check import Finding
 from metabodesk.core.study.joining import lacking_samples
 from metabodesk.core.study.metadata import TYPE_NOUNS
 from metabodesk.core.study.study import Study
@@ -28,6 +29,8 @@ from metabodesk.report.document import (
     sentence,
     shortened,
 )
+
+_UNCHECKED = ("no_qcs", "no_order")  # without these, "no problem" would promise too much
 
 
 class RunChecks(NamedTuple):
@@ -55,7 +58,8 @@ def summary_section(
     for name, (_, judged) in checks.items():
         if judged:
             own = [f for f in judged.findings if f.level in ("bad", "warn")]
-            doubts += [replace(f, sentence=lead[name] + f.sentence) for f in own]
+            study = processed.each[name].study
+            doubts += [replace(f, sentence=lead[name] + f.sentence + _fate(f, study)) for f in own]
             checked = f"The quality checks of {name}" if name else "The quality checks"
             sentences.append(f"{checked} found {judged.headline if own else 'no problems'}.")
     findings = [*(stage.result for stage in processed.done), *(done.result for done in asked)]
@@ -68,6 +72,7 @@ def summary_section(
         found = count(len(problems), "problem") if problems else "no serious problem"
         is_judged = all(judged for _, judged in checks.values())
         sentences = [f"The quality checks found {found}."] * is_judged
+        sentences += [f.sentence for f in doubts if f.name in _UNCHECKED]
         if len(doubts) > len(problems) or any(s.result.warnings for s in processed.done):
             sentences.append(
                 "Further notes on the run and its processing are in the full QC record."
@@ -75,6 +80,14 @@ def summary_section(
     yield Paragraph(" ".join(sentences))
     if problems:
         yield Remarks(problems)
+
+
+def _fate(finding: Finding, study: Study) -> str:
+    """Whether the injections that failed are in the results."""
+    if finding.name != "limits_failed":
+        return ""
+    used = study.samples.index[~study.excluded].intersection(list(finding.samples))
+    return f" Still in the analysis: {listing(used, 3) or 'none'}."
 
 
 def _qc_rsd(quality: FeatureQuality | None) -> tuple[float, ...]:
@@ -119,6 +132,8 @@ def _design(processed: Processed, whole: str) -> str:
     batches = len(set(raw.labels("batch")) - {""})
     text = f"The {whole} has {count(len(raw.samples), 'injection')}"
     text += f" in {batches} batches" if batches > 1 else ""
+    if len(raw.samples) > 1 and (raw.types == "sample").all():
+        kinds = ["all are study samples"]
     text += f": {listing(kinds, len(kinds))}."
     rows = raw.types == ("sample" if (raw.types == "sample").any() else "reference")
     if groups := raw.levels("group", rows):

@@ -1,12 +1,14 @@
 """The drift plot, the verdict and the search: what a newcomer needs first."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit, QListWidget
 
 import metabodesk as md
+from metabodesk.charts.chart import Labels
 from metabodesk.charts.view import Workspace
 from metabodesk.core.analyses.quality.corrections import candidates
 from metabodesk.core.recipe.catalogue import step_kinds
@@ -29,6 +31,26 @@ def test_the_drift_plot_is_the_largest_on_the_first_screen(desk):
     settle(desk)
     areas = {p.view.id: p.width() * p.height() for p in desk.workbench.panels if p.isVisible()}
     assert areas.pop("drift") > 2 * max(areas.values())
+
+
+def test_before_and_after_are_stacked_only_where_there_is_height_for_it(desk):
+    desk.resize(1366, 740)
+    assert show(desk, "drift").content.columns == 1
+    desk.workbench.visit(Workspace.QUALITY)
+    assert show(desk, "drift").content.columns == 2
+
+
+def test_the_pca_names_a_far_sample_and_not_those_that_chance_puts_outside_the_ellipse(window):
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(200, 2))
+    scores[17] = 7, 0
+    logs = 15 + scores @ rng.normal(size=(2, 30)) + rng.normal(0, 0.05, (200, 30))
+    assert ((scores**2).sum(1) > 6).sum() > 5  # the 95% point of chi-squared
+    study = md.Study.from_frames(pd.DataFrame(2**logs))
+    recipe = md.Recipe.from_toml('step = [{kind = "log"}]\nanalysis = [{kind = "pca"}]')
+    window.open_study(study, recipe, "Study")
+    layers = show(window, "pca_scores").content.facets[0].layers
+    assert [a.texts for a in layers if isinstance(a, Labels)] == [("17",)]
 
 
 def test_drift_is_in_percent_of_the_qcs_and_shows_blanks_on_request(window):
@@ -159,6 +181,7 @@ def test_three_clicks_show_the_feature_that_drifts_most(window):
     settle(window)
     panels = pick_plot(window, "Is there drift, or a batch effect?", "Drift gallery")
     assert [p.content.ids[0] for p in panels if p.view.id == "drift_gallery"] == [worst]
+    assert "drift" in [p.view.id for p in panels]
 
 
 def test_a_picked_plot_that_the_study_cannot_give_says_so(desk):
@@ -185,6 +208,8 @@ def test_the_next_study_gets_neither_the_search_nor_the_column_widths(desk):
     usual = grid.table.columnWidth(0)
     grid.table.setColumnWidth(0, usual + 200)
     grid.search.setText("qc")
+    desk.toolbar.finder.setText("f01")
     desk.open_study(small_study(seed=1), md.Recipe.preset("standard"), "Next")
     settle(desk)
     assert (grid.search.text(), grid.table.columnWidth(0)) == ("", usual)
+    assert desk.toolbar.finder.text() == ""

@@ -183,3 +183,20 @@ def test_a_command_writes_a_pdf_with_all_of_a_long_comment(run, tmp_path):
     assert not read.stderr
     assert set(read.stdout.decode().split()) >= {*comments.split(), "Volcano.", "Injection"}
     assert not (out / "report.html").exists()
+
+
+def test_the_client_is_told_what_could_not_be_checked():
+    values, sheet = small_frames()
+    samples = sheet["type"] == "sample"
+    study = md.Study.from_frames(values[samples], sheet.loc[samples, ["group"]])
+    text = words(build_report(md.run(study), ReportDetails(template="client")))
+    assert "precision is unknown" in text and "drift cannot be seen" in text
+
+
+@pytest.mark.parametrize(("weaker", "fate"), [(15, "sample03"), (1000, "none")])
+def test_the_client_is_told_whether_a_failed_injection_was_used(weaker, fate):
+    values, sheet = small_frames()
+    values.loc["sample03"] /= weaker
+    result = md.run(md.Study.from_frames(values, sheet))
+    text = words(build_report(result, ReportDetails(template="client")))
+    assert f"Still in the analysis: {fate}." in text

@@ -53,7 +53,7 @@ def best_correction(scene: Scene, ranking: Ranking) -> Notes:
         if row["objection"]:
             text += f": not recommended, for {row['objection']}"
         elif not np.isnan(row["error"]):
-            text += f": leaves {row['error']:.0f}% of the error"
+            text += f": {row['error']:.0f}% as much error as without correction"
         use = None if in_use else Offer("Use", ranking.candidates[str(name)].put_in)
         notes.append(Note(f"{text}.", "warn" if in_use and row["objection"] else "info", offer=use))
     for why in dict.fromkeys(ranking.refusals.values()):

@@ -105,7 +105,9 @@ def drift(scene: Scene, processed: Processed) -> Chart:
     if len(facets) == 1:
         return made(facets, choices=shown)
     # Stacked, the injections line up; side by side, a low panel leaves more height for the drift.
-    columns, layout = scene.choose("Layout", {"Stacked": 1, "Side by side": 2})
+    columns, layout = scene.choose(
+        "Layout", {"Stacked": 1, "Side by side": 2}, "Side by side" * scene.low
+    )
     if not (alike := facets[0].y.label == facets[1].y.label):  # an axis is too short for its unit
         facets = tuple(replace(f, y=Axis(), title=f"{f.title} · {f.y.label}") for f in facets)
     return made(facets, columns=columns, share_x=True, share_y=alike, choices=shown + layout)

@@ -67,7 +67,9 @@ def pca_scores(scene: Scene, model: PcaModel) -> Chart:
         layers += group_ellipses(scene.categories(study, scene.look.colour_by), x, y, model.rows)
     t2 = (x**2 / model.variance[a] + y**2 / model.variance[b]) * study.active_rows
     layers += scene.sample_points(study, x, y, study.sample_like)
-    layers.append(sample_labels(study, x, y, t2 > limit, t2))
+    # Chance puts one in twenty outside the ellipse, and references are another material.
+    far = t2 > model.t2_limit(2, beyond=0.05 / model.fitted)
+    layers.append(sample_labels(study, x, y, far & (model.rows | study.rows("qc")), t2))
     # The few largest peaks then decide the picture.
     unlogged = ", unlogged" * (study.scale.kind == "linear" and study.before_scaling is None)
     unlogged = ", as log2" if shown_pca(scene).is_on_logs(study) else unlogged

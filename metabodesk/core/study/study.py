@@ -59,6 +59,7 @@ class Study:
     awaited: What the sheets say of those, for when their data comes.
     assays: Empty, unless it was joined from several by `combine`. It then has a row for each
         sample, and the cells of an assay that lacks the sample are masked.
+    raw_levels: Each feature's mean before any step, once a recipe has run.
 
     >>> study = md.read("table.csv", "samples.csv")
     >>> study.samples["type"].value_counts().to_dict()
@@ -79,7 +80,7 @@ class Study:
     not_acquired: tuple[str, ...] = ()  # listed in a sheet or sequence, but without data yet
     awaited: pd.DataFrame | None = None
     assays: Mapping[str, Assay] = field(default_factory=dict)
-    raw_levels: pd.Series[float] | None = None  # by feature id; see `levels_as_read`
+    raw_levels: pd.Series[float] | None = None
 
     def __post_init__(self) -> None:
         for array in (self.values, self.origin, self.excluded, self.before_scaling):

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import (
 
 from metabodesk.core.study.study import Origin
 from metabodesk.gui.grid.model import Index, PageModel, brief
-from metabodesk.gui.widgets.basic import cut_to_fit
+from metabodesk.gui.widgets.basic import cut_name
 from metabodesk.gui.widgets.theme import colour
 
 _LEFT = int(Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft)
@@ -43,7 +43,7 @@ _SELECTED = QStyle.StateFlag.State_Selected
 
 def _write(painter: QPainter, box: QRect, text: str, align: int) -> None:
     box = box.adjusted(6, 0, -6, 0)
-    painter.drawText(box, align, cut_to_fit(text, painter.fontMetrics(), box.width()))
+    painter.drawText(box, align, cut_name(text, painter.fontMetrics(), box.width()))
 
 
 class CellPainter(QStyledItemDelegate):

@@ -13,7 +13,7 @@ from metabodesk.charts.layout.area import PlotArea
 from metabodesk.charts.layout.labels import place_labels
 from metabodesk.gui.plot.painting import as_box, measured, paint_label, paint_layer, pen
 from metabodesk.gui.state.selection import Selection
-from metabodesk.gui.widgets.basic import cut_to_fit, tooltip
+from metabodesk.gui.widgets.basic import cut_name, tooltip
 from metabodesk.gui.widgets.theme import colour
 
 _LEAST_WIDTH, _HEIGHT, _GAP = 175, 92, 3
@@ -154,7 +154,7 @@ def _paint_tile(painter: QPainter, tile: Facet, box: QRectF) -> None:
     heading = QRectF(4, 1, box.width() - 8, metrics.height())
     plot = box.adjusted(3, heading.bottom() + 1, -3, -2)
     painter.setPen(colour("ink"))
-    title = cut_to_fit(tile.title, metrics, heading.width())
+    title = cut_name(tile.title, metrics, heading.width())
     painter.drawText(heading, Qt.AlignmentFlag.AlignLeft, title)
     area = PlotArea(as_box(plot), tile.x.ends, tile.y.ends)
     for layer in tile.layers:

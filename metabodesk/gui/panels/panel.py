@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from metabodesk.charts.chart import Chart, Choice, Noun, Offer
@@ -40,6 +40,8 @@ from metabodesk.gui.widgets.basic import (
     tool,
 )
 from metabodesk.gui.widgets.theme import is_dark
+
+_LOW = 260  # pixels
 
 
 class Panel(QStackedWidget):
@@ -127,6 +129,10 @@ class Panel(QStackedWidget):
     def showEvent(self, event: QShowEvent) -> None:
         QTimer.singleShot(0, self, self.refresh)
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if (event.size().height() < _LOW) != (event.oldSize().height() < _LOW):
+            QTimer.singleShot(0, self, self.refresh)
+
     def list_views(self) -> None:
         if processed := self.document.shown:
             self.offered = [view for view in self.views if self._has_input(view, processed)]
@@ -161,10 +167,11 @@ class Panel(QStackedWidget):
         feature, sample = self.selection.feature, self.selection.sample
         processed = self._input_of(view, processed)
         scene = Scene(processed, document.look, feature, sample, dict(self._choices), analysed)
-        scene = replace(scene, raw_files=document.raw_files, time=self.selection.time)
+        low = self.height() < _LOW
+        scene = replace(scene, raw_files=document.raw_files, time=self.selection.time, low=low)
         followed = getattr(scene, view.follows) if view.follows else None
         data, subject = (view, processed.key, analysed), (view, followed, scene.choices)
-        basis = data, subject, scene.look, is_dark(), scene.raw_files
+        basis = data, subject, scene.look, is_dark(), scene.raw_files, low
         if basis != self._drawn:
             if data != self._on_screen[0]:
                 self.veil.cover("Updating…")

@@ -47,6 +47,7 @@ class Toolbar(QToolBar):
         for widget in (*colouring, self.finder, space):
             self.addWidget(widget)
         self.addActions([menus.actions[c.id] for c in menus.commands if c.toolbar == "right"])
+        document.opened.connect(self.finder.clear)
         document.changed.connect(self._refresh)
         self._refresh()
 

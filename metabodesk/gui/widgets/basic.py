@@ -51,6 +51,11 @@ def cut_to_fit(text: str, metrics: QFontMetrics, width: float) -> str:
     return metrics.elidedText(text, Qt.TextElideMode.ElideRight, int(width))
 
 
+def cut_name(text: str, metrics: QFontMetrics, width: float) -> str:
+    """Long names mostly differ in their ends."""
+    return metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, int(width))
+
+
 def label(text: str = "", role: str = "", *, wrap: bool = False, centred: bool = False) -> QLabel:
     made = styled(QLabel(text), role)
     made.setTextFormat(Qt.TextFormat.PlainText)

@@ -92,7 +92,7 @@ def pls_vip(scene: Scene, result: PlsResult) -> Chart:
     vip, label = model.features["vip"], "VIP, with 95% jackknife interval"
     interval, sides = _interval(model, "vip"), _sides(scene, model, model.direction)
     facet = ranked_bars(scene, vip, label, most, interval=interval, categories=sides, guide=1)
-    return Chart((facet,), "The average feature has 1", choices=top)
+    return Chart((facet,), "A feature with a VIP over 1 weighs more than the average", choices=top)
 
 
 @view("S-plot", source=(OplsDa, Opls), places={Workspace.MODELS: 1}, rank=29, in_report=True)
@@ -148,7 +148,10 @@ def pls_fit(scene: Scene, result: PlsResult) -> Chart:
     layers.append(Line(*strokes(x + 0.27, q2 - sd, x + 0.27, q2 + sd), "ink", 1))
     names = [f"{n} (used)" if n == len(model.r2x) else n for n in table.index]
     up = Axis("Cumulative", limits=(max(min(1.1 * q2.min(), 0), -1), 1.02))
-    return Chart.single(named_axis(names, "Components"), up, layers, "R² is fitted, Q² predicted")
+    caption = "R² is fitted, Q² predicted"
+    if not np.isclose(model.q2.mean(), q2[len(model.r2x) - 1]):
+        caption += ". The verdict's Q² also allows for the choice of components"
+    return Chart.single(named_axis(names, "Components"), up, layers, caption)
 
 
 @_pls_view("PLS T² and distance", places={Workspace.MODELS: 2}, rank=31)

@@ -142,7 +142,10 @@ def model_roc(scene: Scene, found: Predictions) -> Chart:
         choices += which
     metrics = performance.against_the_rest(number).figures
     against = classes[0] if len(classes) == 2 else "the rest"
-    caption = f"{classes[number]} against {against}: AUC {metrics['auc']:.2f}"
+    assert scene.analysed
+    how = "test set" if performance is found.tested else "cross-validated"
+    caption = f"{scene.analysed.analysis.shown_name}, {how}. {classes[number]} against {against}: "
+    caption += f"AUC {metrics['auc']:.2f}"
     if metrics["auc_low"] >= 0:
         caption += ", 95% CI {auc_low:.2f}–{auc_high:.2f}".format(**metrics)
     layers = roc_layers(performance.predicted[..., number], outcome, number)

@@ -121,6 +121,9 @@ def filter_limit(scene: Scene, limits: FilterLimits) -> Chart:
         top, bar = 2.5 * max(second, 4), int(gone.y1.argmax())
         layers.append(Labels(edges[bar : bar + 1], np.array([0.7 * top]), (f"{tallest:,.0f} ↑",)))
     caption = f"{removed.sum():,} of {count(len(ids), 'feature')} removed"
+    tested = [c.fails() for c in limits.criteria if c.name == shown.criterion.name]
+    if others := (removed & ~np.any(tested, axis=0)).sum():
+        caption += f", {others:,} of them by the step's other limits"
     if unknown := np.isnan(shown.places).sum():
         caption += f"; {unknown:,} have no {shown.criterion.name}"
     height = Axis("Features", limits=(0, top))
@@ -169,23 +172,31 @@ def injection_drop(scene: Scene, check: InjectionCheck) -> Chart:
     low, high = min(counted.min(), 0) - 0.15, max(counted.max(), limit) + 0.3
     axis = Axis("Times below the run", limits=(low, high), inverted=True, numbering=Numbering.LOG10)
     caption = "Each injection's median ratio to the run's typical spectrum"
-    return _injections(scene, criterion, places, axis, caption)
+    guide = _guide(criterion, "y", step_input(scene).active_rows, "injection")
+    return _injections(scene, criterion, places, axis, guide, caption)
 
 
 @view("Gaps of injections", places={Workspace.STEP: 1}, rank=10)
 def injection_gaps(scene: Scene, check: InjectionCheck) -> Chart:
     median = nanstats.median(check.gaps.figures[step_input(scene).active_rows])
     caption = f"The median injection lacks {median:.1f}% of the features"
-    axis = Axis("Missing (%)", limits=(-3, 115))
-    return _injections(scene, check.gaps, check.gaps.figures, axis, caption)
+    guide = _guide(check.gaps, "y", step_input(scene).active_rows, "injection")
+    most = max(check.gaps.figures[scene.study.sample_like].max(), 5)
+    if check.gaps.limit >= 100:
+        guide = replace(guide, value=min(1.2 * most, 100), label="No limit; drag to set one")
+    top = max(most, guide.value)
+    axis = Axis("Missing (%)", limits=(-0.03 * top, 1.15 * top))
+    return _injections(scene, check.gaps, check.gaps.figures, axis, guide, caption)
 
 
-def _injections(scene: Scene, criterion: Criterion, y: Floats, axis: Axis, caption: str) -> Chart:
+def _injections(
+    scene: Scene, criterion: Criterion, y: Floats, axis: Axis, guide: Guide, caption: str
+) -> Chart:
     study, judged = scene.study, step_input(scene).active_rows
     layout = arrange(scene, study)
     layers: tuple[Layer, ...] = (
         *scene.sample_points(study, layout.x, y, study.sample_like, size=5.5),
         sample_labels(study, layout.x, y, judged & criterion.fails(), y),
-        _guide(criterion, "y", judged, "injection"),
+        guide,
     )
     return layout.chart(axis, layers, caption)

@@ -146,7 +146,7 @@ def imputed_values(scene: Scene, imputation: Imputation) -> Chart:
             bars = histogram(scaled[members], edges, colour=colour, name=name, opacity=0.65)
             layers.append(replace(bars, y1=100 * bars.y1 / total))
     across = Axis("Standard deviations from the feature's mean")
-    caption = f"{imputation.share:.1%} of values are imputed; tests use only those below the limit"
+    caption = f"{imputation.share:.1%} of the values are imputed"
     return Chart.single(across, Axis("Share (%)"), layers, caption)
 
 

@@ -126,8 +126,10 @@ def _distribution(
         layers.append(histogram(x, edges, ids, colour, name, opacity))
     layers.append(Guide("x", limit, f"{metric.limit:g}{metric.unit}"))
     caption = _summary(metric, stages)
-    if metric is _BLANK:
-        caption += f"; {quality.raw[metric.column].isna().sum():,} more are not in the blanks"
+    if unknown := quality.raw[metric.column].isna().sum():
+        caption += f"; {unknown:,} more " + (
+            "are not in the blanks" if metric is _BLANK else "have too few raw values"
+        )
     return Chart.single(axis, Axis("Features"), layers, caption, choices)
 
 

@@ -16,11 +16,18 @@ from metabodesk.core.numerics import nanstats
 from metabodesk.core.study.qc_metrics import measured_log2
 from metabodesk.core.study.requirements import ORDER
 from metabodesk.core.study.units import quantity
+from metabodesk.core.wording import capitalised
 
 _RANKINGS = {"Worst drift": "drift", "Worst QC RSD": "qc_rsd", "Worst D-ratio": "d_ratio"}
 
 
-@view("Drift gallery", source=(Precision,), places={Workspace.QUALITY: 2}, rank=25)
+# In the Overview, the large drift plot beside it shows the tile that is clicked.
+@view(
+    "Drift gallery",
+    source=(Precision,),
+    places={Workspace.QUALITY: 2, Workspace.OVERVIEW: 1},
+    rank=25,
+)
 def drift_gallery(scene: Scene, quality: FeatureQuality) -> Gallery:
     ORDER.check(scene.processed.raw)
     stages = {"Raw": (scene.processed.raw, quality.raw)}
@@ -31,6 +38,7 @@ def drift_gallery(scene: Scene, quality: FeatureQuality) -> Gallery:
         raise NotApplicable("There are too few injections to rank features by.")
     worst = scene.choice("Worst", rankings)
     metric = table[_RANKINGS[worst.current]].sort_values(ascending=False, kind="stable")
+    name = capitalised(worst.current.removeprefix("Worst "))
     columns, labels = study.features.index.get_indexer(metric.index), study.features["label"]
 
     # Only the heights differ between tiles, so the marks are worked out once, by row number.
@@ -48,7 +56,7 @@ def drift_gallery(scene: Scene, quality: FeatureQuality) -> Gallery:
         for mark in marks:
             size, opacity = (5, 1.0) if mark.shape == "diamond" else (3, 0.55)
             points.append(replace(mark, y=logs[mark.y.astype(int)], size=size, opacity=opacity))
-        value = "" if np.isnan(metric.iloc[index]) else f"{metric.iloc[index]:.0f}% · "
+        value = "" if np.isnan(metric.iloc[index]) else f"{name} {metric.iloc[index]:.0f}% · "
         return Facet(
             Axis(ticks=(), limits=(first - 1, last + 1)),
             Axis(limits=(low - margin, high + margin)),

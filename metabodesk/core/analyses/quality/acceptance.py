@@ -145,7 +145,7 @@ def signal_in_words(ratio: float) -> str:
 
 
 def missing_in_words(extra: float) -> str:
-    return f"lacks {extra:.0f}% of the features beyond the usual"
+    return f"{extra:.0f}% more of the features missing than usual"
 
 
 def _checks(study: Study, figures: InjectionMetrics, limits: AcceptanceLimits) -> Iterator[Check]:

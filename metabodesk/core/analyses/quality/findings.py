@@ -44,8 +44,8 @@ def on_injections(raw: Study, acceptance: Acceptance) -> Iterator[Finding]:
         ]
         for grade, outcome, level, verb in outcomes:
             if len(found := rows[acceptance.grade[rows] == grade]):
-                which = listing(ids[found], 3)
-                which += f" ({reasons[found[0]]})" if len(found) == 1 else ""
+                few = len(found) <= 2
+                which = listing((ids[row] + f" ({reasons[row]})" * few for row in found), 3)
                 sentence = f"{len(found):,} of {count(len(rows), noun)} {verb}: {which}."
                 yield Finding(f"{name}_{outcome}", level, sentence, tuple(ids[found]))
         if not (acceptance.grade[rows] == FAIL).any():
@@ -123,6 +123,7 @@ def on_outliers(suggestions: Suggestions) -> Iterator[Finding]:
 
 def on_features(raw: Study, quality: FeatureQuality) -> Iterator[Finding]:
     latest = quality.latest
+    whose = "the " + count(len(latest), "kept " * (len(latest) < len(quality.raw)) + "feature")
     repeats = {
         "qc": "QC RSD",
         "reference": "RSD in references",
@@ -132,10 +133,9 @@ def on_features(raw: Study, quality: FeatureQuality) -> Iterator[Finding]:
         before, after = quality.medians(f"{name}_rsd")
         if np.isnan(after):
             continue
-        sentence = f"Median {rsd_name} is {after:.1f}%"
+        sentence = f"Median {rsd_name}{f' of {whose}' * (name == 'qc')} is {after:.1f}%"
         if quality.processed is not None:
-            same = " for the same features" if len(latest) < len(quality.raw) else ""
-            sentence += f" after processing (raw {before:.1f}%{same * (name == 'qc')})"
+            sentence += f" after processing (raw {before:.1f}%)"
         rsd = latest[f"{name}_rsd"].dropna()
         level: Level = "good" if after <= GOOD_RSD else "warn" if after <= USABLE_RSD else "bad"
         if name == "replicate":  # these may differ for biological reasons
@@ -145,10 +145,7 @@ def on_features(raw: Study, quality: FeatureQuality) -> Iterator[Finding]:
         elif after > _WORSE * before:
             sentence, level = f"{sentence}, worse than before", "warn"
         if name == "qc":
-            good = (rsd <= USABLE_RSD).sum()
-            sentence += (
-                f"; {good:,} of {count(len(quality.raw), 'feature')} are within {USABLE_RSD:g}%"
-            )
+            sentence += f"; {(rsd <= USABLE_RSD).sum():,} of them are within {USABLE_RSD:g}%"
         poor = tuple(rsd.index[rsd > USABLE_RSD])
         yield Finding(f"{name}_rsd", level, sentence + ".", features=poor)
 
@@ -162,7 +159,7 @@ def on_features(raw: Study, quality: FeatureQuality) -> Iterator[Finding]:
         noisy = ratio > USABLE_D_RATIO
         sentence = (
             f"QCs typically vary {ratio.median():.0f}% as much as samples (the D-ratio); "
-            f"{1 - noisy.mean():.0%} of the features are within {USABLE_D_RATIO:g}%."
+            f"{(~noisy).sum():,} of {whose} are within {USABLE_D_RATIO:g}%."
         )
         level = "good" if ratio.median() <= USABLE_D_RATIO else "warn"
         yield Finding("d_ratio", level, sentence, features=tuple(ratio.index[noisy]))
@@ -204,8 +201,8 @@ def on_batches(raw: Study, effects: BatchEffects) -> Iterator[Finding]:
     gain = (stages[-1].technical_by_feature - stages[0].technical_by_feature).dropna()
     if len(harmed := gain.index[gain > _LARGE_SHARE]) > max(0.02 * len(gain), 4):
         sentence = (
-            f"Processing made the batch effect much worse in {count(len(harmed), 'feature')}. "
-            "Their QCs may not behave like the samples."
+            f"In {count(len(harmed), 'kept feature')}, batch and order explain much more of the "
+            "variance than before. Their QCs may not behave like the samples."
         )
         worst_first = tuple(gain[harmed].sort_values(ascending=False, kind="stable").index)
         yield Finding("made_worse", "warn", sentence, features=worst_first)

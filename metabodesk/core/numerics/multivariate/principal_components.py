@@ -35,8 +35,8 @@ class Projection:
         t2: Floats = (self.scores**2 / self.variance).sum(1)
         return t2
 
-    def t2_limit(self, components: int | None = None) -> float:
-        """The 95% limit for rows that took part in the fit (Tracy, Young and Mason 1992).
+    def t2_limit(self, components: int | None = None, beyond: float = 0.05) -> float:
+        """The limit for rows that took part in the fit (Tracy, Young and Mason 1992).
 
         The F limit is for new rows: in a small study no fitted row could ever reach it.
         """
@@ -45,7 +45,7 @@ class Projection:
         fitted, components = self.fitted, components or len(self.variance)
         if fitted - components < 2:
             return np.nan
-        share = betaincinv(components / 2, (fitted - components - 1) / 2, 0.95)
+        share = betaincinv(components / 2, (fitted - components - 1) / 2, 1 - beyond)
         return float((fitted - 1) ** 2 / fitted * share)
 
     @property

@@ -56,7 +56,9 @@ class Corrected:
 
     def outcome(self, without_qcs: str = "Corrected") -> str:
         old, new = nanstats.median(self.rsd_before), nanstats.median(self.rsd_after)
-        return without_qcs if np.isnan(old) else f"QC RSD, this step: {old:.1f}% → {new:.1f}%"
+        change = " → ".join(f"{rsd:.{int(rsd < 10)}f}%" for rsd in (old, new))
+        of_all = f"QC RSD of all {len(self.rsd_after):,}: {change}"
+        return without_qcs if np.isnan(old) else of_all
 
 
 def _batch_warnings(study: Study) -> dict[str, str]:

@@ -138,7 +138,7 @@ class FilterMissing(DetectionFilter):
     def sentence(self) -> str:
         share = f"{100 * self.min_share:.3g}%"
         where = {
-            "blind": f"as many study samples as {share} of the smallest group, whichever they were",
+            "blind": f"as many study samples as {share} of the smallest group, from any groups",
             "any_group": f"{share} of the study samples of any one group",
             "all_groups": f"{share} of the study samples of every group",
             "overall": f"{share} of the study samples",

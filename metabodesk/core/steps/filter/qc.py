@@ -186,7 +186,8 @@ def _plain_rsd_flags(
     flags = dict.fromkeys(ids, f"{high}, not from a single QC")
     flags |= zip(ids[by_one], f"{high} because of one QC: " + causes, strict=True)
     warning = (
-        f"The limit is on the robust QC RSD. Kept with a {high}: {count(len(ids), 'feature')}."
+        f"The limit is on the robust QC RSD. Kept with a {high} at this step: "
+        f"{count(len(ids), 'feature')}."
     )
     for name, _ in Counter(causes).most_common(1):
         warning += f" In {len(causes):,}, one QC is the cause (most often {name})."

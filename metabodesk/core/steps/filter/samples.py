@@ -51,10 +51,19 @@ class FilterSamples(ForIntensities, Step[InjectionCheck]):
     requires: ClassVar = (INTENSITIES,)
 
     max_drop: float = param(
-        30.0, "Times too low", "How far below the run an injection may be.", low=1, unit="×"
+        30.0,
+        "Largest drop",
+        "How many times weaker than the run an injection may be.",
+        low=1,
+        unit="×",
     )
     max_missing: float | None = param(
-        None, "Most missing", "Share of the features that it may lack.", low=0, high=100, unit="%"
+        None,
+        "Missing limit",
+        "Share of the features that an injection may lack.",
+        low=0,
+        high=100,
+        unit="%",
     )
 
     def fit(self, study: Study, context: Context) -> InjectionCheck:
@@ -106,7 +115,9 @@ class FilterSamples(ForIntensities, Step[InjectionCheck]):
             removed_samples=removed,
             warnings={"failed_injections": f"Set aside: {listing(removed)}."} if removed else {},
             diagnostics=(fit,),
-            sentence=self.sentence() + " Only internal standards were judged." * fit.by_standards,
+            sentence=self.sentence()
+            + " There were none." * (not removed)
+            + " Only internal standards were judged." * fit.by_standards,
         )
 
     def sentence(self) -> str:

@@ -45,7 +45,7 @@ def test_signal_and_gaps_are_evidence():
     found = suggested(analyse(logs, sheet, Outliers()))
     assert set(found) == {"s3", "s4"}
     assert "total signal" in found["s3"]
-    assert found["s4"] == "lacks 30% of the features beyond the usual"
+    assert found["s4"] == "30% more of the features missing than usual"
 
 
 def test_a_qc_unlike_its_neighbours_is_found_amid_steep_drift():

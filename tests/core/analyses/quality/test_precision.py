@@ -61,7 +61,7 @@ def test_removing_bad_features_is_not_passed_off_as_an_improvement():
     raw = 100 * np.median(
         variation(2 ** logs.loc[sheet["type"] == "qc", result.study.features.index], ddof=1)
     )
-    assert f"(raw {raw:.1f}% for the same features)" in sentences["qc_rsd"]
+    assert f"(raw {raw:.1f}%)" in sentences["qc_rsd"]
     assert "most_removed" in sentences
 
 

@@ -69,7 +69,7 @@ class AssayModel:
     def procedure(self, hypothesis: Floats) -> Procedure:
         """With what it allowed for, and a warning about this hypothesis."""
         found = [self._estimate(row) for row in self._by_group(hypothesis)]
-        offsets = "offsets" if found[1:] else f"a log2 offset of {found[0].offset:z.2f}"
+        offsets = "shifts" if found[1:] else f"a {2 ** found[0].offset:.2f}-fold shift"
         censored = self._detection is not None and self._detection.side is not None
         terms = {
             "repeats of a subject": "subject" in self._fit.random,
@@ -80,13 +80,14 @@ class AssayModel:
             "values below the detection limit": self._detection is not None and not censored,
             "values outside the limits of detection and quantification": censored,
             "variation that features share": self._removable.any(),
-            f"{offsets} that normalization left": self._normalized,
+            f"{offsets} that normalization left in all features": self._normalized,
         }
         allowed = listing([term for term, present in terms.items() if present], len(terms))
         unchanged = min(each.unchanged for each in found)
         warning = (
-            "Most features differ, so normalization has no unchanged majority to rest on. Fold "
-            "changes are relative to the typical feature, and may all be too high or too low."
+            "Most features seem to differ, if changes too small to be hits are counted. "
+            "Normalization assumes that most do not, so the fold changes are relative to the "
+            "typical feature, and may all be too high or too low."
         )
         return Procedure(
             "default test",
