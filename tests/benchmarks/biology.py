@@ -28,7 +28,8 @@ cat(system.time(camera(y, sets, design, inter.gene.cor = NA))[["user.self"]])
 
 def feature_table(table, seed):
     """A fifth of the names have a slip. Masses are those of the library's compounds."""
-    from metabodesk.core.compounds.adducts import ion_mz
+    from metabodesk.core.compounds.adducts import parse_adduct
+    from metabodesk.core.compounds.formulas import monoisotopic_mass
     from metabodesk.core.compounds.library import library
 
     rng, known = np.random.default_rng(seed), [c for c in library().compounds if c.formula]
@@ -38,7 +39,8 @@ def feature_table(table, seed):
         classes = ("PC", "PE", "PI", "PS", "PG", "TG", "DG", "PA")
         names = [f"{k} 16:0_{c}:{d}" for k in classes for c in range(12, 37) for d in range(5)]
     named = {"5,000 names": FEATURES, "5,000 unknowns": 0}.get(table, 1000)
-    mz = [ion_mz(c.formula, "[M+H]+") for c in drawn] * rng.normal(1, 3e-6, FEATURES)
+    ion = parse_adduct("[M+H]+")
+    mz = [ion.mz(monoisotopic_mass(c.formula)) for c in drawn] * rng.normal(1, 3e-6, FEATURES)
     return {"name": names[:named] + [None] * (FEATURES - named), "mz": mz.tolist()}
 
 

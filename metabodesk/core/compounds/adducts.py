@@ -43,9 +43,6 @@ class Adduct:
     def mz(self, mass: float) -> float:
         return (self.molecules * mass + self.added) / abs(self.charge)
 
-    def neutral_mass(self, mz: float) -> float:
-        return (mz * abs(self.charge) - self.added) / self.molecules
-
 
 @lru_cache(256)
 def parse_adduct(name: str) -> Adduct:
@@ -68,8 +65,3 @@ def parse_adduct(name: str) -> Adduct:
     if not charge:
         raise wrong
     return Adduct(int(match["molecules"] or 1), added - charge * ELECTRON, charge)
-
-
-def ion_mz(formula: str, adduct: str) -> float:
-    """The monoisotopic m/z of a neutral formula's adduct."""
-    return parse_adduct(adduct).mz(monoisotopic_mass(formula))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from metabodesk.core.compounds.adducts import COMMON, ion_mz, parse_adduct
+from metabodesk.core.compounds.adducts import COMMON, parse_adduct
 from metabodesk.core.compounds.formulas import monoisotopic_mass
 from metabodesk.core.errors import MetaboDeskError
 
@@ -47,13 +47,13 @@ def test_what_has_no_mass_is_refused(formula):
 def test_adducts(spellings, mz, polarity):
     for adduct in map(parse_adduct, spellings):
         assert adduct.mz(100) == pytest.approx(mz, abs=1e-5)
-        assert adduct.neutral_mass(mz) == pytest.approx(100, abs=2e-5)
         assert adduct.polarity == polarity
 
 
 def test_common_adducts_have_their_polarity():
     assert all(parse_adduct(a).polarity == sign for sign in COMMON for a in COMMON[sign])
-    assert ion_mz("C11H12N2O2", COMMON[1][0]) == pytest.approx(205.0972, abs=1e-4)
+    tryptophan = parse_adduct(COMMON[1][0]).mz(monoisotopic_mass("C11H12N2O2"))
+    assert tryptophan == pytest.approx(205.0972, abs=1e-4)
 
 
 @pytest.mark.parametrize("name", ["", "M", "H+", "[M+Xx]+", "M+H2O"])

@@ -10,7 +10,8 @@ from metabodesk.core.analyses.sets.enrich import Enrich
 from metabodesk.core.analyses.sets.set_tests import correlated_test, over_representation
 from metabodesk.core.analyses.univariate.compare import Compare
 from metabodesk.core.analyses.univariate.linear_model import LinearModel
-from metabodesk.core.compounds.adducts import ion_mz
+from metabodesk.core.compounds.adducts import parse_adduct
+from metabodesk.core.compounds.formulas import monoisotopic_mass
 from metabodesk.core.compounds.library import library, pathways
 from metabodesk.core.recipe.catalogue import step_kinds
 from metabodesk.core.recipe.edits import Edit
@@ -197,7 +198,8 @@ def test_a_pathway_is_found_from_masses_alone():
     members = next(p.members for p in pathways() if p.title == TCA and p.organism == "Homo sapiens")
     own = list(dict.fromkeys(filter(None, (library().find(name).formula for name in members))))
     others = sorted({c.formula for c in library().compounds} - {"", *own})[::12]
-    mz = [ion_mz(formula, "[M-H]-") * (1 + 2e-6) for formula in (*own, *others)]
+    ion = parse_adduct("[M-H]-")
+    mz = [ion.mz(monoisotopic_mass(formula)) * (1 + 2e-6) for formula in (*own, *others)]
     study = study_of(noise(shape=(24, len(mz)), moved=slice(len(own))), {"mz": mz})
     found = sets_of(study, WELCH, Enrich(method="mummichog"))
     assert found.index[0] == TCA and found.at[TCA, "q"] < 0.001
