@@ -24,6 +24,9 @@ from tests.io.importing.test_questions import LONG  # noqa: E402
 
 def shoot(window, name, widget=None):
     settle(window)
+    while window.workbench.verdict.timer.isActive():  # the verdict waits until all else is done
+        settle(window)
+    settle(window)  # and its line then takes a few events to get its width
     picture = ImageQt.fromqpixmap((widget or window).grab()).convert("RGB")
     small = picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1, dither=Image.Dither.NONE)
     small.save(ROOT / "docs" / "images" / f"{name}.png", optimize=True)
@@ -76,10 +79,11 @@ def walk(window):
 if __name__ == "__main__":
     with TemporaryDirectory() as settings:
         QSettings.setPath(QSettings.IniFormat, QSettings.UserScope, settings)
+        os.environ["METABODESK_RAW_INDEX"] = str(Path(settings, "raw"))  # as at a first start
         window = start()
         sys.excepthook = sys.__excepthook__
         apply_theme(dark=False)
-        window.resize(1280, 740)
+        window.resize(1366, 740)
         try:
             walk(window)
         finally:
