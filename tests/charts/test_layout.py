@@ -99,6 +99,37 @@ def test_a_label_in_a_cloud_moves_out_of_it_on_a_leader():
     assert label.box.holds(*label.leader[2:])
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_label_without_a_leader_is_nearest_to_its_own_point(seed):
+    x, y = np.random.default_rng(seed).uniform(0, [[400], [200]], (2, 25))
+    names = tuple(f"{number} long name" for number in range(20))
+    placed = place_labels([Points(x, y), Labels(x[:20], y[:20], names)], AREA, FONT)
+    assert len(placed) > 8
+    for label in (label for label in placed if not label.leader):
+        left, top, width, height = label.box
+        to_box = np.hypot(x - x.clip(left, left + width), y - y.clip(top, top + height))
+        to_middle = np.hypot(x - left - width / 2, y - top - height / 2)
+        assert to_box.argmin() == to_middle.argmin() == names.index(label.text)
+        assert np.sort(to_box)[1] >= 2 * to_box.min()
+
+
+def test_the_names_of_bands_leave_a_row_of_points_together():
+    x = np.arange(0.0, 300, 4)
+    found = boxes(Points(x, np.full(len(x), 190)), *(Span(n, n + 99, "1") for n in (0, 100, 300)))
+    assert [box[:2] for box in found] == [(3, 0), (103, 0), (303, 0)]
+
+
+def test_the_room_for_the_names_of_bands_is_at_the_bottom_of_an_inverted_axis_too():
+    layers = Span(0, 1, "1"), Points(np.zeros(2), np.array([0, 100]))
+    (facet,) = fitted_facets(Chart.single(Axis(), Axis(inverted=True), layers))
+    assert facet.y.ends == (128, -8)
+
+
+def test_a_long_name_of_a_band_is_shortened():
+    spans = Span(0, 132, "Control, untreated males"), Span(132, 160, "1234")
+    assert [label.text for label in place_labels(spans, AREA, FONT)] == ["Control,…les"]
+
+
 def test_a_shortened_title_keeps_its_last_number_whole():
     assert wrapped("A very long name of a compound, 0.0026", 14, len, 2)[1].endswith(" 0.0026")
 

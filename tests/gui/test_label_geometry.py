@@ -1,8 +1,11 @@
-"""In every view, no text lies on another, across a bar's edge, or over the frame.
+"""In every view, no text lies on another, across a bar's edge, or over the frame, and no
+name could be taken for another point's.
 
 The outlines of the letters come from Matplotlib and from Qt, not from the layout that placed them.
 """
 
+import re
+from functools import partial
 from itertools import combinations
 from typing import NamedTuple
 
@@ -18,9 +21,10 @@ from PySide6.QtGui import QFontMetricsF, QPainter, QPicture
 from PySide6.QtWidgets import QApplication
 
 import metabodesk as md
-from metabodesk.charts.chart import Bars, Guide, Labels
+from metabodesk.charts.chart import Axis, Bars, Chart, Guide, Labels, Points, Span
 from metabodesk.charts.gallery import Gallery
 from metabodesk.charts.layout.page import POINTS_PER_MM, Part, lay_out
+from metabodesk.charts.marks import named_axis
 from metabodesk.charts.notes import Notes
 from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
 from metabodesk.gui.plot.painting import text_box
@@ -40,6 +44,9 @@ class Drawn(NamedTuple):
     bars: list[Bbox]
     around: list[tuple[str, Path]]  # the texts around the plots
     within: list[tuple[str, Path]]
+    led: list[bool]  # whether each of those has a leader line
+    places: list  # for each facet, a function from its data to (points, 2) on the page
+    clipped: list[str]  # the texts that reach beyond what their painter may cover
 
 
 def with_long_names():
@@ -97,6 +104,37 @@ def faults(chart, drawn):
     needed += [guide.label for guide in layers(chart, Guide)]
     for text in set(needed) - {"", *(text for text, _ in drawn.within)}:
         yield f"'{text}' is left out"
+    yield from (f"'{text}' is clipped" for text in drawn.clipped)
+    for facet, frame, place in zip(chart.facets, drawn.frames, drawn.places, strict=False):
+        yield from misreadings(facet, frame, place, drawn)
+
+
+def misreadings(facet, frame, place, drawn):
+    """A reader takes the point that is nearest to a name, or to its middle."""
+    marks = [place(a.x, a.y) for a in facet.layers if isinstance(a, Points)]
+    marks = np.vstack([np.empty((0, 2)), *marks])
+    marks = marks[((marks >= frame.min) & (marks <= frame.max)).all(1)]
+    named = [
+        pair
+        for a in facet.layers
+        if isinstance(a, Labels) and a.side == "any"
+        for pair in zip(a.texts, place(a.x, a.y), strict=True)
+    ]
+    bands = {a.label for a in facet.layers if isinstance(a, Span)}
+    for (text, path), has_leader in zip(drawn.within, drawn.led, strict=True):
+        if has_leader or not holds(frame, box := extent(path)):
+            continue
+        if text in bands and box.count_contains(marks):
+            yield f"'{text}' lies on a point"
+        pattern = ".+".join(map(re.escape, text.split("…")))
+        own = np.array([at for name, at in named if re.fullmatch(pattern, name)])
+        if not len(own) or not len(marks):
+            continue
+        middle = (box.min + box.max) / 2
+        for low, high in ((box.min, box.max), (middle, middle)):
+            to_own, to_any = (np.hypot(*(a - a.clip(low, high)).T).min() for a in (own, marks))
+            if to_any < to_own - 0.01:
+                yield f"'{text}' is nearer to another point"
 
 
 def on_paper(chart, title, millimetres):
@@ -119,7 +157,9 @@ def on_paper(chart, title, millimetres):
     bars = [bar for bar in bars if bar and bar.width and bar.height]
     around = len(texts) - sum(bool(label.text.strip()) for label in page.parts[0].labels)
     frames = [axes.bbox for axes in figure.axes]
-    return Drawn(figure.bbox, frames, bars, texts[:around], texts[around:])
+    led = [bool(label.leader) for label in page.parts[0].labels if label.text.strip()]
+    places = [lambda x, y, a=a: a.transData.transform(np.c_[x, y]) for a in figure.axes]
+    return Drawn(figure.bbox, frames, bars, texts[:around], texts[around:], led, places, [])
 
 
 def on_screen(widget, chart):
@@ -130,11 +170,16 @@ def on_screen(widget, chart):
         line, tight = metrics.boundingRect(rect, flags, text), metrics.tightBoundingRect(text)
         return text, outline(box_of(tight.translated(line.left(), line.top() + metrics.ascent())))
 
+    def place(box, x, y):
+        found = [box.mapViewToScene(QPointF(*at)).toTuple() for at in zip(x, y, strict=True)]
+        return np.reshape(found, (-1, 2))
+
     widget.present(chart)
     for _ in range(2):  # the axes take their widths in the first round
         QApplication.processEvents()
         widget.grab()
     metrics, bars, around, within = QFontMetricsF(widget.canvas.font()), [], [], []
+    led, clipped = [], []
     frames = [box_of(box.mapRectToScene(box.rect())) for box in widget.boxes]
     for cell, facet, frame in zip(widget._cells, chart.facets, frames, strict=True):
         for layer in (a for a in facet.layers if isinstance(a, Bars) and a.opacity):
@@ -144,17 +189,22 @@ def on_screen(widget, chart):
                     bars.append(Bbox.intersection(box_of(QRectF(*ends)), frame))
         if facet.layers:
             within += [ink(a.text, text_box(a.box)) for a in cell.box._labels._placed if a.text]
+            led += [bool(a.leader) for a in cell.box._labels._placed if a.text]
         for axis in (cell.left, cell.bottom):
             with QPainter(picture := QPicture()) as painter:
                 specs = axis.generateDrawSpecs(painter)[2]
             del picture
-            around += [ink(text, axis.mapRectToScene(r), flags) for r, flags, text in specs if text]
+            ticks = [ink(text, axis.mapRectToScene(r), flags) for r, flags, text in specs if text]
+            own = box_of(axis.sceneBoundingRect())
+            clipped += [text for text, path in ticks if not holds(own, extent(path))]
+            around += ticks
         for title in (cell.heading, cell.x_title):
             if text := cut_to_fit(title._text, widget.canvas.fontMetrics(), title.rect().width()):
                 side = Qt.AlignLeft | Qt.AlignTop if title is cell.heading else Qt.AlignCenter
                 around.append(ink(text, title.mapRectToScene(title.rect()), side))
     page = box_of(QRectF(widget.canvas.viewport().rect()))
-    return Drawn(page, frames, list(filter(None, bars)), around, within)
+    places = [partial(place, box) for box in widget.boxes]
+    return Drawn(page, frames, list(filter(None, bars)), around, within, led, places, clipped)
 
 
 def test_in_a_figure_of_one_or_two_journal_columns(charts):
@@ -177,3 +227,15 @@ def test_in_a_panel_of_a_small_window(charts, qtbot):
         for fault in faults(chart, on_screen(widget, chart))
     ]
     assert not found, "\n".join(found)
+
+
+def test_an_underscore_shows_below_the_axis(qtbot):
+    apply_theme(dark=False)
+    qtbot.addWidget(widget := ChartWidget(Selection(None), lambda *_: ""))
+    widget.show()
+    pictures = []
+    for name in ("____", "    "):
+        widget.present(Chart.single(named_axis([name]), Axis(), []))
+        QApplication.processEvents()
+        pictures.append(widget.grab().toImage())
+    assert pictures[0] != pictures[1]

@@ -52,7 +52,8 @@ def _limits(facets: Sequence[Facet], side: Literal["x", "y"]) -> tuple[float, fl
     if margin <= 1e-10 * abs(high):
         margin = 0.5 + 1e-3 * abs(high)
     if side == "y" and any(isinstance(layer, Span) and layer.label for layer in layers):
-        return low - 3.5 * margin, high + margin  # the labels go below the marks
+        before, after = (1, 3.5) if facets[0].y.inverted else (3.5, 1)
+        return low - before * margin, high + after * margin  # the labels go below the marks
     stands_on_zero = low == 0 < high and any(isinstance(layer, Bars) for layer in layers)
     return low - margin * (not stands_on_zero), high + margin
 

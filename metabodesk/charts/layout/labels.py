@@ -14,14 +14,16 @@ from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 BACKING_OPACITY = 0.6
 _MOST_HIDDEN = 3  # marks that a point's label may cover
 _MOST_LEADERS = 12  # for labels that the user did not ask for
-_LONGEST, _PADDING, _CLEARANCE = 13, 0.15, 0.45  # in line heights
+_LONGEST, _SHORTEST, _PADDING, _CLEARANCE = 13, 4, 0.15, 0.45  # in line heights
+# Without a leader, any other mark is so many times as far as its own from a label, and its middle.
+_FROM_THE_EDGE, _FROM_THE_MIDDLE = 2, 1.2
 _LEADERS = (1.3, 2.4, 3.8, 5.5)  # their lengths, in line heights
 _SIDES = {  # as (right, down), the preferred first
     "centre": [(0, 0)],
     "beside": [(1, 0), (-1, 0)],
     "any": [(1, 0), (-1, 0), (0, -1), (0, 1), (1, -1), (-1, -1), (1, 1), (-1, 1)],
 }
-_ALONG_A_GUIDE = np.linspace(0, 1, 21)
+_ALONG_A_GUIDE, _ALONG_A_SPAN = np.linspace(0, 1, 21), np.linspace(0, 1, 5)
 
 
 class PlacedLabel(NamedTuple):
@@ -45,8 +47,7 @@ def place_labels(layers: Sequence[Layer], area: PlotArea, font: Font) -> list[Pl
         placer.label_points(labels)
     for guide in (layer for layer in layers if isinstance(layer, Guide) and layer.label):
         placer.label_guide(guide)
-    for span in (layer for layer in layers if isinstance(layer, Span) and layer.label):
-        placer.label_span(span)
+    placer.label_spans([layer for layer in layers if isinstance(layer, Span) and layer.label])
     for labels in (layer for layer in texts if not layer.chosen):
         placer.label_points(labels)
     return placer.placed
@@ -89,16 +90,36 @@ class _Placer:
                 leader = middle, y, middle, box.top + height
                 self._put(PlacedLabel(text, box, guide.colour, True, leader))
 
-    def label_span(self, span: Span) -> None:
-        """In the bottom left corner of its visible part, or else the top, if it fits whole."""
-        left, top, width, height = self._area.box
-        ends = self._area.place(np.array([span.start, span.end]), 0)[0].clip(left, left + width)
-        text, needed = self._fitted(span.label, np.inf)
-        if needed + 2 * self._padding <= np.ptp(ends):
-            tops = top + height - self._height - self._padding, top
-            boxes = [Box(ends.min() + self._padding, at, needed, self._height) for at in tops]
-            for box in self._free(boxes)[:1]:
+    def label_spans(self, spans: list[Span]) -> None:
+        """Clear of the marks, and as far as possible in one row: at the bottom, or else the top."""
+        top, step = self._area.box.top, self._height
+        bottom = top + self._area.box.height - step - self._padding
+        wanted = [found for span in spans if (found := self._within(span))]
+        rows: list[list[Box | None]] = []
+        for at in (bottom, top, bottom - step, top + step):
+            rows.append(
+                [self._first_clear(box._replace(top=at), slack) for _, box, slack in wanted]
+            )
+            if all(rows[-1]):
+                break
+        rows.sort(key=lambda row: row.count(None))
+        for (text, *_), *boxes in zip(wanted, *rows, strict=True):
+            for box in self._free([box for box in boxes if box])[:1]:
                 self._put(PlacedLabel(text, box, "muted", False))
+
+    def _within(self, span: Span) -> tuple[str, Box, float] | None:
+        """Its text, that at the left of its visible part, and how far it can move to the right.
+        A name is shortened only if enough of it remains."""
+        left, _, width, _ = self._area.box
+        ends = self._area.place(np.array([span.start, span.end]), 0)[0].clip(left, left + width)
+        room = np.ptp(ends) - 2 * self._padding
+        text, needed = self._fitted(span.label, max(room, _SHORTEST * self._font.height))
+        box = Box(ends.min() + self._padding, 0, needed, self._height)
+        return (text, box, room - needed) if needed <= room else None
+
+    def _first_clear(self, box: Box, slack: float) -> Box | None:
+        free = self._free([box._replace(left=left) for left in box.left + slack * _ALONG_A_SPAN])
+        return next((free[place] for place in np.flatnonzero(self._hidden(free) == 0)), None)
 
     def label_points(self, labels: Labels) -> None:
         """Each where it hides the fewest marks: next to its point, or else at a leader's end."""
@@ -114,12 +135,12 @@ class _Placer:
                     self._put(PlacedLabel(text, free, labels.colour, False, needed=True))
             elif found := self._best_place(x, y, width, labels):
                 hidden, box, leader = found
-                if labels.chosen or len(self.placed) == first or int(hidden) <= _MOST_HIDDEN:
+                if labels.chosen or len(self.placed) == first or hidden <= _MOST_HIDDEN:
                     self._put(PlacedLabel(text, box, labels.colour, True, leader, labels.needed))
 
     def _best_place(
         self, x: float, y: float, width: float, labels: Labels
-    ) -> tuple[float, Box, Stroke | None] | None:
+    ) -> tuple[int, Box, Stroke | None] | None:
         """In a cloud of points only a line tells which is meant, so chosen labels all have one."""
         leaders = sum(label.leader is not None for label in self.placed)
         may_lead = labels.chosen or (labels.side == "any" and leaders < _MOST_LEADERS)
@@ -133,18 +154,27 @@ class _Placer:
             # The plot's edge may push a box back over its own point.
             margin = 1.5 * clear if length else clear / 2
             free = [box for box in self._free(boxes) if not box.holds(x, y, margin)]
-            # Without a line, a label could be taken for that of any mark as near as its own.
-            doubts = np.zeros(len(free))
-            if may_lead and not length:
-                doubts = self._marks_within(free, 1.5 * clear, (x, y)).clip(0, 1) / 2
-            for cost, box in zip(self._hidden(free) + doubts, free, strict=True):
+            if not length and labels.side == "any":
+                free = [box for box in free if self._is_clearly_of(box, x, y)]
+            for cost, box in zip(self._hidden(free), free, strict=True):
                 if best is None or cost < best[0]:
                     leader = _leader(x, y, box, clear / 2) if length else None
                     if leader is None or not _meets(_along(leader), self._taken).any():
-                        best = float(cost), box, leader
+                        best = int(cost), box, leader
             if best and not best[0]:
                 break
         return best
+
+    def _is_clearly_of(self, box: Box, x: float, y: float) -> bool:
+        """A reader takes the mark that is nearest to a label, or to the middle of its text."""
+        others = ((self._x != x) | (self._y != y)) & self._area.box.holds(self._x, self._y)
+        middle = Box(box.left + box.width / 2, box.top + box.height / 2, 0, 0)
+        return all(
+            (
+                _distance(part, self._x[others], self._y[others]) >= times * _distance(part, x, y)
+            ).all()
+            for part, times in ((box, _FROM_THE_EDGE), (middle, _FROM_THE_MIDDLE))
+        )
 
     def _put(self, label: PlacedLabel) -> None:
         self.placed.append(label)
@@ -176,20 +206,20 @@ class _Placer:
     def _hidden(self, boxes: list[Box]) -> Ints:
         """How many marks and guides a label would cover in each place."""
         guides: Ints = _meets(_edges(boxes), _edges(self._guides)).sum(1)
-        return self._marks_within(boxes, self._padding) + guides
-
-    def _marks_within(
-        self, boxes: list[Box], margin: float, but: tuple[float, float] = (np.nan, np.nan)
-    ) -> Ints:
         if not boxes:
-            return np.zeros(0, int)
-        edges = _edges(boxes) + margin * np.array([[-1], [-1], [1], [1]])
+            return guides
+        edges = _edges(boxes) + self._padding * np.array([[-1], [-1], [1], [1]])
         (left, top), (right, bottom) = edges[:2].min(1), edges[2:].max(1)
         near = Box(left, top, right - left, bottom - top).holds(self._x, self._y)
         x, y = self._x[near], self._y[near]
-        others = (x != but[0]) | (y != but[1])
-        marks: Ints = _meets(edges, np.array([x, y, x, y])[:, others]).sum(1)
-        return marks
+        marks: Ints = _meets(edges, np.array([x, y, x, y])).sum(1)
+        return marks + guides
+
+
+def _distance(box: Box, x: Floats | float, y: Floats | float) -> Floats:
+    across = x - np.clip(x, box.left, box.left + box.width)
+    distance: Floats = np.hypot(across, y - np.clip(y, box.top, box.top + box.height))
+    return distance
 
 
 def _edges(boxes: Sequence[Box]) -> Floats:

@@ -16,18 +16,19 @@ from metabodesk.gui.widgets.basic import cut_to_fit
 from metabodesk.gui.widgets.theme import colour, is_dark
 
 _WIDEST_TICK, _BESIDE_TEXT, _TALLEST_AXIS = 150, 10, 2000  # pixels
+_TICK, _AFTER_TICK = 3, 3  # pixels
 _AS_A_PICTURE = QGraphicsWidget.CacheMode.DeviceCoordinateCache  # painted once, until it changes
 
 
 class AxisItem(pg.AxisItem):  # type: ignore[misc]
     def __init__(self, side: str, font: QFont) -> None:
-        super().__init__(side, maxTickLength=3)
+        super().__init__(side, maxTickLength=_TICK)
         self._axis, self._font, self._upright = Axis(), measured(font), side == "left"
         self._texts: list[str] = []
         self._look: object = None
         self.needed_width = 0.0
         self.setCacheMode(_AS_A_PICTURE)
-        self.setStyle(tickFont=font, tickTextOffset=3, hideOverlappingLabels=18)
+        self.setStyle(tickFont=font, tickTextOffset=_AFTER_TICK, hideOverlappingLabels=18)
 
     def present(self, axis: Axis) -> None:
         self._axis, bare = axis, axis.ticks == ()
@@ -42,8 +43,10 @@ class AxisItem(pg.AxisItem):  # type: ignore[misc]
             texts += ["00.0"] if axis.ticks is None else []  # for the decimals that zooming adds
             widest = max(map(self._font.width, texts), default=-8)
             self.needed_width = min(widest, axis.name_room * _WIDEST_TICK) + _BESIDE_TEXT
-        elif self.fixedHeight != (height := 2 if bare else self._font.height + 5):
-            self.setHeight(height)
+        else:  # it paints nothing beyond its height, and an underscore is in a line's last pixel
+            height = 2 if bare else _TICK + _AFTER_TICK + self._font.height + 1
+            if self.fixedHeight != height:
+                self.setHeight(height)
 
     def tickValues(self, low: float, high: float, pixels: float) -> list[tuple[float, list[float]]]:
         axis = replace(self._axis, limits=(low, high))
