@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
 from sklearn.decomposition import PCA
+from statsmodels.multivariate.factor_rotation import rotate_factors
 
 from metabodesk.core.errors import NotApplicable
-from metabodesk.core.numerics.multivariate.principal_components import compact, fit_pca
+from metabodesk.core.numerics.multivariate.principal_components import compact, fit_pca, varimax
 
 
 def low_rank(rows, features, noise=0.3, seed=0):
@@ -97,3 +98,10 @@ def test_compact_coordinates_keep_every_distance():
     values = low_rank(15, 200)
     assert compact(values).shape == (15, 15)
     np.testing.assert_allclose(pdist(compact(values)), pdist(values), rtol=1e-7)
+
+
+def test_varimax_runs_until_statsmodels_would_turn_no_further():
+    loadings = np.random.default_rng(0).standard_t(12, (10, 110))
+    turned = varimax(loadings) @ loadings
+    _, further = rotate_factors(turned.T, "varimax")
+    np.testing.assert_allclose(further, np.eye(10), atol=0.01)

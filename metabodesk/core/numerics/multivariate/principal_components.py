@@ -264,14 +264,16 @@ def _fill_gaps(centred: Floats, gaps: Mask, rows: Mask, progress: Progress) -> F
     return shift
 
 
-def varimax(loadings: Floats, rounds: int) -> Floats:
+def varimax(loadings: Floats, most_rounds: int = 1000) -> Floats:
     """The rotation of (..., factors, features) under which each factor involves as few features
     as may be (Kaiser 1958)."""
     turn = np.eye(loadings.shape[-2], dtype=loadings.dtype)
-    for _ in range(rounds):
+    for _ in range(most_rounds):
         turned = turn @ loadings
         squares = turned**2
         squares -= squares.mean(-1, keepdims=True)
         left, _, right = np.linalg.svd((turned * squares) @ loadings.mT)
-        turn = left @ right
+        previous, turn = turn, left @ right
+        if np.abs(turn - previous).max(initial=0) < 1e-4:
+            break
     return turn

@@ -72,7 +72,7 @@ class HiddenFactors:
         carry, such as a class of lipids, may have none of those, and so has to stay.
         """
         scaled = np.nan_to_num(self.loadings.T / np.sqrt(variance_left))
-        turn = varimax(scaled, 20)
+        turn = varimax(scaled)
         squares = np.sort((turn @ scaled) ** 2)
         outside = squares[:, : len(scaled.T) * 9 // 10].sum(1) / (squares.sum(1) + 1e-30)
         return self.loadings @ turn.T, np.interp(outside, _WIDESPREAD, (0, 1))
