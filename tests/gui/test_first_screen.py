@@ -14,6 +14,7 @@ from metabodesk.core.analyses.quality.corrections import candidates
 from metabodesk.core.recipe.catalogue import step_kinds
 from metabodesk.core.recipe.edits import Exclusion
 from metabodesk.core.study.qc_metrics import feature_metrics
+from metabodesk.gui.commands.finder import findables, matches
 from metabodesk.gui.grid.grid import GridTab
 from tests.gui.driver import marks, open_dialog, settle, show
 from tests.gui.gestures import click_on, toolbar_button
@@ -213,3 +214,20 @@ def test_the_next_study_gets_neither_the_search_nor_the_column_widths(desk):
     settle(desk)
     assert (grid.search.text(), grid.table.columnWidth(0)) == ("", usual)
     assert desk.toolbar.finder.text() == ""
+
+
+def test_a_method_is_found_by_the_name_that_people_know(desk):
+    entries = list(findables(desk))
+    wanted = {
+        "t-test": "Compare groups",
+        "wilcoxon": "Compare groups",
+        "heatmap": "Heat map",
+        "boxplot": "Box plot",
+        "svm": "Classif",
+        "lasso": "Regress",
+        "dendrogram": "Sample dendrogram",
+        "pdf": "Report",
+        "excel": "Workbook",
+    }
+    for typed, title in wanted.items():
+        assert any(e.title.startswith(title) for e in matches(entries, typed)[:4]), typed

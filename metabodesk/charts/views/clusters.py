@@ -58,7 +58,7 @@ def _partition(scene: Scene, clusters: Clusters) -> tuple[Partition, tuple[Choic
     return scene.choose("Clusters", {f"Of {each.of}": each for each in clusters.partitions})
 
 
-@_hierarchical_view("Sample tree", places={Workspace.CLUSTERS: 1}, rank=10)
+@_hierarchical_view("Sample dendrogram", places={Workspace.CLUSTERS: 1}, rank=10)
 def sample_tree(scene: Scene, found: HeatMap) -> Chart:
     tree, partition, study = found.samples, found.partition, scene.study
     x, tallest = np.full(len(study.samples), np.nan), float(tree.merges[:, 2].max())

@@ -54,6 +54,11 @@ def export_report(window: Window) -> None:
     own = session(window)
     before = ReportDetails.of(own.report)
 
+    def keep(details: ReportDetails) -> None:
+        if details != before:
+            own.describe_report(details.stored())
+            details.remember_lab(since=before)
+
     def start(details: ReportDetails, ending: str, opens: bool) -> None:
         own.describe_report(details.stored())
         kinds = {ending: REPORT_KINDS[ending]} | REPORT_KINDS
@@ -65,7 +70,8 @@ def export_report(window: Window) -> None:
             _write(window, path, report_job(window, titled, path), then)
         details.remember_lab(since=before)
 
-    ReportDialog(window, before, own.name, start)
+    dialog = ReportDialog(window, before, own.name, start)
+    dialog.rejected.connect(lambda: keep(dialog.details))  # a stray Esc must not lose typed text
 
 
 def report_job(window: Window, details: ReportDetails, path: Path) -> Callable[[Progress], None]:
@@ -173,8 +179,24 @@ def copy_methods(window: Window) -> None:
 
 _EXPORT = "File/Export"
 COMMANDS = (
-    Command("report", "Report…", "File", export_report, 40, "Ctrl+P", toolbar="right"),
-    Command("export_workbook", "Workbook for the Client…", _EXPORT, export_workbook, 41),
+    Command(
+        "report",
+        "Report…",
+        "File",
+        export_report,
+        40,
+        "Ctrl+P",
+        toolbar="right",
+        keywords="PDF HTML print",
+    ),
+    Command(
+        "export_workbook",
+        "Workbook for the Client…",
+        _EXPORT,
+        export_workbook,
+        41,
+        keywords="Excel xlsx",
+    ),
     Command("export_results", "All Tables as CSV…", _EXPORT, export_results, 42),
     Command("export_data", "Data at Any Step…", _EXPORT, export_data, 43, enabled=has_results),
     Command(

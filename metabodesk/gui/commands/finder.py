@@ -1,8 +1,9 @@
 """Finds any view, step, analysis or command by a few typed letters."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QAction, QKeyEvent
@@ -10,11 +11,15 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QListWidget
 
 from metabodesk.charts.questions import question_of
 from metabodesk.charts.view import View, views
+from metabodesk.core.recipe.analysis import Analysis
 from metabodesk.core.recipe.catalogue import analysis_kinds, step_kinds
+from metabodesk.core.recipe.parameters import parameters
 from metabodesk.core.recipe.processed import Processed
+from metabodesk.core.recipe.step import Step
 from metabodesk.gui.shell.command import Command
 from metabodesk.gui.shell.window import Window
 from metabodesk.gui.widgets.basic import Dialog
+from metabodesk.gui.widgets.choice_names import word_for
 
 _LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 
@@ -46,19 +51,25 @@ def findables(window: Window) -> Iterator[Findable]:
     yield from plots(window).values()
     for step in step_kinds().values():
         add = partial(workbench.sidebar.add_step, step())
-        yield Findable(step.title, "Add a step", f"{step.kind} {step.description()}", add)
+        yield Findable(step.title, "Add a step", _about(step), add)
     for kind in analysis_kinds().values():
         present = next((a for a in document.recipe.analyses if type(a) is kind), None)
         act = partial(workbench.sidebar.add_analysis, kind())
         if present:
             act = partial(workbench.sidebar.open_card_of, present)
         where = "Analysis in the recipe" if present else "Add an analysis"
-        yield Findable(kind.title, where, f"{kind.kind} {kind.description()}", act)
+        yield Findable(kind.title, where, _about(kind), act)
     for action in window.actions():
         command = action.data()
         if isinstance(command, Command) and command.menu and command.id != "finder":
             run = partial(_run, window, command, action)
-            yield Findable(command.title, command.menu.replace("/", " → "), "", run)
+            yield Findable(command.title, command.menu.replace("/", " → "), command.keywords, run)
+
+
+def _about(kind: type[Step[Any] | Analysis]) -> str:
+    """With its settings' options, since many a method is known only by the name of one."""
+    options = (word_for(p, option) for p in parameters(kind).values() for option in p.choices)
+    return " ".join([kind.kind, kind.description(), *options])
 
 
 def _run(window: Window, command: Command, action: QAction) -> None:
@@ -91,18 +102,15 @@ def _show(window: Window, view: View) -> None:
 
 def matches(entries: list[Findable], text: str) -> list[Findable]:
     """Those with every word, and first those that have the words in their titles."""
-    words = text.casefold().split()
+    # A word starts where a word starts, and may run on into the next: "heatmap", "t-test".
+    letters = (re.findall(r"[^\W_]", word) for word in text.split())
+    words = [re.compile(r"(?<![^\W_])" + r"[\W_]*".join(own), re.IGNORECASE) for own in letters]
 
     def rank(entry: Findable) -> tuple[int, bool]:
-        title = entry.title.casefold()
-        return sum(word not in title for word in words), not title.startswith(
-            text.casefold().strip()
-        )
+        starts = entry.title.casefold().startswith(text.casefold().strip())
+        return sum(not word.search(entry.title) for word in words), not starts
 
-    texts = (" ".join(entry[:3]).casefold() for entry in entries)
-    found = (
-        entry for entry, own in zip(entries, texts, strict=True) if all(w in own for w in words)
-    )
+    found = (e for e in entries if all(word.search(" ".join(e[:3])) for word in words))
     return sorted(found, key=rank)
 
 

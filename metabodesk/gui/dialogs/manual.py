@@ -17,10 +17,10 @@ from metabodesk.report.reference import plugins_page
 
 # In the order in which a user needs them; any other page follows.
 _ORDER = (
-    *("tutorial", "window", "importing", "quality", "monitoring", "chromatograms"),
-    *("correction", "auto-correct", "preprocessing", "targeted"),
-    *("statistics", "default-test", "models", "results", "planning", "methods", "command-line"),
-    *("plugins", "install"),
+    *("tutorial", "window", "importing", "assays", "quality", "raw-files", "chromatograms"),
+    *("monitoring", "auto-correct", "correction", "preprocessing", "targeted"),
+    *("statistics", "default-test", "survival", "models", "biology", "results", "figures"),
+    *("planning", "methods", "command-line", "plugins", "install"),
 )
 _PICTURE_WIDTH = 760
 

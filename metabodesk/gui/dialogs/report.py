@@ -68,9 +68,8 @@ class ReportDialog(Dialog):
             *(label("File", "heading"), self.kind, opens),
         )
         form = self._form()
-        super().__init__(
-            parent, "Report", "Save…", accepted, row(choices, form, spacing=24, grow=form)
-        )
+        both = row(choices, form, spacing=24, grow=form)
+        super().__init__(parent, "Report", "Save…", accepted, both, leave="Close")
         self.resize(780, self.height())
         self.template.picked.connect(self._show_template)
         for box in self.sections.values():

@@ -39,3 +39,4 @@ class Command:
     checked: Callable[[Window], bool] | None = None
     toolbar: Literal["", "left", "right"] = ""  # with the icon in resources/icons that has its id
     popups: tuple[Literal["panel", "grid"], ...] = ()  # the right-click menus that offer it
+    keywords: str = ""  # by which Find Anything finds it too

@@ -179,3 +179,14 @@ def test_the_last_of_very_many_bars_is_drawn_too(qapp):
     with QPainter(picture) as painter:
         QSvgRenderer(svg.encode()).render(painter)
     assert picture.pixelColor(180, 100).green() < 50
+
+
+def test_typed_details_outlast_a_closed_dialog(desk):
+    desk.run("report")
+    open_dialog(desk).reject()
+    assert not session(desk).is_modified
+    desk.run("report")
+    open_dialog(desk).passages["comments"].setPlainText("Batch 2 was thawed twice.")
+    open_dialog(desk).reject()
+    desk.run("report")
+    assert open_dialog(desk).details.comments == "Batch 2 was thawed twice."

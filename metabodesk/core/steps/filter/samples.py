@@ -98,10 +98,9 @@ class FilterSamples(ForIntensities, Step[InjectionCheck]):
 
     def apply(self, study: Study, fit: InjectionCheck, context: Context) -> StepResult:
         ids, weak = study.samples.index, fit.drop.fails()
-        reasons = fit.gaps.reasons() | {
-            name: f"its median feature is {drop:,.0f} times too low (limit {self.max_drop:g})"
-            for name, drop in zip(ids[weak], fit.drop.figures[weak], strict=True)
-        }
+        # The verdict gives the total signal. A second figure would seem to contradict it.
+        too_low = f"most of its features are over {self.max_drop:g} times too low"
+        reasons = fit.gaps.reasons() | dict.fromkeys(ids[weak], too_low)
         reasons |= dict.fromkeys(ids[np.isinf(fit.drop.figures)], "no signal")
         failed = ids.isin(list(reasons)) & study.active_rows & ~ids.isin(context.kept_samples)
         if not (study.active_rows & ~failed).any():

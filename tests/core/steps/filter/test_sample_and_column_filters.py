@@ -21,7 +21,7 @@ def with_failures():
 def test_failed_injections_are_set_aside_but_dilute_ones_and_blanks_are_not():
     result = after(with_failures(), FilterSamples())
     assert result.removed_samples == {
-        "s0": "its median feature is 100 times too low (limit 30)",
+        "s0": "most of its features are over 30 times too low",
         "s2": "no signal",
     }
     assert np.flatnonzero(result.study.excluded).tolist() == [0, 2]
