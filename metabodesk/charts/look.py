@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from metabodesk.charts.palette import CATEGORIES, SEQUENTIAL
+from metabodesk.charts.palette import CATEGORIES, SEQUENTIAL, category_colours
 from metabodesk.core.numerics.arrays import Mask
 from metabodesk.core.study.metadata import as_texts
 from metabodesk.core.study.study import Study
-from metabodesk.core.wording import natural_key
+from metabodesk.core.wording import capitalised, natural_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +22,12 @@ class Category:
     name: str
     colour: str
     members: Mask
+    of: str = ""  # its column, if its name alone would not say what it is
+
+    @property
+    def in_legend(self) -> str:
+        column = capitalised(self.of) if self.of.islower() else self.of
+        return f"{column} {self.name}" if column else self.name
 
 
 @dataclass(frozen=True)
@@ -53,11 +59,13 @@ class Look:
             return _ranges(column)
         labels = as_texts(column)
         natural = sorted(set(labels) - {""}, key=natural_key)
-        colours = {level: CATEGORIES[i % len(CATEGORIES)] for i, level in enumerate(natural)}
+        colours = dict(zip(natural, category_colours(len(natural)), strict=True))
+        # Batches also go by "A" or "B2".
+        is_bare = all(sum(map(str.isalpha, level)) <= (name == "batch") for level in natural)
         chosen = [level for level in self.order.get(name, []) if level in colours]
         colours |= self.colours.get(name, {})
         return [
-            Category(level, colours[level], labels == level)
+            Category(level, colours[level], labels == level, name * is_bare)
             for level in dict.fromkeys([*chosen, *natural])
         ]
 
@@ -67,7 +75,7 @@ def _ranges(column: pd.Series[Any]) -> list[Category]:
     edges = np.nanquantile(numbers, np.linspace(0, 1, len(SEQUENTIAL) + 1))
     place = np.where(np.isnan(numbers), -1, np.searchsorted(edges[1:-1], numbers))
     return [
-        Category(f"{low:.4g}–{high:.4g}", SEQUENTIAL[index], place == index)
+        Category(f"{low:.4g}–{high:.4g}", SEQUENTIAL[index], place == index, str(column.name))
         for index, (low, high) in enumerate(pairwise(edges))
         if (place == index).any()
     ]

@@ -117,14 +117,16 @@ class Scene:
         samples = study.rows("reference" if stand_in else "sample")
         usual: Shape = "square" if stand_in else "circle"
         size = _thinned(size, shown.sum(), 150)
-        marks = [(g.members, g.name, usual, g.colour) for g in split_samples(samples, categories)]
+        marks = [
+            (g.members, g.in_legend, usual, g.colour) for g in split_samples(samples, categories)
+        ]
         factor = self.categories(study, self.look.shape_by) if self.look.shape_by else []
         if 1 < len(factor) <= len(FACTOR_SHAPES):
             levels = zip(
                 split_samples(samples, factor), (*FACTOR_SHAPES[: len(factor)], usual), strict=True
             )
             marks = [
-                (members & level.members, f"{name}, {level.name}", shape, colour)
+                (members & level.members, f"{name}, {level.in_legend}", shape, colour)
                 for level, shape in levels
                 for members, name, _, colour in marks
             ]
@@ -157,7 +159,14 @@ class Scene:
         size = _thinned(size, shown.sum(), 250)
         return tuple(
             Points(
-                x[at], y[at], names[at], "feature", c.colour, size=size, opacity=0.7, name=c.name
+                x[at],
+                y[at],
+                names[at],
+                "feature",
+                c.colour,
+                size=size,
+                opacity=0.7,
+                name=c.in_legend,
             )
             for c in [Category("", "faint" if categories else "accent", rest), *categories]
             if (at := c.members & shown).any()

@@ -24,6 +24,7 @@ from metabodesk.charts.layout.page import POINTS_PER_MM, Page, Part, lay_out
 from metabodesk.charts.layout.text import Font
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.report.layers import draw_page
+from metabodesk.report.typefaces import families_for, lacks_letters
 
 FORMATS = ("png", "svg", "pdf", "tiff")
 Size = tuple[float, float]  # width and height in millimetres
@@ -88,7 +89,8 @@ def fonts(family: str = "arial", size: float = 7) -> Fonts:
     names = tuple(name for name in (*_FAMILIES[family], *_OTHER_LETTERS) if name in installed)
 
     def font(points: float, bold: bool = False) -> Font:
-        return Font(partial(_width, names, points, bold), 1.3 * points, points, bold, names)
+        width = partial(_width, names, points, bold)
+        return Font(width, 1.3 * points, points, bold, names, partial(_lacks, names))
 
     return Fonts(font(size), font(size + 1), font(size + 1, True), font(size + 3, True))
 
@@ -97,8 +99,14 @@ def fonts(family: str = "arial", size: float = 7) -> Fonts:
 def _width(names: tuple[str, ...], size: float, bold: bool, text: str) -> float:
     with _drawing, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
-        face = FontProperties(family=list(names), weight="bold" if bold else "normal", size=size)
+        family = list(families_for(text, names))
+        face = FontProperties(family=family, weight="bold" if bold else "normal", size=size)
         return float(text_to_path.get_text_width_height_descent(text, face, False)[0])
+
+
+def _lacks(names: tuple[str, ...], text: str) -> bool:
+    with _drawing:
+        return lacks_letters(names, text)
 
 
 def _alone(chart: Chart, size: Size, caption: bool) -> Page:

@@ -20,6 +20,7 @@ from metabodesk.charts.layout.labels import BACKING_OPACITY
 from metabodesk.charts.layout.page import Page
 from metabodesk.charts.layout.text import Text
 from metabodesk.charts.palette import resolve
+from metabodesk.report.typefaces import families_for
 
 _TO_BASELINE = 0.3  # from the middle of a line, in font sizes
 _POINTS_PER_PIXEL = 0.62  # under a screen's 0.75, since a figure is smaller than a panel
@@ -98,8 +99,8 @@ def _write(figure: Figure, place: Transform, text: Text, colour: str = "ink") ->
     drop = _TO_BASELINE * font.size
     drawn = figure.text(text.x + drop * np.sin(turn), text.y + drop * np.cos(turn), text.text)
     drawn.set(transform=place, ha=text.align, rotation=text.angle, rotation_mode="anchor")
-    drawn.set(family=font.families, size=font.size, weight="bold" if font.bold else "normal")
-    drawn.set(color=resolve(colour))
+    drawn.set(family=families_for(text.text, font.families), color=resolve(colour))
+    drawn.set(size=font.size, weight="bold" if font.bold else "normal")
 
 
 def _add_axes(figure: Figure, page: Page, box: Box) -> Axes:

@@ -22,7 +22,7 @@ from metabodesk.io.project.project_file import Project
 def write_figure(
     project: Project, figure: Figure | str, path: FilePath, progress: Progress = UNWATCHED
 ) -> list[str]:
-    """Draw a figure from a project's data, and return what there was no room for, as sentences.
+    """Draw a figure from a project's data, and return what it could not show, as sentences.
 
     project: The Project, whose recipe is run as far as the figure needs.
     figure: A Figure, or the name of one that the project keeps.

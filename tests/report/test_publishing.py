@@ -209,3 +209,50 @@ def test_the_command_line_writes_a_projects_figures_and_run_keeps_them(tmp_path,
 def test_a_stored_figure_that_cannot_be_read_is_named(damage):
     with pytest.raises(md.MetaboDeskError, match="'Mine' cannot be read"):
         restored({"name": "Mine"} | damage)
+
+
+def renamed(groups):
+    table, sheet = small_frames(effect=3)
+    names = dict(zip(["control", "treated"], groups, strict=True))
+    sheet["group"] = sheet["group"].map(names)
+    return replace(PROJECT, study=md.Study.from_frames(table, sheet))
+
+
+def remarks(tmp_path, panel, project, **settings):
+    return md.write_figure(project, md.Figure(panels=[panel], **settings), tmp_path / "a.svg")
+
+
+def test_a_typed_caption_replaces_the_plots_own(tmp_path):
+    texts = written(tmp_path, md.Panel(view="feature_roc", feature="f09", caption="At week 4"))
+    assert "At week 4" in texts and not any("AUC" in text for text in texts)
+
+
+def test_shortened_names_and_letters_that_no_font_has_are_told(tmp_path):
+    panel = md.Panel(view="box_plot", feature="f01")
+    assert remarks(tmp_path, panel, renamed(["Δ", "β"])) == []
+    (told,) = remarks(tmp_path, panel, renamed(["x" * 90, "y"]), width=60)
+    assert "shortened" in told
+    (told,) = remarks(tmp_path, panel, renamed(["\U00016fe1\U0001b170\U00018b00", "y"]))
+    assert "drawn as boxes" in told
+
+
+def test_long_group_names_under_a_grid_are_numbered_and_stand_once_in_full(tmp_path):
+    long = ["Placebo_after_twelve_weeks_fasting", "Metformin_after_twelve_weeks_fasting"]
+    panel = md.Panel(view="hit_plots", heading="none")
+    texts = written(tmp_path, panel, project=renamed(long), width=89)
+    assert sorted(text[4:] for text in texts if "weeks" in text) == sorted(long)
+
+
+def test_no_two_batches_share_a_colour_and_their_numbers_say_what_they_are():
+    table, sheet = small_frames()
+    study = md.Study.from_frames(table, sheet.assign(batch=np.arange(len(sheet)) // 3 + 1))
+    (plot,) = plots(md.Panel(view="pca_scores", colour_by="batch"), replace(PROJECT, study=study))
+    batches = [points for points in layers(plot, Points) if points.name.startswith("Batch ")]
+    assert len({points.colour for points in batches}) == len(batches) > 12
+
+
+def test_the_heat_map_has_a_key_for_its_missing_cells(tmp_path):
+    panel = md.Panel(view="top_hits_heat_map")
+    with_gaps = replace(PROJECT, recipe=replace(RECIPE, steps=RECIPE.steps[1:]))
+    assert "Missing" in written(tmp_path, panel, project=with_gaps)
+    assert "Missing" not in written(tmp_path, panel)

@@ -11,6 +11,7 @@ from metabodesk.charts.figures.styling import styled
 from metabodesk.charts.gallery import Gallery
 from metabodesk.charts.layout.facets import Fonts
 from metabodesk.charts.layout.page import POINTS_PER_MM, Page, Part, lay_out
+from metabodesk.charts.layout.text import LACKING_LETTERS
 from metabodesk.core.errors import MetaboDeskError, NotEnoughMemory
 from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.wording import listing
@@ -63,6 +64,8 @@ class Composed:
                 drawn = found.points() if (wanted := self.figure.panels[index].labelled) else {}
                 if absent := [name for name in wanted if name not in drawn]:
                     yield self.about(index, f"Not in the plot, so not labelled: {listing(absent)}.")
+        if page.lacks_letters():
+            yield LACKING_LETTERS
 
 
 def letter(figure: Figure, index: int) -> str:
@@ -107,9 +110,10 @@ def first_chart(panel: Panel, found: Shown, page: int = 0) -> Chart:
 def _part(figure: Figure, panel: Panel, found: Shown, page: int) -> Part:
     chart = styled(first_chart(panel, found, page), panel, found.scene, figure.colours)
     title = (panel.title or found.title) * ("title" in panel.heading)
-    caption = chart.caption * ("caption" in panel.heading)
+    caption = chart.caption
     if found.subject and found.subject in title:
         caption = _without_name(caption, found.subject)
+    caption = (panel.caption or caption) * ("caption" in panel.heading)
     return Part(replace(chart, caption=caption), title, legend=panel.legend)
 
 

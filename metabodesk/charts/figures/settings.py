@@ -47,7 +47,7 @@ class Panel(Settings):
     removed: The feature may be one that a step removed.
     choices: The view's drop-down lists, each with its option.
     colour_by, shape_by, colour_features_by: Columns; by default, those of the project.
-    heading, title, x_label, y_label, legend: The texts.
+    heading, title, caption, x_label, y_label, legend: The texts.
     x_low, x_high, y_low, y_high: The ranges of the axes.
     own_labels, labelled: Whether the view labels points, and the ids of further ones to label.
     qcs, excluded: Whether these injections are drawn.
@@ -80,6 +80,7 @@ class Panel(Settings):
         "title_and_caption", "Above the plot", "The caption has the plot's facts, such as its AUC."
     )
     title: str = _text("Title")
+    caption: str = _text("Caption")
     x_label: str = _text("X axis label")
     y_label: str = _text("Y axis label")
     x_low: float | None = _limit("X from")

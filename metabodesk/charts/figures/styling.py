@@ -24,7 +24,7 @@ from metabodesk.charts.chart import (
 from metabodesk.charts.figures.settings import Panel
 from metabodesk.charts.layout.axes import fitted_facets
 from metabodesk.charts.models import AT_THE_EDGE, feature_labels
-from metabodesk.charts.palette import DIVERGING, SEQUENTIAL
+from metabodesk.charts.palette import DIVERGING, MISSING, SEQUENTIAL
 from metabodesk.charts.scene import TYPE_MARKS, Scene
 from metabodesk.core.errors import MetaboDeskError
 
@@ -36,6 +36,7 @@ _SCALES = {
     "viridis": SEQUENTIAL,
     "grey": ("#f4f4f4", "#1f2933"),
 }
+_MISSING_AMONG_GREYS = "#e69f00"
 _NEUTRAL = ("ink", "muted", "faint")  # lines in these are outlines and medians, not a group's
 _LOGS = {  # each one's base, and what it shows for 0
     Numbering.LOG10: (10, 1),
@@ -200,6 +201,8 @@ def _takes_colour(layer: Points | Line | Area | Bars | Labels) -> bool:
 def _restyled(layer: Layer, panel: Panel, colours: Mapping[str, str]) -> Layer:
     if isinstance(layer, Image) and layer.name:
         return replace(layer, colours=_SCALES.get(panel.colour_scale, layer.colours))
+    if panel.colour_scale == "grey":
+        colours = {MISSING: _MISSING_AMONG_GREYS, **colours}
     if isinstance(layer, Points):
         layer = replace(layer, size=layer.size * panel.mark_size / 100)
     if isinstance(layer, Points | Line | Area | Bars | Labels) and _takes_colour(layer):

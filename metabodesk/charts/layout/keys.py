@@ -19,6 +19,7 @@ class Keys:
     """Each method takes its room from a rectangle, and returns what is left of that."""
 
     font: Font
+    numbered: tuple[str, ...] = ()  # listed first, from 1
     texts: list[Text] = field(default_factory=list)
     swatches: list[tuple[Mark, Box]] = field(default_factory=list)
 
@@ -45,7 +46,7 @@ class Keys:
         room, entries = _SIDE_SHARE * box.width - self._width(""), list[tuple[Mark | None, str]]()
         listed = self._entries(chart, most, math.inf)
         for mark, name in listed:
-            lines = wrapped(name, room, self.font.width, most // len(listed))
+            lines = wrapped(name, room, self.font.width, max(most // len(listed), 1))
             entries += [(None if number else mark, text) for number, text in enumerate(lines)]
         width = max((self._width(name) for _, name in entries), default=0)
         top = box.top + (box.height - len(entries) * line) / 2
@@ -79,6 +80,7 @@ class Keys:
             last = min(_LAST_KEYS, most // 2)
             entries = entries[: most - 1 - last] + entries[len(entries) - last :]
             entries.append((None, f"and {len(marks) - len(entries)} more"))
+        entries[:0] = ((None, f"{n} = {name}") for n, name in enumerate(self.numbered, 1))
         room -= self._width("")
         return [(mark, elided(name, room, self.font.width)) for mark, name in entries]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -21,6 +21,8 @@ TALLEST_MM = 1000
 _MARGIN = 0.3  # in line heights, around each panel
 _USUAL_SHAPE = 0.72  # a plot's height over its width
 _TALLEST_PLOT, _LOWEST_FACET, _SMALLEST_PLOT = 26, 13, 2.5  # in line heights
+_LONGEST_SLANTED = 5  # in line heights, in a grid of plots
+_MOST_NUMBERED = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,7 @@ class Part:
     letter: str = ""
     legend: Literal["below", "right", "none"] = "below"
     span: int = 1  # columns
+    numbered: tuple[str, ...] = ()  # the names that numbers along the x axes stand for
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +53,8 @@ class PlacedPart:
             return
         if rows := sum(plot.unnamed_rows for plot in self.plots):
             yield f"No room to name {count(rows, 'row')}. Make the figure taller, or show fewer."
+        if cut := sum("…" in text.text for text in self.texts):
+            yield f"Too long, so shortened: {count(cut, 'text')}. A wider panel may help."
         wanted = sum(
             int(plot.area.box.holds(*plot.area.place(layer.x, layer.y)).sum())
             for plot in self.plots
@@ -66,12 +71,22 @@ class Page:
     height: float
     parts: list[PlacedPart]
 
+    def lacks_letters(self) -> bool:
+        return any(
+            part.keys.font.lacks(text)
+            for part in self.parts
+            for text, *_ in [*part.texts, *part.labels]
+        )
+
 
 def lay_out(
     parts: Sequence[Part], width: float, height: float | None, fonts: Fonts, columns: int = 1
 ) -> Page:
     """Row by row. Without a height, it takes what the panels need to name all their rows."""
-    rows = _rows(parts, width, columns)
+    rows = [
+        [(_with_numbers(part, room, fonts), left, room) for part, left, room in row]
+        for row in _rows(parts, width, columns)
+    ]
     heights = np.array([0.0 if height is None else height] * len(rows))
     if height is None or len(rows) > 1:
         heights = np.array([_wanted_height(row, fonts) for row in rows])
@@ -98,12 +113,31 @@ def _rows(parts: Sequence[Part], width: float, columns: int) -> list[_Row]:
     return rows
 
 
+def _with_numbers(part: Part, width: float, fonts: Fonts) -> Part:
+    """Long slanted names under every plot of a grid would leave the plots no height. They become
+    numbers, and the legend has each name once and whole."""
+    chart = part.chart
+    axes = {facet.x.ticks for facet in chart.facets if facet.x.ticks}
+    if len(chart.facets) < 2 or chart.share_x or len(axes) != 1 or part.legend == "none":
+        return part
+    places, names = zip(*sorted(axes.pop()), strict=True)
+    is_long = max(map(fonts.small.width, names)) > _LONGEST_SLANTED * fonts.small.height
+    if not is_long or len(names) > _MOST_NUMBERED:
+        return part
+    row = replace(chart, facets=chart.facets[: chart.columns])
+    if not any(plot.x.slanted for plot in place_facets(row, Box(0, 0, width, width), fonts)):
+        return part
+    ticks = tuple((at, str(number)) for number, at in enumerate(places, 1))
+    facets = (replace(f, x=replace(f.x, ticks=ticks)) if f.x.ticks else f for f in chart.facets)
+    return replace(part, chart=replace(chart, facets=tuple(facets)), numbered=names)
+
+
 def _wanted_height(row: _Row, fonts: Fonts) -> float:
     line, bodies = fonts.small.height, []
     for part, _, width in row:
         facet_rows = -(-len(part.chart.facets) // max(part.chart.columns, 1))
         usual = min(_USUAL_SHAPE * width, _TALLEST_PLOT * line) if facet_rows else 3 * line
-        below = -Keys(fonts.small).below(part.chart, Box(0, 0, width, 0)).height
+        below = -Keys(fonts.small, part.numbered).below(part.chart, Box(0, 0, width, 0)).height
         bodies.append(
             max(usual, facet_rows * _LOWEST_FACET * line) + below * (part.legend == "below")
         )
@@ -123,7 +157,7 @@ def _place_row(
     """The plots of a row start at one height."""
     margin, above = _MARGIN * fonts.small.height, _heading_height(row, fonts)
     for part, left, width in row:
-        box, keys = Box(left, top, width, height), Keys(fonts.small)
+        box, keys = Box(left, top, width, height), Keys(fonts.small, part.numbered)
         body = Box(left + margin, top + above, width - 2 * margin, height - above - 2 * margin)
         if part.legend != "none":
             body = (keys.below if part.legend == "below" else keys.beside)(part.chart, body)

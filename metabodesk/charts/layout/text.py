@@ -5,6 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+LACKING_LETTERS = (
+    "Some letters are drawn as boxes, since no installed font has them. Install a font for their "
+    "language and start MetaboDesk again, or change the names."
+)
+
 
 @dataclass(frozen=True)
 class Font:
@@ -14,6 +19,7 @@ class Font:
     size: float = 0
     bold: bool = False
     families: tuple[str, ...] = ()
+    lacks: Callable[[str], bool] = lambda _: False  # some letter of a text, as do all other fonts
 
 
 def elided(text: str, room: float, width: Callable[[str], float] = len) -> str:

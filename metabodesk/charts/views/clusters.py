@@ -25,7 +25,7 @@ from metabodesk.charts.chart import (
 from metabodesk.charts.marks import jitter
 from metabodesk.charts.models import feature_labels
 from metabodesk.charts.notes import Note, Notes
-from metabodesk.charts.palette import CATEGORIES, DIVERGING
+from metabodesk.charts.palette import DIVERGING, category_colours
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.trees import dendrogram
 from metabodesk.charts.view import Workspace, view
@@ -76,9 +76,9 @@ def sample_tree(scene: Scene, found: HeatMap) -> Chart:
 def kmeans_plane(scene: Scene, found: Centroids) -> Chart:
     partition, (x, y) = found.partition, found.plane.T
     ids, noun = partition.ids.to_numpy(object), partition.noun
-    layers = []
+    layers, colours = [], category_colours(int(partition.labels.max()) + 1)
     for label in np.unique(partition.labels):
-        at, colour = partition.labels == label, CATEGORIES[label % len(CATEGORIES)]
+        at, colour = partition.labels == label, colours[label]
         layers.append(Points(x[at], y[at], ids[at], noun, colour, size=6, name=f"C{label + 1}"))
     across = Axis(f"PC1 of the clustered {partition.of}")
     return Chart.single(across, Axis("PC2"), layers, partition.summary)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from metabodesk.charts.chart import Axis, Bars, Chart, Image, Layer
 from metabodesk.charts.models import feature_labels
-from metabodesk.charts.palette import CATEGORIES, DIVERGING, SEQUENTIAL
+from metabodesk.charts.palette import CATEGORIES, DIVERGING, MISSING, SEQUENTIAL, ramp
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.trees import dendrogram
 from metabodesk.charts.view import Workspace, view
@@ -41,11 +41,13 @@ def colour_reach(values: Floats) -> float:
     return float(f"{np.nanquantile(np.abs(values), 0.98):.2g}")
 
 
-def _ramp(colours: Sequence[str], size: int) -> list[str]:
-    stops = np.array([list(bytes.fromhex(colour[1:])) for colour in colours])
-    places = np.linspace(0, len(stops) - 1, size)
-    channels = [np.interp(places, np.arange(len(stops)), channel) for channel in stops.T]
-    return ["#" + bytes(rgb).hex() for rgb in np.transpose(channels).astype(np.uint8)]
+def with_gaps(image: Image) -> list[Layer]:
+    """The image, on a ground that shows through its missing cells and has a key."""
+    if not np.isnan(image.values).any():
+        return [image]
+    rows, columns = image.values.shape
+    x0, x1, y0, y1 = np.array([[0], [columns], [0], [rows]]) - 0.5
+    return [Bars(x0, x1, y0, y1, colour=MISSING, opacity=1, name="Missing"), image]
 
 
 def annotation_bars(
@@ -66,11 +68,13 @@ def annotation_bars(
         most_named = len(CATEGORIES)
         if column != scene.look.colour_by:
             hue = many_hues.pop() if many_hues and len(categories) > 2 else next(hues)
-            colours, most_named = _ramp(hue, len(categories)), len(SEQUENTIAL)
+            colours, most_named = ramp(hue, len(categories)), len(SEQUENTIAL)
             categories = [
                 replace(c, colour=colour, name=f"{column} {c.name}")
                 for c, colour in zip(categories, colours, strict=True)
             ]
+        else:
+            categories = [replace(c, name=c.in_legend) for c in categories]
         left = np.arange(len(sizes)) - 0.5
         for c in categories:
             own = c.members[rows]
@@ -93,7 +97,7 @@ def _framed(
     layers, top = annotation_bars(scene, bars, members, strip)
     layers += dendrogram(tree, "feature", "left", -0.5 - 0.005 * columns, TREE / 1.5 * columns)
     names = tuple(enumerate(feature_labels(scene, tree.ids[tree.order])))
-    return [image, *layers], top - 0.1 * strip, Axis(ticks=names, inverted=True)
+    return [*with_gaps(image), *layers], top - 0.1 * strip, Axis(ticks=names, inverted=True)
 
 
 def _bars_named(bars: Sequence[str]) -> str:

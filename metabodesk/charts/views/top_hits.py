@@ -16,6 +16,7 @@ from metabodesk.charts.models import feature_labels
 from metabodesk.charts.palette import DIVERGING
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace
+from metabodesk.charts.views.heat_maps import with_gaps
 from metabodesk.core.analyses.univariate.findings import Comparison, Contrast
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
@@ -50,7 +51,8 @@ def top_hits_heat_map(scene: Scene, comparison: Comparison) -> Chart:
     scores = nanstats.ratio(values - nanstats.mean(values), nanstats.sd(values))[order].T
     ids = study.samples.index.to_numpy(object)[layout.units.first[order]]
     features = contrast.table.index.to_numpy(object)[top]
-    layers: list[Layer] = [Image(scores, -2.5, 2.5, DIVERGING, features, "feature", ids, name="z")]
+    unit = "Row z-score"
+    layers = with_gaps(Image(scores, -2.5, 2.5, DIVERGING, features, "feature", ids, name=unit))
     if layout.groups is None:
         places = np.linspace(0, len(order) - 1, 5).round().astype(int)
         ticks = tuple((float(at), f"{np.asarray(key)[order[at]]:.3g}") for at in places)

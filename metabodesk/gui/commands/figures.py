@@ -58,7 +58,15 @@ def copy_figure(window: Window) -> None:
 
 _EXPORT = "File/Export"
 COMMANDS = (
-    Command("figures", "Figures…", "File", open_figures, 40, enabled=has_results),
+    Command(
+        "figures",
+        "Figures…",
+        "File",
+        open_figures,
+        40,
+        enabled=has_results,
+        keywords="PDF SVG PNG TIFF",
+    ),
     Command(
         "export_figure", "Export Figure…", _EXPORT, export_figure, 44, "Ctrl+E", popups=("panel",)
     ),

@@ -125,17 +125,18 @@ def copy_figure(
         raise MetaboDeskError("This panel shows no up-to-date plot.")
     sources, say = sources_in(window) if isinstance(what, Figure) else None, tell or window.tell
 
-    def draw(progress: Progress) -> QImage:
+    def draw(progress: Progress) -> tuple[bytes, list[str]]:
         from metabodesk.report.figure import render
 
         if isinstance(what, Chart):
-            return QImage.fromData(render(what, _COPIED_MM, "png", caption=True))
+            return render(what, _COPIED_MM, "png", caption=True), []
         assert sources
-        return QImage.fromData(drawn(what, sources, "png", progress)[0])
+        return drawn(what, sources, "png", progress)
 
-    def copied(image: QImage) -> None:
-        QApplication.clipboard().setImage(image)
-        say("The figure is on the clipboard.", "good")
+    def copied(made: tuple[bytes, list[str]]) -> None:
+        png, remarks = made
+        QApplication.clipboard().setImage(QImage.fromData(png))
+        say(" ".join(["The figure is on the clipboard.", *remarks]), "warn" if remarks else "good")
 
     window.worker.submit(
         "copy figure", draw, copied, lambda error: say(explain(error), "bad"), Lane.BACKGROUND
