@@ -33,13 +33,16 @@ analysis = Analysis(
         *("setuptools", "readline", "pygments", "PySide6.QtNetwork", "PySide6.QtQml", "PySide6.QtQuick"),
         "_polars_runtime_32",  # Polars prefers its other build, which needs no AVX2
         *("PIL._avif", "PIL._webp", "PIL._imagingcms", "PIL._imagingtk", "PySide6.QtTest", "_ssl"),
+        *("pydoc_data", "scipy.io._fast_matrix_market._fmm_core"),
     ],
 )
 # What PyInstaller's hooks take along in case it is needed.
 UNUSED = re.compile(
-    r"opengl32sw|qdirect2d|qtuiotouch|Qt6?Network|PySide6/(Qt/)?translations/"
+    r"opengl32sw|qdirect2d|qminimal|qmodernwindowsstyle|qtuiotouch|Qt6?Network"
+    r"|PySide6/(Qt/)?translations/|pyqtgraph/icons/peegee/"
     r"|imageformats/(lib)?q(icns|pdf|tga|wbmp|webp)|tbbpool"
-    r"|mpl-data/(images|sample_data)/|sklearn/datasets/(data|descr|images)/"
+    r"|mpl-data/(images|sample_data|fonts/(afm|pdfcorefonts))/|DejaVu(SansMono|Serif)"
+    r"|sklearn/datasets/(data|descr|images|tests)/|^sklearn/.*\.(build|cpp|c|h|lib|pxd|pxi|pyx|tp)$"
     r"|^(ucrtbase|api-ms-win-.*)\.dll"  # Windows 10 uses its own
 )
 binaries, datas = (
