@@ -63,14 +63,23 @@ def running() -> list[psutil.Process]:
     return [each for each in psutil.process_iter(["name"]) if each.info["name"] == "MetaboDesk.exe"]
 
 
+def double_click(path: Path) -> None:
+    if not hasattr(ctypes.windll.ntdll, "wine_get_version"):
+        os.startfile(path)
+        return
+    # Wine's shell ignores a user's own file types, so look the command up as Windows would.
+    with winreg.OpenKey(winreg.HKEY_CURRENT_USER, r"Software\Classes") as classes:
+        file_type = winreg.QueryValue(classes, path.suffix)
+        command = winreg.QueryValue(classes, rf"{file_type}\shell\open\command")
+    subprocess.Popen(command.replace("%1", str(path)))
+
+
 @contextmanager
 def opened(project: Path) -> Iterator[None]:
-    """As by a double click."""
-
     def window() -> int | None:
         return user32.FindWindowW(None, f"{project.stem} – MetaboDesk")
 
-    os.startfile(project)
+    double_click(project)
     expect(soon(window), "a project opens by its file type")
     try:
         yield
@@ -82,7 +91,7 @@ def opened(project: Path) -> Iterator[None]:
 def new_project(folder: Path) -> Path:
     study = [COMMAND_LINE, "simulate", "--features=100", "--out", folder]
     subprocess.run(study, check=True, stdout=subprocess.DEVNULL)
-    run = [COMMAND_LINE, "run", folder / "table.csv", folder / "samples.csv", "--no-report"]
+    run = [COMMAND_LINE, "run", folder / "intensities.csv", folder / "samples.csv", "--no-report"]
     subprocess.run([*run, "--out", folder / "results"], check=True, stdout=subprocess.DEVNULL)
     (project,) = (folder / "results").glob("*.mdesk")
     return project.rename(folder / "Müller's study.mdesk")
