@@ -171,6 +171,4 @@ def _difference(reported: Analysed, other: Analysed) -> str:
     lost, gained = ours.difference(theirs), theirs.difference(ours)
     if lost.empty and gained.empty:
         return ". The hits are the same." if len(ours) else ""
-    return (
-        f". Of the reported hits {len(lost):,} would be lost; {len(gained):,} others would appear."
-    )
+    return f". Hits that need the exclusion: {len(lost):,}. Hits that it hides: {len(gained):,}."

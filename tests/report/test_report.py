@@ -95,7 +95,7 @@ def test_each_exclusion_has_its_reason_and_its_effect(report):
         ("f20", "no reason given"),
     ]
     effects = {row[1]: row[2] for row in table_under(report, "Analysis", "Put back", "Result")}
-    assert "3 would be lost" in effects["sample03"]
+    assert "Hits that need the exclusion: 3." in effects["sample03"]
     assert "The hits are the same" in effects["f20"]
     assert table_under(report, "Column", "Was", "Is", "For")[0][2:] == ("101", "sample04")
 

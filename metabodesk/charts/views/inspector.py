@@ -76,7 +76,10 @@ class _Feature:
             if not self.logged
             else f"log2 {quantity(self.study, brief=True)}"
         )
-        return Chart.single(across, up, (*beneath, *points, *above), _facts(self.study))
+        caption = _facts(self.study)
+        if self.study.features.index[0] not in scene.study.features.index:
+            caption += " · removed, so shown without the later steps"
+        return Chart.single(across, up, (*beneath, *points, *above), caption)
 
 
 @view("Box plot", places={Workspace.INSPECTOR: 0}, rank=10, follows="feature")

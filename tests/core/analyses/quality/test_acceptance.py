@@ -30,7 +30,7 @@ def test_each_fault_fails_its_injection_and_says_why():
     reasons = result.tables["quality_reinject"]["reasons"]
     assert list(reasons.index) == ["s3", "q6", "s8", "q16"]
     assert "times below the usual" in reasons["s3"]
-    assert "lacks 40% of the features" in reasons["s8"]
+    assert "40% more of the features missing than usual" in reasons["s8"]
     assert "correlates only" in reasons["q16"]
 
 

@@ -68,4 +68,4 @@ def test_features_that_a_correction_harmed_are_pointed_out():
     logs, sheet = clean_run()
     logs.loc[(sheet["type"] == "qc") & (sheet["batch"] == 2), logs.columns[:10]] -= 2
     verdict = analyse(logs, sheet, step_kinds()["qc_rsc"](), Quality()).tables["quality_verdict"]
-    assert "worse in 10 features" in verdict.loc["made_worse", "sentence"]
+    assert "In 10 kept features" in verdict.loc["made_worse", "sentence"]
