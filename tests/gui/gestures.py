@@ -86,6 +86,7 @@ def click_on(widget, point=None, button=Qt.LeftButton, *, twice=False):
         top.activateWindow()
         QApplication.processEvents()
     handle, place = top.windowHandle(), widget.mapTo(top, point)
+    assert handle, f"{top} was never shown"  # or QTest would abort the process
     QTest.mouseMove(handle, place)
     (QTest.mouseDClick if twice else QTest.mouseClick)(handle, button, Qt.NoModifier, place)
     catch_up()

@@ -126,8 +126,12 @@ class User:
     def use_menu(self, menu):
         leave = self.window.menus.actions["quit"]
         routes = [route for route in items_of(menu) if route[-1].isEnabled() and route[-1] != leave]
-        if routes:
-            click_through(menu, self.rng.choice(routes))
+        for action in self.rng.choice(routes) if routes else ():
+            inner = QMenu.menuInAction(action)
+            click_through(menu, [action])
+            # A job that ends just then may open a dialog, which takes the click.
+            if not (menu := inner) or not isValid(menu) or not menu.isVisible():
+                break
 
     def card(self):
         return self.rng.choice(
