@@ -98,9 +98,10 @@ def test_copies_of_a_feature_count_once():
     copied = run(log_study(values[:, [*range(30), 0, 0, 9]], group=TWO), Compare(test="welch"))
     found = copied.tables["compare"]
     assert copied.analyses[0].result.outcome == distinct.analyses[0].result.outcome
-    assert (
-        found["q"].tolist() == distinct.tables["compare"]["q"].iloc[[*range(30), 0, 0, 9]].tolist()
-    )
+    p = stats.ttest_ind(values[:6], values[6:], equal_var=False).pvalue
+    q = found["q"].to_numpy()
+    assert q[:30] == pytest.approx(stats.false_discovery_control(p), rel=1e-12, abs=0)
+    assert q[30:].tolist() == q[[0, 0, 9]].tolist()
     assert found["note"].iloc[30:].tolist() == [f"same values as f{j}" for j in (0, 0, 9)]
     assert "3 features" in copied.warnings["compare.copies"]
 
