@@ -54,6 +54,7 @@ class Equation:
         return " ".join(parts)
 
 
+@np.errstate(divide="ignore")  # a step to a likelihood of zero is halved like any bad one
 def firth(design: Floats, y: Floats) -> Floats:
     """Logistic regression under Jeffreys' prior (Firth 1993). Unlike maximum likelihood, it has a
     solution where the groups separate completely, as small ones often do."""
@@ -62,19 +63,21 @@ def firth(design: Floats, y: Floats) -> Floats:
 
     slopes, step, best = np.zeros(design.shape[1]), np.zeros(design.shape[1]), -np.inf
     ridge = _RIDGE * (identity := np.eye(len(slopes)))
+    signed = np.ascontiguousarray(design.T * (2.0 * y - 1))  # gives the odds of a row's own class
     for _ in range(_ROUNDS):
-        odds = design @ (slopes + step)
-        chance = expit(odds)
-        weighted = design * (chance * (1 - chance))[:, None]
+        trial = slopes + step
+        right = expit(trial @ signed)
+        wrong = 1 - right
+        weighted = signed * (right * wrong)
         # One call gives the information's Cholesky root, and so its determinant, and its inverse.
-        root, inverse, _ = dposv(weighted.T @ design + ridge, identity)
-        penalised = y @ odds - np.logaddexp(0, odds).sum() + np.log(root.diagonal()).sum()
+        root, inverse, _ = dposv(weighted @ signed.T + ridge, identity)
+        penalised = np.log(np.concatenate([right, root.diagonal()])).sum()
         if penalised < best:
             step /= 2
         else:
-            slopes, best = slopes + step, penalised
-            leverage = np.vecdot(weighted @ inverse, design)
-            step = inverse @ ((y - chance + leverage * (0.5 - chance)) @ design)
+            slopes, best = trial, penalised
+            leverage = (inverse @ weighted * signed).sum(0)
+            step = inverse @ (signed @ (wrong + leverage * (wrong - 0.5)))
         if np.abs(step).max() <= _TOLERANCE:
             break
     return slopes
