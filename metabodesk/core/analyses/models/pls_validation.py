@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -23,6 +24,8 @@ _BATCH_CELLS = 2**16  # so that a batch stays in the processor's cache
 _CELLS_OF_FOLDS = 400_000
 _COST_OF_SCALING = 50  # of a fold's matrix, counted in components of one fit
 _ROWS_FOR_SINGLE_PRECISION = 1000  # it halves the work, and so many rows give no ties to break
+_TRIAL_FOLDS = 2  # inner folds on which every size of model is tried
+_NEGLIGIBLE_CHANCE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -114,6 +117,8 @@ class _Fold:
         fits: int,
         context: Context,
         factors: Floats | None = None,
+        *,
+        shuffled: bool = False,
     ) -> None:
         rows, features = x.shape
         self.grid, self.context, self.width = grid, context, rows
@@ -124,40 +129,51 @@ class _Fold:
             and grid.keeps == (None,)
             and rows < min(features, 16 * fits * grid.most)
         ):
+            if shuffled and rows > _ROWS_FOR_SINGLE_PRECISION:
+                single = np.empty(x.shape, np.float32)
+                x = cast(Floats, np.divide(x, np.linalg.norm(x) or 1, out=single))
             self.directions = [KernelSpace(gram(x, context.part(0, 100).progress))]
         else:
             self.directions = [FeatureSpace(x, keep, factors) for keep in grid.keeps]
             self.width = max(rows, features)
 
-    def residuals(
-        self, directions: list[Direction], y: Floats, train: Mask
-    ) -> Iterator[tuple[int, Floats]]:
-        """Each setting's number, and what it leaves of `y`."""
-        for place, direction in enumerate(directions):
-            for component, (_, left) in enumerate(components(direction, y, train, self.grid.most)):
-                yield component * len(directions) + place, left
-
-    def errors(self, y: Floats, train: Mask, judged: Mask, context: Context) -> Floats:
-        """Squared errors on the `judged` rows: (settings, outcomes)."""
-        errors = np.empty((self.grid.most * len(self.directions), len(y)))
-        directions = self.directions
-        if isinstance(space := directions[0], KernelSpace):
+    def errors(
+        self, y: Floats, train: Mask, judged: Mask, context: Context, sizes: Ints | int
+    ) -> Floats:
+        """Squared errors on the `judged` rows, (settings, outcomes), with up to each outcome's
+        number of components in `sizes`. Beyond that they are infinite."""
+        errors = np.full((self.grid.most * len(self.directions), len(y)), np.inf)
+        directions, sizes, rows = (
+            self.directions,
+            np.broadcast_to(sizes, len(y)),
+            np.arange(len(train)),
+        )
+        if isinstance(space := directions[0], KernelSpace) and sizes.any():
             rows = np.r_[np.flatnonzero(train), np.flatnonzero(judged & ~train)]
-            kernel: Floats = space.kernel[np.ix_(train, rows)]
-            if len(kernel) > _ROWS_FOR_SINGLE_PRECISION:
-                kernel = (kernel / (space.squares or 1)).astype(np.float32)
-            directions = [KernelSpace(kernel)]
-            y, train, judged = np.ascontiguousarray(y[..., rows]), train[rows], judged[rows]
-        counted = judged.astype(float)
+            directions = [KernelSpace(np.take(space.kernel[train], rows, 1))]
+        train, counted = train[rows], judged[rows].astype(float)
+        each = max(_BATCH_CELLS // self.width, 128) // y.shape[1] + 1
+        alike = (np.flatnonzero(sizes == size) for size in np.unique(sizes[sizes > 0])[::-1])
+        batches = [part for same in alike for part in np.array_split(same, -(-len(same) // each))]
 
-        def of_batch(batch: slice) -> None:
-            for setting, left in self.residuals(directions, y[batch], train[None]):
-                context.progress(batch.start / len(y))
+        def of_batch(place: slice) -> None:
+            batch = batches[place.start]
+            own = y[batch].take(rows, 2)
+            for setting, left in _residuals(directions, own, train[None], sizes[batch[0]]):
+                context.progress(place.start / len(batches))
                 errors[setting, batch] = np.vecdot(left * counted, left).sum(1)
 
-        batches = -(-len(y) // (max(_BATCH_CELLS // self.width, 128) // y.shape[1] + 1))
-        map_blocks(of_batch, len(y), -(-len(y) // batches), UNWATCHED)
+        map_blocks(of_batch, len(batches), 1, UNWATCHED)
         return errors
+
+
+def _residuals(
+    directions: list[Direction], y: Floats, train: Mask, size: int
+) -> Iterator[tuple[int, Floats]]:
+    """Each setting's number, and what it leaves of `y`."""
+    for place, direction in enumerate(directions):
+        for component, (_, left) in enumerate(components(direction, y, train, size)):
+            yield component * len(directions) + place, left
 
 
 def _unseen(
@@ -177,7 +193,8 @@ def _unseen(
         np.empty((len(inner), grid.most * len(grid.keeps), *y.shape)),
         np.tile(y, (len(trains), 1, 1)),
     )
-    for done, (setting, left) in enumerate(fold.residuals(fold.directions, each, np.array(trains))):
+    fits = _residuals(fold.directions, each, np.array(trains), grid.most)
+    for done, (setting, left) in enumerate(fits):
         context.progress(done / fitted.shape[1])
         fitted[:, setting] = y - left[np.array(sources), :, np.arange(y.shape[1])].mT
     return fitted
@@ -238,8 +255,9 @@ def permutation_test(
     y, everyone = Coding(outcome).responses(outcome.y[donors]), np.ones(len(outcome), bool)
 
     def fitted(some: Floats, order: Ints | None, part: Context) -> Floats:
-        fold = _Fold(refitter.fold(~everyone, part, order).values, final, len(some), part)
-        return _q2(fold.errors(some, everyone, everyone, part)[-1], some)
+        x = refitter.fold(~everyone, part, order).values
+        fold = _Fold(x, final, len(some), part, shuffled=True)
+        return _q2(fold.errors(some, everyone, everyone, part, final.most)[-1], some)
 
     q2: Floats
     r2y: Floats
@@ -274,20 +292,61 @@ def _on_shared_folds(
     """
     folds, press = scheme.once(outcome, rng, stratified=False), np.zeros(len(y))
     waiting = np.ones(len(outcome), bool)  # a bootstrap leaves a row out more than once
+    luck = _most_luck(y[0], outcome)
+    each = folds_at_a_time(1, refitter.feature_count)
+    matrices = (
+        x
+        for lot, _ in refitter.together(folds, each, context)
+        for x in ([lot.values] if lot.factors is None else (lot.values * f for f in lot.factors))
+    )
     for number, held_out in enumerate(folds):
         part, train = context.part(number, len(folds)), ~held_out
         inner = _inner_folds(outcome.take(train), train, rng, False) if grid.has_choice else []
-        x = refitter.fold(held_out, part).values
-        fold = _Fold(x, grid, (1 + len(inner)) * y[..., 0].size, part)
-        splits = [(train, held_out & waiting), *((train & ~judged, judged) for judged in inner)]
+        fold = _Fold(next(matrices), grid, (1 + len(inner)) * y[..., 0].size, part, shuffled=True)
+        chosen = grid.choose(_q2(_raced(fold, y, train, inner, luck, part), y[..., train]))
+        sizes, last = chosen // len(grid.keeps) + 1, replace(part, progress=part.progress.at(1))
+        press += fold.errors(y, train, held_out & waiting, last, sizes)[chosen, np.arange(len(y))]
         waiting &= train
-        outer, *inner_errors = (
-            fold.errors(y, *split, part.part(place, len(splits)))
-            for place, split in enumerate(splits)
-        )
-        chosen = grid.choose(_q2(sum(inner_errors, 0 * outer), y[..., train]))
-        press += outer[chosen, np.arange(len(y))]
     return _q2(press, y)
+
+
+def _most_luck(y: Floats, outcome: Outcome) -> float:
+    """By how much, in squared error, a model can beat the mean in one fold of shuffled labels.
+
+    The labels that it has not seen are independent of its predictions. By Hoeffding's lemma, the
+    chance to gain g is then under exp(-g / 2v), whatever the model and the number of rows.
+    """
+    v = (np.ptp(y, axis=1) ** 2).sum() / 4 * np.bincount(outcome.subjects).max()
+    return float(-2 * v * np.log(_NEGLIGIBLE_CHANCE))
+
+
+def _raced(
+    fold: _Fold, y: Floats, train: Mask, inner: list[Mask], luck: float, context: Context
+) -> Floats:
+    """The errors over all inner folds, (settings, outcomes); infinite where they cannot be least.
+
+    In a large study, a shuffle's larger models soon lose more than `luck` could win back, and are
+    not fitted in the other folds (Maron and Moore 1994). The true labels come first, and get all.
+    """
+    grid = fold.grid
+    small = grid.fewest * len(grid.keeps)  # settings
+
+    def over(parts: list[Mask], sizes: Ints | int, turn: int) -> Floats:
+        errors = np.zeros((grid.most * len(grid.keeps), len(y)))
+        for place, judged in enumerate(parts):
+            share = context.part(turn, 3).part(place, len(parts))
+            errors += fold.errors(y, train & ~judged, judged, share, sizes)
+        return errors
+
+    first, rest = inner[:_TRIAL_FOLDS], inner[_TRIAL_FOLDS:]
+    trial = over(first, grid.most, 0)
+    at_best = trial[small:].min(0, initial=np.inf) - luck * len(rest)
+    behind = (at_best > trial[:small].min(0)) & (np.arange(len(y)) > 0)
+    errors = trial + over(rest, np.where(behind, grid.fewest, grid.most), 1)
+    # That took the small models for no worse than the mean, which they may turn out to be.
+    of_mean = (y**2 @ sum(rest, np.zeros(len(train)))).sum(1)
+    reopened = behind & (at_best + of_mean <= errors[small - len(grid.keeps) : small].min(0))
+    return np.where(reopened, trial + over(rest, reopened * grid.most, 2), errors)
 
 
 def _inner_folds(

@@ -267,3 +267,27 @@ def test_the_shuffles_of_a_large_study_lose_nothing_that_matters_to_rounding(mon
     exact = shuffled()
     monkeypatch.setattr(pls_validation, "_ROWS_FOR_SINGLE_PRECISION", 0)
     np.testing.assert_allclose(shuffled(), exact, atol=1e-4)
+
+
+@pytest.mark.parametrize("analysis", [PlsDa, SparsePlsDa])
+def test_models_that_drop_out_of_a_shuffles_tuning_would_not_have_been_chosen(
+    analysis, monkeypatch
+):
+    """A little luck stands in for a large study: many drop out, and some must come back."""
+    study, fitted, fit = simulated(150, 150, features=200), [], pls_validation.components
+
+    def counted(direction, y, train, count):
+        fitted.append(len(y) * count)
+        return fit(direction, y, train, count)
+
+    def tested(luck):
+        fitted.clear()
+        monkeypatch.setattr(pls_validation, "_most_luck", lambda *_: luck)
+        result = run(study, AUTO, analysis(repeats=1, folds=3, permutations=40))
+        return result.analyses[0].require(pls_validation.PlsPermutations), sum(fitted)
+
+    monkeypatch.setattr(pls_validation, "components", counted)
+    (raced, few), (whole, many) = tested(2.0), tested(np.inf)
+    assert few < many if analysis is PlsDa else few != many
+    assert raced.observed == pytest.approx(whole.observed)
+    np.testing.assert_allclose(raced.shuffled, whole.shuffled, atol=1e-10)
