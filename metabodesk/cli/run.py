@@ -17,7 +17,7 @@ from metabodesk.core.recipe.recipe import Recipe
 from metabodesk.core.wording import count, listing
 from metabodesk.io.exporting.other_tools import EXPORT_LAYOUTS, write_layout
 from metabodesk.io.exporting.results import result_files, write_results
-from metabodesk.io.output import input_paths, refuse_inputs, together
+from metabodesk.io.output import input_paths, refuse_inputs, side_by_side, together
 from metabodesk.io.project.log import LogEntry
 from metabodesk.io.project.project_file import Project, is_project, read_manifest, save_project
 from metabodesk.report.details import SECTIONS, TEMPLATES, TEXTS, ReportDetails
@@ -175,9 +175,9 @@ def _writers(
     """Each job with the files that it writes, so that all can be checked before the first."""
     folder: Path = options.out
     tables = [folder / name for name in result_files(result)]
+    both = partial(write_results, result, folder), partial(save_project, project, folder / _PROJECT)
     writers: list[tuple[list[Path], Callable[[], object]]] = [
-        (tables, partial(write_results, result, folder)),
-        ([folder / _PROJECT], partial(save_project, project, folder / _PROJECT)),
+        ([*tables, folder / _PROJECT], partial(side_by_side, both))
     ]
     for name in dict.fromkeys(options.export):
         if name in EXPORT_LAYOUTS:

@@ -6,15 +6,17 @@ import shutil
 import sys
 import time
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from os import PathLike
 from pathlib import Path, PureWindowsPath
 from typing import BinaryIO, NamedTuple
 from uuid import uuid4
 
 from metabodesk.core.errors import MetaboDeskError
+from metabodesk.core.numerics.parallel.blocks import map_blocks
+from metabodesk.core.progress import UNWATCHED
 from metabodesk.core.study.assay import Source
 from metabodesk.core.study.study import Study
 
@@ -132,6 +134,13 @@ def together() -> Iterator[list[_Written]]:
             _remove(file.draft)
 
 
+def side_by_side(writers: Sequence[Callable[[], object]]) -> None:
+    """Writes `together` on all cores, so that one file is made while another waits for the disk."""
+    with together():
+        joined = [copy_context() for _ in writers]  # another thread would not know of `together`
+        map_blocks(lambda at: joined[at.start].run(writers[at.start]), len(writers), 1, UNWATCHED)
+
+
 def _put_in_place(files: list[_Written]) -> None:
     """Old files are set aside, to come back if a later one is locked. The last needs no such step,
     so that a single file is replaced at one stroke."""
@@ -181,7 +190,10 @@ def _rename_over(draft: Path, target: Path) -> None:
 
 def _remove_abandoned(folder: Path, prefix: str) -> None:
     """A killed process leaves its temporary file behind."""
-    for draft in folder.glob(f"{prefix}????????.part"):
+    for draft in folder.glob(".????????-????????.part"):  # one pattern, which is compiled once
         with suppress(OSError):
-            if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER:
+            if (
+                draft.name.startswith(prefix)
+                and time.time() - draft.stat().st_mtime > _ABANDONED_AFTER
+            ):
                 draft.unlink()

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
-from io import BytesIO
 from itertools import groupby
 from typing import Any
 
@@ -16,7 +15,7 @@ from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.numerics.parallel.blocks import map_blocks
 from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.study.metadata import as_text
-from metabodesk.io.formulas import guarded
+from metabodesk.io.formulas import each_guarded, guarded
 
 _BLOCK_CELLS = 150_000
 _BLOCKS_HELD = 8  # formatted on all cores before the first is written
@@ -41,12 +40,15 @@ def csv_blocks(
     if header:
         yield csv_line([*(level.name for level in ids), *table.columns.tolist()], separator, for_r)
 
-    def texts(column: Any) -> pl.Series:
+    def texts(column: Any) -> list[bytes]:
         codes, distinct = pd.factorize(column)
-        cells = _cells(distinct.tolist(), separator, for_r)
-        return pl.Series([*(cell or missing for cell in cells), missing]).gather(codes)
+        cells = [*_cells(distinct.tolist(), separator, for_r), missing]
+        found: list[bytes] = np.array([(c or missing).encode() for c in cells], object)[
+            codes
+        ].tolist()
+        return found
 
-    def numbers(block: Floats) -> pl.Series:
+    def numbers(block: Floats) -> list[bytes]:
         """Formatted as one long column, since Polars is slow with many columns."""
         values = block.ravel()
         cells = pl.Series(values, nan_to_null=True).cast(pl.String)
@@ -54,21 +56,18 @@ def csv_blocks(
             cells = cells.str.strip_suffix(".0")
         if cells.has_nulls():
             cells = cells.fill_null(missing)
-        return cells.reshape(block.shape).arr.join(separator)
+        return cells.reshape(block.shape).arr.join(separator).cast(pl.Binary).to_list()
 
-    def lines(columns: list[pl.Series | Floats], rows: slice) -> bytes:
-        parts = (c[rows] if isinstance(c, pl.Series) else numbers(c[rows]) for c in columns)
-        frame = pl.DataFrame({str(place): part for place, part in enumerate(parts)})
-        text = BytesIO()
-        frame.write_csv(text, include_header=False, separator=separator, quote_style="never")
-        return text.getvalue()
+    def lines(columns: list[list[bytes] | Floats], rows: slice) -> bytes:
+        parts = (c[rows] if isinstance(c, list) else numbers(c[rows]) for c in columns)
+        return b"\n".join([*map(separator.encode().join, zip(*parts, strict=True)), b""])
 
     is_float = (table.dtypes == np.float64).tolist()
     runs = [list(run) for _, run in groupby(range(len(is_float)), is_float.__getitem__)]
     step = max(_BLOCK_CELLS // max(table.shape[1], 1), 1)
     for first in range(0, len(table), step * _BLOCKS_HELD):
         held = slice(first, last := min(first + step * _BLOCKS_HELD, len(table)))
-        columns: list[pl.Series | Floats] = [texts(level[held]) for level in ids]
+        columns: list[list[bytes] | Floats] = [texts(level[held]) for level in ids]
         for run in runs:
             block = table.iloc[held, run[0] : run[-1] + 1]
             is_numbers = is_float[run[0]]
@@ -90,7 +89,7 @@ def csv_line(cells: Iterable[Any], separator: str = ",", for_r: bool = False) ->
 def _cells(values: list[Any], separator: str, for_r: bool) -> list[str]:
     """Most names need no care, which shows for thousands at once."""
     if set(map(type, values)) == {str} and not _special(separator, for_r).search("".join(values)):
-        return values if for_r else list(map(guarded, values))
+        return values if for_r else each_guarded(values)
     return [_cell(value, separator, for_r) for value in values]
 
 

@@ -21,7 +21,7 @@ from metabodesk.io.output import (
     input_paths,
     refuse_inputs,
     replacing,
-    together,
+    side_by_side,
     write_text,
 )
 
@@ -59,12 +59,21 @@ def write_results(
     folder = Path(folder)
     protected = [*inputs, *input_paths(result.processed.source)]
     refuse_inputs([folder / name for name in result_files(result)], protected)
-    with together():
-        for name, parts in _tables(result).items():
-            with replacing(folder / f"{name}.csv") as file:
-                for index, part in enumerate(parts(progress.doing(f"Writing {name}.csv"))):
-                    file.writelines(csv_blocks(part, header=index == 0))
-        write_text(result.recipe.to_toml(), folder / RECIPE_FILE)
+    tables, progress = _tables(result), progress.doing("Writing the tables")
+    shares = dict.fromkeys(tables, 0.0)
+
+    def write(name: str) -> None:
+        def report(task: str, share: float) -> None:
+            shares[name] = share
+            progress(sum(shares.values()) / len(shares))
+
+        with replacing(folder / f"{name}.csv") as file:
+            for index, part in enumerate(tables[name](Progress(report))):
+                file.writelines(csv_blocks(part, header=index == 0))
+        report("", 1.0)
+
+    recipe = partial(write_text, result.recipe.to_toml(), folder / RECIPE_FILE)
+    side_by_side([*(partial(write, name) for name in tables), recipe])
 
 
 def _tables(result: Result) -> dict[str, Parts]:
