@@ -1,5 +1,5 @@
 """`python -m metabodesk`."""
 
-from metabodesk.cli import main
+from metabodesk.cli import program
 
-raise SystemExit(main())
+program()

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from types import ModuleType
+from typing import NoReturn
 
 from metabodesk.core.errors import OUT_OF_MEMORY, MetaboDeskError
 
@@ -24,6 +25,25 @@ COMMANDS = {
     "trial": "try a recipe on simulations whose truth is known",
 }
 LIMIT_FAILED = 3  # an exit status; 1 is a crash, and 2 is wrong input
+_IMPORTED_OBJECTS = 200_000  # more than Polars, SciPy and a recipe's methods make as they load
+
+
+def program() -> NoReturn:
+    """The whole process. That of `run` is brief, so it spends no time on tidying its memory."""
+    status: list[int] = []
+    if sys.argv[1:2] == ["run"]:
+        gc.set_threshold(_IMPORTED_OBJECTS)
+        atexit.register(_leave, status)  # the first to be registered is the last to run
+    status.append(main())
+    sys.exit(status[0])
+
+
+def _leave(status: list[int]) -> None:
+    """Without taking a thousand modules apart. After a crash, there is no status."""
+    if status:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status[0])
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -57,7 +77,18 @@ def _start_process(command: str) -> ModuleType:
     # Modules never become garbage, and searching them for it slows the start and the exit.
     atexit.register(gc.freeze)
     gc.disable()
+    _hide_numpy_tools()
     module = import_module(command)
     gc.freeze()
     gc.enable()
     return module
+
+
+def _hide_numpy_tools() -> None:
+    """SciPy loads all that NumPy lists, and a third of its start goes to two tools for programmers.
+    They still load for whoever names them."""
+    import numpy as np
+
+    tools = {"f2py", "testing"}
+    listed = set(dir(np)) - tools
+    vars(np).update(__all__=list(set(np.__all__) - tools), __dir__=lambda: listed)

@@ -3,13 +3,13 @@
 import os
 from pathlib import Path
 
-from platformdirs import user_config_path
-
 from metabodesk.core.errors import MetaboDeskError
 
 
 def preset_folder() -> Path:
     """A facility can point METABODESK_PRESETS at a folder that everyone shares."""
+    from platformdirs import user_config_path
+
     if shared := os.environ.get("METABODESK_PRESETS"):
         return Path(shared)
     return user_config_path("MetaboDesk", appauthor=False) / "presets"

@@ -1,5 +1,8 @@
 import errno
 import hashlib
+import os
+import subprocess
+import sys
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -214,3 +217,26 @@ def test_a_damaged_array_header_gives_a_message(capsys, header):
             damaged = b"\x93NUMPY\x01\x00" + len(header).to_bytes(2, "little") + header
             bad.writestr(name, damaged if name == "values.npy" else good.read(name))
     assert run("bad.mdesk", "--out", "out") == 2 and "is damaged" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("sheet", "status"), [("samples.csv", 0), ("absent.csv", 2)])
+def test_as_a_process_it_ends_with_its_status_and_all_that_it_printed(sheet, status, capsys):
+    words = ["run", "table.csv", sheet, "--out", "out", "--no-report"]
+    buffered = os.environ | {"PYTHONUNBUFFERED": "", "PYTHONIOENCODING": "utf-8"}
+    buffered["PYTHONPATH"] = str(Path(md.__file__).parents[1])
+    done = subprocess.run(
+        [sys.executable, "-m", "metabodesk", *words],
+        capture_output=True,
+        encoding="utf-8",
+        env=buffered,
+    )
+    assert done.returncode == main(words) == status
+    assert (done.stdout, done.stderr) == capsys.readouterr()
+
+
+@pytest.mark.parametrize("name", ["processed.csv", "normalized.csv", "pca.csv", "recipe.toml"])
+def test_files_written_side_by_side_are_all_dropped_if_one_fails(folder, name, capsys):
+    (folder / "out" / name).mkdir(parents=True)
+    assert run("table.csv", "samples.csv", "--out", "out") == 2
+    assert f"{name}: cannot be written (it is a folder)" in capsys.readouterr().err
+    assert [path.name for path in (folder / "out").iterdir()] == [name]

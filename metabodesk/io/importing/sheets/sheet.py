@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -130,6 +129,8 @@ def _sequence(name: str, columns: Columns, rows: list[int]) -> Sheet:
 
 def _worklist(book: Book) -> Sheet:
     """MassHunter's worklist has a JobData element for each injection, in run order."""
+    from xml.etree import ElementTree
+
     try:
         root = ElementTree.fromstring(book.contents.xml.decode(errors="replace"))
     except ElementTree.ParseError as error:
