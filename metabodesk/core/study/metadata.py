@@ -28,6 +28,7 @@ TEXT_COLUMNS = ("type", "batch", "group", "subject", "label")
 _NOT_AVAILABLE = ("NA", "N/A", "#N/A", "NaN", "nan", "null")
 # Leading zeros mark a code, such as 007, which must stay as it was typed.
 _NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
+_Columns = dict[str, "pd.Series[Any]"]
 
 
 def as_text(value: Any) -> str:
@@ -44,8 +45,12 @@ def as_texts(column: pd.Series[Any]) -> Texts:
     return np.array([*map(as_text, distinct.tolist()), ""], dtype=object)[codes]
 
 
+def _each_as_text(cells: pd.Index[Any] | pd.Series[Any]) -> list[str]:
+    return [cell if type(cell) is str else as_text(cell) for cell in cells.tolist()]
+
+
 def text_ids(ids: pd.Index[Any], noun: str) -> pd.Index[Any]:
-    texts = pd.Index([as_text(name) for name in ids.tolist()], name=noun, dtype="str")
+    texts = pd.Index(_each_as_text(ids), name=noun, dtype="str")
     if texts.has_duplicates:
         repeated = listing(texts[texts.duplicated()].unique())
         raise MetaboDeskError(f"Each {noun} needs an id of its own, but {repeated} repeats.")
@@ -57,54 +62,52 @@ def typed_column(column: pd.Series[Any]) -> pd.Series[Any]:
     keep_as_text = column.name in TEXT_COLUMNS
     if pd.api.types.is_numeric_dtype(column) and not keep_as_text:
         return column if column.dtype in (bool, np.int64) else column.astype(float)
-    texts = [as_text(value).strip() for value in column.tolist()]
-    numeric = not keep_as_text and any(texts)
-    if numeric and all(_NUMBER.fullmatch(t) or not t or t in _NOT_AVAILABLE for t in texts):
-        numbers = [float(text) if _NUMBER.fullmatch(text) else np.nan for text in texts]
-        return pd.Series(numbers, index=column.index, name=column.name)
+    texts = list(map(str.strip, _each_as_text(column)))
+    filled = set(texts) - {"", *_NOT_AVAILABLE}
+    if not keep_as_text and any(texts) and all(map(_NUMBER.fullmatch, filled)):
+        numbers = [float(text) if text in filled else np.nan for text in texts]
+        return pd.Series(np.array(numbers), index=column.index, name=column.name)
     return pd.Series([t or None for t in texts], index=column.index, name=column.name, dtype="str")
 
 
-def _typed_table(table: pd.DataFrame, noun: str) -> pd.DataFrame:
-    table = table.set_axis(text_ids(table.index, noun))
-    table = table.set_axis(text_ids(table.columns, "column"), axis="columns")
-    return pd.DataFrame({name: typed_column(table[name]) for name in table}, index=table.index)
+def _typed_columns(table: pd.DataFrame, noun: str) -> tuple[pd.Index[Any], _Columns]:
+    """The ids and the columns, from which to build the table once: changing one is slow."""
+    ids, names = text_ids(table.index, noun), text_ids(table.columns, "column").tolist()
+    table = table.set_axis(ids).set_axis(names, axis="columns")
+    return ids, {name: typed_column(table[name]) for name in names}
 
 
 def sample_table(table: pd.DataFrame) -> pd.DataFrame:
     """A checked copy that always has `type`, and whose `order` is numeric."""
-    table = _typed_table(table, "sample")
-    types = table["type"].str.lower().fillna("sample") if "type" in table else "sample"
-    table["type"] = types
-    if len(unknown := table.index[~table["type"].isin(TYPES)]):
-        raise MetaboDeskError(
-            f"Sample {unknown[0]} has the type '{table.at[unknown[0], 'type']!s}'. "
-            f"Use one of {listing(TYPES, len(TYPES))}."
-        )
-    if "order" in table:
-        order = pd.to_numeric(table["order"], errors="coerce").astype(float)
-        unreadable = ~np.isfinite(order) & table["order"].notna()
-        if len(wrong := table.index[unreadable & ~table["order"].isin(_NOT_AVAILABLE)]):
+    ids, columns = _typed_columns(table, "sample")
+    given = _each_as_text(columns["type"]) if "type" in columns else [""] * len(ids)
+    types = [word.lower() or "sample" for word in given]
+    for name, kind in zip(ids.tolist(), types, strict=True):
+        if kind not in TYPES:
             raise MetaboDeskError(
-                f"Sample {wrong[0]} has the injection order '{table.at[wrong[0], 'order']!s}'. "
-                "Use a number."
+                f"Sample {name} has the type '{kind}'. Use one of {listing(TYPES, len(TYPES))}."
             )
-        table["order"] = order
-    return table
+    columns["type"] = pd.Series(types, ids, dtype="str")
+    if (order := columns.get("order")) is not None:
+        columns["order"] = pd.to_numeric(order, errors="coerce").astype(float)
+        for row in np.flatnonzero(~np.isfinite(columns["order"].to_numpy())):
+            if pd.notna(cell := order.iloc[row]) and cell not in _NOT_AVAILABLE:
+                raise MetaboDeskError(
+                    f"Sample {ids[row]} has the injection order '{cell!s}'. Use a number."
+                )
+    return pd.DataFrame(columns, ids)
 
 
 def feature_table(table: pd.DataFrame) -> pd.DataFrame:
     """A checked copy that always starts with `label`: the name, else m/z and RT, else the id."""
-    table = _typed_table(table, "feature")
-    label = pd.Series(table.index, index=table.index, dtype="str")
-    if {"mz", "rt"} <= set(table.select_dtypes("number").columns):
-        places = [
-            f"m/z {mz:.4f} @ {rt:.2f}" for mz, rt in zip(table["mz"], table["rt"], strict=True)
-        ]
-        label = label.where(table["mz"].isna() | table["rt"].isna(), places)
+    ids, columns = _typed_columns(table, "feature")
+    label = pd.Series(ids, index=ids, dtype="str")
+    if all(name in columns and columns[name].dtype.kind in "if" for name in ("mz", "rt")):
+        mz, rt = columns["mz"], columns["rt"]
+        places = list(map("m/z {:.4f} @ {:.2f}".format, mz.tolist(), rt.tolist()))
+        label = label.where(mz.isna() | rt.isna(), places)
     for better in ("name", "label"):
-        if better in table:
-            label = label.where(table[better].isna(), table[better].map(as_text))
-    table = table.drop(columns="label", errors="ignore")
-    table.insert(0, "label", label)
-    return table
+        if better in columns:
+            label = label.where(columns[better].isna(), columns[better].map(as_text))
+    columns.pop("label", None)
+    return pd.DataFrame({"label": label, **columns}, ids)

@@ -7,6 +7,7 @@ from unicodedata import normalize
 _NOT_LETTERS = re.compile(r"[^\w\n]+|_")
 _ASCII_SIGNS = dict.fromkeys(code for code in range(128) if _NOT_LETTERS.match(chr(code)))
 _NUMBERS = re.compile("[0-9]+")
+_ZEROS = str.maketrans("123456789", "0" * 9)
 _WRAPPER = re.compile(
     r"attribute_(.+)|(?:factor value|characteristics|parameter value) ?\[(.+)\]", re.IGNORECASE
 )
@@ -37,7 +38,10 @@ def numbered_stem(header: str) -> str:
 
 def unnumbered(headers: Collection[str]) -> list[str]:
     """Many headers at once, with 0 for each number. Thousands of names share a few of these."""
-    return _NUMBERS.sub("0", "\n".join(headers)).split("\n")[: len(headers)]
+    text = "\n".join(headers).translate(_ZEROS)  # several times faster than a pattern
+    while "00" in text:
+        text = text.replace("00", "0")
+    return text.split("\n")[: len(headers)]
 
 
 def is_count(names: Sequence[str]) -> bool:

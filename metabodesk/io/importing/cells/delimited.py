@@ -5,6 +5,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from io import BytesIO
 from itertools import chain, islice
 
 import numpy as np
@@ -92,13 +93,16 @@ def separate(name: str, lines: list[bytes], separator: str, progress: Progress) 
             taken.append(lines.pop())
             yield taken[-1]
 
-    def tabbed(text: bytes) -> bytes:
+    def tabbed(block: list[bytes], text: bytes) -> list[bytes]:
+        """`text` is the lines of `block` as one."""
         if mark == b"\t":
-            return text
+            return block
         if b"\t" in text:
-            return text.translate(to_tabs)
+            return [line.translate(to_tabs) for line in block]
         codes = np.frombuffer(text, np.uint8)  # several times faster
-        return bytes((codes - (codes == mark[0]) * np.uint8(mark[0] - ord("\t"))).data)
+        is_mark = (codes == mark[0]).view(np.uint8)
+        take = BytesIO((codes - is_mark * np.uint8(mark[0] - ord("\t"))).data).read
+        return list(map(take, map(len, block)))
 
     def unquoted(texts: Iterable[bytes], strict: bool) -> bytes:
         decoded = (text.decode(errors="replace") + "\n" for text in texts)
@@ -130,8 +134,8 @@ def separate(name: str, lines: list[bytes], separator: str, progress: Progress) 
     while lines:
         progress(len(rows) / total)
         block = lines[: -size - 1 : -1]
-        text, rest = tabbed(b"\n".join(block)), len(lines) - len(block)
-        plain = _split_lines(text)
+        text, rest = b"".join(block), len(lines) - len(block)
+        plain = tabbed(block, text)
         if b'"' not in text:
             rows += plain
             del lines[rest:]

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -138,19 +139,25 @@ def _as_column(text: bytes, kind: type) -> pl.LazyFrame:
     )
 
 
-def _parse_words(text: bytes, notation: Notation, swap: bytes | None) -> tuple[Floats, Kinds]:
-    """The cells that are not plain numbers: padded or grouped ones, gaps, and text."""
+@cache
+def _word_queries(missing: tuple[str, ...], swap: bytes | None) -> dict[str, pl.Expr]:
     from metabodesk.io.polars_loader import pl
 
-    spellings = [word.lower().encode() for word in (*MISSING_WORDS, *notation.missing)]
+    spellings = [word.lower().encode() for word in (*MISSING_WORDS, *missing)]
     word = pl.col("cell").str.strip_chars()
     is_listed = word.str.to_lowercase().is_in([w.translate(swap).decode() for w in spellings])
-    query = _as_column(text, str).select(  # in one, since each query waits for Polars's threads
-        word=word,
-        missing=is_listed | word.str.starts_with("<"),
-        empty=word == "",
-        numeric=word.str.contains(r"^[-+−.,]*[0-9]"),
-    )
+    return {
+        "word": word,
+        "missing": is_listed | word.str.starts_with("<"),
+        "empty": word == "",
+        "numeric": word.str.contains(r"^[-+−.,]*[0-9]"),
+    }
+
+
+def _parse_words(text: bytes, notation: Notation, swap: bytes | None) -> tuple[Floats, Kinds]:
+    """The cells that are not plain numbers: padded or grouped ones, gaps, and text."""
+    # In one, since each query waits for Polars's threads.
+    query = _as_column(text, str).select(**_word_queries(notation.missing, swap))
     words, is_missing, is_empty, is_numeric = query.collect()
     kinds = np.select([is_missing.to_numpy(), is_empty.to_numpy()], [MISSING, EMPTY], TEXT)
     numbers = np.full(len(words), np.nan)

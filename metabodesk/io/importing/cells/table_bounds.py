@@ -1,6 +1,7 @@
 """Where a table starts and ends, among the titles and remarks that people add."""
 
 import re
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,13 +15,20 @@ _UNIT = re.compile(
     r"[-–%]|\[.*\]|\(.*\)|[mµμunpf]?(m|g|mol)(/\w+)?|a\.?u\.?|counts?|cps|min|s|da|m/z|units?", re.I
 )
 _TOTALS = ("total", "sum", "mean", "average", "grandtotal", "totals")
+_header_rows = WeakKeyDictionary[CellGrid, int]()  # many layouts ask for it
 
 
 def header_row(grid: CellGrid) -> int:
     """The first row that is about as full as the rest. Titles and remarks above it are not."""
+    if grid not in _header_rows:
+        _header_rows[grid] = _first_full_row(grid)
+    return _header_rows[grid]
+
+
+def _first_full_row(grid: CellGrid) -> int:
     rows = grid.used_rows[:HEAD]
     filled = (grid.kinds[rows] > EMPTY).sum(axis=1)
-    typical = np.quantile(filled, 0.75, method="higher")
+    typical = np.sort(filled)[-(-3 * (len(rows) - 1) // 4)]  # the upper quartile
     for row, cells in zip(rows.tolist(), filled, strict=True):
         first = int((grid.kinds[row] > EMPTY).argmax())
         is_remark = cells < typical and grid.text(row, first).startswith("#")

@@ -90,19 +90,20 @@ class ColumnRoles:
 
     def split(self, noun: str, choices: Choices, listed: Collection[str] = ()) -> Split:
         """Text and known headers are metadata. All other columns of numbers are intensities."""
-        wordy, times = set(self.wordy.tolist()), Counter(self.keys)
+        wordy, known = set(self.wordy.tolist()), self._known(noun)
         runs: list[list[int]] = [[]]
         metadata, chosen, notable = [], [], []
         for column, name in zip(self.columns.tolist(), self.names, strict=True):
-            role, word = choices.role(name), self.keys[column]
+            role = choices.role(name)
             if role == "intensity" or (name in listed and not role):
                 chosen.append(column)
             elif role or listed:
                 metadata.append(column)
-            elif self._is_known(column, noun, times[word]) or (
+            elif column in known or (
                 column in wordy and not self._is_bad_data(column, bool(runs[-1]))
             ):
                 metadata.append(column)
+                word = self.keys[column]
                 has_numbers = NUMBER in self.grid.kinds[self.rows, column]
                 # A sample may be called SD, and a feature Dose.
                 notable += [column] * (has_numbers and (any(runs) or word in words.SUMMARIES))
@@ -122,14 +123,21 @@ class ColumnRoles:
         rest = self.grid.numbers[self.rows[:, None], others[:20]]
         return len(others) > 1 and bool(np.mean((rest > 99) | (rest % 1 > 0)) > 0.5)
 
-    def _is_known(self, column: int, noun: str, times: int) -> bool:
+    def _known(self, noun: str) -> set[int]:
         """A word that repeats, such as `no` or `case`, is a factor's level and not a header."""
-        name, word = self.headers[column], self.keys[column]
-        if (self.has_margins and column < self.corner) or bare(name) != name:
-            return True
-        if word == "no" and np.any(np.diff(self.grid.numbers[self.rows, column]) <= 0):
-            return column < self.corner + 2 and times == 1  # NO is also nitric oxide
-        return word in _METADATA[noun] and (times == 1 or word in _REPEATED)
+        usual = _METADATA[noun]
+        found = {c: word for c, word in enumerate(self.keys) if word in usual or word == "no"}
+        times = Counter(found.values())
+
+        def is_known(column: int, word: str) -> bool:
+            if word == "no" and np.any(np.diff(self.grid.numbers[self.rows, column]) <= 0):
+                return column < self.corner + 2 and times[word] == 1  # NO is also nitric oxide
+            return word in usual and (times[word] == 1 or word in _REPEATED)
+
+        return {column for column, word in found.items() if is_known(column, word)}.union(
+            range(self.corner * self.has_margins),
+            (column for column, name in enumerate(self.headers) if bare(name) != name),
+        )
 
     def _is_bad_data(self, column: int, follows_numbers: bool) -> bool:
         """Whether a column of mostly text is meant as intensities, and so must be refused."""

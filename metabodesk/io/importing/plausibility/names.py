@@ -13,7 +13,7 @@ from metabodesk.io.importing.cells.feature_table import Columns, Region
 from metabodesk.io.importing.cells.numbers import TEXT
 from metabodesk.io.importing.plausibility.proposal import Proposal, as_it_is
 from metabodesk.io.importing.questions import Answer, Question
-from metabodesk.io.importing.vocabulary import is_count, key, keys_of
+from metabodesk.io.importing.vocabulary import is_count, key, keys_of, unnumbered
 
 _MOST_MEASURES = 30  # a long table has no more columns of numbers than this
 _ID_HEADER = re.compile(r"(?i)ids?\b|_id|code|name|number|(?<![a-z])n[or](?![a-z])|#|sample|bin")
@@ -139,7 +139,8 @@ def numbers_as_names(found: Proposal) -> Iterator[Question]:
 def twins(found: Proposal) -> Iterator[Question]:
     """`S1` beside `S1_norm`, or `Area[S1]` beside `Height[S1]`, is one name with two measures."""
     axis, forms = found.columns, defaultdict(set)
-    if not found.table.samples_in or not re.search(_MEASURE, "\n".join(axis.ids).lower()):
+    stems = "\n".join(set(unnumbered(axis.ids)))
+    if not found.table.samples_in or not re.search(_MEASURE, stems.lower()):
         return
     for name in axis.named(~axis.is_listed):
         if match := _MEASURE_OF.fullmatch(name):

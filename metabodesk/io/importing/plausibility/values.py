@@ -24,10 +24,11 @@ _MOST_CELLS = 40  # of each, that are compared
 
 def other_kinds(found: Proposal) -> Iterator[Question]:
     """Where headers say which measure each column holds, none can be of another kind."""
+    strays = set(found.table.strays)
     for axis, find in ((found.samples, _odd_samples), (found.features, _odd_features)):
         if found.table.blocks or axis.is_vouched.all():
             continue
-        is_odd = find(axis) | np.isin(axis.ids, found.table.strays)
+        is_odd = find(axis) | np.array([name in strays for name in axis.ids])
         if names := axis.named(is_odd & ~axis.is_vouched):
             yield Question(
                 f"{found.file}: the values, the name or the place of "
@@ -76,15 +77,16 @@ def summaries(found: Proposal) -> Iterator[Question]:
         is_sure = axis.is_listed | (axis.is_vouched & (axis is found.samples))
         if found.table.blocks or is_sure.all() or min(axis.values.shape) < 4:
             continue
-        values = np.nan_to_num(axis.values[:, :: axis.values.shape[1] // _MOST_CELLS + 1])
-        for places in (np.arange(len(values)), np.arange(len(values))[::-1]):
-            usual = numbered_stem(axis.ids[len(values) // 2]) or None
+        some = axis.values[:, :: axis.values.shape[1] // _MOST_CELLS + 1]
+        for places in (np.arange(len(some)), np.arange(len(some))[::-1]):
+            usual = numbered_stem(axis.ids[len(some) // 2]) or None
             ends = takewhile(
                 lambda p: not is_sure[p] and numbered_stem(axis.ids[p]) != usual,  # noqa: B023
-                places[: min(_LONGEST_SUMMARY, len(values) - 3)],
+                places[: min(_LONGEST_SUMMARY, len(some) - 3)],
             )
             for size in range(len(list(ends)), 0, -1):
-                if _sums_up(values[places[size - 1]], values[places[size:]], axis is found.samples):
+                values = np.nan_to_num(some[places[size - 1 :]])
+                if _sums_up(values[0], values[1:], axis is found.samples):
                     names = [axis.ids[place] for place in sorted(places[:size])]
                     yield Question(
                         f"{found.file}: '{axis.ids[places[size - 1]]}' is the mean, the median or "

@@ -44,8 +44,8 @@ def _is_date(cell: str) -> bool:
 def order_from_numbers(column: Column, ids: Sequence[str]) -> list[str]:
     cells = ["" if cell == "-" else cell for cell in column.cells]
     numbers = pd.to_numeric(pd.Series(cells, dtype=object), errors="coerce").to_numpy(float)
-    for name, cell, number in zip(ids, cells, numbers, strict=True):
-        if cell and not np.isfinite(number):
+    for name, cell, is_number in zip(ids, cells, np.isfinite(numbers), strict=True):
+        if cell and not is_number:
             raise UnreadableOrder(column, name, cell)
     return cells
 
