@@ -130,14 +130,14 @@ COMMANDS = (
         enabled=always,
     ),
     Command(
-        "link_raw", "Link Raw Files…", _MENU, partial(_ask, "linking"), 70, enabled=has_results
+        "link_raw", "Link Raw Files…", _MENU, partial(_ask, "linking"), 75, enabled=has_results
     ),
     Command(
         "fill_selected",
         "Fill Missed Peaks of Selected Features",
         _MENU,
         partial(fill_gaps, everywhere=False),
-        71,
+        76,
         enabled=_has_raw_files,
     ),
     Command(
@@ -145,8 +145,8 @@ COMMANDS = (
         "Fill All Missed Peaks",
         _MENU,
         partial(fill_gaps, everywhere=True),
-        72,
+        77,
         enabled=_has_raw_files,
     ),
-    Command("raw_index", "Disk Space…", _MENU, partial(_ask, "index"), 73, enabled=always),
+    Command("raw_index", "Disk Space…", _MENU, partial(_ask, "index"), 78, enabled=always),
 )
