@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from metabodesk.charts.palette import CATEGORIES, SEQUENTIAL, category_colours
-from metabodesk.core.numerics.arrays import Mask
+from metabodesk.core.numerics.arrays import Floats, Mask
 from metabodesk.core.study.metadata import as_texts
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import capitalised, natural_key
@@ -28,6 +28,15 @@ class Category:
     def in_legend(self) -> str:
         column = capitalised(self.of) if self.of.islower() else self.of
         return f"{column} {self.name}" if column else self.name
+
+
+def hit_sides(
+    hits: Mask, effect: Floats, names: tuple[str, str] = ("Higher", "Lower")
+) -> list[Category]:
+    return [
+        Category(names[0], "up", hits & (effect > 0)),
+        Category(names[1], "down", hits & (effect < 0)),
+    ]
 
 
 @dataclass(frozen=True)

@@ -27,12 +27,8 @@ def boxes(
 
     Returns the boxes, their whiskers and their medians.
     """
-    low, middle, high = (nanstats.quantile(values, share, axis=1) for share in (0.25, 0.5, 0.75))
-    reach = 1.5 * (high - low)
-    is_near = (values >= (low - reach)[:, None]) & (values <= (high + reach)[:, None])
-    near = np.where(is_near, values, np.nan)
+    lowest, low, middle, high, highest = nanstats.box_numbers(values).T
     left, right = x - width / 2, x + width / 2
-    lowest, highest = nanstats.minimum(near, 1), nanstats.maximum(near, 1)
     whiskers = np.hstack([strokes(x, lowest, x, low), strokes(x, high, x, highest)])
     return (
         Bars(left, right, low, high, ids, "sample", colour, opacity=0.25),

@@ -32,6 +32,13 @@ FACTOR_SHAPES: tuple[Shape, ...] = ("circle", "wedge", "star", "plus")  # that n
 _MOST_CATEGORIES = 40  # past this, colours cannot be told apart and only slow the drawing
 
 
+def shape_columns(study: Study) -> list[str]:
+    """The sample columns whose values can each get a shape."""
+    return [
+        name for name in study.samples.columns if 1 < len(study.levels(name)) <= len(FACTOR_SHAPES)
+    ]
+
+
 @dataclass(frozen=True, eq=False)
 class Scene:
     processed: Processed  # ends with the selected step

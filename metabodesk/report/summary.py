@@ -16,7 +16,7 @@ from metabodesk.core.recipe.analysis import Analysed
 from metabodesk.core.recipe.processed import Processed, Status
 from metabodesk.core.study.design_check import Finding
 from metabodesk.core.study.joining import lacking_samples
-from metabodesk.core.study.metadata import TYPE_NOUNS
+from metabodesk.core.study.metadata import type_counts
 from metabodesk.core.study.study import Study
 from metabodesk.core.wording import count, listing
 from metabodesk.report.analysis_section import analysis_title, why_not
@@ -126,9 +126,7 @@ def _assays(processed: Processed) -> str:
 
 def _design(processed: Processed, whole: str) -> str:
     raw = processed.raw
-    kinds = [
-        count(n, noun) for kind, noun in TYPE_NOUNS.items() if (n := (raw.types == kind).sum())
-    ]
+    kinds = type_counts(raw.types)
     batches = len(set(raw.labels("batch")) - {""})
     text = f"The {whole} has {count(len(raw.samples), 'injection')}"
     text += f" in {batches} batches" if batches > 1 else ""

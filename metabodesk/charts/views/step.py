@@ -4,9 +4,9 @@ from metabodesk.charts.notes import Note, Notes
 from metabodesk.charts.scene import Scene
 from metabodesk.charts.view import Workspace, view
 from metabodesk.core.recipe.processed import Processed, Status
-from metabodesk.core.study.metadata import TYPE_NOUNS
+from metabodesk.core.study.metadata import type_counts
 from metabodesk.core.study.study import Study
-from metabodesk.core.wording import count, listing
+from metabodesk.core.wording import listing
 
 
 @view("About this step", places={Workspace.STEP: 0}, rank=99)
@@ -26,9 +26,7 @@ def about_step(scene: Scene, processed: Processed) -> Notes:
 
 
 def _contents(study: Study) -> list[str]:
-    kinds = [
-        count(n, noun) for kind, noun in TYPE_NOUNS.items() if (n := (study.types == kind).sum())
-    ]
+    kinds = type_counts(study.types)
     batches = f", in {len(study.batches):,} batches" * (len(study.batches) > 1)
     groups = study.labels("group")[study.types == "sample"]
     sizes = [f"{name} ({(groups == name).sum():,})" for name in study.levels("group")]

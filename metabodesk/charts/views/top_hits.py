@@ -10,7 +10,7 @@ from metabodesk.charts.comparisons import (
     group_colours,
     legend_names,
 )
-from metabodesk.charts.look import Category
+from metabodesk.charts.look import hit_sides
 from metabodesk.charts.marks import strokes
 from metabodesk.charts.models import feature_labels
 from metabodesk.charts.palette import DIVERGING
@@ -85,7 +85,7 @@ def forest_plot(scene: Scene, comparison: Comparison) -> Chart:
     table, y = contrast.table.iloc[top], np.arange(float(len(top)))
     x, low, high = (table[contrast.effect + end].to_numpy() for end in ("", "_low", "_high"))
     hits = contrast.hits[top]
-    sides = [Category("", "up", hits & (x > 0)), Category("", "down", hits & (x < 0))]
+    sides = hit_sides(hits, x, ("", ""))
     layers: tuple[Layer, ...] = (
         Guide("x", 0),
         Line(*strokes(low, y, high, y), "muted"),

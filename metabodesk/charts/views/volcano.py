@@ -1,10 +1,12 @@
 """The volcano plot and the p-value histogram."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from metabodesk.charts.chart import Axis, Chart, Guide, Labels, Layer
 from metabodesk.charts.comparisons import chosen_contrast, comparison_view, minus_log10
-from metabodesk.charts.look import Category
+from metabodesk.charts.look import hit_sides
 from metabodesk.charts.marks import p_value_bars
 from metabodesk.charts.models import feature_labels
 from metabodesk.charts.scene import Scene
@@ -21,11 +23,10 @@ def volcano(scene: Scene, comparison: Comparison) -> Chart:
     contrast, choices = chosen_contrast(scene, comparison)
     table, hits = contrast.table, contrast.hits
     x, y = table[contrast.effect].to_numpy(), minus_log10(table["p"])
-    up, down = hits & (x > 0), hits & (x < 0)
     words = ("positive", "negative") if contrast.layout.groups is None else ("higher", "lower")
     sides = [
-        Category(f"{up.sum():,} {words[0]}", "up", up),
-        Category(f"{down.sum():,} {words[1]}", "down", down),
+        replace(side, name=f"{side.members.sum():,} {side.name}")
+        for side in hit_sides(hits, x, words)
     ]
     top = [row for row in contrast.strongest()[:6] if hits[row] and np.isfinite(x[row])]
     layers: tuple[Layer, ...] = (

@@ -6,7 +6,7 @@ from unicodedata import normalize
 
 from metabodesk.core.errors import MetaboDeskError
 
-ELECTRON = 0.00054858
+ELECTRON, PROTON = 0.00054858, 1.007276
 # Each element's most abundant isotope, then the heavy isotopes that standards are labelled with.
 _MASSES = {
     **{"H": 1.00782503, "Li": 7.01600344, "B": 11.0093054, "C": 12.0, "N": 14.00307400},

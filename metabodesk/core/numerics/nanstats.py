@@ -63,7 +63,7 @@ def maximum(values: Floats, axis: int = 0) -> Floats:
 def quantile(values: Floats, share: float | Floats, axis: int = 0) -> Floats:
     """With linear interpolation, as NumPy and R do by default."""
     if not values.shape[axis]:
-        return mean(values, axis)
+        return share * mean(values, axis)  # all NaN, in the shape that `share` asks for
     ordered = np.array(np.moveaxis(values, axis, -1), order="C")
     ordered.sort()  # NaN sorts last
     place = share * np.maximum(count(ordered, -1) - 1, 0)
@@ -76,6 +76,16 @@ def quantile(values: Floats, share: float | Floats, axis: int = 0) -> Floats:
 
 def median(values: Floats, axis: int = 0) -> Floats:
     return quantile(values, 0.5, axis)
+
+
+def box_numbers(values: Floats) -> Floats:
+    """(rows, 5): each row's quartiles, between the ends of its Tukey whiskers."""
+    low, middle, high = quantile(values[None], np.array([[0.25], [0.5], [0.75]]), axis=-1)
+    reach = 1.5 * (high - low)
+    near = (values >= (low - reach)[:, None]) & (values <= (high + reach)[:, None])
+    lowest = np.fmin.reduce(values, 1, where=near, initial=np.nan)
+    highest = np.fmax.reduce(values, 1, where=near, initial=np.nan)
+    return np.column_stack([np.fmin(lowest, low), low, middle, high, np.fmax(highest, high)])
 
 
 def robust_sd(values: Floats, axis: int = 0) -> Floats:

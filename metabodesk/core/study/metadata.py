@@ -10,7 +10,7 @@ import pandas as pd
 
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.core.numerics.arrays import Texts
-from metabodesk.core.wording import listing
+from metabodesk.core.wording import count, listing
 
 TYPE_NOUNS = {
     "sample": "study sample",
@@ -29,6 +29,11 @@ _NOT_AVAILABLE = ("NA", "N/A", "#N/A", "NaN", "nan", "null")
 # Leading zeros mark a code, such as 007, which must stay as it was typed.
 _NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
 _Columns = dict[str, "pd.Series[Any]"]
+
+
+def type_counts(types: Texts) -> list[str]:
+    """Such as `120 study samples` and `27 QCs`, for each type that occurs."""
+    return [count(n, noun) for kind, noun in TYPE_NOUNS.items() if (n := (types == kind).sum())]
 
 
 def as_text(value: Any) -> str:

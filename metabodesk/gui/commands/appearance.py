@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QColorDialog, QListWidget, QListWidgetItem
 
-from metabodesk.charts.scene import FACTOR_SHAPES
+from metabodesk.charts.scene import FACTOR_SHAPES, shape_columns
 from metabodesk.charts.view import Workspace
 from metabodesk.core.errors import MetaboDeskError
 from metabodesk.gui.shell.command import Command, always, has_results
@@ -90,10 +90,7 @@ def colour_features(window: Window) -> None:
 def shape_samples(window: Window) -> None:
     document, picker = window.document, Picker()
     assert document.processed
-    raw = document.processed.raw
-    factors = [
-        name for name in raw.samples.columns if 1 < len(raw.levels(name)) <= len(FACTOR_SHAPES)
-    ]
+    factors = shape_columns(document.processed.raw)
     picker.offer({"": "(nothing)", **{name: name for name in factors}}, document.look.shape_by)
 
     def apply() -> None:

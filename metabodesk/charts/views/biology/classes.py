@@ -5,7 +5,7 @@ import pandas as pd
 
 from metabodesk.charts.chart import Axis, Bars, Chart, Guide, Image, Layer, Line, Points
 from metabodesk.charts.comparisons import chosen_contrast, comparison_view
-from metabodesk.charts.look import Category
+from metabodesk.charts.look import hit_sides
 from metabodesk.charts.marks import jitter, named_axis, strokes
 from metabodesk.charts.palette import DIVERGING, ROLES
 from metabodesk.charts.scene import Scene
@@ -41,7 +41,7 @@ def class_changes(scene: Scene, comparison: Comparison) -> Chart:
     medians = table.groupby("compound_class")["effect"].median().sort_values(ascending=False)
     x, hits = table["effect"].to_numpy(), table["is_hit"].to_numpy()
     y = medians.index.get_indexer(pd.Index(table["compound_class"])) + jitter(table.index)
-    sides = [Category("Higher", "up", hits & (x > 0)), Category("Lower", "down", hits & (x < 0))]
+    sides = hit_sides(hits, x)
     middle, rows = medians.to_numpy(), np.arange(float(len(medians)))
     layers: tuple[Layer, ...] = (
         Guide("x", 0),

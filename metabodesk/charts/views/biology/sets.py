@@ -6,7 +6,7 @@ import numpy as np
 
 from metabodesk.charts.chart import Axis, Chart, Choice, Guide, Layer, Line, Points
 from metabodesk.charts.comparisons import minus_log10
-from metabodesk.charts.look import Category
+from metabodesk.charts.look import hit_sides
 from metabodesk.charts.marks import named_axis, strokes
 from metabodesk.charts.models import feature_labels
 from metabodesk.charts.scene import Scene
@@ -62,7 +62,7 @@ def set_members(scene: Scene, enrichment: Enrichment) -> Chart:
     x = table[contrast.effect].to_numpy()
     hits = table["is_hit"].to_numpy()
     y = np.arange(float(len(table)))
-    sides = [Category("Higher", "up", hits & (x > 0)), Category("Lower", "down", hits & (x < 0))]
+    sides = hit_sides(hits, x)
     caption = f"{choice.current}: p = {found['p']:.2g}, q = {found['q']:.2g}"
     if len(counted) > len(table):
         caption += f". The strongest {len(table)} of {len(counted):,} members"

@@ -37,7 +37,7 @@ def normalization_spreads(scene: Scene, factors: Factors) -> Chart:
         logs = measured_log2(study, np.s_[:, some_features(study)])
         logs -= nanstats.median(logs[study.active_rows])
         logs[~study.active_rows] = np.nan
-        low, middle, high = (nanstats.quantile(logs, share, axis=1) for share in (0.25, 0.5, 0.75))
+        _, low, middle, high, _ = nanstats.box_numbers(logs).T
         layers: tuple[Layer, ...] = (
             Line(*strokes(layout.x, low, layout.x, high), "faint", 1),
             *scene.sample_points(study, layout.x, middle, size=4),

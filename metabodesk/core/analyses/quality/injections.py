@@ -69,22 +69,13 @@ def _spreads(study: Study, progress: Progress) -> Spreads:
 
     def boxes(rows: slice) -> Floats:
         logs = measured_log2(study, rows)
-        return np.stack([_five_numbers(logs), _five_numbers(logs - level)])
+        return np.stack([nanstats.box_numbers(logs), nanstats.box_numbers(logs - level)])
 
     level = np.concatenate(
         map_blocks(medians, features, _BLOCK_CELLS // injections, progress.part(0, 3))
     )
     parts = map_blocks(boxes, injections, _BLOCK_CELLS // features, progress.between(1 / 3, 1))
     return Spreads(*np.concatenate(parts, axis=1))
-
-
-def _five_numbers(values: Floats) -> Floats:
-    low, middle, high = nanstats.quantile(values[None], np.array([[0.25], [0.5], [0.75]]), axis=-1)
-    reach = 1.5 * (high - low)
-    near = (values >= (low - reach)[:, None]) & (values <= (high + reach)[:, None])
-    lowest = np.fmin.reduce(values, 1, where=near, initial=np.nan)
-    highest = np.fmax.reduce(values, 1, where=near, initial=np.nan)
-    return np.column_stack([np.fmin(lowest, low), low, middle, high, np.fmax(highest, high)])
 
 
 def figures_of(raw: Study, context: Context) -> InjectionMetrics:

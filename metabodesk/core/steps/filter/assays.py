@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
+from metabodesk.core.compounds.formulas import PROTON
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.recipe.context import Context
@@ -20,7 +21,6 @@ from metabodesk.core.study.qc_metrics import feature_metrics, measured_log2
 from metabodesk.core.study.study import Study
 
 _FEWEST_SAMPLES = 6  # with fewer, a correlation confirms nothing
-_TWO_PROTONS = 2 * 1.007276
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,7 +90,7 @@ class MergeAssays(FeatureFilter):
         """Either assay may be the positive one."""
         right = right.sort_values("mz")
         (mz, rt), (their_mz, their_rt) = (side.to_numpy().T for side in (left, right))
-        for expected in (mz - _TWO_PROTONS, mz + _TWO_PROTONS):
+        for expected in (mz - 2 * PROTON, mz + 2 * PROTON):
             reach = expected * self.ppm / 1e6
             starts, ends = (np.searchsorted(their_mz, expected + side * reach) for side in (-1, 1))
             for own in np.flatnonzero(ends > starts).tolist():

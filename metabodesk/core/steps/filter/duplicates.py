@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from metabodesk.core.compounds.formulas import PROTON
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.numerics.multivariate.distances import correlations
@@ -18,7 +19,6 @@ from metabodesk.core.study.copies import first_copies
 from metabodesk.core.study.qc_metrics import measured_linear, measured_log2
 from metabodesk.core.study.study import Study
 
-_PROTON = 1.007276
 # Between singly charged ions of one compound.
 _MASS_DIFFERENCES = {
     "13C": 1.003355,
@@ -146,7 +146,7 @@ class FilterDuplicates(FeatureFilter):
         mz = study.features["mz"].to_numpy(float)
         light, heavy = np.minimum(mz[first], mz[second]), np.maximum(mz[first], mz[second])
         expected = [light + mass for mass in (0, *_MASS_DIFFERENCES.values())]
-        expected += [2 * light - _PROTON, 2 * light + _PROTON]
+        expected += [2 * light - PROTON, 2 * light + PROTON]
         names = ["same m/z", *_MASS_DIFFERENCES, "dimer", "dimer"]
         errors = np.abs(np.array(expected) - heavy)
         return [

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 from metabodesk.charts.figures.content import Shown, is_of_a_step, step_keys
 from metabodesk.charts.figures.settings import Panel
 from metabodesk.charts.models import feature_labels
-from metabodesk.charts.scene import FACTOR_SHAPES
+from metabodesk.charts.scene import shape_columns
 from metabodesk.charts.view import View, views
 from metabodesk.core.recipe.parameters import parameters
 from metabodesk.core.recipe.processed import Processed
@@ -129,12 +129,11 @@ class Subject(QWidget):
 
     def _add_columns(self, panel: Panel, found: Shown | None, processed: Processed) -> None:
         raw, look = processed.raw, self._document.look
-        factors = [c for c in raw.samples.columns if 1 < len(raw.levels(c)) <= len(FACTOR_SHAPES)]
         nouns = set(found.points().values()) if found else {"sample", "feature"}
         annotations = list(processed.study.features.columns.drop("label"))
         for noun, name, setting, columns in (
             ("sample", "Colour by", "colour_by", list(raw.samples.columns)),
-            ("sample", "Shape by", "shape_by", factors),
+            ("sample", "Shape by", "shape_by", shape_columns(raw)),
             ("feature", "Colour features by", "colour_features_by", annotations),
         ):
             if noun in nouns:
