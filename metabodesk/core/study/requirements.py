@@ -52,7 +52,7 @@ BATCHES = Requirement(
     Need.SAMPLE_DETAILS,
 )
 UNSCALED = Requirement(
-    "values that are not scaled yet",
+    "unscaled values",
     lambda study: study.before_scaling is None,
     "The values are already scaled: move this step before scaling.",
 )

@@ -89,7 +89,7 @@ def pieces(
 def _whole(text: bytes) -> bytes:
     """A failed copy or disk leaves zeros, which XML never holds and base64 would pass over."""
     if b"\0" in text:
-        raise ValueError("a part of it is blank")
+        raise ValueError("a part of it holds only zeros")
     return text
 
 

@@ -181,7 +181,7 @@ def test_a_file_with_a_hole_is_damaged(path):
     starts = [found.start() for found in re.finditer(b"<spectrum ", whole)]
     for first, end in ((starts[5], starts[9]), (starts[-2], whole.index(b"</spectrumList"))):
         path.write_bytes(whole[:first] + bytes(end - first) + whole[end:])
-        assert "damaged (a part of it is blank)" in str(fault_of(path))
+        assert "damaged (a part of it holds only zeros)" in str(fault_of(path))
     path.write_bytes(excerpt := whole[: starts[5]] + whole[starts[9] :])
     assert "damaged (it has 20 of its 24 spectra)" in str(fault_of(path))
     path.write_bytes(excerpt.replace(b'List count="24"', b'List count="20"'))

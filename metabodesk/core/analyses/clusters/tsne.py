@@ -38,7 +38,7 @@ class Tsne(Clustering):
     perplexity: float = param(
         30.0,
         "Perplexity",
-        "About how many neighbours each sample heeds; at most a third of the samples.",
+        "About how many neighbours each sample takes into account; at most a third of the samples.",
         low=2,
         high=200,
     )

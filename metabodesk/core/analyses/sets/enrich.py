@@ -112,7 +112,7 @@ class Enrich(OfContrasts):
         3, "Fewest compounds", "A set needs this many measured ones.", low=1, advanced=True
     )
     q_limit: float = param(0.05, "Highest q", "Of an enriched set.", low=0, high=1, advanced=True)
-    gmt_name: str = param("", "GMT file", "The file that the next was read from.", stored=True)
+    gmt_name: str = param("", "GMT file", "The file that the sets were read from.", stored=True)
     gmt: tuple[str, ...] = param((), "GMT lines", "Filled when the file is read.", stored=True)
 
     def __post_init__(self) -> None:
