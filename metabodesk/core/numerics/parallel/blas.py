@@ -16,7 +16,7 @@ from threadpoolctl import ThreadpoolController
 @cache
 def _controller() -> Any:
     """It finds only what is loaded, and SciPy brings a BLAS of its own beside NumPy's."""
-    import scipy.linalg  # noqa: F401
+    import scipy.special  # noqa: F401  (it loads that BLAS, and nearly every recipe needs it)
 
     return ThreadpoolController()
 
