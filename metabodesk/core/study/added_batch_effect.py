@@ -56,7 +56,8 @@ def _levels(study: Study, batches: list[Ints], block: slice) -> Floats:
         logs = measured_log2(study, (rows, block)).astype(np.float32)  # sorts twice as fast
         before = nanstats.median(logs + study.log2_divisor(rows, block))
         after = nanstats.median(logs)
-        figures.append((before, after, nanstats.count(logs), np.nansum(np.abs(logs - after), 0)))
+        deviations = nanstats.zeroed(np.abs(logs - after.astype(np.float32)), np.isnan(logs)).sum(0)
+        figures.append((before, after, nanstats.count(logs), deviations))
     before, after, seen, deviations = np.stack(figures, axis=1)
     sd = _ROOT_HALF_PI * nanstats.ratio(deviations.sum(0), (seen - 1).clip(0).sum(0))
     return np.stack([before, after, _ROOT_HALF_PI * nanstats.ratio(sd, np.sqrt(seen))])

@@ -11,11 +11,18 @@ from metabodesk.core.study.study import Origin, Study
 
 
 def measured_linear(study: Study, where: Any = ...) -> Floats:
-    return np.where(study.measured(where), study.linear(where), np.nan)
+    return _only_measured(study, where, study.linear(where))
 
 
 def measured_log2(study: Study, where: Any = ...) -> Floats:
-    return np.where(study.measured(where), study.log2(where), np.nan)
+    return _only_measured(study, where, study.log2(where))
+
+
+def _only_measured(study: Study, where: Any, values: Floats) -> Floats:
+    """Always a new array."""
+    own = values.copy() if np.may_share_memory(values, study.unscaled) else values
+    np.putmask(own, study.replaced(where), np.nan)
+    return own
 
 
 def replicate_sets(study: Study) -> list[Ints]:

@@ -26,7 +26,7 @@ from metabodesk.core.study.scale import LINEAR, LOG2, Scale
 from metabodesk.core.wording import listing, natural_key, suggestion
 
 # Cached properties that read only the sample table, and so pass from step to step.
-_OF_THE_SAMPLES = ("_labels", "types", "batches", "position", "run_order")
+_OF_THE_SAMPLES = ("_labels", "types", "_type_columns", "batches", "position", "run_order")
 
 
 class Origin(IntEnum):
@@ -196,10 +196,14 @@ class Study:
 
     def measured(self, where: Any = ...) -> Mask:
         """The cells that hold a value which came from the instrument."""
+        found: Mask = ~(self.replaced(where) | np.isnan(self.unscaled[where]))
+        return found
+
+    def replaced(self, where: Any = ...) -> Mask:
+        """The cells that were masked or imputed."""
         # An enum member would make NumPy widen the whole matrix to 64 bits.
         origin = self.origin[where]
-        found: Mask = (origin < Origin.MASKED.value) | (origin > Origin.BELOW_LIMIT.value)
-        found &= ~np.isnan(self.unscaled[where])
+        found: Mask = (origin >= Origin.MASKED.value) & (origin <= Origin.BELOW_LIMIT.value)
         return found
 
     def imputed(self, where: Any = ...) -> Mask:
@@ -312,7 +316,15 @@ class Study:
 
     def rows(self, *types: str) -> Mask:
         """The injections of these types that are not excluded."""
-        return np.isin(self.types, types) & ~self.excluded
+        return self._of_type(*types) & ~self.excluded
+
+    def _of_type(self, *types: str) -> Mask:
+        found: Mask = self._type_columns[[kind in types for kind in TYPES]].any(0)
+        return found
+
+    @cached_property
+    def _type_columns(self) -> Mask:
+        return np.array([self.types == kind for kind in TYPES])
 
     @property
     def active_rows(self) -> Mask:
@@ -327,7 +339,7 @@ class Study:
     @property
     def sample_like(self) -> Mask:
         """The study samples, QCs and references, excluded ones too."""
-        return np.isin(self.types, ("sample", "qc", "reference"))
+        return self._of_type("sample", "qc", "reference")
 
     @property
     def study_rows(self) -> Mask:

@@ -9,12 +9,7 @@ import numpy as np
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.numerics.inference.estimates import Estimate, Significance, f_test
-from metabodesk.core.numerics.inference.linear_model import (
-    BLOCK_CELLS,
-    ROUNDING,
-    in_blocks,
-    indicators,
-)
+from metabodesk.core.numerics.inference.linear_model import BLOCK_CELLS, ROUNDING, in_blocks
 from metabodesk.core.progress import UNWATCHED, Progress
 
 
@@ -43,18 +38,19 @@ class Moments:
 
 def moments(values: Floats, groups: Ints, progress: Progress = UNWATCHED) -> Moments:
     """Of the rows in each group; the groups are numbered from 0."""
-    members = indicators(groups)
+    members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
 
     def summarise(block: Floats) -> Moments:
-        seen = ~np.isnan(block)
-        filled, weights = np.where(seen, block, 0), seen.astype(float)
-        count = weights.T @ members
-        mean = filled.T @ members / np.maximum(count, 1)
-        filled -= members @ mean.T
-        filled *= weights
-        squares = np.square(filled, out=filled).T @ members
+        count, mean, squares = np.empty((3, len(members), block.shape[1]))
+        for group, rows in enumerate(members):
+            gaps = np.isnan(own := block[rows].astype(float, copy=False))
+            count[group] = len(rows) - nanstats.how_many(gaps)
+            mean[group] = nanstats.ratio(nanstats.zeroed(own, gaps).sum(0), count[group])
+            own -= mean[group]
+            own = nanstats.zeroed(own, gaps)
+            squares[group] = np.einsum("ij,ij->j", own, own)
         squares[squares <= ROUNDING * count * mean**2] = 0
-        return Moments(count, np.where(count > 0, mean, np.nan), squares)
+        return Moments(count.T, mean.T, squares.T)
 
     found: Moments = in_blocks(summarise, values, max(BLOCK_CELLS // len(values), 16), progress)
     return found

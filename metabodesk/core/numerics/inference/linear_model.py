@@ -139,8 +139,8 @@ class Basis:
         return grams
 
     def solve(self, values: Floats) -> Solution:
-        seen = ~np.isnan(values)
-        filled, weights = np.where(seen, values, 0), seen.astype(float)
+        seen = ~(gaps := np.isnan(values))
+        filled, weights = nanstats.zeroed(values.astype(float, copy=False), gaps), seen.astype(float)
         inverse: Floats
         null: Floats
         if seen.all():

@@ -264,16 +264,25 @@ def _fill_gaps(centred: Floats, gaps: Mask, rows: Mask, progress: Progress) -> F
     return shift
 
 
-def varimax(loadings: Floats, most_rounds: int = 1000) -> Floats:
+def varimax(loadings: Floats, tolerance: float = 1e-4) -> Floats:
     """The rotation of (..., factors, features) under which each factor involves as few features
-    as may be (Kaiser 1958)."""
-    turn = np.eye(loadings.shape[-2], dtype=loadings.dtype)
-    for _ in range(most_rounds):
-        turned = turn @ loadings
-        squares = turned**2
-        squares -= squares.mean(-1, keepdims=True)
-        left, _, right = np.linalg.svd((turned * squares) @ loadings.mT)
+    as may be (Kaiser 1958).
+
+    The criterion is nearly flat between dense factors. So each step starts from further along the
+    last one (Nesterov's momentum), and the momentum is dropped when it overshoots.
+    """
+    covariance = loadings @ loadings.mT / loadings.shape[-1]
+    turn = previous = np.eye(loadings.shape[-2], dtype=loadings.dtype)
+    streak = np.zeros((*loadings.shape[:-2], 1, 1), loadings.dtype)
+    for _ in range(1000):
+        ahead = turn + streak / (streak + 3) * (turn - previous)
+        turned, spread = ahead @ loadings, ahead @ covariance
+        cubes = np.square(turned)
+        cubes *= turned
+        slope = cubes @ loadings.mT / loadings.shape[-1]
+        left, _, right = np.linalg.svd(slope - np.vecdot(spread, ahead)[..., None] * spread)
         previous, turn = turn, left @ right
-        if np.abs(turn - previous).max(initial=0) < 1e-4:
+        if np.abs(step := turn - ahead).max(initial=0) < tolerance:
             break
+        streak = (streak + 1) * ((step * (turn - previous)).sum((-2, -1), keepdims=True) > 0)
     return turn

@@ -47,11 +47,10 @@ class GappyTable:
             linear = study.linear((rows, block))
             logs = scale.from_linear(linear)
             gaps = np.isnan(logs)
-            count = fitted - gaps[:fitted].sum(0)
-            np.putmask(logs, gaps, 0)
-            centre = logs[:fitted].sum(0) / np.maximum(count, 1)
+            count = fitted - nanstats.how_many(gaps[:fitted])
+            centre = nanstats.zeroed(logs, gaps)[:fitted].sum(0) / np.maximum(count, 1)
             logs -= centre
-            np.putmask(logs, gaps, 0)
+            logs = nanstats.zeroed(logs, gaps)
             squares = np.einsum("ij,ij->j", logs[:fitted], logs[:fitted])
             spread = np.sqrt(squares / np.maximum(count - 1, 1))
             spread[spread < 1e-9] = 1

@@ -75,14 +75,14 @@ def _refined(study: Study, factors: Floats, columns: Ints) -> Floats:
     if len(rows) > _MOST_SAMPLES:  # not at even steps, which could fall in with alternating groups
         some = np.random.default_rng(0).choice(rows, _MOST_SAMPLES, replace=False)
     logs = np.log2(positive(study, slice(None), columns) / factors[:, None], order="C")
-    np.putmask(logs, gaps := np.isnan(logs), 0)
-    seen, learnt, shift = (~gaps).astype(float), study.study_rows.astype(float), np.zeros(len(logs))
-    count, total = learnt @ seen, learnt @ logs
+    gaps, learnt, shift = np.isnan(logs), study.study_rows.astype(float), np.zeros(len(logs))
+    logs, seen = nanstats.zeroed(logs, gaps), (~gaps).astype(float)
+    count, total, left = learnt @ seen, learnt @ logs, np.empty_like(logs)
     for _ in range(_ROUNDS):
-        left = logs - shift[:, None]
+        np.subtract(logs, shift[:, None], out=left)
         left -= (total - (learnt * shift) @ seen) / np.maximum(count, 1)
         left *= seen
-        variance = nanstats.ratio(learnt @ left**2, count - 1)
+        variance = nanstats.ratio(np.einsum("ij,ij,i->j", left, left, learnt), count - 1)
         # With few samples, a feature can be steady by chance.
         variance += nanstats.median(variance) * _PRIOR / (len(rows) + 1) + 1e-12
         sd = np.sqrt(np.nan_to_num(variance, nan=1))

@@ -81,12 +81,15 @@ def fit_detection(
         limit would cut off."""
         own, found, tried = limits.take(block, 1), seen[block].T.copy(), size[block].T.copy()
         below = ndtr((own - level[block].T[:, None]) / spread[block].T[:, None])
-        hit = np.multiply((1 - _RATES)[:, None, None], 1 - below[:, None], order="C").clip(1e-9, 1)
-        missed = np.log(1 - hit)
+        above = np.maximum(1 - below, 1e-9, order="C")
+        missed = np.multiply((_RATES - 1)[:, None, None], above[:, None])
+        missed += 1
+        np.log(missed, out=missed)
         group, feature = np.nonzero(found == 0)
         whole = np.exp(missed[group, :, :, feature] * tried[group, feature, None, None])
         logs = np.einsum("grlf,gf->rlf", missed, (tried - found) * (found > 0))
-        logs += np.einsum("grlf,gf->rlf", np.log(hit, out=hit), found)
+        logs += np.einsum("glf,gf->lf", np.log(above), found)
+        logs += np.outer(np.log1p(-_RATES), found.sum(0))[:, None]
         np.add.at(logs.transpose(2, 0, 1), feature, np.log(whole + _TRULY_ABSENT))
         logs -= logs.max((0, 1))
         cut_off = np.einsum("glf,gf->lf", below, tried)
@@ -95,7 +98,7 @@ def fit_detection(
     as_read = np.where(np.isnan(level.mean(1)), np.nan, study.levels_as_read())
     priors, likelihood, *_ = evidence(spaced(as_read, _PRIOR_FEATURES))
     marginal = np.einsum("klf,rlf->krf", priors, likelihood) + 1e-100
-    weights = mixture_weights(marginal.reshape(-1, marginal.shape[2]), 200)
+    weights = mixture_weights(marginal.reshape(-1, marginal.shape[2]))
     by_chance = np.full(seen.shape, np.nan)
 
     def posterior(block: slice) -> Floats:

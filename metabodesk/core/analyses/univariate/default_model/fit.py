@@ -63,7 +63,6 @@ def fit_default(
 
     level = np.nan_to_num(nanstats.mean(values))
     by_level = np.argsort(as_read, kind="stable")  # so that the table's order has no say
-    spreads = GroupSpreads.of(basis.solve(values.take(by_level[::stride], 1)), groups)
     priors: dict[str, Any] = {}
     coefficients, left = np.empty((features, wanted)), np.empty(values.shape)
     unscaled, plain_unscaled, undetermined = np.empty((3, features, wanted, wanted))
@@ -75,7 +74,7 @@ def fit_default(
         """The shorter the series, the more a feature's phi is that of all features."""
         evidence, back = relative(-likelihood.on_grid() / 2), kept[:, terms.fixed_place]
         if "phi" not in priors:
-            priors["phi"] = mixture_weights(evidence[:, usable], 300)
+            priors["phi"] = mixture_weights(evidence[:, usable])
         phi[own], moved = likelihood.averaged(evidence * priors["phi"][:, None])
         wobble[own, 1] = back @ moved @ back.T
         return likelihood.whitening(phi[own])
@@ -84,7 +83,9 @@ def fit_default(
         watched = progress.at(start.start / stride)
         own = np.sort(by_level[start.start :: stride])
         plain = basis.solve(values.take(own, 1))
-        precision = spreads.weights(plain)
+        if "spreads" not in priors:
+            priors["spreads"] = GroupSpreads.of(plain, groups)
+        precision = priors["spreads"].weights(plain)
         null = turn @ plain.null @ turn.T
         weights, whitening = precision * plain.seen, None
         if series:
@@ -150,5 +151,5 @@ def fit_default(
         factors,
         *VarianceTrend.of(squares, df, level).moderate(squares, df, level),
         terms.names,
-        spreads.df,
+        priors["spreads"].df,
     )

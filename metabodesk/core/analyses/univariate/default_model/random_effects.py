@@ -167,7 +167,7 @@ class MixedBlock:
             # Where the groups go with the run, only the many features without an effect show how
             # much of the run's variation lies along them.
             odds = 1 if name == "subject" else relative(no_effect) + _EFFECT_ODDS
-            priors[name] = mixture_weights((relative(restricted) * odds)[:, self.df > 0], 300)
+            priors[name] = mixture_weights((relative(restricted) * odds)[:, self.df > 0])
         posterior = relative(restricted) * priors[name][:, None]
         posterior /= posterior.sum(0)
         scale = np.log(self._grid + self._slight)

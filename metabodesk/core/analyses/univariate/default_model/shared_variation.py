@@ -44,7 +44,7 @@ class HiddenFactors:
         So `left` is what leaving out one direction at a time gives, averaged over all rotations.
         """
         usable = spaced(np.where(sd > 0, as_read, np.nan), _FIT_FEATURES)
-        scaled = left[:, usable] / sd[usable]
+        scaled = left.take(usable, 1) / sd[usable]
         if (count := int(min(_MOST_FACTORS, df - 1, len(usable) / 10))) < 1 or not scaled.any():
             return cls(np.zeros((len(sd), 0)), np.ones(len(sd)), 1.0, df, np.ones(groups.max() + 1))
         vectors, squares = leading_loadings(scaled.T, count)

@@ -1,6 +1,5 @@
 """The stages of `auto_correct`, on float32 log2 values whose rows are in the order of a `Run`."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
-from metabodesk.core.numerics.parallel.blocks import map_blocks
+from metabodesk.core.numerics.parallel.blocks import block_size, map_blocks
 from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.steps.correct.auto.run_smoother import Run, Smoother
@@ -24,7 +23,7 @@ FOLDS = 5
 FEWEST_QCS = 3  # values of a feature, to tell drift from noise
 FEWEST_FOR_FACTORS = 6  # QCs, and likewise samples
 _QC_MODES = 200
-_BLOCK_FEATURES = 1500
+_BLOCK_FEATURES = 3000
 _FITS_IN_A_STACK = 3
 _CLIP_SDS = 4.0
 _LEAST_SD = 1e-4
@@ -94,7 +93,8 @@ def _fit_curve(
         curve[:, block], predicted[:, block] = smoother.robust_fit(qcs[:, block])
         noise[block] = _clipped_sd(qcs[:, block] - predicted[:, block])
 
-    _by_features(fit, len(noise), progress)
+    blocks = -(-len(noise) // _BLOCK_FEATURES)  # each wide enough to learn a prior of its own
+    map_blocks(fit, len(noise), -(-len(noise) // blocks), progress)
     drift = (predicted - predicted.mean(0)) / noise
     drift *= np.sqrt(_DRIFT_SHARE / max(float((drift**2).mean()), 1.0))
     errors = _standardised(qcs - predicted, noise) * (1 - _DRIFT_SHARE) ** 0.5
@@ -119,10 +119,11 @@ def shared_error(
         centre = np.nan_to_num(nanstats.median(own)).astype(np.float32)
         sd[block] = np.maximum(_clipped_sd(own - centre), sd[block])
         values -= centre
-        values -= _standardised(values, sd[block])[samples].mean(0)
+        scaled = _standardised(values, sd[block])
+        np.subtract(scaled, scaled[samples].mean(0), out=values)
         values[qcs] = _standardised(of_qcs, sd[block])
 
-    _by_features(standardise, len(sd), context.progress.part(0, 2))
+    map_blocks(standardise, len(sd), block_size(len(sd), len(left)), context.progress.part(0, 2))
     of_samples = LowRankCovariance.of(left[samples], len(samples), context.progress.at(0.5))
 
     def fit_stack(some: slice) -> list[SharedError]:
@@ -142,25 +143,18 @@ def shared_error(
     return error, whole.active_factors()
 
 
-def _by_features(work: Callable[[slice], None], features: int, progress: Progress) -> None:
-    """In blocks of equal size, each wide enough to learn a prior of its own."""
-    blocks = -(-features // _BLOCK_FEATURES)
-    map_blocks(work, features, -(-features // blocks), progress)
-
-
 def _clipped_sd(centred: Floats) -> Floats:
     size = np.abs(centred)
     limit = (_CLIP_SDS * nanstats.MAD_TO_SD * nanstats.median(size)).astype(np.float32)
-    seen = nanstats.count(size)
-    size = np.fmax(np.minimum(size, limit, out=size), 0, out=size)
+    seen = len(size) - nanstats.how_many(gaps := np.isnan(size))
+    size = nanstats.zeroed(np.minimum(size, limit, out=size), gaps)
     sd = np.sqrt(np.einsum("ij,ij->j", size, size) / np.maximum(seen, 1))
     floored: Floats = np.maximum(sd, _LEAST_SD, dtype=np.float32)
     return floored
 
 
 def _standardised(centred: Floats, sd: Floats) -> Floats:
-    """In place; gaps become 0."""
+    """Also divides and clips the input. Gaps become 0."""
     centred /= sd
     np.clip(centred, -_CLIP_SDS, _CLIP_SDS, out=centred)
-    centred[np.isnan(centred)] = 0
-    return centred
+    return nanstats.zeroed(centred, np.isnan(centred))

@@ -17,9 +17,9 @@ from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.numerics.inference.mixtures import mixture_weights
 
 _FEATURES_FOR_PRIOR = 600
-_PRIOR_ROUNDS = 20
+_PRIOR_ROUNDS = 10
 _OFFSETS = (0, 0.01, 0.04, 0.16, 0.6, 3, 20, 400)  # their variance, in noise variances
-_WAVE_STEPS = 9
+_WAVE_STEPS = np.linspace(0, 1, 9)
 _PASSES = 2
 _CLIP_SDS = 3.0
 
@@ -82,12 +82,15 @@ class Smoother:
             self._parts.append((rows, modes, basis.astype(np.float32)))
             roughness = np.append(roughness, rough)
             sizes = np.append(sizes, np.full(len(rough), size))
-        self._rows = len(run)
         # (settings, modes): the share of each mode's variance that is noise.
         noise = 1 / (1 + _signal_to_noise(roughness, sizes))
         # The second term pays for the estimated mean, as in restricted maximum likelihood.
         evidence = np.log(noise).sum(1) - np.log(noise @ np.where(roughness == 0, sizes, 0))
-        self._noise, self._evidence = noise.astype(np.float32), (evidence / 2).astype(np.float32)
+        self._signal = (1 - noise).T.astype(np.float32)
+        # The evidence is spread over the degrees of freedom, so that a likelihood is the power of
+        # one weighted sum. Its last term is for what the modes leave.
+        fine = np.exp((evidence.max() - evidence) / max(len(run) - 1, 1))[:, None]
+        self._misfit = np.hstack([noise * fine, fine], dtype=np.float32)
 
     def to_modes(self, values: Floats) -> Floats:
         return np.concatenate([basis.T @ values[rows] for rows, _, basis in self._parts])
@@ -105,18 +108,17 @@ class Smoother:
         `squares` is each feature's sum of squares, and `seen` its number of real values. Settings
         are averaged by their marginal likelihood, under a prior learnt from all features.
         """
-        power = amplitudes**2
-        misfit = self._noise @ power
-        misfit += np.maximum(squares - power.sum(0), 0) + np.float32(1e-12)
-        likelihood = np.log(misfit, out=misfit)
+        power = np.empty((len(amplitudes) + 1, len(seen)), np.float32)
+        power[-1] = np.maximum(squares - np.square(amplitudes, out=power[:-1]).sum(0), 0) + 1e-12
+        likelihood = self._misfit @ power
+        np.log(likelihood, out=likelihood)
+        likelihood -= likelihood.min(0)
         likelihood *= -np.maximum(seen - 1, 0).astype(np.float32) / 2
-        likelihood += np.outer(self._evidence, (seen / self._rows).astype(np.float32))
-        likelihood -= likelihood.max(0)
-        np.exp(np.maximum(likelihood, -40, out=likelihood), out=likelihood)
+        np.exp(likelihood.clip(-40, 0, out=likelihood), out=likelihood)
         telling = np.flatnonzero((seen > 2) & (squares > 1e-9))
         some = telling[:: len(telling) // _FEATURES_FOR_PRIOR + 1]
-        prior = mixture_weights(likelihood[:, some], _PRIOR_ROUNDS)
-        gains: Floats = ((1 - self._noise).T * prior) @ likelihood / (prior @ likelihood)
+        prior = mixture_weights(likelihood.take(some, 1), _PRIOR_ROUNDS)
+        gains: Floats = (self._signal * prior) @ likelihood / (prior @ likelihood)
         return gains
 
     def robust_fit(self, values: Floats) -> tuple[Floats, Floats]:
@@ -125,10 +127,10 @@ class Smoother:
         Between passes, gaps take their prediction and outliers are drawn in towards it.
         """
         gaps = np.isnan(values)
-        seen = len(values) - gaps.sum(0)
-        filled = np.where(gaps, 0, values)
+        seen = len(values) - nanstats.how_many(gaps)
+        filled = nanstats.zeroed(values, gaps)
         for rows, _, _ in self._parts:
-            known = (~gaps[rows]).sum(0, dtype=np.float32)
+            known = nanstats.how_many(~gaps[rows]).astype(np.float32)
             filled[rows] += gaps[rows] * (filled[rows].sum(0) / np.maximum(known, 1))
         for done in range(1, _PASSES + 1):
             mean = filled.mean(0)
@@ -142,7 +144,7 @@ class Smoother:
                 miss, precision = values - predicted, np.sqrt(others)
                 noise = nanstats.MAD_TO_SD * nanstats.median(np.abs(miss) * precision)
                 limit = (_CLIP_SDS * noise).astype(np.float32) / precision
-                filled = predicted + np.where(gaps, 0, np.clip(miss, -limit, limit))
+                filled = predicted + nanstats.zeroed(np.maximum(np.minimum(miss, limit), -limit), gaps)
         return curve, predicted
 
 
@@ -170,8 +172,9 @@ def _signal_to_noise(roughness: Floats, sizes: Floats) -> Floats:
         # A random walk, a smooth curve, and a walk that returns to its level.
         for power, floor in ((1, 0), (2, 0), (1, np.sqrt(slowest * quickest))):
             # `even` is the roughness at which signal and noise are as strong as each other.
-            for even in np.geomspace((slowest + floor) / 8, 4 * quickest, _WAVE_STEPS):
-                waves.append((even / (rough + floor)) ** power)
+            lowest = (slowest + floor) / 8
+            even = lowest * (4 * quickest / lowest) ** _WAVE_STEPS
+            waves.extend((even[:, None] / (rough + floor)) ** power)
     offsets = _OFFSETS if (~is_wave).sum() > 1 else (0,)
     settings = np.array(waves)[:, None] + np.outer(offsets, sizes * ~is_wave)
     return settings.reshape(-1, len(roughness))

@@ -22,6 +22,7 @@ from metabodesk.core.numerics.multivariate.principal_components import varimax
 from metabodesk.core.progress import Progress
 
 _RANK = 32
+_FEW_ROWS = 400  # under this, the rows' own products take less than the iterations would
 _MOST_FACTORS = 16  # of each kind
 # Stopping early regularises the fit: it stays near its start, in which the QCs' factors are
 # technical. More rounds hand more of them to biology, and do not lower the error on real runs.
@@ -53,10 +54,15 @@ class LowRankCovariance:
         """By subspace iteration, which takes time in proportion to the matrix."""
         rank = min(_RANK, *centred.shape)
         width = min(rank + 8, *centred.shape)
-        reduced = _random_start(centred.shape[1], width)
-        for _ in range(1 if width == len(centred) else 4):
+        axes = np.linalg.qr(centred @ _random_start(centred.shape[1], width))[0]
+        few = len(centred) < min(centred.shape[1], _FEW_ROWS)
+        factors = (centred @ centred.T,) if few else (centred.T, centred)
+        for _ in range(0 if width == len(centred) else 3):
             progress()
-            reduced = np.linalg.qr(centred @ reduced.T)[0].T @ centred
+            for factor in factors:
+                axes = factor @ axes
+            axes = np.linalg.qr(axes)[0]
+        reduced = axes.T @ centred
         turn = np.linalg.eigh((reduced @ reduced.T).astype(float))[1].T[::-1][:rank]
         variance = _dots(centred, centred) / count
         return cls((turn / count**0.5).astype(np.float32) @ reduced, variance, count)
@@ -97,7 +103,7 @@ class LowRankCovariance:
 @lru_cache(2)
 def _random_start(features: int, width: int) -> Floats:
     """Drawn by feature, so that excluding an injection does not change it."""
-    return np.random.default_rng(0).standard_normal((features, width), np.float32).T
+    return np.random.default_rng(0).standard_normal((features, width), np.float32)
 
 
 class _Injections:
@@ -257,7 +263,7 @@ def _sparse_effects(errors: Floats, biology: Floats, samples: int) -> tuple[Floa
     if not real.any():
         return np.zeros_like(biology), np.zeros_like(errors[:, :1])
     axes = (axes.mT * real[:, :, None])[:, real.any(0)]
-    axes = varimax(axes @ apart, 10) @ axes
+    axes = varimax(axes @ apart, 1e-3) @ axes  # the slow last turns are among dense factors
     effects = _l1_residuals(errors, axes @ apart)
     size = np.abs(effects)
     usual = nanstats.MAD_TO_SD * nanstats.median(size, 2)[:, :, None] + _TINY
