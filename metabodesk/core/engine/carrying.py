@@ -129,7 +129,7 @@ def _beside(fitted: Study, study: Study) -> Study:
     rows = study.samples.index.get_indexer(fitted.samples.index)
     values, origin, excluded = study.values.copy(), study.origin.copy(), study.excluded | True
     values[rows], origin[rows], excluded[rows] = fitted.values, fitted.origin, fitted.excluded
-    return study.with_values(values, origin=origin, excluded=excluded, raw_levels=fitted.raw_levels)
+    return study.with_values(values, origin=origin, excluded=excluded, drawn_lots=fitted.drawn_lots)
 
 
 def _with_parts(stage: Stage, parts: Mapping[str, Study]) -> Stage:

@@ -224,8 +224,7 @@ def _refused(study: Study, recipe: Processing, error: MetaboDeskError) -> Proces
 def _raw_stage(study: Study, recipe: Processing, key: str) -> Stage:
     try:
         edited = apply_edits(repaired(study, recipe.repairs), recipe.edits, recipe.exclusions)
-        noted = edited.study.with_levels_noted()
-        return Stage(None, Status.DONE, replace(edited, study=noted), key)
+        return Stage(None, Status.DONE, replace(edited, study=edited.study.with_lots()), key)
     except MetaboDeskError as error:
         return Stage(None, Status.FAILED, StepResult(study=study, outcome=str(error)), key)
 

@@ -83,7 +83,7 @@ def join_assays(parts: Mapping[str, Study], ids: pd.Index[str] | None = None) ->
             name: pd.concat([s.measures[name] for s in studies if name in s.measures], axis=1)
             for name in dict.fromkeys(name for study in studies for name in study.measures)
         },
-        raw_levels=pd.concat(pd.Series(s.levels_as_read(), s.features.index) for s in studies),
+        drawn_lots=pd.concat(pd.Series(s.lots(), s.features.index) for s in studies),
         sources=tuple(dict.fromkeys(source for study in studies for source in study.sources)),
         not_acquired=tuple(dict.fromkeys(name for study in studies for name in study.not_acquired)),
         assays={
@@ -180,7 +180,7 @@ def _part(study: Study, name: str) -> Study:
         None if study.before_scaling is None else study.before_scaling[cells],
         tuple(divisor for divisor in divisors if (divisor.columns >= 0).any()),
         measures={key: table for key, table in measures.items() if table.count().any()},
-        raw_levels=study.raw_levels,
+        drawn_lots=study.drawn_lots,
         notices=assay.notices,
         sources=assay.sources,
         not_acquired=assay.not_acquired,

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from metabodesk.core.errors import MetaboDeskError, NotApplicable
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask, Texts
+from metabodesk.core.numerics.lots import draw_lots
 from metabodesk.core.numerics.parallel.blocks import by_rows
 from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.study.assay import ASSAY, Assay, Source, in_assay
@@ -59,7 +60,7 @@ class Study:
     awaited: What the sheets say of those, for when their data comes.
     assays: Empty, unless it was joined from several by `combine`. It then has a row for each
         sample, and the cells of an assay that lacks the sample are masked.
-    raw_levels: Each feature's mean before any step, once a recipe has run.
+    drawn_lots: What `lots` gave before any step, once a recipe has run.
 
     >>> study = md.read("table.csv", "samples.csv")
     >>> study.samples["type"].value_counts().to_dict()
@@ -80,7 +81,7 @@ class Study:
     not_acquired: tuple[str, ...] = ()  # listed in a sheet or sequence, but without data yet
     awaited: pd.DataFrame | None = None
     assays: Mapping[str, Assay] = field(default_factory=dict)
-    raw_levels: pd.Series[float] | None = None
+    drawn_lots: pd.Series[float] | None = None
 
     def __post_init__(self) -> None:
         for array in (self.values, self.origin, self.excluded, self.before_scaling):
@@ -235,18 +236,16 @@ class Study:
         known = self.measures.get(name, pd.DataFrame(dtype=float))
         return known.reindex(index=self.samples.index, columns=self.features.index).astype(float)
 
-    def levels_as_read(self) -> Floats:
-        """Each feature's mean before any step, by which to pick a fair sample of the features.
+    def lots(self) -> Floats:
+        """For each feature; the lowest make a fair sample of them. They are drawn before any step,
+        since on computed values a processor's rounding could change the sample."""
+        if self.drawn_lots is not None:
+            return self.drawn_lots.reindex(self.features.index, fill_value=1.0).to_numpy()
+        return self.with_lots().lots()
 
-        Picking by a computed value would let a processor's rounding change the whole sample.
-        """
-        if self.raw_levels is not None:
-            return self.raw_levels.reindex(self.features.index, fill_value=0.0).to_numpy()
-        return self.with_levels_noted().levels_as_read()
-
-    def with_levels_noted(self) -> Study:
-        means = np.nan_to_num(nanstats.mean(self.unscaled[self.active_rows]))
-        return self._changed(raw_levels=pd.Series(means, self.features.index))
+    def with_lots(self) -> Study:
+        lots = draw_lots(nanstats.mean(self.unscaled[self.active_rows]))
+        return self._changed(drawn_lots=pd.Series(lots, self.features.index))
 
     def with_values(self, values: Floats, **changes: Any) -> Study:
         return self._changed(values=values, **changes)

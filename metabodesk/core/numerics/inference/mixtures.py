@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.numerics.arrays import Floats
 
 
 def mixture_weights(likelihood: Floats, rounds: int = 50) -> Floats:
@@ -23,10 +23,3 @@ def relative(log_likelihood: Floats) -> Floats:
     """Each column's likelihoods, over its highest."""
     found: Floats = np.exp(np.maximum(log_likelihood - log_likelihood.max(0), -200))
     return found
-
-
-def spaced(key: Floats, most: int) -> Ints:
-    """Features to learn from: evenly spaced in `key`, so that the table's order has no say.
-    Those whose key is NaN are left out."""
-    known = np.argsort(key, kind="stable")[: np.count_nonzero(~np.isnan(key))]
-    return known[:: len(known) // most + 1]

@@ -8,7 +8,6 @@ import numpy as np
 
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Mask
-from metabodesk.core.numerics.inference.mixtures import spaced
 from metabodesk.core.numerics.multivariate.principal_components import leading_loadings
 from metabodesk.core.progress import Progress
 
@@ -70,7 +69,8 @@ def variance_inflation(unit: Floats, most: int, progress: Progress) -> Floats:
     independent tests would give (Friguet et al. 2009, section 4). `unit` is as above."""
     features = unit.shape[1]
     # Any key will do that leaves the order of the table no say.
-    some = unit[:, spaced((unit**4).sum(0).round(9), _PAIRED_FEATURES)]
+    order = np.argsort((unit**4).sum(0).round(9), kind="stable")
+    some = unit[:, order[:: features // _PAIRED_FEATURES + 1]]
     size, correlations = some.shape[1], some.T @ some
     start, pairs = principal_loadings(some, most, progress.at(0)), np.triu_indices(size, 1)
     found = []

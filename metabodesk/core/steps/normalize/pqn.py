@@ -7,7 +7,7 @@ import numpy as np
 
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints
-from metabodesk.core.numerics.inference.mixtures import spaced
+from metabodesk.core.numerics.lots import lowest_lots
 from metabodesk.core.numerics.multivariate.principal_components import gram
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import param
@@ -16,7 +16,7 @@ from metabodesk.core.steps.intensities import by_injection
 from metabodesk.core.steps.normalize.base import AgainstReference, Division, positive
 from metabodesk.core.study.study import Study
 
-_MOST_SAMPLES, _MOST_FEATURES = 200, 2000
+_MOST_SAMPLES, _MOST_FEATURES = 200, 1500
 _ROUNDS = 5
 _PRIOR = 4  # samples of the typical variance that every feature starts with
 _HUBER = 1.345
@@ -46,8 +46,7 @@ class NormalizePqn(AgainstReference, Division):
         factors = quotients(study, spectrum, context.part(1, 2))
         if not (self.steady_majority and study.study_rows.any()):
             return factors
-        levels = np.where(np.isnan(spectrum), np.nan, study.levels_as_read())
-        return _refined(study, factors, spaced(levels, _MOST_FEATURES))
+        return _refined(study, factors, lowest_lots(study.lots(), ~np.isnan(spectrum), _MOST_FEATURES))
 
     def apply(self, study: Study, fit: Floats, context: Context) -> StepResult:
         return replace(super().apply(study, fit, context), sentence=self.as_run(study).sentence())

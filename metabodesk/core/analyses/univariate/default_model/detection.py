@@ -16,7 +16,8 @@ from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.numerics.inference.group_means import Moments, Pooled, moments
 from metabodesk.core.numerics.inference.linear_model import indicators
-from metabodesk.core.numerics.inference.mixtures import mixture_weights, spaced
+from metabodesk.core.numerics.inference.mixtures import mixture_weights
+from metabodesk.core.numerics.lots import lowest_lots
 from metabodesk.core.numerics.inference.moderation import moderate
 from metabodesk.core.numerics.parallel.blocks import block_size, map_blocks
 from metabodesk.core.progress import Progress
@@ -95,8 +96,8 @@ def fit_detection(
         cut_off = np.einsum("glf,gf->lf", below, tried)
         return _limit_priors(own, floor), np.exp(logs, out=logs), whole, cut_off
 
-    as_read = np.where(np.isnan(level.mean(1)), np.nan, study.levels_as_read())
-    priors, likelihood, *_ = evidence(spaced(as_read, _PRIOR_FEATURES))
+    teaching = lowest_lots(study.lots(), ~np.isnan(level.mean(1)), _PRIOR_FEATURES)
+    priors, likelihood, *_ = evidence(teaching)
     marginal = np.einsum("klf,rlf->krf", priors, likelihood) + 1e-100
     weights = mixture_weights(marginal.reshape(-1, marginal.shape[2]))
     by_chance = np.full(seen.shape, np.nan)

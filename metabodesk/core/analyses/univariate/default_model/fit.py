@@ -41,15 +41,15 @@ def fit_default(
     design: Design,
     wanted: int,
     values: Floats,
-    as_read: Floats,
+    lots: Floats,
     groups: Ints,
     subjects: Ints,
     random: Callable[[Floats], dict[str, Floats]],
     detect: Callable[[], Detection | None],
     progress: Progress,
 ) -> DefaultFit:
-    """`as_read` has the features' levels. `random` gives the run's terms for the tested columns.
-    `detect` is asked late, since another core may still be at it."""
+    """`lots` picks the features to learn from. `random` gives the run's terms for the tested
+    columns. `detect` is asked late, since another core may still be at it."""
     basis, (count, features) = Basis(design.matrix), values.shape
     _, sizes, directions = np.linalg.svd(design.hypothesis @ basis.to_terms)
     turn, tested = directions[::-1], int((sizes > 1e-9 * sizes[0]).sum())
@@ -59,10 +59,10 @@ def fit_default(
     width = terms.columns.shape[1]
     kept = np.pad(basis.to_terms[:wanted] @ turn.T, ((0, 0), (width - basis.rank, 0)))
     cells = width * (count if repeated is not None else width) + count
-    stride = -(-features // np.clip(_BLOCK_CELLS // cells, 100, _BLOCK_FEATURES))
+    size = int(np.clip(_BLOCK_CELLS // cells, 100, _BLOCK_FEATURES))
 
     level = np.nan_to_num(nanstats.mean(values))
-    by_level = np.argsort(as_read, kind="stable")  # so that the table's order has no say
+    by_lot = np.argsort(lots, kind="stable")
     priors: dict[str, Any] = {}
     coefficients, left = np.empty((features, wanted)), np.empty(values.shape)
     unscaled, plain_unscaled, undetermined = np.empty((3, features, wanted, wanted))
@@ -79,9 +79,8 @@ def fit_default(
         wobble[own, 1] = back @ moved @ back.T
         return likelihood.whitening(phi[own])
 
-    def fit_block(start: slice) -> None:
-        watched = progress.at(start.start / stride)
-        own = np.sort(by_level[start.start :: stride])
+    def fit_block(start: int, stop: int) -> None:
+        own, watched = np.sort(by_lot[start:stop]), progress.at(start / features)
         plain = basis.solve(values.take(own, 1))
         if "spreads" not in priors:
             priors["spreads"] = GroupSpreads.of(plain, groups)
@@ -113,7 +112,7 @@ def fit_default(
                 block.censor,
                 *(gaps, *bounds, known, detection.limited[own], detection.rate, precision[gaps]),
             )
-            if start.start == 0 and known.any():
+            if start == 0 and known.any():
                 # The values within the limits spread less than all, so the prior is learnt again.
                 whole = censor((trend.at(level[own]), _WEAK_PRIOR))[1] * (plain.squares > 0)
                 trend = priors["variance"] = VarianceTrend.of(whole, block.df, level[own])
@@ -129,13 +128,15 @@ def fit_default(
         undetermined[own] = least_squares.undetermined
         plain_unscaled[own] = block.plain_covariance(kept)
 
-    fit_block(slice(0, 1))  # a fair sample of the features, which teaches all the priors
-    map_blocks(lambda at: fit_block(slice(at.start + 1, None)), stride - 1, 1, progress)
+    fit_block(0, size)  # a fair sample of the features, which teaches all the priors
+    if (rest := features - size) > 0:
+        equal = -(-rest // -(-rest // size))
+        map_blocks(lambda at: fit_block(size + at.start, size + at.stop), rest, equal, progress)
     variance, total_df = priors["variance"].moderate(squares, df, level)
     # Random effects take their share of the residuals' dimensions.
     share = nanstats.median(nanstats.ratio(np.einsum("ij,ij->j", left, left), squares))
     free = (count - basis.rank) * min(np.nan_to_num(share, nan=1), 1)
-    factors = HiddenFactors.of(left, np.sqrt(variance), round(free), groups, as_read)
+    factors = HiddenFactors.of(left, np.sqrt(variance), round(free), groups, lots)
     squares, df = squares * factors.left * factors.df_left, df * factors.df_left
     return DefaultFit(
         LinearFit(

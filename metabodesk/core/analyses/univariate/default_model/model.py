@@ -54,12 +54,12 @@ class AssayModel:
         restored, start = _injection_error(cohort, units), progress.at(0)
         values, self.to_log2 = _measured_logs(cohort, units, restored)
         values, detect = fit_censoring(study, units, values, restored, groups, subjects, start)
-        self._members, self._as_read = indicators(groups), study.levels_as_read()
+        self._members, self._lots = indicators(groups), study.lots()
         self._by_unit = np.linalg.pinv(design.matrix)[:wanted]
         terms = partial(run_terms, study, units)
         with aside(detect) as detection:
             self._fit = fit_default(
-                design, wanted, values, self._as_read, groups, subjects, terms, detection, progress
+                design, wanted, values, self._lots, groups, subjects, terms, detection, progress
             )
             self._detection = detection()
         self._loadings, self._removable = self._fit.factors.rotated(self._fit.variance_left)
@@ -145,7 +145,7 @@ class AssayModel:
         # The slopes' prior is twice as wide as chance, or it would hide a real imbalance.
         columns = np.column_stack([loadings, self._scaled])
         prior_sd = np.array([2 * by_chance] * count + [_OFFSET_SD])
-        shift = fit_shared_shift(with_variance(left, 1), columns, prior_sd, self._as_read)
+        shift = fit_shared_shift(with_variance(left, 1), columns, prior_sd, self._lots)
         wide, z = shift.covariance[:-1, :-1], shift.slopes[:-1] / by_chance
         covariance = np.linalg.solve(np.eye(count) + 0.75 * wide / by_chance**2, wide)
         trust = 1 - chance_of_biology(z, removable)

@@ -9,7 +9,7 @@ import numpy as np
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.numerics.inference.estimates import Estimate
-from metabodesk.core.numerics.inference.mixtures import spaced
+from metabodesk.core.numerics.lots import lowest_lots
 from metabodesk.core.numerics.multivariate.principal_components import (
     leading_loadings,
     varimax,
@@ -17,7 +17,7 @@ from metabodesk.core.numerics.multivariate.principal_components import (
 
 _MOST_FACTORS = 12
 _EFFECTS = 2.6 * 1.5 ** np.arange(12)  # the sizes of true effects, in typical standard errors
-_FIT_FEATURES = 2000
+_FIT_FEATURES = 1500
 _BIOLOGY = 0.05  # the prior odds that the groups really differ along a widespread factor
 # The share of a factor that lies outside its leading tenth of the features, at which it is not
 # removed, and fully. Normally distributed loadings give 0.56.
@@ -36,14 +36,14 @@ class HiddenFactors:
 
     @classmethod
     def of(
-        cls, left: Floats, sd: Floats, df: float, groups: Ints, as_read: Floats
+        cls, left: Floats, sd: Floats, df: float, groups: Ints, lots: Floats
     ) -> HiddenFactors:
-        """`left` is (units, features), and 0 in the gaps. `as_read` has the features' levels.
+        """`left` is (units, features), and 0 in the gaps. `lots` picks the features to learn from.
 
         Components fit the residuals better than they would fit a new sample, such as a contrast.
         So `left` is what leaving out one direction at a time gives, averaged over all rotations.
         """
-        usable = spaced(np.where(sd > 0, as_read, np.nan), _FIT_FEATURES)
+        usable = lowest_lots(lots, sd > 0, _FIT_FEATURES)
         scaled = left.take(usable, 1) / sd[usable]
         if (count := int(min(_MOST_FACTORS, df - 1, len(usable) / 10))) < 1 or not scaled.any():
             return cls(np.zeros((len(sd), 0)), np.ones(len(sd)), 1.0, df, np.ones(groups.max() + 1))
@@ -88,12 +88,12 @@ class SharedShift:
 
 
 def fit_shared_shift(
-    effect: Estimate, columns: Floats, prior_sd: Floats, as_read: Floats
+    effect: Estimate, columns: Floats, prior_sd: Floats, lots: Floats
 ) -> SharedShift:
     """Regresses the estimates on `columns` (features, terms), by expectation-maximisation. Each
     feature has no effect, or one from a grid with learnt weights (Gerard and Stephens 2020)."""
     known = (effect.error > 0) & np.isfinite(effect.value)
-    usable = spaced(np.where(known, as_read, np.nan), _FIT_FEATURES)
+    usable = lowest_lots(lots, known, _FIT_FEATURES)
     slopes, prior = np.zeros(len(prior_sd)), np.diag(prior_sd**-2.0)
     if len(usable) < 3:
         return SharedShift(slopes, 0 * prior, 1.0)
