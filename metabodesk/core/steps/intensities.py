@@ -40,7 +40,7 @@ def check_linear(study: Study) -> None:
 
 def lowest_intensity(study: Study) -> float:
     """Among the injections that count; NaN where they hold nothing."""
-    lowest = nanstats.minimum(nanstats.minimum(study.unscaled, axis=1)[study.active_rows])
+    lowest = nanstats.minimum(study.lowest_by_row[study.active_rows])
     return float(study.scale.to_linear(np.array([lowest]))[0])
 
 

@@ -184,6 +184,11 @@ class Study:
         """The values on the study's scale, before any centring or scaling."""
         return self.values if self.before_scaling is None else self.before_scaling
 
+    @cached_property
+    def lowest_by_row(self) -> Floats:
+        """Unscaled. Most steps ask, to know whether the values have logarithms."""
+        return nanstats.minimum(self.unscaled, axis=1)
+
     def linear(self, where: Any = ...) -> Floats:
         """Unscaled intensities; `where` indexes the matrix first."""
         return self.scale.to_linear(self.unscaled[where])
@@ -318,7 +323,7 @@ class Study:
         return self._of_type(*types) & ~self.excluded
 
     def _of_type(self, *types: str) -> Mask:
-        found: Mask = self._type_columns[[kind in types for kind in TYPES]].any(0)
+        found: Mask = np.array([kind in types for kind in TYPES]) @ self._type_columns
         return found
 
     @cached_property

@@ -82,9 +82,16 @@ class Units:
         """Of `cells`, whose rows are `rows`, passing over gaps."""
         if not self.averaged:
             return cells
-        seen = ~np.isnan(cells)
-        total = np.add.reduceat(np.where(seen, cells, 0), self.starts)
-        return nanstats.ratio(total, np.add.reduceat(seen, self.starts, dtype=float))
+        gaps, sizes = np.isnan(cells), self.sizes
+        filled, (total, seen) = (
+            nanstats.zeroed(cells, gaps),
+            np.zeros((2, len(self), *cells.shape[1:])),
+        )
+        for size in np.unique(sizes):  # far quicker than `reduceat` along rows
+            members = self.starts[sizes == size] + np.arange(size)[:, None]
+            total[sizes == size] = filled[members].sum(0)
+            seen[sizes == size] = size - nanstats.how_many(gaps[members])
+        return nanstats.ratio(total, seen)
 
     def values(
         self,

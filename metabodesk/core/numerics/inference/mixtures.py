@@ -16,7 +16,8 @@ def mixture_weights(likelihood: Floats, rounds: int = 50) -> Floats:
     for done in range(rounds):
         ahead, previous = shares * (shares / previous) ** (done / (done + 3)), shares
         shares = ahead * (likelihood @ (1 / (ahead @ likelihood))) + 1 / settings
-    return shares / shares.sum()
+    prior: Floats = shares / shares.sum()
+    return prior
 
 
 def relative(log_likelihood: Floats) -> Floats:

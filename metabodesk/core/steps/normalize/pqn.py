@@ -46,7 +46,9 @@ class NormalizePqn(AgainstReference, Division):
         factors = quotients(study, spectrum, context.part(1, 2))
         if not (self.steady_majority and study.study_rows.any()):
             return factors
-        return _refined(study, factors, lowest_lots(study.lots(), ~np.isnan(spectrum), _MOST_FEATURES))
+        return _refined(
+            study, factors, lowest_lots(study.lots(), ~np.isnan(spectrum), _MOST_FEATURES)
+        )
 
     def apply(self, study: Study, fit: Floats, context: Context) -> StepResult:
         return replace(super().apply(study, fit, context), sentence=self.as_run(study).sentence())

@@ -17,8 +17,8 @@ from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.numerics.inference.group_means import Moments, Pooled, moments
 from metabodesk.core.numerics.inference.linear_model import indicators
 from metabodesk.core.numerics.inference.mixtures import mixture_weights
-from metabodesk.core.numerics.lots import lowest_lots
 from metabodesk.core.numerics.inference.moderation import moderate
+from metabodesk.core.numerics.lots import lowest_lots
 from metabodesk.core.numerics.parallel.blocks import block_size, map_blocks
 from metabodesk.core.progress import Progress
 from metabodesk.core.study.censoring import Censored

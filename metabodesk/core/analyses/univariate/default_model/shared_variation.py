@@ -35,9 +35,7 @@ class HiddenFactors:
     by_group: Floats  # how much of that variance each group has, relative to all
 
     @classmethod
-    def of(
-        cls, left: Floats, sd: Floats, df: float, groups: Ints, lots: Floats
-    ) -> HiddenFactors:
+    def of(cls, left: Floats, sd: Floats, df: float, groups: Ints, lots: Floats) -> HiddenFactors:
         """`left` is (units, features), and 0 in the gaps. `lots` picks the features to learn from.
 
         Components fit the residuals better than they would fit a new sample, such as a contrast.
@@ -113,14 +111,15 @@ def fit_shared_shift(
     trials = np.quantile(miss, np.linspace(0.02, 0.98, 49))
     density = (np.exp(-0.5 * ((miss - trials[:, None]) / error) ** 2)).sum(1)
     slopes[np.ptp(x, axis=0) == 0] += trials[density.argmax()]
+    height, narrowness = np.sqrt(precision), precision / df
     for _ in range(100):
         miss = value - x @ slopes - means
-        tail = 1 / (1 + miss**2 * precision / df)
-        member = shares[:, None] * np.sqrt(precision) * tail ** ((df + 1) / 2) + 1e-200
-        member /= member.sum(0)
+        tail = 1 / (1 + miss**2 * narrowness)
+        member = shares[:, None] * height * np.exp((df + 1) / 2 * np.log(tail)) + 1e-200
+        member *= 1 / member.sum(0)
         shares = (member.sum(1) + 9 * (means[:, 0] == 0) + 0.01) / (len(value) + 9)
-        weight = member * precision * tail * (df + 1) / df
-        scores = (weight * miss).sum(0)
+        weight = member * narrowness * tail * (df + 1)
+        scores = np.einsum("ij,ij->j", weight, miss)
         information = x.T * weight.sum(0) @ x + prior
         slopes += (step := np.linalg.solve(information, x.T @ scores - prior @ slopes))
         if step @ information @ step < 1e-4:

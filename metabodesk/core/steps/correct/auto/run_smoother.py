@@ -144,7 +144,9 @@ class Smoother:
                 miss, precision = values - predicted, np.sqrt(others)
                 noise = nanstats.MAD_TO_SD * nanstats.median(np.abs(miss) * precision)
                 limit = (_CLIP_SDS * noise).astype(np.float32) / precision
-                filled = predicted + nanstats.zeroed(np.maximum(np.minimum(miss, limit), -limit), gaps)
+                filled = predicted + nanstats.zeroed(
+                    np.maximum(np.minimum(miss, limit), -limit), gaps
+                )
         return curve, predicted
 
 
