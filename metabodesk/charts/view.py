@@ -106,6 +106,7 @@ def leading(among: list[View]) -> list[View]:
     return [view for view in among if view.leads] or among
 
 
+@cache
 def home_of(kind: type[Analysis]) -> Workspace | None:
     """The workspace with the most views of this analysis."""
     places = [w for view in views().values() if issubclass(kind, view.source) for w in view.places]

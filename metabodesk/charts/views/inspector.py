@@ -64,8 +64,9 @@ class _Feature:
     ) -> Chart:
         measured = self.study.measured()[:, 0]
         outside = measured & self.study.outside_limits()[:, 0]
+        size = 4 if len(x) > 60 else 5
         real, imputed, censored = (
-            scene.sample_points(self.study, x, self.y, rows, size=4 if len(x) > 60 else 5)
+            scene.sample_points(self.study, x, self.y, rows, size=size) if rows.any() else ()
             for rows in (measured & ~outside, ~measured, outside)
         )
         points: list[Points] = [replace(layer, name="") for layer in real]

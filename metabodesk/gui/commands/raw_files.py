@@ -35,6 +35,7 @@ class Opener(QObject):
         super().__init__(window)
         self._window, self._document = window, window.document
         self._paths: frozenset[str] = frozenset()
+        self._read_from = ""  # the key of the results whose links those are
         window.document.changed.connect(self._follow_links)
         window.workbench.tabs.currentChanged.connect(self._open)
 
@@ -42,7 +43,8 @@ class Opener(QObject):
         document = self._document
         if document.raw_files.is_reading and not self._is_busy:
             document.set_raw_files(RawFiles())
-        if document.processed is not None:
+        if document.processed is not None and document.processed.key != self._read_from:
+            self._read_from = document.processed.key
             assays = _assays(document.processed)
             paths = frozenset(path for each in assays for path in raw_paths(each.raw).values())
             if paths != self._paths:

@@ -96,6 +96,9 @@ class ChartWidget(QWidget):
         if not (keep_zoom and self._zoomed):
             self._fit()
         self._highlight()
+        # Left until the painting, these would ask for a second one.
+        self.canvas.ci.layout.activate()
+        self.canvas.scene().prepareForPaint()
 
     def _arrange(self, chart: Chart) -> None:
         """Each facet takes four rows and three columns of the grid."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QSplitter, QTabWidget
 
@@ -24,12 +24,26 @@ from metabodesk.gui.widgets.basic import button, column, holder, label, row
 _SQUEEZED = 1.15  # sizes from a window so many times wider would leave panels too small
 
 
+class _Tabs(QTabWidget):
+    """Qt would paint every panel again whenever a text or a veil in one of them changes."""
+
+    _laid_out_for: object = None
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.LayoutRequest and (corner := self.cornerWidget()):
+            needs = self.minimumSizeHint(), corner.sizeHint(), self.tabBar().sizeHint()
+            if needs == self._laid_out_for:
+                return True
+            self._laid_out_for = needs
+        return super().event(event)
+
+
 class Workbench(QSplitter):
     def __init__(self, document: Document, selection: Selection) -> None:
         super().__init__()
         self._document, self._selection = document, selection
         self.sidebar, self.grid = Sidebar(document, selection), DataGrid(document, selection)
-        self.tabs = QTabWidget()
+        self.tabs = _Tabs()
         self.workspaces: dict[Workspace, WorkspaceTab] = {
             workspace: WorkspaceTab(workspace, document, selection)
             for workspace in Workspace

@@ -9,7 +9,7 @@ from metabodesk.core.recipe.edits import Exclusion, Keep, Target
 from metabodesk.core.recipe.repairs import Repair
 from metabodesk.gui.state.document import Document
 from metabodesk.gui.state.selection import Selection
-from metabodesk.gui.widgets.basic import ElidedLabel, button, clear, column, holder, label, row
+from metabodesk.gui.widgets.basic import ElidedLabel, button, column, holder, label, row
 
 _MOST_LISTED = 12
 
@@ -20,7 +20,12 @@ class ExcludedList(QWidget):
         self._document, self._selection = document, selection
         self._listed: list[tuple[Target, str]] = []
         self._lines = column(spacing=3)
-        self.setLayout(self._lines)
+        self._cards: dict[tuple[Target, str], QWidget] = {}
+        self._title, self._more = label("", "heading"), label("", "muted", wrap=True)
+        self._heading = holder(row(self._title, None, button("Select", self._select, "link")))
+        self.setLayout(column(self._heading, self._lines, self._more, spacing=3))
+        self._heading.hide()
+        self._more.hide()
         document.changed.connect(self._refresh)
 
     def _refresh(self) -> None:
@@ -39,21 +44,29 @@ class ExcludedList(QWidget):
         if listed == self._listed:
             return
         self._listed = listed
-        clear(self._lines)
-        if listed:
-            heading = label(f"EXCLUDED ({excluded:,})" if excluded else "BY HAND", "heading")
-            self._lines.addLayout(row(heading, None, button("Select", self._select, "link")))
-        for target, reason in listed[:_MOST_LISTED]:
-            name = ElidedLabel(
-                ": ".join(filter(None, (target.sample and target.named, target.feature)))
-            )
-            text = column(name, ElidedLabel(reason or "no reason given", "muted"), spacing=0)
-            verb = "Release" if isinstance(target, Keep) else "Restore"
-            restore = button(verb, partial(self._restore, target), "link")
-            self._lines.addWidget(holder(row(text, restore, margin=4, grow=text), "card"))
-        if (more := len(listed) - _MOST_LISTED) > 0:
-            hint = f"And {more:,} more: select them, then choose Edit, Restore."
-            self._lines.addWidget(label(hint, "muted", wrap=True))
+        self._title.setText(f"EXCLUDED ({excluded:,})" if excluded else "BY HAND")
+        self._heading.setVisible(bool(listed))
+        more = len(listed) - _MOST_LISTED
+        self._more.setText(f"And {more:,} more: select them, then choose Edit, Restore.")
+        self._more.setVisible(more > 0)
+        spare, self._cards = self._cards, {}  # making them all anew would delay each exclusion
+        for place, entry in enumerate(dict.fromkeys(listed[:_MOST_LISTED])):
+            card = self._cards[entry] = spare.pop(entry) if entry in spare else self._card(*entry)
+            if self._lines.indexOf(card) != place:
+                self._lines.insertWidget(place, card)
+        for card in spare.values():
+            self._lines.removeWidget(card)
+            card.hide()
+            card.deleteLater()
+
+    def _card(self, target: Target, reason: str) -> QWidget:
+        name = ElidedLabel(
+            ": ".join(filter(None, (target.sample and target.named, target.feature)))
+        )
+        text = column(name, ElidedLabel(reason or "no reason given", "muted"), spacing=0)
+        verb = "Release" if isinstance(target, Keep) else "Restore"
+        restore = button(verb, partial(self._restore, target), "link")
+        return holder(row(text, restore, margin=4, grow=text), "card")
 
     def _select(self) -> None:
         targets = [target for target, _ in self._listed]
