@@ -12,6 +12,9 @@ from PySide6.QtWidgets import QApplication
 from metabodesk.gui.main_window import MainWindow
 from metabodesk.gui.widgets.theme import apply_theme
 
+# Loading Numba makes ten times as many in a second, and to visit them at once would be a stall.
+_MOST_NEW_OBJECTS = 15_000
+
 
 def application() -> QApplication:
     existing = QApplication.instance()
@@ -39,7 +42,6 @@ def collect_garbage_from(window: MainWindow) -> None:
     A full one visits every library that was loaded late, so it waits for a quiet second.
     """
     gc.freeze()  # the modules never become garbage, and are most of what a collection visits
-    timer = QTimer(window, interval=1000)
 
     def collect() -> None:
         young, _, older = gc.get_count()
@@ -48,8 +50,14 @@ def collect_garbage_from(window: MainWindow) -> None:
         elif older >= 10 and not window.worker.jobs:
             gc.collect(2)
 
-    timer.timeout.connect(collect)
-    timer.start()
+    def keep_up() -> None:
+        if gc.get_count()[0] > _MOST_NEW_OBJECTS:
+            gc.collect(1)
+
+    for interval, task in ((1000, collect), (50, keep_up)):
+        timer = QTimer(window, interval=interval)
+        timer.timeout.connect(task)
+        timer.start()
 
 
 def start(files: Sequence[Path] = (), *, example: bool = False) -> MainWindow:
