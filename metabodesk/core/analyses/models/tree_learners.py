@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from metabodesk.core.numerics.multivariate.forests import Predictors
 
 
-def _for_trees(task: Task) -> tuple[Predictors, Floats]:
+def for_trees(task: Task) -> tuple[Predictors, Floats]:
     """The training rows, and all rows as queries."""
     from metabodesk.core.numerics.multivariate.forests import Predictors
 
@@ -36,7 +36,7 @@ class Forest(Learner):
     def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Scores]:
         from metabodesk.core.numerics.multivariate.forests import LARGEST_LEAF
 
-        outcome, rng, (x, at) = task.outcome, task.rng(), _for_trees(task)
+        outcome, rng, (x, at) = task.outcome, task.rng(), for_trees(task)
         draws = np.array([outcome.bootstrap(rng, balanced=True) for _ in range(self.trees)])
         weights, leaf, target = draws, LARGEST_LEAF, task.target
         if outcome.classes:
@@ -67,7 +67,7 @@ class Boosting(Learner):
     _LEAST_CURVATURE = 1e-3  # or a confident mistake would ask for an enormous step
 
     def fits(self, task: Task, settings: Sequence[Any]) -> Iterator[Scores]:
-        (x, at), rng, target = _for_trees(task), task.rng(), task.target
+        (x, at), rng, target = for_trees(task), task.rng(), task.target
         weights, classes = task.weights[:, None], target.shape[1]
         scores, importance = np.zeros((len(task.x), classes)), np.zeros(task.x.shape[1])
         tries = 2**self._DEPTH * int(np.sqrt(task.x.shape[1]))

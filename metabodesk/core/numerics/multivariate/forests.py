@@ -3,7 +3,7 @@
 Methods here need millions of trees on few rows, where a library's cost per tree is far above the
 work in it. So each predictor is ranked once for all trees, and a tree is never stored: it predicts
 while it grows. A cut lies midway between two values, and a node tries the square root of the
-number of predictors.
+number of predictors, except in `best_cut`.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from functools import lru_cache
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from metabodesk.core.numerics.arrays import Floats, Ints
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.numerics.parallel.blocks import BLOCK_CELLS, map_blocks
 from metabodesk.core.numerics.parallel.compiled import kernel
 from metabodesk.core.progress import UNWATCHED, Progress
@@ -79,6 +79,20 @@ class Predictors:
         values, gains = self._grown(step[None, None], curvature[None], at, chance, depth=depth)
         return values[0, 0, 0], gains[0]
 
+    def best_cut(
+        self, members: Floats, weights: Floats, at: Floats, chance: Floats, lightest: float
+    ) -> tuple[int, float, Mask]:
+        """Among all predictors, the one that most lowers the Gini impurity of the points that have
+        weight, leaving `lightest` or more on each side. Also that gain, which is 0 where there is
+        no cut, and the queries up to the cut. `chance` breaks ties."""
+        y = members.T[None, members.shape[1] == 2 :]
+        shares, gains = self._grown(
+            y, weights[None], at, chance, depth=1, tried=at.shape[1], lightest=lightest
+        )
+        best = int(gains[0].argmax())
+        is_low = (shares[0, 0] == shares[0, 0][:, [at[0, best].argmin()]]).all(0)
+        return best, float(gains[0, best]), is_low
+
     def _grown(
         self,
         y: Floats,
@@ -88,16 +102,18 @@ class Predictors:
         leaf: int = 0,
         depth: int | None = None,
         sets: int = 1,
+        tried: int = 0,
+        lightest: float = 0.0,
     ) -> tuple[Floats, Floats]:
         y, drawn, at = (np.ascontiguousarray(part, float) for part in (y, weights, at))
-        deepest = depth or y.shape[2]
-        return _grow(self.values, self.ranks, y, drawn, at, chance, leaf, deepest, sets)
+        limits = leaf, depth or y.shape[2], tried or int(np.sqrt(at.shape[1])), float(lightest)
+        return _grow(self.values, self.ranks, y, drawn, at, chance, *limits, sets)
 
 
 @kernel
 def _grow(
     x: Floats, ranks: Ints, y: Floats, weights: Floats, at: Floats, chance: Floats,
-    largest_leaf: int, deepest: int, sets: int,
+    largest_leaf: int, deepest: int, tried: int, lightest: float, sets: int,
 ) -> tuple[Floats, Floats]:  # fmt: skip
     """y is (forests, responses, points), and the trees are dealt into `sets`.
 
@@ -105,7 +121,7 @@ def _grow(
     predictor's decrease in the sum of squares, in the nodes that a query passed.
     """
     forests, predictors, n = x.shape
-    responses, queries, tried = y.shape[1], at.shape[2], int(np.sqrt(predictors))
+    responses, queries = y.shape[1], at.shape[2]
     sums, gains = np.zeros((forests, sets, responses, queries)), np.zeros((forests, predictors))
     # A node is a stretch of `bag` and a stretch of `asked`.
     bag, asked = np.empty(n, np.uint32), np.empty(queries, np.uint32)
@@ -163,7 +179,11 @@ def _grow(
                             point = at_rank[np.uint64(64 * word) + trailing_zeros(bits)]
                             bits &= bits - one
                             room = below * (weight - below)
-                            if squares > best * room and x[f, p, previous] < x[f, p, point]:
+                            if (
+                                squares > best * room
+                                and x[f, p, previous] < x[f, p, point]
+                                and min(below, weight - below) >= lightest
+                            ):
                                 best, chosen = squares / room, p
                                 low, high = x[f, p, previous], x[f, p, point]
                             below, pull = below + weights[tree, point], pull + pulls[0, point]

@@ -6,9 +6,12 @@ from sklearn.tree import DecisionTreeClassifier
 
 import metabodesk as md
 from metabodesk.core.analyses.models.classify import Classify
-from metabodesk.core.analyses.models.decision_tree import Branch
+from metabodesk.core.analyses.models.decision_tree import Branch, DecisionTree
+from metabodesk.core.analyses.models.learners import Task
 from metabodesk.core.analyses.models.logistic import firth
 from metabodesk.core.analyses.models.panel import BiomarkerPanel
+from metabodesk.core.numerics.inference.resampling import Outcome
+from metabodesk.core.recipe.context import Context
 from metabodesk.core.steps.transform.scaling import Scaling
 from tests.model_support import frames, logged, simulated, summary
 from tests.support import run
@@ -24,6 +27,22 @@ def test_the_trees_first_question_is_scikit_learns_in_the_studys_own_unit():
     assert root.feature == study.features.index[tree.feature[0]]
     assert root.cut == pytest.approx(tree.threshold[0])
     assert [child.rows.sum() for child in root.children] == list(tree.n_node_samples[1:])
+
+
+@pytest.mark.parametrize(("sizes", "spare"), [((700, 300), 0), ((500, 300, 200), 1)])
+def test_the_tree_predicts_as_scikit_learns_at_every_depth(sizes, spare):
+    x = simulated(*sizes, features=8, effect=0.5).values.astype(np.float32).astype(float)
+    y, train = np.repeat(np.arange(len(sizes)), sizes), np.arange(len(x)) % 5 > 0
+    task = Task(x, train, Outcome(1.0 * y[train], np.arange(train.sum()), len(sizes)), Context())
+    for depth, fit in enumerate(DecisionTree().fits(task, (1, 2, 3)), 1):
+        peer = DecisionTreeClassifier(
+            max_depth=depth + spare,
+            class_weight="balanced",
+            min_weight_fraction_leaf=0.03 / (len(sizes) - 1),
+            random_state=0,
+        ).fit(x[train], y[train])
+        np.testing.assert_allclose(fit.scores, peer.predict_proba(x), atol=1e-12)
+        np.testing.assert_allclose(fit.importance / fit.importance.sum(), peer.feature_importances_)
 
 
 def test_a_deep_network_learns_what_no_line_can():
