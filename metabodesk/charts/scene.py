@@ -51,6 +51,7 @@ class Scene:
     time: float | None = None  # minutes, where the current sample's trace was clicked
     strict: bool = False  # a choice that is no longer offered is refused, as a figure needs
     qc_boxes: bool = True  # whether QCs get a place of their own beside the groups
+    hidden: frozenset[str] = frozenset()  # injections that a figure leaves out
     low: bool = False  # whether its panel is too low to stack plots
 
     @property
@@ -69,6 +70,10 @@ class Scene:
     def warnings(self) -> Mapping[str, str]:
         """Those of the analysis behind the view."""
         return self.analysed.result.warnings if self.analysed else {}
+
+    def drawn(self, study: Study) -> Mask:
+        """For boxes and heat maps, from which a figure cannot take an injection afterwards."""
+        return ~study.samples.index.isin(self.hidden)
 
     def choice(self, name: str, options: Iterable[str], default: str = "") -> Choice:
         """What the user picked from these options; at first `default`, or the first of them."""

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import metabodesk as md
-from metabodesk.charts.chart import Labels, Line, Points
+from metabodesk.charts.chart import Bars, Labels, Line, Points
 from metabodesk.charts.figures.composing import composed
 from metabodesk.charts.figures.content import shown
 from metabodesk.charts.figures.settings import restored
@@ -84,6 +84,20 @@ def test_a_figure_follows_the_data_and_can_hide_qcs_and_excluded_samples():
     assert ids_in(plot) - ids_in(bare) == hidden
     (boxes,) = plots(md.Panel(view="box_plot", feature="f01", qcs=False))
     assert "QC" not in boxes.x.texts
+
+
+@pytest.mark.parametrize("view", ["intensity_boxes", "gap_map"])
+@pytest.mark.parametrize("arranged", ["By order", "By group"])
+def test_hidden_qcs_leave_no_box_or_column(view, arranged):
+    def drawn(*, qcs):
+        panel = md.Panel(view=view, choices={"Arrange": arranged}, qcs=qcs)
+        marks = shown(panel, sources_of(PROJECT)).content.facets[0].layers
+        ids = (a.ids if isinstance(a, Bars) else getattr(a, "column_ids", ()) for a in marks)
+        return {name for some in ids for name in some}
+
+    qcs = set(PROJECT.study.samples.query("type == 'qc'").index)
+    assert qcs
+    assert drawn(qcs=True) - drawn(qcs=False) == qcs
 
 
 def test_texts_ranges_colours_and_labels_are_the_users(tmp_path):

@@ -98,6 +98,7 @@ def shown(
     look = _look(panel, sources.look, processed)
     scene = Scene(own, look, panel.feature or None, panel.sample or None, panel.choices, analysed)
     scene = replace(scene, time=panel.time, strict=strict, qc_boxes=panel.qcs)
+    scene = replace(scene, hidden=_hidden_samples(panel, own.study))
     if Workspace.CHROMATOGRAMS in view.places or view.follows == "cell":
         scene = replace(scene, raw_files=sources.raw_files(whole))
     content, subject = _built(panel, view, scene)
@@ -114,6 +115,11 @@ def pinned(panel: Panel, found: Shown) -> Panel:
     look = {n: column for n, column in look.items() if _has(found.scene.processed, n, column)}
     choices = {choice.name: choice.current for choice in found.content.choices}
     return replace(panel, choices=choices, **look)
+
+
+def _hidden_samples(panel: Panel, study: Study) -> frozenset[str]:
+    rows = ((study.types == "qc") & (not panel.qcs)) | (study.excluded & (not panel.excluded))
+    return frozenset(study.samples.index[rows])
 
 
 def _at_step(panel: Panel, view: View, processed: Processed) -> tuple[Processed, str]:

@@ -46,10 +46,9 @@ _LOGS = {  # each one's base, and what it shows for 0
 
 
 def styled(chart: Chart, panel: Panel, scene: Scene, colours: Mapping[str, str]) -> Chart:
-    hidden = _hidden_samples(panel, scene)
     facets = []
     for facet in chart.facets:
-        layers = [*_without(facet.layers, hidden, qcs=panel.qcs)]
+        layers = [*_without(facet.layers, scene.hidden, qcs=panel.qcs)]
         layers = [_restyled(layer, panel, colours) for layer in _labelled(layers, panel, scene)]
         facets.append(replace(facet, layers=tuple(layers)))
     caption = chart.caption if panel.excluded else chart.caption.replace(AT_THE_EDGE, "").strip()
@@ -140,13 +139,7 @@ def _with_axis(chart: Chart, side: Side, panel: Panel) -> Chart:
     return replace(chart, facets=tuple(facets))
 
 
-def _hidden_samples(panel: Panel, scene: Scene) -> set[str]:
-    study = scene.study
-    rows = ((study.types == "qc") & (not panel.qcs)) | (study.excluded & (not panel.excluded))
-    return set(study.samples.index[rows])
-
-
-def _without(layers: tuple[Layer, ...], hidden: set[str], *, qcs: bool) -> Iterator[Layer]:
+def _without(layers: tuple[Layer, ...], hidden: frozenset[str], *, qcs: bool) -> Iterator[Layer]:
     """Their points, traces and names, and what outlines or joins the QCs."""
     for layer in layers:
         if isinstance(layer, Points) and layer.of == "sample" and layer.ids is not None:

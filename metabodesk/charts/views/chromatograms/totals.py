@@ -83,6 +83,8 @@ def _stacked(scene: Scene, curves: Curves) -> Facet:
 
 
 def _heat_map(scene: Scene, curves: Curves) -> Facet:
+    if not (curves := {name: c for name, c in curves.items() if name not in scene.hidden}):
+        raise NotApplicable("Every injection is hidden.")
     start = min(x[0] for x, _ in curves.values())
     end = max(x[-1] for x, _ in curves.values())
     grid = np.linspace(start, end, _HEAT_COLUMNS)

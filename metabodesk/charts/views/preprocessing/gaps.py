@@ -86,12 +86,14 @@ def _map(scene: Scene, study: Study) -> Chart:
         raise NotApplicable("There are no gaps.")
     features = features[np.argsort(np.nan_to_num(mean_log2(study)[features], nan=-np.inf))]
     by_group, choices = scene.choose("Arrange", {"By order": False, "By group": True})
-    rows = study.in_run_order(study.active_rows)
+    if not (drawn := study.active_rows & scene.drawn(study)).any():
+        raise NotApplicable("Every injection is hidden.")
+    rows = study.in_run_order(drawn)
     if by_group:
         kinds = injection_groups(scene, study)
         sections = {kind.name: rows[kind.members[rows]] for kind in kinds}
     else:
-        sections = {name: at[study.active_rows[at]] for name, at in study.batches.items()}
+        sections = {name: at[drawn[at]] for name, at in study.batches.items()}
     sections = {name: at for name, at in sections.items() if len(at)}
     rows, sizes = np.concatenate(list(sections.values())), np.array([*map(len, sections.values())])
     starts = np.linspace(0, len(features), min(len(features), _MOST_MAP_ROWS) + 1).astype(int)

@@ -36,7 +36,8 @@ def arrange(scene: Scene, study: Study, *, blanks: bool = False) -> Arrangement:
     if in_run_order:
         return replace(by_order(study), choices=choices)
     x, spans, end = np.full(len(study.samples), np.nan), [], 0
-    kinds = injection_groups(scene, study)
+    drawn = scene.drawn(study)
+    kinds = [kind for kind in injection_groups(scene, study) if drawn[kind.members].any()]
     shown = [kind for kind in kinds if blanks or study.types[kind.members][0] != "blank"]
     for index, kind in enumerate(shown):
         rows = study.in_run_order(kind.members)

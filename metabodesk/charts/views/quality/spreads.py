@@ -45,6 +45,7 @@ def _chart(
     width = 0.8 * float(np.nan_to_num(nanstats.median(np.diff(np.unique(layout.x))), nan=1))
     raw_numbers, *_ = numbers.values()
     shown = scene.study.active_rows & ~np.isnan(layout.x) & ~np.isnan(raw_numbers[:, 2])
+    shown &= scene.drawn(raw)
     if not shown.any():
         raise NotApplicable("There are no positive intensities to show.")
     choices = layout.choices
