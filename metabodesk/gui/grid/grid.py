@@ -15,7 +15,8 @@ from metabodesk.core.recipe.edits import Edit
 from metabodesk.core.recipe.processed import Processed
 from metabodesk.core.study.metadata import as_text
 from metabodesk.core.study.units import quantity, units_of
-from metabodesk.core.wording import capitalised
+from metabodesk.core.wording import capitalised, count
+from metabodesk.gui.grid.model import PageModel
 from metabodesk.gui.grid.pages import GridPage, features_page, samples_page, table_page, values_page
 from metabodesk.gui.grid.table import TableView
 from metabodesk.gui.state.document import Document
@@ -61,6 +62,7 @@ class DataGrid(QWidget):
         styled(self, "surface")
         self.tabs.currentChanged.connect(self.search.clear)
         self.search.textChanged.connect(self.table.search)
+        self.search.textChanged.connect(self._show_hint)
         picked = self.analyses.picked, self.tables.picked
         for signal in (self.tabs.currentChanged, *picked, document.changed):
             signal.connect(self._refresh)
@@ -117,10 +119,18 @@ class DataGrid(QWidget):
             self._show_result(processed)
         else:
             processed = document.in_assay(processed)
-            self._hint.setText(
-                f"{document.assay}: " * bool(document.assay) + _hint(self.tab, processed)
-            )
             self._build((self.tab, processed.key), partial(_PAGES[self.tab], processed))
+            self._show_hint()
+
+    def _show_hint(self) -> None:
+        document = self._document
+        if self.tab is GridTab.RESULTS or (processed := document.shown) is None:
+            return
+        if self.tab is GridTab.DATA:
+            hint = _of_values(document.in_assay(processed))
+        else:
+            hint = _of_rows(self.table.cells) if self.veil.isHidden() else ""
+        self._hint.setText(f"{document.assay}: " * bool(document.assay) + hint)
 
     def _show_result(self, processed: Processed) -> None:
         analysis = self._list_results().get(self.analyses.value)
@@ -158,6 +168,7 @@ class DataGrid(QWidget):
     def _present(self, page: GridPage) -> None:
         self.table.present(page)
         self.veil.hide()
+        self._show_hint()
 
     def _edit(self, edits: list[Edit]) -> None:
         try:
@@ -171,10 +182,20 @@ class DataGrid(QWidget):
         self.menu_wanted.emit()
 
 
-def _hint(tab: GridTab, processed: Processed) -> str:
+def _of_rows(cells: PageModel) -> str:
+    """The count comes first, since a narrow window cuts the end."""
+    page, removed = cells.page, int(cells.page.dimmed[cells.rows].sum())
+    listed = count(len(page.ids), "injection" if page.noun == "sample" else "feature")
+    listed = f"{len(cells.rows):,} of " * (len(cells.rows) < len(page.ids)) + listed
+    return (
+        listed
+        + f", {removed:,} removed" * bool(removed)
+        + ". Double-click to edit; right-click for more"
+    )
+
+
+def _of_values(processed: Processed) -> str:
     study = processed.study
-    if tab is not GridTab.DATA:
-        return "Double-click to edit; right-click for more"
     scaled = ", scaled" if study.before_scaling is not None else ""
     if units_of(study).any():
         what = f"{study.scale.name} {quantity(study)}".removeprefix("linear ")

@@ -16,6 +16,8 @@ from metabodesk.gui.grid.pages import GridPage
 from metabodesk.gui.grid.painting import CellPainter, Header
 from metabodesk.gui.state.selection import Selection
 
+_NARROWEST_NAME = 90  # pixels
+
 
 class TableView(QTableView):
     edited = Signal(object)  # a list of Edits
@@ -127,6 +129,12 @@ class TableView(QTableView):
             widest = max(map(measure, [f"▴ {page.heading(index)}", *texts]))
             most = 520 if index == len(page.headers) - 1 else 240
             self.setColumnWidth(place, min(widest, most) + 18)
+        listed = [page.headers[index] for index in self.cells.columns[:60]]
+        if not page.matrix and "q" in listed and listed[0] == "label":  # long names give way to q
+            needed = sum(map(self.columnWidth, range(listed.index("q") + 1)))
+            beside = self.verticalHeader().width() + self.verticalScrollBar().sizeHint().width()
+            left = max(self.columnWidth(0) + self.width() - beside - needed, _NARROWEST_NAME)
+            self.setColumnWidth(0, min(self.columnWidth(0), left))
 
     def _light(self) -> None:
         noun = self.cells.page.noun

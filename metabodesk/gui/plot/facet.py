@@ -15,7 +15,7 @@ from metabodesk.gui.plot.painting import Rings, pen
 from metabodesk.gui.state.preferences import settings
 from metabodesk.gui.state.selection import Selection
 
-_EDGE_MARK = 0.03  # of a heat map's size
+_EDGE_GAP, _EDGE_MARK = 0.005, 0.03  # a selection's mark beside a heat map, as shares of its size
 _RADIANS_A_PIXEL = 0.01
 
 
@@ -141,15 +141,29 @@ class FacetBox(pg.ViewBox):  # type: ignore[misc]
             self._lasso.present([Area(x, y, "highlight", 0.08), Line(x, y, "highlight", 1)])
 
 
+def with_room_for_marks(facet: Facet) -> Facet:
+    """Its limits also take in the marks of a selection beside a heat map."""
+    x, y = sorted(facet.x.ends), sorted(facet.y.ends)
+    for image in (layer for layer in facet.layers if isinstance(layer, Image)):
+        bottom, right = np.array(image.values.shape) * (1 + _EDGE_MARK) - 0.5
+        x = x if image.row_ids is None else [x[0], max(x[1], float(right))]
+        y = y if image.column_ids is None else [y[0], max(y[1], float(bottom))]
+    return replace(
+        facet, x=replace(facet.x, limits=(x[0], x[1])), y=replace(facet.y, limits=(y[0], y[1]))
+    )
+
+
 def _highlight(linked: Linked, at: Any, share: Any, *, faint: bool) -> Layer:
     if isinstance(linked.layer, Line):
         return replace(linked.layer, colour="highlight", width=2, opacity=1)
     x0, x1, y0, y1 = linked.x0[at], linked.x1[at], linked.y0[at], linked.y1[at]
     if isinstance(linked.layer, Points):
         return Rings(x0, y0, colour="ink" if faint else "highlight", size=linked.layer.size + 5)
-    if isinstance(linked.layer, Image):  # a tint would pass for other values, so only the edge
+    if isinstance(linked.layer, Image):  # a tint would pass for other values, so beside it
         rows, columns = linked.layer.values.shape
         if linked.ids is linked.layer.row_ids and (x1 - x0 == columns).all():
-            return Bars(x0, x0 + _EDGE_MARK * columns, y0, y1, colour="highlight", opacity=1)
-        return Bars(x0, x1, y0, y0 + _EDGE_MARK * rows, colour="highlight", opacity=1)
+            x0, x1 = x1 + _EDGE_GAP * columns, x1 + _EDGE_MARK * columns
+        else:
+            y0, y1 = y1 + _EDGE_GAP * rows, y1 + _EDGE_MARK * rows
+        return Bars(x0, x1, y0, y1, colour="highlight", opacity=1)
     return Bars(x0, x1, y0, y0 + (y1 - y0) * share, colour="highlight", opacity=0.8)

@@ -13,7 +13,7 @@ from metabodesk.charts.geometry import Hits
 from metabodesk.charts.layout.axes import fitted_facets
 from metabodesk.core.wording import count
 from metabodesk.gui.plot.axes import AxisItem, Title
-from metabodesk.gui.plot.facet import FacetBox
+from metabodesk.gui.plot.facet import FacetBox, with_room_for_marks
 from metabodesk.gui.plot.legend import Legend
 from metabodesk.gui.state.selection import Selection
 from metabodesk.gui.widgets.basic import column, tooltip
@@ -76,7 +76,7 @@ class ChartWidget(QWidget):
         self.chart = chart
         self.canvas.setBackground(colour("paper"))
         self._legend.present(chart)
-        self._facets = fitted_facets(chart)
+        self._facets = [with_room_for_marks(facet) for facet in fitted_facets(chart)]
         # Stacked facets are too low for a title each.
         one_y_title = chart.share_y or len(chart.facets) == 1
         weights = [facet.weight for facet in chart.facets]

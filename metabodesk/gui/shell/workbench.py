@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QEvent, Qt, QTimer
+from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QSplitter, QTabWidget
 
@@ -19,15 +19,23 @@ from metabodesk.gui.shell.verdict_line import VerdictLine
 from metabodesk.gui.sidebar.sidebar import Sidebar
 from metabodesk.gui.state.document import Document
 from metabodesk.gui.state.selection import Selection
-from metabodesk.gui.widgets.basic import button, column, holder, label, row
+from metabodesk.gui.widgets.basic import button, column, cut_to_fit, holder, label, row
 
 _SQUEEZED = 1.15  # sizes from a window so many times wider would leave panels too small
+_AROUND_THE_CORNER = 24  # pixels
 
 
 class _Tabs(QTabWidget):
     """Qt would paint every panel again whenever a text or a veil in one of them changes."""
 
+    resized = Signal()
     _laid_out_for: object = None
+
+    def in_corner(self, text: str, ending: str) -> str:
+        """With `text` cut to the room that the tabs leave: Qt would cut the tabs instead."""
+        metrics, room = self.fontMetrics(), self.width() - self.tabBar().sizeHint().width()
+        room -= metrics.horizontalAdvance(f" {ending}") + _AROUND_THE_CORNER
+        return f"{cut_to_fit(text, metrics, max(room, 0))} {ending}"
 
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.LayoutRequest and (corner := self.cornerWidget()):
@@ -35,6 +43,8 @@ class _Tabs(QTabWidget):
             if needs == self._laid_out_for:
                 return True
             self._laid_out_for = needs
+        elif event.type() == QEvent.Type.Resize:
+            self.resized.emit()
         return super().event(event)
 
 
@@ -92,6 +102,7 @@ class Workbench(QSplitter):
                 arrows.activated.connect(partial(panel.step, by))
         self.tabs.currentChanged.connect(self._make_room)
         self.tabs.currentChanged.connect(self._refresh)
+        self.tabs.resized.connect(self._name_stage)
         self.tabs.tabBarClicked.connect(self._tab_clicked)
         self.sidebar.step_opened.connect(self._show_step)
         document.activated.connect(self._show_analysis)
@@ -245,6 +256,13 @@ class Workbench(QSplitter):
                 return name
         return ""
 
+    def _name_stage(self) -> None:
+        if processed := self._document.shown:
+            stage = processed.stages[-1]
+            where = f"Data after {stage.title}." if stage.step else "Raw data."
+            self._to_final.setText(self.tabs.in_corner(where, "Back to the final data"))
+            self._step_hint.setText(self.tabs.in_corner(where, "Click a card for another step "))
+
     def _refresh(self) -> None:
         document = self._document
         self._show_peak(bool(document.raw_files.runs))
@@ -253,10 +271,7 @@ class Workbench(QSplitter):
         self._step_hint.setVisible(document.shows_final and self.workspace is Workspace.STEP)
         if (processed := document.shown) is None:
             return
-        stage = processed.stages[-1]
-        where = f"the data after {stage.title}" if stage.step else "the raw data"
-        self._to_final.setText(f"Showing {where}. Back to the final data")
-        self._step_hint.setText(f"Showing {where}. Click a card for another step ")
+        self._name_stage()
         if self._selection.feature is None or self._assay_of_feature() not in ("", document.assay):
             self._first_feature = document.in_assay(processed).study.features.index[0]
             self._selection.look_at(self._first_feature)
