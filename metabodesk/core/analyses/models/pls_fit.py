@@ -82,9 +82,7 @@ class KernelSpace:
 
     def __call__(self, residual: Floats) -> Floats:
         learning = residual.reshape(-1, residual.shape[-1])[:, : len(self.kernel)]
-        product = learning.astype(self.kernel.dtype, copy=False) @ self.kernel
-        product = product.astype(float, copy=False).reshape(residual.shape)
-        scores, strength = _dominant(residual, product)
+        scores, strength = _dominant(residual, (learning @ self.kernel).reshape(residual.shape))
         own = np.einsum("bmn,bmn->b", residual, residual)
         scores[strength <= _EXHAUSTED * self.squares * own] = 0
         return scores
@@ -98,7 +96,7 @@ def components(
     Only the `train` rows, (batch, rows), are learnt from: for the others the residual is the
     error of prediction. It is overwritten by the next component.
     """
-    inside = train.astype(float)
+    inside = train.astype(y.dtype)
     size = inside.sum(1, keepdims=True)
     residual = y - (y @ inside[:, :, None]) / size[:, None]
     earlier: list[tuple[Floats, Floats]] = []
@@ -108,7 +106,7 @@ def components(
         for previous, regressor in earlier:
             scores -= previous * _dot(scores, regressor)[:, None]
         regressor = scores * inside
-        regressor /= _dot(regressor, scores).clip(1e-300)[:, None]
+        regressor /= _dot(regressor, scores).clip(np.finfo(y.dtype).tiny)[:, None]
         residual -= (residual @ regressor[:, :, None]) * scores[:, None]
         earlier.append((scores, regressor))
         yield scores, residual

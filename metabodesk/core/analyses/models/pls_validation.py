@@ -123,6 +123,7 @@ class _Fold:
         rows, features = x.shape
         self.grid, self.context, self.width = grid, context, rows
         self.directions: list[Direction]
+        self.precision: type[np.floating] = np.float64
         # The kernel costs rows² × features once, and saves 4 × rows × features a fit.
         if (
             factors is None
@@ -130,7 +131,7 @@ class _Fold:
             and rows < min(features, 16 * fits * grid.most)
         ):
             if shuffled and rows > _ROWS_FOR_SINGLE_PRECISION:
-                single = np.empty(x.shape, np.float32)
+                self.precision, single = np.float32, np.empty(x.shape, np.float32)
                 x = cast(Floats, np.divide(x, np.linalg.norm(x) or 1, out=single))
             self.directions = [KernelSpace(gram(x, context.part(0, 100).progress))]
         else:
@@ -151,14 +152,15 @@ class _Fold:
         if isinstance(space := directions[0], KernelSpace) and sizes.any():
             rows = np.r_[np.flatnonzero(train), np.flatnonzero(judged & ~train)]
             directions = [KernelSpace(np.take(space.kernel[train], rows, 1))]
-        train, counted = train[rows], judged[rows].astype(float)
-        each = max(_BATCH_CELLS // self.width, 128) // y.shape[1] + 1
+        train, counted = train[rows], judged[rows].astype(self.precision)
+        fewest = 256 if self.precision is np.float32 else 128  # to be worth reading the matrix for
+        each = max(_BATCH_CELLS // self.width, fewest) // y.shape[1] + 1
         alike = (np.flatnonzero(sizes == size) for size in np.unique(sizes[sizes > 0])[::-1])
         batches = [part for same in alike for part in np.array_split(same, -(-len(same) // each))]
 
         def of_batch(place: slice) -> None:
             batch = batches[place.start]
-            own = y[batch].take(rows, 2)
+            own = y[batch].astype(self.precision, copy=False).take(rows, 2)
             for setting, left in _residuals(directions, own, train[None], sizes[batch[0]]):
                 context.progress(place.start / len(batches))
                 errors[setting, batch] = np.vecdot(left * counted, left).sum(1)
