@@ -77,18 +77,7 @@ def _start_process(command: str) -> ModuleType:
     # Modules never become garbage, and searching them for it slows the start and the exit.
     atexit.register(gc.freeze)
     gc.disable()
-    _hide_numpy_tools()
     module = import_module(command)
     gc.freeze()
     gc.enable()
     return module
-
-
-def _hide_numpy_tools() -> None:
-    """SciPy loads all that NumPy lists, and a third of its start goes to two tools for programmers.
-    They still load for whoever names them."""
-    import numpy as np
-
-    tools = {"f2py", "testing"}
-    listed = set(dir(np)) - tools
-    vars(np).update(__all__=list(set(np.__all__) - tools), __dir__=lambda: listed)

@@ -9,13 +9,13 @@ import numpy as np
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 
-_CYCLES = 4  # over one standard deviation of the log levels
+_CYCLES = 3  # for each doubling of the level: more would be fairer, and fewer steadier
 
 
 def draw_lots(levels: Floats) -> Floats:
     """Between 0 and 1 for each feature. The lot rises and falls with its level, many times over."""
-    logs = np.log(np.where(levels == 0, np.nan, np.abs(levels)))
-    cycles = _CYCLES * nanstats.ratio(logs - nanstats.mean(logs), nanstats.sd(logs))
+    logs = np.log2(np.where(levels == 0, np.nan, np.abs(levels)))
+    cycles = _CYCLES * (logs - nanstats.mean(logs))
     return np.nan_to_num(np.abs(2 * (cycles % 1) - 1), nan=1)
 
 

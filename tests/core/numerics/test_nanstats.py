@@ -26,3 +26,11 @@ def test_rsd_of_a_worked_example():
     values = np.array([[90, 1], [100, 2], [110, np.nan]])
     np.testing.assert_allclose(nanstats.rsd(values), [10, np.nan])
     np.testing.assert_allclose(nanstats.rsd(values, robust=True), [14.826, np.nan])
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_only_the_gaps_are_zeroed(kind):
+    values = np.array([[-1.5, np.nan, np.inf], [np.nan, 1e-40, 3]], kind).T  # not contiguous
+    zeroed = nanstats.zeroed(values, np.isnan(values))
+    assert zeroed.dtype == kind and np.isnan(values).sum() == 2
+    np.testing.assert_array_equal(zeroed, pd.DataFrame(values).fillna(0))

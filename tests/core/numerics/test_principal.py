@@ -105,3 +105,11 @@ def test_varimax_runs_until_statsmodels_would_turn_no_further():
     turned = varimax(loadings) @ loadings
     _, further = rotate_factors(turned.T, "varimax")
     np.testing.assert_allclose(further, np.eye(10), atol=0.01)
+
+
+def test_each_of_a_stack_is_rotated_as_it_would_be_alone():
+    rng = np.random.default_rng(0)
+    stack = np.array(
+        [rng.normal(size=(6, 400)), rng.normal(size=(6, 6)) @ rng.laplace(size=(6, 400))]
+    )
+    np.testing.assert_allclose(varimax(stack), [varimax(each) for each in stack], atol=1e-9)

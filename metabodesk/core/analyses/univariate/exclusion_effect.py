@@ -58,7 +58,7 @@ class ExclusionEffects:
 class ExclusionEffect(Review):
     """Runs the recipe again with nothing excluded, and lists the hits that were gained and lost.
 
-    It also flags each hit that would be none without one of its samples.
+    It also flags each hit that is lost if a single sample is left out.
     """
 
     kind: ClassVar = "exclusion_effect"

@@ -274,6 +274,7 @@ def varimax(loadings: Floats, tolerance: float = 1e-4) -> Floats:
     covariance = loadings @ loadings.mT / loadings.shape[-1]
     turn = previous = np.eye(loadings.shape[-2], dtype=loadings.dtype)
     streak = np.zeros((*loadings.shape[:-2], 1, 1), loadings.dtype)
+    settled = np.zeros(streak.shape, bool)  # each of a stack stops by itself
     for _ in range(1000):
         ahead = turn + streak / (streak + 3) * (turn - previous)
         turned, spread = ahead @ loadings, ahead @ covariance
@@ -281,8 +282,9 @@ def varimax(loadings: Floats, tolerance: float = 1e-4) -> Floats:
         cubes *= turned
         slope = cubes @ loadings.mT / loadings.shape[-1]
         left, _, right = np.linalg.svd(slope - np.vecdot(spread, ahead)[..., None] * spread)
-        previous, turn = turn, left @ right
-        if np.abs(step := turn - ahead).max(initial=0) < tolerance:
+        previous, turn = turn, np.where(settled, turn, left @ right)
+        settled |= np.abs(step := turn - ahead).max((-2, -1), keepdims=True, initial=0) < tolerance
+        if settled.all():
             break
         streak = (streak + 1) * ((step * (turn - previous)).sum((-2, -1), keepdims=True) > 0)
     return turn

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from metabodesk.core.numerics import nanstats
-from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.study.added_batch_effect import USUAL_LIMIT, added_batch_effect
 from metabodesk.core.study.qc_metrics import measured_linear
 from metabodesk.core.study.study import Study
@@ -88,6 +88,12 @@ def in_batches(study: Study, names: Iterable[str]) -> str:
     if len(shown) > 3:
         return f" in {len(shown)} batches"
     return f" in batch{'es' * (len(shown) > 1)} {listing(shown)}"
+
+
+def outlier_warning(study: Study, qcs: Mask | Ints) -> dict[str, str]:
+    failed = sorted(study.samples.index[qcs])
+    text = f"Mostly far from the neighbouring QCs, so hardly used: {listing(failed, 3)}."
+    return {"outlying_qcs": text} if failed else {}
 
 
 def placement_warnings(study: Study, is_qc: Mask) -> dict[str, str]:

@@ -11,12 +11,12 @@ from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.numerics.smoothing.leave_one_out import median_of_others
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.step import StepResult
-from metabodesk.core.steps.correct.drift import Corrected, Drift, in_batches
+from metabodesk.core.steps.correct.drift import Corrected, Drift, in_batches, outlier_warning
 from metabodesk.core.steps.correct.qc_choice import QcValues, UsesQcs
 from metabodesk.core.steps.correct.qc_outliers import without_outliers
 from metabodesk.core.study.requirements import UNSCALED, Requirement
 from metabodesk.core.study.study import Study
-from metabodesk.core.wording import count, listing
+from metabodesk.core.wording import count
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +52,7 @@ class QcCorrection(UsesQcs[Drift]):
             *(self, qcs.logs, qcs.rows, *layout, self.reads_samples and study.token),
         )
         warnings = qcs.warnings | self._fallback_warnings(study, qcs, usable)
-        if failed := sorted(study.samples.index[ignored]):
-            warnings["outlying_qcs"] = (
-                f"Mostly far from the neighbouring QCs, so hardly used: {listing(failed, 3)}."
-            )
-        return replace(drift, warnings=warnings)
+        return replace(drift, warnings=warnings | outlier_warning(study, ignored))
 
     def _fit(self, study: Study, qcs: QcValues, context: Context) -> tuple[Drift, Ints, Mask]:
         """The drift, each batch's number of usable values, and the QCs with hardly any."""

@@ -29,7 +29,8 @@ _REACH = 5.0  # in standard deviations: a wilder value predicts others as if it 
 class ImputeAuto(Imputer):
     """Weighs for each gap whether the value was below the detection limit or missed at random.
 
-    It never reads the groups. Tests use the gaps that it judges low, and pass over the others.
+    It never reads the groups. The default test uses no imputed value. The other tests use only
+    those that it judges low.
     """
 
     kind: ClassVar = "impute_auto"

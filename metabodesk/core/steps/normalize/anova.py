@@ -36,8 +36,8 @@ class NormalizeAnova(Division):
     column: str | None = param(
         None,
         "Group by",
-        "Gives each feature a level in each group. This matters only with gaps, and no model can "
-        "follow it.",
+        "Gives each feature a level in each group. This matters only with gaps. The step then "
+        "reads the groups, so PLS-DA and other predictive models cannot be used after it.",
         picks=Picks.SAMPLE_COLUMN,
         advanced=True,
     )

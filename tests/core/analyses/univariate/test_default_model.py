@@ -211,6 +211,14 @@ def test_nor_how_the_processor_rounds_in_a_table_too_wide_to_learn_from_whole():
     assert np.log(first / second).abs().max() < 0.01
 
 
+def test_nor_much_whether_one_other_feature_is_there():
+    rng, treated = np.random.default_rng(0), np.arange(24) % 2
+    logs = features(rng, 24, 3001) + rng.normal(size=(24, 3)) @ rng.normal(0, 0.15, (3, 3001))
+    logs = logs[:, np.argsort(-logs.mean(0))]  # without the weakest, all others change rank
+    first, second = (standard(x, group=treated).tables["compare"] for x in (logs, logs[:, :-1]))
+    assert np.log(first["p"] / second["p"]).abs().median() < 0.02
+
+
 def test_doses_that_were_injected_in_order_get_a_warning_and_keep_the_error_rate():
     dose, changed, tables = np.arange(20) // 4, np.arange(300) < 30, []
     for seed in range(10):

@@ -6,10 +6,10 @@ import numpy as np
 
 from metabodesk.core.numerics.arrays import Ints, Mask
 from metabodesk.core.steps.correct.auto.model import FEWEST_QCS, FOLDS
-from metabodesk.core.steps.correct.drift import in_batches, placement_warnings
+from metabodesk.core.steps.correct.drift import in_batches, outlier_warning, placement_warnings
 from metabodesk.core.steps.correct.qc_choice import QcValues
 from metabodesk.core.study.study import Study
-from metabodesk.core.wording import count, listing
+from metabodesk.core.wording import count
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,4 @@ def fallback_warnings(
         warnings |= placement_warnings(study, qcs.rows)
     else:
         warnings["no_order"] = "No injection order, so drift within batches was not followed."
-    if failed := sorted(study.samples.index[outlying]):
-        warnings["outlying_qcs"] = f"Hardly used, being far from other QCs: {listing(failed, 3)}."
-    return warnings
+    return warnings | outlier_warning(study, outlying)
