@@ -42,13 +42,16 @@ def collect_garbage_from(window: MainWindow) -> None:
     A full one visits every library that was loaded late, so it waits for a quiet second.
     """
     gc.freeze()  # the modules never become garbage, and are most of what a collection visits
+    busy_seconds = 0  # since the last full one
 
     def collect() -> None:
-        young, _, older = gc.get_count()
-        if young > 700:
+        nonlocal busy_seconds
+        if gc.get_count()[0] > 700:
             gc.collect(1)
-        elif older >= 10 and not window.worker.jobs:
+            busy_seconds += 1
+        elif busy_seconds >= 10 and not window.worker.jobs:
             gc.collect(2)
+            busy_seconds = 0
 
     def keep_up() -> None:
         if gc.get_count()[0] > _MOST_NEW_OBJECTS:
