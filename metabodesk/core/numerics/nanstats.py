@@ -8,6 +8,7 @@ import numpy as np
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 
 MAD_TO_SD = 1.4826
+HUBER = 1.345  # the SDs at which Huber's loss turns linear, for 95% efficiency in normal data
 
 
 def ratio(top: Floats | Ints | float, bottom: Floats | Ints | float) -> Floats:

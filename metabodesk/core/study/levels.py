@@ -1,14 +1,16 @@
 """The order of groups and of time points: which is the reference, and which comes first."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
+from metabodesk.core.errors import NotApplicable
+from metabodesk.core.numerics.arrays import Mask
 from metabodesk.core.study.metadata import TEXT_COLUMNS
 from metabodesk.core.study.study import Study
-from metabodesk.core.wording import natural_key
+from metabodesk.core.wording import natural_key, suggestion
 
 # The likeliest first. The first set counts within a longer name too, as in "healthy_control_2".
 _CONTROL_WORDS = (
@@ -40,6 +42,24 @@ def reference_first(levels: Iterable[str]) -> list[str]:
     ordered = _by_amount(sorted(levels, key=natural_key))
     reference = min(ordered, key=_unlike_a_control, default="")
     return sorted(ordered, key=lambda level: level != reference)
+
+
+def require_levels(chosen: Iterable[str], present: list[str], column: str) -> None:
+    for name in chosen:
+        if name not in present:
+            raise NotApplicable(
+                f"No study sample has '{name}' in the column '{column}'. "
+                + suggestion(name, present)
+            )
+
+
+def compared_levels(
+    study: Study, column: str, chosen: Sequence[str], rows: Mask | None = None
+) -> list[str]:
+    """The reference first. One chosen level is the reference for all the others."""
+    study.column(column)
+    require_levels(chosen, present := reference_first(study.levels(column, rows)), column)
+    return list(dict.fromkeys(chosen if len(set(chosen)) > 1 else [*chosen, *present]))
 
 
 def is_amount(study: Study, column: str, most_codes: int) -> bool:

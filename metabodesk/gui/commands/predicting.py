@@ -73,7 +73,7 @@ def review_predictions(window: Window, new: Study) -> None:
         )
 
     form.edited.connect(start)
-    opened.finished.connect(lambda: window.worker.cancel(lambda job: job.key is form))
+    opened.finished.connect(lambda: window.worker.withdraw(form))
     start()
 
 

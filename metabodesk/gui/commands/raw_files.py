@@ -49,7 +49,7 @@ class Opener(QObject):
             paths = frozenset(path for each in assays for path in raw_paths(each.raw).values())
             if paths != self._paths:
                 self._paths = paths
-                self._window.worker.cancel(lambda job: job.key == _JOB)
+                self._window.worker.withdraw(_JOB)
                 if not paths or not self._are_open:
                     document.set_raw_files(RawFiles())
                     self._open()

@@ -68,7 +68,7 @@ def review_update(window: Window, verb: str, merge: Merge, new: Study) -> None:
         )
 
     form.edited.connect(compare)
-    opened.finished.connect(lambda: window.worker.cancel(lambda job: job.key is form))
+    opened.finished.connect(lambda: window.worker.withdraw(form))
     compare()
 
 

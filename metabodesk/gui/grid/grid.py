@@ -154,7 +154,7 @@ class DataGrid(QWidget):
             self._wait(done.headline)
 
     def _wait(self, text: str) -> None:
-        self._document.worker.cancel(lambda job: job.key is self)
+        self._document.worker.withdraw(self)
         self._built = None
         self._hint.setText("")
         self.veil.cover(text)

@@ -98,7 +98,7 @@ class HistoryDialog(QDialog):
             button("Copy Plot", lambda: copy_figure(window, self.plot.chart)),
         ]
         self._arrange()
-        self.finished.connect(lambda: window.worker.cancel(lambda job: job.key is self))
+        self.finished.connect(lambda: window.worker.withdraw(self))
         self._present(self.shown)
         self.reload()
 

@@ -227,7 +227,7 @@ class Panel(QStackedWidget):
         return self.document.in_assay(processed) if view.per_assay else processed
 
     def _stop_drawing(self) -> None:
-        self.document.worker.cancel(lambda job: job.key is self)
+        self.document.worker.withdraw(self)
         self._drawn = (None,)
 
     def _wait(self) -> None:

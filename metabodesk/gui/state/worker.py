@@ -87,7 +87,7 @@ class Worker(QObject):
         """
         if self._closed:
             return
-        self.cancel(lambda job: job.key == key)
+        self.withdraw(key)
         earlier = [
             job.ended
             for job in self._jobs
@@ -100,6 +100,10 @@ class Worker(QObject):
     def cancel(self, which: Callable[[Job], bool]) -> None:
         for job in self._jobs:
             job.cancelled |= job.lane is not Lane.SAVE and which(job)
+
+    def withdraw(self, *keys: object) -> None:
+        """Cancels the jobs that were submitted under these keys."""
+        self.cancel(lambda job: job.key in keys)
 
     def close(self) -> None:
         self._closed = True

@@ -81,10 +81,7 @@ class Asca(Analysis):
         return 7.0 * study.values.nbytes + 80.0 * len(study.samples) ** 2
 
     def run(self, study: Study, context: AnalysisContext) -> AnalysisResult:
-        warnings = {
-            name: f"{text} No p is given."
-            for name, text in label_warning(context.processed).items()
-        }
+        warnings = label_warning(context.processed, " No p is given.")
         rounds = 0 if warnings else self.permutations
         cohort, factors = self._design(study, warnings)
         units = cohort.units(*(factor.labels for factor in factors))

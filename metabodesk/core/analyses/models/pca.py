@@ -27,11 +27,11 @@ class Associations:
     table: pd.DataFrame
 
 
-def label_warning(processed: Processed) -> dict[str, str]:
+def label_warning(processed: Processed, remark: str = "") -> dict[str, str]:
     """For results without cross-validation, which cannot undo a step's use of the labels."""
     titles = [stage.title for stage in processed.done if stage.step and stage.step.outcome_columns]
     text = f"{listing(titles)} read the labels, so groups can look apart here even if they are not."
-    return {"labels_read": text} if titles else {}
+    return {"labels_read": text + remark} if titles else {}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -61,10 +61,7 @@ class Permanova(Analysis):
         values = study.values[rows]
         values -= nanstats.mean(values)
         points = compact(np.nan_to_num(values, copy=False), context.part(0, 100).progress)
-        warnings = {
-            name: f"{text} No p is given."
-            for name, text in label_warning(context.processed).items()
-        }
+        warnings = label_warning(context.processed, " No p is given.")
         count = 0 if warnings else self.permutations
         subjects, tests = subject_codes(study)[rows], {}
         for place, (name, column) in enumerate(columns.items()):

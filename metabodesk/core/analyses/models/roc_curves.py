@@ -8,9 +8,9 @@ import numpy as np
 
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.numerics.inference.estimates import Z_95
 from metabodesk.core.numerics.inference.resampling import Outcome
 
-_Z95 = 1.959964
 _BAND_DRAWS = 200
 
 
@@ -91,7 +91,7 @@ def auc_interval(auc: Floats, variance: Floats, fewest: Ints | int) -> tuple[Flo
     spread = auc * (1 - auc)
     size = np.where((variance > 1e-18) & (spread > 1e-12), nanstats.ratio(spread, variance), fewest)
     size = np.where(np.isnan(variance), np.nan, np.minimum(size, 3 * fewest))
-    pull = nanstats.ratio(_Z95**2, size)
+    pull = nanstats.ratio(Z_95**2, size)
     middle, reach = auc + pull / 2, np.sqrt(pull * spread.clip(0) + pull**2 / 4)
     return ((middle - reach) / (1 + pull)).clip(0, 1), ((middle + reach) / (1 + pull)).clip(0, 1)
 

@@ -9,9 +9,9 @@ from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.numerics.inference.association import adjusted_r2, is_quantity
 from metabodesk.core.numerics.inference.resampling import Outcome
-from metabodesk.core.study.levels import reference_first
+from metabodesk.core.study.levels import compared_levels
 from metabodesk.core.study.study import Study
-from metabodesk.core.wording import count, listing, suggestion
+from metabodesk.core.wording import count, listing
 
 CLUSTER_PREFIX = "cluster_"  # starts the name of a sample column that was made from the data
 MOST_CLASSES = 30
@@ -56,17 +56,10 @@ class SampleSplit:
 
 
 def chosen_levels(study: Study, column: str, groups: tuple[str, ...]) -> tuple[str, ...]:
-    """Two or more, the reference first. One chosen group is the reference for all the others."""
-    study.column(column)
-    levels = reference_first(study.levels(column))
-    if unknown := [name for name in groups if name not in levels]:
-        raise NotApplicable(
-            f"No study sample has '{unknown[0]}' in the column '{column}'. "
-            + suggestion(unknown[0], levels)
-        )
-    if len(levels) < 2:
+    """Two or more, the reference first."""
+    if len(levels := compared_levels(study, column, groups)) < 2:
         raise NotApplicable(f"This needs two or more groups in the column '{column}'.")
-    return tuple(dict.fromkeys(groups if len(set(groups)) > 1 else [*groups, *levels]))
+    return tuple(levels)
 
 
 def subject_codes(study: Study) -> Ints:

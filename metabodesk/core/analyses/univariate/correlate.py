@@ -15,7 +15,7 @@ from metabodesk.core.analyses.univariate.times import per_time_point, time_point
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats
-from metabodesk.core.numerics.inference.estimates import Estimate
+from metabodesk.core.numerics.inference.estimates import Z_95, Estimate
 from metabodesk.core.numerics.inference.linear_model import BLOCK_CELLS, in_blocks, residuals
 from metabodesk.core.numerics.inference.ranks import ranks
 from metabodesk.core.recipe.analysis import AnalysisResult
@@ -98,7 +98,7 @@ class Correlate(Univariate):
         work = partial(_partial_r, x=x, nuisance=design.matrix[:, 1:], ranked=ranked)
         r: Estimate = in_blocks(work, values, BLOCK_CELLS // len(x), context.progress)
         # Fisher's z; ranks make its variance about 6% larger (Fieller et al. 1957).
-        reach = 1.959964 * np.sqrt(nanstats.ratio(1.06 if ranked else 1, r.df - 1))
+        reach = Z_95 * np.sqrt(nanstats.ratio(1.06 if ranked else 1, r.df - 1))
         z = np.arctanh(r.value)
         contrast = self.contrast(
             name,

@@ -10,9 +10,10 @@ import numpy as np
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats
 from metabodesk.core.numerics.inference.linear_model import Basis, fit_linear, residuals
+from metabodesk.core.numerics.nanstats import HUBER
 from metabodesk.core.progress import Progress
 
-_HUBER, _BISQUARE = 1.345, 4.685
+_BISQUARE = 4.685
 
 
 def with_imbalance(trends: Floats, protected: Floats, values: Floats, progress: Progress) -> Floats:
@@ -53,7 +54,7 @@ def _robust_scoring(loadings: Floats, effects: Floats) -> Floats:
             1, initial=0
         )
         if iteration < 20:
-            weights = _HUBER / np.maximum(misfit, _HUBER)
+            weights = HUBER / np.maximum(misfit, HUBER)
         else:
             weights = np.maximum(1 - (misfit / _BISQUARE) ** 2, 0) ** 2
     return scoring

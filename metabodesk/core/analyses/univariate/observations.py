@@ -10,7 +10,6 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from metabodesk.core.analyses.univariate.corrected_terms import CorrectedTerms
-from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask, Texts
 from metabodesk.core.numerics.inference.linear_model import BLOCK_CELLS
@@ -18,10 +17,9 @@ from metabodesk.core.numerics.parallel.blocks import map_blocks
 from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.recipe.parameters import Picks, param
 from metabodesk.core.study.censoring import Censored
-from metabodesk.core.study.levels import reference_first
+from metabodesk.core.study.levels import compared_levels, reference_first
 from metabodesk.core.study.scale import LOG2
 from metabodesk.core.study.study import Study
-from metabodesk.core.wording import suggestion
 
 M = TypeVar("M")
 
@@ -196,16 +194,7 @@ class Observations:
         return [name for name in names if self.subjects_in(labels == name) >= 2]
 
     def levels(self, column: str, chosen: Sequence[str] = ()) -> list[str]:
-        """The reference first. One chosen level is the reference for all the others."""
-        self.study.column(column)
-        present = reference_first(self.study.levels(column, self.rows))
-        for name in chosen:
-            if name not in present:
-                raise NotApplicable(
-                    f"No study sample has '{name}' in the column '{column}'. "
-                    f"{suggestion(name, present)}"
-                )
-        return list(dict.fromkeys(chosen if len(set(chosen)) > 1 else [*chosen, *present]))
+        return compared_levels(self.study, column, chosen, self.rows)
 
     def units(self, *factors: Texts | Ints) -> Units:
         """One for each subject, time and combination of the factors, sorted by the factors."""

@@ -9,6 +9,8 @@ import numpy as np
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats
 
+Z_95 = 1.959964  # 95% of a normal distribution lies within so many SDs
+
 
 @dataclass(frozen=True, eq=False)
 class Significance:

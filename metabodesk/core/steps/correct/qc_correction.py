@@ -61,7 +61,8 @@ class QcCorrection(UsesQcs[Drift]):
         # Rounded, so that linear and logged input break the solvers' ties alike.
         measured: list[Floats] = [(qcs.of(rows) - level).round(9) for rows in members]
         cleaned = without_outliers(measured)
-        curve, ignored = np.tile(level, (len(qcs.rows), 1)), np.zeros(len(qcs.rows), bool)
+        ignored = np.zeros(len(qcs.rows), bool)
+        curve = level + np.zeros((len(ignored), 1))  # `np.tile` would hold the window up
         for index, (rows, raw, clean) in enumerate(zip(members, measured, cleaned, strict=True)):
             if not len(clean):
                 continue

@@ -9,6 +9,7 @@ from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints
 from metabodesk.core.numerics.lots import lowest_lots
 from metabodesk.core.numerics.multivariate.principal_components import gram
+from metabodesk.core.numerics.nanstats import HUBER
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.recipe.parameters import param
 from metabodesk.core.recipe.step import StepResult
@@ -19,7 +20,6 @@ from metabodesk.core.study.study import Study
 _MOST_SAMPLES, _MOST_FEATURES = 200, 1500
 _ROUNDS = 5
 _PRIOR = 4  # samples of the typical variance that every feature starts with
-_HUBER = 1.345
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,6 +93,6 @@ def _refined(study: Study, factors: Floats, columns: Ints) -> Floats:
         shared = np.einsum("ij,ij->j", gram(scaled) @ scaled, scaled).astype(float)
         shared = shared / np.maximum(np.einsum("ij,ij->j", scaled, scaled), 1e-9) + 1e-9
         weights = np.nan_to_num((count / len(rows)) ** 4 / variance / shared**2)
-        shift += left.clip(-_HUBER, _HUBER, out=left) @ (sd * weights) / (seen @ weights + 1e-12)
+        shift += left.clip(-HUBER, HUBER, out=left) @ (sd * weights) / (seen @ weights + 1e-12)
     found: Floats = factors * np.exp2(shift)
     return found

@@ -341,7 +341,7 @@ class FigureEditor(QDialog):
 
     def done(self, result: int) -> None:
         self.preview.setFocus()  # which takes in what is still being typed
-        self._window.worker.cancel(lambda job: job.key is self or job.key is self.preview)
+        self._window.worker.withdraw(self, self.preview)
         super().done(result)
 
     def _write(self) -> None:

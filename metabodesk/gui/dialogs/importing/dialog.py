@@ -353,7 +353,7 @@ class ImportDialog(QDialog):
     def done(self, result: int) -> None:
         if self._ticker.isActive():
             self._ticker.stop()
-            self._worker.cancel(lambda job: job.key == "import")
+            self._worker.withdraw("import")
             self._worker.changed.emit()
         # The files' cells take several times the study's memory.
         self.reading, self._importer, self._assays = None, Importer(), {}

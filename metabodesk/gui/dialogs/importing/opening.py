@@ -19,10 +19,12 @@ def ask_for_study(window: Window, paths: Sequence[Path], then: Callable[[Study],
             earlier.reject()
         ImportDialog(window, window.worker, paths, then).open()
 
-    # Loading the reader would stall the window.
-    window.worker.submit(
-        "import", lambda _: import_module("metabodesk.io.importing.importer"), show
-    )
+    def load(_: object) -> None:
+        """Loading the reader and the steps would stall the window."""
+        import_module("metabodesk.io.importing.importer")
+        Recipe.preset("standard")
+
+    window.worker.submit("import", load, show)
 
 
 def import_files(window: Window, paths: Sequence[Path]) -> None:

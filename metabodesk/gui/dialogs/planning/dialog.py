@@ -99,7 +99,7 @@ class PlanDialog(QDialog, Generic[S, T]):
         body = row(side, self._result, self.problem, spacing=10)
         self.setLayout(column(body, self._foot, margin=12, spacing=10))
         self.resize(min(1180, window.width() - 40), min(640, window.height() - 40))
-        self.finished.connect(lambda: window.worker.cancel(lambda job: job.key is self))
+        self.finished.connect(lambda: window.worker.withdraw(self))
 
     @property
     def settings(self) -> S:

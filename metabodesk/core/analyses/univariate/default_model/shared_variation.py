@@ -14,6 +14,7 @@ from metabodesk.core.numerics.multivariate.principal_components import (
     leading_loadings,
     varimax,
 )
+from metabodesk.core.numerics.nanstats import HUBER
 
 _MOST_FACTORS = 12
 _EFFECTS = 2.6 * 1.5 ** np.arange(12)  # the sizes of true effects, in typical standard errors
@@ -105,7 +106,7 @@ def fit_shared_shift(
     # There may be several maxima. Start from Huber's regression, which fits even a small cluster
     # of features, with the densest part of what it leaves as the unchanged ones.
     for _ in range(10):
-        weight = 1 / (error * np.maximum(np.abs(value - x @ slopes), 1.345 * error))
+        weight = 1 / (error * np.maximum(np.abs(value - x @ slopes), HUBER * error))
         slopes = np.linalg.solve(x.T * weight @ x + prior, x.T * weight @ value)
     miss = value - x @ slopes
     trials = np.quantile(miss, np.linspace(0.02, 0.98, 49))

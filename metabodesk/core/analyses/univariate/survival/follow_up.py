@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from metabodesk.core.analyses.univariate.observations import Observations, Units
 from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.study.levels import require_levels
 from metabodesk.core.study.study import Study
-from metabodesk.core.wording import listing, suggestion
+from metabodesk.core.wording import listing
 
 _EVENTS = {
     *("event", "dead", "died", "death", "deceased"),
@@ -38,11 +39,7 @@ def event_level(study: Study, column: str, chosen: str | None) -> str:
     study.column(column)
     levels = study.levels(column)
     if chosen:
-        if chosen not in levels:
-            raise NotApplicable(
-                f"No study sample has '{chosen}' in '{column}'. {suggestion(chosen, levels)}"
-            )
-        marks = [chosen]
+        require_levels(marks := [chosen], levels, column)
     else:
         marks = [level for level in levels if level.casefold() not in _DID_NOT]
         if not marks:

@@ -8,6 +8,7 @@ import numpy as np
 
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.numerics.inference.estimates import Z_95
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,9 +26,7 @@ class SurvivalCurve:
         events = np.append(0, np.bincount(place, event))
         at_risk = np.append(1, np.bincount(place)[::-1].cumsum()[::-1])
         share = np.cumprod(1 - events / at_risk)
-        reach = np.exp(
-            1.959964 * np.sqrt(nanstats.ratio(events / at_risk, at_risk - events).cumsum())
-        )
+        reach = np.exp(Z_95 * np.sqrt(nanstats.ratio(events / at_risk, at_risk - events).cumsum()))
         return cls(np.append(0.0, times), share, share / reach, np.minimum(share * reach, 1))
 
     def at(self, times: Floats) -> Floats:
