@@ -60,7 +60,7 @@ class Study:
     awaited: What the sheets say of those, for when their data comes.
     assays: Empty, unless it was joined from several by `combine`. It then has a row for each
         sample, and the cells of an assay that lacks the sample are masked.
-    drawn_lots: What `lots` gave before any step, once a recipe has run.
+    drawn_lots: Once a recipe has run, the order in which steps pick features to learn from.
 
     >>> study = md.read("table.csv", "samples.csv")
     >>> study.samples["type"].value_counts().to_dict()
