@@ -211,7 +211,7 @@ def leading_eigen(
         operator = LinearOperator(product.shape, times, dtype=float)
         start = np.random.default_rng(0).normal(size=size)
         squares, vectors = eigsh(operator, count, which="LA", v0=start, ncv=2 * count + 30)
-    elif count < size // 10:
+    elif count < size // 5:
         from scipy.linalg import eigh
 
         squares, vectors = eigh(product, subset_by_index=(size - count, size - 1))
@@ -264,7 +264,7 @@ def _fill_gaps(centred: Floats, gaps: Mask, rows: Mask, progress: Progress) -> F
     return shift
 
 
-def varimax(loadings: Floats, tolerance: float = 1e-4) -> Floats:
+def varimax(loadings: Floats) -> Floats:
     """The rotation of (..., factors, features) under which each factor involves as few features
     as may be (Kaiser 1958).
 
@@ -283,7 +283,7 @@ def varimax(loadings: Floats, tolerance: float = 1e-4) -> Floats:
         slope = cubes @ loadings.mT / loadings.shape[-1]
         left, _, right = np.linalg.svd(slope - np.vecdot(spread, ahead)[..., None] * spread)
         previous, turn = turn, np.where(settled, turn, left @ right)
-        settled |= np.abs(step := turn - ahead).max((-2, -1), keepdims=True, initial=0) < tolerance
+        settled |= np.abs(step := turn - ahead).max((-2, -1), keepdims=True, initial=0) < 1e-4
         if settled.all():
             break
         streak = (streak + 1) * ((step * (turn - previous)).sum((-2, -1), keepdims=True) > 0)

@@ -7,6 +7,7 @@ been lifted to the level of the others, its gaps no longer stand for low values.
 import numpy as np
 
 from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.numerics.lots import lowest_lots
 from metabodesk.core.progress import UNWATCHED
 from metabodesk.core.steps.impute.prediction import predict_cells
 from metabodesk.core.steps.impute.table import GappyTable
@@ -91,7 +92,8 @@ def random_ceiling(table: GappyTable) -> float:
     known = table.count > 0
     strong = known & (table.centre >= np.quantile(table.centre[known], 0.75))
     rate = 1 - float(table.count[strong].mean()) / table.fitted
-    some = table.seen[: table.fitted : 1 + table.fitted // 150, :: 1 + len(known) // 300]
+    columns = lowest_lots(table.study.lots(), known, 300)
+    some = table.seen[: table.fitted : 1 + table.fitted // 150].take(columns, 1)
     pattern = (some - some.mean(0)).astype(np.float32)
     guess = predict_cells(pattern, len(pattern), UNWATCHED)
     agreement = max(float(np.vdot(guess, pattern)), 0)

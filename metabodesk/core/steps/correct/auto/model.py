@@ -7,6 +7,7 @@ import numpy as np
 
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
+from metabodesk.core.numerics.lots import draw_lots
 from metabodesk.core.numerics.parallel.blocks import block_size, map_blocks
 from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.recipe.context import Context
@@ -63,13 +64,13 @@ def fit_qcs(run: Run, logs: Floats, batches: int, context: Context) -> QcModel:
     usable[list(stretches)] = [nanstats.count(values) for values in cleaned]
     usable *= usable.sum(0) >= FEWEST_QCS
     qcs = np.vstack(cleaned, dtype=np.float32)
-    everyone = np.arange(len(run))
+    everyone, by_lot = np.arange(len(run)), np.argsort(draw_lots(np.exp2(level)), kind="stable")
     folds = [everyone[:0], *(everyone[start::FOLDS] for start in range(min(FOLDS, len(run))))]
 
     def fit_without(fold: slice) -> tuple[Floats, QcFit]:
         used = np.delete(everyone, held_out := folds[fold.start])
         progress = context.progress.at(fold.start / len(folds))
-        fitted, noise, spread = _fit_curve(run.take(used), qcs[used], progress)
+        fitted, noise, spread = _fit_curve(run.take(used), qcs[used], by_lot, progress)
         return fitted, QcFit(noise, spread, held_out)
 
     curves, fits = zip(*map_blocks(fit_without, len(folds), 1, UNWATCHED), strict=True)
@@ -83,9 +84,10 @@ def fit_qcs(run: Run, logs: Floats, batches: int, context: Context) -> QcModel:
 
 
 def _fit_curve(
-    run: Run, qcs: Floats, progress: Progress
+    run: Run, qcs: Floats, by_lot: Ints, progress: Progress
 ) -> tuple[Floats, Floats, LowRankCovariance]:
-    qcs = np.where(nanstats.count(qcs) >= FEWEST_QCS, qcs, np.nan)
+    """The features are smoothed in the order `by_lot`, so that their own has no say."""
+    qcs = np.where(nanstats.count(qcs) >= FEWEST_QCS, qcs, np.nan).take(by_lot, 1)
     smoother, (curve, predicted) = Smoother(run, _QC_MODES), np.empty((2, *qcs.shape), np.float32)
     noise = np.empty(qcs.shape[1], np.float32)
 
@@ -95,6 +97,8 @@ def _fit_curve(
 
     blocks = -(-len(noise) // _BLOCK_FEATURES)  # each wide enough to learn a prior of its own
     map_blocks(fit, len(noise), -(-len(noise) // blocks), progress)
+    back = np.argsort(by_lot)
+    qcs, curve, predicted, noise = (a.take(back, -1) for a in (qcs, curve, predicted, noise))
     drift = (predicted - predicted.mean(0)) / noise
     drift *= np.sqrt(_DRIFT_SHARE / max(float((drift**2).mean()), 1.0))
     errors = _standardised(qcs - predicted, noise) * (1 - _DRIFT_SHARE) ** 0.5

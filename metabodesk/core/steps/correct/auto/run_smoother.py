@@ -106,7 +106,7 @@ class Smoother:
         """(modes, features): the share of each amplitude that is signal.
 
         `squares` is each feature's sum of squares, and `seen` its number of real values. Settings
-        are averaged by their marginal likelihood, under a prior learnt from all features.
+        are averaged by their marginal likelihood, under a prior learnt from the first features.
         """
         power = np.empty((len(amplitudes) + 1, len(seen)), np.float32)
         power[-1] = np.maximum(squares - np.square(amplitudes, out=power[:-1]).sum(0), 0) + 1e-12
@@ -116,8 +116,7 @@ class Smoother:
         likelihood *= -np.maximum(seen - 1, 0).astype(np.float32) / 2
         np.exp(likelihood.clip(-40, 0, out=likelihood), out=likelihood)
         telling = np.flatnonzero((seen > 2) & (squares > 1e-9))
-        some = telling[:: len(telling) // _FEATURES_FOR_PRIOR + 1]
-        prior = mixture_weights(likelihood.take(some, 1), _PRIOR_ROUNDS)
+        prior = mixture_weights(likelihood.take(telling[:_FEATURES_FOR_PRIOR], 1), _PRIOR_ROUNDS)
         gains: Floats = (self._signal * prior) @ likelihood / (prior @ likelihood)
         return gains
 

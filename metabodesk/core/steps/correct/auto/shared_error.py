@@ -12,17 +12,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats
-from metabodesk.core.numerics.multivariate.principal_components import varimax
+from metabodesk.core.numerics.multivariate.principal_components import gram, leading_eigen, varimax
 from metabodesk.core.progress import Progress
 
 _RANK = 32
-_FEW_ROWS = 400  # under this, the rows' own products take less than the iterations would
 _MOST_FACTORS = 16  # of each kind
 # Stopping early regularises the fit: it stays near its start, in which the QCs' factors are
 # technical. More rounds hand more of them to biology, and do not lower the error on real runs.
@@ -51,21 +50,13 @@ class LowRankCovariance:
 
     @classmethod
     def of(cls, centred: Floats, count: int, progress: Progress) -> LowRankCovariance:
-        """By subspace iteration, which takes time in proportion to the matrix."""
-        rank = min(_RANK, *centred.shape)
-        width = min(rank + 8, *centred.shape)
-        axes = np.linalg.qr(centred @ _random_start(centred.shape[1], width))[0]
-        few = len(centred) < min(centred.shape[1], _FEW_ROWS)
-        factors = (centred @ centred.T,) if few else (centred.T, centred)
-        for _ in range(0 if width == len(centred) else 3):
-            progress()
-            for factor in factors:
-                axes = factor @ axes
-            axes = np.linalg.qr(axes)[0]
-        reduced = axes.T @ centred
-        turn = np.linalg.eigh((reduced @ reduced.T).astype(float))[1].T[::-1][:rank]
-        variance = _dots(centred, centred) / count
-        return cls((turn / count**0.5).astype(np.float32) @ reduced, variance, count)
+        wide = len(centred) < centred.shape[1]
+        product = gram(centred if wide else centred.T, progress).astype(float) / count
+        squares, vectors = leading_eigen(product, min(_RANK, len(product)), progress)
+        axes = (vectors * (count**-0.5 if wide else np.sqrt(squares))).T.astype(
+            np.float32, order="C"
+        )
+        return cls(axes @ centred if wide else axes, _dots(centred, centred) / count, count)
 
     def scaled(self, by: Floats) -> LowRankCovariance:
         return LowRankCovariance(self.components * by, self.variance * by**2, self.count)
@@ -98,12 +89,6 @@ class LowRankCovariance:
         sd = np.sqrt(self.own_noise(_dots(leading, leading)))
         axes, sizes, _ = np.linalg.svd((leading / sd).T, full_matrices=False)
         return sd, np.ascontiguousarray(axes.T), sizes
-
-
-@lru_cache(2)
-def _random_start(features: int, width: int) -> Floats:
-    """Drawn by feature, so that excluding an injection does not change it."""
-    return np.random.default_rng(0).standard_normal((features, width), np.float32)
 
 
 class _Injections:
@@ -263,7 +248,7 @@ def _sparse_effects(errors: Floats, biology: Floats, samples: int) -> tuple[Floa
     if not real.any():
         return np.zeros_like(biology), np.zeros_like(errors[:, :1])
     axes = (axes.mT * real[:, :, None])[:, real.any(0)]
-    axes = varimax(axes @ apart, 1e-3) @ axes  # the slow last turns are among dense factors
+    axes = varimax(axes @ apart) @ axes
     effects = _l1_residuals(errors, axes @ apart)
     size = np.abs(effects)
     usual = nanstats.MAD_TO_SD * nanstats.median(size, 2)[:, :, None] + _TINY
