@@ -79,6 +79,10 @@ class Normalization(ForIntensities, Step[Fit]):
                 "This is a targeted panel, in which most compounds may change. Use the preset "
                 "targeted, or add this step yourself."
             )
+        if self.optional and self.from_the_values and len(study.features) < 3:
+            raise NotApplicable(
+                "With under three features, a change in one cannot be told from a dilution."
+            )
 
     def reshaped(self, after: Study, log2_factors: Floats) -> StepResult:
         """For a step without a single factor: a typical one still tells how limits have moved."""

@@ -11,6 +11,7 @@ from metabodesk.core.analyses.univariate.compare import Compare
 from metabodesk.core.analyses.univariate.default_model.random_effects import MixedBlock, Terms
 from metabodesk.core.analyses.univariate.linear_model import LinearModel
 from metabodesk.core.analyses.univariate.time_course import TimeCourse
+from metabodesk.core.planning.example import example_study
 from metabodesk.core.recipe.edits import Exclusion
 from tests.core.analyses.univariate.simulation import log_study, noise
 from tests.support import run, small_frames
@@ -209,6 +210,24 @@ def test_nor_how_the_processor_rounds_in_a_table_too_wide_to_learn_from_whole():
         for table in (values, nudged)
     )
     assert np.log(first / second).abs().max() < 0.01
+
+
+def test_nor_the_order_of_the_features_in_a_run_that_is_corrected_and_imputed():
+    study = example_study(120, 3500, 1)
+    values, sheet = study.to_frame(), study.samples
+    first, second = (
+        run(md.Study.from_frames(table, sheet), *STEPS).processed.study.to_frame()
+        for table in (values, values.iloc[:, ::-1])
+    )
+    assert list(first) == list(second)[::-1]
+    assert (first - second).abs().stack().quantile(0.99) < 1e-3
+
+
+def test_one_of_two_features_that_changes_does_not_move_the_other():
+    treated = np.arange(20) % 2
+    logs = features(np.random.default_rng(0), 20, 2) + np.outer(treated, [2, 0])
+    table = standard(logs, group=treated).tables["compare"]
+    np.testing.assert_allclose(table["log2_fc"], [2, 0], atol=0.3)
 
 
 def test_nor_much_whether_one_other_feature_is_there():
