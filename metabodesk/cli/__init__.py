@@ -6,6 +6,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from types import ModuleType
 from typing import NoReturn
@@ -40,10 +41,11 @@ def program() -> NoReturn:
 
 def _leave(status: list[int]) -> None:
     """Without taking a thousand modules apart. After a crash, there is no status."""
-    if status:
-        sys.stdout.flush()
-        sys.stderr.flush()
-        os._exit(status[0])
+    with suppress(OSError):  # a closed pipe, which Python's own exit reports
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+        if status:
+            os._exit(status[0])
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -240,3 +240,27 @@ def test_files_written_side_by_side_are_all_dropped_if_one_fails(folder, name, c
     assert run("table.csv", "samples.csv", "--out", "out") == 2
     assert f"{name}: cannot be written (it is a folder)" in capsys.readouterr().err
     assert [path.name for path in (folder / "out").iterdir()] == [name]
+
+
+def test_a_run_without_a_console_ends_quietly(tmp_path):
+    for frame, name in zip(small_frames(), ("table.csv", "samples.csv"), strict=True):
+        frame.to_csv(tmp_path / name, index_label="sample")
+    code = "import sys; from metabodesk.cli import program; sys.stdout = None; program()"
+    done = subprocess.run(
+        [
+            sys.executable,
+            "-c",
+            code,
+            "run",
+            "table.csv",
+            "samples.csv",
+            "--out",
+            "o",
+            "--no-report",
+        ],
+        cwd=tmp_path,
+        capture_output=True,
+        env=os.environ | {"PYTHONPATH": str(Path(md.__file__).parents[1])},
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert (tmp_path / "o/compare.csv").exists()

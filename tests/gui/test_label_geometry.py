@@ -17,7 +17,7 @@ from matplotlib.path import Path
 from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D, Bbox
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QFontMetricsF, QPainter, QPicture
+from PySide6.QtGui import QFontMetrics, QFontMetricsF, QPainter, QPicture
 from PySide6.QtWidgets import QApplication
 
 import metabodesk as md
@@ -239,3 +239,10 @@ def test_an_underscore_shows_below_the_axis(qtbot):
         QApplication.processEvents()
         pictures.append(widget.grab().toImage())
     assert pictures[0] != pictures[1]
+
+
+def test_a_text_is_never_cut_within_a_figure(qapp):
+    metrics, text = QFontMetrics(qapp.font()), "sheep / cow: 1,083 hits among 2,382 features"
+    widths = range(metrics.horizontalAdvance(text) + 9)
+    cuts = {cut_to_fit(text, metrics, width) for width in widths}
+    assert {word for cut in cuts for word in re.findall(r"\d[\d,]*", cut)} == {"1,083", "2,382"}

@@ -1,6 +1,7 @@
 """Small widgets that the window's parts share. All show users' text as plain text."""
 
 import html
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
@@ -48,7 +49,9 @@ def tooltip(text: str) -> str:
 
 
 def cut_to_fit(text: str, metrics: QFontMetrics, width: float) -> str:
-    return metrics.elidedText(text, Qt.TextElideMode.ElideRight, int(width))
+    """A figure is dropped whole, since its start would read as a smaller one."""
+    cut = metrics.elidedText(text, Qt.TextElideMode.ElideRight, int(width))
+    return cut if cut == text else re.sub(r"(?<= )[\d.,]+…$", "…", cut)
 
 
 def cut_name(text: str, metrics: QFontMetrics, width: float) -> str:
