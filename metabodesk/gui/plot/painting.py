@@ -12,6 +12,7 @@ from PySide6.QtGui import (
     QBrush,
     QColor,
     QFont,
+    QFontInfo,
     QFontMetrics,
     QGuiApplication,
     QImage,
@@ -48,7 +49,9 @@ def pen(name: str, width: float = 1, *, dashed: bool = False, opacity: float = 1
 
 def measured(font: QFont) -> Font:
     metrics = QFontMetrics(font)
-    return Font(metrics.horizontalAdvance, metrics.height())
+    # Arial's own lines are so low that the names of neighbouring rows would touch.
+    height = max(metrics.height(), round(1.2 * QFontInfo(font).pixelSize()))
+    return Font(metrics.horizontalAdvance, height)
 
 
 def as_box(rect: QRectF) -> Box:
