@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from metabodesk.core.errors import MetaboDeskError, NotApplicable
+from metabodesk.core.errors import NotApplicable
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask, Texts
 from metabodesk.core.numerics.lots import draw_lots
@@ -22,7 +22,9 @@ from metabodesk.core.numerics.parallel.blocks import by_rows
 from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.study.assay import ASSAY, Assay, Source, in_assay
 from metabodesk.core.study.divisor import Divisor
+from metabodesk.core.study.intake import as_numbers, check_values, rows_for
 from metabodesk.core.study.metadata import TYPES, as_texts, feature_table, sample_table, text_ids
+from metabodesk.core.study.run_order import whole_run_order
 from metabodesk.core.study.scale import LINEAR, LOG2, Scale
 from metabodesk.core.wording import listing, natural_key, suggestion
 
@@ -103,21 +105,7 @@ class Study:
         notices: tuple[str, ...] = (),
     ) -> Study:
         """Takes over `values` as they are; the tables are in the order of its rows and columns."""
-        if not values.size:
-            raise MetaboDeskError("The table needs at least one sample and one feature.")
-        if (infinite := np.isinf(values)).any():
-            row, column = np.argwhere(infinite)[0]
-            raise MetaboDeskError(
-                f"Feature {features.index[column]} is infinite in sample {samples.index[row]}. "
-                "Correct the value or leave it empty."
-            )
-        if (
-            scale.kind == "log"
-            and (top := nanstats.maximum(values.ravel())) * math.log10(scale.base) > 100
-        ):
-            raise MetaboDeskError(
-                f"Values up to {top:.3g} are not logarithms. Read them as intensities."
-            )
+        check_values(values, samples.index, features.index, scale)
         return cls(
             np.ascontiguousarray(values, dtype=np.float64),
             sample_table(samples),
@@ -151,16 +139,13 @@ class Study:
         """
         sample_ids = text_ids(intensities.index, "sample")
         feature_ids = text_ids(intensities.columns, "feature")
-        try:
-            values = np.array(intensities.to_numpy(float, na_value=np.nan), order="C")
-        except (TypeError, ValueError) as error:
-            raise MetaboDeskError(f"Intensities must all be numbers: {error}.") from error
+        values = as_numbers(intensities)
         if not (keep_zeros or log_base or (values < 0).any()):
             values[values == 0] = np.nan
         return cls.from_arrays(
             values,
-            _joined(samples, sample_ids),
-            _joined(features, feature_ids),
+            rows_for(samples, sample_ids),
+            rows_for(features, feature_ids),
             scale=Scale("log", log_base) if log_base else LINEAR,
         )
 
@@ -417,16 +402,7 @@ class Study:
         """Place in the whole run, NaN if unknown: `order`, continued if it restarts per batch."""
         if "order" not in self.samples:
             return np.full(len(self.samples), np.nan)
-        order, batch = self.numbers("order").copy(), self.labels("batch")
-        known = ~np.isnan(order)
-        names = sorted(set(batch[known]), key=natural_key)
-        members = [known & (batch == name) for name in names]
-        if sum(len(np.unique(order[rows])) for rows in members) > len(np.unique(order[known])):
-            end = 0.0
-            for rows in members:
-                order[rows] += end + 1 - order[rows].min()
-                end = order[rows].max()
-        return order
+        return whole_run_order(self.numbers("order"), self.labels("batch"))
 
     @cached_property
     def run_order(self) -> Ints:
@@ -435,12 +411,3 @@ class Study:
 
     def in_run_order(self, rows: Mask) -> Ints:
         return self.run_order[rows[self.run_order]]
-
-
-def _joined(table: pd.DataFrame | None, ids: pd.Index[Any]) -> pd.DataFrame:
-    if table is None:
-        return pd.DataFrame(index=ids)
-    table = table.set_axis(text_ids(table.index, str(ids.name)))
-    if len(absent := ids.difference(table.index, sort=False)):
-        raise MetaboDeskError(f"The {ids.name} table has no row for {listing(absent)}. Add them.")
-    return table.loc[ids]
