@@ -81,10 +81,8 @@ class Units:
         if not self.averaged:
             return cells
         gaps, sizes = np.isnan(cells), self.sizes
-        filled, (total, seen) = (
-            nanstats.zeroed(cells, gaps),
-            np.zeros((2, len(self), *cells.shape[1:])),
-        )
+        filled = nanstats.zeroed(cells, gaps)
+        total, seen = np.zeros((2, len(self), *cells.shape[1:]))
         for size in np.unique(sizes):  # far quicker than `reduceat` along rows
             members = self.starts[sizes == size] + np.arange(size)[:, None]
             total[sizes == size] = filled[members].sum(0)

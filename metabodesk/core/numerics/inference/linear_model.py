@@ -140,10 +140,8 @@ class Basis:
 
     def solve(self, values: Floats) -> Solution:
         seen = ~(gaps := np.isnan(values))
-        filled, weights = (
-            nanstats.zeroed(values.astype(float, copy=False), gaps),
-            seen.astype(float),
-        )
+        filled = nanstats.zeroed(values.astype(float, copy=False), gaps)
+        weights = seen.astype(float)
         inverse: Floats
         null: Floats
         if seen.all():

@@ -78,6 +78,12 @@ def block_size(length: int, cells_each: int) -> int:
     return -(-length // blocks)
 
 
+def equal_size(length: int, most: int) -> int:
+    """Of the fewest equal blocks that have up to `most` items each."""
+    blocks = -(-length // most)
+    return -(-length // blocks)
+
+
 def by_rows(
     work: Callable[[slice], Floats], shape: tuple[int, ...], progress: Progress = UNWATCHED
 ) -> Floats:

@@ -8,14 +8,14 @@ import numpy as np
 
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Mask
+from metabodesk.core.numerics.inference.estimates import Z_95
 from metabodesk.core.numerics.multivariate.principal_components import leading_loadings
 from metabodesk.core.progress import Progress
 
 _LEAST_UNIQUENESS = 0.005  # as in R's factanal: no feature may be a factor all by itself
 _MOST_ROUNDS, _SETTLED = 200, 1e-3  # the relative change of a uniqueness
 _PAIRED_FEATURES = 500
-_CRITICAL_Z = 1.959964  # of the tests whose false positives are counted, at this level:
-_LEVEL = 0.05
+_LEVEL = 0.05  # of the tests whose false positives are counted; Z_95 is their critical value
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +94,7 @@ def hit_correlation(correlation: Floats) -> Floats:
     steps = 1000
     step = np.pi / 2 / steps
     sine = np.sin((np.arange(steps) + 0.5) * step)
-    slope = np.exp(-(_CRITICAL_Z**2) / (1 + sine)) - np.exp(-(_CRITICAL_Z**2) / (1 - sine))
+    slope = np.exp(-(Z_95**2) / (1 + sine)) - np.exp(-(Z_95**2) / (1 - sine))
     covariance = np.cumulative_sum(slope, include_initial=True) * step / np.pi
     place = np.rint(np.arcsin(np.minimum(np.abs(correlation), 1)) / step).astype(int)
     found: Floats = covariance[place] / (_LEVEL * (1 - _LEVEL))

@@ -18,7 +18,7 @@ from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.numerics.inference.linear_model import Basis, LinearFit, indicators
 from metabodesk.core.numerics.inference.mixtures import mixture_weights, relative
-from metabodesk.core.numerics.parallel.blocks import map_blocks
+from metabodesk.core.numerics.parallel.blocks import equal_size, map_blocks
 from metabodesk.core.progress import Progress
 
 _BLOCK_FEATURES = 1000
@@ -130,7 +130,7 @@ def fit_default(
 
     fit_block(0, size)  # a fair sample of the features, which teaches all the priors
     if (rest := features - size) > 0:
-        equal = -(-rest // -(-rest // size))
+        equal = equal_size(rest, size)
         map_blocks(lambda at: fit_block(size + at.start, size + at.stop), rest, equal, progress)
     variance, total_df = priors["variance"].moderate(squares, df, level)
     # Random effects take their share of the residuals' dimensions.

@@ -8,7 +8,7 @@ import numpy as np
 from metabodesk.core.numerics import nanstats
 from metabodesk.core.numerics.arrays import Floats, Ints, Mask
 from metabodesk.core.numerics.lots import draw_lots
-from metabodesk.core.numerics.parallel.blocks import block_size, map_blocks
+from metabodesk.core.numerics.parallel.blocks import block_size, equal_size, map_blocks
 from metabodesk.core.progress import UNWATCHED, Progress
 from metabodesk.core.recipe.context import Context
 from metabodesk.core.steps.correct.auto.run_smoother import Run, Smoother
@@ -95,8 +95,8 @@ def _fit_curve(
         curve[:, block], predicted[:, block] = smoother.robust_fit(qcs[:, block])
         noise[block] = _clipped_sd(qcs[:, block] - predicted[:, block])
 
-    blocks = -(-len(noise) // _BLOCK_FEATURES)  # each wide enough to learn a prior of its own
-    map_blocks(fit, len(noise), -(-len(noise) // blocks), progress)
+    # Each block is wide enough to learn a prior of its own.
+    map_blocks(fit, len(noise), equal_size(len(noise), _BLOCK_FEATURES), progress)
     back = np.argsort(by_lot)
     qcs, curve, predicted, noise = (a.take(back, -1) for a in (qcs, curve, predicted, noise))
     drift = (predicted - predicted.mean(0)) / noise

@@ -19,7 +19,7 @@ from metabodesk.core.numerics.inference.mixtures import mixture_weights
 _FEATURES_FOR_PRIOR = 600
 _PRIOR_ROUNDS = 10
 _OFFSETS = (0, 0.01, 0.04, 0.16, 0.6, 3, 20, 400)  # their variance, in noise variances
-_WAVE_STEPS = np.linspace(0, 1, 9)
+_WAVE_STEPS = 9
 _PASSES = 2
 _CLIP_SDS = 3.0
 
@@ -173,8 +173,7 @@ def _signal_to_noise(roughness: Floats, sizes: Floats) -> Floats:
         # A random walk, a smooth curve, and a walk that returns to its level.
         for power, floor in ((1, 0), (2, 0), (1, np.sqrt(slowest * quickest))):
             # `even` is the roughness at which signal and noise are as strong as each other.
-            lowest = (slowest + floor) / 8
-            even = lowest * (4 * quickest / lowest) ** _WAVE_STEPS
+            even = np.geomspace((slowest + floor) / 8, 4 * quickest, _WAVE_STEPS)
             waves.extend((even[:, None] / (rough + floor)) ** power)
     offsets = _OFFSETS if (~is_wave).sum() > 1 else (0,)
     settings = np.array(waves)[:, None] + np.outer(offsets, sizes * ~is_wave)
